@@ -1,0 +1,88 @@
+"""Regularized regression, written in CVXPY and proved to the last bit."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from ._version import __version__
+from .errors import (
+    CvxregError,
+    InfeasibleError,
+    InputError,
+    NoMinimizerError,
+    NotCertifiedError,
+)
+
+if TYPE_CHECKING:
+    from .model.constraints import Bounds, Linear, Zero
+    from .model.features import polynomial_features
+    from .model.losses.logistic import LogisticLoss
+    from .model.losses.squared import SquaredLoss
+    from .model.regularizers.l0 import L0
+    from .model.regularizers.l1 import L1
+    from .model.regularizers.l2 import L2
+    from .problem import Problem
+    from .solution import Solution
+    from .study.comparison import compare
+    from .study.cross_validation import cross_validate
+    from .study.paths import path
+    from .validation import assert_optimal, check, validate
+
+# Imported on first use, so that `cvxreg --help` does not wait for CVXPY.
+_MODULE_OF = {
+    "Bounds": "model.constraints",
+    "L0": "model.regularizers.l0",
+    "L1": "model.regularizers.l1",
+    "L2": "model.regularizers.l2",
+    "Linear": "model.constraints",
+    "LogisticLoss": "model.losses.logistic",
+    "Problem": "problem",
+    "Solution": "solution",
+    "SquaredLoss": "model.losses.squared",
+    "Zero": "model.constraints",
+    "assert_optimal": "validation",
+    "check": "validation",
+    "compare": "study.comparison",
+    "cross_validate": "study.cross_validation",
+    "path": "study.paths",
+    "polynomial_features": "model.features",
+    "validate": "validation",
+}
+
+__all__ = [
+    "L0",
+    "L1",
+    "L2",
+    "Bounds",
+    "CvxregError",
+    "InfeasibleError",
+    "InputError",
+    "Linear",
+    "LogisticLoss",
+    "NoMinimizerError",
+    "NotCertifiedError",
+    "Problem",
+    "Solution",
+    "SquaredLoss",
+    "Zero",
+    "__version__",
+    "assert_optimal",
+    "check",
+    "compare",
+    "cross_validate",
+    "path",
+    "polynomial_features",
+    "validate",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("estimators", "plots", "validation"):
+        return import_module(f".{name}", __name__)
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module 'cvxreg' has no attribute {name!r}")
+    globals()[name] = getattr(import_module(f".{_MODULE_OF[name]}", __name__), name)
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

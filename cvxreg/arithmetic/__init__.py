@@ -1,0 +1,1 @@
+"""Exact products, enclosures and rounding. Nothing here knows of regression."""

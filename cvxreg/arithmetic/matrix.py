@@ -1,0 +1,229 @@
+"""A matrix of exactly known numbers, with floats for speed."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from flint import fmpq, fmpq_mat, fmpz_mat
+from scipy import sparse
+
+from . import products
+from .products import Objects
+from .rounding import Floats, Integers, exponent, nearest_float, power_of_two, rational
+
+_to_rationals = np.frompyfunc(rational, 1, 1)
+_to_floats = np.frompyfunc(nearest_float, 1, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class ExactMatrix:
+    """The matrix S·diag(2^exponents), where each column of S peaks between 1/8 and 1.
+
+    `scaled` is S in floats, dense or sparse by columns. Where floats cannot hold S, they are the
+    nearest ones and `rationals` holds it exactly. Scaling keeps float work far from overflow.
+    All products are those of S.
+    """
+
+    scaled: Any
+    exponents: Integers
+    rationals: Objects | None = None
+
+    @staticmethod
+    def stack(blocks: Sequence[Any]) -> ExactMatrix:
+        """Copy float, sparse or rational matrices, side by side."""
+        if any(sparse.issparse(block) for block in blocks):
+            if all(block.dtype != object for block in blocks):
+                matrix = _from_sparse(sparse.hstack(list(map(sparse.csc_array, blocks)), "csc"))
+                if matrix is not None:
+                    return matrix
+            blocks = [block.toarray() if sparse.issparse(block) else block for block in blocks]
+        if all(block.dtype != object for block in blocks):
+            matrix = _from_floats(np.hstack(blocks))
+            if matrix is not None:
+                return matrix
+        entries = np.hstack([_to_rationals(block) for block in blocks])
+        exponents = np.array([exponent(max(column)) for column in np.abs(entries).T], np.int64)
+        entries = entries * np.array([power_of_two(-e) for e in exponents], dtype=object)
+        return ExactMatrix(_to_floats(entries).astype(float), exponents, entries)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ExactMatrix, (self.scaled, self.exponents, self.rationals)  # Without the caches.
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.scaled.shape
+
+    @property
+    def is_sparse(self) -> bool:
+        return sparse.issparse(self.scaled)
+
+    def columns(self, positions: Sequence[int]) -> ExactMatrix:
+        """These columns, dense."""
+        index = list(positions)
+        if index == list(range(self.shape[1])) and not self.is_sparse:
+            return self
+        scaled = self.scaled[:, index].toarray() if self.is_sparse else self.scaled.take(index, 1)
+        exact = None if self.rationals is None else self.rationals[:, index]
+        return ExactMatrix(scaled, self.exponents[index], exact)
+
+    def rows(self, index: Any) -> ExactMatrix:
+        exact = None if self.rationals is None else self.rationals[index]
+        return ExactMatrix(self.scaled[index], self.exponents, exact)
+
+    def floats(self) -> Any:
+        """The matrix itself, unscaled, in the nearest floats."""
+        if self.rationals is not None:
+            return _to_floats(self.entries()).astype(float)
+        if not self.is_sparse:
+            return np.ldexp(self.scaled, self.exponents)
+        matrix = self.scaled.copy()
+        matrix.data = np.ldexp(matrix.data, np.repeat(self.exponents, np.diff(matrix.indptr)))
+        return matrix
+
+    def entries(self) -> Objects:
+        """The matrix itself, unscaled, in rationals. This is slow on a large one."""
+        if self.rationals is None:
+            return _to_rationals(self.columns(range(self.shape[1])).floats())
+        return self.rationals * np.array([power_of_two(e) for e in self.exponents], dtype=object)
+
+    @cached_property
+    def integers(self) -> tuple[Objects, int]:
+        """Integers m and one denominator d, with S = m / d."""
+        if self.rationals is None:
+            fraction, power = np.frexp(self.scaled)
+            bits = 53 - int(power.min(initial=0))
+            mantissas = np.ldexp(fraction, 53).astype(np.int64).astype(object)
+            return mantissas << (power + (bits - 53)).astype(object), 1 << bits
+        common = math.lcm(*{int(entry.q) for entry in self.rationals.flat})
+        return np.frompyfunc(lambda entry: int((entry * common).p), 1, 1)(self.rationals), common
+
+    @cached_property
+    def _flint(self) -> fmpz_mat:
+        return fmpz_mat(*self.shape, self.integers[0].ravel().tolist())
+
+    @property
+    def _slices_well(self) -> bool:
+        """Whether BLAS can do the products. On a small matrix plain integers are quicker."""
+        rows, columns = self.shape
+        return self.rationals is None and rows * columns > 500 and columns <= products.LONGEST_SUM
+
+    def _slices_with(self, weights: ExactMatrix | None) -> bool:
+        if weights is None or not self._slices_well:
+            return self._slices_well
+        return weights.rationals is None and not any(
+            ((abs(block) < products.SMALLEST_FACTOR) & (block != 0)).any()
+            for matrix in (self.scaled, weights.scaled)
+            for block in (matrix[rows] for rows in products.row_blocks(matrix))
+        )
+
+    def times(self, vector: Sequence[int]) -> tuple[list[int], int]:
+        """S·v, as integers and their denominator."""
+        if self._slices_well:
+            values, bits = products.times(self.scaled, vector)
+            return values, 1 << bits
+        product = self._flint * fmpz_mat(len(vector), 1, list(vector))
+        return [int(entry) for entry in product.entries()], self.integers[1]
+
+    def transposed_times(self, vector: Sequence[int]) -> tuple[list[int], int]:
+        """Sᵀ·v, as integers and their denominator."""
+        if self._slices_well:
+            values, bits = products.transposed_times(self.scaled, vector)
+            return values, 1 << bits
+        product = fmpz_mat(1, len(vector), list(vector)) * self._flint
+        return [int(entry) for entry in product.entries()], self.integers[1]
+
+    def gram(self, weights: ExactMatrix | None = None) -> tuple[fmpz_mat, int]:
+        """SᵀWS, as integers and their denominator. W is the scaled column `weights`."""
+        size = self.shape[1]
+        if self._slices_with(weights):
+            values, bits = products.gram(self.scaled, _column(weights))
+            return fmpz_mat(size, size, values.ravel().tolist()), 1 << bits
+        values, denominator = self.integers
+        if weights is None:
+            return self._flint.transpose() * self._flint, denominator**2
+        factors, extra = weights.integers
+        weighted = fmpz_mat(*self.shape, (values * factors).ravel().tolist())
+        return weighted.transpose() * self._flint, denominator**2 * extra
+
+    def column_moments(self, weights: ExactMatrix | None) -> tuple[list[fmpq], list[fmpq]]:
+        """Σᵢ Wᵢ·Sᵢⱼ and Σᵢ Wᵢ·Sᵢⱼ², for each column j."""
+        ones = np.ones((self.shape[0], 1), dtype=object)
+        factors, extra = (ones, 1) if weights is None else weights.integers
+        if self.is_sparse:
+            stored = ExactMatrix(self.scaled.data, self.exponents)
+            values, denominator = stored.integers
+            weighted = values * factors[self.scaled.indices, 0]
+            ends = self.scaled.indptr
+            sums = [
+                np.diff(np.append(0, np.cumsum(x))[ends]) for x in (weighted, weighted * values)
+            ]
+            return _over(sums[0], denominator * extra), _over(sums[1], denominator**2 * extra)
+        totals, denominator = self.transposed_times(factors[:, 0].tolist())
+        first = _over(totals, denominator * extra)
+        if self._slices_with(weights):
+            squares, bits = products.gram(self.scaled, _column(weights), diagonal=True)
+            return first, _over(squares, 1 << bits)
+        values, denominator = self.integers
+        return first, _over((values * values * factors).sum(axis=0), denominator**2 * extra)
+
+
+def _column(weights: ExactMatrix | None) -> Floats | None:
+    return None if weights is None else weights.scaled[:, 0]
+
+
+def _over(values: Any, denominator: int) -> list[fmpq]:
+    return [fmpq(int(value), denominator) for value in values]
+
+
+def _scale_in_place(values: Floats, exponents: Integers) -> bool:
+    """Divide by 2^exponents, and say whether that was exact."""
+    if np.abs(exponents).max(initial=0) > 1000:
+        scaled = np.ldexp(values, -exponents)
+    else:
+        scaled = values * np.ldexp(1.0, -exponents)
+    # Scaling by a power of two can round only where the result is below the normal range.
+    exact = np.count_nonzero(np.abs(scaled) > 2.0**-1022) == np.count_nonzero(values)
+    values[...] = scaled
+    return bool(exact)
+
+
+def _from_floats(values: Floats) -> ExactMatrix | None:
+    peaks = np.maximum(values.max(axis=0, initial=0), -values.min(axis=0, initial=0))
+    exponents = np.frexp(peaks)[1].astype(np.int64)
+    exact = all(_scale_in_place(values[rows], exponents) for rows in products.row_blocks(values))
+    return ExactMatrix(values, exponents) if exact else None
+
+
+def _from_sparse(values: Any) -> ExactMatrix | None:
+    exponents = np.frexp(abs(values).max(axis=0).toarray().ravel())[1].astype(np.int64)
+    exact = _scale_in_place(values.data, np.repeat(exponents, np.diff(values.indptr)))
+    return ExactMatrix(values, exponents) if exact else None
+
+
+def echelon(matrix: fmpq_mat) -> dict[int, dict[int, fmpq]]:
+    """The reduced row echelon form: for each pivot column, its row's other non-zero entries."""
+    reduced, rank = matrix.rref()
+    pivots: list[int] = []
+    for row in range(rank):
+        after = pivots[-1] + 1 if pivots else 0
+        pivots.append(next(j for j in range(after, matrix.ncols()) if reduced[row, j]))
+    others = sorted(set(range(matrix.ncols())) - set(pivots))
+    return {
+        pivot: {j: entry for j in others if j > pivot and (entry := reduced[row, j])}
+        for row, pivot in enumerate(pivots)
+    }
+
+
+def null_space(matrix: fmpq_mat) -> list[dict[int, fmpq]]:
+    """A basis of the null space, each vector given by its non-zero entries."""
+    rows = echelon(matrix)
+    basis = {j: {j: fmpq(1)} for j in range(matrix.ncols()) if j not in rows}
+    for pivot, row in rows.items():
+        for j, entry in row.items():
+            basis[j][pivot] = -entry
+    return list(basis.values())

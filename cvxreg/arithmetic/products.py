@@ -1,0 +1,151 @@
+"""Exact products of float matrices, at the speed of BLAS.
+
+A matrix with entries in [-1, 1] is cut into slices of small integers (Ozaki's splitting). A BLAS
+product of slices is then a sum of integers that stays below 2⁵³, so no step of it can round.
+Results are Python integers over a power of two.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .rounding import Floats
+
+Objects = NDArray[Any]
+
+#: Factors have 40 bits between them, so 2¹³ products add up without rounding.
+LONGEST_SUM = 8192
+#: Entries at least this large have products whose rounding errors do not underflow.
+SMALLEST_FACTOR = 2.0**-450
+
+
+def row_blocks(matrix: Any, entries: int = 1 << 16) -> Iterator[slice]:
+    """Blocks of rows that fit in the cache and are no longer than `LONGEST_SUM`."""
+    rows, columns = matrix.shape
+    step = min(LONGEST_SUM, max(64, entries // max(columns, 1)))
+    return (slice(start, start + step) for start in range(0, rows, step))
+
+
+def _slices(block: Floats, width: int) -> Iterator[Floats]:
+    """Integer-valued D₁, D₂, … with block = Σ Dₛ·2^(−s·width) and |Dₛ| ≤ 2^width."""
+    rest = block * 2.0**width
+    while True:
+        # Scaling up by a power of two, and taking off the integer part, are both exact.
+        digits = np.trunc(rest)
+        rest -= digits
+        yield digits
+        if not rest.any():
+            return
+        rest *= 2.0**width
+
+
+class _Total:
+    """An exact sum of integer-valued arrays, each below 2⁵³ and over a power of two."""
+
+    def __init__(self, shape: tuple[int, ...]) -> None:
+        self._total: Objects = np.zeros(shape, dtype=object)
+        self._bits = 0
+        self._pending: dict[int, Any] = {}
+        self._count = 0
+
+    def add(self, term: Floats, bits: int) -> None:
+        self._pending[bits] = self._pending.get(bits, 0) + term.astype(np.int64)
+        self._count += 1
+        if self._count == 1000:  # 2¹⁰ such terms could overflow an int64.
+            self.result()
+
+    def result(self) -> tuple[Objects, int]:
+        """Integers m and a count b, with the sum equal to m / 2^b."""
+        bits = max([self._bits, *self._pending])
+        self._total = self._total << (bits - self._bits)
+        for own, term in self._pending.items():
+            self._total += term.astype(object) << (bits - own)
+        self._bits, self._pending, self._count = bits, {}, 0
+        return self._total, bits
+
+
+def two_product(a: Floats, b: Floats) -> tuple[Floats, Floats]:
+    """Floats whose sum is exactly a·b (Dekker), for factors that are 0 or in [2⁻⁴⁵⁰, 1]."""
+
+    def halves(value: Floats) -> tuple[Floats, Floats]:
+        spread = value * 134217729.0
+        high = spread - (spread - value)
+        return high, value - high
+
+    product = a * b
+    (a_high, a_low), (b_high, b_low) = halves(a), halves(b)
+    error = ((a_high * b_high - product) + a_high * b_low + a_low * b_high) + a_low * b_low
+    return product, error
+
+
+def gram(matrix: Floats, weights: Floats | None, diagonal: bool = False) -> tuple[Objects, int]:
+    """MᵀWM, or just its diagonal, as integers over 2^b. With weights, see `two_product`."""
+    size = matrix.shape[1]
+    total = _Total((size,) if diagonal else (size, size))
+    for rows in row_blocks(matrix, 1 << 16 if diagonal else max(1 << 16, 8 * size * size)):
+        right = list(_slices(matrix[rows], 20))
+        if weights is None:
+            lefts = [right]
+        else:
+            lefts = [list(_slices(x, 20)) for x in two_product(matrix[rows], weights[rows, None])]
+        for left in lefts:
+            for s, a in enumerate(left, 1):
+                for t, b in enumerate(right, 1):
+                    if left is right and t < s:
+                        continue
+                    product = np.einsum("ij,ij->j", a, b) if diagonal else a.T @ b
+                    total.add(product, 20 * (s + t))
+                    if left is right and t > s:
+                        total.add(product.T, 20 * (s + t))
+    return total.result()
+
+
+def _bytes(vector: Sequence[int]) -> tuple[NDArray[np.uint8], Floats]:
+    """The base-256 digits of the magnitudes, lowest first, and the signs."""
+    length = max(map(int.bit_length, vector), default=0) // 8 + 1
+    raw = b"".join([abs(value).to_bytes(length, "little") for value in vector])
+    signs = np.array([-1.0 if value < 0 else 1.0 for value in vector])
+    return np.frombuffer(raw, np.uint8).reshape(-1, length), signs[:, None]
+
+
+def _carry(places: NDArray[np.int64]) -> list[int]:
+    """Σₖ places[k]·256ᵏ, for each column. The last eight places must be zero."""
+    for k in range(len(places) - 1):
+        places[k + 1] += places[k] >> 8
+    length = len(places)
+    raw = places.T.astype(np.uint8).tobytes()  # Keeps the low bytes: two's complement.
+    read = int.from_bytes
+    return [read(raw[at : at + length], "little", signed=True) for at in range(0, len(raw), length)]
+
+
+def times(matrix: Floats, vector: Sequence[int]) -> tuple[list[int], int]:
+    """M·v as integers over 2^b, for M with at most `LONGEST_SUM` columns."""
+    magnitudes, signs = _bytes(vector)
+    digits = np.ascontiguousarray((magnitudes * signs).T)
+    blocks = []
+    for rows in row_blocks(matrix):
+        parts = [digits @ piece.T for piece in _slices(matrix[rows], 32)]
+        places = np.zeros((len(digits) + 4 * len(parts) + 8, parts[0].shape[1]), np.int64)
+        for s, part in enumerate(reversed(parts)):
+            places[4 * s : 4 * s + len(digits)] += part.astype(np.int64)
+        blocks.append((_carry(places), 32 * len(parts)))
+    bits = max(own for _, own in blocks)
+    result: list[int] = []
+    for values, own in blocks:
+        result += values if own == bits else [value << (bits - own) for value in values]
+    return result, bits
+
+
+def transposed_times(matrix: Floats, vector: Sequence[int]) -> tuple[list[int], int]:
+    """Mᵀ·v as integers over 2^b."""
+    magnitudes, signs = _bytes(vector)
+    total = _Total((matrix.shape[1], magnitudes.shape[1]))
+    for rows in row_blocks(matrix):
+        digits = magnitudes[rows] * signs[rows]
+        for s, piece in enumerate(_slices(matrix[rows], 32), 1):
+            total.add(piece.T @ digits, 32 * s)
+    places, bits = total.result()
+    powers = np.array([1 << 8 * k for k in range(places.shape[1])], dtype=object)
+    return list(places @ powers), bits

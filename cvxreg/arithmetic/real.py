@@ -1,0 +1,223 @@
+"""Real numbers that are known exactly, though not as rationals.
+
+A `Real` is a polynomial, with rational coefficients, in *atoms*. An atom is one real number, such
+as √2 or a coordinate of the zero of a system of equations. Its `Source` can enclose it in balls
+as narrow as we like, and may know exact relations between its atoms. A ball decides that a number
+is not zero. That it is zero follows only from the relations.
+"""
+
+from __future__ import annotations
+
+import itertools
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeAlias
+
+from flint import arb, fmpq
+
+from .precision import precision
+from .rounding import ONE, ZERO, nearest_float, round_ball
+
+#: The accuracy at which we give up. Zero needs about 1,100 bits beyond the largest entry.
+MAX_BITS = 8192
+#: Working bits beyond the accuracy that is asked for.
+GUARD_BITS = 64
+#: The accuracy of a first look, which a source can give without further work.
+FIRST_BITS = 56
+#: How many levels of effort `simplify` has.
+EFFORTS = 3
+
+_serial = itertools.count()
+
+
+class Undecided(Exception):
+    """Neither the balls nor the known relations settle a question."""
+
+
+class Source(ABC):
+    """The origin of some atoms. It may depend on older sources only."""
+
+    #: Whether `simplify` can be slow enough that much narrower balls should be tried first.
+    simplifies_slowly = False
+
+    def __init__(self) -> None:
+        self.serial = next(_serial)
+
+    def atom(self, index: int) -> Real:
+        return Real({(Atom(self, index),): ONE})
+
+    @abstractmethod
+    def enclose(self, index: int, bits: int) -> arb:
+        """A ball that holds the atom, and shrinks to it as `bits` grows."""
+
+    @abstractmethod
+    def simplify(self, number: Real, effort: int) -> Number:
+        """The same number, rewritten by the relations that `effort` pays for."""
+
+
+class Atom:
+    """One number from a source. Atoms are equal only if they are the same object."""
+
+    __slots__ = ("index", "serial", "source")
+
+    def __init__(self, source: Source, index: int) -> None:
+        self.source, self.index, self.serial = source, index, next(_serial)
+
+
+Monomial: TypeAlias = tuple[Atom, ...]
+
+
+class Real:
+    """A polynomial in atoms that is not constant. Constants are plain `fmpq`."""
+
+    __slots__ = ("terms",)
+
+    def __init__(self, terms: dict[Monomial, fmpq]) -> None:
+        self.terms = terms
+
+    def __add__(self, other: Number) -> Number:
+        return total((self, other))
+
+    __radd__ = __add__
+
+    def __neg__(self) -> Real:
+        return Real({monomial: -factor for monomial, factor in self.terms.items()})
+
+    def __sub__(self, other: Number) -> Number:
+        return total((self, -other))
+
+    def __rsub__(self, other: Number) -> Number:
+        return total((-self, other))
+
+    def __mul__(self, other: Number) -> Number:
+        if not isinstance(other, Real):
+            return Real({m: f * other for m, f in self.terms.items()}) if other else ZERO
+        return total(
+            Real({tuple(sorted(m + n, key=_age)): f * g for m, f in self.terms.items()})
+            if n
+            else self * g
+            for n, g in other.terms.items()
+        )
+
+    __rmul__ = __mul__
+
+    def __bool__(self) -> bool:
+        raise TypeError("use sign() to ask whether a Real is zero")
+
+
+Number: TypeAlias = Real | fmpq
+
+
+def _age(atom: Atom) -> int:
+    return atom.serial
+
+
+def terms_of(number: Number) -> dict[Monomial, fmpq]:
+    return number.terms if isinstance(number, Real) else {(): number}
+
+
+def from_terms(terms: dict[Monomial, fmpq]) -> Number:
+    terms = {monomial: factor for monomial, factor in terms.items() if factor}
+    return Real(terms) if any(terms) else terms.get((), ZERO)
+
+
+def total(numbers: Iterable[Number]) -> Number:
+    terms: dict[Monomial, fmpq] = {}
+    for number in numbers:
+        for monomial, factor in terms_of(number).items():
+            terms[monomial] = terms[monomial] + factor if monomial in terms else factor
+    return from_terms(terms)
+
+
+def is_plain_zero(number: Number) -> bool:
+    """Whether the number is the rational 0. A `Real` may still be zero: see `sign`."""
+    return not isinstance(number, Real) and not number
+
+
+def evaluate(number: Number, value_of: Any) -> arb:
+    """A ball that holds the number, given a function that encloses each atom."""
+    if not isinstance(number, Real):
+        return arb(number)
+    result = None
+    for monomial, factor in number.terms.items():
+        term = arb(factor)
+        for atom in monomial:
+            term *= value_of(atom)
+        result = term if result is None else result + term
+    return result
+
+
+def enclose(number: Number, bits: int) -> arb:
+    """A ball that holds the number, and shrinks to it as `bits` grows."""
+    with precision(bits + GUARD_BITS):
+        return evaluate(number, lambda atom: atom.source.enclose(atom.index, bits))
+
+
+def _sources(number: Number) -> set[Source]:
+    return {atom.source for monomial in terms_of(number) for atom in monomial}
+
+
+def simplify(number: Number, effort: int, before: Source | None = None) -> Number:
+    """The same number, rewritten by the relations of its sources, newest first."""
+    while isinstance(number, Real):
+        older = [s for s in _sources(number) if before is None or s.serial < before.serial]
+        if not older:
+            break
+        before = max(older, key=lambda source: source.serial)
+        number = before.simplify(number, effort)
+    return number
+
+
+def _closer_looks(number: Number, max_bits: int, patience: int) -> Iterator[arb | fmpq]:
+    """Ever narrower balls around the number, and the number itself if it turns out rational.
+
+    Slow relations wait until the balls have had `patience` bits.
+    """
+    bits, efforts = FIRST_BITS, iter(range(EFFORTS))
+    while isinstance(number, Real):
+        yield enclose(number, bits)
+        slow = any(source.simplifies_slowly for source in _sources(number))
+        if bits >= min(max_bits, patience if slow else 100):
+            for effort in efforts:
+                number = simplify(number, effort)
+                if not isinstance(number, Real):
+                    break
+                yield enclose(number, bits)
+        if isinstance(number, Real) and bits >= max_bits:
+            raise Undecided
+        bits = min(max_bits, bits * 3 // 2 if bits < 100 else bits * 2 + 40)
+    yield number
+
+
+def sign(number: Number, max_bits: int = MAX_BITS) -> int:
+    """-1, 0 or 1. Raises `Undecided` for a zero that the known relations do not imply."""
+    if not isinstance(number, Real):
+        return 1 if number > 0 else -1 if number else 0
+    # A comparison of balls is true only if it holds for all their points.
+    look = next(x for x in _closer_looks(number, max_bits, 100) if x > 0 or x < 0 or x == 0)
+    return 1 if look > 0 else -1 if look < 0 else 0
+
+
+def nearest(number: Number, max_bits: int = MAX_BITS) -> float:
+    """The float nearest the number, ties to even. Raises `Undecided` as `sign` does."""
+    with precision(max_bits + 2 * GUARD_BITS):
+        for look in _closer_looks(number, max_bits, 1300):
+            value = nearest_float(look) if isinstance(look, fmpq) else round_ball(look)
+            if value is not None:
+                return value
+    raise Undecided
+
+
+def approximate(number: Number, bits: int = FIRST_BITS) -> arb:
+    """A point close to the number, for hints: zero wherever the number may be zero."""
+    ball = enclose(number, bits) if isinstance(number, Real) else arb(number)
+    return arb(0) if ball.contains(0) else ball.mid()
+
+
+def as_rational(number: Number) -> fmpq:
+    """The number as a rational. Raises `Undecided` if the relations do not make it one."""
+    for effort in range(EFFORTS):
+        number = simplify(number, effort)
+    if isinstance(number, Real):
+        raise Undecided
+    return number

@@ -1,0 +1,75 @@
+"""Deduce exact identities from polynomials that are known to be zero."""
+
+from collections.abc import Iterable
+
+from flint import fmpq_mat
+
+from .matrix import echelon
+from .real import Atom, Monomial, Number, Real, Source, from_terms, terms_of, total
+from .rounding import ONE
+
+
+class Relations:
+    """Rules for rewriting the atoms of one source, which never change a number's value.
+
+    Each rule is a rational combination of the given zeros, found by exact elimination. It defines
+    an atom, or a product, by simpler terms. The rules are sound but need not be complete.
+    """
+
+    def __init__(self, source: Source, zeros: Iterable[Number]) -> None:
+        self._source = source
+        self._atoms: dict[Atom, Number] = {}
+        self._products: dict[Monomial, Number] = {}
+        pending = [zero for zero in zeros if isinstance(zero, Real)]
+        while pending:
+            rules = self._eliminate(pending)
+            atoms = {m[0]: value for m, value in rules.items() if len(m) == 1}
+            self._products = {m: value for m, value in rules.items() if len(m) > 1}
+            if not atoms:
+                break
+            self._atoms = {a: _substitute(v, atoms) for a, v in self._atoms.items()} | atoms
+            # With these atoms defined, a product may turn linear and define more.
+            rest = [
+                _substitute(from_terms({m: ONE}) - value, atoms)
+                for m, value in self._products.items()
+            ]
+            pending, self._products = [zero for zero in rest if isinstance(zero, Real)], {}
+
+    def rewrite(self, number: Real) -> Number:
+        terms = terms_of(_substitute(number, self._atoms))
+        return total(
+            self._products[m] * factor if m in self._products else from_terms({m: factor})
+            for m, factor in terms.items()
+        )
+
+    def _is_own(self, monomial: Monomial) -> bool:
+        return any(atom.source is self._source for atom in monomial)
+
+    def _eliminate(self, zeros: list[Real]) -> dict[Monomial, Number]:
+        """Solve for the most complicated terms: our own products, then our own atoms."""
+        monomials = sorted(
+            {monomial for zero in zeros for monomial in zero.terms},
+            key=lambda m: (self._is_own(m), len(m), [atom.serial for atom in m]),
+            reverse=True,
+        )
+        position = {monomial: j for j, monomial in enumerate(monomials)}
+        matrix = fmpq_mat(len(zeros), len(monomials))
+        for i, zero in enumerate(zeros):
+            for monomial, factor in zero.terms.items():
+                matrix[i, position[monomial]] = factor
+        return {
+            monomials[pivot]: from_terms({monomials[j]: -entry for j, entry in row.items()})
+            for pivot, row in echelon(matrix).items()
+            if self._is_own(monomials[pivot])
+        }
+
+
+def _substitute(number: Number, definitions: dict[Atom, Number]) -> Number:
+    terms = []
+    for monomial, factor in terms_of(number).items():
+        term = from_terms({tuple(atom for atom in monomial if atom not in definitions): factor})
+        for atom in monomial:
+            if atom in definitions:
+                term = definitions[atom] * term
+        terms.append(term)
+    return total(terms)

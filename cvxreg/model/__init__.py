@@ -1,0 +1,1 @@
+"""What a problem is made of: data, losses, regularizers, constraints, and their CVXPY form."""

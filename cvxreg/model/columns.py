@@ -1,0 +1,98 @@
+"""Refer to columns by position or by name."""
+
+import difflib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+
+from ..arithmetic.rounding import rational
+from ..errors import InputError
+from .frozen import Frozen
+from .inputs import exact_array, exact_number, plain, require_non_negative
+
+Column = int | str
+
+
+def as_column(value: Any, where: str) -> Column:
+    if isinstance(value, str):
+        return str(value)
+    if isinstance(value, int | np.integer) and not isinstance(value, bool):
+        return int(value)
+    raise InputError(f"{where} has {value!r}, which is neither a column's position nor its name")
+
+
+def position(column: Column, names: Sequence[str], where: str) -> int:
+    if isinstance(column, int):
+        if not 0 <= column < len(names):
+            raise InputError(
+                f"{where} has column {column}, but the positions are 0 to {len(names) - 1}"
+            )
+        return column
+    if names.count(column) > 1:
+        raise InputError(f"{where} has {column!r}, the name of several columns; give a position")
+    if column not in names:
+        close = difflib.get_close_matches(column, names, 1)
+        hint = f"; did you mean {close[0]!r}?" if close else ""
+        raise InputError(f"{where} has {column!r}, but no column has that name{hint}")
+    return names.index(column)
+
+
+def as_mapping(value: Any) -> Mapping[Any, Any] | None:
+    """A dict, or a pandas Series indexed by names, as a mapping. Anything else gives None."""
+    if isinstance(value, Mapping):
+        return value
+    if hasattr(value, "iloc") and value.ndim == 1 and all(isinstance(k, str) for k in value.index):
+        return dict(value.items())
+    return None
+
+
+class PerColumn(Frozen):
+    """A number for each column: one for all, a vector, or a mapping from some of the columns."""
+
+    def __init__(
+        self, value: Any, where: str, *, allow_infinite: bool = False, signed: bool = True
+    ) -> None:
+        self.where = where
+        mapping = as_mapping(value)
+        self._keys = None if mapping is None else tuple(as_column(key, where) for key in mapping)
+        if mapping is not None:
+            for key, entry in mapping.items():
+                if exact_number(entry, f"{where}[{key!r}]", allow_infinite) < 0 and not signed:
+                    raise InputError(f"{where}[{key!r}] is {entry}; it must not be negative")
+            value = list(mapping.values())
+        values = exact_array(value, where, allow_infinite)
+        if values.ndim > 1:
+            raise InputError(f"{where} must be a number or a vector, but has shape {values.shape}")
+        if not signed:
+            require_non_negative(values, where)
+        self._values = values.copy()
+
+    @property
+    def given(self) -> Any:
+        """The value as a plain number, list or dict, fit to be passed in again."""
+        entries = [x if isinstance(x, float) else plain(x) for x in self._values.ravel().tolist()]
+        if self._keys is not None:
+            return dict(zip(self._keys, entries, strict=True))
+        return entries if self._values.ndim else entries[0]
+
+    def resolve(self, names: Sequence[str], default: Any) -> list[fmpq | None]:
+        """One rational for each column. ±inf becomes None."""
+        entries = [
+            None if isinstance(x, float) and np.isinf(x) else rational(x) for x in self._values.flat
+        ]
+        if self._keys is not None:
+            spots = [position(key, names, self.where) for key in self._keys]
+            if len(set(spots)) < len(spots):
+                raise InputError(f"{self.where} gives the same column twice")
+            by_position = dict(zip(spots, entries, strict=True))
+            return [by_position.get(j, default) for j in range(len(names))]
+        if self._values.ndim and len(entries) != len(names):
+            raise InputError(
+                f"{self.where} has {len(entries)} entries, but X has {len(names)} columns"
+            )
+        return entries if self._values.ndim else entries * len(names)
+
+    def holds(self, value: float) -> bool:
+        return any(isinstance(x, float) and x == value for x in self._values.flat)

@@ -1,0 +1,1 @@
+"""One loss a file. `base` says what a loss provides."""

@@ -1,0 +1,170 @@
+"""What every loss has: its data, its CVXPY expression and its exact form."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from flint import fmpq
+
+from ...arithmetic.matrix import ExactMatrix
+from ...arithmetic.real import Number, nearest
+from ...arithmetic.rounding import power_of_two
+from ...arithmetic.surds import square_roots
+from ...errors import InputError
+from ..data import Data
+from ..frozen import Frozen, read_only
+from ..inputs import exact_matrix, flag, given_names
+from ..terms import Objective, Penalties
+from .smooth import Smooth
+
+if TYPE_CHECKING:
+    import cvxpy as cp
+
+    from ..formulation import Variables
+
+
+def column_names(names: Any, count: int) -> tuple[str, ...]:
+    if names is None:
+        return tuple(f"x{j}" for j in range(count))
+    if isinstance(names, str) or not hasattr(names, "__len__") or len(names) != count:
+        raise InputError(f"names must list one name for each of the {count} columns of X")
+    return tuple(map(str, names))
+
+
+class Loss(Frozen, ABC):
+    """A measure of misfit between the predictions Xθ + b and y."""
+
+    #: The name on the command line and in saved files.
+    kind: str
+    #: The two labels of a classification, class 0 first. None for a regression.
+    classes: tuple[Any, Any] | None
+    #: False for a loss that holds only a summary of its rows.
+    has_rows = True
+
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        intercept: bool = True,
+        sample_weight: Any = None,
+        names: Sequence[str] | None = None,
+    ) -> None:
+        self.intercept = flag(intercept, "intercept")
+        matrix = exact_matrix(X, "X")
+        self.n_rows, self.n_columns = matrix.shape
+        self.names = column_names(given_names(X) if names is None else names, self.n_columns)
+        self._given = Data.of(matrix, self._target(y), self.intercept, sample_weight)
+        self.data = self._given.with_weight()
+
+    @abstractmethod
+    def _target(self, y: Any) -> Any:
+        """Check y, set `classes`, and return y as a vector of numbers."""
+
+    @abstractmethod
+    def expression(self, variables: Variables) -> cp.Expression:
+        """The loss in CVXPY."""
+
+    @abstractmethod
+    def formula(self) -> str:
+        """The loss in mathematical notation."""
+
+    @abstractmethod
+    def _smooth(self, columns: Sequence[int]) -> Smooth: ...
+
+    def on(self, columns: Sequence[int]) -> Smooth:
+        """The exact loss on these variables. The intercept is variable `n_columns`."""
+        key = tuple(columns)
+        if key not in self._recent:
+            self._recent.clear()
+            self._recent[key] = self._smooth(key)
+        return self._recent[key]
+
+    @cached_property
+    def _recent(self) -> dict[tuple[int, ...], Smooth]:
+        return {}
+
+    def __add__(self, penalties: Any) -> Objective:
+        return Objective(self, ()) + penalties
+
+    def __radd__(self, penalties: Penalties) -> Objective:
+        return self + penalties
+
+    def __repr__(self) -> str:
+        weighted = ", weighted" if self.is_weighted else ""
+        return (
+            f"<{type(self).__name__}: {self.n_rows} rows, {self.n_columns} columns, "
+            f"{'an' if self.intercept else 'no'} intercept{weighted}>"
+        )
+
+    # The data, in floats and exactly.
+
+    @property
+    def X(self) -> Any:
+        """X in the nearest floats; sparse if it was given so."""
+        return read_only(self._given.matrix.floats()[:, : self.n_columns])
+
+    @property
+    def y(self) -> Any:
+        """y in the nearest floats. For a classification, 0 and 1."""
+        return read_only(self._y_column.floats()[:, 0])
+
+    @property
+    def sample_weight(self) -> Any:
+        weights = self._given.weights
+        return None if weights is None else read_only(weights.floats()[:, 0])
+
+    @property
+    def is_weighted(self) -> bool:
+        return self._given.weights is not None
+
+    @property
+    def _y_column(self) -> ExactMatrix:
+        return self._given.matrix.columns([self._given.matrix.shape[1] - 1])
+
+    @property
+    def total_weight(self) -> fmpq:
+        """The sum of the sample weights, or the number of rows."""
+        return self.data.scaled_total_weight * power_of_two(self.data.weight_exponent)
+
+    @property
+    def variances(self) -> list[fmpq]:
+        """Of the columns of X: weighted, and divided by the sum of the weights."""
+        return self.data.variances[: self.n_columns]
+
+    @cached_property
+    def exact_deviations(self) -> list[Number]:
+        return square_roots(self.variances)
+
+    @property
+    def standard_deviations(self) -> Any:
+        return np.array([nearest(deviation) for deviation in self.exact_deviations])
+
+    def arguments(self) -> dict[str, Any]:
+        """Constructor arguments that give this loss again, exactly."""
+
+        def exact(matrix: ExactMatrix) -> Any:
+            return matrix.floats() if matrix.rationals is None else matrix.entries()
+
+        weights = self._given.weights
+        return {
+            "X": exact(self._given.matrix)[:, : self.n_columns],
+            "y": exact(self._y_column)[:, 0],
+            "intercept": self.intercept,
+            "sample_weight": None if weights is None else exact(weights)[:, 0],
+            "names": self.names,
+        }
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with some constructor arguments changed."""
+        return type(self)(**(self.arguments() | changes))
+
+    def take(self, rows: Any) -> Self:
+        """The same loss on some of the rows."""
+        given = self.arguments()
+        per_row = ("X", "y", "sample_weight")
+        return type(self)(**given | {k: given[k][rows] for k in per_row if given[k] is not None})

@@ -1,0 +1,1 @@
+"""One regularizer a file. `base` says what a regularizer provides."""

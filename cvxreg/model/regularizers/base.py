@@ -1,0 +1,107 @@
+"""What every regularizer has. It holds neither λ nor C: `lam * r` and `r <= C` do."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from flint import fmpq
+
+from ...arithmetic.rounding import ONE, Floats, nearest_float
+from ...errors import InputError
+from ..columns import PerColumn
+from ..constraints import Budget
+from ..frozen import Frozen
+from ..inputs import flag
+from ..separable import Separable
+from ..terms import Penalty
+
+if TYPE_CHECKING:
+    import cvxpy as cp
+
+    from ..formulation import Variables
+    from ..losses.base import Loss
+
+
+class Regularizer(Frozen, ABC):
+    """A measure r(θ) of the size of the coefficients. Equal arguments give equal regularizers."""
+
+    __array_ufunc__ = None  # So that NumPy scalars leave the operators to us.
+
+    #: The name on the command line and in saved files.
+    kind: str
+    is_convex = True
+
+    @abstractmethod
+    def expression(self, variables: Variables, loss: Loss) -> cp.Expression:
+        """r(θ) in CVXPY."""
+
+    @abstractmethod
+    def formula(self) -> str:
+        """r(θ) in mathematical notation."""
+
+    @abstractmethod
+    def convex_part(self, loss: Loss) -> Separable:
+        """r(θ), exactly, if it is convex. Otherwise nothing, and a search takes care of it."""
+
+    def arguments(self) -> dict[str, Any]:
+        """The constructor arguments that differ from the defaults."""
+        return {}
+
+    def __mul__(self, lam: Any) -> Penalty:
+        return Penalty(lam, self)
+
+    __rmul__ = __mul__
+
+    def as_penalty(self) -> Penalty:
+        return Penalty(1, self)
+
+    def __add__(self, other: Any) -> Any:
+        return self.as_penalty() + other
+
+    def __le__(self, C: Any) -> Budget:
+        return Budget(self, C)
+
+    def __ge__(self, other: Any) -> Any:
+        raise InputError(f"a budget is written {self!r} <= C")
+
+    __lt__ = __gt__ = __ge__
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, type(self)) and self.arguments() == other.arguments()
+
+    def __hash__(self) -> int:
+        return hash(self.kind)
+
+    def __repr__(self) -> str:
+        given = ", ".join(f"{name}={value!r}" for name, value in self.arguments().items())
+        return f"{type(self).__name__}({given})"
+
+
+class ConvexRegularizer(Regularizer):
+    """A weighted sum over the coefficients."""
+
+    def __init__(self, weights: Any = None, standardize: bool = False) -> None:
+        self._weights = None if weights is None else PerColumn(weights, "weights", signed=False)
+        self.standardize = flag(standardize, "standardize")
+
+    @property
+    def weights(self) -> Any:
+        return None if self._weights is None else self._weights.given
+
+    def arguments(self) -> dict[str, Any]:
+        weights = {} if self._weights is None else {"weights": self.weights}
+        return weights | ({"standardize": True} if self.standardize else {})
+
+    def given_weights(self, loss: Loss) -> list[fmpq]:
+        """The weight of each column, before any standardizing."""
+        if self._weights is None:
+            return [ONE] * loss.n_columns
+        return self._weights.resolve(loss.names, ONE)
+
+    def _float_weights(self, loss: Loss) -> Floats:
+        return np.array([nearest_float(weight) for weight in self.given_weights(loss)])
+
+    def _weight_symbol(self) -> str:
+        return "" if self._weights is None else "wⱼ"

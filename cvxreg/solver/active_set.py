@@ -1,0 +1,164 @@
+"""Minimize a quadratic model with absolute values, limits and piecewise linear conditions.
+
+Two small proximal terms make every case regular. ε/2·‖x − x₀‖² removes flat directions, and a
+penalty dist(φ(x) + ε·μ₀, limits)²/2ε stands for each condition, so that dependent rows and
+infeasible starts need no care. What is left is strictly convex and piecewise quadratic. We step
+towards the minimum of the current piece, stop at its edge, and go on in the next piece.
+"""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .deadline import check_time
+from .fields import Array, peak
+from .scaled import Scaled
+
+
+class Model(NamedTuple):
+    """gᵀ(x − centre) + ½·(x − centre)ᵀH(x − centre), and the multipliers at the centre."""
+
+    centre: Array
+    multipliers: Array
+    gradient: Array
+    hessian: Array
+
+
+class ActiveSet:
+    """The state of the descent. Balls are left to the caller, who passes their squares in."""
+
+    def __init__(self, scaled: Scaled, model: Model) -> None:
+        self.scaled, self.model, self.field = scaled, model, scaled.field
+        self.index = np.flatnonzero(~scaled.is_ball)
+        self.linear, self.absolute = scaled.rows[0][self.index], scaled.rows[1][self.index]
+        shift = self.field.damping * model.multipliers[self.index]
+        self.low = scaled.row_lower[self.index] - shift
+        self.high = scaled.row_upper[self.index] - shift
+        self.is_equality = self.low == self.high
+
+        self.x = x = model.centre.copy()
+        self.sides = np.where(x < 0, -1, 1)
+        self.free = (x != scaled.lower) & (x != scaled.upper) & ~(scaled.has_kink & (x == 0))
+        values = self._row_values()
+        #: 1 where a row presses on its upper limit, -1 on its lower, and otherwise 0.
+        self.pressing = np.where(self.is_equality | (values > self.high), 1, 0)
+        self.pressing[(values < self.low) & ~self.is_equality] = -1
+        self.forces = (values - np.clip(values, self.low, self.high)) / self.field.damping
+
+    def _row_values(self) -> Array:
+        return self.linear @ self.x + self.absolute @ np.abs(self.x)
+
+    def minimize(self, squares: Array) -> None:
+        """Descend to the minimum of the model plus Σ squaresⱼ·xⱼ²."""
+        model, damping = self.model, self.field.damping
+        diagonal = 2 * squares + damping
+        for _ in range(100 + 10 * (len(self.x) + len(self.index))):
+            check_time()
+            offset = self.x - model.centre
+            moved = np.flatnonzero(offset != 0)
+            gradient = model.gradient + offset[moved] @ model.hessian[moved]
+            gradient = gradient + damping * offset + 2 * squares * self.x
+            free = np.flatnonzero(self.free)
+            step, forces = self._newton_step(free, gradient, diagonal)
+            if self._advance(free, step, forces):
+                continue
+            gradient = gradient + step @ model.hessian[free]
+            if not self._release(gradient, free):
+                return
+
+    def _newton_step(self, free: Array, gradient: Array, diagonal: Array) -> tuple[Array, Array]:
+        """The step in the free variables to the current piece's minimum, and the forces there."""
+        rows, size = np.flatnonzero(self.pressing), len(free)
+        matrix = self.model.hessian[np.ix_(free, free)]
+        right = -(gradient[free] + self.scaled.cost[1][free] * self.sides[free])
+        added = diagonal[free]
+        if len(rows):
+            slopes = self._row_slopes(free, rows)
+            matrix = np.block([[matrix, slopes.T], [slopes, self.field.full((len(rows),) * 2)]])
+            limits = np.where(self.pressing > 0, self.high, self.low)
+            right = np.concatenate([right, limits[rows] - self._row_values()[rows]])
+            added = np.concatenate([added, self.field.full(len(rows), -self.field.damping)])
+        matrix[np.diag_indices(len(matrix))] += added
+        solution = self.field.solve(matrix, right)
+        forces = self.field.full(len(self.index))
+        forces[rows] = solution[size:]
+        return solution[:size], forces
+
+    def _row_slopes(self, free: Array, rows: Array) -> Array:
+        block = np.ix_(rows, free)
+        return self.linear[block] + self.absolute[block] * self.sides[free]
+
+    def _advance(self, free: Array, step: Array, forces: Array) -> bool:
+        """Take the step as far as the piece goes, and say whether it ended early."""
+        scaled, x = self.scaled, self.x
+        rising = step > 0
+        ends = np.where(rising, scaled.upper[free], scaled.lower[free])
+        inward = scaled.has_kink[free] & (np.where(rising, -1, 1) == self.sides[free])
+        ends[inward & (ends * self.sides[free] < 0)] = 0 * self.field.one
+        variable_room = self._room(ends - x[free], step)
+        row_room, direction = self._row_room(free, step, forces)
+
+        rooms = np.concatenate([variable_room, row_room, [self.field.one]])
+        first = int(np.argmin(rooms))
+        length = rooms[first]
+        if not length < 1:
+            x[free] += step
+            self.forces = forces
+            return False
+        x[free] += length * step
+        self.forces = self.forces + length * (forces - self.forces)
+        if first < len(free):
+            stopped = variable_room == length
+            x[free[stopped]] = ends[stopped]
+            self.free[free[stopped]] = False
+        else:
+            row = first - len(free)
+            self.pressing[row] = 0 if self.pressing[row] else direction[row]
+            self.forces[row] = 0 * self.field.one
+        return True
+
+    def _row_room(self, free: Array, step: Array, forces: Array) -> tuple[Array, Array]:
+        """How far until each idle row meets a limit, or each pressing row's force runs out."""
+        if not len(self.index):
+            return self.forces, self.pressing
+        change = self.field.full(len(self.index))
+        idle = np.flatnonzero(self.pressing == 0)
+        change[idle] += self._row_slopes(free, idle) @ step
+        direction = np.where(change > 0, 1, -1)
+        distance = np.where(direction > 0, self.high, self.low) - self._row_values()
+        easing = (self.pressing * forces < 0) & ~self.is_equality
+        change[easing] = (forces - self.forces)[easing]
+        distance[easing] = -self.forces[easing]
+        return self._room(distance, change), direction
+
+    def _room(self, distance: Array, change: Array) -> Array:
+        room = self.field.full(len(change), np.inf)
+        moving = change != 0
+        room[moving] = np.maximum(distance[moving] / change[moving], 0 * self.field.one)
+        return room
+
+    def _release(self, gradient: Array, free: Array) -> bool:
+        """Free the held variables along which the model falls fastest, if there are any."""
+        scaled, x = self.scaled, self.x
+        held = np.flatnonzero(~self.free)
+        if not len(held):
+            return False
+        smooth = gradient[held] + self.forces @ self.linear[:, held]
+        kink = scaled.cost[1][held] + self.forces @ self.absolute[:, held]
+        at = x[held]
+        nothing: Any = 0 * self.field.one
+        up = np.where(at < scaled.upper[held], -smooth - kink * np.where(at < 0, -1, 1), nothing)
+        down = np.where(at > scaled.lower[held], smooth + kink * np.where(at > 0, 1, -1), nothing)
+        gain = np.maximum(up, down)
+        noise = self.field.damping / 16 * peak(self.forces, peak(x, self.field.one))
+        wanted = np.flatnonzero(gain > noise)
+        # Any that then turn the wrong way are held again at no cost, and one always remains.
+        chosen = wanted[np.argsort(-gain[wanted])[: 4 + len(free) // 4]]
+        self.free[held[chosen]] = True
+        outward = np.where(up[chosen] > down[chosen], 1, -1)
+        self.sides[held[chosen]] = np.where(
+            at[chosen] == 0, outward, np.where(at[chosen] < 0, -1, 1)
+        )
+        return bool(len(chosen))

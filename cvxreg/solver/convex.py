@@ -1,0 +1,131 @@
+"""Solve a convex problem: choose the columns that matter, prove on those, and clear the rest."""
+
+from __future__ import annotations
+
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+
+from flint import arb
+
+from ..arithmetic.real import Number, Undecided, sign
+from ..arithmetic.rounding import ZERO
+from ..model.separable import Separable
+from ..proof.feasibility import Contradiction
+from ..proof.minimizers import least_norm
+from ..proof.multipliers import extreme_multipliers
+from ..proof.optimality import Lagrangian, Optimum
+from ..proof.statement import Statement
+from .ladder import optima, solve
+from .working_set import WorkingSet
+
+
+@dataclass(frozen=True, eq=False)
+class Proved:
+    """The exact least-norm minimizer of a statement."""
+
+    statement: Statement
+    #: The variables that were solved for. The rest are zero.
+    columns: list[int]
+    optimum: Optimum
+    point: list[Number]
+    unique: bool | None
+    #: For each budget asked about: its least multiplier, and the greatest if asked. None is ∞.
+    ranges: dict[int, list[Number | None]]
+    #: One set of multipliers for the conditions, or None if there is no finite one.
+    multipliers: Sequence[Number] | None
+    slopes_outside: dict[int, tuple[arb, arb]]
+
+    @cached_property
+    def positions(self) -> dict[int, int]:
+        """Where each solved variable stands in `optimum`."""
+        return {j: k for k, j in enumerate(self.columns)}
+
+    def measure(self, function: Separable) -> Number:
+        """A regularizer's exact value at the point."""
+        inside = function.on(self.columns)
+        point = [self.point[j] for j in self.columns]
+        return inside.value(point, {k: sign(point[k]) for k in inside.absolute})
+
+    @property
+    def loss(self) -> Number:
+        return self.optimum.root.value
+
+    @property
+    def objective(self) -> Number:
+        optimum = self.optimum  # Every minimizer gives the same, and this one's signs are known.
+        signs = [own or 0 for own in optimum.activity.signs]
+        return self.loss + optimum.program.cost.value(optimum.point, signs)
+
+    def lagrangian(self) -> Lagrangian | None:
+        if self.multipliers is None:
+            return None
+        optimum = self.optimum
+        program = self.statement.on(self.columns)
+        return Lagrangian(program, optimum.point, self.multipliers, optimum.root.gradient)
+
+
+def proofs(
+    statement: Statement, working: WorkingSet, budgets: Sequence[int], greatest: bool = False
+) -> Iterator[Proved]:
+    """Proofs of the same answer at rising precision, for a caller who may need a second try.
+
+    `budgets` are the conditions whose multipliers are wanted. Raises `Contradiction` or
+    `Separated`, which speak of the variables in `working.columns`.
+    """
+    while True:
+        missing = yield from _proofs_on(statement, working, budgets, greatest)
+        if not missing:
+            return
+        working.add(missing)
+
+
+def _proofs_on(
+    statement: Statement, working: WorkingSet, budgets: Sequence[int], greatest: bool
+) -> Generator[Proved, None, list[int]]:
+    """Yields proofs, or returns variables that the working set must have first."""
+    columns, program = working.columns, working.program
+    outside = sorted(set(range(statement.size)) - set(columns))
+    try:
+        for optimum in optima(program, working.estimate):
+            if outside and optimum.program is not program:
+                return outside  # A ball without room here may have some with more columns.
+            with suppress(Undecided):
+                extremes = {
+                    i: [
+                        extreme_multipliers(program, optimum, i, side, solve)
+                        for side in ([False, True] if greatest else [False])
+                    ]
+                    for i in budgets
+                }
+                multipliers = optimum.multipliers if optimum.program is program else None
+                if len(budgets) == 1:
+                    multipliers = extremes[budgets[0]][0]
+
+                # Multipliers count for the whole problem only if the other variables agree.
+                claimed = [m for pair in extremes.values() for m in pair if m is not None]
+                slopes = {}
+                for each in {id(m): m for m in [*claimed, multipliers] if m is not None}.values():
+                    slopes[id(each)] = statement.slopes_outside(columns, optimum.root, each)
+                    if missing := statement.not_proved_zero(slopes[id(each)]):
+                        return missing
+
+                coefficients = sum(j < statement.loss.n_columns for j in columns)
+                inside, unique = least_norm(optimum, coefficients, solve)
+                values = dict(zip(columns, inside, strict=True))
+                yield Proved(
+                    statement,
+                    columns,
+                    optimum,
+                    [values.get(j, ZERO) for j in range(statement.size)],
+                    unique,
+                    {i: [m and m[i] for m in pair] for i, pair in extremes.items()},
+                    multipliers,
+                    slopes.get(id(multipliers), {}),
+                )
+    except Contradiction:
+        if outside:
+            return outside
+        raise
+    return []

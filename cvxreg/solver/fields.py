@@ -1,0 +1,93 @@
+"""Floating-point arithmetic of any precision, behind NumPy arrays."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from flint import arb, arb_mat, arf
+from scipy.linalg import lapack
+
+from ..arithmetic.rounding import exponent
+
+Array = Any  # Of float64, or of arf objects.
+
+
+class Breakdown(Exception):
+    """The arithmetic overflowed, or met a singular matrix."""
+
+
+class Field:
+    """float64. The tolerances guide the search for a face; no proof uses them."""
+
+    dtype: Any = float
+
+    def __init__(self, bits: int = 53) -> None:
+        self.bits = bits
+        self.one = self.power(0)
+        self.infinity = self.one * np.inf
+        #: The weight of the proximal terms that keep every linear system invertible.
+        self.damping = self.power(-bits * 3 // 4)
+        #: Below this, relative to its terms, a number is taken for zero.
+        self.tolerance = self.power(-bits * 3 // 5)
+
+    def power(self, exponent: int) -> Any:
+        return np.ldexp(1.0, max(-5000, min(5000, exponent)))
+
+    def number(self, ball: arb) -> Any:
+        return float(ball)
+
+    def array(self, balls: Iterable[arb]) -> Array:
+        return np.array([self.number(ball) for ball in balls], dtype=self.dtype)
+
+    def full(self, shape: Any, value: Any = 0) -> Array:
+        return np.full(shape, self.one * value, dtype=self.dtype)
+
+    def exponent(self, value: Any) -> int:
+        return exponent(arb(value))
+
+    def sqrt(self, value: Any) -> Any:
+        return self.number(arb(value).sqrt())
+
+    def is_finite(self, values: Array) -> bool:
+        return bool(np.isfinite(values).all())
+
+    def solve(self, matrix: Array, vector: Array) -> Array:
+        if not len(vector):
+            return vector
+        solution = self._solve(matrix, vector)
+        if not self.is_finite(solution):
+            raise Breakdown
+        return solution
+
+    def _solve(self, matrix: Array, vector: Array) -> Array:
+        *_, solution, info = lapack.dgesv(matrix, vector)
+        return solution * np.nan if info else solution
+
+
+class WideField(Field):
+    """python-flint's floats, whose exponents have no limit. Use it at its own precision."""
+
+    dtype = object
+
+    def power(self, exponent: int) -> Any:
+        return arf((1, int(exponent)))
+
+    def number(self, ball: arb) -> Any:
+        middle = ball.mid()
+        return arf(middle.man_exp()) if middle.is_finite() else arf(float(middle))
+
+    def is_finite(self, values: Array) -> bool:
+        return all(value.is_finite() for value in values.flat)
+
+    def _solve(self, matrix: Array, vector: Array) -> Array:
+        size = len(vector)
+        left = arb_mat(size, size, matrix.ravel().tolist())
+        right = arb_mat(size, 1, vector.tolist())
+        return self.array(left.solve(right, nonstop=True, algorithm="approx").entries())
+
+
+def peak(values: Array, at_least: Any) -> Any:
+    """The largest absolute value, or `at_least`."""
+    return max(np.abs(values).max(), at_least) if values.size else at_least

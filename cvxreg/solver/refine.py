@@ -1,0 +1,161 @@
+"""Newton's method on a whole program: successive quadratic models, each solved with its limits."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .active_set import ActiveSet, Model
+from .fields import Array, Breakdown, Field, peak
+from .scaled import Estimate, Scaled
+
+
+class Refined(NamedTuple):
+    x: Array
+    multipliers: Array
+    gradient: Array
+    hessian: Array
+
+
+def refine(scaled: Scaled, near: Estimate) -> Refined:
+    """A minimizer to about the field's precision, or `Breakdown`."""
+    x, multipliers = scaled.from_estimate(near)
+    iterate = _refine_quadratic if scaled.is_quadratic else _refine_curved
+    return iterate(scaled, x, multipliers)
+
+
+def _refine_quadratic(scaled: Scaled, x: Array, multipliers: Array) -> Refined:
+    """The model is the program. Repeats move the centre, and so remove the damping's bias."""
+    field = scaled.field
+    at_zero, hessian = scaled.derivatives(field.full(scaled.size))
+    previous = field.infinity
+    for count in range(8):
+        model = Model(x, multipliers, at_zero + hessian @ x, hessian)
+        x, multipliers = _minimize(scaled, model)
+        step = peak(x - model.centre, 0 * field.one)
+        if count and not field.damping * peak(x, field.one) < step < previous / 4:
+            break
+        previous = step
+    return Refined(x, multipliers, at_zero + hessian @ x, hessian)
+
+
+def _refine_curved(scaled: Scaled, x: Array, multipliers: Array) -> Refined:
+    field = scaled.field
+    loss = scaled.loss_value(x)
+    first_unit, stretch = scaled.objective_unit, 0
+    for _ in range(60 if field.dtype is float else 300):
+        # The loss of nearly separated classes can be e⁻¹⁰⁰⁰. The tolerances must follow it down.
+        if not 0 < loss < field.infinity:
+            raise Breakdown
+        change = min(field.exponent(loss) - 3, first_unit - scaled.objective_unit)
+        scaled.rescale_objective(change)
+        loss, multipliers = loss * field.power(-change), multipliers * field.power(-change)
+
+        gradient, hessian = scaled.derivatives(x)
+        # On an exponential tail Newton gains one unit of margin a step. So lengthen the steps.
+        model = Model(x, multipliers, gradient, hessian * field.power(-stretch))
+        target, multipliers = _minimize(scaled, model)
+        step = target - x
+        decrement = step @ hessian @ step
+        if not stretch and decrement < field.power(-field.bits):
+            return Refined(target, multipliers, gradient + hessian @ step, hessian)
+        if decrement < field.tolerance or not _is_feasible(scaled, x):
+            x, loss, stretch = target, scaled.loss_value(target), 0
+            continue
+        x, new_loss = _line_search(scaled, x, target, loss, decrement * field.power(-stretch))
+        stretch = stretch + 1 if x is target and new_loss < loss / 2 else 0
+        loss = new_loss
+    return Refined(x, multipliers, *scaled.derivatives(x))
+
+
+def _is_feasible(scaled: Scaled, x: Array) -> bool:
+    values = scaled.row_values(x)
+    slack = scaled.field.tolerance * np.where(scaled.is_ball, values, peak(x, scaled.field.one))
+    return bool(((values >= scaled.row_lower - slack) & (values <= scaled.row_upper + slack)).all())
+
+
+def _line_search(
+    scaled: Scaled, x: Array, target: Array, loss: Any, gain: Any
+) -> tuple[Array, Any]:
+    before = loss + scaled.cost_value(x)
+    trial, gain = target, min(gain, loss) / 1024
+    for _ in range(scaled.field.bits):
+        trial_loss = scaled.loss_value(trial)
+        if trial_loss + scaled.cost_value(trial) <= before - gain:
+            return trial, trial_loss
+        trial, gain = (x + trial) / 2, gain / 2
+    raise Breakdown
+
+
+def _minimize(scaled: Scaled, model: Model) -> tuple[Array, Array]:
+    """Solve the model. Each ball's multiplier is the root of an equation in one unknown."""
+    state = ActiveSet(scaled, model)
+    multipliers = model.multipliers.copy()
+    squares = scaled.rows[2]
+
+    def settle(balls: list[int], applied: Array) -> None:
+        if not balls:
+            state.minimize(applied)
+            return
+        i, *inner = balls
+
+        def excess(lam: Any) -> Any:
+            """Falls as λ grows, and is nearly linear in it."""
+            multipliers[i] = lam
+            settle(inner, applied + lam * squares[i])
+            size = squares[i] @ (state.x * state.x)
+            return (
+                1 - scaled.field.sqrt(scaled.row_upper[i] / size) if size > 0 else -scaled.field.one
+            )
+
+        _falling_root(scaled.field, excess, multipliers[i])
+
+    settle(np.flatnonzero(scaled.is_ball).tolist(), scaled.field.full(scaled.size))
+    multipliers[state.index] = state.forces
+    return state.x, multipliers
+
+
+def _falling_root(field: Field, excess: Callable[[Any], Any], hint: Any) -> None:
+    """Find the least λ ≥ 0 with excess(λ) ≤ 0. The last call is at the answer."""
+    noise = field.power(6 - field.bits)
+    floor, ceiling = field.damping * field.tolerance, field.power(10 * field.bits)
+    lam = hint if hint > floor else 0 * field.one
+    value = excess(lam)
+    if abs(value) <= noise or (value < 0 and lam == 0):
+        return
+
+    # Bracket it, in strides that grow fast: λ may be anywhere in hundreds of orders of magnitude.
+    stride = 1 + min(16 * abs(value), field.one / 16) if lam > 0 else 16 * field.one
+    upward = value > 0
+    while True:
+        other, other_value = lam, value
+        lam = (lam * stride if lam > 0 else field.one) if upward else lam / stride
+        if other >= ceiling:
+            raise Breakdown
+        lam = min(lam, ceiling) if lam > floor else 0 * field.one
+        value = excess(lam)
+        if (value > 0) != upward:
+            break
+        if lam == 0:
+            return
+        stride = stride * stride if stride > 2 else 1 + max(64 * (stride - 1), field.power(-20))
+
+    # Close in by false position (the Anderson–Björck form), and halve wide brackets' logarithms.
+    for _ in range(40 + field.bits // 4):
+        low, high = min(lam, other), max(lam, other)
+        if abs(value) <= noise or high - low <= noise * high or high <= 2 * floor:
+            return
+        wide = high > 4 * low
+        if wide:
+            trial = field.sqrt(max(low, floor) * high)
+        else:
+            trial = lam - value * (lam - other) / (value - other_value)
+        trial_value = excess(trial)
+        if (trial_value > 0) != (value > 0):
+            other, other_value = lam, value
+        elif not wide:
+            shrink = 1 - trial_value / value
+            other_value = other_value * (shrink if shrink > 0 else field.one / 2)
+        lam, value = trial, trial_value

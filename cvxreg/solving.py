@@ -1,0 +1,139 @@
+"""From a problem to its solution, or to the error that says why there is none."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from flint import arb
+
+from .arithmetic.precision import precision
+from .arithmetic.real import Number, Undecided
+from .arithmetic.rounding import ZERO, nearest_float
+from .errors import NotCertifiedError
+from .model.inputs import non_negative
+from .model.regularizers.base import Regularizer
+from .proof.feasibility import Contradiction
+from .proof.separation import Separated
+from .solution import Solution
+from .solver import refusals
+from .solver.answer import Rounded, closest, multipliers_of, round_answer
+from .solver.convex import Proved, proofs
+from .solver.deadline import OutOfTime, time_limited
+from .solver.scaled import Estimate
+from .solver.start import solver_name
+from .solver.subsets import best_subset
+from .solver.working_set import WorkingSet
+
+if TYPE_CHECKING:
+    from .problem import Problem
+
+
+@dataclass(frozen=True, eq=False)
+class ExactSolution:
+    """A solution, with the unrounded numbers behind it. See `arithmetic.real` for their use."""
+
+    problem: Problem
+    solution: Solution
+    proved: Proved
+    objective: Number
+
+    @property
+    def coef(self) -> list[Number]:
+        return self.proved.point[: self.problem.loss.n_columns]
+
+    @property
+    def loss(self) -> Number:
+        return self.proved.loss
+
+    def measure(self, regularizer: Regularizer) -> Number:
+        """r(θ), for a convex r."""
+        return self.proved.measure(regularizer.convex_part(self.problem.loss))
+
+    def multiplier_range(self, budget: Any) -> list[Number | None]:
+        """A convex budget's least multiplier, and its greatest if that was asked for. None is ∞."""
+        owner = next(k for k, each in enumerate(self.problem.constraints) if each is budget)
+        return self.proved.ranges[self.problem.statement.condition_owners.index(owner)]
+
+
+def solve_exactly(
+    problem: Problem,
+    *,
+    solver: str | None = None,
+    time_limit: float | None = None,
+    near: Sequence[float] | None = None,
+    greatest_multipliers: bool = False,
+) -> ExactSolution:
+    """`Problem.solve`, keeping the exact numbers.
+
+    `near` holds coefficients and then an intercept. It replaces the start, so no solver is called.
+    """
+    name = solver_name(solver)
+    seconds = None if time_limit is None else nearest_float(non_negative(time_limit, "time_limit"))
+    start = None if near is None else Estimate([arb(float(value)) for value in near])
+    # Holding the lock throughout also guards the losses' caches and CVXPY's own globals.
+    with precision(128), time_limited(seconds):
+        statement, surcharge = problem.statement, ZERO
+        only_subset: bool | None = True
+        if not problem.is_convex:
+            statement, surcharge, only_subset = best_subset(problem)
+        proved, rounded = _prove(problem, statement, name, start, greatest_multipliers)
+        objective = proved.objective + surcharge
+        unique = only_subset and proved.unique if proved.unique is not False else False
+        return ExactSolution(
+            problem, _solution(problem, proved, rounded, objective, unique), proved, objective
+        )
+
+
+def _prove(
+    problem: Problem, statement: Any, solver: str, start: Estimate | None, greatest: bool
+) -> tuple[Proved, Rounded]:
+    owners = statement.condition_owners
+    budgets = [i for i, owner in enumerate(owners) if problem.constraints[owner].kind == "budget"]
+    working, best = None, None
+    reason = "a tie could not be decided at the highest precision"
+    try:
+        working = WorkingSet(statement, solver, start)
+        for attempt, proved in enumerate(proofs(statement, working, budgets, greatest)):
+            best = proved, round_answer(proved)
+            if not best[1].undecided or attempt >= 3:
+                break
+    except Contradiction as found:
+        raise refusals.infeasible(found, statement, problem.constraints) from None
+    except Separated as found:
+        assert working is not None
+        raise refusals.no_minimizer(found, problem.loss, working.columns) from None
+    except OutOfTime:
+        reason = "the time limit was reached"
+    except Undecided:
+        pass
+    if best is not None and np.isfinite(best[1].point).all():
+        return best
+    if best is not None:
+        reason = "a coefficient is beyond the range of float64; rescale X or y"
+    point = np.zeros(problem.loss.n_columns + 1)
+    if working is not None and working.estimate.point:
+        point[working.columns] = [float(value) for value in working.estimate.point]
+    raise NotCertifiedError(f"no answer is proved: {reason}", point[:-1], float(point[-1]))
+
+
+def _solution(
+    problem: Problem, proved: Proved, rounded: Rounded, objective: Number, unique: bool | None
+) -> Solution:
+    loss = problem.loss
+    labels = [*loss.names, "the intercept", "lam"]
+    doubtful = ", ".join(labels[j] for j in rounded.undecided)
+    return Solution(
+        coef=rounded.point[: loss.n_columns].copy(),
+        intercept=float(rounded.point[-1]) if loss.intercept else 0.0,
+        objective=closest(objective),
+        status="bounded" if doubtful else "exact",
+        error_bound=rounded.error_bound,
+        reason=f"too close to midway between two floats to round: {doubtful}" if doubtful else None,
+        unique=unique,
+        lam=rounded.lam,
+        multipliers=multipliers_of(proved, problem.constraints),
+        problem=problem,
+    )
