@@ -1,0 +1,5 @@
+"""The `cvxreg` command."""
+
+from .app import main
+
+__all__ = ["main"]

@@ -1,0 +1,149 @@
+"""Options that several commands share. `building` turns them into a problem."""
+
+from __future__ import annotations
+
+import math
+from argparse import ArgumentParser, ArgumentTypeError
+from decimal import Decimal, InvalidOperation
+
+REGULARIZERS = ("l2", "l1", "l0")
+
+
+def add_reader_options(parser: ArgumentParser) -> None:
+    """How a file is read."""
+    group = parser.add_argument_group("reading the file (detected where they are not given)")
+    group.add_argument("--delimiter", metavar="CHAR", help="one character, `tab` or `space`")
+    group.add_argument(
+        "--decimal",
+        type=lambda text: {"point": ".", "dot": ".", "comma": ","}.get(text, text),
+        choices=[".", ","],
+        metavar="MARK",
+        help="the decimal mark, `point` or `comma`; the other one may group thousands",
+    )
+    group.add_argument("--encoding", metavar="NAME", help="such as utf-8, cp1250 or shift-jis")
+    group.add_argument("--skip-rows", type=count, metavar="N", help="lines above the table")
+    group.add_argument(
+        "--no-header",
+        action="store_true",
+        help="the first row is data; the columns are called c0, c1, ...",
+    )
+    group.add_argument(
+        "--drop-missing",
+        action="store_true",
+        help="leave out rows with a missing value (empty, NA, ?), which are otherwise refused",
+    )
+
+
+def add_data_options(parser: ArgumentParser) -> None:
+    """FILE, and everything that makes a loss of it."""
+    parser.add_argument("file", metavar="FILE", help="a table with a header; - is standard input")
+    group = parser.add_argument_group(
+        "data", "COLUMNS is a comma-separated list of names, 0-based positions and ranges (3-10)."
+    )
+    group.add_argument("--target", required=True, metavar="COLUMN", help="the column to predict")
+    for flag, meaning in (
+        ("--features", "use these columns of the file, in this order (default: all the others)"),
+        ("--drop", "leave out these columns of the file"),
+        ("--categorical", "make dummies of these columns, whatever they hold"),
+    ):
+        group.add_argument(flag, action="append", default=[], metavar="COLUMNS", help=meaning)
+    group.add_argument("--weight", metavar="COLUMN", help="the column of sample weights")
+    group.add_argument(
+        "--exact-input",
+        action="store_true",
+        help="take decimal text and its powers unrounded, not as the nearest float64",
+    )
+    group = parser.add_argument_group("model")
+    group.add_argument(
+        "--loss",
+        choices=["squared", "logistic"],
+        default="squared",
+        help="the sum of squared residuals (default), or the mean negative log-likelihood",
+    )
+    group.add_argument(
+        "--degree", type=count, default=1, metavar="Q", help="use all monomials up to degree Q"
+    )
+    constant = group.add_mutually_exclusive_group()
+    constant.add_argument("--no-intercept", action="store_true", help="fit no intercept")
+    constant.add_argument(
+        "--bias",
+        action="store_true",
+        help="put a column of ones at position 0 in place of the free intercept, "
+        "so that penalties and constraints reach it",
+    )
+    add_reader_options(parser)
+
+
+def add_problem_options(parser: ArgumentParser) -> None:
+    """Penalties, budgets and constraints."""
+    group = parser.add_argument_group(
+        "regularizers",
+        "L2 is the sum of the squared coefficients, L1 the sum of their absolute values,\n"
+        "and L0 the number that are not zero. Different ones combine.",
+    )
+    for kind in REGULARIZERS:
+        form, name = group.add_mutually_exclusive_group(), kind.upper()
+        limit = "K" if kind == "l0" else "C"
+        form.add_argument(f"--{kind}", type=amount, metavar="LAM", help=f"add LAM times {name}")
+        form.add_argument(
+            f"--{kind}-budget", type=amount, metavar=limit, help=f"require {name} <= {limit}"
+        )
+    add_constraint_options(parser)
+
+
+def add_constraint_options(parser: ArgumentParser) -> None:
+    """The problem's options, but for the amounts of the regularizers."""
+    parser.add_argument(
+        "--standardize",
+        action="store_true",
+        help="L1 and L2 measure each coefficient in its column's standard deviations",
+    )
+    group = parser.add_argument_group(
+        "constraints",
+        "These name the model's columns, after dummies and powers are made. Each may be repeated.",
+    )
+    for flag, metavar, meaning in (
+        ("--zero", "COLUMNS", "hold these coefficients at 0: 'x^3', 3-10"),
+        ("--lower", "LIMITS", "lower bounds: one number for all, or 'age=0,bmi=-1'"),
+        ("--upper", "LIMITS", "upper bounds, in the same way"),
+        ("--linear", "RELATION", "such as 'a + 2*b <= 1', 'a <= b <= c' or 'sum = 1'"),
+    ):
+        group.add_argument(flag, action="append", default=[], metavar=metavar, help=meaning)
+
+
+def add_solver_options(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("solving")
+    group.add_argument(
+        "--solver", metavar="NAME", help="CVXPY's solver for the start; the answer is the same"
+    )
+    group.add_argument(
+        "--time-limit", type=seconds, metavar="SECONDS", help="give up after this long"
+    )
+
+
+def add_json_option(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print JSON in place of text")
+
+
+def amount(text: str) -> Decimal:
+    """A finite number from 0 up, unrounded. `building.value` rounds it, or does not."""
+    try:
+        value = Decimal(text)
+    except InvalidOperation:
+        hint = "; write it with a decimal point" if "," in text else ""
+        raise ArgumentTypeError(f"{text!r} is not a number{hint}") from None
+    if not value.is_finite() or value < 0:
+        raise ArgumentTypeError(f"{text} is not a finite number from 0 up")
+    if value and not 0 < float(value) < math.inf:
+        raise ArgumentTypeError(f"{text} is beyond the range of float64")
+    return value
+
+
+def seconds(text: str) -> float:
+    return float(amount(text))
+
+
+def count(text: str) -> int:
+    if not text.isdecimal() or len(text) > 18:
+        raise ArgumentTypeError(f"{text!r} is not a whole number from 0 up, of at most 18 digits")
+    return int(text)
