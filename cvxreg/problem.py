@@ -18,7 +18,7 @@ from .model.terms import Objective, Penalties
 from .proof.statement import Statement
 from .solution import Solution
 from .solver.big_m import big_m
-from .solving import solve_exactly
+from .solving import l0_terms, solve_exactly
 
 
 class Problem(Frozen):
@@ -57,7 +57,7 @@ class Problem(Frozen):
 
     def to_cvxpy(self) -> cp.Problem:
         """The literal CVXPY problem, with variables named `coef` and `intercept`."""
-        limits = None if self.is_convex else big_m(self.statement)
+        limits = None if self.is_convex else big_m(self.statement, *l0_terms(self))
         return formulate(self.objective, self.constraints, limits)
 
     def solve(self, *, solver: str | None = None, time_limit: float | None = None) -> Solution:
@@ -94,6 +94,7 @@ def _checked(constraints: Any) -> tuple[Constraint, ...]:
         if not isinstance(each, Constraint):
             hint = "; a penalty is added to the loss" if isinstance(each, Penalties) else ""
             raise InputError(
-                f"constraints[{k}] is {each!r}; a constraint is r <= C, Zero, Bounds or Linear{hint}"
+                f"constraints[{k}] is {each!r}; a constraint is r <= C, Zero, Bounds or "
+                f"Linear{hint}"
             )
     return listed

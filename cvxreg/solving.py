@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from flint import arb
+from flint import arb, fmpq
 
 from .arithmetic.precision import precision
 from .arithmetic.real import Number, Undecided
@@ -17,14 +17,16 @@ from .model.inputs import non_negative
 from .model.regularizers.base import Regularizer
 from .proof.feasibility import Contradiction
 from .proof.separation import Separated
+from .proof.statement import Statement
 from .solution import Solution
 from .solver import refusals
 from .solver.answer import Rounded, closest, multipliers_of, round_answer
 from .solver.convex import Proved, proofs
 from .solver.deadline import OutOfTime, time_limited
+from .solver.ladder import solve
 from .solver.scaled import Estimate
 from .solver.start import solver_name
-from .solver.subsets import best_subset
+from .solver.subsets import Best, Unfinished, best_subset
 from .solver.working_set import WorkingSet
 
 if TYPE_CHECKING:
@@ -76,19 +78,49 @@ def solve_exactly(
     # Holding the lock throughout also guards the losses' caches and CVXPY's own globals.
     with precision(128), time_limited(seconds):
         statement, surcharge = problem.statement, ZERO
-        only_subset: bool | None = True
+        verdicts: list[bool | None] = []
         if not problem.is_convex:
-            statement, surcharge, only_subset = best_subset(problem)
+            best = _search(problem)
+            statement, verdicts = best.statement(statement), [best.alone]
+            surcharge = l0_terms(problem)[0] * len(best.fit.support)
         proved, rounded = _prove(problem, statement, name, start, greatest_multipliers)
-        objective = proved.objective + surcharge
-        unique = only_subset and proved.unique if proved.unique is not False else False
-        return ExactSolution(
-            problem, _solution(problem, proved, rounded, objective, unique), proved, objective
-        )
+        objective = proved.optimum.value + surcharge
+        verdicts.append(proved.unique)
+        unique = False if False in verdicts else None if None in verdicts else True
+        solution = _solution(problem, proved, rounded, objective, unique)
+        return ExactSolution(problem, solution, proved, objective)
+
+
+def l0_terms(problem: Problem) -> tuple[fmpq, int]:
+    """The price of a non-zero coefficient, and the most that there may be."""
+    prices = [p.exact_lam for p in problem.penalties if not p.regularizer.is_convex]
+    limits = [int(b.exact_C.floor()) for b in problem.budgets if not b.regularizer.is_convex]
+    return sum(prices, ZERO), min([*limits, problem.loss.n_columns])
+
+
+def _search(problem: Problem) -> Best:
+    statement, (price, most) = problem.statement, l0_terms(problem)
+    try:
+        best = best_subset(statement, price, most)
+        if best is None:
+            solve(replace(statement.on(range(statement.size)), loss=None))
+            sizes = range(most + 1, problem.loss.n_columns + 1)
+            least = next(k for k in sizes if best_subset(statement, ZERO, k) is not None)
+            raise refusals.too_few_columns(least, statement, problem.constraints)
+    except Contradiction as found:
+        raise refusals.infeasible(found, statement, problem.constraints) from None
+    except Unfinished as stop:
+        raise refusals.unfinished(stop, problem.loss) from None
+    except (OutOfTime, Undecided):
+        raise NotCertifiedError("no subset within the L0 budget is feasible") from None
+    if best.fit.separated is not None:
+        columns = [*best.fit.subset, *range(problem.loss.n_columns, statement.size)]
+        raise refusals.no_minimizer(best.fit.separated, problem.loss, columns)
+    return best
 
 
 def _prove(
-    problem: Problem, statement: Any, solver: str, start: Estimate | None, greatest: bool
+    problem: Problem, statement: Statement, solver: str, start: Estimate | None, greatest: bool
 ) -> tuple[Proved, Rounded]:
     owners = statement.condition_owners
     budgets = [i for i, owner in enumerate(owners) if problem.constraints[owner].kind == "budget"]

@@ -96,6 +96,12 @@ class Optimum:
     #: Proved to be the only minimizer. False says nothing.
     isolated: bool = False
 
+    @property
+    def value(self) -> Number:
+        """The minimum."""
+        signs = [own or 0 for own in self.activity.signs]
+        return self.root.value + self.program.cost.value(self.point, signs)
+
     def acting(self, part: str) -> set[int]:
         """The variables whose "absolute" or "square" term in the Lagrangian is positive."""
         pairs = zip(self.program.conditions, self.multiplier_signs, strict=True)

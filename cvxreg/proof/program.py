@@ -25,8 +25,10 @@ class Program:
     conditions: Sequence[Condition] = ()
     cost: Separable = field(default_factory=Separable)
     loss: Smooth | None = None
-    #: A hint that saves the search for a contradiction. No proof relies on it.
+    #: Hints, on which no proof relies: there is no contradiction to look for; and a variable
+    #: that looks like zero should be proved to be zero.
     feasible: bool = False
+    expects_zeros: bool = False
 
     @property
     def size(self) -> int:

@@ -52,12 +52,6 @@ class Proved:
     def loss(self) -> Number:
         return self.optimum.root.value
 
-    @property
-    def objective(self) -> Number:
-        optimum = self.optimum  # Every minimizer gives the same, and this one's signs are known.
-        signs = [own or 0 for own in optimum.activity.signs]
-        return self.loss + optimum.program.cost.value(optimum.point, signs)
-
     def lagrangian(self) -> Lagrangian | None:
         if self.multipliers is None:
             return None

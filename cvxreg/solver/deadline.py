@@ -15,8 +15,8 @@ class OutOfTime(Exception):
 
 @contextmanager
 def time_limited(seconds: float | None) -> Iterator[None]:
-    limit = math.inf if seconds is None else time.monotonic() + seconds
-    token = _DEADLINE.set(min(limit, _DEADLINE.get()))
+    """Set the limit, in place of any other. None is no limit."""
+    token = _DEADLINE.set(math.inf if seconds is None else time.monotonic() + seconds)
     try:
         yield
     finally:

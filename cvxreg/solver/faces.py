@@ -48,7 +48,9 @@ class _Face:
         self.held: dict[int, Any] = {}
         program = scaled.program
         kinks = np.where(
-            scaled.has_kink & (scaled.lower < 0) & (scaled.upper > 0), nothing, self.field.infinity
+            (scaled.has_kink | program.expects_zeros) & (scaled.lower < 0) & (scaled.upper > 0),
+            nothing,
+            self.field.infinity,
         )
         stops = np.array([kinks, scaled.lower, scaled.upper])
         gaps = np.abs(stops - x)

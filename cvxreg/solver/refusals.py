@@ -5,15 +5,18 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from ..arithmetic.real import Undecided, nearest, sign
 from ..arithmetic.rounding import rational
-from ..errors import InfeasibleError, NoMinimizerError
-from ..model.constraints import Constraint, Linear, between_text
+from ..errors import InfeasibleError, NoMinimizerError, NotCertifiedError
+from ..model.constraints import Budget, Constraint, Linear, between_text
 from ..model.inputs import show
 from ..model.losses.base import Loss
 from ..proof.feasibility import Contradiction
 from ..proof.separation import Separated
 from ..proof.statement import Statement
+from .subsets import Unfinished
 
 
 def infeasible(
@@ -34,12 +37,8 @@ def infeasible(
 
     def describe(owner: int) -> str:
         constraint, texts = constraints[owner], parts[owner]
-        regularizer = getattr(constraint, "regularizer", None)
-        title = (
-            f"the {type(regularizer).__name__} budget" if regularizer else type(constraint).__name__
-        )
         more = f", and {len(texts) - 5} more" if len(texts) > 5 else ""
-        return f"{title} ({', '.join(texts[:5])}{more})"
+        return f"{_title(constraint)} ({', '.join(texts[:5])}{more})"
 
     owners = sorted(parts)
     message = "no coefficients satisfy " + " together with ".join(map(describe, owners))
@@ -77,3 +76,43 @@ def no_minimizer(found: Separated, loss: Loss, columns: Sequence[int]) -> NoMini
         f"{extent}, so the loss falls for ever along it. Put an L2 or L1 penalty, a budget or "
         "Bounds on these columns, or drop them"
     )
+
+
+def too_few_columns(
+    least: int, statement: Statement, constraints: Sequence[Constraint]
+) -> InfeasibleError:
+    """For an L0 budget below what the other constraints need."""
+    needing = set(statement.condition_owners)
+    needing |= set(statement.limit_owners.values())
+    clashing = tuple(
+        each
+        for owner, each in enumerate(constraints)
+        if owner in needing or (isinstance(each, Budget) and each.exact_C < least)
+    )
+    texts = [f"{_title(each)} ({each.formula(statement.loss.names)})" for each in clashing]
+    message = f"no coefficients satisfy {' together with '.join(texts)}"
+    return InfeasibleError(f"{message}; the least feasible budget is {least}", clashing, least)
+
+
+def unfinished(stop: Unfinished, loss: Loss) -> NotCertifiedError:
+    if stop.best is None:
+        return NotCertifiedError(f"no answer is proved: {stop} before a subset was found")
+    point = np.zeros(loss.n_columns + 1)
+    for j, value in stop.best.floats().items():
+        point[j] = value
+    support = stop.best.support
+    return NotCertifiedError(
+        f"no answer is proved: {stop}. The best subset so far is "
+        f"{{{', '.join(loss.names[j] for j in support)}}}, and the gap to the true minimum is at "
+        f"most {stop.gap:.3g}",
+        point[:-1],
+        float(point[-1]),
+        support,
+        stop.gap,
+    )
+
+
+def _title(constraint: Constraint) -> str:
+    if isinstance(constraint, Budget):
+        return f"the {type(constraint.regularizer).__name__} budget"
+    return type(constraint).__name__

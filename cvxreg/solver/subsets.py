@@ -1,1 +1,268 @@
-def best_subset(s): ...
+"""L0: find the best subset by branch and bound, with a proof that no other is better.
+
+A node is a set of chosen columns and a list of open ones. No subset below it does better than all
+those columns together, which is the bound. Of equally good subsets the answer is the smallest, and
+then the first in column order.
+"""
+
+from __future__ import annotations
+
+import math
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from flint import arb, fmpq
+from tqdm import tqdm
+
+from ..arithmetic.real import FIRST_BITS, Undecided, enclose, sign
+from ..arithmetic.rounding import ZERO, float_above
+from ..proof.statement import Statement
+from ..proof.subset_floats import Remainder
+from .deadline import OutOfTime, check_time, time_limited
+from .subset_fits import Fit, Subset, SubsetFits
+
+
+class Unfinished(Exception):
+    """The search stopped short of a proof. The minimum is at most `gap` below `best`."""
+
+    def __init__(self, reason: str, best: Fit | None, gap: float) -> None:
+        super().__init__(reason)
+        self.best, self.gap = best, gap
+
+
+class Best(NamedTuple):
+    fit: Fit
+    #: Whether no minimizer has other non-zeros; None if that is not decided.
+    alone: bool | None
+
+    def statement(self, whole: Statement) -> Statement:
+        """The convex problem on the best subset."""
+        out = set(range(whole.loss.n_columns)) - set(self.fit.support)
+        return replace(
+            whole,
+            lower=[ZERO if j in out else limit for j, limit in enumerate(whole.lower)],
+            upper=[ZERO if j in out else limit for j, limit in enumerate(whole.upper)],
+            limit_owners={
+                key: owner for key, owner in whole.limit_owners.items() if key[0] not in out
+            },
+        )
+
+
+def best_subset(statement: Statement, price: fmpq, most: int) -> Best | None:
+    """The best of at most `most` columns, each at a `price`. None if none is feasible."""
+    search = _Search(statement, price, most)
+    watched = sys.stderr is not None and (sys.stderr.isatty() or "ipykernel" in sys.modules)
+    style = "searching subsets: {percentage:3.0f}%|{bar}| {elapsed}"
+    with (
+        tqdm(total=1.0, delay=2, leave=False, disable=not watched, bar_format=style) as search.bar,
+        np.errstate(all="ignore"),
+    ):
+        try:
+            return search.run()
+        except OutOfTime:
+            raise search.unfinished("the time limit was reached") from None
+        except Undecided:
+            raise search.unfinished("a tie between subsets could not be decided") from None
+
+
+class _Search:
+    bar: tqdm
+
+    def __init__(self, statement: Statement, price: fmpq, most: int) -> None:
+        self.statement, self.price = statement, price
+        self.fits = SubsetFits(statement)
+        count = statement.loss.n_columns
+        self.forced = tuple(j for j in range(count) if not statement.allows_zero(j))
+        self.open = [
+            j
+            for j in range(count)
+            if statement.allows_zero(j) and not statement.lower[j] == statement.upper[j] == 0
+        ]
+        self.most = min(most, len(self.forced) + len(self.open))
+        self.best: Fit | None = None
+        self.alone: bool | None = True
+        #: Fits that were too close to the best of their time to compare.
+        self.doubts: list[Fit] = []
+        #: For each size: a float bound above this proves that a subset is worse than the best.
+        self.cutoffs = np.full(self.most + 3, np.inf)
+        #: A lower bound on every subset that is still to be seen.
+        self.floor = arb(0)
+
+    def run(self) -> Best | None:
+        if len(self.forced) > self.most:
+            return None
+        given = [*self.fits.intercept, *self.forced]
+        columns = given + self.open
+        loss = self.statement.loss.on(columns)
+        root, self.unit, self.shift = Remainder.of(loss, self.statement.cost.on(columns).square)
+        # For another loss, least squares still gives a good order in which to try columns.
+        self.has_bounds = not loss.bend
+        self.longest = len(columns) if self.statement.cost.square else loss.rows
+        for _ in given:
+            root = root.choose(0)
+        with time_limited(None):  # However short the limit, there is a subset to report.
+            self._offer(self._greedy(root))
+        self._explore(self.forced, root, share=1.0)
+
+        for fit in self.doubts:
+            assert self.best is not None
+            if not (fit.separated and self.best.separated):
+                self._weigh(fit)
+        return None if self.best is None else Best(self.best, self.alone)
+
+    def _greedy(self, rest: Remainder) -> Subset:
+        """Forward selection, for a first subset to beat."""
+        chosen = best = self.forced
+        price = float(arb(self.price) / self.unit)
+        lowest = rest.bound + price * len(chosen)
+        while len(chosen) < self.most and not np.isnan(singles := rest.singles()).all():
+            rest = rest.select(np.argsort(singles))
+            chosen, rest = (*chosen, int(rest.columns[0])), rest.choose(0)
+            if (score := rest.bound + price * len(chosen)) < lowest:
+                best, lowest = chosen, score
+            if rest.bound <= 0:
+                break
+        return best
+
+    # The tree.
+
+    def _explore(self, chosen: Subset, rest: Remainder, share: float) -> None:
+        """See all the subsets below a node. `share` is its part of the progress bar."""
+        check_time()
+        size = len(chosen)
+        if not self._beaten(rest.bound, size):
+            self._offer(chosen)
+        slots = min(self.most - size, len(rest.columns))
+        if slots:
+            rest = rest.select(np.argsort(rest.singles(), kind="stable"))
+            if slots == 1 or (slots == 2 and self.fits.is_plain and self._is_clear(rest.bound)):
+                for extra, bound in self._last_levels(rest, size, slots):
+                    check_time()
+                    if not self._beaten(bound, size + len(extra)):
+                        self._offer(chosen + extra)
+            else:
+                share = self._branch(chosen, rest, slots, share)
+        self.bar.update(share * (1 - 1e-9))
+
+    def _branch(self, chosen: Subset, rest: Remainder, slots: int, share: float) -> float:
+        """Child i takes open column i and leaves out those before it. Returns the unspent share."""
+        columns = rest.columns.tolist()
+        for i, bound in enumerate(rest.tails(self.longest).tolist()):
+            child = (*chosen, columns[i])
+            if chosen == self.forced and self.has_bounds and bound > 0:
+                self.floor = bound * self.unit
+            # Later children have fewer columns to draw on, so a bound for this one holds for them.
+            if self._beaten(bound, len(child)):
+                break
+            if self._needs_exact(bound, len(child), len(chosen) + len(columns) - i):
+                verdict = self._judge(child, (*chosen, *columns[i:]))
+                if verdict == "stop":
+                    break
+                if verdict == "skip":
+                    continue
+            part = share * min(0.5, slots / (len(columns) - i))
+            self._explore(child, rest.choose(i), part)
+            share -= part
+        return share
+
+    def _last_levels(
+        self, rest: Remainder, size: int, slots: int
+    ) -> Iterator[tuple[Subset, float]]:
+        """The additions of one or two columns that floats do not rule out, best first."""
+        for count in range(slots, 0, -1):
+            bounds = rest.pairs() if count == 2 else rest.singles()
+            hopeful = ~(bounds > self.cutoffs[size + count]) | (not self.has_bounds)
+            places = np.argwhere(np.triu(hopeful, 1) if count == 2 else hopeful)
+            values = bounds[tuple(places.T)]
+            for k in np.argsort(values, kind="stable"):
+                yield tuple(rest.columns[places[k]].tolist()), values[k]
+
+    # Bounds.
+
+    def _beaten(self, bound: float, size: int) -> bool:
+        return self.has_bounds and bool(bound > self.cutoffs[size])
+
+    def _is_clear(self, bound: float) -> bool:
+        """Whether floats resolve losses of this size. A hint, as is `_needs_exact`."""
+        return bound > 2.0**16 * self.shift
+
+    def _needs_exact(self, bound: float, size: int, available: int) -> bool:
+        if not self.fits.is_plain:
+            return True
+        if available >= self.longest and not self.statement.cost.square:
+            return not self._is_clear(self.cutoffs[size])  # So many columns fit perfectly.
+        return not self._is_clear(self.cutoffs[size] - bound)
+
+    def _judge(self, child: Subset, available: Subset) -> str:
+        """From the exact fit on all the available columns: "stop", "skip" or "explore"."""
+        with suppress(Undecided):
+            relaxed = self.fits.fit(tuple(sorted(available)))
+            if relaxed is None:
+                return "stop"
+            if len(child) == len(self.forced) + 1:
+                self.floor = enclose(relaxed.value, FIRST_BITS)
+            if self.best is None:
+                return "explore"
+            offset = self.price * (len(child) - len(self.best.support))
+            order = self.fits.compare(relaxed, self.best, offset)
+            if order > 0:
+                return "stop"
+            if order == 0 and relaxed.separated is None and self.best.separated is None:
+                # Only ties are left below. They matter if they come first, or end uniqueness.
+                if self.alone is False and _rank(child) >= _rank(self.best.support):
+                    return "skip"
+                if relaxed.support == self.best.support and relaxed.is_unique():
+                    return "stop"
+            elif order == 0 and self.best.separated and not self.price and sign(relaxed.value) == 0:
+                return "stop"  # A classification's loss is never zero, so nothing attains this.
+        return "explore"
+
+    # The best so far.
+
+    def _offer(self, subset: Subset) -> None:
+        fit = self.fits.fit(tuple(sorted(subset)))
+        if fit is not None and fit is not self.best:
+            try:
+                self._weigh(fit)
+            except Undecided:
+                if self.best is None:
+                    raise
+                self.doubts.append(fit)
+
+    def _weigh(self, fit: Fit) -> None:
+        best = self.best
+        order = -1
+        if best is not None:
+            extra = len(fit.support) - len(best.support) if self.price else 0
+            order = self.fits.compare(fit, best, self.price * extra)
+        if order > 0:
+            return
+        if best is None or order < 0 or (best.separated and not fit.separated):
+            value = enclose(fit.value + self.price * len(fit.support), FIRST_BITS)
+            self.best, self.alone = fit, True
+            self.cutoffs = np.array(
+                [float_above((value - self.price * k) / self.unit) for k in range(self.most + 3)]
+            )
+        elif fit.separated:
+            return
+        elif fit.support != best.support:
+            self.best, self.alone = min(best, fit, key=lambda each: _rank(each.support)), False
+        # With a price, another minimizer on this subset may have more non-zeros and cost more.
+        if self.alone is not False and not self.price and not fit.separated:
+            self.alone = fit.is_unique() and self.alone if fit.is_unique() is not False else False
+
+    def unfinished(self, reason: str) -> Unfinished:
+        if self.best is None:
+            return Unfinished(reason, None, math.inf)
+        lowest = [self.floor + self.price * len(self.forced)]
+        lowest += [enclose(fit.value, FIRST_BITS) for fit in self.doubts]
+        value = enclose(self.best.value + self.price * len(self.best.support), FIRST_BITS)
+        return Unfinished(reason, self.best, max(0.0, *(float_above(value - x) for x in lowest)))
+
+
+def _rank(subset: Subset) -> tuple[int, list[int]]:
+    return len(subset), sorted(subset)

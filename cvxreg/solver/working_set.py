@@ -33,7 +33,8 @@ class WorkingSet:
         self.statement = statement
         functions = [statement.cost, *(condition.function for condition in statement.conditions)]
         kinks = set().union(*(function.absolute for function in functions))
-        optional = [j for j in sorted(kinks) if statement.allows_zero(j)]
+        held = {j for j, low in enumerate(statement.lower) if low == statement.upper[j] == 0}
+        optional = [j for j in sorted(kinks | held) if statement.allows_zero(j)]
         if len(optional) <= _FIRST or not statement.loss.has_rows:
             optional = []
         self.columns: list[int] = []
@@ -101,7 +102,7 @@ class WorkingSet:
             ]
             linear, kink = np.tensordot(forces, self._weights, 1)
             slope = (loss.data.matrix.scaled.T @ loss.float_row_slopes(u))[:-1] + linear
-        if statement.limit_owners:
+        if any(limit is not None for limit in statement.lower + statement.upper):
             closed = [[limit == 0 for limit in side] for side in (statement.lower, statement.upper)]
             slope[np.where(slope > 0, *closed)] = 0
         return np.abs(slope), kink

@@ -122,6 +122,14 @@ class LogLikelihood(Smooth):
         self.sides = np.where(self.matrix.scaled[:, -1] > 0, 1.0, -1.0)
         self._weights = np.ones(self.rows) if data.weights is None else data.float_weights
 
+    def without(self, rows: Sequence[int]) -> Smooth | None:
+        kept = np.setdiff1d(np.arange(self.rows), rows)
+        if not len(kept):
+            return None
+        rest = LogLikelihood(self.data.rows(kept), self.columns)
+        rest.factor = self.factor
+        return rest
+
     def _float_margins(self, u: Floats) -> Floats:
         return self.sides * (self.matrix.scaled @ np.append(u, 0.0))
 
@@ -228,7 +236,7 @@ class LogLikelihood(Smooth):
 
 
 def _to_integers(balls: list[arb], bits: int) -> tuple[list[int], arb, arb]:
-    """Integers m, a unit, and a ball about zero that holds any Σ ±(ballᵢ − mᵢ·unit)·aᵢ, |aᵢ| ≤ 1."""
+    """Integers m, a unit, and a ball that holds any Σ ±(ballᵢ − mᵢ·unit)·aᵢ, |aᵢ| ≤ 1."""
     radii = sum(balls, arb(0))  # The radius of a sum is at least the sum of the radii.
     if not radii.is_finite():
         return [0] * len(balls), arb(1), arb("nan")

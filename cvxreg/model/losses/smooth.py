@@ -30,7 +30,7 @@ from ...arithmetic.rounding import (
     float_above,
     power_of_two,
 )
-from ..data import Data
+from ..data import Data, float_gram
 from ..separable import Weights, non_zero
 
 
@@ -68,6 +68,15 @@ class Smooth(ABC):
         """SᵀWS for `matrix`, exactly."""
         integers, denominator = self.matrix.gram(self.data.weights)
         return fmpq_mat(integers) / denominator
+
+    @cached_property
+    def float_gram(self) -> Floats:
+        """The same in floats."""
+        return float_gram(self.matrix.scaled, self.data.float_weights)
+
+    def without(self, rows: Sequence[int]) -> Smooth | None:
+        """The same sum without these rows' terms, or None if that leaves none."""
+        raise TypeError("only a classification's rows can be separated")
 
     def gram_on(self, variables: Sequence[int]) -> fmpq_mat:
         size = len(variables)

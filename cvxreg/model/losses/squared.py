@@ -13,7 +13,7 @@ from flint import arb, arb_mat, fmpq, fmpq_mat, fmpz_mat
 from ...arithmetic.float_bounds import gamma, inflate, split_balls
 from ...arithmetic.real import Number, total
 from ...arithmetic.rounding import ONE, Floats, ball_power_of_two, power_of_two
-from ..data import Data, float_gram
+from ..data import Data
 from ..formulation import Variables
 from ..inputs import exact_array, one_per_row
 from .base import Loss
@@ -81,14 +81,12 @@ class Squares(Smooth):
 
     @cached_property
     def gram(self) -> fmpq_mat:
-        integers, denominator = self._shared.known or self.matrix.gram(self.data.weights)
-        if integers.nrows() > len(self._with_y):
-            integers = fmpz_mat([[integers[j, k] for k in self._with_y] for j in self._with_y])
+        if shared := self._shared.instead_of_a_pass():
+            whole, denominator = shared
+            integers = fmpz_mat([[whole[j, k] for k in self._with_y] for j in self._with_y])
+        else:
+            integers, denominator = self.matrix.gram(self.data.weights)
         return fmpq_mat(integers) / denominator
-
-    @cached_property
-    def float_gram(self) -> Floats:
-        return float_gram(self.matrix.scaled, self.data.float_weights)
 
     def float_value(self, u: Floats) -> float:
         v = np.append(u, -1.0)

@@ -1,0 +1,94 @@
+"""Lower bounds on the least squared loss over a subset of columns, from floats alone.
+
+Let A be the Gram matrix of the columns and y, with any ridge added, scaled to a diagonal of at
+most 1. The least loss on a subset is the last pivot of A's Cholesky factorization on it and y.
+
+We factor Â − δI in floats instead. If that runs to the end, its factor has L·Lᵀ = Â − δI + E, with
+|E| ≤ γ·|L|·|Lᵀ| in any order of summation (Higham, Theorem 10.3). So ‖E‖₂ ≤ m·γ/(1 − γ) for m
+columns, and likewise ‖Â − A‖₂ ≤ m·γₙ. With δ above their sum, A ⪰ L·Lᵀ, and so the computed last
+pivot is a lower bound. A pivot that is not positive gives NaN, which bounds nothing.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from flint import arb
+from scipy.linalg import lapack
+
+from ..arithmetic.float_bounds import gamma, inflate
+from ..arithmetic.real import FIRST_BITS, enclose
+from ..arithmetic.rounding import Floats, Integers, ball_power_of_two, float_above
+from ..model.losses.smooth import Smooth
+from ..model.separable import Weights
+
+
+@dataclass(frozen=True)
+class Remainder:
+    """What is left to factor, after the chosen columns: the open `columns`, and then y."""
+
+    columns: Integers
+    matrix: Floats
+
+    @staticmethod
+    def of(loss: Smooth, ridge: Weights) -> tuple[Remainder, arb, float]:
+        """The whole matrix; the loss that a pivot of 1 stands for; and δ."""
+        gram = loss.float_gram.copy()
+        for j, weight in ridge.items():
+            scaled = enclose(weight, FIRST_BITS) * ball_power_of_two(-2 * loss.exponents[j])
+            gram[j, j] += min(max(-float_above(-scaled / loss.factor), 0), 2.0**500)  # No more.
+        exponents = np.frexp(inflate(np.sqrt(inflate(np.diag(gram), loss.rows))))[1]
+        gram = np.ldexp(gram, -np.add.outer(exponents, exponents))
+        size = len(gram)
+        shift = size * (gamma(loss.rows) + 2 * gamma(size))
+        gram[np.diag_indices(size)] -= shift
+        unit = ball_power_of_two(2 * exponents[-1]) * loss.factor
+        return Remainder(np.array(loss.columns), gram), unit, shift
+
+    def select(self, places: Integers) -> Remainder:
+        index = np.append(places, len(self.columns))
+        return Remainder(self.columns[places], self.matrix.take(index, 0).take(index, 1))
+
+    def choose(self, place: int) -> Remainder:
+        """Take this column in, and leave out those before it."""
+        row = self.matrix[place, place + 1 :] / _root(self.matrix[place, place])
+        rest = self.matrix[place + 1 :, place + 1 :] - np.outer(row, row)
+        return Remainder(self.columns[place + 1 :], rest)
+
+    @property
+    def bound(self) -> float:
+        """With no more columns."""
+        return float(self.matrix[-1, -1])
+
+    def singles(self) -> Floats:
+        """With each one column more."""
+        targets = self.matrix[:-1, -1] / _root(self.matrix.diagonal()[:-1])
+        return self.matrix[-1, -1] - targets * targets
+
+    def pairs(self) -> Floats:
+        """At [i, j], for i < j: with those two columns more."""
+        pivots = self.matrix.diagonal()[:-1]
+        rows = self.matrix[:-1] / _root(pivots)[:, None]
+        across, first = rows[:, :-1], rows[:, -1:]
+        second = (self.matrix[-1, :-1] - across * first) / _root(pivots - across * across)
+        return self.matrix[-1, -1] - first * first - second * second
+
+    def tails(self, longest: int) -> Floats:
+        """At [i]: with column i and all those after it. NaN for more than `longest` columns."""
+        count = len(self.columns)
+        bounds = np.full(count, np.nan)
+        reverse = self.matrix[-2::-1, -2::-1]
+        size = min(count, longest)
+        while size > 0:
+            factor, failed_at = lapack.dpotrf(reverse[:size, :size], lower=True)
+            if not failed_at:
+                targets, _ = lapack.dtrtrs(factor, self.matrix[-2::-1, -1][:size], lower=True)
+                bounds[:size] = self.matrix[-1, -1] - np.cumsum(targets * targets)
+                break
+            size = failed_at - 1
+        return bounds[::-1]
+
+
+def _root(pivots: Floats) -> Floats:
+    return np.sqrt(np.where(pivots > 0, pivots, np.nan))

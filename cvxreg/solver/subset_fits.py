@@ -1,0 +1,152 @@
+"""The exact minimum of a problem's convex part on a subset of the columns."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, lru_cache
+
+from flint import fmpq_mat
+
+from ..arithmetic.matrix import echelon
+from ..arithmetic.real import Number, Undecided, approximate, sign, terms_of
+from ..arithmetic.rounding import ZERO, power_of_two
+from ..proof.feasibility import Contradiction
+from ..proof.minimizers import least_norm
+from ..proof.separation import Separated
+from ..proof.statement import Statement
+from .ladder import solve
+
+Subset = tuple[int, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """The infimum on `subset`. If `separated` is not None, it is not attained."""
+
+    subset: Subset
+    value: Number
+    point: dict[int, Number]
+    is_unique: Callable[[], bool | None]
+    separated: Separated | None = None
+
+    @cached_property
+    def support(self) -> Subset:
+        """The non-zeros of one minimizer."""
+        if self.separated is not None:
+            return self.subset
+        return tuple(j for j in self.subset if sign(self.point[j], 1000))
+
+    def floats(self) -> dict[int, float]:
+        return {j: float(approximate(value)) for j, value in self.point.items()}
+
+
+class SubsetFits:
+    def __init__(self, statement: Statement) -> None:
+        self.statement = statement
+        self.intercept = list(range(statement.loss.n_columns, statement.size))
+        limits = zip(statement.lower, statement.upper, strict=True)
+        #: Whether each fit is one linear system.
+        self.is_plain = (
+            statement.loss.classes is None
+            and not statement.conditions
+            and not statement.cost.absolute
+            and all(pair in ((None, None), (ZERO, ZERO)) for pair in limits)
+        )
+        self.fit = lru_cache(maxsize=2000)(self._fit)
+
+    def _fit(self, subset: Subset) -> Fit | None:
+        """None if no point with these non-zeros is feasible."""
+        columns = [*subset, *self.intercept]
+        if self.is_plain:
+            return self._least_squares(subset, columns)
+        # A program needs a variable, so with none it gets one that is held at zero.
+        program = (
+            self.statement.on(columns) if columns else self.statement.on([0]).holding({0: ZERO})
+        )
+        program, separated = replace(program, expects_zeros=True), None
+        while True:
+            try:
+                optimum = solve(program)
+                break
+            except Contradiction:
+                return None
+            except Separated as found:
+                # The separated rows' terms are positive and fall to zero together: drop them.
+                assert program.loss is not None
+                separated = separated or found
+                program = replace(program, loss=program.loss.without(found.rows))
+
+        @cache
+        def is_unique() -> bool | None:
+            return least_norm(optimum, len(subset), solve)[1]
+
+        point = dict(zip(columns, optimum.point, strict=False))
+        return Fit(subset, optimum.value, point, is_unique, separated)
+
+    def _least_squares(self, subset: Subset, columns: list[int]) -> Fit:
+        loss, size = self.statement.loss.on(columns), len(columns)
+        scales = [power_of_two(exponent) for exponent in loss.exponents]
+        gram = loss.gram
+        system = fmpq_mat(size, size + 1, gram.entries()[: size * (size + 1)])
+        for k, j in enumerate(columns):
+            if j in self.statement.cost.square:
+                system[k, k] += self.statement.cost.square[j] / (loss.factor * scales[k] ** 2)
+        rows = echelon(system)
+        u = [rows.get(k, {}).get(size, ZERO) for k in range(size)]
+        value = gram[size, size] - sum((gram[k, size] * u[k] for k in range(size)), ZERO)
+        point = {j: u[k] / scales[k] for k, j in enumerate(columns)}
+        return Fit(subset, value * loss.factor, point, lambda: len(rows) == size)
+
+    def compare(self, first: Fit, second: Fit, offset: Number) -> int:
+        """The sign of first.value + offset − second.value."""
+        difference = first.value + offset - second.value
+        try:
+            return sign(difference, 300)
+        except Undecided:
+            if self._same_problem(first.support, second.support):
+                return sign(offset)
+        return sign(difference, 1200)
+
+    def _same_problem(self, first: Subset, second: Subset) -> bool:
+        """Whether one subset's problem is the other's in other coordinates."""
+        statement = self.statement
+        union = sorted({*first, *second})
+        columns = [*union, *self.intercept]
+        loss = statement.loss.on(columns)
+        functions = [statement.cost, *(condition.function for condition in statement.conditions)]
+        involved = set().union(*(function.support for function in functions))
+        free = [
+            j
+            for j in columns
+            if j not in involved and statement.lower[j] is None is statement.upper[j]
+        ]
+
+        def rank(subset: list[int]) -> int:
+            return loss.gram_on([columns.index(j) for j in subset]).rank()
+
+        # Columns that nothing limits or charges for count only through their span.
+        spans = [[j for j in free if j in side or j in self.intercept] for side in (first, second)]
+        if not rank(spans[0]) == rank(spans[1]) == rank(free):
+            return False
+
+        # The others must pair off as twins, up to sign, on which the problem acts alike.
+        entries = loss.matrix.entries()
+
+        def traits(j: int, side: int) -> list[object]:
+            limits = [statement.lower[j], statement.upper[j]][::side]
+            return [
+                [side * entry for entry in entries[:, columns.index(j)]],
+                [None if limit is None else side * limit for limit in limits],
+                [terms_of(f.linear.get(j, ZERO) * side) for f in functions],
+                [terms_of(part.get(j, ZERO)) for f in functions for part in f.parts[1:]],
+            ]
+
+        unmatched = [traits(j, 1) for j in second if j not in free]
+        for j in first:
+            if j not in free:
+                twin = next((t for side in (1, -1) if (t := traits(j, side)) in unmatched), None)
+                if twin is None:
+                    return False
+                unmatched.remove(twin)
+        return not unmatched
