@@ -1,0 +1,121 @@
+"""Tables for a terminal and for a notebook. Users' text stays text in both."""
+
+from __future__ import annotations
+
+import html
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+
+def printable(text: str) -> str:
+    """One line that a terminal shows and does not obey: control characters are spelled out."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def number(value: float) -> str:
+    """The shortest text that names this float."""
+    return repr(float(value)).removesuffix(".0")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+class Table(NamedTuple):
+    """Text is set flush left, and numbers in full, on their decimal points. None is no entry.
+
+    Of more than `most` rows, only the first and the last are shown.
+    """
+
+    header: Sequence[str] | None
+    rows: Iterable[Sequence[Any]]
+    most: int | None = None
+
+    def text(self) -> str:
+        lines = self._lines()
+        widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
+        if self.header is not None:
+            lines.insert(1, ["-" * width for width in widths])
+        return "\n".join(
+            "  ".join(c + " " * (w - _width(c)) for c, w in zip(line, widths, strict=True)).rstrip()
+            for line in lines
+        )
+
+    def html(self) -> str:
+        def row(tag: str, cells: list[str]) -> str:
+            style = "text-align:left;white-space:pre;font-family:monospace"
+            entries = (f'<{tag} style="{style}">{html.escape(cell)}</{tag}>' for cell in cells)
+            return f"<tr>{''.join(entries)}</tr>"
+
+        lines = self._lines()
+        head = "" if self.header is None else f"<thead>{row('th', lines.pop(0))}</thead>"
+        return f"<table>{head}<tbody>{''.join(row('td', line) for line in lines)}</tbody></table>"
+
+    def _lines(self) -> list[list[str]]:
+        rows = list(self.rows)
+        if self.most is not None and len(rows) > self.most:
+            last = self.most // 3
+            first = self.most - last - 1
+            gap = [f"… {len(rows) - first - last:,} more", *[None] * (len(rows[0]) - 1)]
+            rows = [*rows[:first], gap, *rows[len(rows) - last :]]
+        columns = [_column(cells) for cells in zip(*rows, strict=True)]
+        lines = [list(line) for line in zip(*columns, strict=True)]
+        return lines if self.header is None else [list(map(_cell, self.header)), *lines]
+
+
+def _column(values: Sequence[Any]) -> list[str]:
+    cells = [_cell(value) for value in values]
+    points = {
+        k: len(cells[k].partition(".")[0].partition("e")[0])
+        for k, value in enumerate(values)
+        if isinstance(value, int | float) and not isinstance(value, bool)
+    }
+    point = max(points.values(), default=0)
+    return [" " * (point - points.get(k, point)) + cell for k, cell in enumerate(cells)]
+
+
+def _cell(value: Any) -> str:
+    if value is None:
+        return ""
+    return number(value) if isinstance(value, float) else printable(str(value))
+
+
+def _width(text: str) -> int:
+    return sum(
+        0 if unicodedata.combining(c) else 2 if unicodedata.east_asian_width(c) in "WF" else 1
+        for c in text
+    )
+
+
+def as_text(blocks: Iterable[str | Table]) -> str:
+    """Passages and tables, with a blank line between them."""
+    return "\n\n".join(b.text() if isinstance(b, Table) else _passage(b) for b in blocks)
+
+
+def as_html(blocks: Iterable[str | Table]) -> str:
+    """The same for a notebook. The classes keep MathJax from reading a name such as $x$."""
+    parts = (
+        b.html()
+        if isinstance(b, Table)
+        else f'<pre style="white-space:pre-wrap">{html.escape(_passage(b))}</pre>'
+        for b in blocks
+    )
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def _passage(text: str) -> str:
+    return "\n".join(map(printable, text.split("\n")))
+
+
+class Displayed:
+    """A result whose `repr` and notebook view both come from `_blocks`."""
+
+    def _blocks(self) -> Iterable[str | Table]:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return as_text(self._blocks())
+
+    def _repr_html_(self) -> str:
+        return as_html(self._blocks())

@@ -1,0 +1,1 @@
+"""Keep a solution in a file, read it back, and prove it again."""
