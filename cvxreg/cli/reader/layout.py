@@ -1,0 +1,227 @@
+"""Split lines into cells, and find the delimiter and the header."""
+
+from __future__ import annotations
+
+import csv
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ...errors import InputError
+from .names import folded
+from .numerals import is_number
+from .settings import DELIMITERS, ReaderOptions
+
+#: A file of one column is split on a character that `read_lines` has removed.
+NO_DELIMITER = "\0"
+_SAMPLE_LINES, _SAMPLE_CHARACTERS = 300, 200_000
+
+
+class Row(NamedTuple):
+    line: int
+    cells: list[str]
+
+    @property
+    def extent(self) -> int:
+        """The number of cells, without the empty ones at the end."""
+        size = len(self.cells)
+        while size and not self.cells[size - 1]:
+            size -= 1
+        return size
+
+    @property
+    def is_comment(self) -> bool:
+        return self.cells[0].startswith("#")
+
+    @property
+    def has_number(self) -> bool:
+        return any(map(is_number, self.cells))
+
+
+@dataclass(frozen=True)
+class Layout:
+    delimiter: str
+    #: None if the first row looks like data.
+    header: Row | None
+    #: R leaves out the header's cell above the row names.
+    header_is_short: bool = False
+
+
+def without_wrapping(lines: list[str], options: ReaderOptions) -> tuple[list[str], str | None]:
+    """Blank the lines that are not the table's, and give the delimiter if it is stated."""
+    skipped = min(options.skip_rows or 0, len(lines))
+    lines = [""] * skipped + ["" if line.startswith("```") else line for line in lines[skipped:]]
+    if for_excel := re.fullmatch(r'"?sep=([^"])"?[,;\t ]*', lines[0]):
+        lines[0] = ""
+    return lines, options.delimiter or (for_excel[1] if for_excel else None)
+
+
+def split(lines: Sequence[str], delimiter: str, source: str) -> list[Row]:
+    """The rows that are not blank, with their cells unpadded."""
+    try:
+        return list(_rows(lines, delimiter, source, strict=True))
+    except InputError:
+        # Padding after a closing quote is harmless. A quote left open swallows rows.
+        return list(_rows(lines, delimiter, source, strict=False))
+
+
+def _rows(lines: Sequence[str], delimiter: str, source: str, *, strict: bool) -> Iterator[Row]:
+    if delimiter == " ":
+        lines = [line.replace("\t", " ").strip() for line in lines]
+    ended = (line + "\n" for line in lines)
+    reader = csv.reader(ended, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    line = 1
+    try:
+        for cells in reader:
+            if not strict and any("\n" in cell for cell in cells):
+                raise InputError(f"{source}, line {line}: a quote is opened and not closed")
+            cells = [cell.strip() for cell in cells]
+            # In a file of one column, "" is a missing value and not a blank row.
+            if any(cells) or (delimiter == NO_DELIMITER and '"' in lines[line - 1]):
+                yield Row(line, cells)
+            line = reader.line_num + 1
+    except csv.Error:
+        raise InputError(
+            f"{source}, line {line}: a field is longer than the limit, "
+            f"{csv.field_size_limit():,} characters, or a quote is not closed"
+        ) from None
+
+
+def detect(
+    lines: Sequence[str], delimiter: str | None, options: ReaderOptions, wanted: Sequence[str]
+) -> Layout:
+    """The best reading of the first lines. `wanted` are names that the header should hold."""
+    sample, keys = _sample(lines), {folded(name) for name in wanted if not is_number(name)}
+    ranked = []
+    for candidate in [delimiter] if delimiter else [*DELIMITERS.values(), NO_DELIMITER]:
+        rows = _sample_rows(sample, candidate)
+        body = _of_usual_width(rows)
+        if not body or (len(body[0].cells) == 1 and candidate not in (delimiter, NO_DELIMITER)):
+            continue
+        numbers = sum(is_number(cell) for row in body for cell in row.cells)
+        if candidate == NO_DELIMITER and ranked and numbers < len(body) / 2:
+            continue
+        layout = Layout(candidate, None)
+        if not options.no_header:
+            layout = _with_header(
+                candidate, rows, body, sample, keys, options.skip_rows is not None
+            )
+        header = layout.header
+        rank = (_holds(header, keys), header is not None, numbers, not layout.header_is_short)
+        ranked.append((rank, layout))
+    if not ranked:
+        return Layout(delimiter or ",", None)
+    return max(ranked, key=lambda pair: pair[0])[1]
+
+
+def _sample(lines: Sequence[str]) -> Sequence[str]:
+    filled = size = 0
+    for k, line in enumerate(lines):
+        filled, size = filled + bool(line), size + len(line)
+        if filled > _SAMPLE_LINES or (filled > 12 and size > _SAMPLE_CHARACTERS):
+            return lines[:k]
+    return lines
+
+
+def _sample_rows(sample: Sequence[str], delimiter: str) -> list[Row]:
+    """As many rows as this delimiter can split. The sample may end inside a quoted cell."""
+    attempts: list[list[Row]] = [[], []]
+    for rows, strict in zip(attempts, (True, False), strict=True):
+        try:
+            for row in _rows(sample, delimiter, "", strict=strict):
+                rows.append(row)
+            return rows
+        except InputError:
+            continue
+    return max(attempts, key=len)
+
+
+def _of_usual_width(rows: list[Row]) -> list[Row]:
+    """The rows as wide as most of those with numbers are."""
+    every = Counter(len(row.cells) for row in rows)
+    numeric = Counter(len(row.cells) for row in rows if row.has_number and not row.is_comment)
+    width = max(every, key=lambda width: (numeric[width], every[width], width), default=0)
+    return [row for row in rows if len(row.cells) == width]
+
+
+def _holds(row: Row | None, keys: set[str]) -> bool:
+    return row is not None and any(folded(cell) in keys for cell in row.cells)
+
+
+def _with_header(
+    delimiter: str,
+    rows: list[Row],
+    body: list[Row],
+    lines: Sequence[str],
+    keys: set[str],
+    is_first: bool,
+) -> Layout:
+    width, extent = len(body[0].cells), max(row.extent for row in body)
+
+    def as_header(row: Row) -> Layout | None:
+        row = _without_marker(row, delimiter, width)
+        if len(row.cells) >= extent and (row.extent <= width or _holds(row, keys)):
+            return Layout(delimiter, row)
+        below = [other for other in body if other.line > row.line]
+        if len(row.cells) == extent - 1 and _have_row_names(below, delimiter, lines):
+            return Layout(delimiter, row, header_is_short=True)
+        # The wanted names mark the header even so, and the rows that do not fit it are reported.
+        return Layout(delimiter, row) if _holds(row, keys) and row.extent > 1 else None
+
+    if is_first:
+        return as_header(rows[0]) or Layout(delimiter, rows[0])
+
+    def is_data(row: Row) -> bool:
+        filled = sum(map(bool, row.cells))
+        fits = len(row.cells) >= extent and row.extent <= width
+        return fits and 2 * filled > extent and row.has_number and not row.is_comment
+
+    above = list(itertools.takewhile(lambda row: not is_data(row), rows))
+    data = rows[len(above) :]
+    # Export details such as "Rows,100" look like data, so look for the wanted names below them.
+    named = [row for row in data if not row.has_number and _holds(row, keys)][:1]
+    candidates = above + named + (data[:1] if _is_partly_numeric_header(data, keys) else [])
+
+    def merit(layout: Layout) -> tuple[bool, ...] | tuple[bool, bool, int]:
+        assert layout.header is not None
+        names = set(layout.header.cells) - {""}
+        fits = extent - 1 <= len(layout.header.cells) <= width
+        holds = _holds(layout.header, keys)
+        return holds, fits or not holds, len(names)
+
+    layouts = filter(None, map(as_header, candidates))
+    return max(layouts, key=merit, default=Layout(delimiter, None))
+
+
+def _without_marker(row: Row, delimiter: str, width: int) -> Row:
+    """NumPy writes "# " before a header, and NIST "Data:"."""
+    first, rest = row.cells[0], row.cells[1:]
+    if delimiter == " " and len(rest) == width and (first == "#" or first.endswith(":")):
+        return Row(row.line, rest)
+    return Row(row.line, [first.removeprefix("# "), *rest])
+
+
+def _have_row_names(rows: list[Row], delimiter: str, lines: Sequence[str]) -> bool:
+    """Whether the first cells are row names, and not the halves of numbers such as 1,5."""
+    labels = [row.cells[0] for row in rows]
+    if not labels or len(set(labels)) < len(labels):
+        return False
+    if lines[rows[0].line - 1].lstrip().startswith('"') or not any(map(is_number, labels)):
+        return True
+    if delimiter == ",":
+        return len(rows[0].cells) > 2 and labels == [str(k + 1) for k in range(len(labels))]
+    return all(label.isdecimal() for label in labels)
+
+
+def _is_partly_numeric_header(rows: list[Row], keys: set[str]) -> bool:
+    """Some columns may be named by years or wavelengths, or by pandas: ",0,1,2"."""
+    if len(rows) < 2:
+        return False
+    first = rows[0].cells
+    if first == ["", *map(str, range(len(first) - 1))]:
+        return True
+    below = {cell for row in rows[1:] for cell in row.cells}
+    return _holds(Row(0, [cell for cell in first if cell not in below]), keys)

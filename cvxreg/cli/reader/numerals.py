@@ -1,0 +1,102 @@
+"""Numbers as people write them: with either decimal mark, and with thousands grouped or not."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+
+from ...errors import InputError
+from ..output import note, quoted
+
+MARK_NAMES = {".": "point", ",": "comma"}
+
+
+def _grammar(mark: str, group: str) -> re.Pattern[str]:
+    grouped = rf"[1-9]\d{{0,2}}(?P<group>[{group} '’])\d{{3}}(?:(?P=group)\d{{3}})*"
+    # "1." is a number, as NumPy prints it; "1," is a number and a delimiter.
+    fraction = r"\.\d*" if mark == "." else r",\d+"
+    digits = rf"(?:{grouped}|\d+)(?:{fraction})?|[{mark}]\d+"
+    return re.compile(rf"[+-]?(?:{digits})(?:[eE][+-]?\d+|[dD][+-]\d+)?", re.ASCII)
+
+
+_GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
+_PLAIN_CHARACTERS = re.compile(r"[0-9eE+\-.]*")
+# Not NFKC, which would read 10² as 102.
+_TO_ASCII = {0xFF01 + k: 0x21 + k for k in range(94)} | str.maketrans("−–\xa0\u202f\u2009", "--   ")
+
+
+def numeral(cell: str, mark: str) -> str | None:
+    """The cell as `float` and `Decimal` take it, digit for digit; None if it is no number."""
+    text = cell if cell.isascii() else cell.translate(_TO_ASCII)
+    found = _GRAMMARS[mark].fullmatch(text)
+    if found is None:
+        return None
+    if found["group"]:
+        text = text.replace(found["group"], "")
+    return text.replace(",", ".").lower().replace("d", "e")
+
+
+def is_number(cell: str) -> bool:
+    return numeral(cell, ".") is not None or numeral(cell, ",") is not None
+
+
+def is_infinite(cell: str) -> bool:
+    return unicodedata.normalize("NFKC", cell).lstrip("+-−").lower() in ("inf", "infinity", "∞")
+
+
+def are_plain(cells: Sequence[str]) -> bool:
+    """Whether all are numbers that `float` takes as they stand. Much quicker than `numeral`."""
+    if not _PLAIN_CHARACTERS.fullmatch("".join(cells)):
+        return False
+    try:
+        sum(map(float, cells))
+    except ValueError:
+        return False
+    return True
+
+
+def decimal_mark(
+    columns: Sequence[Sequence[str]], place: Callable[[int, int], str], *, suspect: bool = False
+) -> str:
+    """The one decimal mark that reads all the numbers. `place(column, row)` names a cell.
+
+    1.234 alone has a decimal point, with a remark if the file is `suspect`; 1,234 alone is refused.
+    """
+    text = ["\n".join(cells) for cells in columns]
+    if not suspect and not any(re.search(r"[,，]\d|\.\d{3}\.", each) for each in text):
+        return "."
+    only: dict[str, str] = {}
+    either: dict[str, str] = {}
+    for j, cells in enumerate(columns):
+        for i, cell in enumerate(cells):
+            point, comma = numeral(cell, "."), numeral(cell, ",")
+            if point == comma:
+                continue
+            if point is None or comma is None:
+                found, mark = only, "," if point is None else "."
+            else:
+                found, mark = either, "." if "." in point else ","
+            if mark not in found:
+                found[mark] = f"{quoted(cell)} in {place(j, i)}"
+    if len(only) == 2:
+        raise InputError(
+            f"{only['.']} needs a decimal point, but {only[',']} needs a decimal comma; "
+            "write them all one way"
+        )
+    if not only and "," in either:
+        raise InputError(
+            f"{either[',']} is ambiguous: give --decimal comma if the comma is a decimal mark, "
+            "or --decimal point if it separates thousands"
+        )
+    if "," in only:
+        grouping = (
+            f", and the point of {either['.']} as grouping thousands" if "." in either else ""
+        )
+        note(f"read the comma as the decimal mark{grouping}")
+        return ","
+    if "," in either:
+        note(f"read the comma of {either[',']} as grouping thousands, because of {only['.']}")
+    elif not only and "." in either:
+        note(f"read the point of {either['.']} as a decimal mark (--decimal comma overrides)")
+    return "."
