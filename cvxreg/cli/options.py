@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError, _ArgumentGroup
 from decimal import Decimal, InvalidOperation
 
 REGULARIZERS = ("l2", "l1", "l0")
@@ -74,6 +74,12 @@ def add_data_options(parser: ArgumentParser) -> None:
     add_reader_options(parser)
 
 
+def add_saved_options(parser: ArgumentParser) -> None:
+    parser.add_argument("saved", metavar="SAVED", help="a file from `cvxreg fit --save`")
+    parser.add_argument("data", metavar="DATA", help="a table; - is standard input")
+    add_reader_options(parser)
+
+
 def add_problem_options(parser: ArgumentParser) -> None:
     """Penalties, budgets and constraints."""
     group = parser.add_argument_group(
@@ -116,7 +122,11 @@ def add_solver_options(parser: ArgumentParser) -> None:
     group.add_argument(
         "--solver", metavar="NAME", help="CVXPY's solver for the start; the answer is the same"
     )
-    group.add_argument(
+    add_time_limit_option(group)
+
+
+def add_time_limit_option(parser: ArgumentParser | _ArgumentGroup) -> None:
+    parser.add_argument(
         "--time-limit", type=seconds, metavar="SECONDS", help="give up after this long"
     )
 

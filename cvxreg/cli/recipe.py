@@ -161,7 +161,7 @@ class Recipe:
         for name, times in Counter(names).items():
             if times > 1:
                 raise InputError(f"two of the model's columns would be {quoted(name)}; rename one")
-        return X, names
+        return np.asarray(X), names
 
     def _useful_monomials(self, owners: Sequence[int]) -> list[bool]:
         """A dummy's square is the dummy again, and two of one category multiply to zero."""

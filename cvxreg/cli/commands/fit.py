@@ -1,0 +1,76 @@
+"""Fit a model to a file, and prove the answer.
+
+examples:
+  cvxreg fit data.csv --target y --l1 0.5 --standardize
+  cvxreg fit data.csv --target y --degree 10 --bias --zero 3-10
+  cvxreg fit data.csv --target sick --loss logistic --l2 0.01 --lower 0 --save fit.json
+"""
+
+from __future__ import annotations
+
+import os
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
+
+from ...errors import InputError
+from .. import options, report
+from ..output import note, number, print_json, print_table, say
+
+if TYPE_CHECKING:
+    from ...problem import Problem
+    from ...solution import Solution
+
+
+def configure(parser: ArgumentParser) -> None:
+    options.add_data_options(parser)
+    options.add_problem_options(parser)
+    options.add_solver_options(parser)
+    options.add_json_option(parser)
+    parser.add_argument(
+        "--save", metavar="FILE", help="keep the solution, for `cvxreg verify` and `cvxreg predict`"
+    )
+
+
+def run(args: Namespace) -> int:
+    from .. import building
+
+    if args.save is not None:
+        _check_destination(args.save, args.file)
+    dataset = building.load(args)
+    problem, target = building.problem(args, dataset.loss), dataset.recipe.target.name
+    solution = problem.solve(solver=args.solver, time_limit=args.time_limit)
+    if args.save is not None:
+        solution.save(args.save, recipe=dataset.recipe.to_json())
+        note(f"saved the solution in {args.save}")
+    if args.json:
+        print_json(report.data_as_json(problem.loss, target) | report.as_json(problem, solution))
+    else:
+        _print(problem, solution, target)
+    return 0
+
+
+def _check_destination(path: str, data: str) -> None:
+    """Before the solve, which can be long."""
+    path = os.path.expanduser(path)
+    if path in ("", "-") or os.path.isdir(path):
+        raise InputError(f"--save needs the name of a file, not {path!r}")
+    if not os.path.isdir(folder := os.path.dirname(path) or "."):
+        raise InputError(f"--save: there is no folder {folder}")
+    if os.path.exists(path) and os.path.exists(data) and os.path.samefile(path, data):
+        raise InputError(f"--save would overwrite the data, {data}")
+
+
+def _print(problem: Problem, solution: Solution, target: str) -> None:
+    say(f"fit         {report.data_line(problem.loss, target)}")
+    say(problem)
+    say()
+    print_table(["", "column", "coefficient"], report.coefficient_rows(problem.loss, solution))
+    if rows := [each[1:] for each in report.multipliers(problem, solution)]:
+        say()
+        print_table(["constraint", "multiplier"], rows)
+    say()
+    say(f"objective   {number(solution.objective)}")
+    if solution.lam is not None:
+        say(f"λ           {number(solution.lam)}")
+    say(f"unique      {report.uniqueness(problem, solution)}")
+    say(f"status      {report.what_is_proved(solution)}")

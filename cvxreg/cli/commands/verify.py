@@ -1,0 +1,36 @@
+"""Prove a saved solution again from its data, without a solver.
+
+DATA is read as `cvxreg fit` read it. Exit status: 0 if the proof holds; 1 if a digit or the
+data has changed; 2 if a file cannot be read.
+"""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+
+from .. import options
+from ..output import print_json, say
+
+
+def configure(parser: ArgumentParser) -> None:
+    options.add_saved_options(parser)
+    for flag, role in (("--target", "target"), ("--weight", "sample weights")):
+        parser.add_argument(
+            flag, metavar="NAME", help=f"the column of the {role}, if SAVED does not name it"
+        )
+    options.add_time_limit_option(parser)
+    options.add_json_option(parser)
+
+
+def run(args: Namespace) -> int:
+    from .. import saved
+
+    solution, recipe, table = saved.load(args, fitting=True)
+    result = solution.verify(recipe.loss_of(table), time_limit=args.time_limit)
+    if args.json:
+        print_json(
+            {"passed": result.passed, "same_data": result.same_data, "failures": result.failures}
+        )
+    else:
+        say(result)
+    return 0 if result.passed else 1

@@ -1,0 +1,68 @@
+"""How close CVXPY comes by itself: the literal problem, solved once and not refined."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import math
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+
+from ..problem import Problem
+from ..solution import Solution
+
+#: CVXPY compiles and factors without looking at the clock, so the size is limited too.
+MAX_ENTRIES, MAX_COLUMNS = 200_000, 2_000
+SECONDS = 10.0
+_TIME_LIMIT_OPTION = {
+    None: "time_limit",  # CVXPY chooses OSQP or Clarabel.
+    "CLARABEL": "time_limit",
+    "HIGHS": "time_limit",
+    "OSQP": "time_limit",
+    "SCS": "time_limit_secs",
+}
+
+
+class Attempt(NamedTuple):
+    #: −log₁₀ of the largest error over the largest true entry, from 0 to 16. None if unknown.
+    digits: float | None
+    solver: str | None
+    #: CVXPY's own status, or why there is no figure.
+    status: str
+
+
+def attempt(
+    problem: Problem, truth: Solution, solver: str | None, seconds: float | None
+) -> Attempt:
+    """`solver` None leaves the choice to CVXPY."""
+    loss, solver = problem.loss, solver and solver.upper()
+    if not problem.is_convex:
+        return Attempt(None, None, "not run: mixed-integer")
+    if loss.n_rows * loss.n_columns > MAX_ENTRIES or loss.n_columns > MAX_COLUMNS:
+        return Attempt(None, None, "not run: too large")
+    if truth.unique is False:
+        return Attempt(None, None, "not run: many minimizers")
+    option = _TIME_LIMIT_OPTION.get(solver)
+    limit = {option: min(SECONDS, seconds or SECONDS)} if option else {}
+    try:
+        with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
+            literal = problem.to_cvxpy()
+            literal.solve(solver=solver, **limit)
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException:  # A panic in Clarabel is no Exception.
+        return Attempt(None, solver, "solver error")
+    found = {variable.name(): variable.value for variable in literal.variables()}
+    name = literal.solver_stats.solver_name
+    if found["coef"] is None:
+        return Attempt(None, name, literal.status)
+    answer = np.append(found["coef"], found.get("intercept", 0.0))
+    return Attempt(_digits(answer, np.append(truth.coef, truth.intercept)), name, literal.status)
+
+
+def _digits(answer: np.ndarray, truth: np.ndarray) -> float:
+    """Where the truth is all zero, these are decimal places."""
+    error = float(np.abs(answer - truth).max()) / (float(np.abs(truth).max()) or 1.0)
+    return -math.log10(max(error, 1e-16)) if error < 1 else 0.0
