@@ -1,0 +1,314 @@
+"""Solve the constrained and the penalized form, each on its own, and say how they match."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..arithmetic.real import sign
+from ..arithmetic.rounding import ZERO, rational
+from ..errors import InfeasibleError, InputError
+from ..model.constraints import Budget, Zero
+from ..model.frozen import Frozen
+from ..model.inputs import non_negative, plain, show
+from ..model.regularizers.base import Regularizer
+from ..model.terms import Objective, Penalty
+from ..problem import Problem
+from ..solver.answer import closest
+from ..solving import ExactSolution
+from .coincidence import (
+    budget_meets_penalty,
+    matching_lams,
+    objectives_agree,
+    penalty_meets_budget,
+)
+from .forms import Forms, float_at_least, lam_range, multipliers, support
+from .sizes import Size, Sizes
+
+
+class Comparison(Frozen):
+    """The two forms of one regularizer `r`.
+
+    Attributes:
+        constrained, penalized: The two solutions. One is None if no number that a float can hold
+            matches the given one, and `reason` then says why.
+        constrained_problem, penalized_problem: What they solve.
+        C, lam: The budget and the penalty. One was given, and the other matches it.
+        lam_range: The least and the greatest λ that match. None if, with L0, none does.
+        coincide: Proved: the constrained solution minimizes the penalized problem, up to the
+            rounding of `lam` or `C`.
+        max_difference: The largest difference in a coefficient or the intercept.
+        notes: Sentences on anything unusual, such as a slack budget.
+    """
+
+    def __init__(
+        self,
+        forms: Forms,
+        constrained: ExactSolution | None,
+        penalized: ExactSolution | None,
+        *,
+        C: Any,
+        lam: Any,
+        lam_range: tuple[float, float] | None,
+        coincide: bool = False,
+        reason: str | None = None,
+        notes: Sequence[str] = (),
+        sizes: Sizes | None = None,
+    ) -> None:
+        self.r = forms.r
+        self.constrained = None if constrained is None else constrained.solution
+        self.penalized = None if penalized is None else penalized.solution
+        self.constrained_problem = None if constrained is None else constrained.problem
+        self.penalized_problem = None if penalized is None else penalized.problem
+        self.C, self.lam, self.lam_range = C, lam, lam_range
+        self.coincide, self.reason, self.notes = coincide, reason, tuple(notes)
+        self._forms, self._sizes = forms, sizes
+
+    @property
+    def max_difference(self) -> float | None:
+        a, b = self.constrained, self.penalized
+        if a is None or b is None:
+            return None
+        return max(float(np.abs(a.coef - b.coef).max()), abs(a.intercept - b.intercept))
+
+    @cached_property
+    def sizes(self) -> tuple[Size, ...] | None:
+        """For L0: each size `k`, with its best `objective` and `support`, and its `lam_range`."""
+        return None if self.r.is_convex else (self._sizes or Sizes(self._forms)).table()
+
+    @property
+    def lam_ranges(self) -> dict[int, tuple[float, float] | None] | None:
+        """For L0: the range of λ that gives each size, or None where no λ does."""
+        return None if self.sizes is None else {size.k: size.lam_range for size in self.sizes}
+
+    @property
+    def unreachable(self) -> tuple[int, ...]:
+        """For L0: the sizes that a budget gives and no penalty does."""
+        return tuple(size.k for size in self.sizes or () if size.lam_range is None)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_sizes": None}
+
+    def __repr__(self) -> str:
+        return (
+            f"Comparison(C={self.C!r}, lam={self.lam!r}, lam_range={self.lam_range!r}, "
+            f"coincide={self.coincide}, max_difference={self.max_difference!r})"
+        )
+
+    def __str__(self) -> str:
+        verdict = "coincide" if self.coincide else "do not coincide"
+        numbers = f"C = {show(self.C)}" + ("" if self.lam is None else f", λ = {show(self.lam)}")
+        lines = [f"{self.r.formula()} with {numbers}: the forms {verdict}."]
+        if self.max_difference is not None:
+            lines.append(f"The solutions differ by at most {self.max_difference:.3g}.")
+        return "\n".join([*lines, *([self.reason] if self.reason else []), *self.notes])
+
+
+def compare(
+    problem: Problem, r: Any = None, *, lam: Any = None, C: Any = None, solver: str | None = None
+) -> Comparison:
+    """From a budget `r <= C` find λ, or from a penalty `lam * r` find C, and solve both forms.
+
+    `r` says which regularizer, where the problem has several. The other penalties and constraints
+    stay in both forms. To test a number of your own, give `lam` for a problem with a budget, or
+    `C` for one with a penalty.
+    """
+    forms, term = _split(problem, r, solver)
+    from_budget = isinstance(term, Budget)
+    if (C if from_budget else lam) is not None:
+        has, wants = ("budget", "lam") if from_budget else ("penalty", "C")
+        raise InputError(f"the problem already has its {has}, {term!r}; only {wants} can be given")
+    if isinstance(term, Budget):
+        C, lam = term.C, None if lam is None else plain(non_negative(lam, "lam"))
+    else:
+        lam, C = term.lam, None if C is None else plain(non_negative(C, "the budget C"))
+
+    if not forms.r.is_convex:
+        return _compare_sizes(forms, C, lam, from_budget)
+    if not forms.rest.is_convex:
+        return _compare_within_subset(forms, C, lam, from_budget)
+    return (_from_budget if from_budget else _from_penalty)(forms, C, lam)
+
+
+def _split(problem: Any, r: Any, solver: str | None) -> tuple[Forms, Budget | Penalty]:
+    """The term that is compared, and the problem without it."""
+    if not isinstance(problem, Problem):
+        raise InputError(
+            f"problem must be a Problem, such as Problem(loss, [L2() <= C]), not {problem!r}"
+        )
+    if not (r is None or isinstance(r, Regularizer | Budget | Penalty)):
+        raise InputError(f"r must be one of the problem's regularizers, such as L1(), not {r!r}")
+    terms: list[Budget | Penalty] = [*problem.penalties, *problem.budgets]
+    if not terms:
+        raise InputError("the problem has no penalty or budget to compare; add lam * r or r <= C")
+
+    def is_meant(term: Budget | Penalty) -> bool:
+        if r is None or isinstance(r, Regularizer):
+            return r is None or term.regularizer == r
+        return type(term) is type(r) and term.regularizer == r.regularizer
+
+    chosen = [term for term in terms if is_meant(term)]
+    listed = ", ".join(map(repr, chosen or terms))
+    if not chosen:
+        raise InputError(f"r is {r!r}, but the problem has only {listed}")
+    first = chosen[0]
+    if any(term.regularizer != first.regularizer for term in chosen):
+        raise InputError(
+            f"the problem has several regularizers ({listed}); say which to compare, as in "
+            f"r={first.regularizer!r}"
+        )
+    if any(type(term) is not type(first) for term in chosen):
+        raise InputError(
+            f"the problem has both a penalty and a budget ({listed}); pass one of the two as r"
+        )
+    penalties = tuple(p for p in problem.penalties if p not in chosen)
+    constraints = [c for c in problem.constraints if c not in chosen]
+    forms = Forms(
+        Problem(Objective(problem.loss, penalties), constraints), first.regularizer, solver
+    )
+    if budgets := [term for term in chosen if isinstance(term, Budget)]:
+        return forms, min(budgets, key=lambda budget: budget.exact_C)
+    return forms, forms.r * sum((p.exact_lam for p in problem.penalties if p in chosen), ZERO)
+
+
+def _from_budget(forms: Forms, C: Any, given: Any) -> Comparison:
+    constrained = forms.solve(forms.constrained(C), ranges=True)
+    ends, least = lam_range(constrained), multipliers(constrained)[0]
+    lam = ends[0] if given is None else given
+    known = {"C": C, "lam": lam, "lam_range": ends}
+    if given is None and (least is None or math.isinf(lam) or (lam == 0 and sign(least))):
+        reason = (
+            "No finite λ matches: C is the least feasible budget, and the penalized solution only "
+            "tends to the constrained one as λ grows."
+            if least is None
+            else f"The matching λ {'overflows' if lam else 'underflows'} a float; rescale X or y."
+        )
+        return Comparison(forms, constrained, None, **known, reason=reason)
+
+    penalized = forms.solve(forms.penalized(lam))
+    both = forms, constrained, penalized
+    meets = penalty_meets_budget(*both) or (given is not None and budget_meets_penalty(*both))
+    notes, size = [], closest(forms.size(constrained))
+    if ends == (0, 0) and size < C:
+        notes.append(f"The budget is slack: the fit uses only {show(size)} of it, so λ = 0.")
+        if lam == 0 and (forms.rest.constraints or size == 0):
+            notes += _range_notes(matching_lams(forms, penalized))
+    notes += _range_notes(ends) + _uniqueness_notes(penalized)
+    return Comparison(*both, **known, coincide=meets and objectives_agree(*both), notes=notes)
+
+
+def _from_penalty(forms: Forms, given: Any, lam: Any) -> Comparison:
+    penalized = forms.solve(forms.penalized(lam))
+    size, ends = forms.size(penalized), matching_lams(forms, penalized)
+    C = closest(size) if given is None else given
+    notes = _range_notes(ends) + _uniqueness_notes(penalized)
+    if given is None and (math.isinf(C) or (C == 0 and sign(size))):
+        reason = f"The matching C {'overflows' if C else 'underflows'} a float; rescale X or y."
+        return Comparison(forms, None, penalized, C=C, lam=lam, lam_range=ends, reason=reason)
+    try:
+        constrained = forms.solve(forms.constrained(C), ranges=True)
+    except InfeasibleError:
+        if given is not None:
+            raise
+        C = math.nextafter(C, math.inf)
+        constrained = forms.solve(forms.constrained(C), ranges=True)
+        notes.append("C is rounded up, since the nearest float is below the least feasible budget.")
+
+    both = forms, constrained, penalized
+    meets = budget_meets_penalty(*both) or (given is not None and penalty_meets_budget(*both))
+    coincide = meets and objectives_agree(*both)
+    return Comparison(*both, C=C, lam=lam, lam_range=ends, coincide=coincide, notes=notes)
+
+
+def _range_notes(ends: tuple[float, float]) -> list[str]:
+    least, greatest = ends
+    if least == greatest:
+        return []
+    if ends == (0, math.inf):
+        return ["The penalty has no effect: this fit is a minimizer at every λ."]
+    if math.isinf(greatest):
+        return [f"Every λ from {show(least)} up gives this fit: r(θ) can be no smaller."]
+    return [f"The path is flat: every λ from {show(least)} to {show(greatest)} gives this fit."]
+
+
+def _uniqueness_notes(penalized: ExactSolution) -> list[str]:
+    if penalized.solution.unique is not False:
+        return []
+    return ["The penalized problem has many minimizers, so the coefficients need not agree."]
+
+
+def _compare_sizes(forms: Forms, C: Any, lam: Any, from_budget: bool) -> Comparison:
+    """L0, where a budget may match no λ at all."""
+    if not forms.rest.is_convex:
+        raise InputError("the problem has both an L0 penalty and an L0 budget; compare one alone")
+    penalized = None if from_budget else forms.solve(forms.penalized(lam))
+    C = len(support(penalized)) if penalized is not None and C is None else C
+    constrained = forms.solve(forms.constrained(C))
+    sizes, k = Sizes(forms), len(support(constrained))
+    exact, ends = sizes.exact_range(k), sizes.lam_range(k)
+    known: dict[str, Any] = {"C": C, "lam_range": ends, "sizes": sizes}
+    reason = None
+    if exact is None:
+        reason = (
+            f"No λ reaches k = {k}: at every λ, fewer or more columns have a lower penalized "
+            "objective."
+        )
+    elif lam is None:
+        # Just below its least λ, a larger subset wins.
+        lam = float_at_least(exact[0])
+        if math.isinf(lam) or (ends is not None and ends[1] == 0):
+            reason = f"The matching λ {'overflows' if lam > 1 else 'underflows'} a float."
+            return Comparison(forms, constrained, None, lam=lam, reason=reason, **known)
+    if lam is None:
+        return Comparison(forms, constrained, None, lam=None, reason=reason, **known)
+
+    penalized = penalized or forms.solve(forms.penalized(lam))
+    rounded = closest(rational(lam))
+    coincide = support(penalized) == support(constrained) or (
+        ends is not None
+        and math.nextafter(ends[0], 0) <= rounded <= math.nextafter(ends[1], math.inf)
+    )
+    notes = [f"The budget is slack: the best fit has only {k} non-zeros."] if k + 1 <= C else []
+    if ends is not None and ends[0] < ends[1]:
+        upto = "up" if math.isinf(ends[1]) else f"to {show(ends[1])}"
+        notes.append(f"Every λ from {show(ends[0])} {upto} makes k = {k} best.")
+    both = forms, constrained, penalized
+    notes += _uniqueness_notes(penalized)
+    return Comparison(*both, lam=lam, coincide=coincide, reason=reason, notes=notes, **known)
+
+
+def _compare_within_subset(forms: Forms, C: Any, lam: Any, from_budget: bool) -> Comparison:
+    """A convex r beside L0. The forms match on one subset, but may not choose the same one."""
+    first = forms.solve(forms.constrained(C) if from_budget else forms.penalized(lam))
+    chosen, rest = support(first), forms.rest
+    subset = Problem(
+        Objective(rest.loss, tuple(p for p in rest.penalties if p.regularizer.is_convex)),
+        [c for c in rest.constraints if not isinstance(c, Budget) or c.regularizer.is_convex]
+        + [Zero(sorted(set(range(rest.loss.n_columns)) - set(chosen)))],
+    )
+    inner = (_from_budget if from_budget else _from_penalty)(
+        Forms(subset, forms.r, forms.solver), C, lam
+    )
+    second = None
+    if inner.reason is None:
+        second = forms.solve(
+            forms.penalized(inner.lam) if from_budget else forms.constrained(inner.C)
+        )
+    same = second is not None and support(second) == chosen
+    notes = ["With L0, λ and C are matched on the subset that the given form chooses."]
+    if second is not None and not same:
+        notes.append("The other form chooses a different subset.")
+    return Comparison(
+        forms,
+        *((first, second) if from_budget else (second, first)),
+        C=inner.C,
+        lam=inner.lam,
+        lam_range=inner.lam_range,
+        coincide=inner.coincide and same,
+        reason=inner.reason,
+        notes=[*notes, *inner.notes],
+    )

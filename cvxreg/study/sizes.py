@@ -1,0 +1,102 @@
+"""For L0: the best fit of each size k, and the λ at which a penalty chooses it.
+
+With fₖ the least objective on k columns, the penalty chooses k where fₖ + λk is least. So it
+reaches only the k on the lower convex hull of the points (k, fₖ).
+"""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import NamedTuple
+
+from flint import fmpq
+
+from ..arithmetic.precision import precision
+from ..arithmetic.real import Number, Undecided, sign
+from ..arithmetic.rounding import ZERO
+from ..errors import NotCertifiedError
+from ..solver import refusals
+from ..solver.answer import closest
+from ..solver.subset_fits import Fit
+from ..solver.subsets import Unfinished, best_subset
+from .forms import Forms
+
+
+class Size(NamedTuple):
+    """The best fit on at most k columns. `lam_range` is None if no λ gives k non-zeros."""
+
+    k: int
+    objective: float
+    support: tuple[int, ...]
+    lam_range: tuple[float, float] | None
+
+
+class Sizes:
+    """Each size is searched when it is first needed, since large ones can take long."""
+
+    def __init__(self, forms: Forms) -> None:
+        self._forms = forms
+        self._most = forms.loss.n_columns
+        self._fits: dict[int, Fit | None] = {}
+
+    def _fit(self, k: int) -> Fit | None:
+        if k not in self._fits:
+            try:
+                with precision(128):
+                    best = best_subset(self._forms.rest.statement, ZERO, k)
+            except Unfinished as stop:
+                raise refusals.unfinished(stop, self._forms.loss) from None
+            self._fits[k] = None if best is None else best.fit
+        return self._fits[k]
+
+    @cached_property
+    def _fullest(self) -> Fit:
+        fit = self._fit(self._most)
+        assert fit is not None, "the caller has solved one form, so something is feasible"
+        return fit
+
+    def _new_at(self, k: int) -> Fit | None:
+        """The best fit on k columns, unless fewer do as well."""
+        fit = self._fit(k)
+        return fit if fit is not None and len(fit.support) == k else None
+
+    def exact_range(self, k: int) -> tuple[Number, Number | None] | None:
+        """The least and greatest λ at which size k is a minimizer. None for the greatest is ∞."""
+        fit = self._new_at(k)
+        if fit is None or fit.separated is not None:
+            return None
+        least: Number = ZERO
+        greatest: Number | None = None
+        try:
+            for j in range(k):
+                if (smaller := self._new_at(j)) is not None:
+                    gain = (smaller.value - fit.value) * fmpq(1, k - j)
+                    greatest = gain if greatest is None or sign(gain - greatest) < 0 else greatest
+            for j in range(k + 1, len(self._fullest.support) + 1):
+                # No larger size gains more for each column than all the columns together would.
+                if sign(fit.value - self._fullest.value - least * fmpq(j - k)) <= 0:
+                    break
+                if (larger := self._new_at(j)) is not None:
+                    gain = (fit.value - larger.value) * fmpq(1, j - k)
+                    least = gain if sign(gain - least) > 0 else least
+            return (
+                None if greatest is not None and sign(least - greatest) > 0 else (least, greatest)
+            )
+        except Undecided:
+            raise NotCertifiedError(
+                f"no answer is proved: a tie between {k} and another number of non-zeros "
+                "could not be decided"
+            ) from None
+
+    def lam_range(self, k: int) -> tuple[float, float] | None:
+        ends = self.exact_range(k)
+        return None if ends is None else (closest(ends[0]), closest(ends[1]))
+
+    def table(self) -> tuple[Size, ...]:
+        """From the least feasible size to the least that fits as well as all the columns."""
+        fits = ((k, self._fit(k)) for k in range(len(self._fullest.support) + 1))
+        return tuple(
+            Size(k, closest(fit.value), tuple(fit.support), self.lam_range(k))
+            for k, fit in fits
+            if fit is not None
+        )
