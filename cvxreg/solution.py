@@ -2,18 +2,33 @@
 
 from __future__ import annotations
 
-from typing import Any
+import copy
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.special import expit
 
 from .arithmetic.rounding import Floats
+from .display import Displayed, Table, number, printable
 from .errors import InputError
 from .model.frozen import Frozen, read_only
-from .model.inputs import exact_matrix, to_floats
+from .model.inputs import to_floats
+from .saving import document
+from .saving.description import Description
+from .saving.matching import matched
+
+if TYPE_CHECKING:
+    from .problem import Problem
+
+_MOST_ROWS = 30
+_UNIQUENESS = {
+    True: "yes",
+    False: "no: of many minimizers, this one has the least norm",
+    None: "not decided",
+}
 
 
-class Solution(Frozen):
+class Solution(Displayed, Frozen):
     """The minimizer of a `Problem`. Only a proof makes one.
 
     Attributes:
@@ -44,7 +59,8 @@ class Solution(Frozen):
         unique: bool | None,
         lam: float | None,
         multipliers: tuple[Any, ...],
-        problem: Any,
+        problem: Problem | Description,
+        recipe: Any = None,
     ) -> None:
         self.coef = coef
         self.intercept = intercept
@@ -55,19 +71,32 @@ class Solution(Frozen):
         self.unique = unique
         self.lam = lam
         self.multipliers = tuple(map(read_only, multipliers))
-        self.names = problem.loss.names
-        self.classes = problem.loss.classes
+        self.description = problem if isinstance(problem, Description) else Description.of(problem)
+        self.names = self.description.names
+        self.classes = self.description.classes
+        self._recipe = recipe
 
-    def _margins(self, X: Any) -> Floats:
-        matrix = to_floats(exact_matrix(X, "X"))
-        if matrix.shape[1] != len(self.coef):
-            raise InputError(f"X has {matrix.shape[1]} columns, but the fit has {len(self.coef)}")
-        return matrix @ self.coef + self.intercept
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state | {"multipliers": tuple(map(read_only, state["multipliers"]))})
+
+    @property
+    def recipe(self) -> Any:
+        """What was saved with a loaded solution to say how its columns are made, or None."""
+        return copy.deepcopy(self._recipe)
 
     def predict(self, X: Any) -> Any:
-        """Xθ + b; or for a classification the labels, with class 1 where p ≥ 0.5."""
+        """Xθ + b; or for a classification the labels, with class 1 where p ≥ 0.5.
+
+        A data frame's columns are matched by name, and others in it are ignored. A vector is one
+        row, unless the fit has one column.
+        """
         margins = self._margins(X)
-        return margins if self.classes is None else np.array(self.classes)[(margins >= 0) * 1]
+        if self.classes is None:
+            return margins
+        labels = np.array(self.classes)
+        if labels.tolist() != list(self.classes):  # NumPy made 0 and "a" into text.
+            labels = np.array(self.classes, dtype=object)
+        return labels[(margins >= 0).astype(int)]
 
     def predict_proba(self, X: Any) -> Floats:
         """The probabilities of the two `classes`, in two columns."""
@@ -76,5 +105,46 @@ class Solution(Frozen):
         margins = self._margins(X)
         return np.column_stack([expit(-margins), expit(margins)])
 
-    def __repr__(self) -> str:
-        return f"Solution(status={self.status!r}, coef={self.coef!r}, intercept={self.intercept!r})"
+    def _margins(self, X: Any) -> Floats:
+        return to_floats(matched(X, self.names)) @ self.coef + self.intercept
+
+    def save(self, file: document.File, recipe: Any = None) -> None:
+        """Write the solution, its problem and a hash of the data as JSON, in one atomic step.
+
+        `recipe` is any JSON value that says how the columns were made. A loaded solution keeps
+        its own, unless another is given.
+        """
+        document.write(file, self, self._recipe if recipe is None else recipe)
+
+    @staticmethod
+    def load(file: document.File) -> Solution:
+        """Read what `save` wrote. This checks the file, and `verify` proves its claims again."""
+        arguments, intact = document.read(file)
+        if not intact:
+            raise InputError(
+                f"{file} was changed after it was saved: its checksum is wrong. "
+                "Verify it against the data to see what differs"
+            )
+        return Solution(**arguments)
+
+    def _blocks(self) -> list[str | Table]:
+        coefficients = list(zip(self.names, self.coef.tolist(), strict=True))
+        if self.description.intercept:
+            coefficients.insert(0, ("(intercept)", self.intercept))
+        status = "exact: each coefficient is proved to be the float64 nearest its true value"
+        if self.status != "exact":
+            status = f"bounded: no error exceeds {number(self.error_bound)}; {self.reason}"
+        facts = {
+            "status": status,
+            "unique": _UNIQUENESS[self.unique],
+            "objective": number(self.objective),
+            "lam": None if self.lam is None else number(self.lam),
+            "class 1": None
+            if self.classes is None
+            else f"{self.classes[1]}, not {self.classes[0]}",
+        }
+        return [
+            "Solution of\n" + self.description.formula,
+            Table(["column", "coef"], coefficients, _MOST_ROWS),
+            "\n".join(f"{name:<12}{printable(text)}" for name, text in facts.items() if text),
+        ]

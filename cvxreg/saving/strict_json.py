@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, NoReturn
@@ -36,11 +36,16 @@ def _plain(value: Any) -> Any:
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def loads(text: str | bytes, where: str) -> Any:
+def loads(text: str | bytes, where: str, parse_float: Callable[[str], Any] = float) -> Any:
     """The document in `text`. `where` names it in an error."""
     try:
-        return json.loads(text, parse_constant=_refuse, object_pairs_hook=_without_repeats)
-    except (ValueError, RecursionError) as error:
+        return json.loads(
+            text,
+            parse_float=parse_float,
+            parse_constant=_refuse,
+            object_pairs_hook=_without_repeats,
+        )
+    except (ValueError, ArithmeticError, RecursionError) as error:
         raise InputError(f"{where} is not valid JSON: {error}") from None
 
 

@@ -1,0 +1,220 @@
+"""Prove a saved solution again, from the data and without a solver."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ..arithmetic.real import Number, Undecided, sign
+from ..arithmetic.rounding import ZERO, rational
+from ..display import Displayed, Table, counted
+from ..errors import InfeasibleError, InputError, NoMinimizerError, NotCertifiedError
+from ..model.constraints import Budget
+from ..model.losses.base import Loss
+from ..model.terms import Objective
+from ..problem import Problem
+from ..solution import Solution
+from ..solving import ExactSolution, solve_exactly
+from . import document
+from .description import Description
+from .fingerprint import fingerprint
+from .matching import matched, positions
+
+_MOST_SHOWN = 12
+
+
+class Saved(NamedTuple):
+    """What a file claims, and whether its checksum holds."""
+
+    solution: Solution
+    intact: bool
+
+
+def read_unchecked(file: document.File) -> Saved:
+    """`Solution.load`, but for an edited file too, so that `verify` can say what is wrong in it."""
+    arguments, intact = document.read(file)
+    return Saved(Solution(**arguments), intact)
+
+
+@dataclass(frozen=True, repr=False)
+class Verification(Displayed):
+    """The verdict of `verify`. It is true if it passed.
+
+    Attributes:
+        same_data: Whether the data are those that were fitted.
+        failures: A sentence for each thing that does not hold.
+    """
+
+    same_data: bool
+    failures: tuple[str, ...]
+
+    @property
+    def passed(self) -> bool:
+        return not self.failures
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def _blocks(self) -> list[str | Table]:
+        if self.passed:
+            return ["Verified: the data are the same, and the solution is proved again from them."]
+        rows = [["-", failure] for failure in self.failures[:_MOST_SHOWN]]
+        if len(self.failures) > _MOST_SHOWN:
+            rows.append(["-", f"and {len(self.failures) - _MOST_SHOWN:,} more"])
+        return ["Not verified:\n" + Table(None, rows).text()]
+
+
+class _OtherData(Exception):
+    """These are not the data that were fitted."""
+
+
+def verify(
+    saved: Solution | Saved | document.File,
+    X: Any,
+    y: Any = None,
+    *,
+    sample_weight: Any = None,
+    time_limit: float | None = None,
+) -> Verification:
+    """Rebuild the problem of a solution, or of its file, on these data, and prove the answer again.
+
+    A loss may stand for X, y and `sample_weight`. No solver is called: the saved coefficients are
+    the start. Changed data or a changed digit give a result that has not `passed`.
+    """
+    if isinstance(saved, Solution):
+        saved = Saved(saved, True)
+    claimed, intact = saved if isinstance(saved, Saved) else read_unchecked(saved)
+    edited = () if intact else ("the file was changed after it was saved: its checksum is wrong",)
+    try:
+        loss = _same_loss(claimed.description, X, y, sample_weight)
+    except _OtherData as difference:
+        return Verification(False, (*edited, f"the data differ: {difference}"))
+    return Verification(True, (*edited, *_unproved(claimed, loss, time_limit)))
+
+
+def _same_loss(fitted: Description, X: Any, y: Any, sample_weight: Any) -> Loss:
+    is_loss = isinstance(X, Loss)
+    if is_loss == (y is not None) or (is_loss and sample_weight is not None):
+        raise InputError("verify takes either X and y, or a loss alone")
+    if fitted.has_rows != (X.has_rows if is_loss else True):
+        kind = "the rows themselves" if fitted.has_rows else "a loss that summarizes its rows"
+        raise InputError(f"the solution was fitted to {kind}; verify it from the same")
+    if not is_loss:
+        loss = _rebuilt(fitted, X, y, sample_weight)
+    elif _settings(X.kind, X) == _settings(fitted.loss, fitted):
+        loss = X
+    elif X.has_rows:
+        given = X.arguments()
+        loss = _rebuilt(
+            fitted, _in_order(given["X"], X.names, fitted), given["y"], given["sample_weight"]
+        )
+    else:
+        raise _OtherData("the loss has other columns, or differs in its intercept")
+    if loss.n_rows != fitted.n_rows:
+        raise _OtherData(f"they have {counted(loss.n_rows, 'row')}, not {fitted.n_rows:,}")
+    if loss.is_weighted != fitted.weighted:
+        raise _OtherData(f"the fit had {'' if fitted.weighted else 'no '}sample weights")
+    if fingerprint(loss) != fitted.data_hash:
+        raise _OtherData("their hash is not the saved one, so a value or the rows' order changed")
+    return loss
+
+
+def _settings(kind: str, source: Loss | Description) -> tuple[Any, ...]:
+    return kind, source.intercept, source.names, source.classes
+
+
+def _in_order(matrix: Any, names: tuple[str, ...], fitted: Description) -> Any:
+    try:
+        spots = positions(names, fitted.names)
+    except InputError as error:
+        raise _OtherData(error) from None
+    return matrix if spots is None else matrix[:, spots]
+
+
+def _rebuilt(fitted: Description, X: Any, y: Any, sample_weight: Any) -> Loss:
+    labels = {} if fitted.classes is None else {"classes": fitted.classes}
+    try:
+        return document.LOSSES[fitted.loss](
+            matched(X, fitted.names),
+            y,
+            intercept=fitted.intercept,
+            sample_weight=sample_weight,
+            names=fitted.names,
+            **labels,
+        )
+    except InputError as error:
+        raise _OtherData(error) from None  # The data that were fitted raised none.
+
+
+def _unproved(claimed: Solution, loss: Loss, time_limit: float | None) -> list[str]:
+    fitted = claimed.description
+    try:
+        problem = Problem(Objective(loss, fitted.penalties), fitted.constraints)
+    except InputError as error:
+        return [f"the saved problem does not fit its columns: {error}"]
+    try:
+        near = [*claimed.coef, claimed.intercept]
+        exact = solve_exactly(problem, near=near, time_limit=time_limit)
+    except (InfeasibleError, NoMinimizerError) as error:
+        return [f"the saved problem has no solution: {error}"]
+    except NotCertifiedError as error:
+        return [f"the proof did not finish: {error}"]
+    return list(_differences(claimed, exact))
+
+
+def _differences(claimed: Solution, exact: ExactSolution) -> Iterator[str]:
+    """A saved "bounded", or a `unique` of None, claims less, and holds if more is proved now."""
+    proved = exact.solution
+    is_exact = claimed.status == "exact"
+    if is_exact and proved.status != "exact":
+        yield f"the status is saved as exact, but only a bound is proved: {proved.reason}"
+    if claimed.unique is not None and claimed.unique != proved.unique:
+        yield f"unique is saved as {claimed.unique}, but the proof gives {proved.unique}"
+
+    labels = [*(f"the coefficient of {name!r}" for name in claimed.names), "the intercept"]
+    point = zip(
+        labels,
+        [*claimed.coef.tolist(), claimed.intercept],
+        [*proved.coef.tolist(), proved.intercept],
+        [*exact.coef, exact.proved.point[-1] if exact.problem.loss.intercept else ZERO],
+        strict=True,
+    )
+    for label, saved, nearest, true in point:
+        if is_exact and saved != nearest:
+            yield f"{label} is saved as {saved!r}, but the proof gives {nearest!r}"
+        elif not _is_within(true, saved, claimed.error_bound, proved if saved == nearest else None):
+            yield f"{label} is further than the saved error_bound from the true value"
+
+    scalars = [
+        ("the objective", claimed.objective, proved.objective),
+        ("lam", claimed.lam, proved.lam),
+    ]
+    budgets = [k for k, each in enumerate(exact.problem.constraints) if isinstance(each, Budget)]
+    scalars += [
+        (f"multipliers[{k}]", claimed.multipliers[k], proved.multipliers[k]) for k in budgets
+    ]
+    for label, saved_value, value in scalars:
+        if not _agree(saved_value, value, is_exact):
+            yield f"{label} is saved as {saved_value!r}, but the proof gives {value!r}"
+
+
+def _is_within(true: Number, saved: float, bound: float, same: Solution | None) -> bool:
+    """Whether |true − saved| ≤ bound. `same` is the new solution, if it has this very float."""
+    if bound == math.inf or (same is not None and same.error_bound <= bound):
+        return True
+    if bound < 0:
+        return False
+    error, room = true - rational(saved), rational(bound)
+    try:
+        return sign(error - room) <= 0 <= sign(error + room)
+    except Undecided:
+        return False
+
+
+def _agree(saved: Any, proved: float | None, is_exact: bool) -> bool:
+    if not isinstance(saved, float) or proved is None:
+        return saved is proved
+    # Where the rounding was not decided, either neighbour may have been saved.
+    return saved == proved or (not is_exact and math.nextafter(saved, proved) == proved)
