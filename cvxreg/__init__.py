@@ -20,7 +20,9 @@ if TYPE_CHECKING:
     from .model.regularizers.l0 import L0
     from .model.regularizers.l1 import L1
     from .model.regularizers.l2 import L2
+    from .model.summary import Summary
     from .problem import Problem
+    from .saving.verification import verify
     from .solution import Solution
     from .study.comparison import compare
     from .study.cross_validation import cross_validate
@@ -38,6 +40,7 @@ _MODULE_OF = {
     "Problem": "problem",
     "Solution": "solution",
     "SquaredLoss": "model.losses.squared",
+    "Summary": "model.summary",
     "Zero": "model.constraints",
     "assert_optimal": "validation",
     "check": "validation",
@@ -46,6 +49,7 @@ _MODULE_OF = {
     "path": "study.paths",
     "polynomial_features": "model.features",
     "validate": "validation",
+    "verify": "saving.verification",
 }
 
 __all__ = [
@@ -63,6 +67,7 @@ __all__ = [
     "Problem",
     "Solution",
     "SquaredLoss",
+    "Summary",
     "Zero",
     "__version__",
     "assert_optimal",
@@ -72,6 +77,7 @@ __all__ = [
     "path",
     "polynomial_features",
     "validate",
+    "verify",
 ]
 
 

@@ -87,8 +87,8 @@ class Problem(Frozen):
 
 
 def _checked(constraints: Any) -> tuple[Constraint, ...]:
-    if isinstance(constraints, Constraint):
-        return (constraints,)
+    if constraints is None:
+        return ()
     listed = tuple(constraints) if isinstance(constraints, Iterable) else (constraints,)
     for k, each in enumerate(listed):
         if not isinstance(each, Constraint):

@@ -22,10 +22,13 @@ class Relations:
         self._products: dict[Monomial, Number] = {}
         pending = [zero for zero in zeros if isinstance(zero, Real)]
         while pending:
-            rules = self._eliminate(pending)
+            # Linear zeros go first, alone: products would only widen their elimination.
+            linear = [zero for zero in pending if max(map(len, zero.terms)) == 1]
+            waiting = [zero for zero in pending if max(map(len, zero.terms)) > 1] if linear else []
+            rules = self._eliminate(linear or pending)
             atoms = {m[0]: value for m, value in rules.items() if len(m) == 1}
             self._products = {m: value for m, value in rules.items() if len(m) > 1}
-            if not atoms:
+            if not atoms and not waiting:
                 break
             self._atoms = {a: _substitute(v, atoms) for a, v in self._atoms.items()} | atoms
             # With these atoms defined, a product may turn linear and define more.
@@ -33,6 +36,7 @@ class Relations:
                 _substitute(from_terms({m: ONE}) - value, atoms)
                 for m, value in self._products.items()
             ]
+            rest += [_substitute(zero, atoms) for zero in waiting]
             pending, self._products = [zero for zero in rest if isinstance(zero, Real)], {}
 
     def rewrite(self, number: Real) -> Number:

@@ -44,6 +44,8 @@ def as_mapping(value: Any) -> Mapping[Any, Any] | None:
     if isinstance(value, Mapping):
         return value
     if hasattr(value, "iloc") and value.ndim == 1 and all(isinstance(k, str) for k in value.index):
+        if not value.index.is_unique:
+            raise InputError("a Series names the same column twice")
         return dict(value.items())
     return None
 

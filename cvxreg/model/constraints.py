@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import cvxpy as cp
@@ -16,7 +16,7 @@ from ..arithmetic.rounding import ZERO, nearest_float
 from ..errors import InputError
 from .columns import PerColumn, as_column, as_mapping, position
 from .frozen import Frozen
-from .inputs import exact_array, is_frame, non_negative, plain, show
+from .inputs import exact_array, is_frame, non_negative, plain, raw_array, show
 from .separable import Condition, Separable, non_zero
 
 if TYPE_CHECKING:
@@ -93,6 +93,8 @@ class Zero(Constraint):
     kind = "zero"
 
     def __init__(self, columns: Any) -> None:
+        if isinstance(columns, np.ndarray):
+            columns = columns.tolist()
         if isinstance(columns, str) or not isinstance(columns, Iterable):
             columns = [columns]
         self.columns = tuple(as_column(column, "Zero's columns") for column in columns)
@@ -127,6 +129,8 @@ class _Between(Constraint):
     def _limit(self, value: Any, side: str, impossible: float) -> PerColumn | None:
         if value is None:
             return None
+        if isinstance(value, list | tuple):
+            value = [-impossible if entry is None else entry for entry in value]
         limit = PerColumn(value, f"{type(self).__name__}'s {side}", allow_infinite=True)
         if limit.holds(impossible):
             raise InputError(f"{limit.where} has {impossible}; for no limit, use {-impossible}")
@@ -211,7 +215,7 @@ class Linear(_Between):
     def __init__(self, A: Any, lower: Any = None, upper: Any = None) -> None:
         self._rows = tuple(PerColumn(row, f"Linear's A[{i}]") for i, row in enumerate(_rows_of(A)))
         for side, limit in (("lower", lower), ("upper", upper)):
-            shape = () if limit is None else exact_array(limit, f"Linear's {side}", True).shape
+            shape = raw_array(limit, f"Linear's {side}").shape
             if shape not in ((), (len(self._rows),)):
                 raise InputError(
                     f"Linear's {side} has shape {shape}, but A has {len(self._rows)} rows"
@@ -253,11 +257,13 @@ class Linear(_Between):
 def _rows_of(A: Any) -> Sequence[Any]:
     if as_mapping(A) is not None:
         return [A]
-    if isinstance(A, list | tuple) and A and all(isinstance(row, Mapping) for row in A):
+    if isinstance(A, list | tuple) and A and all(as_mapping(row) is not None for row in A):
         return A
     matrix = exact_array(A.toarray() if sparse.issparse(A) else A, "Linear's A")
     if matrix.ndim not in (1, 2):
         raise InputError(f"Linear's A must be a matrix or one row, but has shape {matrix.shape}")
     if is_frame(A) and all(isinstance(name, str) for name in A.columns):
+        if len(set(A.columns)) < len(A.columns):
+            raise InputError("Linear's A names the same column twice")
         return [dict(zip(A.columns, row, strict=True)) for row in matrix]
     return list(np.atleast_2d(matrix))

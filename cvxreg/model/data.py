@@ -66,6 +66,10 @@ class Data:
             return fmpq(self.matrix.shape[0])
         return self.weights.column_moments(None)[0][0]
 
+    @property
+    def total_weight(self) -> fmpq:
+        return self.scaled_total_weight * power_of_two(self.weight_exponent)
+
     @cached_property
     def variances(self) -> list[fmpq]:
         """Of each column: weighted, and divided by the sum of the weights."""

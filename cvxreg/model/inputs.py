@@ -1,6 +1,7 @@
 """Check users' numbers, and take them without rounding."""
 
 import math
+from collections.abc import Iterator, Mapping, Set
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -27,7 +28,7 @@ def exact_number(value: Any, where: str, allow_infinite: bool = False) -> fmpq |
     """A rational, or ±inf as a float where that is allowed."""
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value[()]
-    if not isinstance(value, _NUMBER_TYPES):
+    if not isinstance(value, _NUMBER_TYPES) or isinstance(value, np.timedelta64):
         raise InputError(f"{where} is {_shorten(value)}, which is not a real number")
     if isinstance(value, Decimal) and value and abs(value.adjusted()) > MAX_DECIMAL_EXPONENT:
         raise InputError(f"{where} is {value:.3e}; exponents end at ±{MAX_DECIMAL_EXPONENT}")
@@ -65,7 +66,7 @@ def plain(number: fmpq) -> float | Fraction:
 def show(number: fmpq | float | Fraction) -> str:
     """A number for a message: the shortest text that names its float."""
     value = number if isinstance(number, float) else nearest_float(rational(number))
-    return repr(value).removesuffix(".0")
+    return repr(float(value)).removesuffix(".0")
 
 
 def to_floats(values: Any) -> Any:
@@ -83,13 +84,17 @@ def _shorten(value: Any) -> str:
 
 def is_frame(value: Any) -> bool:
     """Whether this is a pandas or Polars data frame, without importing either."""
-    return hasattr(value, "columns") and (hasattr(value, "iloc") or hasattr(value, "to_series"))
+    return (hasattr(value, "iloc") or hasattr(value, "to_series")) and hasattr(
+        type(value), "columns"
+    )
 
 
 def given_names(value: Any) -> tuple[str, ...] | None:
     """The column names that a frame or a feature matrix carries."""
     if is_frame(value):
         return tuple(map(str, value.columns))
+    if hasattr(value, "to_frame") and isinstance(value.name, str) and value.name:
+        return (value.name,) if len(value.shape) == 1 == np.ndim(value[:1]) else None
     return getattr(value, "names", None) if isinstance(value, np.ndarray) else None
 
 
@@ -98,6 +103,13 @@ def raw_array(value: Any, name: str) -> Any:
     if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
         index = tuple(np.argwhere(np.ma.getmaskarray(value))[0].tolist())
         raise InputError(f"{place(name, index)} is masked; drop the row or fill it in")
+    if hasattr(type(value), "collect"):
+        raise InputError(f"{name} is a lazy frame; call its collect() first")
+    if isinstance(value, Mapping | Iterator | Set):
+        kind = type(value).__name__
+        raise InputError(f"{name} must be an array, a data frame or a list, not a {kind}")
+    if str(getattr(value, "dtype", "")).endswith("Int128"):
+        value = value.to_list()  # Polars has it, and NumPy does not.
     if hasattr(value, "__array__"):
         return np.asarray(value)
     try:
@@ -168,6 +180,8 @@ def _exact_frame(frame: Any, name: str, allow_infinite: bool) -> Any:
     for j, label in enumerate(frame.columns):
         column = frame.iloc[:, j] if hasattr(frame, "iloc") else frame.to_series(j)
         columns.append(exact_array(column, f"{name}[{label!r}]", allow_infinite))
+        if columns[-1].ndim != 1:
+            raise InputError(f"{name}[{label!r}] holds lists or records, not numbers")
     if not columns:
         raise InputError(f"{name} has no columns")
     stacked = np.column_stack(columns)

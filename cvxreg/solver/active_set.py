@@ -128,6 +128,9 @@ class ActiveSet:
         change[idle] += self._row_slopes(free, idle) @ step
         direction = np.where(change > 0, 1, -1)
         distance = np.where(direction > 0, self.high, self.low) - self._row_values()
+        # Where many rows meet, rounding alone would take one in and out for ever.
+        noise = self.field.power(6 - self.field.bits) * peak(self.x, self.field.one)
+        change[(change - distance) * direction < noise] = 0 * self.field.one
         easing = (self.pressing * forces < 0) & ~self.is_equality
         change[easing] = (forces - self.forces)[easing]
         distance[easing] = -self.forces[easing]

@@ -44,7 +44,8 @@ def big_m(statement: Statement, price: fmpq, most: int) -> Floats:
     for j in np.flatnonzero(np.isinf(limits))[:1]:
         raise InputError(
             f"the mixed-integer form needs a bound on |θ[{statement.loss.names[j]}]|, and none "
-            "follows from this problem; add Bounds, an L2 penalty or an L2 budget. solve() needs none"
+            "follows from this problem; add Bounds, an L2 penalty or an L2 budget. "
+            "solve() needs no such bound"
         )
     return limits
 

@@ -72,7 +72,7 @@ def proofs(
         missing = yield from _proofs_on(statement, working, budgets, greatest)
         if not missing:
             return
-        working.add(missing)
+        working.include(missing)
 
 
 def _proofs_on(

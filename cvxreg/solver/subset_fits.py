@@ -131,12 +131,12 @@ class SubsetFits:
             return False
 
         # The others must pair off as twins, up to sign, on which the problem acts alike.
-        entries = loss.matrix.entries()
-
         def traits(j: int, side: int) -> list[object]:
-            limits = [statement.lower[j], statement.upper[j]][::side]
+            k, limits = columns.index(j), [statement.lower[j], statement.upper[j]][::side]
+            scale = power_of_two(loss.exponents[k]) * side
             return [
-                [side * entry for entry in entries[:, columns.index(j)]],
+                # Two columns are equal if their products with all the columns are.
+                [loss.gram[k, other] * scale for other in range(loss.size)],
                 [None if limit is None else side * limit for limit in limits],
                 [terms_of(f.linear.get(j, ZERO) * side) for f in functions],
                 [terms_of(part.get(j, ZERO)) for f in functions for part in f.parts[1:]],

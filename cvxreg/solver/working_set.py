@@ -38,6 +38,7 @@ class WorkingSet:
         if len(optional) <= _FIRST or not statement.loss.has_rows:
             optional = []
         self.columns: list[int] = []
+        self._grown = False
         self.estimate = Estimate()
         needed = set(range(statement.size)) - set(optional)
         if near is None:
@@ -49,7 +50,23 @@ class WorkingSet:
         else:
             self.add(needed | {j for j in optional if near.point[j] != 0} or optional[:1])
             self.estimate = Estimate([near.point[j] for j in self.columns], near.multipliers)
-        while optional and len(self.columns) < statement.size:
+            # A neighbour's face is nearly right, and the proof names any missing column.
+            if len(likely := self._wanted(_FIRST, margin=0.1) if optional else []) < _FIRST:
+                self.add(likely)
+                return
+        self._grow()
+
+    def include(self, missing: Sequence[int]) -> None:
+        """Take in variables that the proof could not clear. They may be many: try a few first."""
+        if len(missing) > _FIRST and not self._grown:
+            self._grow()
+        else:
+            self.add(missing)
+
+    def _grow(self) -> None:
+        """Solve in floats and add the columns that want in, until none does."""
+        self._grown = True
+        while len(self.columns) < self.statement.size:
             self._refine()
             if not self._wanted(1, margin=0):
                 break

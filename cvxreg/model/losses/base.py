@@ -12,12 +12,12 @@ from flint import fmpq
 
 from ...arithmetic.matrix import ExactMatrix
 from ...arithmetic.real import Number, nearest
-from ...arithmetic.rounding import power_of_two
 from ...arithmetic.surds import square_roots
 from ...errors import InputError
 from ..data import Data
 from ..frozen import Frozen, read_only
 from ..inputs import exact_matrix, flag, given_names
+from ..summary import Summary
 from ..terms import Objective, Penalties
 from .smooth import Smooth
 
@@ -30,8 +30,12 @@ if TYPE_CHECKING:
 def column_names(names: Any, count: int) -> tuple[str, ...]:
     if names is None:
         return tuple(f"x{j}" for j in range(count))
-    if isinstance(names, str) or not hasattr(names, "__len__") or len(names) != count:
-        raise InputError(f"names must list one name for each of the {count} columns of X")
+    if (
+        isinstance(names, str | set | frozenset)
+        or not hasattr(names, "__len__")
+        or len(names) != count
+    ):
+        raise InputError(f"names must list one name for each of the {count} columns, in order")
     return tuple(map(str, names))
 
 
@@ -42,8 +46,8 @@ class Loss(Frozen, ABC):
     kind: str
     #: The two labels of a classification, class 0 first. None for a regression.
     classes: tuple[Any, Any] | None
-    #: False for a loss that holds only a summary of its rows.
-    has_rows = True
+    #: The rows as they were given, or a summary of them.
+    source: Data | Summary
 
     def __init__(
         self,
@@ -58,8 +62,24 @@ class Loss(Frozen, ABC):
         matrix = exact_matrix(X, "X")
         self.n_rows, self.n_columns = matrix.shape
         self.names = column_names(given_names(X) if names is None else names, self.n_columns)
-        self._given = Data.of(matrix, self._target(y), self.intercept, sample_weight)
-        self.data = self._given.with_weight()
+        self.is_weighted = sample_weight is not None
+        self.source = Data.of(matrix, self._target(y), self.intercept, sample_weight)
+        _ = self.data  # All weights being zero is reported now.
+
+    @property
+    def has_rows(self) -> bool:
+        return isinstance(self.source, Data)
+
+    @property
+    def _given(self) -> Data:
+        if not isinstance(self.source, Data):
+            raise InputError("this needs the rows of the data, and the loss holds only a Summary")
+        return self.source
+
+    @cached_property
+    def data(self) -> Data:
+        """The rows that have weight."""
+        return self._given.with_weight()
 
     @abstractmethod
     def _target(self, y: Any) -> Any:
@@ -119,22 +139,18 @@ class Loss(Frozen, ABC):
         return None if weights is None else read_only(weights.floats()[:, 0])
 
     @property
-    def is_weighted(self) -> bool:
-        return self._given.weights is not None
-
-    @property
     def _y_column(self) -> ExactMatrix:
         return self._given.matrix.columns([self._given.matrix.shape[1] - 1])
 
     @property
     def total_weight(self) -> fmpq:
         """The sum of the sample weights, or the number of rows."""
-        return self.data.scaled_total_weight * power_of_two(self.data.weight_exponent)
+        return self.source.total_weight
 
     @property
     def variances(self) -> list[fmpq]:
         """Of the columns of X: weighted, and divided by the sum of the weights."""
-        return self.data.variances[: self.n_columns]
+        return self.source.variances[: self.n_columns]
 
     @cached_property
     def exact_deviations(self) -> list[Number]:
@@ -165,6 +181,7 @@ class Loss(Frozen, ABC):
 
     def take(self, rows: Any) -> Self:
         """The same loss on some of the rows."""
+        _ = self._given
         given = self.arguments()
         per_row = ("X", "y", "sample_weight")
         return type(self)(**given | {k: given[k][rows] for k in per_row if given[k] is not None})

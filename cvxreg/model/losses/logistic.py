@@ -38,6 +38,7 @@ class LogisticLoss(Loss):
     """
 
     kind = "logistic"
+    classes: tuple[Any, Any]
 
     def __init__(
         self,
@@ -49,8 +50,10 @@ class LogisticLoss(Loss):
         names: Sequence[str] | None = None,
         classes: Sequence[Any] | None = None,
     ) -> None:
-        if classes is not None and (isinstance(classes, str) or len(classes) != 2):
+        if classes is not None and raw_array(classes, "classes").shape != (2,):
             raise InputError("classes must be two labels, class 0 first")
+        if classes is not None and classes[0] == classes[1]:
+            raise InputError(f"classes has {classes[0]!r} twice; it must be two different labels")
         self._stated_classes = None if classes is None else tuple(classes)
         super().__init__(X, y, intercept=intercept, sample_weight=sample_weight, names=names)
 
@@ -86,7 +89,8 @@ class LogisticLoss(Loss):
 
     def arguments(self) -> dict[str, Any]:
         labels = np.array(self.classes, dtype=object)[self.y.astype(int)]
-        return super().arguments() | {"y": labels, "classes": self.classes}
+        classes = None if self.classes[0] == self.classes[1] else self.classes
+        return super().arguments() | {"y": labels, "classes": classes}
 
     def _smooth(self, columns: Sequence[int]) -> Smooth:
         return LogLikelihood(self.data, columns)
@@ -116,7 +120,8 @@ class LogLikelihood(Smooth):
     sides: Floats
 
     def __init__(self, data: Data, columns: Sequence[int]) -> None:
-        super().__init__(data, columns)
+        super().__init__(columns, data.matrix.shape[0])
+        self.data = data
         self.all_exponents = data.matrix.exponents[:-1]
         self.factor = 1 / data.scaled_total_weight
         self.sides = np.where(self.matrix.scaled[:, -1] > 0, 1.0, -1.0)

@@ -45,10 +45,14 @@ class Smooth(ABC):
     #: The exponents for every variable of the problem, not just for `columns`.
     all_exponents: Integers
 
-    def __init__(self, data: Data, columns: Sequence[int]) -> None:
-        self.data = data
+    #: The rows. A loss that holds only a summary has none, and overrides what would read them.
+    data: Data
+
+    def __init__(self, columns: Sequence[int], rows: int) -> None:
         self.columns = list(columns)
         self.size = len(self.columns)
+        #: No float sum is longer than this, and no rank is greater.
+        self.rows = rows
 
     @cached_property
     def exponents(self) -> Integers:
@@ -58,10 +62,6 @@ class Smooth(ABC):
     def matrix(self) -> ExactMatrix:
         """The scaled columns, then y."""
         return self.data.matrix.columns([*self.columns, self.data.matrix.shape[1] - 1])
-
-    @property
-    def rows(self) -> int:
-        return self.data.matrix.shape[0]
 
     @cached_property
     def gram(self) -> fmpq_mat:
@@ -127,7 +127,7 @@ class Smooth(ABC):
 
     def row_space(self, variables: Sequence[int]) -> list[Weights]:
         """Rows K such that, for d on these variables, K·d = 0 exactly where X·d = 0."""
-        if self.rows < len(variables):
+        if self.rows < len(variables) and hasattr(self, "data"):
             entries = self.matrix.columns(variables).entries()
             return [non_zero(zip(variables, row, strict=True)) for row in entries]
         scales = [power_of_two(self.exponents[j]) for j in variables]

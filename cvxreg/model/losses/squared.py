@@ -8,16 +8,15 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
-from flint import arb, arb_mat, fmpq, fmpq_mat, fmpz_mat
 
-from ...arithmetic.float_bounds import gamma, inflate, split_balls
-from ...arithmetic.real import Number, total
-from ...arithmetic.rounding import ONE, Floats, ball_power_of_two, power_of_two
-from ..data import Data
+from ...arithmetic.rounding import nearest_float
+from ...errors import InputError
 from ..formulation import Variables
-from ..inputs import exact_array, one_per_row
-from .base import Loss
-from .smooth import Expansion, Smooth
+from ..inputs import exact_array, flag, one_per_row
+from ..summary import Summary, is_dask
+from .base import Loss, column_names
+from .smooth import Smooth
+from .squares import SharedGram, Squares, SummedSquares
 
 
 class SquaredLoss(Loss):
@@ -25,12 +24,42 @@ class SquaredLoss(Loss):
 
     The numbers are taken as they are: a float as the rational that it stores, and an int,
     Fraction or Decimal unrounded. `names` names the columns, if X does not.
+
+    For data larger than memory, pass Dask arrays, or a `Summary` in place of X and y.
     """
 
     kind = "squared"
     classes = None
 
+    def __init__(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        intercept: bool = True,
+        sample_weight: Any = None,
+        names: Sequence[str] | None = None,
+    ) -> None:
+        if any(map(is_dask, (X, y, sample_weight))):
+            X, y, sample_weight = Summary(X, y, sample_weight=sample_weight), None, None
+        if not isinstance(X, Summary):
+            super().__init__(X, y, intercept=intercept, sample_weight=sample_weight, names=names)
+            return
+        if y is not None or sample_weight is not None:
+            raise InputError("a Summary already holds y and sample_weight; pass it alone")
+        if not X.total_weight:
+            raise InputError("sample_weight is zero in every row")
+        self.intercept = flag(intercept, "intercept")
+        self.n_rows, self.n_columns, self.is_weighted = X.n_rows, X.n_columns, X.is_weighted
+        self.names = column_names(X.names if names is None else names, self.n_columns)
+        self.source = X
+
     def expression(self, variables: Variables) -> cp.Expression:
+        if isinstance(self.source, Summary):
+            rows = self.source.gram(range(self.n_columns + 2)).tolist()
+            gram = np.array([list(map(nearest_float, row)) for row in rows])
+            v = cp.hstack([variables.coef, variables.intercept, -1.0])
+            return cp.quad_form(v, gram, assume_PSD=True)
         residual = self.X @ variables.coef + variables.intercept - self.y
         if self.is_weighted:
             residual = cp.multiply(np.sqrt(self.sample_weight), residual)
@@ -40,119 +69,26 @@ class SquaredLoss(Loss):
         residual = "(Xθ + b − y)" if self.intercept else "(Xθ − y)"
         return f"{residual}ᵀ{'W' if self.is_weighted else ''}{residual}"
 
+    def arguments(self) -> dict[str, Any]:
+        if self.has_rows:
+            return super().arguments()
+        return {"X": self.source, "intercept": self.intercept, "names": self.names}
+
+    def fingerprint(self) -> str:
+        """A hash of the summary, for a loss that has no rows."""
+        assert isinstance(self.source, Summary)
+        return self.source.fingerprint()
+
     def _target(self, y: Any) -> Any:
+        if y is None:
+            raise InputError("y is missing")
         return one_per_row(exact_array(y, "y"), "y", self.n_rows)
 
     def _smooth(self, columns: Sequence[int]) -> Smooth:
+        if isinstance(self.source, Summary):
+            return SummedSquares(self.source, self.n_columns + self.intercept, columns)
         return Squares(self.data, columns, self._shared_gram)
 
     @cached_property
     def _shared_gram(self) -> SharedGram:
         return SharedGram(self.data)
-
-
-class SharedGram:
-    """The exact Gram matrix of all the data, made once enough passes have paid for it."""
-
-    def __init__(self, data: Data, known: tuple[fmpz_mat, int] | None = None) -> None:
-        self._data, self.known, self._passes = data, known, 0
-
-    def instead_of_a_pass(self) -> tuple[fmpz_mat, int] | None:
-        rows, columns = self._data.matrix.shape
-        self._passes += 1
-        affordable = columns <= 200 and self._passes > 2 + columns // 20
-        if self.known is None and (affordable or rows * columns**2 <= 20_000):
-            self.known = self._data.matrix.columns(range(columns)).gram(self._data.weights)
-        return self.known
-
-
-class Squares(Smooth):
-    """ℓ(u) = vᵀGv, where v = (u, −1) and G is the Gram matrix of the scaled columns and y."""
-
-    bend = 0
-
-    def __init__(self, data: Data, columns: Sequence[int], shared: SharedGram) -> None:
-        super().__init__(data, columns)
-        self._shared = shared
-        self._with_y = [*self.columns, data.matrix.shape[1] - 1]
-        exponents = data.matrix.exponents
-        self.all_exponents = exponents[:-1] - exponents[-1]
-        self.factor = power_of_two(data.weight_exponent + 2 * exponents[-1])
-
-    @cached_property
-    def gram(self) -> fmpq_mat:
-        if shared := self._shared.instead_of_a_pass():
-            whole, denominator = shared
-            integers = fmpz_mat([[whole[j, k] for k in self._with_y] for j in self._with_y])
-        else:
-            integers, denominator = self.matrix.gram(self.data.weights)
-        return fmpq_mat(integers) / denominator
-
-    def float_value(self, u: Floats) -> float:
-        v = np.append(u, -1.0)
-        return float(v @ self.float_gram @ v)
-
-    def float_derivatives(self, u: Floats) -> tuple[Floats, Floats]:
-        return 2 * (self.float_gram[:-1] @ np.append(u, -1.0)), 2 * self.float_gram[:-1, :-1]
-
-    def float_row_slopes(self, u: Floats) -> Floats:
-        residual = self.matrix.scaled @ np.append(u, -1.0)
-        weights = self.data.float_weights
-        return 2 * (residual if weights is None else weights * residual)
-
-    def _gram_times(self, v: list[int]) -> tuple[list[Any], int]:
-        """G·v exactly, as integers and their denominator."""
-        if shared := self._shared.instead_of_a_pass():
-            padded = fmpz_mat(shared[0].nrows(), 1)
-            for j, entry in zip(self._with_y, v, strict=True):
-                padded[j, 0] = entry
-            product = (shared[0] * padded).entries()
-            return [product[j] for j in self._with_y], shared[1]
-        residual, first = self.matrix.times(v)
-        if self.data.weights is not None:
-            weights, extra = self.data.weights.integers
-            residual = [r * w for r, w in zip(residual, weights[:, 0], strict=True)]
-            first *= extra
-        product, second = self.matrix.transposed_times(residual)
-        return product, first * second
-
-    def _expand_at(self, integers: list[int], shift: int) -> Expansion:
-        v = [*integers, -(1 << -shift)]
-        product, denominator = self._gram_times(v)
-        step = ball_power_of_two(shift)
-        unit = step / denominator
-        centre = [arb(m) * step for m in integers]
-
-        def row_slopes() -> tuple[Floats, Floats]:
-            u, radii = split_balls(centre)
-            # Each residual is an inner product of v with entries that are at most 1.
-            error = inflate(gamma(len(v)) * (np.abs(u).sum() + 1) + radii.sum(), len(v))
-            return self.float_row_slopes(u) / 2, np.full(self.rows, error)
-
-        return Expansion(
-            self,
-            centre,
-            value=arb(sum(a * b for a, b in zip(v, product, strict=True))) * unit * step,
-            gradient=[arb(2 * entry) * unit for entry in product[:-1]],
-            curvature=arb(2),
-            float_diagonal=np.diag(self.float_gram)[:-1],
-            float_gram=lambda: self.float_gram[:-1, :-1],
-            ball_gram=lambda: arb_mat(self.gram_on(range(self.size))),
-            row_slopes=row_slopes,
-        )
-
-    def relations(
-        self, point: Sequence[Number], gradient: Sequence[Number], value: Number
-    ) -> list[Number]:
-        """∇ℓ = 2·Gv and ℓ = vᵀGv, which together determine both."""
-        scales = [power_of_two(exponent) for exponent in self.exponents]
-        v = [*(z * scale for z, scale in zip(point, scales, strict=True)), -ONE]
-        moving = [k for k, entry in enumerate(v) if not isinstance(entry, fmpq)]
-        constants = fmpq_mat(len(v), 1, [x if isinstance(x, fmpq) else 0 for x in v])
-        product = [
-            total([constant, *(v[k] * self.gram[j, k] for k in moving)]) * self.factor
-            for j, constant in enumerate((self.gram * constants).entries())
-        ]
-        zeros = [g - 2 * s * p for g, s, p in zip(gradient, scales, product, strict=False)]
-        half_slope = total(g * z for g, z in zip(gradient, point, strict=True)) * fmpq(1, 2)
-        return [*zeros, value - half_slope + product[-1]]
