@@ -11,8 +11,9 @@ import numpy as np
 
 from ..arithmetic.real import sign
 from ..arithmetic.rounding import ZERO, rational
+from ..display import Displayed, Table
 from ..errors import InfeasibleError, InputError
-from ..model.constraints import Budget, Zero
+from ..model.constraints import Budget, Constraint, Zero
 from ..model.frozen import Frozen
 from ..model.inputs import non_negative, plain, show
 from ..model.regularizers.base import Regularizer
@@ -30,7 +31,7 @@ from .forms import Forms, float_at_least, lam_range, multipliers, support
 from .sizes import Size, Sizes
 
 
-class Comparison(Frozen):
+class Comparison(Frozen, Displayed):
     """The two forms of one regularizer `r`.
 
     Attributes:
@@ -66,7 +67,7 @@ class Comparison(Frozen):
         self.penalized_problem = None if penalized is None else penalized.problem
         self.C, self.lam, self.lam_range = C, lam, lam_range
         self.coincide, self.reason, self.notes = coincide, reason, tuple(notes)
-        self._forms, self._sizes = forms, sizes
+        self._sizes = sizes
 
     @property
     def max_difference(self) -> float | None:
@@ -78,7 +79,7 @@ class Comparison(Frozen):
     @cached_property
     def sizes(self) -> tuple[Size, ...] | None:
         """For L0: each size `k`, with its best `objective` and `support`, and its `lam_range`."""
-        return None if self.r.is_convex else (self._sizes or Sizes(self._forms)).table()
+        return None if self._sizes is None else self._sizes.restarted().table()
 
     @property
     def lam_ranges(self) -> dict[int, tuple[float, float] | None] | None:
@@ -90,34 +91,39 @@ class Comparison(Frozen):
         """For L0: the sizes that a budget gives and no penalty does."""
         return tuple(size.k for size in self.sizes or () if size.lam_range is None)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"_sizes": None}
-
-    def __repr__(self) -> str:
-        return (
-            f"Comparison(C={self.C!r}, lam={self.lam!r}, lam_range={self.lam_range!r}, "
-            f"coincide={self.coincide}, max_difference={self.max_difference!r})"
-        )
-
-    def __str__(self) -> str:
+    def _blocks(self) -> list[str | Table]:
         verdict = "coincide" if self.coincide else "do not coincide"
-        numbers = f"C = {show(self.C)}" + ("" if self.lam is None else f", λ = {show(self.lam)}")
-        lines = [f"{self.r.formula()} with {numbers}: the forms {verdict}."]
+        numbers = f"C = {show(self.C)}" + ("" if self.lam is None else f" and λ = {show(self.lam)}")
+        lines = [f"With r(θ) = {self.r.formula()}, {numbers}, the forms {verdict}."]
         if self.max_difference is not None:
-            lines.append(f"The solutions differ by at most {self.max_difference:.3g}.")
-        return "\n".join([*lines, *([self.reason] if self.reason else []), *self.notes])
+            lines.append(f"The largest difference between them is {self.max_difference:.3g}.")
+        lines += [*([self.reason] if self.reason else []), *self.notes]
+        solved = {"constrained": self.constrained, "penalized": self.penalized}
+        fits = {title: fit for title, fit in solved.items() if fit is not None}
+        names = next(iter(fits.values())).names
+        rows = [[name, *(fit.coef[j] for fit in fits.values())] for j, name in enumerate(names)]
+        if any(fit.intercept for fit in fits.values()):
+            rows.insert(0, ["(intercept)", *(fit.intercept for fit in fits.values())])
+        return ["\n".join(lines), Table(["", *fits], rows, most=30)]
 
 
 def compare(
-    problem: Problem, r: Any = None, *, lam: Any = None, C: Any = None, solver: str | None = None
+    problem: Problem,
+    r: Any = None,
+    *,
+    lam: Any = None,
+    C: Any = None,
+    solver: str | None = None,
+    time_limit: float | None = None,
 ) -> Comparison:
     """From a budget `r <= C` find λ, or from a penalty `lam * r` find C, and solve both forms.
 
     `r` says which regularizer, where the problem has several. The other penalties and constraints
     stay in both forms. To test a number of your own, give `lam` for a problem with a budget, or
-    `C` for one with a penalty.
+    `C` for one with a penalty. `time_limit` is in seconds, for all the solves together.
     """
-    forms, term = _split(problem, r, solver)
+    objective, constraints, term = _split(problem, r)
+    forms = Forms.of(objective, term.regularizer, constraints, solver, time_limit)
     from_budget = isinstance(term, Budget)
     if (C if from_budget else lam) is not None:
         has, wants = ("budget", "lam") if from_budget else ("penalty", "C")
@@ -134,8 +140,8 @@ def compare(
     return (_from_budget if from_budget else _from_penalty)(forms, C, lam)
 
 
-def _split(problem: Any, r: Any, solver: str | None) -> tuple[Forms, Budget | Penalty]:
-    """The term that is compared, and the problem without it."""
+def _split(problem: Any, r: Any) -> tuple[Objective, list[Constraint], Budget | Penalty]:
+    """The problem without the term that is compared, and that term."""
     if not isinstance(problem, Problem):
         raise InputError(
             f"problem must be a Problem, such as Problem(loss, [L2() <= C]), not {problem!r}"
@@ -167,12 +173,11 @@ def _split(problem: Any, r: Any, solver: str | None) -> tuple[Forms, Budget | Pe
         )
     penalties = tuple(p for p in problem.penalties if p not in chosen)
     constraints = [c for c in problem.constraints if c not in chosen]
-    forms = Forms(
-        Problem(Objective(problem.loss, penalties), constraints), first.regularizer, solver
-    )
+    rest = Objective(problem.loss, penalties), constraints
     if budgets := [term for term in chosen if isinstance(term, Budget)]:
-        return forms, min(budgets, key=lambda budget: budget.exact_C)
-    return forms, forms.r * sum((p.exact_lam for p in problem.penalties if p in chosen), ZERO)
+        return *rest, min(budgets, key=lambda budget: budget.exact_C)
+    lam = sum((p.exact_lam for p in problem.penalties if p in chosen), ZERO)
+    return *rest, first.regularizer * lam
 
 
 def _from_budget(forms: Forms, C: Any, given: Any) -> Comparison:
@@ -284,15 +289,9 @@ def _compare_sizes(forms: Forms, C: Any, lam: Any, from_budget: bool) -> Compari
 def _compare_within_subset(forms: Forms, C: Any, lam: Any, from_budget: bool) -> Comparison:
     """A convex r beside L0. The forms match on one subset, but may not choose the same one."""
     first = forms.solve(forms.constrained(C) if from_budget else forms.penalized(lam))
-    chosen, rest = support(first), forms.rest
-    subset = Problem(
-        Objective(rest.loss, tuple(p for p in rest.penalties if p.regularizer.is_convex)),
-        [c for c in rest.constraints if not isinstance(c, Budget) or c.regularizer.is_convex]
-        + [Zero(sorted(set(range(rest.loss.n_columns)) - set(chosen)))],
-    )
-    inner = (_from_budget if from_budget else _from_penalty)(
-        Forms(subset, forms.r, forms.solver), C, lam
-    )
+    chosen = support(first)
+    subset = forms.without_l0(Zero(sorted(set(range(forms.loss.n_columns)) - set(chosen))))
+    inner = (_from_budget if from_budget else _from_penalty)(subset, C, lam)
     second = None
     if inner.reason is None:
         second = forms.solve(

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..arithmetic.real import EFFORTS, Number, Undecided, sign, simplify
-from ..arithmetic.rounding import rational
+from ..arithmetic.rounding import nearest_float, rational
 from ..errors import InputError
 from ..model.constraints import Budget, Constraint
+from ..model.inputs import non_negative
 from ..model.losses.base import Loss
 from ..model.regularizers.base import Regularizer
 from ..model.terms import Objective
@@ -35,22 +37,47 @@ class Forms:
     rest: Problem
     r: Regularizer
     solver: str | None = None
+    #: In seconds from `started`, for all the solves together.
+    time_limit: float | None = None
+    started: float = field(default_factory=time.monotonic)
 
     @staticmethod
     def of(
-        loss: Loss | Objective, r: Any, constraints: Sequence[Constraint], solver: str | None
+        objective: Loss | Objective,
+        r: Any,
+        constraints: Iterable[Constraint],
+        solver: str | None,
+        time_limit: Any,
     ) -> Forms:
         if not isinstance(r, Regularizer):
             raise InputError(
                 f"r must be a regularizer without its number, such as L1() or L2(), not {r!r}"
             )
-        forms = Forms(Problem(loss, constraints), r, solver)
+        if time_limit is not None:
+            time_limit = nearest_float(non_negative(time_limit, "time_limit"))
+        forms = Forms(Problem(objective, constraints), r, solver, time_limit)
         r.convex_part(forms.loss)  # Weights of the wrong length are reported now.
         return forms
 
     @property
     def loss(self) -> Loss:
         return self.rest.loss
+
+    def restarted(self) -> Forms:
+        """With the whole time limit again, for work that is asked for later."""
+        return replace(self, started=time.monotonic())
+
+    def seconds_left(self) -> float | None:
+        if self.time_limit is None:
+            return None
+        return max(0.0, self.started + self.time_limit - time.monotonic())
+
+    def without_l0(self, *more: Constraint) -> Forms:
+        """With only the convex part of the rest, and any `more` constraints."""
+        rest = self.rest
+        penalties = tuple(each for each in rest.penalties if each.regularizer.is_convex)
+        kept = [c for c in rest.constraints if not isinstance(c, Budget) or c.regularizer.is_convex]
+        return replace(self, rest=Problem(Objective(rest.loss, penalties), [*kept, *more]))
 
     def on(self, loss: Loss, factor: Any = 1) -> Forms:
         """The same on other data, with the other penalties times a factor."""
@@ -79,7 +106,13 @@ class Forms:
         start = None if near is None else [*near.solution.coef, near.solution.intercept]
         if start is not None and not self.loss.intercept:
             start.pop()
-        return solve_exactly(problem, solver=self.solver, near=start, greatest_multipliers=ranges)
+        return solve_exactly(
+            problem,
+            solver=self.solver,
+            time_limit=self.seconds_left(),
+            near=start,
+            greatest_multipliers=ranges,
+        )
 
     def size(self, solved: ExactSolution) -> Number:
         """r(θ), exactly."""

@@ -17,6 +17,7 @@ from ..arithmetic.rounding import ZERO
 from ..errors import NotCertifiedError
 from ..solver import refusals
 from ..solver.answer import closest
+from ..solver.deadline import OutOfTime, time_limited
 from ..solver.subset_fits import Fit
 from ..solver.subsets import Unfinished, best_subset
 from .forms import Forms
@@ -39,20 +40,31 @@ class Sizes:
         self._most = forms.loss.n_columns
         self._fits: dict[int, Fit | None] = {}
 
+    def restarted(self) -> Sizes:
+        """With the fits found so far, and the whole time limit again."""
+        sizes = Sizes(self._forms.restarted())
+        sizes._fits = self._fits
+        return sizes
+
+    def __reduce__(self) -> tuple[type[Sizes], tuple[Forms]]:
+        return Sizes, (self._forms,)  # Exact numbers do not pickle, and can be found again.
+
     def _fit(self, k: int) -> Fit | None:
         if k not in self._fits:
             try:
-                with precision(128):
+                with precision(128), time_limited(self._forms.seconds_left()):
                     best = best_subset(self._forms.rest.statement, ZERO, k)
             except Unfinished as stop:
                 raise refusals.unfinished(stop, self._forms.loss) from None
+            except (OutOfTime, Undecided):
+                raise NotCertifiedError(f"no best subset of {k} columns is proved") from None
             self._fits[k] = None if best is None else best.fit
         return self._fits[k]
 
     @cached_property
     def _fullest(self) -> Fit:
         fit = self._fit(self._most)
-        assert fit is not None, "the caller has solved one form, so something is feasible"
+        assert fit is not None, "the caller has solved the problem, so something is feasible"
         return fit
 
     def _new_at(self, k: int) -> Fit | None:

@@ -1,0 +1,259 @@
+"""The exact knots of the lasso: the λ at which columns enter and leave.
+
+With t = 1/λ and φ = tθ, the lasso minimizes φᵀGφ − 2t·cᵀφ + Σ wⱼ|φⱼ|. Choose the columns that
+are in, and their signs. Then φ is affine in t, and the choice is right while each *margin* is
+positive: sⱼφⱼ for a column that is in, and wⱼ/2 − s·(tc − Gφ)ⱼ for each side s of one that is out.
+A knot is where a margin reaches zero. Slopes are rational, and t is a sum of square roots.
+
+Where the minimizer is not unique, the one of least norm is the limit as a ridge ε·φᵀφ vanishes. So
+a margin is a power series in ε, and its first term that is not zero decides. With the ridge the
+problem is strictly convex, so Murty's least-index rule settles any tie in finitely many swaps.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from flint import arb, arb_mat, fmpq, fmpq_mat
+
+from ..arithmetic.matrix import null_space
+from ..arithmetic.precision import precision
+from ..arithmetic.real import Number, Real, enclose, from_terms, is_plain_zero, sign, terms_of
+from ..arithmetic.rounding import ZERO, nearest_float, round_ball
+from ..errors import NotCertifiedError
+from .forms import Forms
+from .gram import CentredGram
+
+#: A column and a sign. The sign is 0 for a column with no penalty and no limit, which is always in.
+Side = tuple[int, int]
+
+#: The precision of the balls that decide a knot without a tie.
+_BITS = 256
+_HALF = fmpq(1, 2)
+
+
+class Knot(NamedTuple):
+    """As λ falls past `lam`, the coefficient at position `column` leaves zero, or returns to it."""
+
+    lam: float
+    column: int
+    enters: bool
+
+
+class _Line(NamedTuple):
+    """offset + slope·t."""
+
+    offset: Number
+    slope: fmpq
+
+    @property
+    def is_zero(self) -> bool:
+        return is_plain_zero(self.offset) and not self.slope
+
+    def sign_at(self, t: Number) -> int:
+        return sign(self.offset + t * self.slope)
+
+
+class _Piece(NamedTuple):
+    """For one choice of columns: the first terms of the margins, and what they say at ε = 0."""
+
+    margins: dict[Side, _Line]
+    #: The columns that are out and whose margin is zero at ε = 0 for every t.
+    tied: set[Side]
+    support: set[int]
+
+
+def why_no_knots(forms: Forms) -> str | None:
+    statement = forms.rest.statement
+    if forms.r.kind != "l1" or forms.loss.classes is not None:
+        return "knots belong to the squared loss with L1, whose path is piecewise linear"
+    if statement.cost.absolute or not forms.rest.is_convex:
+        return "knots are not traced beside a second L1 penalty or L0"
+    if statement.conditions or any(limit for limit in statement.lower + statement.upper):
+        return "knots are traced under Zero and under Bounds at 0, but not other constraints"
+    return None
+
+
+def lasso_knots(forms: Forms) -> tuple[Knot, ...]:
+    """In falling λ; at one λ, exits come first, and then the order is that of the columns."""
+    knots: list[Knot] = []
+    before: set[int] | None = None
+    for lam, support in _Lasso(forms).supports():
+        if forms.seconds_left() == 0:
+            raise NotCertifiedError("the time limit was reached before the last knot")
+        if before is not None:
+            knots += [Knot(lam, j, False) for j in sorted(before - support)]
+            knots += [Knot(lam, j, True) for j in sorted(support - before)]
+        before = support
+    return tuple(knots)
+
+
+class _Lasso:
+    def __init__(self, forms: Forms) -> None:
+        statement = forms.rest.statement
+        self.gram = CentredGram(forms.loss)
+        self.ridge = statement.cost.square
+        self.columns = range(forms.loss.n_columns)
+        weights = forms.r.convex_part(forms.loss).absolute
+        self.halves = [weights.get(j, ZERO) * _HALF for j in self.columns]
+        self.sides: list[Side] = []
+        self.free: set[Side] = set()
+        for j in self.columns:
+            limits = ((-1, statement.lower[j]), (1, statement.upper[j]))
+            open_sides = [(j, side) for side, limit in limits if limit is None]
+            if j in weights or len(open_sides) < 2:
+                self.sides += open_sides
+            elif self.gram.column(j)[j]:  # Otherwise the column does nothing, and stays at zero.
+                self.free.add((j, 0))
+        self._balls: dict[int, list[arb]] = {}
+
+    def supports(self) -> Iterator[tuple[float, set[int]]]:
+        """From λ = ∞ down: the λ at which each piece begins, and its non-zeros."""
+        unpenalized = {side for side in self.sides if is_plain_zero(self.halves[side[0]])}
+        chosen, lam = self._settle(self.free, unpenalized, ZERO), math.inf
+        while True:
+            if (step := self._clear_step(chosen)) is not None:
+                yield lam, {j for j, _ in chosen}
+                lam, side = step
+                if side is None:
+                    return
+                chosen = chosen ^ {side}
+                continue
+            piece = self._piece(chosen, self.sides)
+            yield lam, piece.support
+            t = None
+            for line in piece.margins.values():
+                if line.slope < 0 and (t is None or line.sign_at(t) < 0):
+                    t = line.offset * (-1 / line.slope)
+            if t is None:
+                return
+            reached = {side for side, line in piece.margins.items() if not line.sign_at(t)}
+            chosen = self._settle(chosen, (chosen - self.free) | piece.tied | reached, t)
+            lam = _nearest_reciprocal(t)
+
+    def _settle(self, chosen: set[Side], tight: set[Side], t: Number) -> set[Side]:
+        """The choice that is right just past t, where only the `tight` sides can be in."""
+        while tight:
+            margins = self._piece(chosen, sorted(tight)).margins
+            wrong = [s for s, line in margins.items() if (line.sign_at(t) or sign(line.slope)) < 0]
+            if not wrong:
+                break
+            chosen = chosen ^ {min(wrong)}
+        return chosen
+
+    def _piece(self, chosen: set[Side], watched: list[Side]) -> _Piece:
+        """In exact arithmetic. A margin that is zero to every order in ε is left out."""
+        inside = sorted(chosen)
+        columns = [j for j, _ in inside]
+        outside = [(j, s) for j, s in watched if (j, -s) not in chosen and (j, s) not in chosen]
+        others = sorted({j for j, _ in outside})
+        cross = self.gram.block(others, columns)
+
+        # One right-hand side for t, and one for each square root in the weights.
+        pushes = [terms_of(self.halves[j] * fmpq(-s)) for j, s in inside]
+        roots = list(dict.fromkeys(root for push in pushes for root in push))
+        rows = [
+            [self.gram.c[j], *(push.get(root, ZERO) for root in roots)]
+            for j, push in zip(columns, pushes, strict=True)
+        ]
+        term = fmpq_mat(len(rows), 1 + len(roots), [entry for row in rows for entry in row])
+
+        def lines(matrix: fmpq_mat, keys: list[int]) -> dict[int, _Line]:
+            return {
+                j: _Line(from_terms(dict(zip(roots, row[1:], strict=True))), row[0])
+                for j, row in zip(keys, matrix.tolist(), strict=True)
+            }
+
+        system = self._invertible(columns)
+        piece, pending = _Piece({}, set(), set()), [*(chosen - self.free), *outside]
+        for order in range(len(columns) + 1):
+            # (G + εI)⁻¹ = Σₖ (−ε)ᵏ·(G⁺)ᵏ⁺¹ on the range of G.
+            term = system.solve(-term if order else term) if columns else term
+            values = lines(term, columns) | lines(cross * term, others)
+            for j, s in pending:
+                line = _Line(values[j].offset * fmpq(s), values[j].slope * s)
+                if order == 0 and (j, s) not in chosen:
+                    line = _Line(line.offset + self.halves[j], line.slope - self.gram.c[j] * s)
+                if not line.is_zero:
+                    piece.margins[j, s] = line
+            pending = [side for side in pending if side not in piece.margins]
+            if order == 0:
+                piece.tied.update(set(pending) - chosen)
+                piece.support.update(j for j in columns if not values[j].is_zero)
+            if not pending:
+                break
+        return piece
+
+    def _invertible(self, columns: list[int]) -> fmpq_mat:
+        """G + NNᵀ, where N spans the null space. On the range of G, its inverse is G⁺."""
+        system = self.gram.block(columns, columns)
+        for k, j in enumerate(columns):
+            system[k, k] += self.ridge.get(j, ZERO)
+        if columns and (null := null_space(system)):
+            entries = [vector.get(k, ZERO) for vector in null for k in range(len(columns))]
+            basis = fmpq_mat(len(null), len(columns), entries)
+            system += basis.transpose() * basis
+        return system
+
+    def _clear_step(self, chosen: set[Side]) -> tuple[float, Side | None] | None:
+        """The next knot, if balls prove that one margin alone reaches zero first, or none does.
+
+        None says only that balls cannot tell.
+        """
+        with precision(_BITS):
+            lines = self._ball_lines(chosen)
+            if lines is None or any(all(x.contains(0) for x in lines[side]) for side in chosen):
+                return None
+            margins = {s: line for s, line in lines.items() if s[1] and not line[1] > 0}
+            if not margins:
+                return 0.0, None
+            ends = {s: -offset / slope for s, (offset, slope) in margins.items() if slope < 0}
+            if not ends:
+                return None
+            first = min(ends, key=lambda side: ends[side].mid())
+            t = ends[first]
+            if not all(a + b * t > 0 for side, (a, b) in margins.items() if side != first):
+                return None
+            lam = round_ball(1 / t) if t > 0 else None
+            return None if lam is None else (lam, first)
+
+    def _ball_lines(self, chosen: set[Side]) -> dict[Side, tuple[arb, arb]] | None:
+        """Each margin's offset and slope at ε = 0, or None if G may be singular."""
+        inside = sorted(chosen)
+        for j, _ in inside:
+            if j not in self._balls:
+                self._balls[j] = [arb(entry) for entry in self.gram.column(j)]
+                self._balls[j][j] += arb(self.ridge.get(j, ZERO))
+        known = [self._balls[j] for j, _ in inside]
+        halves, c = [enclose(half, _BITS) for half in self.halves], list(map(arb, self.gram.c))
+
+        def block(rows: list[int]) -> arb_mat:
+            return arb_mat(len(rows), len(known), [column[j] for j in rows for column in known])
+
+        sides = arb_mat(len(inside), 2, [x for j, s in inside for x in (-s * halves[j], c[j])])
+        try:
+            phi = block([j for j, _ in inside]).solve(sides) if inside else sides
+        except ZeroDivisionError:
+            return None
+        lines = {
+            (j, s): (phi[k, 0] * (s or 1), phi[k, 1] * (s or 1)) for k, (j, s) in enumerate(inside)
+        }
+        others = sorted(set(self.columns) - {j for j, _ in inside})
+        pulls = dict(zip(others, (block(others) * phi).tolist(), strict=True))
+        for j, s in self.sides:
+            if j in pulls:
+                lines[j, s] = halves[j] + s * pulls[j][0], s * (pulls[j][1] - c[j])
+        return lines
+
+
+def _nearest_reciprocal(t: Number) -> float:
+    if not isinstance(t, Real):
+        return nearest_float(1 / t)
+    bits = _BITS
+    while True:  # An irrational number is never midway between two floats.
+        with precision(bits):
+            if (lam := round_ball(1 / enclose(t, bits))) is not None:
+                return lam
+        bits *= 2

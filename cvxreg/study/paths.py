@@ -1,0 +1,190 @@
+"""The solutions along a range of λ or C."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from tqdm import tqdm
+
+from ..arithmetic.rounding import Floats, nearest_float, rational
+from ..display import Displayed, Table, counted
+from ..errors import InfeasibleError, NoMinimizerError, NotCertifiedError
+from ..model.constraints import Constraint
+from ..model.frozen import Frozen, read_only
+from ..model.inputs import flag, show
+from ..model.losses.base import Loss
+from ..model.terms import Objective
+from ..solution import Solution
+from ..solver.answer import closest
+from ..solving import ExactSolution
+from .forms import Forms, float_at_least, multipliers, support
+from .freedom import degrees_of_freedom
+from .grids import Grid, choose_grid, lam_max
+from .knots import Knot, lasso_knots, why_no_knots
+from .sizes import Sizes
+
+Refusal = InfeasibleError | NoMinimizerError
+
+
+class Point(NamedTuple):
+    solution: Solution
+    loss: float
+    size: float
+    support_size: int
+    #: The least multiplier of a convex budget, and otherwise NaN.
+    multiplier: float
+
+    @staticmethod
+    def of(forms: Forms, grid: Grid, solved: ExactSolution) -> Point:
+        has_multiplier = grid.over == "budget" and forms.r.is_convex
+        return Point(
+            solved.solution,
+            closest(solved.loss),
+            closest(forms.size(solved)),
+            len(support(solved)),
+            closest(multipliers(solved)[0]) if has_multiplier else math.nan,
+        )
+
+
+class Path(Frozen, Displayed):
+    """One proved solution for each λ or C. Each array has one entry, or row, for each point.
+
+    Attributes:
+        over: "lam" or "budget": which of the two was set. The other one matches it.
+        budgets: C. Over λ, this is r(θ).
+        solutions, coefs, intercepts: The fits.
+        losses, r_values, support_sizes: The loss, r(θ), and the number of non-zeros.
+        r, names: The regularizer, and the names of the columns.
+        why_no_knots: Why `knots` is None, if it is.
+    """
+
+    def __init__(self, forms: Forms, grid: Grid, points: list[Point]) -> None:
+        self._forms, self._grid, self._points = forms, grid, points
+        self.r, self.names, self.over = forms.r, forms.loss.names, grid.over
+        self.solutions = tuple(point.solution for point in points)
+        self.coefs = np.array([solution.coef for solution in self.solutions])
+        self.intercepts = np.array([solution.intercept for solution in self.solutions])
+        self.losses = np.array([point.loss for point in points])
+        self.r_values = np.array([point.size for point in points])
+        self.support_sizes = np.array([point.support_size for point in points])
+        self.budgets = floats(grid.values) if grid.over == "budget" else self.r_values
+        self.why_no_knots = why_no_knots(forms)
+
+    @cached_property
+    def lams(self) -> Floats:
+        """λ. Over budgets, the least that matches: inf if no finite one does; NaN if none does."""
+        if self.over == "lam":
+            return floats(self._grid.values)
+        if self.r.is_convex:
+            return read_only(np.array([point.multiplier for point in self._points]))
+        sizes = Sizes(self._forms.restarted())
+        return read_only(np.array([least_l0_lam(sizes, k) for k in self.support_sizes.tolist()]))
+
+    @cached_property
+    def lam_max(self) -> float:
+        """The least λ beyond which the fit no longer changes; for ridge, usually inf."""
+        return closest(lam_max(self._forms.restarted()))
+
+    @cached_property
+    def knots(self) -> tuple[Knot, ...] | None:
+        """For the lasso: every entry and exit of a column, in falling λ, whatever the grid."""
+        return None if self.why_no_knots else lasso_knots(self._forms.restarted())
+
+    @cached_property
+    def degrees_of_freedom(self) -> Floats | None:
+        """For ridge: the trace of the hat matrix, without the intercept, to about nine digits."""
+        if self.r.kind != "l2":
+            return None
+        return read_only(degrees_of_freedom(self._forms, self.lams.tolist()))
+
+    @cached_property
+    def units(self) -> Floats:
+        """The factor by which r sees each coefficient: with `standardize`, its deviation."""
+        loss = self._forms.loss
+        standardize = getattr(self.r, "standardize", False)
+        return read_only(loss.standard_deviations if standardize else np.ones(loss.n_columns))
+
+    def __len__(self) -> int:
+        return len(self.solutions)
+
+    def _blocks(self) -> list[str | Table]:
+        symbol, values = ("λ", self.lams) if self.over == "lam" else ("C", self.budgets)
+        columns = values, self.losses, self.r_values, self.support_sizes
+        rows = [[*map(brief, row[:-1]), int(row[-1])] for row in zip(*columns, strict=True)]
+        return [
+            f"r(θ) = {self.r.formula()} at {counted(len(self), 'value')} of {symbol}",
+            Table([symbol, "loss", "r(θ)", "non-zeros"], rows, most=15),
+        ]
+
+
+def path(
+    loss: Loss | Objective,
+    r: Any,
+    *,
+    lams: Any = None,
+    budgets: Any = None,
+    constraints: Iterable[Constraint] = (),
+    over: str | None = None,
+    points: int = 100,
+    solver: str | None = None,
+    time_limit: float | None = None,
+    progress: bool = False,
+) -> Path:
+    """Solve `loss + lam * r` at each of `lams`, or `r <= C` at each of `budgets`.
+
+    With neither, the grid has `points` values from λ_max down; with `over="budget"`, from the least
+    feasible C up. L0 goes over budgets, one for each size. `loss` may carry other penalties, which
+    stay as they are. `time_limit` is in seconds, for the whole path; `progress` shows a bar.
+    """
+    forms = Forms.of(loss, r, constraints, solver, time_limit)
+    grid = choose_grid(forms, lams, budgets, over, points)
+    found = {}
+    with progress_bar(len(grid.values), "path", progress) as bar:
+        for index, solved in walk(forms, grid):
+            if isinstance(solved, Exception):
+                raise solved
+            found[index] = Point.of(forms, grid, solved)
+            bar.update()
+    return Path(forms, grid, [found[index] for index in sorted(found)])
+
+
+def walk(
+    forms: Forms, grid: Grid, factor: Any = 1
+) -> Iterator[tuple[int, ExactSolution | Refusal]]:
+    """Each point's solution, from its neighbour's face, or the proof that it has none."""
+    neighbour = None
+    for index in grid.strongest_first():
+        try:
+            neighbour = forms.solve(grid.problem(forms, index, factor), neighbour)
+        except (InfeasibleError, NoMinimizerError, NotCertifiedError) as error:
+            symbol = "λ" if grid.over == "lam" else "C"
+            error.args = (f"at {symbol} = {show(grid.values[index])}, {error}", *error.args[1:])
+            if isinstance(error, NotCertifiedError):
+                raise
+            yield index, error
+        else:
+            yield index, neighbour
+
+
+def least_l0_lam(sizes: Sizes, k: int) -> float:
+    ends = sizes.exact_range(k)
+    return math.nan if ends is None else float_at_least(ends[0])
+
+
+def progress_bar(total: int, title: str, shown: Any) -> tqdm:
+    return tqdm(
+        total=total, desc=title, unit="fit", leave=False, disable=not flag(shown, "progress")
+    )
+
+
+def floats(values: Iterable[Any]) -> Floats:
+    return read_only(np.array([nearest_float(rational(value)) for value in values]))
+
+
+def brief(value: float) -> float:
+    """To six digits, for a table."""
+    return float(f"{value:.6g}")
