@@ -22,12 +22,14 @@ def matched(X: Any, names: tuple[str, ...]) -> Any:
     to the entries of one row.
     """
     # For a fit of one column, a Series is that column, whatever its rows are called.
-    mapping = as_mapping(X) if len(names) > 1 or isinstance(X, dict) else None
+    # A sparse matrix may be a dict too.
+    is_array = sparse.issparse(X) or (len(names) == 1 and hasattr(X, "iloc"))
+    mapping = None if is_array else as_mapping(X)
     if mapping is not None:
         labels = list(mapping)
         spots = positions(tuple(map(str, labels)), names)
         X = _side_by_side({labels[j]: mapping[labels[j]] for j in spots or range(len(labels))})
-    elif (given := given_names(X)) is not None:
+    elif (given := given_names(X)) is not None and len(X.shape) == 2:
         spots = positions(given, names) if is_frame(X) or not _are_placeholders(names) else None
         if spots is not None:
             X = X.iloc[:, spots] if hasattr(X, "iloc") else X[:, spots]

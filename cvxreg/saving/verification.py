@@ -13,6 +13,7 @@ from ..display import Displayed, Table, counted
 from ..errors import InfeasibleError, InputError, NoMinimizerError, NotCertifiedError
 from ..model.constraints import Budget
 from ..model.losses.base import Loss
+from ..model.summary import Summary, is_dask
 from ..model.terms import Objective
 from ..problem import Problem
 from ..solution import Solution
@@ -66,10 +67,6 @@ class Verification(Displayed):
         return ["Not verified:\n" + Table(None, rows).text()]
 
 
-class _OtherData(Exception):
-    """These are not the data that were fitted."""
-
-
 def verify(
     saved: Solution | Saved | document.File,
     X: Any,
@@ -80,72 +77,64 @@ def verify(
 ) -> Verification:
     """Rebuild the problem of a solution, or of its file, on these data, and prove the answer again.
 
-    A loss may stand for X, y and `sample_weight`. No solver is called: the saved coefficients are
-    the start. Changed data or a changed digit give a result that has not `passed`.
+    A loss or a `Summary` may stand for X, y and `sample_weight`. No solver is called: the saved
+    coefficients are the start. Changed data or a changed digit give a result that has not `passed`.
     """
     if isinstance(saved, Solution):
         saved = Saved(saved, True)
     claimed, intact = saved if isinstance(saved, Saved) else read_unchecked(saved)
     edited = () if intact else ("the file was changed after it was saved: its checksum is wrong",)
+    fitted = claimed.description
+
+    is_whole = isinstance(X, Loss | Summary)
+    if is_whole == (y is not None) or (is_whole and sample_weight is not None):
+        raise InputError("verify takes either X and y, or a loss or a Summary alone")
+    lacks_rows = isinstance(X, Summary) or (isinstance(X, Loss) and not X.has_rows)
+    if fitted.has_rows and (lacks_rows or any(map(is_dask, (X, y, sample_weight)))):
+        raise InputError("the saved hash is of the rows, so verify needs them in memory")
     try:
-        loss = _same_loss(claimed.description, X, y, sample_weight)
-    except _OtherData as difference:
-        return Verification(False, (*edited, f"the data differ: {difference}"))
+        loss = _rebuilt(fitted, X, y, sample_weight)
+        change = _change_in_data(fitted, loss)
+    except InputError as error:
+        change = str(error)  # The data that were fitted raised none.
+    if change is not None:
+        return Verification(False, (*edited, f"the data differ: {change}"))
     return Verification(True, (*edited, *_unproved(claimed, loss, time_limit)))
 
 
-def _same_loss(fitted: Description, X: Any, y: Any, sample_weight: Any) -> Loss:
-    is_loss = isinstance(X, Loss)
-    if is_loss == (y is not None) or (is_loss and sample_weight is not None):
-        raise InputError("verify takes either X and y, or a loss alone")
-    if fitted.has_rows != (X.has_rows if is_loss else True):
-        kind = "the rows themselves" if fitted.has_rows else "a loss that summarizes its rows"
-        raise InputError(f"the solution was fitted to {kind}; verify it from the same")
-    if not is_loss:
-        loss = _rebuilt(fitted, X, y, sample_weight)
-    elif _settings(X.kind, X) == _settings(fitted.loss, fitted):
-        loss = X
-    elif X.has_rows:
-        given = X.arguments()
-        loss = _rebuilt(
-            fitted, _in_order(given["X"], X.names, fitted), given["y"], given["sample_weight"]
-        )
-    else:
-        raise _OtherData("the loss has other columns, or differs in its intercept")
-    if loss.n_rows != fitted.n_rows:
-        raise _OtherData(f"they have {counted(loss.n_rows, 'row')}, not {fitted.n_rows:,}")
-    if loss.is_weighted != fitted.weighted:
-        raise _OtherData(f"the fit had {'' if fitted.weighted else 'no '}sample weights")
-    if fingerprint(loss) != fitted.data_hash:
-        raise _OtherData("their hash is not the saved one, so a value or the rows' order changed")
-    return loss
+def _rebuilt(fitted: Description, X: Any, y: Any, sample_weight: Any) -> Loss:
+    """The loss that was fitted, on these data."""
+    if isinstance(X, Loss):
+        if _settings(X.kind, X) == _settings(fitted.loss, fitted):
+            return X
+        given, spots = X.arguments(), positions(X.names, fitted.names)
+        X = given["X"][:, spots] if spots and X.has_rows else given["X"]
+        y, sample_weight = given.get("y"), given.get("sample_weight")
+    elif not (isinstance(X, Summary) or is_dask(X)):
+        X = matched(X, fitted.names)
+    if not (fitted.has_rows or isinstance(X, Summary)):
+        X, y, sample_weight = Summary(X, y, sample_weight=sample_weight), None, None
+    # A fit to one class alone has that label twice.
+    labels = {"classes": fitted.classes} if len(set(fitted.classes or ())) == 2 else {}
+    return document.LOSSES[fitted.loss](
+        X, y, intercept=fitted.intercept, sample_weight=sample_weight, names=fitted.names, **labels
+    )
 
 
 def _settings(kind: str, source: Loss | Description) -> tuple[Any, ...]:
-    return kind, source.intercept, source.names, source.classes
+    return kind, source.intercept, source.names, source.classes, source.has_rows
 
 
-def _in_order(matrix: Any, names: tuple[str, ...], fitted: Description) -> Any:
-    try:
-        spots = positions(names, fitted.names)
-    except InputError as error:
-        raise _OtherData(error) from None
-    return matrix if spots is None else matrix[:, spots]
-
-
-def _rebuilt(fitted: Description, X: Any, y: Any, sample_weight: Any) -> Loss:
-    labels = {} if fitted.classes is None else {"classes": fitted.classes}
-    try:
-        return document.LOSSES[fitted.loss](
-            matched(X, fitted.names),
-            y,
-            intercept=fitted.intercept,
-            sample_weight=sample_weight,
-            names=fitted.names,
-            **labels,
-        )
-    except InputError as error:
-        raise _OtherData(error) from None  # The data that were fitted raised none.
+def _change_in_data(fitted: Description, loss: Loss) -> str | None:
+    if loss.n_rows != fitted.n_rows:
+        return f"they have {counted(loss.n_rows, 'row')}, not {fitted.n_rows:,}"
+    if loss.is_weighted != fitted.weighted:
+        return f"the fit had {'' if fitted.weighted else 'no '}sample weights"
+    if loss.classes != fitted.classes:
+        return f"their labels are {loss.classes}, not {fitted.classes}"
+    if fingerprint(loss) != fitted.data_hash:
+        return "their hash is not the saved one, so a value or the order has changed"
+    return None
 
 
 def _unproved(claimed: Solution, loss: Loss, time_limit: float | None) -> list[str]:
