@@ -1,0 +1,101 @@
+"""Test a solver in any language: export the conformance suite, and grade its answers.
+
+examples:
+  cvxreg suite export suite
+  cvxreg suite grade suite answers --tier ordinary
+
+The answer to a case is a file in ANSWERS that has the case's name, such as squared-l1-small.csv.
+The exit status of `grade` is 0 if all pass, 1 if some fail, and 2 for bad usage or input.
+"""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ...errors import InputError
+from .. import options
+from ..output import counted, listing, note, print_json, say
+from .check import add_grading_options, grading, read_answer
+
+if TYPE_CHECKING:
+    from ...validation import Case
+
+
+def configure(parser: ArgumentParser) -> None:
+    actions = parser.add_subparsers(dest="action", metavar="ACTION", required=True)
+    summary = "write the problems and their exact answers as CSV and JSON"
+    export = actions.add_parser("export", help=summary, description=summary)
+    summary = "score a folder of answers against an exported suite"
+    grade = actions.add_parser("grade", help=summary, description=summary)
+    for action in (export, grade):
+        action.add_argument("folder", metavar="DIR", help="the folder of the exported suite")
+        action.add_argument(
+            "--tier",
+            action="append",
+            metavar="TIERS",
+            help="only these, separated by commas: ordinary, hard, degenerate",
+        )
+        action.add_argument(
+            "--supports",
+            action="append",
+            metavar="FEATURES",
+            help="only the cases that need no other features, such as squared,l1,sample_weight",
+        )
+    grade.add_argument("answers", metavar="ANSWERS", help="a folder with a file for each case")
+    grade.add_argument(
+        "--require-all", action="store_true", help="a case with no answer fails, and is not skipped"
+    )
+    add_grading_options(grade)
+    options.add_json_option(grade)
+
+
+def run(args: Namespace) -> int:
+    chosen = {"tiers": _split(args.tier), "supports": _split(args.supports)}
+    return (_export if args.action == "export" else _grade)(args, chosen)
+
+
+def _split(lists: list[str] | None) -> list[str] | None:
+    return None if lists is None else [name.strip() for name in ",".join(lists).split(",")]
+
+
+def _export(args: Namespace, chosen: dict[str, Any]) -> int:
+    from ...validation import export_suite, suite
+
+    if not (cases := suite(**chosen)):
+        raise InputError("no case is left; --supports must name a loss and a regularizer")
+    export_suite(args.folder, cases)
+    say(f"Wrote {counted(len(cases), 'case')} to {args.folder}; suite.json lists them.")
+    return 0
+
+
+def _grade(args: Namespace, chosen: dict[str, Any]) -> int:
+    from ...validation import load_suite, validate
+
+    settings, files = grading(args), dict[str, list[Path]]()
+    for path in sorted(Path(args.answers).expanduser().iterdir()):
+        if path.is_file() and not path.name.startswith("."):
+            files.setdefault(path.stem, []).append(path)
+    cases = load_suite(args.folder)
+    strays = files.keys() - {case.name for case in cases}
+    if len(strays) == len(files):
+        raise InputError(f"no file in {args.answers} is named after a case of {args.folder}")
+    if strays:
+        note(f"no case is called {listing(sorted(strays), 6)}")
+
+    def answer(case: Case) -> tuple[list[float], float]:
+        if case.name not in files:
+            raise (InputError if args.require_all else NotImplementedError)("there is no answer")
+        if len(paths := files[case.name]) > 1:
+            raise InputError(f"there are several answers: {listing(path.name for path in paths)}")
+        return read_answer(str(paths[0]), case.problem.loss, args)
+
+    scorecard = validate(answer, cases=cases, **chosen, **settings)
+    if args.json:
+        print_json(scorecard.to_dict())
+    else:
+        say(scorecard)
+    if any(r.status == "error" and r.case.name in files for r in scorecard.results):
+        return 2
+    return int(not scorecard.passed)

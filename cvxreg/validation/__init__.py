@@ -1,0 +1,32 @@
+"""Validate other implementations: say whether an answer is right, and why not."""
+
+from .checking import assert_optimal, check
+from .conformance.case import Case
+from .conformance.catalogue import suite
+from .conformance.files import export_suite, load_suite
+from .conformance.scorecard import Scorecard, validate
+from .conventions import CONVENTIONS, check_fitted, to_parameters, to_problem
+from .descent import Descent, gradient_descent, minibatch_sgd, sgd
+from .diagnosis import Diagnosis
+from .report import Report
+
+__all__ = [
+    "CONVENTIONS",
+    "Case",
+    "Descent",
+    "Diagnosis",
+    "Report",
+    "Scorecard",
+    "assert_optimal",
+    "check",
+    "check_fitted",
+    "export_suite",
+    "gradient_descent",
+    "load_suite",
+    "minibatch_sgd",
+    "sgd",
+    "suite",
+    "to_parameters",
+    "to_problem",
+    "validate",
+]

@@ -1,0 +1,192 @@
+"""Judge someone else's answer to a problem."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from decimal import Decimal
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from flint import arb
+
+from ..arithmetic.real import enclose
+from ..arithmetic.rounding import Floats, nearest_float
+from ..errors import InputError
+from ..model.frozen import read_only
+from ..model.inputs import non_negative
+from ..problem import Problem
+from .conditioning import expected_digits
+from .diagnosis import Diagnosis, Diagnostician
+from .evaluation import BITS, difference, objective_at, violation
+from .reference import Reference
+from .report import Report
+from .yardstick import as_point, digits_of, errors, rounding_slack
+
+
+def check(
+    problem: Problem,
+    coef: Any,
+    intercept: Any = 0.0,
+    *,
+    rtol: float = 1e-6,
+    decimals: int | None = None,
+    significant: int | None = None,
+    diagnose: bool = True,
+) -> Report:
+    """Say whether `coef` and `intercept` minimize the problem, and if not, why.
+
+    The answer passes if its error is at most `rtol` times the largest true entry, both as given
+    and with each entry multiplied by its column's norm. Any minimizer passes. `decimals` and
+    `significant` allow for an answer that was printed with so many digits. `diagnose=False` skips
+    the search for the cause of a failure, which solves further problems.
+
+    Raises what `problem.solve()` raises, if the problem has no answer.
+    """
+    return Judge(problem).check(
+        coef, intercept, rtol=rtol, decimals=decimals, significant=significant, diagnose=diagnose
+    )
+
+
+def assert_optimal(problem: Problem, coef: Any, intercept: Any = 0.0, **options: Any) -> Report:
+    """`check`, raising an AssertionError that holds the report if the answer fails."""
+    __tracebackhide__ = True  # pytest then points at the caller.
+    report = check(problem, coef, intercept, **options)
+    if not report.passed:
+        raise AssertionError(f"the answer is not optimal\n{report}")
+    return report
+
+
+def require_problem(problem: Any) -> Problem:
+    if not isinstance(problem, Problem):
+        hint = "; for a fitted model use check_fitted" if hasattr(problem, "fit") else ""
+        raise InputError(f"problem must be a Problem, not a {type(problem).__name__}{hint}")
+    return problem
+
+
+def tolerance(rtol: Any) -> float:
+    return nearest_float(non_negative(rtol, "rtol"))
+
+
+class Grader:
+    """Reports on answers to one problem. A subclass says what they are compared with."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = require_problem(problem)
+
+    def _truth(self, answer: Floats, slack: Floats, rtol: float) -> tuple[Floats, Floats, arb]:
+        """The point to compare with, the units of an error from it, and its objective."""
+        raise NotImplementedError
+
+    def _explain(self, *evidence: Floats) -> tuple[Diagnosis, ...]:
+        return ()
+
+    def _expected_digits(self) -> float | None:
+        return None
+
+    def _notes(self, passed: bool, rtol: float) -> Iterator[str]:
+        yield from ()
+
+    def check(
+        self,
+        coef: Any,
+        intercept: Any = 0.0,
+        *,
+        rtol: float = 1e-6,
+        decimals: int | None = None,
+        significant: int | None = None,
+        diagnose: bool = True,
+    ) -> Report:
+        problem, loss, rtol = self.problem, self.problem.loss, tolerance(rtol)
+        answer = read_only(as_point(coef, intercept, loss.names))
+        slack = rounding_slack(answer, decimals, significant)
+        if not loss.intercept:
+            slack[-1] = 0.0
+        truth, units, least = self._truth(answer, slack, rtol)
+        error = float(errors(answer, truth, units, slack).max())
+        passed, raw = error <= rtol, errors(answer, truth, units)
+        notes = list(self._notes(passed, rtol))
+        diagnoses: tuple[Diagnosis, ...] = ()
+        if np.isfinite(answer).all():
+            excess = difference(objective_at(problem, answer), least)
+            violated = max([0.0, *(violation(c, loss, answer) for c in problem.constraints)])
+            if not passed and (option := _printing(answer, truth, units, rtol)):
+                notes.append(f"It is right as far as it is printed, and passes with {option}.")
+            if not passed and diagnose:
+                diagnoses = self._explain(answer, slack, truth, units)
+            if diagnoses and not answer[:-1].any():
+                notes.append("Every coefficient is zero, which other faults could also cause.")
+        else:
+            excess, violated = math.inf, math.nan if problem.constraints else 0.0
+            notes = ["The answer holds NaN or inf."]
+        if answer[-1] != 0 and not loss.intercept:
+            notes.append("The problem has no intercept, so the answer's should be 0.")
+        wrong = np.where(truth == 0, answer != 0, (answer == 0) & (np.abs(truth) > slack))
+        return Report(
+            passed=passed,
+            error=error,
+            rtol=rtol,
+            digits=digits_of(raw.max()),
+            expected_digits=self._expected_digits(),
+            excess_objective=excess,
+            constraint_violation=violated,
+            wrong_support=tuple(np.flatnonzero(wrong[:-1]).tolist()),
+            diagnoses=diagnoses,
+            names=loss.names,
+            coef=answer[:-1],
+            intercept=float(answer[-1]),
+            true_coef=read_only(truth[:-1].copy()),
+            true_intercept=float(truth[-1]),
+            notes=tuple(notes),
+            _errors=raw,
+        )
+
+
+class Judge(Grader):
+    """Compares with the proved minimizer. The problem, and each suspect, is solved only once."""
+
+    @cached_property
+    def reference(self) -> Reference:
+        return Reference(self.problem)
+
+    @cached_property
+    def diagnostician(self) -> Diagnostician:
+        return Diagnostician(self.reference)
+
+    @cached_property
+    def attainable(self) -> float:
+        return expected_digits(self.reference)
+
+    def _truth(self, answer: Floats, slack: Floats, rtol: float) -> tuple[Floats, Floats, arb]:
+        reference = self.reference
+        point, units = reference.nearest(answer, slack + rtol * reference.units)
+        return point, units, enclose(reference.exact.objective, BITS)
+
+    def _explain(self, *evidence: Floats) -> tuple[Diagnosis, ...]:
+        return self.diagnostician.explain(*evidence)
+
+    def _expected_digits(self) -> float:
+        return self.attainable
+
+    def _notes(self, passed: bool, rtol: float) -> Iterator[str]:
+        if self.reference.solution.unique is False:
+            yield "The problem has many minimizers; the answer is compared with the nearest."
+        if not passed and self.attainable < digits_of(rtol):
+            yield "The problem is too ill-conditioned to expect this rtol of a float64 method."
+
+
+def _printing(answer: Floats, truth: Floats, units: Floats, rtol: float) -> str | None:
+    """The option that would pass an answer whose only fault is to be printed short."""
+    printed = [Decimal(repr(x)).normalize().as_tuple() for x in answer.tolist() if x]
+    decimals = max((-int(number.exponent) for number in printed), default=0)
+    significant = max((len(number.digits) for number in printed), default=0)
+    if significant < 2:
+        return None
+    for name, count, slack in (
+        ("decimals", decimals, rounding_slack(answer, max(decimals, 0), None)),
+        ("significant", significant, rounding_slack(answer, None, significant)),
+    ):
+        if count > 0 and errors(answer, truth, units, slack).max() <= rtol:
+            return f"{name}={count}"
+    return None

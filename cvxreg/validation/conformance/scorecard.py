@@ -1,0 +1,168 @@
+"""Run a solver through the suite."""
+
+from __future__ import annotations
+
+import statistics
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ...display import Displayed, Table, counted
+from ...errors import InputError
+from ..checking import tolerance
+from ..report import Report, show_digits
+from ..yardstick import as_point, rounding_slack
+from .case import TIERS, Case
+from .catalogue import select, suite
+
+
+@dataclass(frozen=True)
+class Result:
+    """One case's outcome. `status` is "pass", "fail", "error" or "skipped"."""
+
+    case: Case
+    status: str
+    report: Report | None = None
+    #: What `fit` raised, or what was wrong with the form of its answer.
+    error: BaseException | None = None
+
+    @property
+    def cause(self) -> str:
+        if self.report is not None:
+            return self.report.cause
+        if self.error is None or isinstance(self.error, InputError):
+            return str(self.error or "")
+        return f"{type(self.error).__name__}: {self.error}"
+
+
+@dataclass(frozen=True, repr=False)
+class Scorecard(Displayed):
+    """The `results` of all the cases. It is true if at least one ran, and all that ran passed."""
+
+    results: tuple[Result, ...]
+    rtol: float
+
+    @property
+    def failures(self) -> tuple[Result, ...]:
+        return tuple(r for r in self.results if r.status in ("fail", "error"))
+
+    @property
+    def passed(self) -> bool:
+        return not self.failures and self.count("pass") > 0
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def count(self, status: str, tier: str | None = None) -> int:
+        return sum(r.status == status and tier in (None, r.case.tier) for r in self.results)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "passed": self.passed,
+            "rtol": self.rtol,
+            "counts": {status: self.count(status) for status in _STATUSES},
+            "results": [
+                {
+                    "case": r.case.name,
+                    "tier": r.case.tier,
+                    "status": r.status,
+                    "cause": r.cause,
+                    "report": None if r.report is None else r.report.to_dict(),
+                }
+                for r in self.results
+            ],
+        }
+
+    def _blocks(self) -> Iterator[str | Table]:
+        ran = counted(self.count("pass") + len(self.failures), "case")
+        verdict = "PASS" if self.passed else "FAIL"
+        yield f"{verdict}: {self.count('pass')} of {ran} passed at rtol = {self.rtol:g}."
+        rows = []
+        for tier in TIERS:
+            results = [r for r in self.results if r.case.tier == tier]
+            digits = [r.report.digits for r in results if r.report is not None]
+            median = show_digits(statistics.median(digits)).rjust(4) if digits else None
+            if results:
+                rows.append([tier, *(self.count(status, tier) for status in _STATUSES), median])
+        yield Table(["tier", *_STATUSES, "median digits"], rows)
+        if self.failures:
+            yield Table(["failed case", "digits", "attainable", "cause"], map(_row, self.failures))
+
+
+_STATUSES = ("pass", "fail", "error", "skipped")
+
+
+def _row(result: Result) -> list[Any]:
+    cause = result.cause if len(result.cause) <= 120 else result.cause[:119] + "…"
+    if (report := result.report) is None:
+        return [result.case.name, None, None, cause]
+    return [result.case.name, show_digits(report.digits), round(report.expected_digits or 0), cause]
+
+
+def validate(
+    fit: Callable[[Case], Any],
+    *,
+    tiers: Iterable[str] | None = None,
+    supports: Iterable[str] | None = None,
+    cases: Iterable[Case] | None = None,
+    rtol: float = 1e-6,
+    decimals: int | None = None,
+    significant: int | None = None,
+    diagnose: bool = True,
+) -> Scorecard:
+    """Call `fit(case)` for each case of the suite, or of `cases`, and `check` what it returns.
+
+    `fit` returns `(coef, intercept)`, `coef` alone, or an object with `coef` and `intercept` or
+    `coef_` and `intercept_`. A case is skipped if it needs a feature beyond `supports`, or if
+    `fit` raises NotImplementedError. Any other exception fails that case alone.
+    """
+    if not callable(fit):
+        raise InputError(f"fit must be a function of one case, not a {type(fit).__name__}")
+    rtol = tolerance(rtol)
+    rounding_slack(np.zeros(1), decimals, significant)  # Bad options are reported before any fit.
+    chosen = select(suite() if cases is None else cases, tiers, None)
+    supported = select(chosen, None, supports)
+
+    def run(case: Case) -> Result:
+        try:
+            point = _point_of(fit(_scratch_copy(case)), case)
+        except NotImplementedError as reason:
+            return Result(case, "skipped", error=reason)
+        except (Exception, SystemExit) as error:
+            return Result(case, "error", error=error)
+        report = case._judge.check(
+            point[:-1],
+            point[-1],
+            rtol=rtol,
+            decimals=decimals,
+            significant=significant,
+            diagnose=diagnose,
+        )
+        return Result(case, "pass" if report.passed else "fail", report)
+
+    return Scorecard(
+        tuple(run(c) if c in supported else Result(c, "skipped") for c in chosen), rtol
+    )
+
+
+def _scratch_copy(case: Case) -> Case:
+    """A copy whose arrays a solver may overwrite, as many do."""
+    arrays = {name: getattr(case, name) for name in ("X", "y", "sample_weight")}
+    copies = {name: array.copy() for name, array in arrays.items() if array is not None}
+    copy = replace(case, **copies)
+    for array in copies.values():
+        array.flags.writeable = True
+    copy.__dict__.update(problem=case.problem, _judge=case._judge)
+    return copy
+
+
+def _point_of(answer: Any, case: Case) -> Any:
+    if answer is None:
+        raise InputError("fit returned None; return (coef, intercept)")
+    pair = answer if isinstance(answer, tuple) and len(answer) == 2 else (answer, 0.0)
+    for suffix in ("", "_"):
+        if hasattr(answer, f"coef{suffix}"):
+            pair = getattr(answer, f"coef{suffix}"), getattr(answer, f"intercept{suffix}", 0.0)
+    return as_point(pair[0], pair[1], case.problem.loss.names)

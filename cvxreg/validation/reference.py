@@ -1,0 +1,97 @@
+"""A problem's proved answer, and of many minimizers the one nearest to someone's point."""
+
+from __future__ import annotations
+
+import time
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+
+from ..arithmetic.precision import precision
+from ..arithmetic.real import Undecided, sign
+from ..arithmetic.rounding import Floats, power_of_two, rational
+from ..errors import InfeasibleError, NoMinimizerError, NotCertifiedError
+from ..model.constraints import Budget, Zero
+from ..model.separable import Separable, non_zero
+from ..model.terms import Objective
+from ..problem import Problem
+from ..proof.minimizers import minimizer_set
+from ..solver.answer import closest
+from ..solver.ladder import solve
+from ..solving import ExactSolution, l0_terms, solve_exactly
+from .yardstick import Yardstick, errors
+
+
+class Reference:
+    """Solves a problem once, for any number of answers to be measured against."""
+
+    def __init__(
+        self, problem: Problem, near: Floats | None = None, time_limit: float | None = None
+    ) -> None:
+        started = time.perf_counter()
+        self.problem = problem
+        start = None if near is None else near.tolist()
+        self.exact = solve_exactly(problem, near=start, time_limit=time_limit)
+        self.seconds = time.perf_counter() - started
+        self.solution = self.exact.solution
+        self.point = np.append(self.solution.coef, self.solution.intercept)
+        self.yardstick = Yardstick(problem)
+        self.units = self.yardstick.units(self.point)
+
+    def nearest(self, answer: Floats, negligible: Floats) -> tuple[Floats, Floats]:
+        """The minimizer nearest the answer, and the units of an error from it.
+
+        In choosing among an L0 problem's best subsets, entries up to `negligible` may be zeros.
+        """
+        if self.solution.unique or not np.isfinite(answer).all() or (answer == self.point).all():
+            return self.point, self.units
+        regions = [self.exact]
+        if not self.problem.is_convex:
+            sizes = np.abs(answer[:-1])
+            supports = {tuple(np.flatnonzero(sizes > s).tolist()) for s in (0, negligible[:-1])}
+            regions += filter(None, map(self._tied_on, sorted(supports)))
+        points = [self.point, *(_project(answer, region, self.units) for region in regions)]
+        measured = [(point, self.yardstick.units(point, self.point)) for point in points]
+        return min(measured, key=lambda pair: errors(answer, *pair).max())
+
+    def _tied_on(self, support: tuple[int, ...]) -> ExactSolution | None:
+        """The convex fit on these columns, if it is as good as the best subset."""
+        problem, (price, most) = self.problem, l0_terms(self.problem)
+        if len(support) > most:
+            return None
+        penalties = tuple(p for p in problem.penalties if p.regularizer.is_convex)
+        kept = [
+            c for c in problem.constraints if not isinstance(c, Budget) or c.regularizer.is_convex
+        ]
+        rest = Zero(sorted(set(range(problem.loss.n_columns)) - set(support)))
+        try:
+            fit = solve_exactly(Problem(Objective(problem.loss, penalties), [*kept, rest]))
+        except (InfeasibleError, NoMinimizerError):
+            return None
+        # Objectives that the highest precision cannot tell apart are a tie for this purpose.
+        with precision(128), suppress(Undecided):
+            if sign(fit.objective + price * len(support) - self.exact.objective):
+                return None
+        return fit
+
+
+def _project(answer: Floats, exact: ExactSolution, units: Floats) -> Floats:
+    """The minimizer z with the least Σ ((zⱼ − answerⱼ) / unitⱼ)², solved exactly."""
+    optimum, columns = exact.proved.optimum, exact.proved.columns
+    point = np.zeros(len(answer))  # Outside `columns`, every minimizer is zero.
+    with precision(128):
+        values = optimum.point
+        if not optimum.isolated and (movable := optimum.movable()):
+            _, exponents = np.frexp(units[columns])
+            weights = {k: power_of_two(2 * (exponents.max() - exponents[k])) for k in movable}
+            pulls = non_zero((k, -2 * w * rational(answer[columns[k]])) for k, w in weights.items())
+            program = replace(minimizer_set(optimum), cost=Separable(pulls, square=weights))
+            try:
+                values = solve(program, optimum.point).point
+            except Undecided:
+                raise NotCertifiedError(
+                    "the problem has many minimizers, and the nearest one could not be proved"
+                ) from None
+        point[columns] = [closest(value) for value in values]
+    return point

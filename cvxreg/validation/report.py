@@ -1,0 +1,122 @@
+"""The verdict on one answer."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from itertools import groupby
+from typing import Any
+
+import numpy as np
+
+from ..arithmetic.rounding import Floats
+from ..display import Displayed, Table
+from .diagnosis import Diagnosis
+
+_MOST_ROWS = 12
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Report(Displayed):
+    """How an answer compares with the true one. It is true if the answer passed.
+
+    Attributes:
+        passed: Whether `error` is at most `rtol`.
+        error: The relative error, less any allowance for printing. inf if an entry is not finite.
+        digits: The correct digits, from 0 to 16, with no allowance.
+        expected_digits: An estimate of the digits that the conditioning lets a float64 method
+            reach. None for a replay.
+        excess_objective: The answer's objective minus the true one. It can be negative if a
+            constraint is violated.
+        constraint_violation: The most by which a limit is exceeded, in that limit's units.
+        wrong_support: The positions that are zero in just one of the answer and the truth.
+        diagnoses: The faults that explain a failure. Empty if none does.
+        true_coef, true_intercept: The truth; of many minimizers, the one nearest the answer.
+        notes: Further findings, as sentences.
+    """
+
+    passed: bool
+    error: float
+    rtol: float
+    digits: float
+    expected_digits: float | None
+    excess_objective: float
+    constraint_violation: float
+    wrong_support: tuple[int, ...]
+    diagnoses: tuple[Diagnosis, ...]
+    names: tuple[str, ...]
+    coef: Floats
+    intercept: float
+    true_coef: Floats
+    true_intercept: float
+    notes: tuple[str, ...]
+    _errors: Floats
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def to_dict(self) -> dict[str, Any]:
+        """The attributes, as plain Python values."""
+        return {
+            name: value.tolist() if isinstance(value, np.ndarray) else value
+            for name, value in asdict(self).items()
+            if not name.startswith("_")
+        }
+
+    def _explanations(self) -> list[list[Diagnosis]]:
+        return [list(group) for _, group in groupby(self.diagnoses, lambda d: d.explanation)]
+
+    @property
+    def cause(self) -> str:
+        """The diagnoses in a few words, such as "standardized and lam_scaled ×80"."""
+        return " or ".join(
+            " and ".join(d.code + (f" ×{d.factor:.4g}" if d.factor else "") for d in group)
+            for group in self._explanations()
+        )
+
+    def _blocks(self) -> Iterator[str | Table]:
+        verdict, relation = ("PASS", "within") if self.passed else ("FAIL", "above")
+        yield f"{verdict}: the relative error is {self.error:.2g}, {relation} rtol = {self.rtol:g}."
+        digits = show_digits(self.digits)
+        if self.expected_digits is not None:
+            digits += f" (a float64 method can expect about {self.expected_digits:.0f})"
+        rows = [["correct digits", digits], ["excess objective", f"{self.excess_objective:.3g}"]]
+        if self.constraint_violation:
+            rows.append(["constraint violation", f"{self.constraint_violation:.3g}"])
+        for label, is_zero in (("should be zero", True), ("should not be zero", False)):
+            names = [
+                self.names[j] for j in self.wrong_support if (self.true_coef[j] == 0) == is_zero
+            ]
+            if names:
+                more = f" and {len(names) - 8:,} more" if len(names) > 8 else ""
+                rows.append([label, ", ".join(names[:8]) + more])
+        yield Table(None, rows)
+        if not self.passed:
+            yield from self._entries()
+        explanations = self._explanations()
+        for k, group in enumerate(explanations):
+            opening = "It equally solves" if k else "The answer solves"
+            faults = "this fault" if len(group) == 1 else "these faults"
+            lines = [
+                f"{opening}, to {show_digits(group[0].digits)} digits, the problem with {faults}:"
+            ]
+            yield "\n  ".join(lines + [str(diagnosis) for diagnosis in group])
+        if self.notes:
+            yield "\n".join(self.notes)
+
+    def _entries(self) -> Iterator[str | Table]:
+        labels = [*self.names, "(intercept)"]
+        given, true = [*self.coef, self.intercept], [*self.true_coef, self.true_intercept]
+        count = len(labels) - (self.intercept == self.true_intercept == 0)
+        worst = sorted(np.argsort(-self._errors[:count], kind="stable")[:_MOST_ROWS].tolist())
+        title = "column" if count == len(worst) else f"worst {len(worst)} of {count:,}"
+        yield Table(
+            [title, "answer", "true", "error"],
+            [[labels[j], float(given[j]), float(true[j]), f"{self._errors[j]:.2g}"] for j in worst],
+        )
+
+
+def show_digits(digits: float) -> str:
+    """Rounded down, so that a failure at rtol = 1e-6 never shows 6.0."""
+    return f"{math.floor(digits * 10) / 10:.1f}"
