@@ -139,9 +139,7 @@ class Solution(Displayed, Frozen):
             "unique": _UNIQUENESS[self.unique],
             "objective": number(self.objective),
             "lam": None if self.lam is None else number(self.lam),
-            "class 1": None
-            if self.classes is None
-            else f"{self.classes[1]}, not {self.classes[0]}",
+            "classes": self.classes and "{} is 0, {} is 1".format(*self.classes),
         }
         return [
             "Solution of\n" + self.description.formula,
