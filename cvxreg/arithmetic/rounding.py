@@ -69,8 +69,14 @@ def exponent(value: fmpq | arb) -> int:
     """An e with |value| < 2^e, within two of the least. Of a ball, its midpoint. Zero gives 0."""
     if isinstance(value, fmpq):
         return int(value.p.bit_length() - value.q.bit_length() + 1) if value else 0
-    mantissa, shift = value.mid().man_exp()
-    return int(mantissa.bit_length() + shift)
+    mantissa, shift = _parts(value)
+    return mantissa.bit_length() + shift
+
+
+def _parts(ball: arb) -> tuple[int, int]:
+    """The midpoint as m·2^e. A ball without bounds holds zero, so zero can stand for it."""
+    mantissa, shift = ball.mid().man_exp() if ball.is_finite() else (0, 0)
+    return int(mantissa), int(shift)
 
 
 def largest(balls: Sequence[arb]) -> arb:
@@ -81,7 +87,6 @@ def largest(balls: Sequence[arb]) -> arb:
 
 def fixed_point(balls: Sequence[arb], bits: int) -> tuple[list[int], int]:
     """Integers m and a shift s: each midpoint is within 2^s of its m·2^s, and |m| ≤ 2^bits."""
-    parts = [ball.mid().man_exp() for ball in balls]
-    pairs = [(int(mantissa), int(shift)) for mantissa, shift in parts]
+    pairs = list(map(_parts, balls))
     shift = max((m.bit_length() + e for m, e in pairs if m), default=0) - bits
     return [m << (e - shift) if e >= shift else m >> (shift - e) for m, e in pairs], shift

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from flint import fmpq
+from scipy import sparse
 
 from ..arithmetic.rounding import rational
 from ..errors import InputError
@@ -41,7 +42,7 @@ def position(column: Column, names: Sequence[str], where: str) -> int:
 
 def as_mapping(value: Any) -> Mapping[Any, Any] | None:
     """A dict, or a pandas Series indexed by names, as a mapping. Anything else gives None."""
-    if isinstance(value, Mapping):
+    if isinstance(value, Mapping) and not sparse.issparse(value):
         return value
     if hasattr(value, "iloc") and value.ndim == 1 and all(isinstance(k, str) for k in value.index):
         if not value.index.is_unique:

@@ -84,7 +84,7 @@ class Root(Source):
         self._differentiate()
         self._centre = self._origin = [unknown.guess.mid() for unknown in self._unknowns]
         self._accuracy, self._margin = max(FIRST_BITS, bits // 2), 48
-        work = bits + 48
+        self._least_work = work = bits + 48
         with precision(work + GUARD_BITS), np.errstate(all="ignore"):
             residual = self._residual(work)
             if not self._size:
@@ -230,13 +230,13 @@ class Root(Source):
         self._balls = self._with_loss(unknowns, bits)
 
     def _tighten(self, bits: int) -> None:
-        work = bits + self._margin
+        work = max(bits + self._margin, self._least_work)
         with precision(work + GUARD_BITS), np.errstate(all="ignore"):
             while True:
                 centre = [ball.mid() for ball in self._balls[: self._size]]
                 moves = zip(centre, self._origin, self._units, strict=True)
                 if centre and not largest([(c - o) / u for c, o, u in moves]) <= self._radius:
-                    break  # β holds only inside the first box.
+                    centre = self._origin  # β holds only inside the first box.
                 self._centre, before = centre, self._distance
                 residual = self._residual(work)
                 self._settle(self._inverse.times(residual) if centre else [], work)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .active_set import ActiveSet, Model
-from .fields import Array, Breakdown, Field, peak
+from .fields import Array, Breakdown, peak
+from .roots import falling_root
 from .scaled import Estimate, Scaled
 
 
@@ -45,13 +45,16 @@ def _refine_curved(scaled: Scaled, x: Array, multipliers: Array) -> Refined:
     field = scaled.field
     loss = scaled.loss_value(x)
     first_unit, stretch = scaled.objective_unit, 0
-    for _ in range(60 if field.dtype is float else 300):
+    for _ in range(100 if field.dtype is float else 600):
         # The loss of nearly separated classes can be e⁻¹⁰⁰⁰. The tolerances must follow it down.
         if not 0 < loss < field.infinity:
             raise Breakdown
         change = min(field.exponent(loss) - 3, first_unit - scaled.objective_unit)
         scaled.rescale_objective(change)
-        loss, multipliers = loss * field.power(-change), multipliers * field.power(-change)
+        loss, multipliers = (
+            loss * field.power(-change),
+            multipliers * field.power(-max(change, -16)),
+        )
 
         gradient, hessian = scaled.derivatives(x)
         # On an exponential tail Newton gains one unit of margin a step. So lengthen the steps.
@@ -64,6 +67,12 @@ def _refine_curved(scaled: Scaled, x: Array, multipliers: Array) -> Refined:
         if decrement < field.tolerance or not _is_feasible(scaled, x):
             x, loss, stretch = target, scaled.loss_value(target), 0
             continue
+        if stretch > 2:
+            # A row that overtakes the others by a huge factor would hide them from the model.
+            fall = field.exponent(loss) - field.exponent(scaled.loss_value(target))
+            if fall * 0.7 + 8 < -(gradient @ step) / loss:
+                stretch -= 2
+                continue
         x, new_loss = _line_search(scaled, x, target, loss, decrement * field.power(-stretch))
         stretch = stretch + 1 if x is target and new_loss < loss / 2 else 0
         loss = new_loss
@@ -110,52 +119,8 @@ def _minimize(scaled: Scaled, model: Model) -> tuple[Array, Array]:
                 1 - scaled.field.sqrt(scaled.row_upper[i] / size) if size > 0 else -scaled.field.one
             )
 
-        _falling_root(scaled.field, excess, multipliers[i])
+        falling_root(scaled.field, excess, multipliers[i])
 
     settle(np.flatnonzero(scaled.is_ball).tolist(), scaled.field.full(scaled.size))
     multipliers[state.index] = state.forces
     return state.x, multipliers
-
-
-def _falling_root(field: Field, excess: Callable[[Any], Any], hint: Any) -> None:
-    """Find the least λ ≥ 0 with excess(λ) ≤ 0. The last call is at the answer."""
-    noise = field.power(6 - field.bits)
-    floor, ceiling = field.damping * field.tolerance, field.power(10 * field.bits)
-    lam = hint if hint > floor else 0 * field.one
-    value = excess(lam)
-    if abs(value) <= noise or (value < 0 and lam == 0):
-        return
-
-    # Bracket it, in strides that grow fast: λ may be anywhere in hundreds of orders of magnitude.
-    stride = 1 + min(16 * abs(value), field.one / 16) if lam > 0 else 16 * field.one
-    upward = value > 0
-    while True:
-        other, other_value = lam, value
-        lam = (lam * stride if lam > 0 else field.one) if upward else lam / stride
-        if other >= ceiling:
-            raise Breakdown
-        lam = min(lam, ceiling) if lam > floor else 0 * field.one
-        value = excess(lam)
-        if (value > 0) != upward:
-            break
-        if lam == 0:
-            return
-        stride = stride * stride if stride > 2 else 1 + max(64 * (stride - 1), field.power(-20))
-
-    # Close in by false position (the Anderson–Björck form), and halve wide brackets' logarithms.
-    for _ in range(40 + field.bits // 4):
-        low, high = min(lam, other), max(lam, other)
-        if abs(value) <= noise or high - low <= noise * high or high <= 2 * floor:
-            return
-        wide = high > 4 * low
-        if wide:
-            trial = field.sqrt(max(low, floor) * high)
-        else:
-            trial = lam - value * (lam - other) / (value - other_value)
-        trial_value = excess(trial)
-        if (trial_value > 0) != (value > 0):
-            other, other_value = lam, value
-        elif not wide:
-            shrink = 1 - trial_value / value
-            other_value = other_value * (shrink if shrink > 0 else field.one / 2)
-        lam, value = trial, trial_value

@@ -111,6 +111,8 @@ class Smooth(ABC):
     def expand(self, point: Sequence[arb], bits: int) -> Expansion:
         """The loss at a centre within about 2^-bits of the point, relative to its size."""
         integers, shift = fixed_point([*self.scale(point), arb(1)], bits)
+        if shift > 100_000:  # Any centre is valid, and this one would not fit in memory.
+            return self._expand_at([0] * self.size, 0)
         return self._expand_at([m << max(shift, 0) for m in integers[:-1]], min(shift, 0))
 
     @abstractmethod

@@ -1,0 +1,124 @@
+"""Sparse data, data in chunks, many columns and threads. Nothing here is timed."""
+
+import pickle
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import dask.array as da
+import flint
+import numpy as np
+import pytest
+from dask.distributed import Client, LocalCluster
+from scipy import sparse
+from scipy.linalg import hadamard
+
+import cvxreg as cr
+from core.samples import G, bits, floats, fractions, linear_data, polynomial, solve_in_fractions
+
+X, Y = linear_data(600, 6)
+X[:, 5] = X[:, 4] * 2.0**40
+WEIGHTS = np.arange(600) % 7 / 3
+
+
+def answers(loss):
+    problems = [
+        cr.Problem(loss),
+        cr.Problem(loss + 300 * cr.L1(standardize=True)),
+        cr.Problem(loss, [cr.L2() <= 1, cr.Bounds(upper=0.5)]),
+        cr.Problem(loss, [cr.L0() <= 2]),
+    ]
+    return [(bits(s), s.objective, s.unique) for s in map(cr.Problem.solve, problems)]
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("weighted", [True, False])
+def test_any_chunks_in_any_order_give_the_same_bits(weighted, intercept):
+    arrays = (X, Y, WEIGHTS)[: 2 + weighted]
+    whole = cr.SquaredLoss(X, Y, intercept=intercept, sample_weight=WEIGHTS if weighted else None)
+    pieces = np.split(np.random.default_rng(0).permutation(600), [1, 1, 250, 590])
+    summary = cr.Summary.from_chunks([array[rows] for array in arrays] for rows in pieces)
+    summary = pickle.loads(pickle.dumps(summary))
+    assert answers(cr.SquaredLoss(summary, intercept=intercept)) == answers(whole)
+
+
+def test_a_summary_has_a_cvxpy_form_and_no_rows():
+    loss = cr.SquaredLoss(sum(cr.Summary(X[k::2, :4], Y[k::2]) for k in range(2)))
+    problem = cr.Problem(loss + 5 * cr.L2())
+    assert problem.to_cvxpy().solve() == pytest.approx(problem.solve().objective)
+    with pytest.raises(cr.InputError, match="rows"):
+        loss.take([0, 1])
+    with pytest.raises(cr.InputError, match="4 and 6 columns"):
+        _ = loss.source + cr.Summary(X, Y)
+
+
+def test_dask_on_two_workers():
+    expected = answers(cr.SquaredLoss(X, Y, sample_weight=WEIGHTS))
+    options = {
+        "n_workers": 2,
+        "threads_per_worker": 1,
+        "dashboard_address": None,
+        "host": "127.0.0.1",
+    }
+    with LocalCluster(**options) as cluster, Client(cluster):
+        for chunks in ((50, 6), (333, 4)):
+            loss = cr.SquaredLoss(
+                da.from_array(X, chunks), da.from_array(Y, 77), sample_weight=WEIGHTS
+            )
+            assert answers(loss) == expected
+
+
+def test_a_bad_entry_in_a_dask_array_is_placed():
+    y = np.where(np.arange(600) == 205, np.inf, Y)
+    with pytest.raises(cr.InputError, match=r"starts at row 200: y\[5\] is inf"):
+        cr.SquaredLoss(da.from_array(X, 100), da.from_array(y))
+
+
+def test_a_sparse_lasso_is_never_made_dense():
+    rng = np.random.default_rng(0)
+    S = sparse.random_array((10_000, 50_000), density=0.001, rng=rng, format="csc")
+    y = S[:, :8] @ np.full(8, 5.0) + 0.1 * rng.normal(size=10_000)
+    tracemalloc.start()
+    solution = cr.Problem(cr.SquaredLoss(S, y) + 6 * cr.L1()).solve()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 200e6  # Dense, it is 4 GB.
+    support = np.flatnonzero(solution.coef)
+    dense = cr.Problem(cr.SquaredLoss(S[:, support].toarray(), y) + 6 * cr.L1()).solve()
+    assert solution.status == "exact"
+    assert set(support) >= {0, 1, 2}
+    assert solution.coef[support].tolist() == dense.coef.tolist()
+    assert abs(2 * S.T @ (S @ solution.coef + solution.intercept - y)).max() < 6 + 1e-9
+
+
+def test_a_wide_lasso_meets_its_optimality_conditions_in_fractions():
+    A, y = linear_data(40, 400)
+    solution = cr.Problem(cr.SquaredLoss(A, y, intercept=False) + 20 * cr.L1()).solve()
+    support = np.flatnonzero(solution.coef)
+    A, y, signs = fractions(A), fractions(y), np.sign(solution.coef[support]).astype(int)
+    coef = solve_in_fractions(
+        A[:, support].T @ A[:, support], A[:, support].T @ y - 10 * signs.astype(object)
+    )
+    assert floats(coef) == solution.coef[support].tolist()
+    assert abs(A.T @ (A[:, support] @ coef - y)).max() == 10
+
+
+def test_a_thousand_non_zeros():
+    """Orthogonal columns, so that the truth is soft thresholding."""
+    A, y = hadamard(1024), np.random.default_rng(0).integers(-(10**6), 10**6, 1024)
+    loss = cr.SquaredLoss(A, y, intercept=False)
+    coef = cr.Problem(loss + 2 * cr.L1() + 5 * cr.L2()).solve().coef
+    assert coef.tolist() == [(int(c) - np.sign(c).item()) / 1029 for c in A.T @ y]
+
+
+def test_threads_give_the_same_bits_and_leave_the_precision_alone():
+    loss = cr.SquaredLoss(*polynomial(20, 0, 1))
+    problems = [cr.Problem(loss, [cr.L2() <= 10.0**k]) for k in range(6)]
+    problems += [cr.Problem(G + k / 32 * cr.L1()) for k in range(6)]
+    before, flint.ctx.prec = flint.ctx.prec, 17
+    try:
+        with ThreadPoolExecutor(4) as pool:
+            together = list(pool.map(lambda problem: bits(problem.solve()), problems * 2))
+        assert flint.ctx.prec == 17
+    finally:
+        flint.ctx.prec = before
+    assert together == [bits(problem.solve()) for problem in problems] * 2

@@ -1,0 +1,91 @@
+"""The parts of L0 besides its answers, which the property tests compare with exhaustive search."""
+
+import itertools
+import sys
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+import cvxreg as cr
+from core.samples import H_X, H_Y, fractions, linear_data, polynomial, ridge_in_fractions
+from cvxreg.arithmetic.precision import precision
+from cvxreg.proof.subset_floats import Remainder
+from cvxreg.solver import subsets
+
+LOSS = cr.SquaredLoss(*linear_data(40, 7))
+
+
+@pytest.mark.parametrize(
+    "problem",
+    [
+        cr.Problem(LOSS, [cr.L0() <= 3]),
+        cr.Problem(LOSS + 20 * cr.L0() + 5 * cr.L2()),
+        cr.Problem(LOSS, [cr.L0() <= 2, cr.Bounds(upper=1), cr.Zero([0])]),
+        cr.Problem(LOSS, [cr.L0() <= 2, cr.Linear(np.ones(7), 3, 3)]),
+        cr.Problem(cr.SquaredLoss(*linear_data(6, 8)) + 1 * cr.L2(), [cr.L0() <= 2]),
+        cr.Problem(cr.SquaredLoss(H_X * [2**-10, 1, 1], H_Y), [cr.L0() <= 1]),
+    ],
+)
+def test_scip_finds_the_same_subset_from_the_mixed_integer_form(problem):
+    solution, literal = problem.solve(), problem.to_cvxpy()
+    assert literal.is_mixed_integer()
+    assert literal.solve(solver="SCIP") == pytest.approx(solution.objective, rel=1e-5)
+    assert (literal.var_dict["selected"].value > 0.5).tolist() == (solution.coef != 0).tolist()
+
+
+def test_no_big_m_is_made_up():
+    problem = cr.Problem(cr.SquaredLoss(*linear_data(6, 8)), [cr.L0() <= 2])
+    with pytest.raises(cr.InputError, match="add Bounds"):
+        problem.to_cvxpy()
+    assert np.count_nonzero(problem.solve().coef) == 2
+
+
+@pytest.mark.parametrize("interval", [(-1, 1), (0, 1), (10, 11)])
+def test_float_bounds_are_below_the_exact_losses(interval):
+    X, y = polynomial(15, *interval)
+    X = X[:, :7]
+
+    def exact(subset):
+        residual = fractions(X[:, subset]) @ ridge_in_fractions(X[:, subset], y) - fractions(y)
+        return residual @ residual
+
+    with precision(128):
+        root, unit, _ = Remainder.of(cr.SquaredLoss(X, y, intercept=False).on(range(7)), {})
+    rest = root.choose(0)
+    claims = [([0, j + 1], bound) for j, bound in enumerate(rest.singles())]
+    claims += [([0, *range(j + 1, 7)], bound) for j, bound in enumerate(rest.tails(7))]
+    claims += [
+        ([0, i + 1, j + 1], rest.pairs()[i, j]) for i, j in itertools.combinations(range(6), 2)
+    ]
+    ratios = [Fraction(b * float(unit)) / exact(s) for s, b in claims if not np.isnan(b)]
+    assert 0.99 < max(ratios) < 1
+
+
+def test_a_time_limit_gives_the_best_subset_and_a_valid_gap():
+    problem = cr.Problem(cr.SquaredLoss(*linear_data(40, 20, signal=20)), [cr.L0() <= 8])
+    with pytest.raises(cr.NotCertifiedError, match=r"time limit.*gap") as caught:
+        problem.solve(time_limit=0)
+    error, loss = caught.value, problem.loss
+    assert error.support == tuple(np.flatnonzero(error.coef))
+    found = ((loss.X @ error.coef + error.intercept - loss.y) ** 2).sum()
+    assert found - error.gap * (1 + 1e-9) <= problem.solve().objective <= found * (1 + 1e-9)
+
+
+def test_a_long_search_shows_progress_on_a_terminal(monkeypatch, capsys):
+    bar = subsets.tqdm
+    monkeypatch.setattr(subsets, "tqdm", lambda **given: bar(**given | {"delay": 0}))
+    solve = cr.Problem(LOSS, [cr.L0() <= 3]).solve
+    solve()
+    assert capsys.readouterr().err == ""
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    solve()
+    assert "searching subsets" in capsys.readouterr().err
+
+
+def test_logistic_twins_tie_and_the_first_wins():
+    X, y = linear_data(40, 3, signal=1)
+    loss = cr.LogisticLoss(np.c_[X[:, 1], -X[:, 0], X[:, 0]], y > 1)
+    for objective in (loss, loss + 0.1 * cr.L2()):
+        solution = cr.Problem(objective, [cr.L0() <= 1]).solve()
+        assert (np.sign(solution.coef).tolist(), solution.unique) == ([0, -1, 0], False)
