@@ -18,7 +18,7 @@ penalized = cr.Problem(loss + ball.lam * cr.L2()).solve()
 
 def show(title, cells):
     signed = [text if text.startswith("-") else " " + text for text in map(str, cells)]
-    print(title.ljust(7), *(text.ljust(23) for text in signed))
+    print(" ".join([title.ljust(7), *(text.ljust(23) for text in signed)]).rstrip())
 
 
 fits = [hard, ball, penalized]

@@ -33,10 +33,8 @@ Exit status: 0 done; 1 no proved answer, or a failed check; 2 bad usage or input
 class _Parser(argparse.ArgumentParser):
     def __init__(self, **settings: Any) -> None:
         # An abbreviation that works today would break when an option is added.
-        super().__init__(
-            **settings | {"allow_abbrev": False},
-            formatter_class=argparse.RawDescriptionHelpFormatter,
-        )
+        settings |= {"allow_abbrev": False, "formatter_class": argparse.RawDescriptionHelpFormatter}
+        super().__init__(**settings)
         # Before Python 3.14, argparse takes the value -1e-3 or -1<=x<=1 for an option.
         self._negative_number_matcher = re.compile(r"-(\.?\d|inf)")
 

@@ -178,7 +178,7 @@ def constraints(args: Namespace, loss: Loss) -> list[Constraint]:
 
 def problem(args: Namespace, loss: Loss) -> Problem:
     built = Problem(Objective(loss, tuple(penalties(args))), constraints(args, loss))
-    terms = (*built.penalties, *built.budgets)
-    if args.standardize and not any(term.regularizer.is_convex for term in terms):
+    used = [p.regularizer for p in built.penalties] + [b.regularizer for b in built.budgets]
+    if args.standardize and not any(r.is_convex for r in used):
         note("--standardize changes nothing here: it only sets the units of L1 and L2")
     return built

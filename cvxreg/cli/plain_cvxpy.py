@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import io
-import math
 import warnings
 from typing import NamedTuple
 
@@ -12,6 +11,7 @@ import numpy as np
 
 from ..problem import Problem
 from ..solution import Solution
+from ..validation.yardstick import digits_of
 
 #: CVXPY compiles and factors without looking at the clock, so the size is limited too.
 MAX_ENTRIES, MAX_COLUMNS = 200_000, 2_000
@@ -26,7 +26,7 @@ _TIME_LIMIT_OPTION = {
 
 
 class Attempt(NamedTuple):
-    #: −log₁₀ of the largest error over the largest true entry, from 0 to 16. None if unknown.
+    #: −log₁₀ of the largest error over the largest true entry. None if unknown.
     digits: float | None
     solver: str | None
     #: CVXPY's own status, or why there is no figure.
@@ -65,4 +65,4 @@ def attempt(
 def _digits(answer: np.ndarray, truth: np.ndarray) -> float:
     """Where the truth is all zero, these are decimal places."""
     error = float(np.abs(answer - truth).max()) / (float(np.abs(truth).max()) or 1.0)
-    return -math.log10(max(error, 1e-16)) if error < 1 else 0.0
+    return digits_of(error) if error < 1 else 0.0

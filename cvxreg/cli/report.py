@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from ..solution import Solution
 
 INTERCEPT = "(intercept)"
+UNIQUE = {True: "yes", False: "no", None: "not decided"}
 
 
 class Multiplier(NamedTuple):
@@ -79,7 +80,7 @@ def uniqueness(problem: Problem, solution: Solution) -> str:
     rule = "least norm"
     if not problem.is_convex:
         rule = "the fewest non-zeros, then the first columns, then least norm"
-    return f"{'not decided' if solution.unique is None else 'no'}; this minimizer has {rule}"
+    return f"{UNIQUE[solution.unique]}; this minimizer has {rule}"
 
 
 def as_json(problem: Problem, solution: Solution) -> dict[str, Any]:

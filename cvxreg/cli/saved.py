@@ -1,4 +1,4 @@
-"""A saved solution, and how to make its columns from a file."""
+"""Read a file as a saved solution needs it."""
 
 from __future__ import annotations
 
@@ -12,17 +12,16 @@ from .reader.table import Table
 from .recipe import Recipe, Variable
 
 
-def load(args: Namespace, *, fitting: bool) -> tuple[Solution, Recipe, Table]:
-    """SAVED, its recipe under the reader's flags, and the usable rows of DATA."""
-    solution = Solution.load(args.saved)
+def read_data(solution: Solution, args: Namespace, *, fitting: bool) -> tuple[Recipe, Table]:
+    """The solution's recipe, under the reader's flags, and the usable rows of DATA."""
     if not (isinstance(solution.recipe, dict) and "reader" in solution.recipe):
-        return solution, *_without_recipe(solution, args, fitting)
+        return _without_recipe(solution, args, fitting)
     recipe = Recipe.from_json(solution.recipe)
     recipe = replace(recipe, reader=reader_options(args, recipe.reader))
     if fitting:
         target = replace(recipe.target, name=args.target or recipe.target.name)
         recipe = replace(recipe, target=target, weight=args.weight or recipe.weight)
-    return solution, recipe, recipe.read(args.data, fitting=fitting)
+    return recipe, recipe.read(args.data, fitting=fitting)
 
 
 def _without_recipe(solution: Solution, args: Namespace, fitting: bool) -> tuple[Recipe, Table]:

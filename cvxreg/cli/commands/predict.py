@@ -20,9 +20,11 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from .. import saved
+    from ...solution import Solution
+    from ..saved import read_data
 
-    solution, recipe, table = saved.load(args, fitting=False)
+    solution = Solution.load(args.saved)
+    recipe, table = read_data(solution, args, fitting=False)
     X = recipe.arrays(table, fitting=False).X
     columns: dict[str, Any] = {"row": table.rows, "prediction": solution.predict(X).tolist()}
     if solution.classes is not None:

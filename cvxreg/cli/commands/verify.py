@@ -23,10 +23,12 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from .. import saved
+    from ...saving.verification import read_unchecked, verify
+    from ..saved import read_data
 
-    solution, recipe, table = saved.load(args, fitting=True)
-    result = solution.verify(recipe.loss_of(table), time_limit=args.time_limit)
+    saved = read_unchecked(args.saved)
+    recipe, table = read_data(saved.solution, args, fitting=True)
+    result = verify(saved, recipe.loss_of(table), time_limit=args.time_limit)
     if args.json:
         print_json(
             {"passed": result.passed, "same_data": result.same_data, "failures": result.failures}

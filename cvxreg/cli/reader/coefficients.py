@@ -158,14 +158,15 @@ def _from_json(text: str, source: str) -> list[_Entry]:
         cells = value if isinstance(value, list) else [value]
         return [_Entry(label, str(cell)) for cell in cells]
 
-    if isinstance(document.get("solution"), dict):
-        document = document["solution"]
     keys = {key.rstrip("_"): key for key in document}
     coef = next((keys[key] for key in ("coef", "coefficients") if key in keys), None)
     if coef is None:
         return entries(document)
+    found, names = entries(document[coef]), document.get("names")
+    if isinstance(names, list) and len(names) == len(found):
+        found = [_Entry(e.label or str(name), e.cell) for name, e in zip(names, found, strict=True)]
     constant = document.get(keys.get("intercept"))
-    return entries(document[coef]) + ([] if constant is None else entries(constant, "(Intercept)"))
+    return found + ([] if constant is None else entries(constant, "(Intercept)"))
 
 
 def _from_rows(grid: list[list[str]]) -> Iterator[list[_Entry]]:
@@ -177,13 +178,13 @@ def _from_rows(grid: list[list[str]]) -> Iterator[list[_Entry]]:
         yield [_Entry(None, cell) for cell in grid[0][titled:]]
     if not grid or len(grid) % 2:
         return
-    entries = []
+    entries: list[_Entry] = []
     for titles, cells in zip(grid[::2], grid[1::2], strict=True):
         titles = titles[1:] if not titles[0] else titles
         named = not any(is_number(title) for title in titles[1:])
         counting = len(grid) == 2 and titles == [str(k) for k in range(len(titles))]
         cells = cells[1:] if len(cells) == len(titles) + 1 else cells
-        if len(cells) != len(titles) or not (named or counting) or not _is_value(cells[0]):
+        if len(cells) != len(titles) or not (named or counting) or not any(map(_is_value, cells)):
             return
         entries += map(_Entry, titles, cells)
     if len(grid[0]) > 1:
@@ -252,7 +253,8 @@ def _arranged(entries: list[_Entry], model: _Model) -> tuple[list[str | None], l
     if not unknown and len(cells) == len(model.names):
         return [*(cells[j] for j in range(len(cells))), constant], []
     if numbered := _numbered(entries, lookup):
-        return _by_position(*numbered, model)
+        ordered, remarks = _by_position(*numbered, model)
+        return ordered, ["the labels only count, so took the numbers in their order", *remarks]
     for label in unknown[:1]:
         lookup.named(label, "a coefficient has no place")
         raise InputError(f"{quoted(label)} is given twice")

@@ -95,7 +95,7 @@ def detect(
 ) -> Layout:
     """The best reading of the first lines. `wanted` are names that the header should hold."""
     sample, keys = _sample(lines), {folded(name) for name in wanted if not is_number(name)}
-    ranked = []
+    ranked: list[tuple[tuple[int, ...], Layout]] = []
     for candidate in [delimiter] if delimiter else [*DELIMITERS.values(), NO_DELIMITER]:
         rows = _sample_rows(sample, candidate)
         body = _of_usual_width(rows)
@@ -185,7 +185,7 @@ def _with_header(
     named = [row for row in data if not row.has_number and _holds(row, keys)][:1]
     candidates = above + named + (data[:1] if _is_partly_numeric_header(data, keys) else [])
 
-    def merit(layout: Layout) -> tuple[bool, ...] | tuple[bool, bool, int]:
+    def merit(layout: Layout) -> tuple[int, ...]:
         assert layout.header is not None
         names = set(layout.header.cells) - {""}
         fits = extent - 1 <= len(layout.header.cells) <= width

@@ -36,6 +36,7 @@ def is_numeric(table: Table, column: int) -> bool:
 
 def complete_rows(table: Table, numeric: dict[int, bool], drop_missing: bool) -> Table:
     """The table without missing values in these columns, each numeric or not."""
+    _refuse_units(table, [j for j in numeric if numeric[j]])
     gaps: dict[int, list[int]] = {}
     for j, is_numbers in numeric.items():
         cells, marks = table.columns[j], _MISSING_NUMBER if is_numbers else MISSING
@@ -60,6 +61,15 @@ def complete_rows(table: Table, numeric: dict[int, bool], drop_missing: bool) ->
         raise InputError(f"every row of {table.source} has a missing value, in one of {where}")
     note(f"dropped {counted(len(incomplete), 'row')} of {total:,} with missing values, in {where}")
     return table.take([i for i in range(total) if i not in incomplete])
+
+
+def _refuse_units(table: Table, numeric: Sequence[int]) -> None:
+    words = [j for j in numeric if table.columns[j][0] not in _MISSING_NUMBER]
+    if words and not any(is_number(cells[0]) for cells in table.columns):
+        raise InputError(
+            f"{table.place(words[0], 0)}: {quoted(table.columns[words[0]][0])} is not a number; "
+            "if this line holds units or a second header, delete it"
+        )
 
 
 def mark_of(table: Table, columns: Sequence[int], options: ReaderOptions) -> str:
@@ -109,8 +119,6 @@ def _refuse_word(table: Table, column: int, row: int, mark: str) -> NoReturn:
         reason = f"is not a number with a decimal {MARK_NAMES[mark]}; see --decimal"
     elif re.fullmatch(r"\(.*\d\)|\d.*-", cell):
         reason = "is not a number; write a negative one with its minus sign in front"
-    elif row == 0 and not any(is_number(cells[0]) for cells in table.columns):
-        reason = "is not a number; if this line holds units or a second header, delete it"
     else:
         reason = "is not a number; correct it, or give the column to --drop or --categorical"
     raise InputError(f"{table.place(column, row)}: {quoted(cell)} {reason}")

@@ -1,0 +1,67 @@
+"""The command as a process: help, exit status, pipes and terminals."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+import cvxreg
+from cvxreg.cli import building, commands
+
+COMMAND = [sys.executable, "-m", "cvxreg"]
+
+
+@pytest.mark.parametrize("flag", ["--help", "--version"])
+def test_help_imports_nothing_heavy(flag):
+    command = [sys.executable, "-X", "importtime", "-m", "cvxreg", flag]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "cvxreg.cli.app" in imported
+    assert not imported & {"cvxpy", "numpy", "scipy", "flint"}
+
+
+def test_version(run):
+    assert run("--version") == (0, f"cvxreg {cvxreg.__version__}\n", "")
+
+
+@pytest.mark.parametrize("name", commands.NAMES)
+def test_each_command_has_help(run, name):
+    assert f"usage: cvxreg {name}" in run(name, "--help").out
+    assert run(name).refuses("required")
+
+
+def test_bad_usage(run, tmp_path):
+    assert run().refuses("usage")
+    assert run("fitt").refuses("fitt")
+    assert run("fit", tmp_path / "absent.csv", "--target", "y").refuses("absent.csv")
+    assert run("fit", tmp_path, "--target", "y").refuses("cannot read")
+
+
+def test_ctrl_c_is_quiet(fit, orthogonal, monkeypatch):
+    def interrupt(args):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(building, "load", interrupt)
+    assert fit(orthogonal) == (130, "", "")
+
+
+def test_a_closed_pipe_is_quiet(file, orthogonal):
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [*COMMAND, "fit", file(orthogonal), "--target", "y"]
+    done = subprocess.run(command, stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+    assert (done.returncode, done.stderr) == (141, b"")
+
+
+def test_a_terminal_without_greek(orthogonal):
+    done = subprocess.run(
+        [*COMMAND, "fit", "-", "--target", "y", "--l2-budget", "1"],
+        input=orthogonal.replace("a", "é").encode(),
+        capture_output=True,
+        env=os.environ | {"PYTHONIOENCODING": "ascii"},
+        check=True,
+    )
+    assert b"theta'theta <= 1" in done.stdout
+    assert rb"\xe9" in done.stdout

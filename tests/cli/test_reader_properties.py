@@ -1,0 +1,100 @@
+"""Whatever the style of a file, the reader gives back its numbers; and junk never crashes it."""
+
+import contextlib
+import csv
+import io
+from decimal import Decimal
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from cvxreg import InputError
+from cvxreg.cli import building
+from cvxreg.cli.app import build_parser
+from cvxreg.cli.reader.coefficients import read_coefficients
+from cvxreg.cli.reader.names import folded
+from cvxreg.cli.reader.numerals import are_plain, numeral
+
+NAMES = st.from_regex(r"[a-xé][a-zß]{2,5}( [a-z]{1,3}|, [a-z]|;[a-z]|\"s)?", fullmatch=True)
+FLOATS = st.floats(-1e30, 1e30) | st.integers(-5000, 5000).map(lambda k: k / 8)
+
+
+@pytest.fixture(scope="module")
+def path(tmp_path_factory):
+    return tmp_path_factory.mktemp("reader") / "data.csv"
+
+
+@pytest.fixture(scope="module")
+def load(path):
+    parser = build_parser()
+
+    def read(content, *flags):
+        path.write_bytes(content)
+        with contextlib.redirect_stderr(io.StringIO()):
+            return building.load(parser.parse_args(["fit", str(path), "--target", "y", *flags]))
+
+    return read
+
+
+@st.composite
+def saved_tables(draw):
+    names = [*draw(st.lists(NAMES, min_size=1, max_size=4, unique_by=folded)), "y"]
+    row = st.lists(FLOATS, min_size=len(names), max_size=len(names))
+    numbers = draw(st.lists(row, min_size=1, max_size=6))
+    delimiter, mark = draw(st.sampled_from(",;\t |")), draw(st.sampled_from(".,"))
+    rows = [names, *([repr(x).replace(".", mark) for x in row] for row in numbers)]
+    if draw(st.booleans()):
+        rows = [[str(k) if k else "", *row] for k, row in enumerate(rows)]
+    quoting = draw(st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]))
+    if delimiter == " ":
+        quoting = csv.QUOTE_ALL if "" in rows[0] else quoting
+    stream = io.StringIO()
+    csv.writer(stream, delimiter=delimiter, quoting=quoting, lineterminator="\n").writerows(rows)
+    lines = stream.getvalue().splitlines()
+    lines.insert(draw(st.integers(0, len(lines))), draw(st.sampled_from(["", "  "])))
+    title = draw(st.sampled_from([[], ["Results"], ["Results of 2020", ""], ["# a, b; c"]]))
+    text = draw(st.sampled_from(["\n", "\r\n", "\r"])).join(title + lines)
+    encoding = draw(st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252"]))
+    return text.encode(encoding), names, numbers
+
+
+@settings(max_examples=300)
+@given(saved_tables())
+def test_any_style_reads_back(load, saved):
+    content, names, numbers = saved
+    try:
+        loss = load(content).loss
+    except InputError as error:
+        assert "is ambiguous" in str(error)
+        loss = load(content, "--decimal", "comma").loss
+    assert list(loss.names) == names[:-1]
+    assert [[*x, y] for x, y in zip(loss.X.tolist(), loss.y.tolist(), strict=True)] == numbers
+
+
+PIECES = ["y", "x", "1", "2.5", "1,234", "e9", "-", "NA", "#", "total", "[", "]", "{", "}", ":"]
+JUNK = st.binary(max_size=60) | st.lists(
+    st.sampled_from([*PIECES, *',,,;\t  "\n\n\n\n\r\0', "x,y\n", "1,2\n"]), max_size=30
+).map(lambda pieces: "".join(pieces).encode())
+FLAGS = [[], ["--drop-missing"], ["--exact-input"], ["--no-header"], ["--skip-rows", "1"]]
+
+
+@settings(max_examples=400)
+@given(JUNK, st.sampled_from([*FLAGS, ["--loss", "logistic"], ["--delimiter", "space"]]))
+def test_junk_is_read_or_refused(load, path, content, flags):
+    with contextlib.suppress(InputError):
+        assert load(content, *flags).loss.n_rows >= 1
+    with contextlib.suppress(InputError), contextlib.redirect_stderr(io.StringIO()):
+        assert len(read_coefficients(str(path), ["x", "y"], True).coef) == 2
+
+
+@settings(max_examples=300)
+@given(st.text("0123456789+-.eE", max_size=6))
+def test_the_quick_path_takes_what_the_grammar_takes(cell):
+    assert are_plain([cell]) == (numeral(cell, ".") is not None)
+
+
+@given(st.decimals(-(10**12), 10**12, places=2), st.sampled_from([",.", ".,", " ,", "'."]))
+def test_grouped_numbers(number, marks):
+    text = f"{number:,}".translate(str.maketrans(",.", marks))
+    assert Decimal(numeral(text, marks[1])) == number
