@@ -17,7 +17,7 @@ class InfeasibleError(CvxregError):
     """Proved: no coefficients satisfy all the constraints.
 
     `constraints` holds those that clash. Where one is a budget, `least_budget` is the least
-    float that would make it feasible.
+    float that would end the clash.
     """
 
     def __init__(

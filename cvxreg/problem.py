@@ -53,7 +53,9 @@ class Problem(Frozen):
     @property
     def is_convex(self) -> bool:
         """False if the problem has an L0 penalty or budget."""
-        return all(term.regularizer.is_convex for term in (*self.penalties, *self.budgets))
+        return all(p.regularizer.is_convex for p in self.penalties) and all(
+            budget.regularizer.is_convex for budget in self.budgets
+        )
 
     def to_cvxpy(self) -> cp.Problem:
         """The literal CVXPY problem, with variables named `coef` and `intercept`."""

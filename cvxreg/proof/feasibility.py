@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ..arithmetic.real import Number, sign
@@ -43,23 +44,45 @@ def with_room(program: Program, solve: Solve) -> Program:
     budgets = [i for i, c in enumerate(program.conditions) if not c.function.is_linear]
     if not program.feasible and not _allows_zero(program.without_limits(budgets)):
         _require_linear_point(program.without_limits(budgets), solve)
+    whole = program
+    #: For each variable that a ball has fixed: that ball, and what left it no room.
+    causes: dict[int, Contradiction] = {}
     for count, i in enumerate(budgets):
         function, budget = program.conditions[i].function, program.conditions[i].upper
         if budget is None or (program.feasible and not function.square):
             continue
-        rest = replace(program.without_limits(budgets[count:]), loss=None, feasible=True)
-        point: list[Number] = [ZERO] * program.size
-        room = sign(budget)
-        if room < 0 or not _allows_zero(rest):
-            lowest = solve(replace(rest, cost=function))
-            point = list(lowest.point)
-            least = function.value(point, [s or 0 for s in lowest.activity.signs])
-            room = sign(budget - least)
-            if room < 0:
-                raise Contradiction(*_holding_back(lowest), budget=i, least=least)
+        point, cause = _lowest(program.without_limits(budgets[count:]), function, causes, solve)
+        room = sign(budget - cause.least)
+        if room < 0:
+            if count + 1 < len(budgets):  # The least budget must also suit the later ones.
+                last = [*whole.without_limits([i]).conditions, whole.conditions[i]]
+                try:
+                    with_room(replace(whole, conditions=last), solve)
+                except Contradiction as found:
+                    found.budget = i if found.budget == len(last) - 1 else found.budget
+                    raise
+            raise replace(cause, budget=i)
         if room == 0 and function.square:
             program = program.without_limits([i]).holding({j: point[j] for j in function.square})
+            cause.conditions.append(i)
+            causes = dict.fromkeys(function.square, cause) | causes
     return program
+
+
+def _lowest(
+    program: Program, function: Separable, causes: dict[int, Contradiction], solve: Solve
+) -> tuple[Sequence[Number], Contradiction]:
+    """Where a regularizer is least, and the clash that any smaller budget would be."""
+    if _allows_zero(program):
+        return [ZERO] * program.size, Contradiction([], [], least=ZERO)
+    lowest = solve(replace(program, loss=None, cost=function, feasible=True))
+    conditions, limits = _holding_back(lowest)
+    inherited = [causes[j] for j, _ in limits if j in causes]
+    return lowest.point, Contradiction(
+        sorted(set(conditions).union(*(cause.conditions for cause in inherited))),
+        sorted({x for x in limits if x[0] not in causes}.union(*(c.limits for c in inherited))),
+        least=lowest.value,
+    )
 
 
 def _allows_zero(program: Program) -> bool:

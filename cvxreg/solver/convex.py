@@ -93,6 +93,9 @@ def _proofs_on(
                     ]
                     for i in budgets
                 }
+                unlimited = [i for i, pair in extremes.items() if pair[-1] is None]
+                if outside and any(statement.conditions[i].upper != 0 for i in unlimited):
+                    return outside  # A budget that cannot shrink here may with more columns.
                 multipliers = optimum.multipliers if optimum.program is program else None
                 if len(budgets) == 1:
                     multipliers = extremes[budgets[0]][0]

@@ -161,6 +161,7 @@ def test_a_constraint_agrees_with_cvxpy_and_its_multiplier_balances_the_gradient
         ([cr.Linear([1, 1, 0], 1, 1), cr.Linear([1, 1, 0], lower=1 + 2**-52)], [0, 1]),
         ([cr.Bounds(lower=1), cr.L2() <= np.nextafter(3, 0)], [0, 1]),
         ([cr.Bounds(lower=[1, 1, 0]), cr.L0() <= 1], [0, 1]),
+        ([cr.L2([1, 0, 0]) <= 0, cr.Linear([2, 1, 1], 1, 1), cr.L1() <= 0.75], [0, 1, 2]),
     ],
 )
 def test_contradictions_name_the_constraints_that_clash(constraints, clash):
@@ -175,6 +176,12 @@ def test_the_least_budget_is_feasible():
         cr.Problem(H, [plane, cr.L2() <= 1 / 3]).solve()  # The float 1/3 is below a third.
     assert caught.value.least_budget == np.nextafter(1 / 3, 1)
     assert cr.Problem(H, [plane, cr.L2() <= caught.value.least_budget]).solve().lam > 1e8
+
+
+def test_the_least_budget_suits_the_other_budgets():
+    with pytest.raises(cr.InfeasibleError) as caught:
+        cr.Problem(H, [cr.L2() <= 0.1, cr.Linear([2, 1, 1], 1, 1), cr.L1() <= 0.5]).solve()
+    assert caught.value.least_budget == 0.25
 
 
 def test_a_problem_prints_as_mathematics():

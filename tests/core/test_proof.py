@@ -18,6 +18,7 @@ from cvxreg.proof.optimality import certify
 from cvxreg.proof.program import Candidate, Equation, Refuted, Unknown
 from cvxreg.solver import ladder, working_set
 from cvxreg.solver.scaled import Estimate
+from cvxreg.solving import solve_exactly
 
 POLYNOMIAL = cr.SquaredLoss(*polynomial(20, 0, 1), intercept=False)
 WIDE = cr.SquaredLoss(*linear_data(30, 120))
@@ -136,6 +137,14 @@ def test_columns_that_the_working_set_misses_are_found_by_the_proof(monkeypatch,
     monkeypatch.setattr(working_set.WorkingSet, "_wanted", lambda *args, **options: [])
     monkeypatch.setattr(working_set, "cvxpy_start", lambda *args: Estimate())
     assert bits(PROBLEMS["wide"].solve()) == honest["wide"]
+
+
+def test_the_greatest_multiplier_counts_the_columns_outside_the_working_set():
+    loss = cr.SquaredLoss(np.eye(60), np.r_[10, 5, 5, np.linspace(0.5, 1, 57)], intercept=False)
+    budget = cr.L1() <= 1
+    problem = cr.Problem(loss, [budget, cr.Linear({0: 1, 2: 1.5}, 1, 1)])
+    exact = solve_exactly(problem, greatest_multipliers=True, near=[1] + [0] * 60)
+    assert list(map(nearest, exact.multiplier_range(budget))) == [10, 34]
 
 
 @pytest.mark.parametrize("solver", ["SCS", "osqp", "HIGHS"])
