@@ -1,0 +1,12 @@
+"""A naive solver to test against. It imports neither cvxreg nor python-flint.
+
+It is written from the promise alone: textbook pivoting in `Fraction`s where the answer is
+rational, and the same code in mpmath where it is not.
+"""
+
+from .answers import Answer, answer, minimizer
+from .case import Case, Row, Term
+from .fields import GaveUp
+from .supports import answer_on_support
+
+__all__ = ["Answer", "Case", "GaveUp", "Row", "Term", "answer", "answer_on_support", "minimizer"]

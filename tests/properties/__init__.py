@@ -1,0 +1,1 @@
+"""Seeded problems, and the comparison of cvxreg's answers with the oracle's."""
