@@ -122,7 +122,7 @@ def compare(
     stay in both forms. To test a number of your own, give `lam` for a problem with a budget, or
     `C` for one with a penalty. `time_limit` is in seconds, for all the solves together.
     """
-    objective, constraints, term = _split(problem, r)
+    objective, constraints, term = split(problem, r)
     forms = Forms.of(objective, term.regularizer, constraints, solver, time_limit)
     from_budget = isinstance(term, Budget)
     if (C if from_budget else lam) is not None:
@@ -140,7 +140,7 @@ def compare(
     return (_from_budget if from_budget else _from_penalty)(forms, C, lam)
 
 
-def _split(problem: Any, r: Any) -> tuple[Objective, list[Constraint], Budget | Penalty]:
+def split(problem: Any, r: Any) -> tuple[Objective, list[Constraint], Budget | Penalty]:
     """The problem without the term that is compared, and that term."""
     if not isinstance(problem, Problem):
         raise InputError(
