@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from flint import arb
@@ -44,7 +45,7 @@ def check(
 
     Raises what `problem.solve()` raises, if the problem has no answer.
     """
-    return Judge(problem).check(
+    return judge_of(problem).check(
         coef, intercept, rtol=rtol, decimals=decimals, significant=significant, diagnose=diagnose
     )
 
@@ -174,6 +175,17 @@ class Judge(Grader):
             yield "The problem has many minimizers; the answer is compared with the nearest."
         if not passed and self.attainable < digits_of(rtol):
             yield "The problem is too ill-conditioned to expect this rtol of a float64 method."
+
+
+_JUDGES: WeakKeyDictionary[Problem, Judge] = WeakKeyDictionary()
+
+
+def judge_of(problem: Problem) -> Judge:
+    """The same judge for as long as the problem lives, so that many answers share its solves."""
+    if require_problem(problem) not in _JUDGES:
+        # It gets a copy: the problem itself would then never be freed.
+        _JUDGES[problem] = Judge(Problem(problem.objective, problem.constraints))
+    return _JUDGES[problem]
 
 
 def _printing(answer: Floats, truth: Floats, units: Floats, rtol: float) -> str | None:

@@ -28,6 +28,8 @@ _TIE = 3.0
 _ROUNDING = 1e-13
 #: A printed answer is evidence only if it misses the truth by this many times its rounding.
 _BEYOND_PRINTING = 6.0
+#: A relative error this large comes from an iteration that diverged, not from another problem.
+_DIVERGED = 1e50
 
 
 @dataclass(frozen=True)
@@ -104,10 +106,10 @@ class Diagnostician:
         self, answer: Floats, slack: Floats, truth: Floats, units: Floats
     ) -> tuple[Diagnosis, ...]:
         """The faults that explain a finite answer which is not `truth`."""
-        if not errors(answer, truth, units, _BEYOND_PRINTING * slack).any():
+        gap = errors(answer, truth, units).max()
+        if gap > _DIVERGED or not errors(answer, truth, units, _BEYOND_PRINTING * slack).any():
             return ()
         line = _Line(truth, answer)
-        gap = errors(answer, truth, units).max()
         # So many problems give all zeros that such an answer is no evidence for two faults.
         for suspects in (self.singles, self.pairs if answer[:-1].any() else []):
             found = [

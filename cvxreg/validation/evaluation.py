@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 from flint import arb
 
@@ -36,10 +38,15 @@ def objective_at(problem: Problem, point: Floats, loss: arb | None = None) -> ar
 
 
 def difference(first: arb, second: arb) -> float:
-    """first − second, or 0.0 where the balls cannot tell them apart."""
+    """first − second, or 0.0 where the balls cannot tell them apart.
+
+    A logistic loss has no finite ball at margins beyond about 2^BITS, and then counts as inf.
+    """
     with precision(BITS + 64):
         gap = first - second
-        return 0.0 if gap.is_finite() and gap.contains(0) else float(gap)
+        if not gap.is_finite():
+            return math.inf
+        return 0.0 if gap.contains(0) else float(gap)
 
 
 def violation(constraint: Constraint, loss: Loss, point: Floats) -> float:

@@ -9,6 +9,7 @@ import argparse
 import itertools
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from tqdm import tqdm
@@ -40,6 +41,7 @@ class Setup:
     standardize: bool = False
     lower: float | None = None
 
+    @cached_property
     def problem(self):
         loss = self.loss(self.X, self.y, intercept=self.intercept, sample_weight=self.sample_weight)
         r = self.regularizer(self.weights, self.standardize)
@@ -49,7 +51,7 @@ class Setup:
         return cr.Problem(loss + self.lam * r, bounds)
 
     def point(self):
-        solution = self.problem().solve()
+        solution = self.problem.solve()
         return np.append(solution.coef, solution.intercept)
 
 
@@ -76,7 +78,7 @@ def plant(s, rng):
     """(code, the problem that was set, the answer). The code is None outside the catalogue."""
     n, p = s.X.shape
     for factor in (2, n, 2 * n, 1 / 2, 1 / n, 1 / (2 * n)):
-        yield "lam_scaled", s, replace(s, lam=s.lam * factor).point()
+        yield f"lam_scaled {factor:.6g}", s, replace(s, lam=s.lam * factor).point()
     yield "no_penalty", s, replace(s, lam=0.0).point()
     other = cr.L1 if s.regularizer is cr.L2 else cr.L2
     yield "other_regularizer", s, replace(s, regularizer=other).point()
@@ -115,7 +117,7 @@ def plant(s, rng):
 
 def outcome(code, report):
     """A tie that lists the planted fault is not a wrong name: the answers are the same."""
-    codes = {diagnosis.code for diagnosis in report.diagnoses}
+    codes = {d.code + (f" {d.factor:.6g}" if d.factor else "") for d in report.diagnoses}
     if report.passed:
         return "passed"
     if code in codes:
@@ -129,12 +131,11 @@ def measure(seeds, deliveries=tuple(DELIVERIES)):
     for seed in seeds:
         setup, rng = draw(seed)
         for code, asked, point in plant(setup, rng):
-            problem = asked.problem()
             for delivery in deliveries:
                 damage, allowance = DELIVERIES[delivery]
                 z = damage(point, rng)
-                report = cr.check(problem, z[:-1], z[-1], **allowance)
-                counts[delivery, code][outcome(code, report)] += 1
+                report = cr.check(asked.problem, z[:-1], z[-1], **allowance)
+                counts[delivery, code and code.split()[0]][outcome(code, report)] += 1
     return counts
 
 
@@ -144,6 +145,7 @@ def main():
     counts = measure(tqdm(range(parser.parse_args().problems), disable=None))
     outcomes = ["named", "named in a tie", "no name", "wrong name", "passed"]
     rows = {f"exact: {code}": c for (how, code), c in counts.items() if how == "exact" and code}
+    del rows["exact: correct"]
     for how in DELIVERIES:
         faults = (
             c for (h, code), c in counts.items() if h == how and code not in (None, "correct")

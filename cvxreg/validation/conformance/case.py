@@ -15,7 +15,7 @@ from ...model.regularizers.l2 import L2
 from ...model.terms import Objective
 from ...problem import Problem
 from ...solution import Solution
-from ..checking import Judge
+from ..checking import judge_of
 from ..conventions import LOSSES
 
 TIERS = ("ordinary", "hard", "degenerate")
@@ -95,11 +95,7 @@ class Case:
 
     @property
     def solution(self) -> Solution:
-        return self._judge.reference.solution
-
-    @cached_property
-    def _judge(self) -> Judge:
-        return Judge(self.problem)
+        return judge_of(self.problem).reference.solution
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...display import Displayed, Table, counted
 from ...errors import InputError
-from ..checking import tolerance
+from ..checking import check, tolerance
 from ..report import Report, show_digits
 from ..yardstick import as_point, rounding_slack
 from .case import TIERS, Case
@@ -88,7 +88,7 @@ class Scorecard(Displayed):
                 rows.append([tier, *(self.count(status, tier) for status in _STATUSES), median])
         yield Table(["tier", *_STATUSES, "median digits"], rows)
         if self.failures:
-            yield Table(["failed case", "digits", "attainable", "cause"], map(_row, self.failures))
+            yield Table(["failed case", "digits", "expected", "cause"], map(_row, self.failures))
 
 
 _STATUSES = ("pass", "fail", "error", "skipped")
@@ -132,7 +132,8 @@ def validate(
             return Result(case, "skipped", error=reason)
         except (Exception, SystemExit) as error:
             return Result(case, "error", error=error)
-        report = case._judge.check(
+        report = check(
+            case.problem,
             point[:-1],
             point[-1],
             rtol=rtol,
@@ -154,7 +155,7 @@ def _scratch_copy(case: Case) -> Case:
     copy = replace(case, **copies)
     for array in copies.values():
         array.flags.writeable = True
-    copy.__dict__.update(problem=case.problem, _judge=case._judge)
+    copy.__dict__.update(problem=case.problem)
     return copy
 
 

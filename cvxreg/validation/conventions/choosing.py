@@ -25,11 +25,8 @@ def choose(
             reasons.append((loss.kind not in rules.losses, str(reason)))
     if not fitting:
         raise InputError(min(reasons, key=lambda reason: reason[0])[1])
-    unpenalized = [pair for pair in fitting if pair[0].strength_key is None]
-    if not unpenalized and len({rules.units for rules, _ in fitting}) > 1:
-        names = " or ".join(rules.name for rules, _ in fitting)
-        raise InputError(f"{name} has several conventions for this problem; name {names}")
-    return (unpenalized or fitting)[0]
+    # The most special one: Ridge before ElasticNet, and with no penalty, one that has none.
+    return min(fitting, key=lambda pair: isinstance(pair[0].ratio, str))
 
 
 def _parameters(

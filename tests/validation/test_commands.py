@@ -1,0 +1,147 @@
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+from sklearn.linear_model import ElasticNet, Lasso, LogisticRegression, Ridge
+
+import cvxreg as cr
+from cvxreg.cli import main
+from cvxreg.validation import sgd
+
+VERSION_1 = Path(__file__).parent / "suite-v1"
+CHECK = "check h.csv --target y --l1 8"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(VERSION_1 / "problems" / "lasso.csv", "h.csv")
+    Path("right.txt").write_text("10\n2\n-1\n0\n")
+    Path("half.csv").write_text("(Intercept),10\nx0,2.5\nx1,-1.5\nx2,0\n")
+    Path("nan.txt").write_text("10 nan 1 1\n")
+    Path("junk.txt").write_text("see the attachment\n")
+
+    def call(line):
+        status = main(line.split())
+        return status, "".join(capsys.readouterr()[: 1 if "--json" in line else 2])
+
+    return call
+
+
+def test_one_answer_gets_the_whole_report(run):
+    assert run(f"{CHECK} --coef right.txt")[0] == 0
+    status, text = run(f"{CHECK} --coef half.csv")
+    assert status == 1 and "FAIL" in text and "divide λ by 0.5" in text
+
+
+def test_an_unreadable_file_does_not_stop_the_rest(run):
+    assert run(f"{CHECK} --coef right.txt half.csv nan.txt")[0] == 1
+    status, text = run(f"{CHECK} --coef junk.txt absent.txt half.csv right.txt")
+    rows = [line.split()[:2] for line in text.splitlines()[4:8]]
+    assert [row[1] for row in rows] == ["unreadable", "unreadable", "FAIL", "pass"]
+    assert status == 2 and "1 of 4 answers passed" in text
+
+
+def test_json(run):
+    _, text = run(f"{CHECK} --coef right.txt half.csv nan.txt junk.txt --json")
+    right, half, nan, junk = json.loads(text, parse_constant=pytest.fail)["answers"]
+    assert right["passed"] and half["diagnoses"][0]["factor"] == 0.5
+    assert nan["error"] == "inf" and "junk.txt" in junk["unreadable"]
+
+
+def test_grading_options(run):
+    Path("short.txt").write_text("2.12\n-1.12\n0\n10\n")
+    line = "check h.csv --target y --l1 7 --coef short.txt --intercept-last"
+    assert [run(f"{line} {o}")[0] for o in ("", "--decimals 2", "--rtol 1e-3")] == [1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("flags", "model"),
+    [
+        ("sklearn --l1 0.1", Lasso(0.1, tol=1e-12)),
+        ("scikit-learn --l2 3", Ridge(3)),
+        ("sklearn --l1 0.1 --param l1_ratio=0.3", ElasticNet(0.1, l1_ratio=0.3, tol=1e-12)),
+        (
+            "sklearn.Lasso --param alpha=0.1 --param positive=true",
+            Lasso(0.1, positive=True, tol=1e-12),
+        ),
+        ("glmnet --l1 0.1 --param standardize=FALSE", Lasso(0.1, tol=1e-12)),
+        (
+            "sklearn --loss logistic --l2 2 --param solver=liblinear",
+            LogisticRegression(C=2, solver="liblinear", tol=1e-12),
+        ),
+    ],
+)
+def test_conventions(run, data, flags, model):
+    X, y = data[0], data[2 if "logistic" in flags else 1]
+    np.savetxt("d.csv", np.column_stack([X, y]), delimiter=",", header="a,b,c,d,y", comments="")
+    np.savetxt("fit.txt", np.append(model.fit(X, y).intercept_, model.coef_))
+    status, text = run(f"check d.csv --target y --coef fit.txt --convention {flags}")
+    assert status == 0, text
+
+
+def test_replay(run, H):
+    Path("order.txt").write_text("3 1 0 2\n0 1 2 3\n")
+    end = sgd(cr.Problem(H + 2 * cr.L2()), 0.05, order=[[3, 1, 0, 2], [0, 1, 2, 3]])
+    np.savetxt("sgd.txt", [end.intercept, *end.coef])
+    line = "check h.csv --target y --l2 2 --coef sgd.txt --replay sgd --step 0.05 --epochs 2"
+    assert run(f"{line} --order order.txt")[0] == 0
+    assert run(line)[0] == run(f"{line} --order order.txt --batch-size 2")[0] == 1
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--convention nope", "no convention"),
+        ("--convention sklearn --l2 1", "mixing ratio"),
+        ("--convention sklearn --zero 0", "--zero does not go"),
+        ("--convention sklearn --standardize", "cannot represent --standardize"),
+        ("--convention sklearn.Ridge", "an L1 penalty"),
+        ("--convention sklearn --param alpha=1", "cannot represent|twice"),
+        ("--param a=1", "needs --convention"),
+        ("--step 1", "needs --replay"),
+        ("--replay gd --step 1 --epochs 1", "only an L2"),
+        ("--lower 1 --upper 0", "cannot check"),
+    ],
+)
+def test_bad_usage(run, flags, message):
+    status, text = run(f"{CHECK} --coef right.txt {flags}")
+    assert status == 2 and any(part in text for part in message.split("|")), text
+
+
+def test_export_then_grade(run):
+    assert run("suite export out --tier ordinary --supports squared,l1")[0] == 0
+    status, text = run("suite grade out out/solutions --rtol 0")
+    assert status == 0 and "3 of 3 cases" in text
+    assert run("suite export other --supports l1")[0] == 2
+
+
+def test_grading_goes_by_the_exported_files(run):
+    shutil.copytree(VERSION_1, "old")
+    answers = shutil.copytree("old/solutions", Path("answers"))
+    grade = "suite grade old answers"
+    (answers / "weighted.csv").unlink()
+    assert [run(grade)[0], run(f"{grade} --require-all")[0]] == [0, 1]
+    shutil.copy("half.csv", answers / "lasso.csv")
+    status, text = run(f"{grade} --json")
+    assert status == 1 and "lam_scaled ×0.5" in json.loads(text)["results"][0]["cause"]
+    shutil.copy("junk.txt", answers / "weighted.txt")
+    status, text = run(f"{grade} --json")
+    assert status == 2
+    assert [r["status"] for r in json.loads(text)["results"]] == ["fail", "error", "pass"]
+    assert [run(f"suite grade {f}")[0] for f in ("old .", ". answers", "old absent")] == [2] * 3
+
+
+@pytest.mark.peer
+def test_glmnet_goes_through_export_and_grade(run, example):
+    r = example("call_r")
+    if r.version("glmnet") is None:
+        pytest.skip("R with glmnet and jsonlite is absent")
+    run("suite export suite --tier ordinary")
+    script = Path(r.__file__).with_name("glmnet_suite.R")
+    subprocess.run(["Rscript", script, "suite", "answers"], check=True, capture_output=True)
+    status, text = run("suite grade suite answers")
+    assert status == 0 and "34 of 34 cases" in text
