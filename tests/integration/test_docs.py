@@ -41,4 +41,5 @@ def test_links_lead_to_files_that_exist(page):
 
 def test_the_interface_page_lists_every_public_name():
     text = read(ROOT / "docs" / "interface.md")
-    assert [name for name in cr.__all__ if not re.search(rf"`{name}\b", text)] == []
+    names = [*cr.__all__, *cr.validation.__all__, *cr.plots.__all__, *cr.estimators.__all__]
+    assert [name for name in names if not re.search(rf"`{name}\b", text)] == []
