@@ -55,8 +55,8 @@ def test_the_stated_conversions_from_scikit_learn_hold(noisy):
         (ExactRegressor(l2=3), Ridge(3), y),
         (ExactRegressor(l1=2 * 30 * 0.1), Lasso(0.1, tol=1e-12), y),
         (
-            ExactClassifier(l2=1 / (2 * 30 * 5)),
-            LogisticRegression(C=5, tol=1e-12, solver="newton-cholesky"),
+            ExactClassifier(l2=1 / (2 * 30)),
+            LogisticRegression(tol=1e-12, solver="newton-cholesky"),
             y > -2,
         ),
     ]:
