@@ -220,7 +220,10 @@ def echelon(matrix: fmpq_mat) -> dict[int, dict[int, fmpq]]:
 
 
 def null_space(matrix: fmpq_mat) -> list[dict[int, fmpq]]:
-    """A basis of the null space, each vector given by its non-zero entries."""
+    """A basis of the null space, each vector given by its non-zero entries.
+
+    A vector's first entry is 1, in a position where all the other vectors are zero.
+    """
     rows = echelon(matrix)
     basis = {j: {j: fmpq(1)} for j in range(matrix.ncols()) if j not in rows}
     for pivot, row in rows.items():

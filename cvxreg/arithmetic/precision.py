@@ -1,21 +1,28 @@
 """The one place that changes python-flint's precision, which all threads share."""
 
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 from flint import ctx
 
 _LOCK = threading.RLock()
 
 
-@contextmanager
-def precision(bits: int) -> Iterator[None]:
+class precision:  # A class, since a generator would cost more than the work that it guards.
     """Work at `bits` bits, with other threads kept out, and then restore the precision."""
-    with _LOCK:
-        before = ctx.prec
-        ctx.prec = bits
+
+    def __init__(self, bits: int) -> None:
+        self._bits = bits
+
+    def __enter__(self) -> None:
+        _LOCK.acquire()
         try:
-            yield
+            self._before, ctx.prec = ctx.prec, self._bits
+        except BaseException:
+            _LOCK.release()
+            raise
+
+    def __exit__(self, *error: object) -> None:
+        try:
+            ctx.prec = self._before
         finally:
-            ctx.prec = before
+            _LOCK.release()

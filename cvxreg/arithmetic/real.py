@@ -90,6 +90,8 @@ class Real:
         return total((-self, other))
 
     def __mul__(self, other: Number) -> Number:
+        if other is ONE or (isinstance(other, int) and other == 1):
+            return self
         if not isinstance(other, Real):
             return Real({m: f * other for m, f in self.terms.items()}) if other else ZERO
         return total(
@@ -140,8 +142,9 @@ def evaluate(number: Number, value_of: Any) -> arb:
         return arb(number)
     result = None
     for monomial, factor in number.terms.items():
-        term = arb(factor)
-        for atom in monomial:
+        bare = factor is ONE and monomial
+        term = value_of(monomial[0]) if bare else arb(factor)
+        for atom in monomial[1:] if bare else monomial:
             term *= value_of(atom)
         result = term if result is None else result + term
     return result
@@ -194,16 +197,23 @@ def sign(number: Number, max_bits: int = MAX_BITS) -> int:
     if not isinstance(number, Real):
         return 1 if number > 0 else -1 if number else 0
     # A comparison of balls is true only if it holds for all their points.
-    look = next(x for x in _closer_looks(number, max_bits, 100) if x > 0 or x < 0 or x == 0)
-    return 1 if look > 0 else -1 if look < 0 else 0
+    for look in _closer_looks(number, max_bits, 100):
+        if look > 0:
+            return 1
+        if look < 0:
+            return -1
+        if look == 0:
+            break
+    return 0
 
 
 def nearest(number: Number, max_bits: int = MAX_BITS) -> float:
     """The float nearest the number, ties to even. Raises `Undecided` as `sign` does."""
-    with precision(max_bits + 2 * GUARD_BITS):
-        for look in _closer_looks(number, max_bits, 1300):
-            value = nearest_float(look) if isinstance(look, fmpq) else round_ball(look)
-            if value is not None:
+    for look in _closer_looks(number, max_bits, 1300):
+        if isinstance(look, fmpq):
+            return nearest_float(look)
+        with precision(max_bits + 2 * GUARD_BITS):
+            if (value := round_ball(look)) is not None:
                 return value
     raise Undecided
 

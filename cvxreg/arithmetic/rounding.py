@@ -48,6 +48,13 @@ def nearest_float(value: fmpq) -> float:
 
 def round_ball(ball: arb) -> float | None:
     """The float that every point of the ball rounds to, or None if they do not agree."""
+    guess = float(ball)
+    # The gap towards zero is the smaller of the two gaps to a float's neighbours.
+    if (
+        1e-290 < abs(guess) < 1e290
+        and abs(ball - guess) < abs(guess - math.nextafter(guess, 0)) / 2
+    ):
+        return guess
     if abs(ball) < _UNDERFLOW:
         return 0.0
     if abs(ball) > _OVERFLOW:

@@ -12,9 +12,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from flint import fmpq
+from flint import fmpq, fmpq_mat
 
-from ..arithmetic.real import Number, as_rational, sign
+from ..arithmetic.matrix import null_space
+from ..arithmetic.real import Number, as_rational
 from ..arithmetic.rounding import ZERO, power_of_two, rational
 from ..model.losses.smooth import Smooth
 from ..model.separable import Condition, Separable, non_zero
@@ -30,45 +31,67 @@ class Separated(Exception):
     rows: list[int]
 
 
-def require_overlap(program: Program, hint: Sequence[fmpq], solve: Solve) -> None:
-    """Raise `Separated` if a feasible program's loss falls for ever."""
-    loss = program.loss
-    if loss is None or loss.sides is None:
-        return
-    sides = loss.sides.astype(int).tolist()
-    cone = _free_directions(program)
-    scales = [power_of_two(exponent) for exponent in loss.exponents]
+class Separation:
+    """The search for such a direction. It speaks only of a program that is feasible."""
 
-    def margins_along(direction: Sequence[fmpq]) -> list[int]:
+    def __init__(self, program: Program, loss: Smooth) -> None:
+        assert loss.sides is not None
+        self._loss, self._cone = loss, _free_directions(program)
+        self._sides = loss.sides.astype(int).tolist()
+        self._scales = [power_of_two(exponent) for exponent in loss.exponents]
+
+    def _margins(self, direction: Sequence[fmpq]) -> list[int]:
         """Positive multiples of the margins. Raises `Separated` if they prove it."""
-        scaled = [entry * scale for entry, scale in zip(direction, scales, strict=True)]
+        scaled = [entry * scale for entry, scale in zip(direction, self._scales, strict=True)]
         common = math.lcm(*(int(entry.q) for entry in scaled))
-        products, _ = loss.matrix.times([*(int((entry * common).p) for entry in scaled), 0])
-        margins = [side * product for side, product in zip(sides, products, strict=True)]
-        if min(margins) >= 0 and max(margins) > 0 and _contains(cone, direction):
+        products, _ = self._loss.matrix.times([*(int((entry * common).p) for entry in scaled), 0])
+        margins = [side * product for side, product in zip(self._sides, products, strict=True)]
+        if min(margins) >= 0 and max(margins) > 0 and _contains(self._cone, direction):
             raise Separated(list(direction), [i for i, margin in enumerate(margins) if margin])
         return margins
 
-    margins_along(hint)
+    def try_near(self, hint: Sequence[fmpq]) -> None:
+        """Try the hint, and then with the margins that it leaves near zero made exactly zero."""
+        cone, loss = self._cone, self._loss
+        blocked = [
+            (low is not None and step <= 0) or (high is not None and step >= 0)
+            for step, low, high in zip(hint, cone.lower, cone.upper, strict=True)
+        ]
+        margins = self._margins([ZERO if no else x for x, no in zip(hint, blocked, strict=True)])
+        top, free = max(margins), [j for j, no in enumerate(blocked) if not no]
+        for bits in (10, 24):
+            level = [i for i, margin in enumerate(margins) if margin << bits < top]
+            if top <= 0 or -min(margins) << bits >= top:
+                return
+            gram, _ = loss.matrix.columns(free).rows(np.array(level, dtype=int)).gram()
+            u = [ZERO] * loss.size
+            for vector in null_space(fmpq_mat(gram)):
+                lead = free[next(iter(vector))]
+                for k, entry in vector.items():
+                    u[free[k]] += entry * hint[lead] * self._scales[lead]
+            self._margins([entry / scale for entry, scale in zip(u, self._scales, strict=True)])
 
-    # Project the sum of the signed rows onto the cone where no margin falls. The projection is
-    # zero only if no such direction raises a margin. Rows join the cone as they are violated.
-    sums, denominator = loss.matrix.transposed_times(sides)
-    cost = Separable(
-        non_zero((j, -scale * fmpq(sums[j], denominator)) for j, scale in enumerate(scales)),
-        square={j: scale * scale * loss.rows for j, scale in enumerate(scales)},
-    )
-    conditions = list(cone.conditions)
-    near: Sequence[Number] | None = None
-    while True:
-        near = solve(replace(cone, conditions=conditions, cost=cost), near).point
-        if not any(sign(entry) for entry in near):
-            return
-        margins = margins_along([as_rational(entry) for entry in near])
-        worst = sorted((i for i, m in enumerate(margins) if m < 0), key=margins.__getitem__)
-        if not worst:
-            return
-        conditions = conditions + _margin_conditions(loss, worst[: 2 * loss.size], sides)
+    def search(self, solve: Solve) -> None:
+        """Find a direction if there is one, which can be slow.
+
+        Project the sum of the signed rows onto the cone where no margin falls. The projection is
+        zero only if no such direction raises a margin. Rows join the cone as they are violated.
+        """
+        loss, scales = self._loss, self._scales
+        sums, denominator = loss.matrix.transposed_times(self._sides)
+        cost = Separable(
+            non_zero((j, -scale * fmpq(sums[j], denominator)) for j, scale in enumerate(scales)),
+            square={j: scale * scale * loss.rows for j, scale in enumerate(scales)},
+        )
+        conditions = list(self._cone.conditions)
+        near: Sequence[Number] | None = None
+        while True:
+            near = solve(replace(self._cone, conditions=conditions, cost=cost), near).point
+            margins = self._margins([as_rational(entry) for entry in near])
+            worst = sorted((i for i, m in enumerate(margins) if m < 0), key=margins.__getitem__)
+            if not worst:
+                return
+            conditions = conditions + _margin_conditions(loss, worst[: 2 * loss.size], self._sides)
 
 
 def _free_directions(program: Program) -> Program:

@@ -46,7 +46,11 @@ class Proved:
         """A regularizer's exact value at the point."""
         inside = function.on(self.columns)
         point = [self.point[j] for j in self.columns]
-        return inside.value(point, {k: sign(point[k]) for k in inside.absolute})
+        known = zip(point, self.optimum.point, self.optimum.activity.signs, strict=True)
+        signs = {
+            k: own for k, (z, other, own) in enumerate(known) if z is other and own is not None
+        }
+        return inside.value(point, {k: signs.get(k) or sign(point[k]) for k in inside.absolute})
 
     @property
     def loss(self) -> Number:

@@ -8,18 +8,18 @@ at rationals, and the proof has to deduce the other equations.
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from fractions import Fraction
 from typing import Any
 
 import numpy as np
 from flint import arb, fmpq
-from scipy.linalg import lapack
 
 from ..arithmetic.real import Number, Real
 from ..arithmetic.rounding import ZERO, ball_power_of_two, fixed_point, power_of_two, rational
 from ..proof.program import Candidate, Equation, Unknown
 from .deadline import check_time
-from .fields import Array, Field, peak
+from .fields import Array, Breakdown, Field, peak
 from .refine import Refined
 from .scaled import Scaled
 
@@ -182,11 +182,12 @@ def _invertible_part(
 ) -> tuple[set[int], set[int]]:
     """Rows and columns of a largest invertible submatrix, taking the groups of rows in order."""
     height, width = matrix.shape
-    if field.dtype is float and height == width > 0:
-        factors, _, singular = lapack.dgetrf(matrix)
-        norm = np.abs(matrix).sum(axis=0).max()
-        if not singular and lapack.dgecon(factors, norm)[0] > 4 * field.damping:
-            return set(range(height)), set(range(width))
+    if height == width > 0:
+        # A singular matrix magnifies almost any vector hugely, and one solve is far cheaper.
+        probe = np.random.default_rng(0).uniform(-1, 1, height) * field.full(height, 1)
+        with suppress(Breakdown):
+            if peak(field.solve(matrix, probe), field.one) * field.damping * 16 < 1:
+                return set(range(height)), set(range(width))
     rows: set[int] = set()
     columns = list(range(width))
     waiting = [row for group in order for row in group]

@@ -7,15 +7,16 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 import numpy as np
+from flint import arb
 
 from ..arithmetic.precision import precision
 from ..arithmetic.real import Number, Undecided, approximate
-from ..arithmetic.rounding import ZERO, exponent
+from ..arithmetic.rounding import exponent
 from ..proof.feasibility import require_ordered_limits, with_room
 from ..proof.minimizers import minimizer_set
 from ..proof.optimality import Lagrangian, Optimum, certify, check
-from ..proof.program import Program, Refuted
-from ..proof.separation import Separated, require_overlap
+from ..proof.program import Candidate, Program, Refuted
+from ..proof.separation import Separated, Separation
 from .deadline import check_time
 from .faces import candidates
 from .fields import Breakdown, Field, WideField
@@ -39,40 +40,69 @@ def optima(program: Program, near: Estimate) -> Iterator[Optimum]:
     Raises `Contradiction` or `Separated` where it proves that there is no optimum.
     """
     require_ordered_limits(program)
+    loss = program.loss
+    separation = None if loss is None or loss.sides is None else Separation(program, loss)
     for bits in LADDER:
         check_time()
-        faces = []
-        with working_in(bits) as field, suppress(Breakdown):
-            scaled = Scaled(program, field, near)
-            refined = refine(scaled, near)
-            near = scaled.to_estimate(refined.x, refined.multipliers)
-            faces = [candidates(scaled, refined)]
-        for pending in faces:
-            while True:
-                with working_in(bits):
-                    candidate = next(pending, None)
-                if candidate is None:
-                    break
-                try:
-                    optimum = certify(program, candidate)
-                except (Refuted, Undecided):
-                    continue
-                yield optimum
+        try:
+            near, faces = _refined(program, near, bits, separation)
+        except Separated:
+            with_room(program, solve)  # A contradiction comes first.
+            raise
+        for candidate in faces:
+            try:
+                optimum = certify(program, candidate)
+            except (Refuted, Undecided):
+                continue
+            yield optimum
 
-        # Before paying for precision, rule out that there is nothing to find.
-        with suppress(Undecided, Refuted):
-            if bits == LADDER[0]:
-                roomy = with_room(program, solve)
-                if roomy is not program:
-                    yield from optima(replace(roomy, feasible=True), Estimate(near.point))
-                    return
-                usable = near.point and all(abs(exponent(z)) < 10_000 for z in near.point)
-                hint = [z.mid().fmpq() for z in near.point] if usable else [ZERO] * program.size
-                require_overlap(program, hint, solve)
-                if program.loss is not None and program.loss.bend:
-                    near = Estimate()  # Floats may have left it far out on a flat tail.
-            elif bits == LADDER[1]:
+        # Before paying for more precision, rule out that there is nothing to find.
+        if bits == LADDER[0]:
+            roomy = _try_room(program)
+            if roomy is not program:
+                yield from optima(replace(roomy, feasible=True), Estimate(near.point))
+                return
+        elif bits == LADDER[1]:
+            with suppress(Undecided, Refuted):
+                if separation is not None:
+                    with_room(program, solve)
+                    separation.search(solve)
                 yield from _touching_a_ball(program)
+
+
+def _try_room(program: Program) -> Program:
+    with suppress(Undecided):
+        return with_room(program, solve)
+    return program
+
+
+def _refined(
+    program: Program, near: Estimate, bits: int, separation: Separation | None
+) -> tuple[Estimate, Iterator[Candidate]]:
+    """A better estimate and its faces; or, after a breakdown, a fresh start and none."""
+
+    def watch(direction: Sequence[arb]) -> None:
+        if separation is not None and all(abs(exponent(z)) < 10_000 for z in direction):
+            separation.try_near([z.mid().fmpq() for z in direction])
+
+    try:
+        with working_in(bits) as field:
+            scaled = Scaled(program, field, near)
+            refined = refine(scaled, near, watch)
+            estimate = scaled.to_estimate(refined.x, refined.multipliers)
+    except Breakdown:
+        return Estimate(), iter(())
+
+    def faces() -> Iterator[Candidate]:
+        pending = candidates(scaled, refined)
+        while True:
+            with working_in(bits):
+                candidate = next(pending, None)
+            if candidate is None:
+                return
+            yield candidate
+
+    return estimate, faces()
 
 
 def solve(program: Program, near: Sequence[Number] | None = None) -> Optimum:

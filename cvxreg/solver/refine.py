@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from flint import arb
 
 from .active_set import ActiveSet, Model
 from .fields import Array, Breakdown, peak
@@ -19,11 +21,21 @@ class Refined(NamedTuple):
     hessian: Array
 
 
-def refine(scaled: Scaled, near: Estimate) -> Refined:
-    """A minimizer to about the field's precision, or `Breakdown`."""
+Watch = Callable[[Sequence[arb]], None]
+
+
+def refine(scaled: Scaled, near: Estimate, watch: Watch | None = None) -> Refined:
+    """A minimizer to about the field's precision, or `Breakdown`.
+
+    Where Newton's method is slow to end, `watch` is shown the directions that it is running in.
+    """
     x, multipliers = scaled.from_estimate(near)
-    iterate = _refine_quadratic if scaled.is_quadratic else _refine_curved
-    return iterate(scaled, x, multipliers)
+    if scaled.is_quadratic:
+        return _refine_quadratic(scaled, x, multipliers)
+    origin, nothing = scaled.from_estimate(Estimate())
+    if near.point and not scaled.loss_value(x) < 16 * scaled.loss_value(origin):
+        x, multipliers = origin, nothing
+    return _refine_curved(scaled, x, multipliers, watch)
 
 
 def _refine_quadratic(scaled: Scaled, x: Array, multipliers: Array) -> Refined:
@@ -41,11 +53,11 @@ def _refine_quadratic(scaled: Scaled, x: Array, multipliers: Array) -> Refined:
     return Refined(x, multipliers, at_zero + hessian @ x, hessian)
 
 
-def _refine_curved(scaled: Scaled, x: Array, multipliers: Array) -> Refined:
+def _refine_curved(scaled: Scaled, x: Array, multipliers: Array, watch: Watch | None) -> Refined:
     field = scaled.field
     loss = scaled.loss_value(x)
     first_unit, stretch = scaled.objective_unit, 0
-    for _ in range(100 if field.dtype is float else 600):
+    for count in range(100 if field.dtype is float else 600):
         # The loss of nearly separated classes can be e⁻¹⁰⁰⁰. The tolerances must follow it down.
         if not 0 < loss < field.infinity:
             raise Breakdown
@@ -62,6 +74,9 @@ def _refine_curved(scaled: Scaled, x: Array, multipliers: Array) -> Refined:
         target, multipliers = _minimize(scaled, model)
         step = target - x
         decrement = step @ hessian @ step
+        if watch and count % 4 == 3 and 16 * peak(step, 0 * field.one) > 1:
+            for direction in (x, step):
+                watch(scaled.to_estimate(direction, multipliers).point)
         if not stretch and decrement < field.power(-field.bits):
             return Refined(target, multipliers, gradient + hessian @ step, hessian)
         if decrement < field.tolerance or not _is_feasible(scaled, x):

@@ -193,9 +193,13 @@ class _Search:
     def _needs_exact(self, bound: float, size: int, available: int) -> bool:
         if not self.fits.is_plain:
             return True
+        if not self._is_clear(self.cutoffs[size]):
+            return True
         if available >= self.longest and not self.statement.cost.square:
-            return not self._is_clear(self.cutoffs[size])  # So many columns fit perfectly.
-        return not self._is_clear(self.cutoffs[size] - bound)
+            return False  # So many columns fit perfectly.
+        # An exact fit takes about as long as this many nodes take in floats.
+        nodes = sum(math.comb(available - size, k) for k in range(min(self.most - size - 1, 6)))
+        return nodes > available**4 / 2000 and not self._is_clear(self.cutoffs[size] - bound)
 
     def _judge(self, child: Subset, available: Subset) -> str:
         """From the exact fit on all the available columns: "stop", "skip" or "explore"."""

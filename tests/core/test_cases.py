@@ -211,3 +211,23 @@ def test_labels_and_large_margins():
     solution = Problem(loss, [L2() <= 1e4]).solve()
     assert solution.predict([[-1e300], [0], [1e300]]).tolist() == ["no", "yes", "yes"]
     assert solution.predict_proba([[-1e300], [0]]).tolist() == [[1, 0], [0.5, 0.5]]
+
+
+def test_ill_conditioned_classes_get_an_answer_or_a_proof_of_separation():
+    rng = np.random.default_rng(0)
+    x = rng.uniform(10, 11, (150, 2))
+    score = ((x - 10.5) ** 2).sum(axis=1) - 0.1
+    X = cr.polynomial_features(x, 4)
+    with pytest.raises(cr.NoMinimizerError, match="all the rows"):
+        Problem(cr.LogisticLoss(X, score < 0)).solve()
+    y = score < 0.1 * rng.normal(size=150)
+    solution = Problem(cr.LogisticLoss(X, y)).solve()
+    assert solution.status == "exact"
+    assert solution.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), abs=1e-5)
+
+
+def test_separation_along_a_linear_constraint():
+    loss = cr.LogisticLoss([[1, 0], [0, 1], [0, 0], [0, 0], [1, -3], [1, -3]], [1, 1, 0, 1, 0, 1])
+    assert Problem(loss, [Linear([1, -1], 0, 0)]).solve().status == "exact"
+    with pytest.raises(cr.NoMinimizerError, match="2 of the 6 rows"):
+        Problem(loss, [Linear([1, -3], 0, 0)]).solve()

@@ -121,8 +121,8 @@ def test_a_lying_solver_changes_nothing(monkeypatch, honest, lie):
 def test_a_lying_refinement_gives_the_truth_or_nothing(monkeypatch, honest, name):
     rng, refine = np.random.default_rng(0), ladder.refine
 
-    def lie(scaled, near):
-        refined = refine(scaled, near)
+    def lie(*arguments):
+        refined = refine(*arguments)
         return refined._replace(x=refined.x * rng.choice([0.0, 1.0, -1.0, 1.5], len(refined.x)))
 
     monkeypatch.setattr(ladder, "refine", lie)

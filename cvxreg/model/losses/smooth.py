@@ -177,11 +177,15 @@ class Expansion:
         """Numbers nⱼ ≥ √Gⱼⱼ. By Cauchy–Schwarz, Σᵢ cᵢ·|Sᵢⱼ·Sᵢₖ| ≤ nⱼ·nₖ."""
         return inflate(np.sqrt(inflate(self.float_diagonal, self.loss.rows)))
 
+    @cached_property
+    def _ball_norms(self) -> list[arb]:
+        return list(map(arb, self._norms.tolist()))
+
     def _distance(self, box: Sequence[arb]) -> tuple[list[arb], arb, arb]:
         """δ = u − centre; a bound on √(δᵀGδ); and the most that any hᵢ″ grows on the way."""
         offsets = [u - c for u, c in zip(self.loss.scale(box), self.centre, strict=True)]
         sizes = [offset.abs_upper() for offset in offsets]
-        reach = sum((s * n for s, n in zip(sizes, self._norms.tolist(), strict=True)), arb(0))
+        reach = sum((s * n for s, n in zip(sizes, self._ball_norms, strict=True)), arb(0))
         # |Sᵢ·δ| ≤ ‖δ‖₁, since |Sᵢⱼ| ≤ 1.
         growth = (self.loss.bend * sum(sizes, arb(0))).exp() if self.loss.bend else arb(1)
         return offsets, reach, growth
@@ -193,8 +197,7 @@ class Expansion:
         linear = sum((g * d for g, d in zip(self.gradient, offsets, strict=True)), self.value)
         factor = arb(self.loss.factor)
         gradient = [
-            factor * (g + spread * n)
-            for g, n in zip(self.gradient, self._norms.tolist(), strict=True)
+            factor * (g + spread * n) for g, n in zip(self.gradient, self._ball_norms, strict=True)
         ]
         return factor * (linear + spread * reach), self.loss.scale(gradient)
 
