@@ -108,7 +108,9 @@ def _search(problem: Problem) -> Best:
             least = next(k for k in sizes if best_subset(statement, ZERO, k) is not None)
             raise refusals.too_few_columns(least, statement, problem.constraints)
     except Contradiction as found:
-        raise refusals.infeasible(found, statement, problem.constraints) from None
+        raise refusals.infeasible(
+            found, statement, problem.constraints, range(statement.size)
+        ) from None
     except Unfinished as stop:
         raise refusals.unfinished(stop, problem.loss) from None
     except (OutOfTime, Undecided):
@@ -133,7 +135,8 @@ def _prove(
             if not best[1].undecided or attempt >= 3:
                 break
     except Contradiction as found:
-        raise refusals.infeasible(found, statement, problem.constraints) from None
+        assert working is not None
+        raise refusals.infeasible(found, statement, problem.constraints, working.columns) from None
     except Separated as found:
         assert working is not None
         raise refusals.no_minimizer(found, problem.loss, working.columns) from None

@@ -12,6 +12,7 @@ import numpy as np
 from flint import fmpq
 from scipy import sparse
 
+from ..arithmetic.real import as_rational
 from ..arithmetic.rounding import ZERO, nearest_float
 from ..errors import InputError
 from .columns import PerColumn, as_column, as_mapping, position
@@ -241,7 +242,7 @@ class Linear(_Between):
         for row in self._conditions(names):
             terms = [
                 ("+ " if a > 0 else "− ") + ("" if abs(a) == 1 else f"{show(abs(a))}·") + _theta(n)
-                for n, a in ((names[j], a) for j, a in row.function.linear.items())
+                for n, a in ((names[j], as_rational(a)) for j, a in row.function.linear.items())
             ]
             text = _listing(terms, " ").removeprefix("+ ") or "0"
             texts.append(between_text(text, row.lower, row.upper))

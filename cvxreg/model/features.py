@@ -120,7 +120,7 @@ def _check_size(rows: int, count: int, degree: Any, bias: bool, exact: bool) -> 
 
 def _exact_row(row: Any, monomials: list[tuple[int, ...]]) -> list[Any]:
     factors = [rational(entry) for entry in row]
-    known = {(): ONE}
+    known: dict[tuple[int, ...], Any] = {(): ONE}
     for monomial in filter(None, monomials):
         known[monomial] = known[monomial[:-1]] * factors[monomial[-1]]
     return [known[monomial] for monomial in monomials]

@@ -84,11 +84,13 @@ def _proofs_on(
 ) -> Generator[Proved, None, list[int]]:
     """Yields proofs, or returns variables that the working set must have first."""
     columns, program = working.columns, working.program
-    outside = sorted(set(range(statement.size)) - set(columns))
+    # Only a variable in a linear condition can make the constraints easier to meet.
+    rows = (condition.function.linear for condition in statement.conditions)
+    linked = sorted(set().union(*rows) - set(columns))
     try:
         for optimum in optima(program, working.estimate):
-            if outside and optimum.program is not program:
-                return outside  # A ball without room here may have some with more columns.
+            if linked and optimum.program is not program:
+                return linked  # A ball without room here may have some with more columns.
             with suppress(Undecided):
                 extremes = {
                     i: [
@@ -98,14 +100,15 @@ def _proofs_on(
                     for i in budgets
                 }
                 unlimited = [i for i, pair in extremes.items() if pair[-1] is None]
-                if outside and any(statement.conditions[i].upper != 0 for i in unlimited):
-                    return outside  # A budget that cannot shrink here may with more columns.
+                if linked and any(statement.conditions[i].upper != 0 for i in unlimited):
+                    return linked  # A budget that cannot shrink here may with more columns.
                 multipliers = optimum.multipliers if optimum.program is program else None
                 if len(budgets) == 1:
                     multipliers = extremes[budgets[0]][0]
 
                 # Multipliers count for the whole problem only if the other variables agree.
                 claimed = [m for pair in extremes.values() for m in pair if m is not None]
+                claimed = claimed or [optimum.multipliers]
                 slopes = {}
                 for each in {id(m): m for m in [*claimed, multipliers] if m is not None}.values():
                     slopes[id(each)] = statement.slopes_outside(columns, optimum.root, each)
@@ -126,7 +129,7 @@ def _proofs_on(
                     slopes.get(id(multipliers), {}),
                 )
     except Contradiction:
-        if outside:
-            return outside
+        if linked:
+            return linked
         raise
     return []

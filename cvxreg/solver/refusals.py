@@ -20,9 +20,12 @@ from .subsets import Unfinished
 
 
 def infeasible(
-    found: Contradiction, statement: Statement, constraints: Sequence[Constraint]
+    found: Contradiction,
+    statement: Statement,
+    constraints: Sequence[Constraint],
+    columns: Sequence[int],
 ) -> InfeasibleError:
-    """`found` must speak of all the statement's variables."""
+    """`found` speaks of the variables in `columns`."""
     names = statement.loss.names
     parts: dict[int, list[str]] = {}
     for i in found.conditions + ([] if found.budget is None else [found.budget]):
@@ -30,7 +33,8 @@ def infeasible(
         constraint, row = constraints[owner], i - statement.condition_owners.index(owner)
         texts = constraint.row_formulas(names) if isinstance(constraint, Linear) else None
         parts.setdefault(owner, []).append(texts[row] if texts else constraint.formula(names))
-    for j, side in found.limits:
+    for k, side in found.limits:
+        j = columns[k]
         limits = (statement.lower[j], None) if side < 0 else (None, statement.upper[j])
         text = between_text(f"θ[{names[j]}]", *limits)
         parts.setdefault(statement.limit_owners[j, side], []).append(text)

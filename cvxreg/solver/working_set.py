@@ -11,6 +11,7 @@ from flint import arb
 
 from ..arithmetic.real import approximate
 from ..arithmetic.rounding import Floats
+from ..errors import NotCertifiedError
 from ..model.separable import Weights
 from ..proof.statement import Statement
 from .fields import Breakdown
@@ -21,6 +22,8 @@ from .start import cvxpy_start
 
 #: How many of the columns that may be zero go into the first working set.
 _FIRST = 30
+#: The proof holds about a dozen square matrices of this order.
+MAX_VARIABLES = 10_000
 
 
 class WorkingSet:
@@ -76,6 +79,12 @@ class WorkingSet:
     def add(self, variables: Sequence[int] | set[int]) -> None:
         known = dict(zip(self.columns, self.estimate.point, strict=False))
         self.columns = sorted({*self.columns, *variables})
+        if len(self.columns) > MAX_VARIABLES + 1:
+            raise NotCertifiedError(
+                f"no answer is proved: {len(self.columns) - self.statement.loss.intercept:,} "
+                f"coefficients may be non-zero, and the limit is {MAX_VARIABLES:,}. Use fewer "
+                "columns, or an L1 penalty or budget that makes most of them zero"
+            )
         self.program = self.statement.on(self.columns)
         point = [known.get(j, arb(0)) for j in self.columns]
         self.estimate = Estimate(point, self.estimate.multipliers)

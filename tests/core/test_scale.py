@@ -14,6 +14,7 @@ from scipy.linalg import hadamard
 
 import cvxreg as cr
 from core.samples import G, bits, floats, fractions, linear_data, polynomial, solve_in_fractions
+from cvxreg.solver import working_set
 
 X, Y = linear_data(600, 6)
 X[:, 5] = X[:, 4] * 2.0**40
@@ -122,3 +123,29 @@ def test_threads_give_the_same_bits_and_leave_the_precision_alone():
     finally:
         flint.ctx.prec = before
     assert together == [bits(problem.solve()) for problem in problems] * 2
+
+
+def test_too_many_dense_coefficients_are_refused_at_once():
+    with pytest.raises(cr.NotCertifiedError, match="limit is 10,000"):
+        cr.Problem(cr.SquaredLoss(*linear_data(3, 20_000)) + cr.L2()).solve()
+
+
+@pytest.mark.parametrize(
+    "constraints",
+    [
+        [cr.L2([1] * 40 + [0] * 40) <= 0],
+        [cr.L2() <= 0.5, cr.Linear({78: 1, 79: 1}, 1, 1)],
+        [cr.L2() <= 1, cr.Linear({0: 1, 79: 1}, 1, 1)],
+    ],
+)
+def test_a_working_set_changes_nothing_where_a_ball_has_little_room(monkeypatch, constraints):
+    problem = cr.Problem(cr.SquaredLoss(*linear_data(30, 80)) + 10 * cr.L1(), constraints)
+    screened = bits(problem.solve())
+    monkeypatch.setattr(working_set, "_FIRST", 100)
+    assert bits(problem.solve()) == screened
+
+
+def test_a_clash_on_a_working_set_names_the_right_columns():
+    constraints = [cr.Linear({70: 1, 75: 1}, lower=3), cr.Bounds(upper=1)]
+    with pytest.raises(cr.InfeasibleError, match=r"Bounds \(θ\[x70\] ≤ 1, θ\[x75\] ≤ 1\)"):
+        cr.Problem(cr.SquaredLoss(*linear_data(30, 80)) + 10 * cr.L1(), constraints).solve()

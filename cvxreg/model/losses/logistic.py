@@ -125,7 +125,8 @@ class LogLikelihood(Smooth):
         self.all_exponents = data.matrix.exponents[:-1]
         self.factor = 1 / data.scaled_total_weight
         self.sides = np.where(self.matrix.scaled[:, -1] > 0, 1.0, -1.0)
-        self._weights = np.ones(self.rows) if data.weights is None else data.float_weights
+        weights = data.float_weights
+        self._weights = np.ones(self.rows) if weights is None else weights
 
     def without(self, rows: Sequence[int]) -> Smooth | None:
         kept = np.setdiff1d(np.arange(self.rows), rows)
