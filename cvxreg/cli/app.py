@@ -10,7 +10,6 @@ import sys
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Any, NoReturn
 
 from .._version import __version__
@@ -52,8 +51,6 @@ def build_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"cvxreg {__version__}")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name in commands.NAMES:
-        if find_spec(f"{commands.__name__}.{name}") is None:
-            continue
         module = import_module(f"{commands.__name__}.{name}")
         text = module.__doc__ or ""
         subparser = subparsers.add_parser(name, help=text.partition("\n")[0], description=text)

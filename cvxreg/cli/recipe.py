@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
@@ -11,14 +12,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import InputError
-from ..model.features import MAX_ENTRIES, polynomial_features
+from ..model.features import polynomial_features
 from ..model.losses.base import Loss
 from ..model.losses.logistic import LogisticLoss
 from ..model.losses.squared import SquaredLoss
-from .output import listing, quoted
+from .output import counted, listing, quoted
 from .reader import values
 from .reader.settings import ReaderOptions
 from .reader.table import Table, read_table
+
+#: A fit of p columns can need several p × p matrices, so a slip in --degree is stopped early.
+MAX_MONOMIALS = 10_000
+MAX_ENTRIES = 200_000_000
 
 
 @dataclass(frozen=True)
@@ -141,11 +146,7 @@ class Recipe:
             owners += [k] * (len(names) - len(owners))
         if not names:
             raise InputError(f"there is no column to predict {quoted(self.target.name)} from")
-        if rows * len(names) > MAX_ENTRIES:
-            raise InputError(
-                f"{len(names):,} columns of {rows:,} rows would exhaust memory; "
-                "leave out a category with many levels"
-            )
+        self._check_size(rows, len(names))
         blocks = [
             column if each.levels is None else 1.0 * (column[:, None] == range(1, len(each.levels)))
             for each, column in zip(self.features, columns, strict=True)
@@ -162,6 +163,21 @@ class Recipe:
             if times > 1:
                 raise InputError(f"two of the model's columns would be {quoted(name)}; rename one")
         return np.asarray(X), names
+
+    def _check_size(self, rows: int, inputs: int) -> None:
+        # The count only grows with the degree, so a huge one need not be counted out.
+        columns = math.comb(inputs + min(max(self.degree, 0), MAX_MONOMIALS + 1), inputs) - 1
+        if self.degree > 1 and columns > MAX_MONOMIALS:
+            raise InputError(
+                f"--degree {self.degree} in {counted(inputs, 'input')} makes more columns than "
+                f"the limit, {MAX_MONOMIALS:,}, and could exhaust memory; lower the degree, or "
+                "choose fewer --features"
+            )
+        if rows * columns > MAX_ENTRIES:
+            raise InputError(
+                f"{columns:,} columns of {rows:,} rows are more entries than the limit, "
+                f"{MAX_ENTRIES:,}; lower the --degree, or --drop a category with many levels"
+            )
 
     def _useful_monomials(self, owners: Sequence[int]) -> list[bool]:
         """A dummy's square is the dummy again, and two of one category multiply to zero."""

@@ -36,6 +36,8 @@ WITH_INTERCEPT = [
     "7\n1.5\n-2\n0.25\n",
     "0\n7\n1.5\n-2\n0.25\n",
     "7, 1.5, -2, 0.25",
+    "7 1.5 -2\n0.25\n",
+    '"Estimate" "t value"\n"(Intercept)" 7 9\n"age" 1.5 9\n"fixed.acidity" -2 9\n"sexmale" .25 9',
     "name,value\nage,1.5\nfixed acidity,-2\nsex_male,0.25\nintercept,7\n",
     '"","x"\n"(Intercept)",7\n"age",1.5\n"fixed.acidity",-2\n"sexmale",0.25\n',
     '"x"\n"(Intercept)" 7\n"age" 1.5\n"fixed.acidity" -2\n"sexmale" 0.25\n',
@@ -46,6 +48,7 @@ WITH_INTERCEPT = [
     '4 x 1 sparse Matrix of class "dgCMatrix"\n    s0\n(Intercept) 7\nV1 1.5\nV2 -2\nV3 0.25\n',
     "Intercept  7.00\nage  1.50\nfixed acidity  -2.00\nsex[T.male]  0.25\ndtype: float64\n",
     "intercept,age,fixed acidity,sex=male\n7,1.5,-2,0.25\n",
+    "model,intercept,age,fixed acidity,sex=male\nlasso,7,1.5,-2,0.25\n",
     "intercept: 7\nage: 1.5\nfixed acidity = -2\nsex=male=0.25\n",
     "theta_0 7\ntheta_1 1.5\ntheta_2 -2\ntheta_3 0.25\n",
     '{"coef_": [[1.5, -2, 0.25]], "intercept_": [7]}',
@@ -79,6 +82,10 @@ def test_forms(file, content, intercept):
         ("1,234;2;3", "--decimal"),
         ('{"coef": [1, 2', "JSON"),
         ("", "empty"),
+        ("#DIV/0!\n1\n2\n3\n", "#DIV/0!"),
+        ("about 7.5\n1\n2\n3\n", "7.5|about"),
+        ("(Intercept),oops\nage,1\nfixed acidity,2\nsex=male,3\n", "'oops'"),
+        ("(Intercept),\nage,1\nfixed acidity,2\nsex=male,3\n", "Intercept.*no value"),
     ],
 )
 def test_refusals(file, content, cause):

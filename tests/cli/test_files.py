@@ -64,6 +64,7 @@ SAME = {
     "numpy's savetxt": "# " + CLEAN.replace(",", " "),
     "numpy's savetxt with commas": "# " + CLEAN,
     "totals": numbered("," + HEADER) + "\nTotal,1200.25,3.25,2394.75",
+    "means": numbered("," + HEADER) + "\nAverage:,300.06,0.81,598.69",
     "target in capitals": CLEAN.replace("y", "Y"),
 }
 
@@ -159,6 +160,15 @@ def test_flags_override_detection(fit, run, file):
     assert bare.json["coef"] == {"c0": 2, "c1": -3}
 
 
+def test_a_level_called_total_is_no_summary(fit):
+    assert fit("g,y\ntotal,1\npartial,2\ntotal,3\n").json["rows"] == 3
+
+
+def test_a_label_like_the_target_is_no_header(fit):
+    content = ",g,y\nAl,a,y\nBo,a,n\nCy,b,y\nDi,b,n\n"
+    assert fit(content, "--loss", "logistic").json["rows"] == 4
+
+
 def test_a_header_may_hold_numbers(fit):
     assert fit(CLEAN.replace("x,z", "2019,2020")).json["coef"] == {"2019": 2, "2020": -3}
 
@@ -250,9 +260,9 @@ def test_exact_input_has_limits(fit, cell):
     assert fit(CLEAN.replace("1.5", cell), "--exact-input").refuses("row 2", "limit")
 
 
-@pytest.mark.parametrize("degree", [999, 10**9])
+@pytest.mark.parametrize("degree", [20, 999, 10**17])
 def test_a_degree_has_limits(fit, degree):
-    assert fit("a,b,c,d,y\n1,2,3,4,5\n", "--degree", degree).refuses("degree")
+    assert fit("a,b,c,d,y\n1,2,3,4,5\n", "--degree", degree).refuses("--degree", "limit")
 
 
 @pytest.mark.shared_data

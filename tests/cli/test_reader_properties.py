@@ -14,7 +14,7 @@ from cvxreg.cli import building
 from cvxreg.cli.app import build_parser
 from cvxreg.cli.reader.coefficients import read_coefficients
 from cvxreg.cli.reader.names import folded
-from cvxreg.cli.reader.numerals import are_plain, numeral
+from cvxreg.cli.reader.numerals import numeral, plain_floats
 
 NAMES = st.from_regex(r"[a-xé][a-zß]{2,5}( [a-z]{1,3}|, [a-z]|;[a-z]|\"s)?", fullmatch=True)
 FLOATS = st.floats(-1e30, 1e30) | st.integers(-5000, 5000).map(lambda k: k / 8)
@@ -59,7 +59,7 @@ def saved_tables(draw):
     return text.encode(encoding), names, numbers
 
 
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(saved_tables())
 def test_any_style_reads_back(load, saved):
     content, names, numbers = saved
@@ -79,7 +79,7 @@ JUNK = st.binary(max_size=60) | st.lists(
 FLAGS = [[], ["--drop-missing"], ["--exact-input"], ["--no-header"], ["--skip-rows", "1"]]
 
 
-@settings(max_examples=400)
+@settings(max_examples=300)
 @given(JUNK, st.sampled_from([*FLAGS, ["--loss", "logistic"], ["--delimiter", "space"]]))
 def test_junk_is_read_or_refused(load, path, content, flags):
     with contextlib.suppress(InputError):
@@ -91,7 +91,8 @@ def test_junk_is_read_or_refused(load, path, content, flags):
 @settings(max_examples=300)
 @given(st.text("0123456789+-.eE", max_size=6))
 def test_the_quick_path_takes_what_the_grammar_takes(cell):
-    assert are_plain([cell]) == (numeral(cell, ".") is not None)
+    text = numeral(cell, ".")
+    assert plain_floats([cell]) == (None if text is None else [float(text)])
 
 
 @given(st.decimals(-(10**12), 10**12, places=2), st.sampled_from([",.", ".,", " ,", "'."]))

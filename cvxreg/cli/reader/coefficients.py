@@ -19,8 +19,10 @@ from .text import read_lines, source_name
 _INTERCEPTS = {"intercept", "const", "constant", "cons", "bias", "b", "b0", "a0", "1"}
 _VALUE_TITLES = {"estimate", "coef", "coefficient", "coefficients", "value"}
 _NOT_A_NUMBER = {"nan", "-nan", "na", "n/a", "<na>", "null", "none"}
-#: What R and pandas print around a vector, and comments.
-_DECORATION = re.compile(r"\s*(#|\d+ x 1 (sparse )?Matrix of class|(Name: .*)?dtype: )")
+#: What R and pandas print around a vector, and comments. #DIV/0! is a spreadsheet's value.
+_DECORATION = re.compile(
+    r"\s*(#(?![A-Z/0]+[!?]|N/A)|\d+ x 1 (sparse )?Matrix of class|(Name: .*)?dtype: )"
+)
 _PRINTED_ARRAY = re.compile(r"\s*(\[|(np\.)?array\(|tensor\(|c\()")
 
 
@@ -141,6 +143,7 @@ def _readings(lines: list[str], delimiter: str | None, source: str) -> Iterator[
                 continue
             yield from _from_rows(grid)
             yield from _from_column(grid, mark)
+            yield from _from_wrapped(grid)
 
 
 def _from_json(text: str, source: str) -> list[_Entry]:
@@ -195,13 +198,17 @@ def _from_column(grid: list[list[str]], delimiter: str) -> Iterator[list[_Entry]
     """A value on each line, after a row number, a name, both or neither."""
     titles: list[str] = []
     while grid and (all(map(_is_title, grid[0])) or grid[0] == ["", "0"]):
+        if len(grid[0]) <= 2 and _bare(grid[0][0]) == "intercept":
+            break
         titles, *grid = grid
     if len(grid) > 1 and grid[0] == ["0"] and len(grid[1]) > 1:
         grid = grid[1:]
     if not grid:
         return
     chosen = [k - len(titles) for k, title in enumerate(titles) if folded(title) in _VALUE_TITLES]
-    aligned = delimiter != " " and all(len(row) - len(titles) in (0, 1) for row in grid)
+    # Spaces may split a title, so trust them only with R's header, which is one cell short.
+    extra = (1,) if delimiter == " " else (0, 1)
+    aligned = all(len(row) - len(titles) in extra for row in grid)
     at = chosen[0] if chosen and aligned else -1
     entries = []
     for row in grid:
@@ -214,8 +221,18 @@ def _from_column(grid: list[list[str]], delimiter: str) -> Iterator[list[_Entry]
     yield entries
 
 
+def _from_wrapped(grid: list[list[str]]) -> Iterator[list[_Entry]]:
+    """One row that runs over several lines. R's `write` puts five numbers on each."""
+    widths, cells = [len(row) for row in grid], [cell for row in grid for cell in row]
+    if len(set(widths[:-1])) != 1 or not all(map(_is_value, cells)):
+        return
+    if widths[-1] < widths[0] > 2 or widths[0] == widths[-1] == 5:
+        yield [_Entry(None, cell) for cell in cells]
+
+
 def _is_title(cell: str) -> bool:
-    return not _is_value(cell) and not re.match(r"[-+.]?\d", cell)
+    """Neither a value nor a damaged one, whose loss would pass for a missing intercept."""
+    return not _is_value(cell) and not re.search(r"^[-+.]?\d|\d[.,]\d|^#", cell)
 
 
 # From entries to the model's order.
@@ -223,26 +240,24 @@ def _is_title(cell: str) -> bool:
 
 def _arranged(entries: list[_Entry], model: _Model) -> tuple[list[str | None], list[str]]:
     """The cell of each column and then of the intercept, and remarks on what was assumed."""
-    for label, cell in entries:
-        if not _is_value(cell):
-            raise InputError(
-                f"{quoted(cell)}{f' for {quoted(label)}' if label else ''} is not a number"
-            )
     if all(entry.label is None for entry in entries):
-        return _by_position([entry.cell for entry in entries], None, model)
+        return _by_position([_checked(entry) for entry in entries], None, model)
     lookup = Names(model.names, "the model")
     bare = Names([_bare(name) for name in model.names], "the model")
     cells: dict[int | None, str] = {}
     unknown = []
-    for label, cell in entries:
+    for entry in entries:
+        label = entry.label
+        if label is None and not _is_value(entry.cell):
+            raise InputError(f"{quoted(entry.cell)} has no value")
         found = lookup.matches(label or "")
         if not found and label != "(Intercept)":
             found = bare.matches(_bare(label or ""))
         is_constant = not found and _bare(label or "") in _INTERCEPTS
         key = found[0] if found else None
         if (len(found) == 1 or is_constant) and key not in cells:
-            cells[key] = cell
-        else:
+            cells[key] = _checked(entry)
+        elif found or _is_value(entry.cell):  # Other text is a remark.
             unknown.append(label or "")
     constant = cells.pop(None, None)
     if constant is not None and "1" in model.names and not model.intercept:
@@ -262,6 +277,13 @@ def _arranged(entries: list[_Entry], model: _Model) -> tuple[list[str | None], l
     raise InputError(f"there is no coefficient for {listing(absent)}")
 
 
+def _checked(entry: _Entry) -> str:
+    if not _is_value(entry.cell):
+        owner = f" for {quoted(entry.label)}" if entry.label else ""
+        raise InputError(f"{quoted(entry.cell)}{owner} is not a number")
+    return entry.cell
+
+
 def _bare(name: str) -> str:
     """Without the punctuation in which programs differ: I(x^2), sex[T.male], fixed.acidity."""
     return re.sub(r"^i\(|\[t\.|[\W_]", "", folded(name))
@@ -279,7 +301,7 @@ def _numbered(entries: list[_Entry], lookup: Names) -> tuple[list[str], str | No
     # Labels that are all the model's own names are not a mere count: some are missing or moved.
     if stem and all(lookup.matches(entry.label or "") for entry in others):
         return None
-    return [entry.cell for entry in others], constants[0].cell if constants else None
+    return list(map(_checked, others)), _checked(constants[0]) if constants else None
 
 
 def _by_position(

@@ -78,7 +78,7 @@ def _rows(lines: Sequence[str], delimiter: str, source: str, *, strict: bool) ->
         for cells in reader:
             if not strict and any("\n" in cell for cell in cells):
                 raise InputError(f"{source}, line {line}: a quote is opened and not closed")
-            cells = [cell.strip() for cell in cells]
+            cells = list(map(str.strip, cells))
             # In a file of one column, "" is a missing value and not a blank row.
             if any(cells) or (delimiter == NO_DELIMITER and '"' in lines[line - 1]):
                 yield Row(line, cells)
@@ -187,7 +187,7 @@ def _with_header(
 
     def merit(layout: Layout) -> tuple[int, ...]:
         assert layout.header is not None
-        names = set(layout.header.cells) - {""}
+        names = set(layout.header.cells[1:]) - {""}  # Row names have no name of their own.
         fits = extent - 1 <= len(layout.header.cells) <= width
         holds = _holds(layout.header, keys)
         return holds, fits or not holds, len(names)

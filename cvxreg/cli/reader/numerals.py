@@ -45,15 +45,12 @@ def is_infinite(cell: str) -> bool:
     return unicodedata.normalize("NFKC", cell).lstrip("+-−").lower() in ("inf", "infinity", "∞")
 
 
-def are_plain(cells: Sequence[str]) -> bool:
-    """Whether all are numbers that `float` takes as they stand. Much quicker than `numeral`."""
-    if not _PLAIN_CHARACTERS.fullmatch("".join(cells)):
-        return False
+def plain_floats(cells: Sequence[str]) -> list[float] | None:
+    """The values, if `float` can take all the cells as they stand. Much quicker than `numeral`."""
     try:
-        sum(map(float, cells))
+        return list(map(float, cells)) if _PLAIN_CHARACTERS.fullmatch("".join(cells)) else None
     except ValueError:
-        return False
-    return True
+        return None
 
 
 def decimal_mark(
@@ -63,8 +60,8 @@ def decimal_mark(
 
     1.234 alone has a decimal point, with a remark if the file is `suspect`; 1,234 alone is refused.
     """
-    text = ["\n".join(cells) for cells in columns]
-    if not suspect and not any(re.search(r"[,，]\d|\.\d{3}\.", each) for each in text):
+    texts = map("\n".join, columns)
+    if not suspect and not any("," in t or "，" in t or re.search(r"\.\d{3}\.", t) for t in texts):
         return "."
     only: dict[str, str] = {}
     either: dict[str, str] = {}

@@ -18,7 +18,8 @@ from .text import read_lines, source_name
 
 #: What R, pandas and readr call a column of row names when they write it out again.
 _ROW_NAMES = re.compile(r"|row\.?names|Unnamed: 0(\.\d+)?|\.\.\.1")
-_TOTALS = ("total", "totals", "grand total", "sum")
+_SUMMARIES = dict.fromkeys(("total", "totals", "grand total", "sum"), "totals")
+_SUMMARIES |= dict.fromkeys(("mean", "average"), "means")
 
 
 @dataclass(frozen=True)
@@ -64,9 +65,10 @@ def read_table(path: str, options: ReaderOptions, wanted: Sequence[str] = ()) ->
         note(f"{source} is separated by {words.get(layout.delimiter, repr(layout.delimiter))}")
     rows = split(lines, layout.delimiter, source)
     header, rows = _header_and_body(rows, layout, options, source)
-    rows = _without_total(_fitted(rows, header, lines, layout.delimiter, source))
+    rows = _fitted(rows, header, lines, layout.delimiter, source)
     if not rows:
         raise InputError(f"{source} has a header, but no rows of data")
+    rows = _without_summary(rows)
     columns = list(zip(*(row.cells for row in rows), strict=True))
     blank = [j for j, name in enumerate(header) if not name and not any(columns[j])]
     first = next(j for j in range(len(header) + 1) if j not in blank)
@@ -149,14 +151,17 @@ def _is_remark(row: Row, width: int, delimiter: str) -> bool:
     return row.extent == 1 and not row.has_number
 
 
-def _without_total(rows: list[Row]) -> list[Row]:
-    """A last row that is labelled as a total, and holds one, is no observation."""
-    if len(rows) < 3 or not any(folded(cell).rstrip(":") in _TOTALS for cell in rows[-1].cells):
+def _without_summary(rows: list[Row]) -> list[Row]:
+    """A last row that alone is labelled as a total or a mean, and holds one, is no observation."""
+    labels = [cell for cell in rows[-1].cells if folded(cell).rstrip(":") in _SUMMARIES]
+    if len(rows) < 3 or not labels or any(labels[0] in row.cells for row in rows[:-1]):
         return rows
+    kind = _SUMMARIES[folded(labels[0]).rstrip(":")]
     for cells in zip(*(row.cells for row in rows), strict=True):
         for mark in ".,":
             *parts, last = (float(numeral(cell, mark) or 0) for cell in cells)
-            if last and math.isclose(sum(parts), last, rel_tol=1e-3):
-                note(f"skipped line {rows[-1].line}, a row of totals")
+            expected = sum(parts) / (len(parts) if kind == "means" else 1)
+            if last and math.isclose(expected, last, rel_tol=1e-2):
+                note(f"skipped line {rows[-1].line}, a row of {kind}")
                 return rows[:-1]
     return rows

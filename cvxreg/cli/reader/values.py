@@ -12,7 +12,7 @@ import numpy as np
 from ...errors import InputError
 from ..output import counted, listing, note, quoted
 from .names import folded
-from .numerals import MARK_NAMES, are_plain, decimal_mark, is_infinite, is_number, numeral
+from .numerals import MARK_NAMES, decimal_mark, is_infinite, is_number, numeral, plain_floats
 from .settings import ReaderOptions
 from .table import Table
 
@@ -84,7 +84,8 @@ def mark_of(table: Table, columns: Sequence[int], options: ReaderOptions) -> str
 def numbers(table: Table, column: int, mark: str, exact: bool) -> Any:
     """The nearest floats, or with `exact` Decimals."""
     texts: Sequence[Any] = table.columns[column]
-    if mark != "." or not are_plain(texts):
+    plain = plain_floats(texts) if mark == "." else None
+    if plain is None:
         texts = [numeral(cell, mark) for cell in texts]
         if None in texts:
             _refuse_word(table, column, texts.index(None), mark)
@@ -94,7 +95,7 @@ def numbers(table: Table, column: int, mark: str, exact: bool) -> Any:
             f"{table.place(column, row)}: {quoted(table.columns[column][row])} {reason}"
         )
 
-    floats = np.fromiter(map(float, texts), float, len(texts))
+    floats = np.array(plain or list(map(float, texts)))
     for row in np.flatnonzero(np.isinf(floats))[:1]:
         refuse(int(row), "is too large: the limit is the range of float64, about 1.8e308")
     if not exact:
