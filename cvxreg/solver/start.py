@@ -28,6 +28,9 @@ from .scaled import Estimate, Scaled
 DEFAULT_SOLVER = "CLARABEL"
 #: A logistic loss with more entries than this goes to CVXPY as a quadratic model.
 _LARGEST_CONIC = 2000
+_TIME_OPTIONS = dict.fromkeys(["CLARABEL", "OSQP", "HIGHS"], "time_limit") | {
+    "SCS": "time_limit_secs"
+}
 
 
 def solver_name(solver: Any) -> str:
@@ -49,11 +52,8 @@ def cvxpy_start(program: Program, solver: str) -> Estimate:
         except (Breakdown, CvxregError, linalg.LinAlgError):
             return Estimate()  # The numbers span more than floats do.
         problem = formulate(objective, constraints)
-        timed = solver == DEFAULT_SOLVER and np.isfinite(seconds_left())
         try:
-            problem.solve(
-                solver=solver, **({"time_limit": max(seconds_left(), 0)} if timed else {})
-            )
+            problem.solve(solver=solver, **_effort(solver))
         except (KeyboardInterrupt, SystemExit):
             raise
         except BaseException:  # A solver written in Rust can panic, which is no Exception.
@@ -65,6 +65,14 @@ def cvxpy_start(program: Program, solver: str) -> Estimate:
             if constraint.dual_value is not None:
                 multipliers[i] = np.ravel(constraint.dual_value)[0]
         return scaled.to_estimate(_snapped(scaled, np.asarray(value, dtype=float)), multipliers)
+
+
+def _effort(solver: str) -> dict[str, Any]:
+    """Options that keep a solver within the time limit, and from toiling over a mere start."""
+    options: dict[str, Any] = {"max_iters": 2000} if solver == "SCS" else {}
+    if solver in _TIME_OPTIONS and np.isfinite(seconds_left()):
+        options[_TIME_OPTIONS[solver]] = max(seconds_left(), 1e-6)  # To SCS, 0 is no limit.
+    return options
 
 
 def _snapped(scaled: Scaled, x: Floats) -> Floats:
