@@ -58,6 +58,7 @@ SAME = {
     "empty first column": "\n".join("," + row for row in [HEADER, *ROWS]),
     "pandas' index": numbered("," + HEADER),
     "pandas' index, twice": numbered(",Unnamed: 0," + HEADER, "{0},{0},{1}"),
+    "row numbers last": numbered(HEADER + ",", "{1},{0}"),
     "R's write.csv": numbered('"","x","z","y"', '"{}",{}'),
     "R's write.table": numbered('"x" "z" "y"', '"{}",{}').replace(",", " "),
     "R's write.table with commas": numbered(HEADER),
@@ -167,6 +168,12 @@ def test_a_level_called_total_is_no_summary(fit):
 def test_a_label_like_the_target_is_no_header(fit):
     content = ",g,y\nAl,a,y\nBo,a,n\nCy,b,y\nDi,b,n\n"
     assert fit(content, "--loss", "logistic").json["rows"] == 4
+
+
+def test_an_unnamed_column_of_measurements_is_kept(fit):
+    outcome = fit(CLEAN.replace("z", ""))
+    assert outcome.json["coef"] == {"x": 2, "c1": -3}
+    assert "column 1 has no name" in outcome.err
 
 
 def test_a_header_may_hold_numbers(fit):

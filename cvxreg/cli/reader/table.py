@@ -12,7 +12,7 @@ from ...errors import InputError
 from ..output import counted, note, quoted
 from .layout import NO_DELIMITER, Layout, Row, detect, split, without_wrapping
 from .names import Names, folded
-from .numerals import numeral
+from .numerals import is_number, numeral
 from .settings import DELIMITERS, ReaderOptions
 from .text import read_lines, source_name
 
@@ -71,12 +71,7 @@ def read_table(path: str, options: ReaderOptions, wanted: Sequence[str] = ()) ->
     rows = _without_summary(rows)
     columns = list(zip(*(row.cells for row in rows), strict=True))
     blank = [j for j, name in enumerate(header) if not name and not any(columns[j])]
-    first = next(j for j in range(len(header) + 1) if j not in blank)
-    labels = [
-        j
-        for j, name in enumerate(header)
-        if _ROW_NAMES.fullmatch(name) and (name or (j == first and not options.no_header))
-    ]
+    labels = [] if options.no_header else _row_name_columns(header, columns, blank)
     return Table(
         source=source,
         names=[" ".join(name.split()) or f"c{j}" for j, name in enumerate(header)],
@@ -87,6 +82,20 @@ def read_table(path: str, options: ReaderOptions, wanted: Sequence[str] = ()) ->
         blank=blank,
         delimiter=layout.delimiter,
     )
+
+
+def _row_name_columns(
+    header: list[str], columns: Sequence[Sequence[str]], blank: list[int]
+) -> list[int]:
+    """An unnamed column labels the rows if it is the first, or has distinct words or counts."""
+    filled, found = [j for j in range(len(header)) if j not in blank], []
+    for j in (j for j in filled if _ROW_NAMES.fullmatch(header[j])):
+        labels = {cell for cell in columns[j] if cell.isdecimal() or not is_number(cell)}
+        if header[j] or j == filled[0] or len(labels) == len(columns[j]):
+            found.append(j)
+        else:
+            note(f"column {j} has no name, so it is called c{j}")
+    return found
 
 
 def _header_and_body(
