@@ -107,7 +107,7 @@ def validation_curve(result: CrossValidation, ax: Axes | None = None) -> Axes:
         lowest = max(result.training_errors[order].min(), errors.min() / 100)
         ax.set(yscale="log", ylim=(min(lowest, errors.min()) / 1.5, errors.max() * 3))
     style.label_axes(ax, AXIS_TITLES[result.over], result.measure)
-    style.legend(ax, entries)
+    style.legend(ax, entries, framealpha=1)
     return ax
 
 

@@ -50,9 +50,11 @@ def loss_contours(problem: Problem, ax: Axes | None = None, *, r: Any = None) ->
     for line in (ax.axhline, ax.axvline):
         line(0, color="0.8", linewidth=0.8, zorder=0)
     entries = [(_draw_set(ax, forms, C, view), f"{forms.r.formula()} ≤ {C:.3g}")]
-    if (excess := _excess(forms.rest, grid).reshape(across.shape)).max() > 0:
-        ax.contourf(across, up, excess, [0, np.inf], colors="k", alpha=0.08)
-        ax.contour(across, up, excess, [0], colors="k", linewidths=0.8, linestyles=":")
+    gaps = [gap.reshape(across.shape) for gap in _gaps(forms.rest, grid) if gap.max() > 0]
+    if gaps:
+        ax.contourf(across, up, np.max(gaps, axis=0), [0, np.inf], colors="k", alpha=0.08)
+        for gap in gaps:  # Each has its own line, since an equality leaves no area to show.
+            ax.contour(across, up, gap, [0], colors="k", linewidths=0.8, linestyles=":")
         entries.append((ax.fill([], [], "k", alpha=0.08)[0], "ruled out by other constraints"))
     floor = min(heights.min(), touching)
     # Evenly spaced for a quadratic, and the one through the solution is among them.
@@ -66,7 +68,7 @@ def loss_contours(problem: Problem, ax: Axes | None = None, *, r: Any = None) ->
         ax.contour(across, up, heights, [touching], colors=ORANGE, linestyles="-")
     if free is not None:
         entries.append(
-            (ax.plot(*free, "+", color=GREY, markersize=9, mew=2)[0], "minimum without the set")
+            (ax.plot(*free, "+", color=GREY, markersize=9, mew=2)[0], "unconstrained minimum")
         )
     dot = ax.plot(*best, "o", color=ORANGE, markeredgecolor="k", zorder=5)[0]
     entries.append((dot, f"solution ({best[0]:.3g}, {best[1]:.3g})"))
@@ -115,14 +117,14 @@ def _values(function: Separable, points: Floats) -> Floats:
     return sum(terms, np.zeros(len(points)))
 
 
-def _excess(problem: Problem, points: Floats) -> Floats:
-    """Positive where a convex constraint fails."""
+def _gaps(problem: Problem, points: Floats) -> list[Floats]:
+    """For each side of each convex constraint: positive where it fails."""
     statement = problem.statement
     limited = [(_values(c.function, points), c.lower, c.upper) for c in statement.conditions]
     limited += [(points[:, j], statement.lower[j], statement.upper[j]) for j in range(2)]
     gaps = [closest(low) - values for values, low, _ in limited if low is not None]
     gaps += [values - closest(high) for values, _, high in limited if high is not None]
-    return np.max(gaps, axis=0) if gaps else np.zeros(len(points))
+    return gaps
 
 
 def _objective(problem: Problem, points: Floats) -> Floats:

@@ -9,12 +9,13 @@ points on either side of it prove. Rounding keeps order, so the nearest floats c
 from __future__ import annotations
 
 import math
+from contextlib import suppress
 
 from flint import arb, fmpq
 
-from ..arithmetic.real import FIRST_BITS, Number, enclose, is_plain_zero, sign
-from ..arithmetic.rounding import nearest_float, rational
-from ..errors import InfeasibleError, NoMinimizerError
+from ..arithmetic.real import FIRST_BITS, Number, Undecided, enclose, is_plain_zero, sign
+from ..arithmetic.rounding import ZERO, nearest_float, rational
+from ..errors import InfeasibleError, NoMinimizerError, NotCertifiedError
 from ..solver.answer import closest
 from ..solving import ExactSolution
 from .forms import Forms, lam_range, multipliers
@@ -85,22 +86,42 @@ def _lam_of(penalized: ExactSolution) -> fmpq:
     return penalized.problem.penalties[-1].exact_lam
 
 
-def matching_lams(forms: Forms, penalized: ExactSolution) -> tuple[float, float]:
-    """The least and the greatest λ at which this solution minimizes the penalized problem."""
-    exact = _lam_of(penalized)
-    lam, size = nearest_float(exact), forms.size(penalized)
+def matching_lams(forms: Forms, penalized: ExactSolution) -> tuple[float, float] | None:
+    """The least and the greatest λ at which this solution minimizes the penalized problem.
+
+    None if that is not decided.
+    """
+    lam, size = nearest_float(_lam_of(penalized)), forms.size(penalized)
+    statement = forms.rest.statement
+    is_smooth = not statement.cost.absolute and all(
+        c.kind == "zero" for c in forms.rest.constraints
+    )
 
     def moves_towards(end: float) -> bool:
         step = math.nextafter(lam, end)
-        if step == end == lam or math.isinf(step):
+        if step == lam or math.isinf(step):
             return step == lam
+        # Without a kink or a limit to hold it, the fit feels even the least λ.
+        if is_smooth and enclose(size, FIRST_BITS) > 0:
+            return True
         midway = (rational(lam) + rational(step)) / 2
         change = forms.size(forms.solve(forms.penalized(midway), penalized)) - size
         return not is_plain_zero(change) and any(
             not enclose(change, bits).contains(0) for bits in (FIRST_BITS, 160, 1400)
         )
 
-    if moves_towards(math.inf) and moves_towards(0.0):
-        return lam, lam
-    # A flat stretch is a single budget, which rounding would miss.
-    return lam_range(forms.solve(forms.constrained_unrounded(size), penalized, ranges=True))
+    with suppress(NotCertifiedError):
+        if moves_towards(math.inf) and moves_towards(0.0):
+            return lam, lam
+    with suppress(NotCertifiedError):
+        # A flat stretch is a single budget, which rounding would miss.
+        return lam_range(forms.solve(forms.constrained_unrounded(size), penalized, ranges=True))
+    return None
+
+
+def is_smallest(forms: Forms, solved: ExactSolution) -> bool:
+    """Whether it is proved that the constraints allow no smaller r(θ)."""
+    with suppress(NotCertifiedError, Undecided):
+        least = forms.least_size() if forms.rest.constraints else ZERO
+        return sign(forms.size(solved) - least, max_bits=300) == 0
+    return False

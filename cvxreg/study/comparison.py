@@ -23,6 +23,7 @@ from ..solver.answer import closest
 from ..solving import ExactSolution
 from .coincidence import (
     budget_meets_penalty,
+    is_smallest,
     matching_lams,
     objectives_agree,
     penalty_meets_budget,
@@ -39,7 +40,8 @@ class Comparison(Frozen, Displayed):
             matches the given one, and `reason` then says why.
         constrained_problem, penalized_problem: What they solve.
         C, lam: The budget and the penalty. One was given, and the other matches it.
-        lam_range: The least and the greatest λ that match. None if, with L0, none does.
+        lam_range: The least and the greatest λ that match. None if, with L0, none does, or if
+            the range is not decided.
         coincide: Proved: the constrained solution minimizes the penalized problem, up to the
             rounding of `lam` or `C`.
         max_difference: The largest difference in a coefficient or the intercept.
@@ -200,8 +202,8 @@ def _from_budget(forms: Forms, C: Any, given: Any) -> Comparison:
     notes, size = [], closest(forms.size(constrained))
     if ends == (0, 0) and size < C:
         notes.append(f"The budget is slack: the fit uses only {show(size)} of it, so λ = 0.")
-        if lam == 0 and (forms.rest.constraints or size == 0):
-            notes += _range_notes(matching_lams(forms, penalized))
+        if is_smallest(forms, constrained):
+            notes += _range_notes((0, math.inf))
     notes += _range_notes(ends) + _uniqueness_notes(penalized)
     return Comparison(*both, **known, coincide=meets and objectives_agree(*both), notes=notes)
 
@@ -229,7 +231,9 @@ def _from_penalty(forms: Forms, given: Any, lam: Any) -> Comparison:
     return Comparison(*both, C=C, lam=lam, lam_range=ends, coincide=coincide, notes=notes)
 
 
-def _range_notes(ends: tuple[float, float]) -> list[str]:
+def _range_notes(ends: tuple[float, float] | None) -> list[str]:
+    if ends is None:
+        return ["Whether other λ give the same fit could not be decided."]
     least, greatest = ends
     if least == greatest:
         return []

@@ -8,9 +8,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ..arithmetic.precision import precision
 from ..arithmetic.real import EFFORTS, Number, Undecided, sign, simplify
 from ..arithmetic.rounding import nearest_float, rational
-from ..errors import InputError
+from ..errors import InputError, NotCertifiedError
 from ..model.constraints import Budget, Constraint
 from ..model.inputs import non_negative
 from ..model.losses.base import Loss
@@ -18,6 +19,8 @@ from ..model.regularizers.base import Regularizer
 from ..model.terms import Objective
 from ..problem import Problem
 from ..solver.answer import closest
+from ..solver.deadline import OutOfTime, time_limited
+from ..solver.ladder import solve
 from ..solving import ExactSolution, solve_exactly
 
 
@@ -113,6 +116,16 @@ class Forms:
             near=start,
             greatest_multipliers=ranges,
         )
+
+    def least_size(self) -> Number:
+        """The least value of a convex r that the constraints allow. They must allow something."""
+        statement, r = self.rest.statement, self.r.convex_part(self.loss)
+        program = replace(statement.on(range(statement.size)), loss=None, cost=r, feasible=True)
+        try:
+            with precision(128), time_limited(self.seconds_left()):
+                return solve(program).value
+        except (Undecided, OutOfTime):
+            raise NotCertifiedError("the least feasible budget could not be proved") from None
 
     def size(self, solved: ExactSolution) -> Number:
         """r(θ), exactly."""

@@ -10,15 +10,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arithmetic.precision import precision
-from ..arithmetic.real import Number, Undecided
-from ..arithmetic.rounding import ZERO, exponent
+from ..arithmetic.real import Number
+from ..arithmetic.rounding import exponent
 from ..errors import InfeasibleError, InputError, NoMinimizerError, NotCertifiedError
 from ..model.inputs import non_negative, plain
 from ..problem import Problem
 from ..solver.answer import closest
-from ..solver.ladder import solve
-from ..solving import ExactSolution
 from .forms import Forms, float_at_least, multipliers, support
 from .sizes import Sizes
 
@@ -85,36 +82,26 @@ def _distinct(values: Iterable[float]) -> list[float]:
     return listed
 
 
-def _smallest_fit(forms: Forms) -> tuple[Number, ExactSolution]:
-    """The least feasible value of r, and the solution under that budget."""
-    try:
-        return ZERO, forms.solve(forms.constrained(0))
-    except InfeasibleError as clash:
-        if clash.least_budget is None:
-            raise
-    statement, r = forms.rest.statement, forms.r.convex_part(forms.loss)
-    # Without the budget, constraints that contradict each other are reported in their own terms.
-    forms.solve(forms.penalized(1))
-    program = replace(statement.on(range(statement.size)), loss=None, cost=r, feasible=True)
-    try:
-        with precision(128):
-            least = solve(program).value
-    except Undecided:
-        raise NotCertifiedError("the least feasible budget could not be proved") from None
-    return least, forms.solve(forms.constrained_unrounded(least))
-
-
 def lam_max(forms: Forms) -> Number | None:
     """The least λ beyond which the fit no longer changes. None is ∞."""
-    if forms.r.is_convex:
-        return multipliers(_smallest_fit(forms.without_l0())[1])[0]
-    ends = Sizes(forms).exact_range(_fewest_columns(forms))
-    return None if ends is None else ends[0]
+    if not forms.r.is_convex:
+        ends = Sizes(forms).exact_range(_fewest_columns(forms))
+        return None if ends is None else ends[0]
+    forms = forms.without_l0()
+    try:
+        return multipliers(forms.solve(forms.constrained(0)))[0]
+    except InfeasibleError:
+        # Without the budget, constraints that contradict each other are named in their own terms.
+        forms.solve(forms.penalized(1))
+    return multipliers(forms.solve(forms.constrained_unrounded(forms.least_size())))[0]
 
 
 def _default_lams(forms: Forms, points: int) -> Iterable[float]:
-    # The float just below λ_max would leave one coefficient a hair from zero.
-    top = float_at_least(lam_max(forms))
+    try:
+        # The float just below λ_max would leave one coefficient a hair from zero.
+        top = float_at_least(lam_max(forms))
+    except NotCertifiedError:
+        top = math.inf  # As where r's set only touches a ball. Any grid gives proved points.
     if top == 0:
         return [0.0]
     if forms.r.kind == "l2":
@@ -158,8 +145,9 @@ def _ridge_span(forms: Forms) -> tuple[float, float]:
 
 
 def _default_budgets(forms: Forms, points: int) -> Iterable[float]:
-    least = float_at_least(_smallest_fit(forms)[0])
-    first, *_, last = [*_default_lams(forms, 2)] * 2
+    lams = list(_default_lams(forms, 2))
+    first, last = lams[0], lams[-1]
+    least = float_at_least(forms.least_size()) if forms.rest.constraints else 0.0
     try:
         loosest = forms.solve(forms.penalized(0))
     except NoMinimizerError:

@@ -18,7 +18,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
-from ...errors import InputError
+from ...errors import InputError, NotCertifiedError
 from ...extras import require
 from .. import options, report
 from ..output import counted, note, print_json, print_table, say
@@ -160,9 +160,13 @@ def run(args: Namespace) -> int:
 
 
 def _as_json(result: Path, knots: Any) -> dict[str, Any]:
-    keys = ["over", "names", "lam_max", "lams", "budgets", "coefs", "intercepts", "losses"]
+    keys = ["over", "names", "lams", "budgets", "coefs", "intercepts", "losses"]
     keys += ["r_values", "support_sizes", "degrees_of_freedom"]
     document = {"regularizer": result.r.kind} | {key: getattr(result, key) for key in keys}
+    try:
+        document["lam_max"] = result.lam_max
+    except NotCertifiedError:
+        document["lam_max"] = None
     return document | {
         "statuses": [solution.status for solution in result.solutions],
         "knots": knots and [k._asdict() | {"name": result.names[k.column]} for k in knots],
