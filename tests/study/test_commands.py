@@ -1,0 +1,112 @@
+"""`cvxreg path` and `cvxreg cv`."""
+
+import json
+import sys
+
+import numpy as np
+import pytest
+
+import cvxreg as cr
+from cvxreg.cli import main
+
+
+@pytest.fixture
+def command(capsys, tmp_path, monkeypatch, noisy):
+    """Run a command on orthogonal.csv or noisy.csv. Gives the status, and what was printed."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "orthogonal.csv").write_text(
+        "a,b,c,y\n1,1,1,11.5\n1,-1,-1,14.5\n-1,1,-1,4.5\n-1,-1,1,9.5\n"
+    )
+    for name, loss in (("noisy", noisy()), ("other", noisy(seed=1))):
+        table = np.column_stack([loss.X, np.arange(30) % 3, loss.y])
+        np.savetxt(f"{name}.csv", table, "%.17g", ",", header="a,b,c,d,fold,y", comments="")
+    return lambda line: (main([*line.split(), "--target", "y"]), *capsys.readouterr())
+
+
+@pytest.fixture
+def document(command):
+    def run(line):
+        status, out, err = command(line + " --json")
+        assert status == 0, err
+        return json.loads(out, parse_constant=lambda word: pytest.fail(f"bare {word}"))
+
+    return run
+
+
+def test_a_lasso_path(command, document):
+    result = document("path orthogonal.csv --l1 24,8")
+    assert (result["budgets"], result["coefs"]) == ([0, 3], [[0, 0, 0], [2, -1, 0]])
+    assert result["knots"][1] == {"lam": 16, "column": 1, "enters": True, "name": "b"}
+    assert document("path orthogonal.csv --l1 24,8 --no-knots")["knots"] is None
+
+    status, out, err = command("path orthogonal.csv --points 3")
+    assert status == 0 and "this is --l1" in err and "%" not in err
+    assert "+a +b +c" in out and "enters" in out and "exact at 3 points" in out
+    assert "not other constraints" in command("path orthogonal.csv --l1 1,2 --upper 1")[1]
+
+
+def test_budgets_and_a_second_regularizer(command, document):
+    result = document("path orthogonal.csv --l2-budget 0,3.3125")
+    assert (result["lams"], result["degrees_of_freedom"]) == (["inf", 4], [0, pytest.approx(1.5)])
+    result = document("path orthogonal.csv --l1 8,0 --l2 4 --zero b")
+    assert result["coefs"] == [[1, 0, 0], [1.5, 0, 0.25]]
+    assert document("path orthogonal.csv --l0-budget")["lams"] == [36, 16, 1, 0]
+    assert "degrees of freedom" in command("path orthogonal.csv --l2 --points 2")[1]
+
+
+@pytest.mark.parametrize(
+    ("flags", "arguments"),
+    [
+        ("--drop fold --folds 3 --seed 7", {"folds": 3, "seed": 7}),
+        ("--fold-column fold --one-se", {"folds": np.arange(30) % 3, "rule": "one_se"}),
+        ("--drop fold --held-out other.csv", None),
+    ],
+)
+def test_cv_gives_what_the_library_gives(document, noisy, flags, arguments):
+    result = document(f"cv noisy.csv --l1 100,10,1 --standardize --upper 0.9 {flags}")
+    own = cr.cross_validate(
+        noisy(),
+        cr.L1(standardize=True),
+        lams=[100, 10, 1],
+        constraints=[cr.Bounds(upper=0.9)],
+        **arguments or {"held_out": noisy(seed=1)},
+    )
+    assert (result["errors"], result["lam"], result["C"]) == (own.errors.tolist(), own.lam, own.C)
+    assert list(result["coef"].values()) == own.solution.coef.tolist()
+
+
+def test_pictures(command, tmp_path, pyplot):
+    assert command("path orthogonal.csv --l1 24,8,1 --plot path.png")[0] == 0
+    assert (tmp_path / "path.png").read_bytes().startswith(b"\x89PNG")
+    status, out, _ = command("cv noisy.csv --l2 1,10 --folds 2 --plot cv.SVG")
+    assert status == 0 and "chosen      λ = " in out and "<svg" in (tmp_path / "cv.SVG").read_text()
+
+
+@pytest.mark.parametrize("name", ["path", "cv"])
+def test_a_terminal_gets_a_progress_bar(command, monkeypatch, name):
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    status, out, err = command(f"{name} orthogonal.csv --l1 1,2")
+    assert status == 0 and "0%|" in err and "%" not in out
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("path orthogonal.csv --l1 --l2", "only one of --l2 and --l1"),
+        ("path orthogonal.csv --l1 1,x", "'x' is not a number"),
+        ("path orthogonal.csv --plot orthogonal.csv", "ends in .png"),
+        ("cv orthogonal.csv --plot missing/cv.png", "no folder missing"),
+        ("cv orthogonal.csv --folds 9", "from 2 to the number of rows"),
+        ("cv orthogonal.csv --fold-column k", "'k'"),
+    ],
+)
+def test_bad_options(command, line, message):
+    status, out, err = command(line)
+    assert (status, out) == (2, "") and message in err
+
+
+def test_a_missing_matplotlib_is_reported_before_any_work(command, monkeypatch):
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
+    status, out, err = command("path orthogonal.csv --l1 --plot path.png")
+    assert (status, out) == (2, "") and "pip install matplotlib" in err
+    assert command("path orthogonal.csv --l1 1,2")[0] == 0
