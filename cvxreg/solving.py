@@ -57,7 +57,10 @@ class ExactSolution:
     def multiplier_range(self, budget: Any) -> list[Number | None]:
         """A convex budget's least multiplier, and its greatest if that was asked for. None is ∞."""
         owner = next(k for k, each in enumerate(self.problem.constraints) if each is budget)
-        return self.proved.ranges[self.problem.statement.condition_owners.index(owner)]
+        condition = self.problem.statement.condition_owners.index(owner)
+        if condition not in self.proved.ranges:
+            raise NotCertifiedError(f"a tie leaves the least multiplier of {budget!r} undecided")
+        return self.proved.ranges[condition]
 
 
 def solve_exactly(
@@ -131,7 +134,7 @@ def _prove(
     try:
         working = WorkingSet(statement, solver, start)
         for attempt, proved in enumerate(proofs(statement, working, budgets, greatest)):
-            best = proved, round_answer(proved)
+            best = proved, round_answer(proved, budgets)
             if not best[1].undecided or attempt >= 3:
                 break
     except Contradiction as found:

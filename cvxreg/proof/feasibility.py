@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from ..arithmetic.real import Number, sign
@@ -44,7 +45,6 @@ def with_room(program: Program, solve: Solve) -> Program:
     budgets = [i for i, c in enumerate(program.conditions) if not c.function.is_linear]
     if not program.feasible and not _allows_zero(program.without_limits(budgets)):
         _require_linear_point(program.without_limits(budgets), solve)
-    whole = program
     #: For each variable that a ball has fixed: that ball, and what left it no room.
     causes: dict[int, Contradiction] = {}
     for count, i in enumerate(budgets):
@@ -54,13 +54,12 @@ def with_room(program: Program, solve: Solve) -> Program:
         point, cause = _lowest(program.without_limits(budgets[count:]), function, causes, solve)
         room = sign(budget - cause.least)
         if room < 0:
-            if count + 1 < len(budgets):  # The least budget must also suit the later ones.
-                last = [*whole.without_limits([i]).conditions, whole.conditions[i]]
-                try:
-                    with_room(replace(whole, conditions=last), solve)
-                except Contradiction as found:
-                    found.budget = i if found.budget == len(last) - 1 else found.budget
-                    raise
+            if count + 1 < len(budgets):
+                # The least budget must also suit the later ones, unless they clash by themselves.
+                with suppress(Contradiction):
+                    others = with_room(program.without_limits([i]), solve)
+                    if others.lower is program.lower:
+                        cause = _lowest(others, function, causes, solve)[1]
             raise replace(cause, budget=i)
         if room == 0 and function.square:
             program = program.without_limits([i]).holding({j: point[j] for j in function.square})

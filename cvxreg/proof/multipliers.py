@@ -15,7 +15,7 @@ from flint import arb_mat, fmpq_mat
 
 from ..arithmetic.matrix import null_space
 from ..arithmetic.precision import precision
-from ..arithmetic.real import FIRST_BITS, Number, Real, enclose, sign, total
+from ..arithmetic.real import FIRST_BITS, Number, Real, enclose, is_plain_zero, sign, total
 from ..arithmetic.rounding import ONE, ZERO
 from ..model.separable import Condition, Separable, non_zero
 from .optimality import Activity, Lagrangian, Optimum, Solve, activity_at
@@ -38,7 +38,8 @@ def extreme_multipliers(
         return optimum.multipliers  # A slack budget has λ = 0.
     if has_multipliers and not greatest and not optimum.multiplier_signs[budget]:
         return optimum.multipliers
-    if has_multipliers and _budgets_are_independent(program, point, activity):
+    settled = _settled_budgets(program, point, activity) if has_multipliers else []
+    if budget in settled:
         return optimum.multipliers
 
     def along(function: Separable) -> Separable:
@@ -56,14 +57,16 @@ def extreme_multipliers(
             for c, t in zip(program.conditions, activity.conditions, strict=True)
         ],
         feasible=True,
-    ).without_limits([budget])
+    ).without_limits([budget, *settled])
     for i, condition in enumerate(program.conditions):
         # Another ball with no room inside is a point, and not the half-space of its tangent.
-        ball = i != budget and condition.function.square and activity.conditions[i].upper
+        ball = condition.function.square and others.conditions[i].upper is not None
         if ball and not _descends(others, along(condition.function), solve):
             others = others.holding(dict.fromkeys(condition.function.square, ZERO))
 
     objective = along(program.cost) + Separable(non_zero(enumerate(gradient)))
+    for i in settled:  # Its multiplier has no choice, so it acts as a penalty.
+        objective += along(program.conditions[i].function).times(optimum.multipliers[i])
     growth = along(program.conditions[budget].function)
 
     def with_growth(limit: Number) -> Program:
@@ -75,7 +78,8 @@ def extreme_multipliers(
         return None  # The objective falls faster than any multiple of the budget grows.
     if greatest and not _descends(others, growth, solve):
         return None  # The budget cannot shrink, so no λ is too large.
-    return solve(with_growth(-ONE if greatest else ONE)).multipliers
+    found = solve(with_growth(-ONE if greatest else ONE)).multipliers
+    return [optimum.multipliers[i] if i in settled else each for i, each in enumerate(found)]
 
 
 def _descends(cone: Program, function: Separable, solve: Solve) -> bool:
@@ -87,32 +91,33 @@ def _descends(cone: Program, function: Separable, solve: Solve) -> bool:
     return any(sign(entry) for entry in solve(replace(cone, cost=cost)).point)
 
 
-def _budgets_are_independent(program: Program, point: Sequence[Number], activity: Activity) -> bool:
-    """Whether stationarity alone fixes each budget's multiplier.
+def _settled_budgets(program: Program, point: Sequence[Number], activity: Activity) -> list[int]:
+    """Budgets whose multipliers stationarity alone fixes.
 
-    It does if the tight budgets' gradients are independent along the directions that keep the
-    tight linear conditions, and move only variables that are at no kink or limit.
+    Take the directions that keep the tight linear conditions, and move only variables that are at
+    no kink or limit. It fixes those that change along them, if they do so independently.
     """
     free = [
         j
         for j, (own, touch) in enumerate(zip(activity.signs, activity.variables, strict=True))
         if own != 0 and not any(touch)
     ]
-    pairs = zip(program.conditions, activity.conditions, strict=True)
-    tight = [condition.function for condition, touch in pairs if any(touch)]
-    slopes = [[f.slope(j, point[j], activity.signs[j] or 0) for j in free] for f in tight]
-    rows = [row for row, f in zip(slopes, tight, strict=True) if f.is_linear]
-    budgets = [row for row, f in zip(slopes, tight, strict=True) if not f.is_linear]
+    slopes = {
+        i: [c.function.slope(j, point[j], activity.signs[j] or 0) for j in free]
+        for i, c in enumerate(program.conditions)
+        if any(activity.conditions[i])
+    }
+    rows = [slopes.pop(i) for i in list(slopes) if program.conditions[i].function.is_linear]
     entries = [entry for row in rows for entry in row]
-    # A budget with no weight on any column is linear, and has any multiplier.
-    if any(isinstance(entry, Real) for entry in entries) or any(not f.support for f in tight):
-        return False
+    if any(isinstance(entry, Real) for entry in entries):
+        return []
     directions = null_space(fmpq_mat(len(rows), len(free), entries))
-    reduced = [
-        enclose(total(row[k] * factor for k, factor in direction.items()), FIRST_BITS)
-        for row in budgets
-        for direction in directions
-    ]
+    rates = {
+        i: [total(row[k] * factor for k, factor in direction.items()) for direction in directions]
+        for i, row in slopes.items()
+    }
+    changing = [i for i, row in rates.items() if not all(map(is_plain_zero, row))]
+    balls = [enclose(rate, FIRST_BITS) for i in changing for rate in rates[i]]
     with precision(128):
-        matrix = arb_mat(len(budgets), len(directions), reduced)
-        return bool(directions) and (matrix * matrix.transpose()).det() > 0
+        matrix = arb_mat(len(changing), len(directions), balls)
+        return changing if changing and (matrix * matrix.transpose()).det() > 0 else []

@@ -58,7 +58,7 @@ class Lagrangian:
         limit = condition.upper if side > 0 else condition.lower
         if limit is None:
             raise Refuted(f"condition {i} has no such limit")
-        side = 1 if condition.lower is condition.upper else side
+        side = 1 if condition.lower == condition.upper else side
         key = (i, side, *(sides[j] for j in condition.function.absolute))
         if key not in self._excesses:
             self._excesses[key] = condition.function.value(self.point, sides) - limit

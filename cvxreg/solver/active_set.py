@@ -34,21 +34,20 @@ class ActiveSet:
         self.index = np.flatnonzero(~scaled.is_ball)
         self.linear, self.absolute = scaled.rows[0][self.index], scaled.rows[1][self.index]
         shift = self.field.damping * model.multipliers[self.index]
-        self.low = scaled.row_lower[self.index] - shift
-        self.high = scaled.row_upper[self.index] - shift
-        self.is_equality = self.low == self.high
+        low, high = scaled.row_lower[self.index] - shift, scaled.row_upper[self.index] - shift
+        self.is_equality, self.width = low == high, high - low
 
         self.x = x = model.centre.copy()
         self.sides = np.where(x < 0, -1, 1)
         self.free = (x != scaled.lower) & (x != scaled.upper) & ~(scaled.has_kink & (x == 0))
-        values = self._row_values()
+        values = self.linear @ x + self.absolute @ np.abs(x)
         #: 1 where a row presses on its upper limit, -1 on its lower, and otherwise 0.
-        self.pressing = np.where(self.is_equality | (values > self.high), 1, 0)
-        self.pressing[(values < self.low) & ~self.is_equality] = -1
-        self.forces = (values - np.clip(values, self.low, self.high)) / self.field.damping
-
-    def _row_values(self) -> Array:
-        return self.linear @ self.x + self.absolute @ np.abs(self.x)
+        self.pressing = np.where(self.is_equality | (values > high), 1, 0)
+        self.pressing[(values < low) & ~self.is_equality] = -1
+        # From here on the rows' forces and slacks are updated, never recomputed from x. Rounding
+        # in x, divided by ε, would be noise in the forces, and keep the descent from ending.
+        self.forces = (values - np.clip(values, low, high)) / self.field.damping
+        self.above_low, self.below_high = values - low, high - values
 
     def minimize(self, squares: Array) -> None:
         """Descend to the minimum of the model plus Σ squaresⱼ·xⱼ²."""
@@ -77,8 +76,7 @@ class ActiveSet:
         if len(rows):
             slopes = self._row_slopes(free, rows)
             matrix = np.block([[matrix, slopes.T], [slopes, self.field.full((len(rows),) * 2)]])
-            limits = np.where(self.pressing > 0, self.high, self.low)
-            right = np.concatenate([right, limits[rows] - self._row_values()[rows]])
+            right = np.concatenate([right, -self.field.damping * self.forces[rows]])
             added = np.concatenate([added, self.field.full(len(rows), -self.field.damping)])
         matrix[np.diag_indices(len(matrix))] += added
         solution = self.field.solve(matrix, right)
@@ -98,43 +96,46 @@ class ActiveSet:
         inward = scaled.has_kink[free] & (np.where(rising, -1, 1) == self.sides[free])
         ends[inward & (ends * self.sides[free] < 0)] = 0 * self.field.one
         variable_room = self._room(ends - x[free], step)
-        row_room, direction = self._row_room(free, step, forces)
+        idle = np.flatnonzero(self.pressing == 0)
+        change = self.field.full(len(self.index))
+        change[idle] += self._row_slopes(free, idle) @ step
+        row_room = self._row_room(change, forces, peak(step, 0 * self.field.one))
 
-        rooms = np.concatenate([variable_room, row_room, [self.field.one]])
+        rooms = np.concatenate([[self.field.one], variable_room, row_room])
         first = int(np.argmin(rooms))
         length = rooms[first]
-        if not length < 1:
-            x[free] += step
-            self.forces = forces
-            return False
         x[free] += length * step
-        self.forces = self.forces + length * (forces - self.forces)
-        if first < len(free):
+        self.above_low += length * change
+        self.below_high -= length * change
+        self.forces = self.forces + length * (forces - self.forces) if first else forces
+        if 0 < first <= len(free):
             stopped = variable_room == length
             x[free[stopped]] = ends[stopped]
             self.free[free[stopped]] = False
-        else:
-            row = first - len(free)
-            self.pressing[row] = 0 if self.pressing[row] else direction[row]
-            self.forces[row] = 0 * self.field.one
-        return True
+        elif first:
+            self._toggle(first - 1 - len(free), change)
+        return first > 0
 
-    def _row_room(self, free: Array, step: Array, forces: Array) -> tuple[Array, Array]:
+    def _toggle(self, row: int, change: Array) -> None:
+        nothing = self.forces[row] = 0 * self.field.one
+        if self.pressing[row]:
+            slacks = (nothing, self.width[row])[:: -self.pressing[row]]
+            self.above_low[row], self.below_high[row] = slacks
+            self.pressing[row] = 0
+        else:
+            self.pressing[row] = 1 if change[row] > 0 else -1
+
+    def _row_room(self, change: Array, forces: Array, step_size: Any) -> Array:
         """How far until each idle row meets a limit, or each pressing row's force runs out."""
-        if not len(self.index):
-            return self.forces, self.pressing
-        change = self.field.full(len(self.index))
-        idle = np.flatnonzero(self.pressing == 0)
-        change[idle] += self._row_slopes(free, idle) @ step
-        direction = np.where(change > 0, 1, -1)
-        distance = np.where(direction > 0, self.high, self.low) - self._row_values()
+        slack, speed = np.where(change > 0, self.below_high, self.above_low), np.abs(change)
         # Where many rows meet, rounding alone would take one in and out for ever.
-        noise = self.field.power(6 - self.field.bits) * peak(self.x, self.field.one)
-        change[(change - distance) * direction < noise] = 0 * self.field.one
+        speed[speed - slack < self.field.power(6 - self.field.bits) * step_size] = (
+            0 * self.field.one
+        )
         easing = (self.pressing * forces < 0) & ~self.is_equality
-        change[easing] = (forces - self.forces)[easing]
-        distance[easing] = -self.forces[easing]
-        return self._room(distance, change), direction
+        speed[easing] = (forces - self.forces)[easing]
+        slack[easing] = -self.forces[easing]
+        return self._room(slack, speed)
 
     def _room(self, distance: Array, change: Array) -> Array:
         room = self.field.full(len(change), np.inf)

@@ -39,7 +39,7 @@ def _round(number: Number | None) -> tuple[float, bool]:
             return float(approximate(number, 1024)) + 0.0, False
 
 
-def round_answer(proved: Proved) -> Rounded:
+def round_answer(proved: Proved, budgets: Sequence[int]) -> Rounded:
     point = np.zeros(len(proved.point))
     undecided, bound = [], 0.0
     for j in proved.columns:
@@ -49,9 +49,8 @@ def round_answer(proved: Proved) -> Rounded:
             with precision(128):
                 bound = max(bound, float_above(abs(enclose(proved.point[j], 1024) - arb(point[j]))))
     lam = None
-    if len(proved.ranges) == 1:
-        ((least, *_),) = proved.ranges.values()
-        lam, decided = _round(least)
+    if len(budgets) == 1:
+        lam, decided = _round(proved.ranges[budgets[0]][0])
         undecided += [] if decided else [-1]
     # A nearest float is within half a unit in the last place. Half the least float is no float.
     half_unit = max(math.ulp(np.abs(point).max()) / 2, math.ulp(0.0))
@@ -66,8 +65,11 @@ def multipliers_of(proved: Proved, constraints: Sequence[Constraint]) -> tuple[A
     results: list[Any] = []
     for owner, constraint in enumerate(constraints):
         own = [i for i, other in enumerate(statement.condition_owners) if other == owner]
-        if isinstance(constraint, Budget):
-            results.append(closest(proved.ranges[own[0]][0]) if own else None)
+        if isinstance(constraint, Budget) and own and lagrangian is not None:
+            results.append(closest(lagrangian.multipliers[own[0]]))
+        elif isinstance(constraint, Budget):
+            known = own and own[0] in proved.ranges
+            results.append(closest(proved.ranges[own[0]][0]) if known else None)
         elif lagrangian is None:
             results.append(None)
         elif constraint.kind == "linear":

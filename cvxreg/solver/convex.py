@@ -31,7 +31,7 @@ class Proved:
     optimum: Optimum
     point: list[Number]
     unique: bool | None
-    #: For each budget asked about: its least multiplier, and the greatest if asked. None is ∞.
+    #: For each budget, if decided: its least multiplier, and the greatest if asked. None is ∞.
     ranges: dict[int, list[Number | None]]
     #: One set of multipliers for the conditions, or None if there is no finite one.
     multipliers: Sequence[Number] | None
@@ -92,13 +92,14 @@ def _proofs_on(
             if linked and optimum.program is not program:
                 return linked  # A ball without room here may have some with more columns.
             with suppress(Undecided):
-                extremes = {
-                    i: [
-                        extreme_multipliers(program, optimum, i, side, solve)
-                        for side in ([False, True] if greatest else [False])
-                    ]
-                    for i in budgets
-                }
+                extremes = {}
+                for i in budgets:
+                    # With several budgets there is no `lam`, so the answer stands without these.
+                    with suppress(*([Undecided] if len(budgets) > 1 and not greatest else [])):
+                        extremes[i] = [
+                            extreme_multipliers(program, optimum, i, side, solve)
+                            for side in ([False, True] if greatest else [False])
+                        ]
                 unlimited = [i for i, pair in extremes.items() if pair[-1] is None]
                 if linked and any(statement.conditions[i].upper != 0 for i in unlimited):
                     return linked  # A budget that cannot shrink here may with more columns.
@@ -108,7 +109,7 @@ def _proofs_on(
 
                 # Multipliers count for the whole problem only if the other variables agree.
                 claimed = [m for pair in extremes.values() for m in pair if m is not None]
-                claimed = claimed or [optimum.multipliers]
+                claimed += [] if claimed and len(budgets) == 1 else [optimum.multipliers]
                 slopes = {}
                 for each in {id(m): m for m in [*claimed, multipliers] if m is not None}.values():
                     slopes[id(each)] = statement.slopes_outside(columns, optimum.root, each)

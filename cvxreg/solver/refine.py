@@ -57,7 +57,7 @@ def _refine_curved(scaled: Scaled, x: Array, multipliers: Array, watch: Watch | 
     field = scaled.field
     loss = scaled.loss_value(x)
     first_unit, stretch = scaled.objective_unit, 0
-    for count in range(100 if field.dtype is float else 600):
+    for count in range(600 if 53 < field.bits < 1000 else 100):
         # The loss of nearly separated classes can be e⁻¹⁰⁰⁰. The tolerances must follow it down.
         if not 0 < loss < field.infinity:
             raise Breakdown

@@ -130,13 +130,20 @@ class SubsetFits:
         if not rank(spans[0]) == rank(spans[1]) == rank(free):
             return False
 
-        # The others must pair off as twins, up to sign, on which the problem acts alike.
+        # The others must pair off as twins, up to sign and that span, and be treated alike.
+        order = [columns.index(j) for j in [*free, *(j for j in columns if j not in free)]]
+        gram, count = loss.gram_on(order), len(free)
+        pivots = list(echelon(loss.gram_on(order[:count])))
+        if pivots:  # Project the span out: G − G[:, B]·G[B, B]⁻¹·G[B, :].
+            basis = fmpq_mat([gram.tolist()[k] for k in pivots])
+            gram -= basis.transpose() * loss.gram_on([order[k] for k in pivots]).solve(basis)
+
         def traits(j: int, side: int) -> list[object]:
             k, limits = columns.index(j), [statement.lower[j], statement.upper[j]][::side]
             scale = power_of_two(loss.exponents[k]) * side
             return [
                 # Two columns are equal if their products with all the columns are.
-                [loss.gram[k, other] * scale for other in range(loss.size)],
+                [entry * scale for entry in gram.tolist()[order.index(k)]],
                 [None if limit is None else side * limit for limit in limits],
                 [terms_of(f.linear.get(j, ZERO) * side) for f in functions],
                 [terms_of(part.get(j, ZERO)) for f in functions for part in f.parts[1:]],

@@ -49,7 +49,8 @@ class WorkingSet:
             if optional:
                 self._refine()
                 self.add(self._wanted(_FIRST, margin=np.inf))
-            self.estimate = cvxpy_start(self.program, solver)
+            start = cvxpy_start(self.program, solver)
+            self.estimate = start if start.point else self.estimate
         else:
             self.add(needed | {j for j in optional if near.point[j] != 0} or optional[:1])
             self.estimate = Estimate([near.point[j] for j in self.columns], near.multipliers)

@@ -8,7 +8,18 @@ import numpy as np
 import pytest
 
 import cvxreg as cr
-from core.samples import H_X, H_Y, SEPARABLE, G, H, bits, floats, polynomial, ridge_in_fractions
+from core.samples import (
+    H_X,
+    H_Y,
+    SEPARABLE,
+    G,
+    H,
+    bits,
+    floats,
+    linear_data,
+    polynomial,
+    ridge_in_fractions,
+)
 from cvxreg import L0, L1, L2, Bounds, Linear, Problem, SquaredLoss, Zero
 
 TWINS = SquaredLoss(H_X[:, [0, 0]], H_Y)
@@ -231,3 +242,32 @@ def test_separation_along_a_linear_constraint():
     assert Problem(loss, [Linear([1, -1], 0, 0)]).solve().status == "exact"
     with pytest.raises(cr.NoMinimizerError, match="2 of the 6 rows"):
         Problem(loss, [Linear([1, -3], 0, 0)]).solve()
+
+
+@pytest.mark.parametrize("regularizer", [L1(), L1(standardize=True)], ids=repr)
+def test_an_ordering_meets_many_kinks_at_zero(regularizer):
+    X, y = linear_data(20, 45)
+    ordering = Linear(np.diff(np.eye(45), axis=0), lower=0)
+    loss = SquaredLoss(X[:, np.arange(45) % 22], y)
+    solution = Problem(loss, [regularizer <= 1, ordering]).solve(time_limit=60)
+    assert solution.status == "exact"
+    assert solution.coef.any()
+    assert (np.diff(solution.coef) >= 0).all()
+
+
+def test_two_budgets_that_are_each_infeasible():
+    with pytest.raises(cr.InfeasibleError, match="L1 budget"):
+        Problem(H, [L1() <= 0.1, L2() <= 0.01, Linear(ONES, 1, 1)]).solve()
+
+
+def test_an_l1_budget_of_zero_beside_a_tight_ball():
+    loss = SquaredLoss(*linear_data(20, 4))
+    both = Problem(loss, [L1([1, 1, 0, 0]) <= 0, L2() <= 0.1]).solve()
+    assert both.coef.tolist() == Problem(loss, [Zero([0, 1]), L2() <= 0.1]).solve().coef.tolist()
+
+
+def test_complementary_dummies_tie_under_logistic_l0():
+    x = np.arange(12) % 2
+    loss = cr.LogisticLoss(np.c_[x, 1 - x], np.isin(np.arange(12), [0, 1, 3, 5, 7]))
+    solution = Problem(loss + 0.01 * L2(), [L0() <= 1]).solve()
+    assert (np.sign(solution.coef).tolist(), solution.unique) == ([1, 0], False)
