@@ -117,7 +117,7 @@ class Grader:
             if not passed and diagnose:
                 diagnoses = self._explain(answer, slack, truth, units)
             if diagnoses and not answer[:-1].any():
-                notes.append("Every coefficient is zero, which other faults could also cause.")
+                notes.append("Every coefficient is zero, which stopping early also causes.")
         else:
             excess, violated = math.inf, math.nan if problem.constraints else 0.0
             notes = ["The answer holds NaN or inf."]

@@ -52,9 +52,11 @@ def expected_digits(reference: Reference) -> float:
             return 0.0
         if normals:
             A = A @ null_space(np.array(normals) / lengths)
-        sigma = svdvals(A) if A.size else np.ones(1)
+        sigma = svdvals(A) if A.size else np.zeros(0)
         if not reference.solution.unique:  # A move along the minimizers is no error.
-            sigma = sigma[sigma >= sigma[0] * max(A.shape) * _EPSILON]
+            sigma = sigma[sigma > 8 * max(A.shape) * _EPSILON * sigma.max(initial=1.0)]
+        if not len(sigma):
+            return digits_of(_EPSILON)
         pull = np.hypot.reduce(terms / lengths) / np.hypot.reduce(np.abs(z) * lengths)
         error = _EPSILON * (sigma[0] / sigma[-1] + pull / sigma[-1] ** 2)
     return digits_of(error) if np.isfinite(error) else 0.0

@@ -109,6 +109,8 @@ class Diagnostician:
         gap = errors(answer, truth, units).max()
         if gap > _DIVERGED or not errors(answer, truth, units, _BEYOND_PRINTING * slack).any():
             return ()
+        if gap < _NEAR and not answer[:-1].any():
+            return ()  # A solver that starts at zero may just have found that close enough.
         line = _Line(truth, answer)
         # So many problems give all zeros that such an answer is no evidence for two faults.
         for suspects in (self.singles, self.pairs if answer[:-1].any() else []):
@@ -127,11 +129,12 @@ class Diagnostician:
 
     def _distance(self, suspect: Suspect, line: _Line, slack: Floats, units: Floats) -> float:
         """From the answer to the suspect's solution; inf unless that explains it closely."""
-        if not slack.any() and line.rules_out(suspect):
+        gap = errors(line.answer, line.truth, units).max()
+        # Coarse printing can move the answer well off the bottom of its own objective.
+        if (slack <= 1e-4 * gap * units).all() and line.rules_out(suspect):
             return math.inf
         # The answer is the best start for the right suspect, unless it is wild.
-        is_wild = errors(line.answer, line.truth, units).max() > 1e6
-        reference = suspect.reference(line.truth if is_wild else line.answer, self._seconds)
+        reference = suspect.reference(line.truth if gap > 1e6 else line.answer, self._seconds)
         if reference is None:
             return math.inf
         answer, slack = suspect.arrange(line.answer), suspect.arrange(slack)
@@ -144,7 +147,6 @@ class Diagnostician:
         unexplained = errors(line.answer, point, units, slack[: len(units)]).max()
         effects = errors(point, line.truth, units)
         moved = np.count_nonzero(effects > _UNEXPLAINED * effects.max())
-        gap = errors(line.answer, line.truth, units).max()
         is_close = moved and distance <= _NEAR and unexplained <= _share(moved) * gap
         return distance if is_close else math.inf
 

@@ -47,7 +47,10 @@ def _in_lam(problem: Problem) -> Iterator[Fault]:
     counts = {"n": fmpq(loss.n_rows)}
     if loss.total_weight != loss.n_rows:
         counts["W"] = loss.total_weight
-    factors = {"2": (2 * ONE, "the loss has a factor ½"), "1/2": (half, "the penalty has a ½")}
+    factors = {
+        "2": (2 * ONE, "the loss has a factor ½"),
+        "1/2": (half, "the penalty has a factor ½"),
+    }
     for n, count in counts.items():
         where = f" ({n} is the {'number of rows' if n == 'n' else 'sum of the weights'})"
         factors |= {
@@ -57,9 +60,9 @@ def _in_lam(problem: Problem) -> Iterator[Fault]:
             f"1/(2{n})": (half / count, f"the loss is multiplied by {n}{where}, and λ halved"),
         }
     for name, (factor, cause) in factors.items():
-        if factor != 1:
-            size = nearest_float(factor)
-            message = f"λ acts as {name} times its value, as when {cause}: divide λ by {size:.6g}."
+        if (size := nearest_float(factor)) not in (0, 1):
+            remedy = f"divide λ by {size:.6g}" if size > 1 else f"multiply λ by {1 / size:.6g}"
+            message = f"λ acts as {name} times its value, as when {cause}: {remedy}."
             change = partial(_scale_lam, dict.fromkeys(kinds, factor))
             yield Fault("lam_scaled", message, change, size)
     if kinds != ["l1", "l2"]:

@@ -70,10 +70,12 @@ class Report(Displayed):
     @property
     def cause(self) -> str:
         """The diagnoses in a few words, such as "standardized and lam_scaled ×80"."""
-        return " or ".join(
+        causes = (
             " and ".join(d.code + (f" ×{d.factor:.4g}" if d.factor else "") for d in group)
             for group in self._explanations()
         )
+        is_weak = self.diagnoses and not self.coef.any()
+        return " or ".join(dict.fromkeys(causes)) + (" (all zeros)" if is_weak else "")
 
     def _blocks(self) -> Iterator[str | Table]:
         verdict, relation = ("PASS", "within") if self.passed else ("FAIL", "above")

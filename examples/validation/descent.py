@@ -51,7 +51,7 @@ def main(picture="descent.png"):
             print(f"{title}, {label}: {last.digits:.1f} digits, {'passes' if last else 'fails'}")
         ax.axhline(1e-6, color="grey", linestyle=":", label="passes below this line")
         ax.set(title=title, xlabel="epoch")
-        ax.legend(loc="center right", bbox_to_anchor=(1, 0.42))
+        ax.legend(loc="lower left", fontsize="small")
     axes[0].set_ylabel("relative error against the exact solution")
     figure.savefig(picture, dpi=110)
     plt.close(figure)

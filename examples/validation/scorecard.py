@@ -57,8 +57,8 @@ TIGHT = {
     "sklearn.LinearRegression": {"tol": 1e-15},
     "sklearn.LogisticRegression": {"tol": 1e-14, "max_iter": 200_000, "solver": "newton-cholesky"},
     "sklearn": {"tol": 1e-14, "max_iter": 1_000_000},
-    "skglm": {"tol": 1e-12, "max_iter": 200},
-    "celer": {"tol": 1e-14, "max_iter": 200},
+    "skglm": {"tol": 1e-11, "max_iter": 50, "max_epochs": 2000},
+    "celer": {"tol": 1e-14},
     "glum": {"gradient_tol": 1e-12, "max_iter": 1000},
 }
 
@@ -175,8 +175,7 @@ def version(library):
 
 def score(library, tight, tiers=None):
     supports = PENALIZED | ({"l1_budget", "l2_budget"} if library == "cvxpy" else set())
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with warnings.catch_warnings(record=True):  # Of failed convergence, by the hundred.
         return cr.validate(
             lambda case: FITS[library](library, case, tight), supports=supports, tiers=tiers
         )

@@ -173,6 +173,13 @@ def test_expected_digits_predict_a_stable_method(high):
     assert abs(report.digits - report.expected_digits) < 2
 
 
+def test_a_move_along_the_minimizers_costs_no_expected_digits(H):
+    problem = cr.Problem(
+        H.replace(X=H.X[:, [0, 0]], names=None, intercept=False), [cr.Linear([1, 1], 1, 1)]
+    )
+    assert cr.check(problem, [0.25, 0.75]).expected_digits > 15
+
+
 @pytest.mark.parametrize("form", ["sparse", "summary", "fractions"])
 def test_other_forms_of_data(data, form):
     X, y, _, _ = data

@@ -34,7 +34,7 @@ def run(tmp_path, monkeypatch, capsys):
 def test_one_answer_gets_the_whole_report(run):
     assert run(f"{CHECK} --coef right.txt")[0] == 0
     status, text = run(f"{CHECK} --coef half.csv")
-    assert status == 1 and "FAIL" in text and "divide λ by 0.5" in text
+    assert status == 1 and "FAIL" in text and "multiply λ by 2" in text
 
 
 def test_an_unreadable_file_does_not_stop_the_rest(run):

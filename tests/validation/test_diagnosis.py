@@ -28,7 +28,12 @@ def test_ties_are_listed(H):
         ("lam_scaled", 4, 0),
         ("lam_scaled", 8, 1),
     ]
-    assert report.cause == "lam_scaled ×4 or lam_scaled ×8"
+    assert report.cause == "lam_scaled ×4 or lam_scaled ×8 (all zeros)"
+
+
+def test_stopping_at_zero_just_below_the_first_knot_gets_no_name(H):
+    report = cr.check(cr.Problem(H + 23.99 * cr.L1()), [0, 0, 0], 10)
+    assert not report and report.diagnoses == ()
 
 
 def test_two_faults_together(data):

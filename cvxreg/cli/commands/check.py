@@ -173,10 +173,13 @@ def _translated(args: Namespace, loss: Loss) -> Problem:
     rules, parameters = choose(args.convention, loss, next(iter(penalties), None), dict(args.param))
     if args.standardize and rules.name != "MASS.lm.ridge":
         parameters.setdefault(rules.standardize_key or rules.refuse("--standardize"), True)
+    settings = rules.settings(parameters)
+    if rules.standardize_key is not None:  # The default that surprises people most.
+        parameters[rules.standardize_key] = settings[rules.standardize_key]
     note(
         f"took the problem of {rules.name}({', '.join(f'{k}={v}' for k, v in parameters.items())})"
     )
-    return rules.read(loss, rules.settings(parameters)).problem()
+    return rules.read(loss, settings).problem()
 
 
 def _replay(args: Namespace, problem: Problem) -> Descent | None:
