@@ -16,7 +16,7 @@ from flint import fmpq, fmpq_mat
 
 from ..arithmetic.matrix import null_space
 from ..arithmetic.real import Number, as_rational
-from ..arithmetic.rounding import ZERO, power_of_two, rational
+from ..arithmetic.rounding import ONE, ZERO, power_of_two, rational
 from ..model.losses.smooth import Smooth
 from ..model.separable import Condition, Separable, non_zero
 from .optimality import Lagrangian, Solve, activity_at
@@ -51,25 +51,37 @@ class Separation:
         return margins
 
     def try_near(self, hint: Sequence[fmpq]) -> None:
-        """Try the hint, and then with the margins that it leaves near zero made exactly zero."""
-        cone, loss = self._cone, self._loss
-        blocked = [
-            (low is not None and step <= 0) or (high is not None and step >= 0)
-            for step, low, high in zip(hint, cone.lower, cone.upper, strict=True)
+        """Try the hint, and then with all that it leaves near zero made exactly zero."""
+        cone, loss, scales = self._cone, self._loss, self._scales
+        u = [entry * scale for entry, scale in zip(hint, scales, strict=True)]
+        # The cone's limits and conditions alike, as rows in the loss's units.
+        walls = [
+            ({j: ONE}, *pair) for j, pair in enumerate(zip(cone.lower, cone.upper, strict=True))
         ]
-        margins = self._margins([ZERO if no else x for x, no in zip(hint, blocked, strict=True)])
-        top, free = max(margins), [j for j, no in enumerate(blocked) if not no]
+        for c in cone.conditions:
+            row = {j: as_rational(a) / scales[j] for j, a in c.function.linear.items()}
+            walls.append((row, c.lower, c.upper))
+        walls = [wall for wall in walls if wall[0] and wall[1:] != (None, None)]
+
+        margins = self._margins(hint)
+        top, size = max(margins), max(map(abs, u))
         for bits in (10, 24):
-            level = [i for i, margin in enumerate(margins) if margin << bits < top]
             if top <= 0 or -min(margins) << bits >= top:
                 return
-            gram, _ = loss.matrix.columns(free).rows(np.array(level, dtype=int)).gram()
-            u = [ZERO] * loss.size
-            for vector in null_space(fmpq_mat(gram)):
-                lead = free[next(iter(vector))]
-                for k, entry in vector.items():
-                    u[free[k]] += entry * hint[lead] * self._scales[lead]
-            self._margins([entry / scale for entry, scale in zip(u, self._scales, strict=True)])
+            level = [i for i, margin in enumerate(margins) if margin << bits < top]
+            gram, _ = loss.matrix.columns(range(loss.size)).rows(np.array(level, dtype=int)).gram()
+            rows = gram.tolist()
+            for row, lower, upper in walls:
+                rate = sum((a * u[j] for j, a in row.items()), ZERO) * 2**bits
+                near = size * max(map(abs, row.values()))
+                if (lower is not None and rate < near) or (upper is not None and rate > -near):
+                    rows.append([row.get(j, ZERO) for j in range(loss.size)])
+            direction = [ZERO] * loss.size
+            for vector in null_space(fmpq_mat(rows)):
+                lead = u[next(iter(vector))]
+                for j, entry in vector.items():
+                    direction[j] += entry * lead / scales[j]
+            self._margins(direction)
 
     def search(self, solve: Solve) -> None:
         """Find a direction if there is one, which can be slow.

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import io
 import warnings
+from contextlib import nullcontext, redirect_stdout
 from typing import Any
 
 import cvxpy as cp
@@ -53,7 +55,9 @@ def cvxpy_start(program: Program, solver: str) -> Estimate:
             return Estimate()  # The numbers span more than floats do.
         problem = formulate(objective, constraints)
         try:
-            problem.solve(solver=solver, **_effort(solver))
+            # Some solvers print complaints, which would spoil a command's JSON.
+            with nullcontext() if solver == DEFAULT_SOLVER else redirect_stdout(io.StringIO()):
+                problem.solve(solver=solver, **_effort(solver))
         except (KeyboardInterrupt, SystemExit):
             raise
         except BaseException:  # A solver written in Rust can panic, which is no Exception.
