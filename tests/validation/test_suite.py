@@ -34,7 +34,7 @@ def test_the_data_has_the_same_bits_everywhere():
         for name, value in case.__getstate__().items():
             text = repr(value.tolist() if isinstance(value, np.ndarray) else value)
             digest.update(f"{name}={text}".encode())
-    assert digest.hexdigest() == "15c5618b59122d04f94e2afbd6231730c663d61679bee8a1c6b4f8f831af1949"
+    assert digest.hexdigest() == "d4603b8210f9a9a1357f03bd4469382a091e8340773e691cdffdf901635f82af"
 
 
 def test_every_case_is_proved_and_within_reach_of_float64():

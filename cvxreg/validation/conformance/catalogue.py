@@ -41,7 +41,7 @@ def _ordinary(loss: str) -> Iterator[Entry]:
     yield "l1-non-negative", sample, {"l1": l1, "lower": 0.0}
     yield "l2-box", sample, {"l2": l2, "lower": -0.5, "upper": 0.5}
     yield "l2-budget", sample, {"l2_budget": 0.5}
-    yield "l1-budget", sample, {"l1_budget": 4.0 if loss == "squared" else 1.5}
+    yield "l1-budget", sample, {"l1_budget": 3.75 if loss == "squared" else 1.5}
 
 
 def _hard(loss: str) -> Iterator[Entry]:
