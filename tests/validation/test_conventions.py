@@ -95,6 +95,16 @@ def test_logistic_regression_settings(data, settings):
     assert not check_fitted(model.set_params(C=0.51), X, words, w, diagnose=False)
 
 
+@pytest.mark.parametrize(("alpha", "lam"), [(4, 4 / 100), (0, 0)])
+def test_alpha_is_the_inverse_of_c(data, alpha, lam):
+    X, _, labels, _ = data
+    problem = to_problem("sklearn.LogisticRegression", X, labels, alpha=alpha, C="deprecated")
+    assert sum(float(penalty.lam) for penalty in problem.penalties) == lam
+    if "alpha" in sk.LogisticRegression().get_params():
+        model = sk.LogisticRegression(alpha=alpha, solver="newton-cholesky", **TIGHT)
+        assert check_fitted(model.fit(X, labels), X, labels)
+
+
 @pytest.mark.parametrize("penalty", ["l1", None])
 def test_penalty_overrides_l1_ratio(data, penalty):
     X, _, labels, _ = data

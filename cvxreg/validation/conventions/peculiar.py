@@ -12,7 +12,7 @@ from flint import fmpq
 
 from ...arithmetic.rounding import ONE, ZERO, nearest_float, rational
 from ...errors import InputError
-from ...model.inputs import non_negative
+from ...model.inputs import non_negative, plain
 from ...model.losses.base import Loss
 from ..faults import with_ones
 from .base import Convention, Net, Parameters, Units, is_same, per_column
@@ -30,6 +30,12 @@ class ScikitLogistic(Convention):
     """`penalty` overrides `l1_ratio`, classes have weights, and liblinear penalizes b."""
 
     def settings(self, given: Mapping[str, Any]) -> Parameters:
+        given = {key: value for key, value in given.items() if not is_same(value, "deprecated")}
+        if "alpha" in given:  # From scikit-learn 1.10, where C applies only if it is given.
+            alpha = non_negative(given.pop("alpha"), "alpha")
+            if "C" in given and alpha != 1:
+                raise InputError(f"{self.name} takes alpha or C, not both")
+            given.setdefault("C", plain(1 / alpha) if alpha else math.inf)
         settings = super().settings(given)
         penalty = settings["penalty"]
         if penalty is None:
