@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from oracle import Case, Row, Term
 
 import cvxreg as cr
-from oracle import Case, Row, Term
 from properties.generate import draw
 from properties.judge import assert_right
 
