@@ -127,4 +127,4 @@ def _holding_back(optimum: Optimum) -> tuple[list[int], list[tuple[int, int]]]:
         for side, touched in zip((-1, 1), touch, strict=True)
         if touched and sign(lagrangian.slope(j, own or side)) == -side
     ]
-    return [i for i, direction in enumerate(optimum.multiplier_signs) if direction], limits
+    return [i for i, multiplier in enumerate(optimum.multipliers) if sign(multiplier)], limits

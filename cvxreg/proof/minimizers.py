@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from flint import fmpq, fmpq_mat
@@ -65,11 +66,12 @@ def least_norm(
     region = minimizer_set(optimum)
     norm = Separable(square={j: ONE for j in movable if j < coefficients})
     point = solve(replace(region, cost=norm), optimum.point).point
-    try:
-        unique = not _differ(point, optimum.point) and _is_single(region, optimum.point, solve)
-        return point, unique
-    except Undecided:
-        return point, None
+    with suppress(Undecided):
+        if _differ(point, optimum.point):
+            return point, False
+    with suppress(Undecided):
+        return point, _is_single(region, optimum.point, solve)
+    return point, None
 
 
 def _differ(first: Sequence[Number], second: Sequence[Number]) -> bool:
@@ -86,12 +88,14 @@ def _is_single(region: Program, point: Sequence[Number], solve: Solve) -> bool:
     cost = Separable(non_zero((j, point[j] * -2) for j in free), square=dict.fromkeys(free, ONE))
     functions = [Separable({j: ONE}) for j in range(region.size)]
     functions += [condition.function for condition in region.conditions]
-    for function, touch in zip(functions, activity.variables + activity.conditions, strict=True):
-        if touch.lower != touch.upper:
-            cost += function.times(ONE if touch.upper else -ONE)
-    attempt = solve(replace(region, cost=cost), point)
-    if _differ(attempt.point, point):
-        return False
+    pairs = zip(functions, activity.variables + activity.conditions, strict=True)
+    pulls = [f.times(ONE if t.upper else -ONE) for f, t in pairs if t.lower != t.upper]
+    flat = [(True, True)] * region.size
+    if pulls:
+        attempt = solve(replace(region, cost=sum(pulls, cost)), point)
+        if _differ(attempt.point, point):
+            return False
+        flat = attempt.flat
 
     # It cannot: so each touched limit holds with equality on the whole region, and the region
     # minimizes their sum. Then the slopes at `attempt` say which variables cannot move.
@@ -109,7 +113,7 @@ def _is_single(region: Program, point: Sequence[Number], solve: Solve) -> bool:
     # Near the point, on the smooth variables, the region is the null space of the rows.
     if _rank(exact, smooth) + len(rows) - len(exact) < len(smooth):
         return False
-    may_move = smooth + [j for j in at_kink if any(attempt.flat[j])]
+    may_move = smooth + [j for j in at_kink if any(flat[j])]
     if len(may_move) > len(smooth):  # A row with a kink does not bind a move across it.
         exact = [
             row

@@ -90,6 +90,7 @@ class Optimum:
     #: Gives the loss and its gradient, which are the same at every minimizer.
     root: Root
     activity: Activity
+    #: An equality counts as 1: its multiplier may have any sign, and it stays tight regardless.
     multiplier_signs: list[int]
     #: For each variable: whether it can fall, and rise, with the Lagrangian's slope at zero.
     flat: list[tuple[bool, bool]]
@@ -169,7 +170,10 @@ def check(
 
     activity = activity_at(lagrangian, sides, sign_of)
 
-    multiplier_signs = [sign_of(multiplier) for multiplier in lagrangian.multipliers]
+    multiplier_signs = [
+        1 if all(touch) else sign_of(multiplier)
+        for multiplier, touch in zip(lagrangian.multipliers, activity.conditions, strict=True)
+    ]
     for direction, touch in zip(multiplier_signs, activity.conditions, strict=True):
         if (direction > 0 and not touch.upper) or (direction < 0 and not touch.lower):
             raise Refuted("a multiplier pushes where no limit is")

@@ -40,7 +40,6 @@ def candidates(scaled: Scaled, refined: Refined) -> Iterator[Candidate]:
 class _Face:
     def __init__(self, scaled: Scaled, refined: Refined, tolerance: Any) -> None:
         self.scaled, self.field, self.refined = scaled, scaled.field, refined
-        self.estimate = scaled.to_estimate(refined.x, refined.multipliers)
         x, nothing = refined.x.copy(), 0 * self.field.one
         near = tolerance * peak(x, self.field.one)
 
@@ -65,11 +64,13 @@ class _Face:
         smooth_rows = linear + 2 * square * x
         reach = (np.abs(smooth_rows) + absolute).max(axis=1)
         forces = np.where(np.abs(refined.multipliers) * reach > near, refined.multipliers, nothing)
-        self.pushing = np.flatnonzero(forces != 0).tolist()
+        self.estimate = scaled.to_estimate(refined.x, forces)
+        pushing = (forces != 0) | (scaled.row_lower == scaled.row_upper)
+        self.pushing = np.flatnonzero(pushing).tolist()
         values = scaled.row_values(x)
         under, over = np.abs(values - scaled.row_lower), np.abs(values - scaled.row_upper)
         slack = np.where(scaled.is_ball, tolerance * values, near)
-        self.tight = np.flatnonzero((forces != 0) | (np.minimum(under, over) <= slack)).tolist()
+        self.tight = np.flatnonzero(pushing | (np.minimum(under, over) <= slack)).tolist()
         self.row_sides = np.where(np.where(forces != 0, forces > 0, over <= under), 1, -1)
 
         # Held variables whose slope vanishes on one side.

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, lru_cache
 
-from flint import fmpq_mat
+from flint import fmpq, fmpq_mat
 
 from ..arithmetic.matrix import echelon
 from ..arithmetic.real import Number, Undecided, approximate, sign, terms_of
@@ -104,23 +104,31 @@ class SubsetFits:
         try:
             return sign(difference, 300)
         except Undecided:
-            if self._same_problem(first.support, second.support):
+            if self._same_problem(first, second):
                 return sign(offset)
         return sign(difference, 1200)
 
-    def _same_problem(self, first: Subset, second: Subset) -> bool:
-        """Whether one subset's problem is the other's in other coordinates."""
-        statement = self.statement
+    def _binding(self, j: int, fits: tuple[Fit, ...]) -> list[fmpq | None]:
+        """Column j's limits, but for any that neither fit touches: those change no minimum."""
+        using = [fit for fit in fits if j in fit.support]
+        return [
+            limit
+            if limit is not None
+            and any(fit.separated or not sign(fit.point[j] - limit, 300) for fit in using)
+            else None
+            for limit in (self.statement.lower[j], self.statement.upper[j])
+        ]
+
+    def _same_problem(self, *fits: Fit) -> bool:
+        """Whether one support's problem is the other's in other coordinates."""
+        statement, (first, second) = self.statement, (fit.support for fit in fits)
         union = sorted({*first, *second})
         columns = [*union, *self.intercept]
         loss = statement.loss.on(columns)
         functions = [statement.cost, *(condition.function for condition in statement.conditions)]
         involved = set().union(*(function.support for function in functions))
-        free = [
-            j
-            for j in columns
-            if j not in involved and statement.lower[j] is None is statement.upper[j]
-        ]
+        binding = {j: self._binding(j, fits) for j in columns}
+        free = [j for j in columns if j not in involved and binding[j] == [None, None]]
 
         def rank(subset: list[int]) -> int:
             return loss.gram_on([columns.index(j) for j in subset]).rank()
@@ -139,7 +147,7 @@ class SubsetFits:
             gram -= basis.transpose() * loss.gram_on([order[k] for k in pivots]).solve(basis)
 
         def traits(j: int, side: int) -> list[object]:
-            k, limits = columns.index(j), [statement.lower[j], statement.upper[j]][::side]
+            k, limits = columns.index(j), binding[j][::side]
             scale = power_of_two(loss.exponents[k]) * side
             return [
                 # Two columns are equal if their products with all the columns are.

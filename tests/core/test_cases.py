@@ -271,3 +271,8 @@ def test_complementary_dummies_tie_under_logistic_l0():
     loss = cr.LogisticLoss(np.c_[x, 1 - x], np.isin(np.arange(12), [0, 1, 3, 5, 7]))
     solution = Problem(loss + 0.01 * L2(), [L0() <= 1]).solve()
     assert (np.sign(solution.coef).tolist(), solution.unique) == ([1, 0], False)
+
+
+def test_logistic_twins_whose_least_norm_minimizer_is_zero():
+    solution = Problem(cr.LogisticLoss([[1, 1], [1, 1]], [0, 1], intercept=False)).solve()
+    assert (solution.coef.tolist(), solution.status, solution.unique) == ([0, 0], "exact", False)
