@@ -64,7 +64,9 @@ class Root(Source):
             self.atom(size + j) if loss else ZERO for j in range(len(point))
         ]
         self.value: Number = self.atom(size + len(point)) if loss else ZERO
-        self._moving = [j for j, entry in enumerate(point) if isinstance(entry, Unknown)]
+        self._moves = [isinstance(entry, Unknown) for entry in point]
+        self._moving = [j for j, moves in enumerate(self._moves) if moves]
+        self._held = [entry for entry in point if not isinstance(entry, Unknown)]
         self._units = [ball_power_of_two(unknown.exponent) for unknown in self._unknowns]
         self._relations: dict[int, Relations] = {}
         self.simplifies_slowly = size > _LARGE
@@ -99,7 +101,8 @@ class Root(Source):
     def _contracts(
         self, kind: Any, jacobian: Callable[..., Any], residual: list[arb], work: int, limit: float
     ) -> bool:
-        self._inverse = kind(jacobian(self._origin, work))
+        matrix = jacobian(self._origin, work)
+        self._inverse = kind(matrix)
         step = self._inverse.times(residual)
         # With β ≤ 1/4, this radius gives ‖R·F(c)‖ ≤ (1 − β)·ρ, with room for later centres.
         self._radius = (4 * largest(step) + ball_power_of_two(-work)).abs_upper()
@@ -107,7 +110,7 @@ class Root(Source):
             return False
         spread = arb(0, self._radius)
         box = [c + spread * unit for c, unit in zip(self._origin, self._units, strict=True)]
-        self._beta = self._inverse.defect(jacobian(box, work))
+        self._beta = self._inverse.defect(matrix if self._is_linear else jacobian(box, work))
         if not self._beta < limit:
             return False
         self._settle(step, work)
@@ -135,6 +138,9 @@ class Root(Source):
                     self._gradient_rows.append(i)
                     self._gradient_of.append(atom.index - self._size)
         self._entries = {place: from_terms(terms) for place, terms in entries.items()}
+        self._is_linear = not (self._loss and self._loss.bend) and not any(
+            atom.source is self for terms in entries.values() for rest in terms for atom in rest
+        )
 
     def _values(self, numbers: Any, own: Sequence[arb], bits: int) -> list[arb]:
         """The numbers, with `own` standing for our atoms."""
@@ -144,17 +150,23 @@ class Root(Source):
 
         return [evaluate(number, value_of) for number in numbers]
 
+    def _point_at(self, unknowns: Sequence[arb], bits: int) -> list[arb]:
+        """The variables, with these balls for the unknowns, of which they come first."""
+        held = iter(self._values(self._held, (), bits))
+        moving = iter(unknowns)
+        return [next(moving if moves else held) for moves in self._moves]
+
     def _with_loss(self, unknowns: Sequence[arb], bits: int) -> list[arb]:
         """Balls for all our atoms, given balls for the unknowns."""
         if self._loss is None:
             return list(unknowns)
-        value, gradient = self._expansion.over(self._values(self.point, unknowns, bits))
+        value, gradient = self._expansion.over(self._point_at(unknowns, bits))
         return [*unknowns, *gradient, value]
 
     def _residual(self, bits: int) -> list[arb]:
         """F at the centre. This is the step that reads all the data."""
         if self._loss is not None:
-            point = self._values(self.point, self._centre, bits)
+            point = self._point_at(self._centre, bits)
             self._expansion: Expansion = self._loss.expand(point, bits)
         values = self._values(self._equations, self._with_loss(self._centre, bits), bits)
         return [value * weight for value, weight in zip(values, self._weights, strict=True)]
@@ -181,9 +193,7 @@ class Root(Source):
             places = tuple(np.array(list(self._entries)).T)
             middle[places], radius[places] = split_balls(self._polynomial_part(box, bits))
         if self._loss is not None and self._gradient_rows and self._moving:
-            hessian, error, scale = self._expansion.float_hessian(
-                self._values(self.point, box, bits)
-            )
+            hessian, error, scale = self._expansion.float_hessian(self._point_at(box, bits))
             shift = exponent(scale)
             (factor,), (doubt,) = split_balls([scale * ball_power_of_two(-shift)])
             rows, columns = self._hessian_exponents(self._loss)
@@ -206,7 +216,7 @@ class Root(Source):
         for place, value in zip(self._entries, self._polynomial_part(box, bits), strict=True):
             matrix[place] = value
         if self._loss is not None:
-            hessian = self._expansion.ball_hessian(self._values(self.point, box, bits))
+            hessian = self._expansion.ball_hessian(self._point_at(box, bits))
             rows, columns = (
                 list(map(ball_power_of_two, e)) for e in self._hessian_exponents(self._loss)
             )
@@ -252,7 +262,7 @@ class Root(Source):
     def all_gradients(self) -> tuple[Floats, Floats, arb]:
         """`Expansion.all_gradients` at the zero."""
         with precision(128), np.errstate(all="ignore"):
-            return self._expansion.all_gradients(self._values(self.point, self._balls, FIRST_BITS))
+            return self._expansion.all_gradients(self._point_at(self._balls, FIRST_BITS))
 
     # Exact relations.
 

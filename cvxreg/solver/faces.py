@@ -185,7 +185,7 @@ def _invertible_part(
     height, width = matrix.shape
     if height == width > 0:
         # A singular matrix magnifies almost any vector hugely, and one solve is far cheaper.
-        probe = np.random.default_rng(0).uniform(-1, 1, height) * field.full(height, 1)
+        probe = np.sin(np.arange(1, height + 1) ** 2) * field.full(height, 1)
         with suppress(Breakdown):
             if peak(field.solve(matrix, probe), field.one) * field.damping * 16 < 1:
                 return set(range(height)), set(range(width))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
@@ -33,7 +34,7 @@ class Field:
         self.tolerance = self.power(-bits * 3 // 5)
 
     def power(self, exponent: int) -> Any:
-        return np.ldexp(1.0, max(-5000, min(5000, exponent)))
+        return np.float64(math.ldexp(1.0, max(exponent, -5000)) if exponent < 1024 else math.inf)
 
     def number(self, ball: arb) -> Any:
         return float(ball)
@@ -45,7 +46,7 @@ class Field:
         return np.full(shape, self.one * value, dtype=self.dtype)
 
     def exponent(self, value: Any) -> int:
-        return exponent(arb(value))
+        return math.frexp(value)[1]
 
     def sqrt(self, value: Any) -> Any:
         return self.number(arb(value).sqrt())
@@ -77,6 +78,9 @@ class WideField(Field):
     def number(self, ball: arb) -> Any:
         middle = ball.mid()
         return arf(middle.man_exp()) if middle.is_finite() else arf(float(middle))
+
+    def exponent(self, value: Any) -> int:
+        return exponent(arb(value))
 
     def is_finite(self, values: Array) -> bool:
         return all(value.is_finite() for value in values.flat)

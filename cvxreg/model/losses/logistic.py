@@ -19,7 +19,7 @@ from ...arithmetic.rounding import (
     Floats,
     ball_power_of_two,
     exponent,
-    fixed_point,
+    in_units,
     rational,
 )
 from ...errors import InputError
@@ -164,22 +164,25 @@ class LogLikelihood(Smooth):
         step = ball_power_of_two(shift)
         unit, one = step / denominator, arb(1)
         positive = (self.sides > 0).tolist()
-        # With e = exp(−s·m): h = log(1 + e), h′ = −s·e/(1 + e), h″ = e/(1 + e)².
-        odds = [(unit * (-m if s else m)).exp() for m, s in zip(products, positive, strict=True)]
-        right = [one / (one + e) for e in odds]
-        losses = [e.log1p() for e in odds]
-        wrong = [e * r for e, r in zip(odds, right, strict=True)]
-        if self.data.weights is not None:
-            weights = [arb(w) for w in self._exact_weights]
-            losses = [w * x for w, x in zip(weights, losses, strict=True)]
-            wrong = [w * x for w, x in zip(weights, wrong, strict=True)]
+        value, wrong, bends = arb(0), [], []
+        for margin, is_positive, weight in zip(
+            products, positive, self._exact_weights, strict=True
+        ):
+            # With e = exp(−s·m): h = log(1 + e), h′ = −s·e/(1 + e), h″ = e/(1 + e)².
+            odds = (unit * (-margin if is_positive else margin)).exp()
+            loss, whole = odds.log1p(), one + odds
+            if weight is not ONE:
+                loss, odds = loss * weight, odds * weight
+            value += loss
+            wrong.append(odds / whole)
+            bends.append(wrong[-1] / whole)
+        del products
 
         bits = 32 + max(-shift, 64)
         sizes, size_unit, error = _to_integers(wrong, bits)
-        slopes = [-m if s else m for m, s in zip(sizes, positive, strict=True)]
-        sums, denominator = self.matrix.transposed_times(slopes)
+        sizes = [-m if s else m for m, s in zip(sizes, positive, strict=True)]
+        sums, denominator = self.matrix.transposed_times(sizes)
 
-        bends = [w * r for w, r in zip(wrong, right, strict=True)]
         whole = sum(bends, arb(0))
         curvature = ball_power_of_two(exponent(whole))
         # The floats below stand for these balls, so they must be narrow. Otherwise claim nothing.
@@ -206,7 +209,7 @@ class LogLikelihood(Smooth):
         return Expansion(
             self,
             centre=[arb(m) * step for m in integers],
-            value=sum(losses, arb(0)),
+            value=value,
             gradient=[size_unit * entry / denominator + error for entry in sums[:-1]],
             curvature=curvature,
             float_diagonal=np.einsum("i,ij,ij->j", weights_now, scaled, scaled)[:-1],
@@ -243,12 +246,12 @@ class LogLikelihood(Smooth):
 
 def _to_integers(balls: list[arb], bits: int) -> tuple[list[int], arb, arb]:
     """Integers m, a unit, and a ball that holds any Σ ±(ballᵢ − mᵢ·unit)·aᵢ, |aᵢ| ≤ 1."""
-    radii = sum(balls, arb(0))  # The radius of a sum is at least the sum of the radii.
-    if not radii.is_finite():
+    whole = sum(balls, arb(0))  # The radius of a sum is at least the sum of the radii.
+    if not whole.is_finite():
         return [0] * len(balls), arb(1), arb("nan")
-    integers, shift = fixed_point(balls, bits)
-    unit = ball_power_of_two(shift)
-    return integers, unit, arb(0, (radii.rad() + unit * len(balls)).abs_upper())
+    shift = exponent(whole) - bits  # They are positive, so none exceeds their sum.
+    integers, unit = in_units(balls, shift), ball_power_of_two(shift)
+    return integers, unit, arb(0, (whole.rad() + unit * len(balls)).abs_upper())
 
 
 def _up_to_sign(margin: Number) -> tuple[Any, int]:

@@ -19,7 +19,7 @@ from ...arithmetic.rounding import (
     nearest_float,
     power_of_two,
 )
-from ..data import Data
+from ..data import Data, float_gram
 from ..summary import Summary
 from .smooth import Expansion, Smooth
 
@@ -31,10 +31,15 @@ class SharedGram:
         self._data, self._passes = data, 0
         self.known: tuple[fmpz_mat, int] | None = None
 
+    @cached_property
+    def floats(self) -> Floats:
+        matrix = self._data.matrix
+        return float_gram(matrix.columns(range(matrix.shape[1])).scaled, self._data.float_weights)
+
     def instead_of_a_pass(self) -> tuple[fmpz_mat, int] | None:
         rows, columns = self._data.matrix.shape
         self._passes += 1
-        affordable = columns <= 200 and self._passes > 2 + columns // 20
+        affordable = columns <= 200 and self._passes > 2 + columns // 40
         if self.known is None and (affordable or rows * columns**2 <= 20_000):
             self.known = self._data.matrix.columns(range(columns)).gram(self._data.weights)
         return self.known
@@ -62,6 +67,12 @@ class Squares(Smooth):
             integers, denominator = self.matrix.gram(self.data.weights)
         return fmpq_mat(integers) / denominator
 
+    @cached_property
+    def float_gram(self) -> Floats:
+        if self._shared.known:
+            return self._shared.floats.take(self._with_y, 0).take(self._with_y, 1)
+        return float_gram(self.matrix.scaled, self.data.float_weights)
+
     def float_value(self, u: Floats) -> float:
         v = np.append(u, -1.0)
         return float(v @ self.float_gram @ v)
@@ -70,7 +81,12 @@ class Squares(Smooth):
         return 2 * (self.float_gram[:-1] @ np.append(u, -1.0)), 2 * self.float_gram[:-1, :-1]
 
     def float_row_slopes(self, u: Floats) -> Floats:
-        residual = self.matrix.scaled @ np.append(u, -1.0)
+        if self._shared.known:  # The data is narrow, and zeros cost less than a copy of columns.
+            v = np.zeros(self.data.matrix.shape[1])
+            v[self._with_y] = np.append(u, -1.0)
+            residual = self.data.matrix.scaled @ v
+        else:
+            residual = self.matrix.scaled @ np.append(u, -1.0)
         weights = self.data.float_weights
         return 2 * (residual if weights is None else weights * residual)
 
@@ -99,7 +115,8 @@ class Squares(Smooth):
 
         def row_slopes() -> tuple[Floats, Floats]:
             u, radii = split_balls(centre)
-            # Each residual is an inner product of v with entries that are at most 1.
+            # Each residual is an inner product of v with entries that are at most 1. Any zeros
+            # that pad v add no rounding.
             error = inflate(gamma(len(v)) * (np.abs(u).sum() + 1) + radii.sum(), len(v))
             return self.float_row_slopes(u) / 2, np.full(self.rows, error)
 
