@@ -11,7 +11,7 @@ from scipy import sparse
 from ..arithmetic.rounding import rational
 from ..errors import InputError
 from .frozen import Frozen
-from .inputs import exact_array, exact_number, plain, require_non_negative
+from .inputs import exact_array, exact_number, is_whole, plain, require_non_negative
 
 Column = int | str
 
@@ -19,7 +19,7 @@ Column = int | str
 def as_column(value: Any, where: str) -> Column:
     if isinstance(value, str):
         return str(value)
-    if isinstance(value, int | np.integer) and not isinstance(value, bool):
+    if is_whole(value):
         return int(value)
     raise InputError(f"{where} has {value!r}, which is neither a column's position nor its name")
 

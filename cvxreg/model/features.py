@@ -15,7 +15,7 @@ from scipy import sparse
 from ..arithmetic.products import two_product
 from ..arithmetic.rounding import ONE, nearest_float, rational
 from ..errors import InputError
-from .inputs import exact_matrix, flag, given_names
+from .inputs import exact_matrix, flag, given_names, is_whole
 from .losses.base import column_names
 
 MAX_DEGREE = 1000
@@ -104,7 +104,7 @@ def polynomial_features(
 
 
 def _check_size(rows: int, count: int, degree: Any, bias: bool, exact: bool) -> None:
-    if isinstance(degree, bool) or not isinstance(degree, int | np.integer) or degree < 1 - bias:
+    if not is_whole(degree) or degree < 1 - bias:
         raise InputError(f"degree must be a whole number from {1 - bias} up, not {degree!r}")
     if degree > MAX_DEGREE:
         raise InputError(f"degree is {degree}; the limit is {MAX_DEGREE}")

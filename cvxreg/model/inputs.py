@@ -49,6 +49,11 @@ def non_negative(value: Any, where: str) -> fmpq:
     return number
 
 
+def is_whole(value: Any) -> bool:
+    """Whether this is an integer. True and False are not."""
+    return isinstance(value, int | np.integer) and not isinstance(value, bool)
+
+
 def flag(value: Any, name: str) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise InputError(f"{name} must be True or False, not {_shorten(value)}")

@@ -64,6 +64,9 @@ class Statement:
         lower, upper = self.lower[j], self.upper[j]
         return (lower is None or lower <= 0) and (upper is None or upper >= 0)
 
+    def holds_at_zero(self, j: int) -> bool:
+        return self.lower[j] == self.upper[j] == 0
+
     def on(self, columns: Sequence[int]) -> Program:
         """The program in these variables, with the others at zero."""
         return Program(

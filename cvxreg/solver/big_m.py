@@ -54,7 +54,7 @@ def _level(statement: Statement, price: fmpq, most: int) -> arb | None:
     """The objective at some feasible point: with the forced non-zeros alone, or a few more."""
     fits, everything = SubsetFits(statement), range(statement.loss.n_columns)
     forced = [j for j in everything if not statement.allows_zero(j)]
-    extras = [j for j in everything if not statement.lower[j] == statement.upper[j] == 0]
+    extras = [j for j in everything if not statement.holds_at_zero(j)]
     for extra in ([], *([j] for j in extras), extras):
         subset = tuple(sorted({*forced, *extra}))
         if len(subset) <= most and (fit := fits.fit(subset)) is not None:
@@ -64,9 +64,7 @@ def _level(statement: Statement, price: fmpq, most: int) -> arb | None:
 
 def _ellipsoid(statement: Statement, level: arb) -> dict[int, arb]:
     """The extent of loss + ridge ≤ level: |uⱼ| ≤ |ûⱼ| + √((level − least)·(G⁻¹)ⱼⱼ)."""
-    columns = [
-        j for j in range(statement.size) if not statement.lower[j] == statement.upper[j] == 0
-    ]
+    columns = [j for j in range(statement.size) if not statement.holds_at_zero(j)]
     loss, size = statement.loss.on(columns), len(columns)
     scales = [power_of_two(exponent) for exponent in loss.exponents]
     gram = loss.gram_on(range(size))

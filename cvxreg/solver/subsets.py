@@ -78,9 +78,7 @@ class _Search:
         count = statement.loss.n_columns
         self.forced = tuple(j for j in range(count) if not statement.allows_zero(j))
         self.open = [
-            j
-            for j in range(count)
-            if statement.allows_zero(j) and not statement.lower[j] == statement.upper[j] == 0
+            j for j in range(count) if statement.allows_zero(j) and not statement.holds_at_zero(j)
         ]
         self.most = min(most, len(self.forced) + len(self.open))
         self.best: Fit | None = None

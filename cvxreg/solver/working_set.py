@@ -36,7 +36,7 @@ class WorkingSet:
         self.statement = statement
         functions = [statement.cost, *(condition.function for condition in statement.conditions)]
         kinks = set().union(*(function.absolute for function in functions))
-        held = {j for j, low in enumerate(statement.lower) if low == statement.upper[j] == 0}
+        held = set(filter(statement.holds_at_zero, range(statement.size)))
         optional = [j for j in sorted(kinks | held) if statement.allows_zero(j)]
         if len(optional) <= _FIRST or not statement.loss.has_rows:
             optional = []

@@ -9,6 +9,7 @@ import numpy as np
 
 from ..arithmetic.rounding import Integers
 from ..errors import InputError
+from ..model.inputs import is_whole
 from ..model.losses.base import Loss
 
 #: The training rows and the validation rows.
@@ -21,7 +22,7 @@ def make_folds(loss: Loss, folds: Any, seed: Any) -> list[Fold]:
         raise InputError("this loss holds only a summary of its rows; give held_out, not folds")
     weights = loss.sample_weight
     counts = np.ones(loss.n_rows, dtype=bool) if weights is None else weights > 0
-    if isinstance(folds, int | np.integer) and not isinstance(folds, bool):
+    if is_whole(folds):
         pairs = _by_label(_dealt(loss, counts, int(folds), seed).tolist(), skip=-1)
     else:
         pairs = _given(loss, folds)
@@ -44,7 +45,7 @@ def _dealt(loss: Loss, counts: Any, count: int, seed: Any) -> Integers:
     rows = np.flatnonzero(counts)
     if not 2 <= count <= len(rows):
         raise InputError(f"folds is {count}; it must be from 2 to the number of rows, {len(rows)}")
-    if isinstance(seed, bool) or not isinstance(seed, int | np.integer) or not 0 <= seed < 2**32:
+    if not is_whole(seed) or not 0 <= seed < 2**32:
         raise InputError(f"seed is {seed!r}; it must be a whole number from 0 to 2**32 - 1")
     # NumPy promises the same stream for ever from RandomState, but not from Generator.
     rows = np.random.RandomState(seed).permutation(rows)

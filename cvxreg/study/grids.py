@@ -13,7 +13,7 @@ import numpy as np
 from ..arithmetic.real import Number
 from ..arithmetic.rounding import exponent
 from ..errors import InfeasibleError, InputError, NoMinimizerError, NotCertifiedError
-from ..model.inputs import non_negative, plain
+from ..model.inputs import is_whole, non_negative, plain
 from ..problem import Problem
 from ..solver.answer import closest
 from .forms import Forms, float_at_least, multipliers, support
@@ -45,7 +45,7 @@ def choose_grid(forms: Forms, lams: Any, budgets: Any, over: Any, points: Any) -
         raise InputError("give lams or budgets, not both")
     if not (over is None or (isinstance(over, str) and over in ("lam", "budget"))):
         raise InputError(f"over is {over!r}; it must be 'lam' or 'budget'")
-    whole = isinstance(points, int | np.integer) and not isinstance(points, bool)
+    whole = is_whole(points)
     if not whole or not 2 <= points <= MAX_POINTS:
         raise InputError(
             f"points is {points!r}; it must be a whole number from 2 to {MAX_POINTS:,}"
@@ -174,7 +174,7 @@ def _fewest_columns(forms: Forms) -> int:
 
 def _l0_budgets(forms: Forms) -> Grid:
     statement, loss = forms.rest.statement, forms.loss
-    usable = sum(not statement.lower[j] == statement.upper[j] == 0 for j in range(loss.n_columns))
+    usable = sum(not statement.holds_at_zero(j) for j in range(loss.n_columns))
     fewest = _fewest_columns(forms)
     most = max(fewest, min(usable, loss.n_rows))
     return Grid("budget", [float(k) for k in range(fewest, most + 1)])

@@ -27,7 +27,7 @@ from ..arithmetic.rounding import Floats, nearest_float
 from ..display import Displayed, Table, counted
 from ..errors import InputError
 from ..model.frozen import read_only
-from ..model.inputs import non_negative, raw_array
+from ..model.inputs import is_whole, non_negative, raw_array
 from ..problem import Problem
 from ..solver.answer import closest
 from .checking import Grader, require_problem
@@ -177,7 +177,7 @@ def _orders(
     if rows.ndim not in (1, 2) or not rows.size:
         raise InputError("order must be a list of rows, or one such list for each epoch")
     for row in rows.ravel().tolist():
-        if isinstance(row, bool) or not isinstance(row, int | np.integer) or not 0 <= row < n:
+        if not is_whole(row) or not 0 <= row < n:
             raise InputError(f"order holds {row!r}, but the rows are numbered 0 to {n - 1}")
     rows = rows.astype(int)
     if rows.ndim == 1:

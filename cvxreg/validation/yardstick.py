@@ -12,7 +12,7 @@ from scipy import sparse
 from ..arithmetic.rounding import Floats
 from ..errors import InputError
 from ..model.columns import as_mapping, position
-from ..model.inputs import raw_array
+from ..model.inputs import is_whole, raw_array
 from ..model.losses.base import Loss
 from ..model.summary import Summary
 from ..problem import Problem
@@ -141,6 +141,6 @@ def rounding_slack(answer: Floats, decimals: int | None, significant: int | None
 
 
 def whole_number(value: Any, name: str, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
+    if not is_whole(value) or value < least:
         raise InputError(f"{name} is {value!r}; it must be a whole number from {least} up")
     return int(value)

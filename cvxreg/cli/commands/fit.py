@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 
 from ...errors import InputError
 from .. import options, report
+from ..destinations import require_folder
 from ..output import note, number, print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -54,8 +55,7 @@ def _check_destination(path: str, data: str) -> None:
     path = os.path.expanduser(path)
     if path in ("", "-") or os.path.isdir(path):
         raise InputError(f"--save needs the name of a file, not {path!r}")
-    if not os.path.isdir(folder := os.path.dirname(path) or "."):
-        raise InputError(f"--save: there is no folder {folder}")
+    require_folder(path, "--save")
     if os.path.exists(path) and os.path.exists(data) and os.path.samefile(path, data):
         raise InputError(f"--save would overwrite the data, {data}")
 

@@ -21,6 +21,7 @@ from typing import TYPE_CHECKING, Any
 from ...errors import InputError, NotCertifiedError
 from ...extras import require
 from .. import options, report
+from ..destinations import require_folder
 from ..output import counted, note, print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -114,8 +115,7 @@ def check_picture(file: str | None) -> None:
         return
     if _format_of(file) not in _PICTURE_FORMATS or os.path.isdir(os.path.expanduser(file)):
         raise InputError(f"--plot needs a file that ends in .png, .svg, .pdf or .jpg, not {file!r}")
-    if not os.path.isdir(folder := os.path.dirname(os.path.expanduser(file)) or "."):
-        raise InputError(f"--plot: there is no folder {folder}")
+    require_folder(file, "--plot")
     require("matplotlib.figure", "--plot")
 
 
