@@ -1,7 +1,6 @@
 """Check users' numbers, and take them without rounding."""
 
 import math
-from collections.abc import Iterator, Mapping, Set
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -12,16 +11,19 @@ from scipy import sparse
 
 from ..arithmetic.rounding import nearest_float, rational
 from ..errors import InputError
+from .containers import Frame, as_frame
+from .containers import given_names as given_names
+from .containers import is_frame as is_frame
+from .containers import place as place
+from .containers import raw_array as raw_array
 
 #: A Decimal such as 1e999999999 would take all memory as a rational.
 MAX_DECIMAL_EXPONENT = 10_000
 
+#: Sums that floats do not hold make a sparse matrix dense, at about 100 bytes an entry.
+MAX_DENSE_SUMS = 10_000_000
+
 _NUMBER_TYPES = (int, float, Fraction, Decimal, fmpq, np.integer, np.floating, np.bool_)
-
-
-def place(name: str, index: tuple[int, ...]) -> str:
-    """How a message names an entry: X[3, 1]."""
-    return f"{name}[{', '.join(map(str, index))}]" if index else name
 
 
 def exact_number(value: Any, where: str, allow_infinite: bool = False) -> fmpq | float:
@@ -87,50 +89,6 @@ def _shorten(value: Any) -> str:
     return text if len(text) <= 40 else text[:37] + "..."
 
 
-def is_frame(value: Any) -> bool:
-    """Whether this is a pandas or Polars data frame, without importing either."""
-    return (hasattr(value, "iloc") or hasattr(value, "to_series")) and hasattr(
-        type(value), "columns"
-    )
-
-
-def given_names(value: Any) -> tuple[str, ...] | None:
-    """The column names that a frame or a feature matrix carries."""
-    if is_frame(value):
-        return tuple(map(str, value.columns))
-    if hasattr(value, "to_frame") and isinstance(value.name, str) and value.name:
-        return (value.name,) if len(value.shape) == 1 == np.ndim(value[:1]) else None
-    return getattr(value, "names", None) if isinstance(value, np.ndarray) else None
-
-
-def raw_array(value: Any, name: str) -> Any:
-    """An array of the entries as they are. NumPy alone would round [0.5, 2**53 + 1]."""
-    if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
-        index = tuple(np.argwhere(np.ma.getmaskarray(value))[0].tolist())
-        raise InputError(f"{place(name, index)} is masked; drop the row or fill it in")
-    if hasattr(type(value), "collect"):
-        raise InputError(f"{name} is a lazy frame; call its collect() first")
-    if isinstance(value, Mapping | Iterator | Set):
-        kind = type(value).__name__
-        raise InputError(f"{name} must be an array, a data frame or a list, not a {kind}")
-    if str(getattr(value, "dtype", "")).endswith("Int128"):
-        value = value.to_list()  # Polars has it, and NumPy does not.
-    if hasattr(value, "__array__"):
-        return np.asarray(value)
-    try:
-        array = np.array(value, dtype=object)
-    except ValueError:
-        raise InputError(f"the rows of {name} differ in length") from None
-    if array.ndim == 1 and len(array) and isinstance(array[0], list | tuple | np.ndarray):
-        lengths = [len(row) if hasattr(row, "__len__") else 1 for row in array]
-        row = next((i for i, length in enumerate(lengths) if length != lengths[0]), 0)
-        raise InputError(
-            f"the rows of {name} differ in length: row 0 has {lengths[0]} entries "
-            f"and row {row} has {lengths[row]}"
-        )
-    return array
-
-
 def exact_array(value: Any, name: str, allow_infinite: bool = False) -> Any:
     """The numbers in float64 if that holds them all, else as rationals in an object array.
 
@@ -138,8 +96,8 @@ def exact_array(value: Any, name: str, allow_infinite: bool = False) -> Any:
     """
     if sparse.issparse(value):
         return _exact_sparse(value, name)
-    if is_frame(value):
-        return _exact_frame(value, name, allow_infinite)
+    if (frame := as_frame(value)) is not None:
+        return _exact_frame(frame, name, allow_infinite)
     array = raw_array(value, name)
     if array.dtype.kind in "Mm":
         raise InputError(f"{name} holds dates or durations; convert them to numbers")
@@ -179,29 +137,44 @@ def _lossless_floats(array: Any) -> Any:
     return None
 
 
-def _exact_frame(frame: Any, name: str, allow_infinite: bool) -> Any:
+def _exact_frame(frame: Frame, name: str, allow_infinite: bool) -> Any:
     """Column by column, since a frame's own conversion rounds large integers."""
-    columns = []
-    for j, label in enumerate(frame.columns):
-        column = frame.iloc[:, j] if hasattr(frame, "iloc") else frame.to_series(j)
-        columns.append(exact_array(column, f"{name}[{label!r}]", allow_infinite))
-        if columns[-1].ndim != 1:
-            raise InputError(f"{name}[{label!r}] holds lists or records, not numbers")
-    if not columns:
-        raise InputError(f"{name} has no columns")
+    columns = frame.arrays(name, lambda column, where: exact_array(column, where, allow_infinite))
     stacked = np.column_stack(columns)
     return exact_array(stacked, name, allow_infinite) if stacked.dtype == object else stacked
 
 
 def _exact_sparse(matrix: Any, name: str) -> Any:
-    entries = sparse.coo_array(matrix, copy=True)
-    entries.sum_duplicates()
-    floats = _lossless_floats(entries.data)
-    if floats is None or entries.ndim != 2:
-        return exact_array(entries.toarray(), name)
-    for k in np.flatnonzero(~np.isfinite(floats))[:1]:
-        exact_number(floats[k], place(name, (int(entries.row[k]), int(entries.col[k]))))
-    return sparse.csc_array((floats, (entries.row, entries.col)), shape=entries.shape)
+    """Entries stored at one place are added here, since SciPy's sums round and overflow."""
+    entries = sparse.coo_array(matrix)
+    order = np.lexsort(entries.coords[::-1])
+    coords, data = np.array(entries.coords)[:, order], entries.data[order]
+    for k in np.flatnonzero(~np.isfinite(data) | (data.dtype.kind == "c"))[:1]:
+        exact_number(data[k], place(name, tuple(coords[:, k].tolist())))  # Raises.
+    starts = np.flatnonzero(np.diff(coords, prepend=-1).any(axis=0))
+    sums, spots = _exact_sums(exact_array(data, name), starts), tuple(coords[:, starts])
+    if sums.dtype != object and entries.ndim == 2:
+        return sparse.csc_array((sums, spots), shape=entries.shape)
+    if sums.dtype == object and len(sums) < len(data) and math.prod(entries.shape) > MAX_DENSE_SUMS:
+        raise InputError(
+            f"{name} has duplicate entries whose sums floats do not hold, and is too large to "
+            "keep in rationals; call its sum_duplicates() first, which rounds them"
+        )
+    dense = np.full(entries.shape, fmpq(0) if sums.dtype == object else 0.0, dtype=sums.dtype)
+    dense[spots] = sums
+    return dense
+
+
+def _exact_sums(values: Any, starts: Any) -> Any:
+    """The sum of each run of an array from `exact_array`, in the same form."""
+    if len(starts) == len(values):
+        return values
+    if values.dtype != object and abs(values).max() < 2**53 // len(values) and not any(values % 1):
+        return np.add.reduceat(values, starts)  # Counts, whose partial sums are all floats.
+    sums, ends = values[starts].astype(object), np.append(starts[1:], len(values))
+    for k in np.flatnonzero(ends - starts > 1):
+        sums[k] = plain(sum(map(rational, values[starts[k] : ends[k]]), fmpq(0)))
+    return exact_array(sums, "a sum")
 
 
 def exact_matrix(value: Any, name: str) -> Any:
