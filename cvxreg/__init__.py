@@ -13,6 +13,7 @@ from .errors import (
 )
 
 if TYPE_CHECKING:
+    from .direct import solve
     from .model.constraints import Bounds, Linear, Zero
     from .model.features import polynomial_features
     from .model.losses.logistic import LogisticLoss
@@ -48,6 +49,7 @@ _MODULE_OF = {
     "cross_validate": "study.cross_validation",
     "path": "study.paths",
     "polynomial_features": "model.features",
+    "solve": "direct",
     "validate": "validation",
     "verify": "saving.verification",
 }
@@ -76,13 +78,14 @@ __all__ = [
     "cross_validate",
     "path",
     "polynomial_features",
+    "solve",
     "validate",
     "verify",
 ]
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("estimators", "plots", "validation"):
+    if name in ("estimators", "forms", "plots", "validation"):
         return import_module(f".{name}", __name__)
     if name not in _MODULE_OF:
         raise AttributeError(f"module 'cvxreg' has no attribute {name!r}")

@@ -22,6 +22,21 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def listing(parts: Sequence[str], separator: str = ", ", most: int = 8) -> str:
+    more = f", and {len(parts) - most:,} more" if len(parts) > most else ""
+    return separator.join(parts[:most]) + more
+
+
+def proof_facts(proved: Any, entry: str, **more: str | None) -> str:
+    """The lines that say what is proved of a solution, whose numbers are each called an `entry`."""
+    status = f"exact: each {entry} is proved to be the float64 nearest its true value"
+    if proved.status != "exact":
+        status = f"bounded: no error exceeds {number(proved.error_bound)}; {proved.reason}"
+    unique = {True: "yes", False: "no: of many minimizers, this one has the least norm"}
+    facts = {"status": status, "unique": unique.get(proved.unique, "not decided"), **more}
+    return "\n".join(f"{name:<12}{printable(text)}" for name, text in facts.items() if text)
+
+
 class Table(NamedTuple):
     """Text is set flush left, and numbers in full, on their decimal points. None is no entry.
 

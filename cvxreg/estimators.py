@@ -12,7 +12,7 @@ from scipy.special import expit, log_expit
 from .arithmetic.rounding import Floats
 from .errors import InputError
 from .extras import require
-from .model.inputs import flag, non_negative
+from .model.inputs import exact_array, flag, non_negative, raw_array, to_floats
 from .model.losses.base import Loss
 from .model.losses.logistic import LogisticLoss
 from .model.losses.squared import SquaredLoss
@@ -107,8 +107,8 @@ class _ExactModel(BaseEstimator):
     def _margins(self, X: Any) -> Floats:
         check_is_fitted(self)
         with _as_input_errors():
-            X = validate_data(self, X, reset=False, accept_sparse=_SPARSE, dtype=np.float64)
-        return X @ self.coef_.ravel() + self.intercept_
+            validate_data(self, X, reset=False, accept_sparse=_SPARSE)
+        return to_floats(exact_array(X, "X")) @ self.coef_.ravel() + self.intercept_
 
 
 class ExactRegressor(RegressorMixin, _ExactModel):
@@ -195,6 +195,7 @@ class ExactClassifier(ClassifierMixin, _ExactModel):
         with _as_input_errors():
             _, labels = validate_data(self, X, y, accept_sparse=_SPARSE)
             check_classification_targets(labels)
+        raw_array(y, "y")  # Refuses masked labels, whose masks scikit-learn drops.
         classes = np.unique(labels)
         if len(classes) > 2:
             raise InputError(

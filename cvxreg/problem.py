@@ -1,66 +1,43 @@
-"""A problem: an objective and constraints, to solve or to hand to CVXPY."""
+"""A problem of named terms, to solve or to hand to CVXPY."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from functools import cached_property
-from typing import Any
-
 import cvxpy as cp
+import numpy as np
 
 from .errors import InputError
-from .model.constraints import Budget, Constraint
-from .model.formulation import formulate
-from .model.frozen import Frozen
-from .model.inputs import show
-from .model.losses.base import Loss
-from .model.terms import Objective, Penalties
-from .proof.statement import Statement
+from .model.formulation import Formulation
+from .proof.subsets.big_m import big_m
 from .solution import Solution
-from .solver.big_m import big_m
-from .solving import l0_terms, solve_exactly
+from .solving import solve_exactly, subset_fits
 
 
-class Problem(Frozen):
+class Problem(Formulation):
     """Minimize `objective` subject to `constraints`.
 
     The objective is a loss, plus any penalties: `loss + lam * L2()`. A constraint is a budget
     such as `L2() <= C`, or `Zero`, `Bounds` or `Linear`.
     """
 
-    def __init__(self, objective: Loss | Objective, constraints: Iterable[Constraint] = ()) -> None:
-        if isinstance(objective, Loss):
-            objective = Objective(objective, ())
-        if not isinstance(objective, Objective):
-            raise InputError(
-                f"objective must be a loss plus any penalties, such as SquaredLoss(X, y) + "
-                f"0.1 * L2(), not {objective!r}"
-            )
-        self.objective = objective
-        self.loss = objective.loss
-        self.penalties = objective.penalties
-        self.constraints = _checked(constraints)
-        _ = self.statement  # Unknown columns and wrong lengths are reported now.
-
-    @cached_property
-    def statement(self) -> Statement:
-        return Statement.of(self.objective, self.constraints)
-
-    @property
-    def budgets(self) -> tuple[Budget, ...]:
-        return tuple(each for each in self.constraints if isinstance(each, Budget))
-
-    @property
-    def is_convex(self) -> bool:
-        """False if the problem has an L0 penalty or budget."""
-        return all(p.regularizer.is_convex for p in self.penalties) and all(
-            budget.regularizer.is_convex for budget in self.budgets
-        )
-
     def to_cvxpy(self) -> cp.Problem:
         """The literal CVXPY problem, with variables named `coef` and `intercept`."""
-        limits = None if self.is_convex else big_m(self.statement, *l0_terms(self))
-        return formulate(self.objective, self.constraints, limits)
+        loss = self.loss
+        variables = loss.new_variables(is_literal=True)
+        if self.is_convex:
+            return self._written(variables, loss.expression(variables))[0]
+        limits = big_m(subset_fits(self), *self.l0_terms)
+        for j in np.flatnonzero(np.isinf(limits))[:1]:
+            raise InputError(
+                f"the mixed-integer form needs a bound on |θ[{loss.names[j]}]|, and none "
+                "follows from this problem; add Bounds, an L2 penalty or an L2 budget. "
+                "solve() needs no such bound"
+            )
+        selected = cp.Variable(loss.n_columns, "selected", boolean=True)
+        problem, _ = self._written(
+            variables._replace(selected=selected), loss.expression(variables)
+        )
+        only_selected = cp.abs(variables.coef) <= cp.multiply(limits, selected)
+        return cp.Problem(problem.objective, [*problem.constraints, only_selected])
 
     def solve(self, *, solver: str | None = None, time_limit: float | None = None) -> Solution:
         """Start from CVXPY, refine, and prove.
@@ -73,30 +50,5 @@ class Problem(Frozen):
         """
         return solve_exactly(self, solver=solver, time_limit=time_limit).solution
 
-    def __str__(self) -> str:
-        """The problem in mathematical notation."""
-        terms = [self.loss.formula()]
-        terms += [f"{show(p.exact_lam)}·{p.regularizer.formula()}" for p in self.penalties]
-        lines = ["minimize    " + " + ".join(terms)]
-        for k, constraint in enumerate(self.constraints):
-            lines.append(
-                ("subject to  " if k == 0 else " " * 12) + constraint.formula(self.loss.names)
-            )
-        return "\n".join(lines)
-
     def __repr__(self) -> str:
         return f"Problem({self.objective!r}, {list(self.constraints)!r})"
-
-
-def _checked(constraints: Any) -> tuple[Constraint, ...]:
-    if constraints is None:
-        return ()
-    listed = tuple(constraints) if isinstance(constraints, Iterable) else (constraints,)
-    for k, each in enumerate(listed):
-        if not isinstance(each, Constraint):
-            hint = "; a penalty is added to the loss" if isinstance(each, Penalties) else ""
-            raise InputError(
-                f"constraints[{k}] is {each!r}; a constraint is r <= C, Zero, Bounds or "
-                f"Linear{hint}"
-            )
-    return listed

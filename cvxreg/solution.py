@@ -3,29 +3,22 @@
 from __future__ import annotations
 
 import copy
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from scipy.special import expit
 
 from .arithmetic.rounding import Floats
-from .display import Displayed, Table, number, printable
+from .display import Displayed, Table, number, proof_facts
 from .errors import InputError
+from .model.formulation import Formulation
 from .model.frozen import Frozen, read_only
 from .model.inputs import to_floats
 from .saving import document
 from .saving.description import Description
 from .saving.matching import matched
 
-if TYPE_CHECKING:
-    from .problem import Problem
-
 _MOST_ROWS = 30
-_UNIQUENESS = {
-    True: "yes",
-    False: "no: of many minimizers, this one has the least norm",
-    None: "not decided",
-}
 
 
 class Solution(Displayed, Frozen):
@@ -59,7 +52,7 @@ class Solution(Displayed, Frozen):
         unique: bool | None,
         lam: float | None,
         multipliers: tuple[Any, ...],
-        problem: Problem | Description,
+        problem: Formulation | Description,
         recipe: Any = None,
     ) -> None:
         self.coef = coef
@@ -127,22 +120,18 @@ class Solution(Displayed, Frozen):
             )
         return Solution(**arguments)
 
+    def _entries(self, like: Solution | None = None) -> list[tuple[str, float]]:
+        intercept = [("(intercept)", self.intercept)] if self.description.intercept else []
+        return [*intercept, *zip(self.names, self.coef.tolist(), strict=True)]
+
     def _blocks(self) -> list[str | Table]:
-        coefficients = list(zip(self.names, self.coef.tolist(), strict=True))
-        if self.description.intercept:
-            coefficients.insert(0, ("(intercept)", self.intercept))
-        status = "exact: each coefficient is proved to be the float64 nearest its true value"
-        if self.status != "exact":
-            status = f"bounded: no error exceeds {number(self.error_bound)}; {self.reason}"
         facts = {
-            "status": status,
-            "unique": _UNIQUENESS[self.unique],
             "objective": number(self.objective),
             "lam": None if self.lam is None else number(self.lam),
             "classes": self.classes and "{} is 0, {} is 1".format(*self.classes),
         }
         return [
             "Solution of\n" + self.description.formula,
-            Table(["column", "coef"], coefficients, _MOST_ROWS),
-            "\n".join(f"{name:<12}{printable(text)}" for name, text in facts.items() if text),
+            Table(["column", "coef"], self._entries(), _MOST_ROWS),
+            proof_facts(self, "coefficient", **facts),
         ]

@@ -1,177 +1,125 @@
-"""From a problem to its solution, or to the error that says why there is none."""
+"""From a problem of named terms to its solution, or to the error that says why there is none."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import replace
+from typing import Any
 
-import numpy as np
-from flint import arb, fmpq
-
-from .arithmetic.precision import precision
-from .arithmetic.real import Number, Undecided
-from .arithmetic.rounding import ZERO, nearest_float
+from . import refusals
+from .answer import Answer, dual_values, solving, why_bounded
+from .arithmetic.deadline import OutOfTime
+from .arithmetic.real import Undecided, closest
+from .arithmetic.rounding import ZERO
 from .errors import NotCertifiedError
-from .model.inputs import non_negative
-from .model.regularizers.base import Regularizer
+from .model.constraints import Budget
+from .model.formulation import Formulation
+from .program.function import Function
+from .proof.certify import Proved
 from .proof.feasibility import Contradiction
-from .proof.separation import Separated
-from .proof.statement import Statement
+from .proof.ladder import Prover
+from .proof.recession import Descending
+from .proof.subsets.fits import SubsetFits
+from .proof.subsets.tree import Best, Unfinished, best_subset
 from .solution import Solution
-from .solver import refusals
-from .solver.answer import Rounded, closest, multipliers_of, round_answer
-from .solver.convex import Proved, proofs
-from .solver.deadline import OutOfTime, time_limited
-from .solver.ladder import solve
-from .solver.scaled import Estimate
+from .solver.attempts import Unproved, prove
+from .solver.search import Newton
 from .solver.start import solver_name
-from .solver.subsets import Best, Unfinished, best_subset
-from .solver.working_set import WorkingSet
-
-if TYPE_CHECKING:
-    from .problem import Problem
-
-
-@dataclass(frozen=True, eq=False)
-class ExactSolution:
-    """A solution, with the unrounded numbers behind it. See `arithmetic.real` for their use."""
-
-    problem: Problem
-    solution: Solution
-    proved: Proved
-    objective: Number
-
-    @property
-    def coef(self) -> list[Number]:
-        return self.proved.point[: self.problem.loss.n_columns]
-
-    @property
-    def loss(self) -> Number:
-        return self.proved.loss
-
-    def measure(self, regularizer: Regularizer) -> Number:
-        """r(θ), for a convex r."""
-        return self.proved.measure(regularizer.convex_part(self.problem.loss))
-
-    def multiplier_range(self, budget: Any) -> list[Number | None]:
-        """A convex budget's least multiplier, and its greatest if that was asked for. None is ∞."""
-        owner = next(k for k, each in enumerate(self.problem.constraints) if each is budget)
-        condition = self.problem.statement.condition_owners.index(owner)
-        if condition not in self.proved.ranges:
-            raise NotCertifiedError(f"a tie leaves the least multiplier of {budget!r} undecided")
-        return self.proved.ranges[condition]
 
 
 def solve_exactly(
-    problem: Problem,
+    problem: Formulation,
     *,
     solver: str | None = None,
     time_limit: float | None = None,
     near: Sequence[float] | None = None,
     greatest_multipliers: bool = False,
-) -> ExactSolution:
+) -> Answer:
     """`Problem.solve`, keeping the exact numbers.
 
     `near` holds coefficients and then an intercept. It replaces the start, so no solver is called.
     """
-    name = solver_name(solver)
-    seconds = None if time_limit is None else nearest_float(non_negative(time_limit, "time_limit"))
-    start = None if near is None else Estimate([arb(float(value)) for value in near])
-    # Holding the lock throughout also guards the losses' caches and CVXPY's own globals.
-    with precision(128), time_limited(seconds):
-        statement, surcharge = problem.statement, ZERO
+    name, reading, loss = solver_name(solver), problem.reading, problem.loss
+    program, count = reading.program, loss.n_columns
+    budgets = [
+        reading.condition_of(k)
+        for k, place in enumerate(problem.places)
+        if isinstance(problem.constraints[place], Budget)
+    ]
+    with solving(time_limit):
         verdicts: list[bool | None] = []
+        surcharge, left_out = ZERO, set[int]()
         if not problem.is_convex:
             best = _search(problem)
-            statement, verdicts = best.statement(statement), [best.alone]
-            surcharge = l0_terms(problem)[0] * len(best.fit.support)
-        proved, rounded = _prove(problem, statement, name, start, greatest_multipliers)
-        objective = proved.optimum.value + surcharge
+            left_out, verdicts = set(range(count)) - set(best.fit.support), [best.alone]
+            program = program.holding(dict.fromkeys(left_out, ZERO))
+            surcharge = problem.l0_terms[0] * len(best.fit.support)
+        try:
+            start = None if near is None else near[: count + loss.intercept]
+            proved = prove(program, name, start, budgets, greatest_multipliers)
+        except Contradiction as found:
+            raise refusals.infeasible(found, problem) from None
+        except Descending as found:
+            raise refusals.no_minimizer(found.direction, loss) from None
+        except Unproved as stop:
+            raise refusals.unproved(stop, loss) from None
+
+        objective = proved.value + surcharge
         verdicts.append(proved.unique)
-        unique = False if False in verdicts else None if None in verdicts else True
-        solution = _solution(problem, proved, rounded, objective, unique)
-        return ExactSolution(problem, solution, proved, objective)
+        solution = Solution(
+            coef=proved.floats[:count].copy(),
+            intercept=float(proved.floats[count]) if loss.intercept else 0.0,
+            objective=closest(objective),
+            status=proved.status,
+            error_bound=proved.error_bound,
+            reason=why_bounded(proved, [*loss.names, "the intercept", "lam"]),
+            unique=False if False in verdicts else None if None in verdicts else True,
+            lam=proved.lam,
+            multipliers=_multipliers(problem, proved, left_out),
+            problem=problem,
+        )
+        return Answer(problem, solution, reading, proved, objective, budgets)
 
 
-def l0_terms(problem: Problem) -> tuple[fmpq, int]:
-    """The price of a non-zero coefficient, and the most that there may be."""
-    prices = [p.exact_lam for p in problem.penalties if not p.regularizer.is_convex]
-    limits = [int(b.exact_C.floor()) for b in problem.budgets if not b.regularizer.is_convex]
-    return sum(prices, ZERO), min([*limits, problem.loss.n_columns])
+def _multipliers(problem: Formulation, proved: Proved, left_out: set[int]) -> tuple[Any, ...]:
+    duals = list(zip(problem.places, dual_values(problem.reading, proved, left_out), strict=True))
+    return tuple(
+        constraint.multipliers([dual for place, dual in duals if place == k], problem.loss.names)
+        if proved.duals is not None or isinstance(constraint, Budget)
+        else None
+        for k, constraint in enumerate(problem.constraints)
+    )
 
 
-def _search(problem: Problem) -> Best:
-    statement, (price, most) = problem.statement, l0_terms(problem)
+def subset_fits(problem: Formulation) -> SubsetFits:
+    return SubsetFits(problem.program, problem.loss.n_columns, Prover(Newton()).solve)
+
+
+def _search(problem: Formulation) -> Best:
+    fits, (price, most) = subset_fits(problem), problem.l0_terms
     try:
-        best = best_subset(statement, price, most)
-        if best is None:
-            solve(replace(statement.on(range(statement.size)), loss=None))
-            sizes = range(most + 1, problem.loss.n_columns + 1)
-            least = next(k for k in sizes if best_subset(statement, ZERO, k) is not None)
-            raise refusals.too_few_columns(least, statement, problem.constraints)
-    except Contradiction as found:
-        raise refusals.infeasible(
-            found, statement, problem.constraints, range(statement.size)
-        ) from None
+        best = best_subset(fits, price, most)
     except Unfinished as stop:
         raise refusals.unfinished(stop, problem.loss) from None
-    except (OutOfTime, Undecided):
-        raise NotCertifiedError("no subset within the L0 budget is feasible") from None
-    if best.fit.separated is not None:
-        columns = [*best.fit.subset, *range(problem.loss.n_columns, statement.size)]
-        raise refusals.no_minimizer(best.fit.separated, problem.loss, columns)
+    if best is None:
+        raise _why_no_subset(problem, fits, most)
+    if best.fit.unattained is not None:
+        steps = dict(
+            zip([*best.fit.subset, *fits.uncounted], best.fit.unattained.direction, strict=False)
+        )
+        raise refusals.no_minimizer(
+            [steps.get(j, ZERO) for j in range(fits.program.size)], problem.loss
+        )
     return best
 
 
-def _prove(
-    problem: Problem, statement: Statement, solver: str, start: Estimate | None, greatest: bool
-) -> tuple[Proved, Rounded]:
-    owners = statement.condition_owners
-    budgets = [i for i, owner in enumerate(owners) if problem.constraints[owner].kind == "budget"]
-    working, best = None, None
-    reason = "a tie could not be decided at the highest precision"
+def _why_no_subset(problem: Formulation, fits: SubsetFits, most: int) -> Exception:
     try:
-        working = WorkingSet(statement, solver, start)
-        for attempt, proved in enumerate(proofs(statement, working, budgets, greatest)):
-            best = proved, round_answer(proved, budgets)
-            if not best[1].undecided or attempt >= 3:
-                break
+        Prover(Newton()).solve(replace(problem.program, cost=Function()))
+        sizes = range(most + 1, fits.count + 1)
+        least = next(k for k in sizes if best_subset(fits, ZERO, k) is not None)
     except Contradiction as found:
-        assert working is not None
-        raise refusals.infeasible(found, statement, problem.constraints, working.columns) from None
-    except Separated as found:
-        assert working is not None
-        raise refusals.no_minimizer(found, problem.loss, working.columns) from None
-    except OutOfTime:
-        reason = "the time limit was reached"
-    except Undecided:
-        pass
-    if best is not None and np.isfinite(best[1].point).all():
-        return best
-    if best is not None:
-        reason = "a coefficient is beyond the range of float64; rescale X or y"
-    point = np.zeros(problem.loss.n_columns + 1)
-    if working is not None and working.estimate.point:
-        point[working.columns] = [float(value) for value in working.estimate.point]
-    raise NotCertifiedError(f"no answer is proved: {reason}", point[:-1], float(point[-1]))
-
-
-def _solution(
-    problem: Problem, proved: Proved, rounded: Rounded, objective: Number, unique: bool | None
-) -> Solution:
-    loss = problem.loss
-    labels = [*loss.names, "the intercept", "lam"]
-    doubtful = ", ".join(labels[j] for j in rounded.undecided)
-    return Solution(
-        coef=rounded.point[: loss.n_columns].copy(),
-        intercept=float(rounded.point[-1]) if loss.intercept else 0.0,
-        objective=closest(objective),
-        status="bounded" if doubtful else "exact",
-        error_bound=rounded.error_bound,
-        reason=f"too close to midway between two floats to round: {doubtful}" if doubtful else None,
-        unique=unique,
-        lam=rounded.lam,
-        multipliers=multipliers_of(proved, problem.constraints),
-        problem=problem,
-    )
+        return refusals.infeasible(found, problem)
+    except (OutOfTime, Undecided, Unfinished):
+        return NotCertifiedError("no subset within the L0 budget is feasible")
+    return refusals.too_few_columns(least, problem)

@@ -75,6 +75,32 @@ class ExactMatrix:
         exact = None if self.rationals is None else self.rationals[index]
         return ExactMatrix(self.scaled[index], self.exponents, exact)
 
+    def beside(self, columns: Integers, other: ExactMatrix, signs: Floats) -> ExactMatrix:
+        """A copy of these columns and then `other`, with each row times its sign."""
+        is_run = len(columns) and (np.diff(columns) == 1).all()
+        index = slice(columns[0], columns[-1] + 1) if is_run else columns  # A slice copies nothing.
+        if self.rationals is not None or other.rationals is not None:
+            whole = np.hstack([self.columns(columns.tolist()).entries(), other.entries()])
+            return ExactMatrix.stack([whole * signs.astype(int).astype(object)[:, None]])
+        if self.is_sparse or other.is_sparse:
+            blocks = map(sparse.csc_array, (self.scaled[:, index], other.scaled))
+            scaled = sparse.hstack(list(blocks), "csc")
+            scaled.data *= signs[scaled.indices]
+        else:
+            scaled = np.hstack([self.scaled[:, index], other.scaled])
+            scaled *= signs[:, None]
+        return ExactMatrix(scaled, np.concatenate([self.exponents[index], other.exponents]))
+
+    def non_zeros(self) -> tuple[Integers, Integers, Any]:
+        """The rows, columns and exact values of the unscaled matrix's non-zeros, row by row."""
+        if self.is_sparse:
+            stored = sparse.coo_array(sparse.csr_array(self.floats()))
+            kept = stored.data != 0
+            return stored.row[kept].astype(int), stored.col[kept].astype(int), stored.data[kept]
+        values = self.exact()
+        rows, columns = np.nonzero(values)
+        return rows, columns, values[rows, columns]
+
     def floats(self) -> Any:
         """The matrix itself, unscaled, in the nearest floats."""
         if self.rationals is not None:
@@ -84,6 +110,10 @@ class ExactMatrix:
         matrix = self.scaled.copy()
         matrix.data = np.ldexp(matrix.data, np.repeat(self.exponents, np.diff(matrix.indptr)))
         return matrix
+
+    def exact(self) -> Any:
+        """The matrix itself, unscaled: in floats if they hold it, and otherwise in rationals."""
+        return self.floats() if self.rationals is None else self.entries()
 
     def entries(self) -> Objects:
         """The matrix itself, unscaled, in rationals. This is slow on a large one."""
@@ -131,11 +161,27 @@ class ExactMatrix:
 
     def transposed_times(self, vector: Sequence[int]) -> tuple[list[int], int]:
         """Sᵀ·v, as integers and their denominator."""
+        if self.is_sparse:
+            values, denominator = ExactMatrix(self.scaled.data, self.exponents).integers
+            return self._column_sums(values, np.array(vector, dtype=object)).tolist(), denominator
         if self._slices_well:
             values, bits = products.transposed_times(self.scaled, vector)
             return values, 1 << bits
         product = fmpz_mat(1, len(vector), list(vector)) * self._flint
         return [int(entry) for entry in product.entries()], self.integers[1]
+
+    def _column_sums(self, stored: Objects, factors: Objects) -> Objects:
+        """Of a sparse matrix: each stored entry's stand-in, times its row's factor."""
+        running = np.cumsum(stored * factors[self.scaled.indices])
+        return np.diff(np.append(np.zeros(1, object), running)[self.scaled.indptr])
+
+    def combined(self, factors: ExactMatrix) -> list[fmpq]:
+        """The sum of the unscaled rows, each times its entry in a column of `factors`."""
+        integers, extra = factors.integers
+        totals, denominator = self.transposed_times(integers[:, 0].tolist())
+        shifts = (self.exponents + factors.exponents[0]).tolist()
+        pairs = zip(_over(totals, denominator * extra), shifts, strict=True)
+        return [entry * power_of_two(shift) for entry, shift in pairs]
 
     def gram(self, weights: ExactMatrix | None = None) -> tuple[fmpz_mat, int]:
         """SᵀWS, as integers and their denominator. W is the scaled column `weights`."""
@@ -155,13 +201,8 @@ class ExactMatrix:
         ones = np.ones((self.shape[0], 1), dtype=object)
         factors, extra = (ones, 1) if weights is None else weights.integers
         if self.is_sparse:
-            stored = ExactMatrix(self.scaled.data, self.exponents)
-            values, denominator = stored.integers
-            weighted = values * factors[self.scaled.indices, 0]
-            ends = self.scaled.indptr
-            sums = [
-                np.diff(np.append(0, np.cumsum(x))[ends]) for x in (weighted, weighted * values)
-            ]
+            values, denominator = ExactMatrix(self.scaled.data, self.exponents).integers
+            sums = [self._column_sums(x, factors[:, 0]) for x in (values, values * values)]
             return _over(sums[0], denominator * extra), _over(sums[1], denominator**2 * extra)
         totals, denominator = self.transposed_times(factors[:, 0].tolist())
         first = _over(totals, denominator * extra)
@@ -170,6 +211,15 @@ class ExactMatrix:
             return first, _over(squares, 1 << bits)
         values, denominator = self.integers
         return first, _over((values * values * factors).sum(axis=0), denominator**2 * extra)
+
+
+def float_gram(matrix: Floats, weights: Floats | None) -> Floats:
+    """MᵀWM in floats, without a copy of M."""
+    if weights is None:
+        return matrix.T @ matrix
+    roots = np.sqrt(weights)[:, None]
+    blocks = (matrix[rows] * roots[rows] for rows in products.row_blocks(matrix, 1 << 18))
+    return sum((block.T @ block for block in blocks), np.zeros((matrix.shape[1],) * 2))
 
 
 def _column(weights: ExactMatrix | None) -> Floats | None:

@@ -1,14 +1,15 @@
 """Real numbers that are known exactly, though not as rationals.
 
-A `Real` is a polynomial, with rational coefficients, in *atoms*. An atom is one real number, such
+A `Real` is a polynomial, with rational coefficients, in *symbols*. A symbol is one real number, such
 as √2 or a coordinate of the zero of a system of equations. Its `Source` can enclose it in balls
-as narrow as we like, and may know exact relations between its atoms. A ball decides that a number
+as narrow as we like, and may know exact relations between its symbols. A ball decides that a number
 is not zero. That it is zero follows only from the relations.
 """
 
 from __future__ import annotations
 
 import itertools
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeAlias
@@ -35,7 +36,7 @@ class Undecided(Exception):
 
 
 class Source(ABC):
-    """The origin of some atoms. It may depend on older sources only."""
+    """The origin of some symbols. It may depend on older sources only."""
 
     #: Whether `simplify` can be slow enough that much narrower balls should be tried first.
     simplifies_slowly = False
@@ -43,20 +44,20 @@ class Source(ABC):
     def __init__(self) -> None:
         self.serial = next(_serial)
 
-    def atom(self, index: int) -> Real:
-        return Real({(Atom(self, index),): ONE})
+    def symbol(self, index: int) -> Real:
+        return Real({(Symbol(self, index),): ONE})
 
     @abstractmethod
     def enclose(self, index: int, bits: int) -> arb:
-        """A ball that holds the atom, and shrinks to it as `bits` grows."""
+        """A ball that holds the symbol, and shrinks to it as `bits` grows."""
 
     @abstractmethod
     def simplify(self, number: Real, effort: int) -> Number:
         """The same number, rewritten by the relations that `effort` pays for."""
 
 
-class Atom:
-    """One number from a source. Atoms are equal only if they are the same object."""
+class Symbol:
+    """One number from a source. Symbols are equal only if they are the same object."""
 
     __slots__ = ("index", "serial", "source")
 
@@ -64,11 +65,11 @@ class Atom:
         self.source, self.index, self.serial = source, index, next(_serial)
 
 
-Monomial: TypeAlias = tuple[Atom, ...]
+Monomial: TypeAlias = tuple[Symbol, ...]
 
 
 class Real:
-    """A polynomial in atoms that is not constant. Constants are plain `fmpq`."""
+    """A polynomial in symbols that is not constant. Constants are plain `fmpq`."""
 
     __slots__ = ("terms",)
 
@@ -110,8 +111,8 @@ class Real:
 Number: TypeAlias = Real | fmpq
 
 
-def _age(atom: Atom) -> int:
-    return atom.serial
+def _age(symbol: Symbol) -> int:
+    return symbol.serial
 
 
 def terms_of(number: Number) -> dict[Monomial, fmpq]:
@@ -137,15 +138,15 @@ def is_plain_zero(number: Number) -> bool:
 
 
 def evaluate(number: Number, value_of: Any) -> arb:
-    """A ball that holds the number, given a function that encloses each atom."""
+    """A ball that holds the number, given a function that encloses each symbol."""
     if not isinstance(number, Real):
         return arb(number)
     result = None
     for monomial, factor in number.terms.items():
         bare = factor is ONE and monomial
         term = value_of(monomial[0]) if bare else arb(factor)
-        for atom in monomial[1:] if bare else monomial:
-            term *= value_of(atom)
+        for symbol in monomial[1:] if bare else monomial:
+            term *= value_of(symbol)
         result = term if result is None else result + term
     return result
 
@@ -153,11 +154,11 @@ def evaluate(number: Number, value_of: Any) -> arb:
 def enclose(number: Number, bits: int) -> arb:
     """A ball that holds the number, and shrinks to it as `bits` grows."""
     with precision(bits + GUARD_BITS):
-        return evaluate(number, lambda atom: atom.source.enclose(atom.index, bits))
+        return evaluate(number, lambda symbol: symbol.source.enclose(symbol.index, bits))
 
 
 def _sources(number: Number) -> set[Source]:
-    return {atom.source for monomial in terms_of(number) for atom in monomial}
+    return {symbol.source for monomial in terms_of(number) for symbol in monomial}
 
 
 def simplify(number: Number, effort: int, before: Source | None = None) -> Number:
@@ -216,6 +217,21 @@ def nearest(number: Number, max_bits: int = MAX_BITS) -> float:
             if (value := round_ball(look)) is not None:
                 return value
     raise Undecided
+
+
+def rounded(number: Number | None) -> tuple[float, bool]:
+    """The nearest float, or else one of the two; and whether that was decided. None is ∞."""
+    if number is None:
+        return math.inf, True
+    try:
+        return nearest(number), True
+    except Undecided:
+        with precision(128):
+            return float(approximate(number, 1024)) + 0.0, False
+
+
+def closest(number: Number | None) -> float:
+    return rounded(number)[0]
 
 
 def approximate(number: Number, bits: int = FIRST_BITS) -> arb:

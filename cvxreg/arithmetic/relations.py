@@ -5,20 +5,20 @@ from collections.abc import Iterable
 from flint import fmpq_mat
 
 from .matrix import echelon
-from .real import Atom, Monomial, Number, Real, Source, from_terms, terms_of, total
+from .real import Monomial, Number, Real, Source, Symbol, from_terms, terms_of, total
 from .rounding import ONE
 
 
 class Relations:
-    """Rules for rewriting the atoms of one source, which never change a number's value.
+    """Rules for rewriting the symbols of one source, which never change a number's value.
 
     Each rule is a rational combination of the given zeros, found by exact elimination. It defines
-    an atom, or a product, by simpler terms. The rules are sound but need not be complete.
+    a symbol, or a product, by simpler terms. The rules are sound but need not be complete.
     """
 
     def __init__(self, source: Source, zeros: Iterable[Number]) -> None:
         self._source = source
-        self._atoms: dict[Atom, Number] = {}
+        self._symbols: dict[Symbol, Number] = {}
         self._products: dict[Monomial, Number] = {}
         pending = [zero for zero in zeros if isinstance(zero, Real)]
         while pending:
@@ -26,34 +26,34 @@ class Relations:
             linear = [zero for zero in pending if max(map(len, zero.terms)) == 1]
             waiting = [zero for zero in pending if max(map(len, zero.terms)) > 1] if linear else []
             rules = self._eliminate(linear or pending)
-            atoms = {m[0]: value for m, value in rules.items() if len(m) == 1}
+            symbols = {m[0]: value for m, value in rules.items() if len(m) == 1}
             self._products = {m: value for m, value in rules.items() if len(m) > 1}
-            if not atoms and not waiting:
+            if not symbols and not waiting:
                 break
-            self._atoms = {a: _substitute(v, atoms) for a, v in self._atoms.items()} | atoms
-            # With these atoms defined, a product may turn linear and define more.
+            self._symbols = {a: _substitute(v, symbols) for a, v in self._symbols.items()} | symbols
+            # With these symbols defined, a product may turn linear and define more.
             rest = [
-                _substitute(from_terms({m: ONE}) - value, atoms)
+                _substitute(from_terms({m: ONE}) - value, symbols)
                 for m, value in self._products.items()
             ]
-            rest += [_substitute(zero, atoms) for zero in waiting]
+            rest += [_substitute(zero, symbols) for zero in waiting]
             pending, self._products = [zero for zero in rest if isinstance(zero, Real)], {}
 
     def rewrite(self, number: Real) -> Number:
-        terms = terms_of(_substitute(number, self._atoms))
+        terms = terms_of(_substitute(number, self._symbols))
         return total(
             self._products[m] * factor if m in self._products else from_terms({m: factor})
             for m, factor in terms.items()
         )
 
     def _is_own(self, monomial: Monomial) -> bool:
-        return any(atom.source is self._source for atom in monomial)
+        return any(symbol.source is self._source for symbol in monomial)
 
     def _eliminate(self, zeros: list[Real]) -> dict[Monomial, Number]:
-        """Solve for the most complicated terms: our own products, then our own atoms."""
+        """Solve for the most complicated terms: our own products, then our own symbols."""
         monomials = sorted(
             {monomial for zero in zeros for monomial in zero.terms},
-            key=lambda m: (self._is_own(m), len(m), [atom.serial for atom in m]),
+            key=lambda m: (self._is_own(m), len(m), [symbol.serial for symbol in m]),
             reverse=True,
         )
         position = {monomial: j for j, monomial in enumerate(monomials)}
@@ -68,12 +68,14 @@ class Relations:
         }
 
 
-def _substitute(number: Number, definitions: dict[Atom, Number]) -> Number:
+def _substitute(number: Number, definitions: dict[Symbol, Number]) -> Number:
     terms = []
     for monomial, factor in terms_of(number).items():
-        term = from_terms({tuple(atom for atom in monomial if atom not in definitions): factor})
-        for atom in monomial:
-            if atom in definitions:
-                term = definitions[atom] * term
+        term = from_terms(
+            {tuple(symbol for symbol in monomial if symbol not in definitions): factor}
+        )
+        for symbol in monomial:
+            if symbol in definitions:
+                term = definitions[symbol] * term
         terms.append(term)
     return total(terms)

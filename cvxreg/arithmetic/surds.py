@@ -24,12 +24,12 @@ class _SquareRoots(Source):
         terms: list[Number] = []
         for monomial, factor in number.terms.items():
             kept: list = []
-            for atom in monomial:
-                if atom.source is self and kept and kept[-1] is atom:
+            for symbol in monomial:
+                if symbol.source is self and kept and kept[-1] is symbol:
                     kept.pop()
-                    factor = factor * self.radicands[atom.index]
+                    factor = factor * self.radicands[symbol.index]
                 else:
-                    kept.append(atom)
+                    kept.append(symbol)
             terms.append(Real({tuple(kept): factor}) if kept else factor)
         return total(terms)
 
@@ -46,18 +46,18 @@ def _signature(number: int) -> tuple[int, ...]:
 
 
 def square_roots(values: Sequence[fmpq]) -> list[Number]:
-    """The square roots. Those with a rational ratio share an atom, so that ties show."""
+    """The square roots. Those with a rational ratio share a symbol, so that ties show."""
     source = _SquareRoots()
     classes: dict[tuple[int, ...], list[tuple[int, Number]]] = {_signature(1): [(1, ONE)]}
 
     def root(value: fmpq) -> Number:
         whole = int(value.p * value.q)  # √(p/q) = √(pq) / q
         known = classes.setdefault(_signature(whole), [])
-        for radicand, atom in known:
+        for radicand, symbol in known:
             common = math.isqrt(whole * radicand)
             if common * common == whole * radicand:
-                return atom * fmpq(common, radicand * value.q)
-        known.append((whole, source.atom(len(source.radicands))))
+                return symbol * fmpq(common, radicand * value.q)
+        known.append((whole, source.symbol(len(source.radicands))))
         source.radicands.append(whole)
         return known[-1][1] * fmpq(1, value.q)
 

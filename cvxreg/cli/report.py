@@ -54,10 +54,11 @@ def multipliers(problem: Problem, solution: Solution) -> Iterator[Multiplier]:
         elif isinstance(constraint, Linear):
             pairs = list(zip(constraint.row_formulas(names), values, strict=True))
         else:
-            limits = constraint.limits(problem.loss)
             if isinstance(constraint, Zero):
                 forces = dict(zip(constraint.positions(names), values, strict=True))
+                limits: Any = dict.fromkeys(forces, (0, 0))
             else:
+                limits = constraint.pairs(names)
                 forces = {j: force for j, force in enumerate(values) if force}
             pairs = [(between_text(f"θ[{names[j]}]", *limits[j]), f) for j, f in forces.items()]
         for text, value in pairs:

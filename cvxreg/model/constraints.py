@@ -5,37 +5,34 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
 from flint import fmpq
 from scipy import sparse
 
-from ..arithmetic.real import as_rational
-from ..arithmetic.rounding import ZERO, nearest_float
+from ..arithmetic.matrix import ExactMatrix
+from ..arithmetic.rounding import ZERO, Floats
+from ..arithmetic.vectors import vector
 from ..errors import InputError
 from .columns import PerColumn, as_column, as_mapping, position
+from .containers import as_frame
 from .frozen import Frozen
-from .inputs import exact_array, is_frame, non_negative, plain, raw_array, show
-from .separable import Condition, Separable, non_zero
+from .inputs import exact_array, non_negative, plain, raw_array, show
+from .variables import Columns, Measure, Variables
 
-if TYPE_CHECKING:
-    from .formulation import Variables
-    from .losses.base import Loss
-    from .regularizers.base import Regularizer
-
-Limits = dict[int, tuple[fmpq | None, fmpq | None]]
+Pair = tuple[fmpq | None, fmpq | None]
 
 
 class Constraint(Frozen, ABC):
-    """A convex set, given exactly as limits on single coefficients and conditions on several."""
+    """A set of coefficients."""
 
     #: The name in saved files.
     kind: str
 
     @abstractmethod
-    def expressions(self, variables: Variables, loss: Loss) -> list[cp.Constraint]:
+    def expressions(self, variables: Variables, loss: Columns) -> list[cp.Constraint]:
         """The constraint in CVXPY."""
 
     @abstractmethod
@@ -46,11 +43,17 @@ class Constraint(Frozen, ABC):
     def arguments(self) -> dict[str, Any]:
         """Constructor arguments that give this constraint again, exactly."""
 
-    def limits(self, loss: Loss) -> Limits:
-        return {}
+    @abstractmethod
+    def multipliers(self, duals: list[Floats], names: Sequence[str]) -> Any:
+        """From the dual values of its `expressions`: positive where an upper limit binds."""
 
-    def conditions(self, loss: Loss) -> list[Condition]:
-        return []
+    @property
+    def is_convex(self) -> bool:
+        return True
+
+    def part(self, expression: int, entry: int, names: Sequence[str]) -> str:
+        """The formula of one entry of one of its `expressions`."""
+        return self.formula(names)
 
     def __repr__(self) -> str:
         given = (f"{k}={v!r}" for k, v in self.arguments().items() if v is not None)
@@ -62,18 +65,20 @@ class Budget(Constraint):
 
     kind = "budget"
 
-    def __init__(self, regularizer: Regularizer, C: Any) -> None:
+    def __init__(self, regularizer: Measure, C: Any) -> None:
         self.regularizer = regularizer
         self.exact_C = non_negative(C, "the budget C")
         self.C = plain(self.exact_C)
 
-    def expressions(self, variables: Variables, loss: Loss) -> list[cp.Constraint]:
-        return [self.regularizer.expression(variables, loss) <= nearest_float(self.exact_C)]
+    def expressions(self, variables: Variables, loss: Columns) -> list[cp.Constraint]:
+        return [self.regularizer.expression(variables, loss) <= variables.number(self.exact_C)]
 
-    def conditions(self, loss: Loss) -> list[Condition]:
-        if not self.regularizer.is_convex:
-            return []
-        return [Condition(self.regularizer.convex_part(loss), None, self.exact_C)]
+    def multipliers(self, duals: list[Floats], names: Sequence[str]) -> float | None:
+        return float(duals[0][0]) if duals and not np.isnan(duals[0][0]) else None
+
+    @property
+    def is_convex(self) -> bool:
+        return self.regularizer.is_convex
 
     def formula(self, names: Sequence[str]) -> str:
         return f"{self.regularizer.formula()} ≤ {show(self.exact_C)}"
@@ -103,11 +108,12 @@ class Zero(Constraint):
     def positions(self, names: Sequence[str]) -> list[int]:
         return [position(column, names, "Zero's columns") for column in self.columns]
 
-    def expressions(self, variables: Variables, loss: Loss) -> list[cp.Constraint]:
+    def expressions(self, variables: Variables, loss: Columns) -> list[cp.Constraint]:
         return [variables.coef[self.positions(loss.names)] == 0] if self.columns else []
 
-    def limits(self, loss: Loss) -> Limits:
-        return dict.fromkeys(self.positions(loss.names), (ZERO, ZERO))
+    def multipliers(self, duals: list[Floats], names: Sequence[str]) -> Floats:
+        spots = np.array(self.positions(names), dtype=int)
+        return np.bincount(spots, duals[0], len(names))[spots] if duals else np.zeros(0)
 
     def formula(self, names: Sequence[str]) -> str:
         spots = sorted(set(self.positions(names)))
@@ -141,26 +147,43 @@ class _Between(Constraint):
         sides = {"lower": self._lower, "upper": self._upper}
         return {side: None if limit is None else limit.given for side, limit in sides.items()}
 
-    def _pairs(self, names: Sequence[str]) -> list[tuple[Any, Any]]:
+    @abstractmethod
+    def pairs(self, names: Sequence[str]) -> list[Pair]:
+        """The lower and upper limit of each thing. None is no limit."""
+
+    def _resolved(self, names: Sequence[str]) -> list[Pair]:
         lower, upper = (
             [None] * len(names) if limit is None else limit.resolve(names, None)
             for limit in (self._lower, self._upper)
         )
         return list(zip(lower, upper, strict=True))
 
+    def _between(
+        self, values: cp.Expression, variables: Variables, loss: Columns
+    ) -> list[cp.Constraint]:
+        pairs, found = self.pairs(loss.names), []
+        for side, index in _sides(pairs):
+            limits = variables.vector(pairs[i][side > 0] for i in index)
+            some = values if len(index) == len(pairs) else values[index]
+            found.append(some <= limits if side > 0 else some >= limits if side else some == limits)
+        return found
 
-def _between(values: cp.Expression, pairs: list[tuple[Any, Any]]) -> list[cp.Constraint]:
-    def pick(rows: list[int], side: int) -> Any:
-        return np.array([nearest_float(pairs[i][side]) for i in rows])
+    def multipliers(self, duals: list[Floats], names: Sequence[str]) -> Floats:
+        pairs = self.pairs(names)
+        forces = np.zeros(len(pairs))
+        for (side, index), dual in zip(_sides(pairs), duals, strict=True):
+            forces[index] += -dual if side < 0 else dual
+        return forces
 
-    equal = [i for i, (low, high) in enumerate(pairs) if low is not None and low == high]
-    above = [i for i, (low, high) in enumerate(pairs) if low is not None and low != high]
-    below = [i for i, (low, high) in enumerate(pairs) if high is not None and low != high]
-    return (
-        ([values[equal] == pick(equal, 0)] if equal else [])
-        + ([values[above] >= pick(above, 0)] if above else [])
-        + ([values[below] <= pick(below, 1)] if below else [])
-    )
+
+def _sides(pairs: list[Pair]) -> list[tuple[int, list[int]]]:
+    """The things that are fixed (0), that have a lower limit (-1), and that have an upper (1)."""
+    sides = {
+        0: [i for i, (low, high) in enumerate(pairs) if low is not None and low == high],
+        -1: [i for i, (low, high) in enumerate(pairs) if low is not None and low != high],
+        1: [i for i, (low, high) in enumerate(pairs) if high is not None and low != high],
+    }
+    return [(side, index) for side, index in sides.items() if index]
 
 
 def _theta(name: str) -> str:
@@ -190,14 +213,14 @@ class Bounds(_Between):
     def __init__(self, lower: Any = None, upper: Any = None) -> None:
         super().__init__(lower, upper)
 
-    def expressions(self, variables: Variables, loss: Loss) -> list[cp.Constraint]:
-        return _between(variables.coef, self._pairs(loss.names))
+    def expressions(self, variables: Variables, loss: Columns) -> list[cp.Constraint]:
+        return self._between(variables.coef, variables, loss)
 
-    def limits(self, loss: Loss) -> Limits:
-        return dict(enumerate(self._pairs(loss.names)))
+    def pairs(self, names: Sequence[str]) -> list[Pair]:
+        return self._resolved(names)
 
     def formula(self, names: Sequence[str]) -> str:
-        pairs = self._pairs(names)
+        pairs = self.pairs(names)
         if all(pair == pairs[0] for pair in pairs):
             return between_text("θ", *pairs[0])
         limited = [(n, pair) for n, pair in zip(names, pairs, strict=True) if pair != (None, None)]
@@ -223,30 +246,28 @@ class Linear(_Between):
                 )
         super().__init__(*(np.array(x) if hasattr(x, "iloc") else x for x in (lower, upper)))
 
-    def expressions(self, variables: Variables, loss: Loss) -> list[cp.Constraint]:
-        rows = [row.resolve(loss.names, ZERO) for row in self._rows]
-        A = np.array([[nearest_float(entry) for entry in row] for row in rows])
-        return _between(A @ variables.coef, self._pairs([""] * len(rows))) if rows else []
+    def expressions(self, variables: Variables, loss: Columns) -> list[cp.Constraint]:
+        if not self._rows:
+            return []
+        A = ExactMatrix.stack(
+            [vector(x for row in self.rows(loss.names) for x in row).reshape(len(self._rows), -1)]
+        )
+        return self._between(variables.constant(A) @ variables.coef, variables, loss)
 
-    def conditions(self, loss: Loss) -> list[Condition]:
-        return self._conditions(loss.names)
+    def rows(self, names: Sequence[str]) -> list[list[fmpq]]:
+        return [row.resolve(names, ZERO) for row in self._rows]
 
-    def _conditions(self, names: Sequence[str]) -> list[Condition]:
-        return [
-            Condition(Separable(non_zero(enumerate(row.resolve(names, ZERO)))), *pair)
-            for row, pair in zip(self._rows, self._pairs([""] * len(self._rows)), strict=True)
-        ]
+    def pairs(self, names: Sequence[str]) -> list[Pair]:
+        return self._resolved([""] * len(self._rows))
+
+    def part(self, expression: int, entry: int, names: Sequence[str]) -> str:
+        pairs = self.pairs(names)
+        i = _sides(pairs)[expression][1][entry]
+        return _row_formula(self._rows[i].resolve(names, ZERO), pairs[i], names)
 
     def row_formulas(self, names: Sequence[str]) -> list[str]:
-        texts = []
-        for row in self._conditions(names):
-            terms = [
-                ("+ " if a > 0 else "− ") + ("" if abs(a) == 1 else f"{show(abs(a))}·") + _theta(n)
-                for n, a in ((names[j], as_rational(a)) for j, a in row.function.linear.items())
-            ]
-            text = _listing(terms, " ").removeprefix("+ ") or "0"
-            texts.append(between_text(text, row.lower, row.upper))
-        return texts
+        rows = zip(self.rows(names), self.pairs(names), strict=True)
+        return [_row_formula(row, pair, names) for row, pair in rows]
 
     def formula(self, names: Sequence[str]) -> str:
         return _listing(self.row_formulas(names), ", ")
@@ -255,16 +276,27 @@ class Linear(_Between):
         return {"A": [row.given for row in self._rows]} | super().arguments()
 
 
+def _row_formula(row: Sequence[fmpq], pair: Pair, names: Sequence[str]) -> str:
+    terms = [
+        ("+ " if a > 0 else "− ") + ("" if abs(a) == 1 else f"{show(abs(a))}·") + _theta(name)
+        for name, a in zip(names, row, strict=True)
+        if a
+    ]
+    return between_text(_listing(terms, " ").removeprefix("+ ") or "0", *pair)
+
+
 def _rows_of(A: Any) -> Sequence[Any]:
-    if as_mapping(A) is not None:
+    frame = as_frame(A)
+    if frame is None and as_mapping(A) is not None:
         return [A]
     if isinstance(A, list | tuple) and A and all(as_mapping(row) is not None for row in A):
         return A
-    matrix = exact_array(A.toarray() if sparse.issparse(A) else A, "Linear's A")
+    matrix = exact_array(A, "Linear's A")
+    matrix = matrix.toarray() if sparse.issparse(matrix) else matrix
     if matrix.ndim not in (1, 2):
         raise InputError(f"Linear's A must be a matrix or one row, but has shape {matrix.shape}")
-    if is_frame(A) and all(isinstance(name, str) for name in A.columns):
-        if len(set(A.columns)) < len(A.columns):
+    if frame is not None and all(isinstance(name, str) for name in frame.labels):
+        if len(set(frame.labels)) < len(frame.labels):
             raise InputError("Linear's A names the same column twice")
-        return [dict(zip(A.columns, row, strict=True)) for row in matrix]
+        return [dict(zip(frame.labels, row, strict=True)) for row in matrix]
     return list(np.atleast_2d(matrix))

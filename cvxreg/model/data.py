@@ -9,9 +9,7 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from ..arithmetic.float_bounds import inflate
 from ..arithmetic.matrix import ExactMatrix
-from ..arithmetic.products import row_blocks
 from ..arithmetic.rounding import Floats, power_of_two
 from ..errors import InputError
 from .inputs import exact_array, one_per_row, require_non_negative
@@ -79,23 +77,3 @@ class Data:
             (square / total - (first / total) ** 2) * power_of_two(2 * exponent)
             for first, square, exponent in zip(sums, squares, self.matrix.exponents, strict=True)
         ]
-
-    @cached_property
-    def column_norms(self) -> Floats:
-        """Upper bounds on the scaled columns' Euclidean norms."""
-        scaled = self.matrix.scaled
-        squares = (
-            scaled.multiply(scaled).sum(axis=0)
-            if self.matrix.is_sparse
-            else np.einsum("ij,ij->j", scaled, scaled)
-        )
-        return inflate(np.sqrt(inflate(squares, scaled.shape[0])))
-
-
-def float_gram(matrix: Floats, weights: Floats | None) -> Floats:
-    """MᵀWM in floats, without a copy of M."""
-    if weights is None:
-        return matrix.T @ matrix
-    roots = np.sqrt(weights)[:, None]
-    blocks = (matrix[rows] * roots[rows] for rows in row_blocks(matrix, 1 << 18))
-    return sum((block.T @ block for block in blocks), np.zeros((matrix.shape[1],) * 2))

@@ -1,49 +1,126 @@
-"""The problem, written in CVXPY:
+"""A problem of named terms, written in CVXPY:
 
     minimize    loss(θ, b) + Σ λ·r(θ)
     subject to  r(θ) ≤ C,   θⱼ = 0,   lower ≤ Aθ ≤ upper
 
-Each loss, regularizer and constraint gives its own expression.
+Each loss, regularizer and constraint gives its own expression, and what is proved is read from those.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any
 
 import cvxpy as cp
+from flint import fmpq
 
-from ..arithmetic.rounding import Floats, nearest_float
-
-if TYPE_CHECKING:
-    from .constraints import Constraint
-    from .terms import Objective
-
-
-class Variables(NamedTuple):
-    coef: cp.Variable
-    intercept: cp.Variable | float
-    #: With L0: 1 where a coefficient may be non-zero.
-    selected: cp.Variable | None
+from ..arithmetic.rounding import ZERO
+from ..errors import InputError
+from ..program.program import Program
+from ..program.reading import Reading, read
+from .constraints import Budget, Constraint
+from .frozen import Frozen
+from .inputs import show
+from .losses.base import Loss
+from .terms import Objective, Penalties
+from .variables import Variables
 
 
-def formulate(
-    objective: Objective, constraints: Sequence[Constraint], big_m: Floats | None = None
-) -> cp.Problem:
-    """The literal CVXPY problem. With L0, `big_m` bounds each |θⱼ| at the optimum."""
-    loss = objective.loss
-    variables = Variables(
-        coef=cp.Variable(loss.n_columns, name="coef"),
-        intercept=cp.Variable(name="intercept") if loss.intercept else 0.0,
-        selected=None if big_m is None else cp.Variable(len(big_m), "selected", boolean=True),
-    )
+class Formulation(Frozen):
+    def __init__(self, objective: Loss | Objective, constraints: Iterable[Constraint] = ()) -> None:
+        if isinstance(objective, Loss):
+            objective = Objective(objective, ())
+        if not isinstance(objective, Objective):
+            hint = (
+                "; prove a cvxpy.Problem with cvxreg.solve"
+                if "cvxpy" in type(objective).__module__
+                else ""
+            )
+            raise InputError(
+                f"objective must be a loss plus any penalties, such as SquaredLoss(X, y) + "
+                f"0.1 * L2(), not {objective!r}{hint}"
+            )
+        self.objective = objective
+        self.loss: Loss = objective.loss
+        self.penalties = objective.penalties
+        self.constraints = _checked(constraints)
+        _ = self.reading  # Unknown columns and wrong lengths are reported now.
 
-    cost = loss.expression(variables)
-    for penalty in objective.penalties:
-        cost += nearest_float(penalty.exact_lam) * penalty.regularizer.expression(variables, loss)
+    def _written(self, variables: Variables, loss: cp.Expression) -> tuple[cp.Problem, list[int]]:
+        """In CVXPY; and for each constraint there, the place of its own. L0 needs `selected`."""
+        has_l0, cost = variables.selected is not None, loss
+        for penalty in self.penalties:
+            if has_l0 or penalty.regularizer.is_convex:
+                r = penalty.regularizer.expression(variables, self.loss)
+                cost = cost + variables.number(penalty.exact_lam) * r
+        rows = [
+            (k, row)
+            for k, each in enumerate(self.constraints)
+            if has_l0 or each.is_convex
+            for row in each.expressions(variables, self.loss)
+        ]
+        return cp.Problem(cp.Minimize(cost), [row for _, row in rows]), [k for k, _ in rows]
 
-    subject_to = [row for each in constraints for row in each.expressions(variables, loss)]
-    if big_m is not None:
-        subject_to.append(cp.abs(variables.coef) <= cp.multiply(big_m, variables.selected))
+    @cached_property
+    def _read(self) -> tuple[Reading, list[int]]:
+        variables, expression, reader = self.loss.stated
+        problem, places = self._written(variables, expression)
+        return read(problem, reader, self.loss.tie_break), places
 
-    return cp.Problem(cp.Minimize(cost), subject_to)
+    @property
+    def reading(self) -> Reading:
+        """Of all but L0. Its variables are the coefficients, and then any intercept."""
+        return self._read[0]
+
+    @property
+    def places(self) -> list[int]:
+        """For each CVXPY constraint in `reading`, the place of its own in `constraints`."""
+        return self._read[1]
+
+    @property
+    def program(self) -> Program:
+        return self.reading.program
+
+    @property
+    def budgets(self) -> tuple[Budget, ...]:
+        return tuple(each for each in self.constraints if isinstance(each, Budget))
+
+    @property
+    def is_convex(self) -> bool:
+        """False if the problem has an L0 penalty or budget."""
+        return all(p.regularizer.is_convex for p in self.penalties) and all(
+            each.is_convex for each in self.constraints
+        )
+
+    @property
+    def l0_terms(self) -> tuple[fmpq, int]:
+        """The price of a non-zero coefficient, and the most that there may be."""
+        prices = [p.exact_lam for p in self.penalties if not p.regularizer.is_convex]
+        limits = [int(b.exact_C.floor()) for b in self.budgets if not b.is_convex]
+        return sum(prices, ZERO), min([*limits, self.loss.n_columns])
+
+    def __str__(self) -> str:
+        """The problem in mathematical notation."""
+        terms = [self.loss.formula()]
+        terms += [f"{show(p.exact_lam)}·{p.regularizer.formula()}" for p in self.penalties]
+        lines = ["minimize    " + " + ".join(terms)]
+        for k, constraint in enumerate(self.constraints):
+            lines.append(
+                ("subject to  " if k == 0 else " " * 12) + constraint.formula(self.loss.names)
+            )
+        return "\n".join(lines)
+
+
+def _checked(constraints: Any) -> tuple[Constraint, ...]:
+    if constraints is None:
+        return ()
+    listed = tuple(constraints) if isinstance(constraints, Iterable) else (constraints,)
+    for k, each in enumerate(listed):
+        if not isinstance(each, Constraint):
+            hint = "; a penalty is added to the loss" if isinstance(each, Penalties) else ""
+            raise InputError(
+                f"constraints[{k}] is {each!r}; a constraint is r <= C, Zero, Bounds or "
+                f"Linear{hint}"
+            )
+    return listed

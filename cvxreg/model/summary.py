@@ -18,7 +18,7 @@ from .inputs import exact_array, exact_matrix, given_names, one_per_row
 
 
 def is_dask(value: Any) -> bool:
-    return hasattr(value, "__dask_graph__") and hasattr(value, "chunks")
+    return hasattr(value, "to_delayed") and hasattr(value, "chunks")
 
 
 class Summary(Frozen):

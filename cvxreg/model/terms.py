@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..errors import InputError
 from .frozen import Frozen
 from .inputs import non_negative, plain, show
-
-if TYPE_CHECKING:
-    from .losses.base import Loss
-    from .regularizers.base import Regularizer
+from .variables import Measure
 
 
 class Penalties(Frozen):
@@ -45,7 +42,7 @@ class Penalties(Frozen):
 class Penalty(Penalties):
     """lam * r."""
 
-    def __init__(self, lam: Any, regularizer: Regularizer) -> None:
+    def __init__(self, lam: Any, regularizer: Measure) -> None:
         self.exact_lam = non_negative(lam, "lam")
         self.lam = plain(self.exact_lam)
         self.regularizer = regularizer
@@ -55,7 +52,7 @@ class Penalty(Penalties):
 class Objective(Frozen):
     """A loss and its penalties."""
 
-    def __init__(self, loss: Loss, penalties: tuple[Penalty, ...]) -> None:
+    def __init__(self, loss: Any, penalties: tuple[Penalty, ...]) -> None:
         self.loss = loss
         self.penalties = penalties
 

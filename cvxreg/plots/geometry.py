@@ -8,15 +8,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy.special import expit
 
+from ..arithmetic.real import closest
 from ..arithmetic.rounding import Floats, nearest_float
 from ..errors import InputError, NoMinimizerError
 from ..model.losses.base import Loss
-from ..model.separable import Separable
 from ..problem import Problem
-from ..solver.answer import closest
+from ..program.function import Function
 from ..study.comparison import split
 from ..study.forms import Forms
-from ..study.gram import CentredGram
 from . import style
 from .style import BLUE, GREY, ORANGE
 
@@ -81,7 +80,7 @@ def loss_contours(problem: Problem, ax: Axes | None = None, *, r: Any = None) ->
 
 def _reach(forms: Forms, C: float, directions: Floats) -> Floats:
     """How many times each direction fits in a convex r's set."""
-    sizes = _values(forms.r.convex_part(forms.loss), directions)
+    sizes = _values(forms.function, directions)
     ratios = np.divide(C, sizes, out=np.full(len(sizes), np.inf), where=sizes > 0)
     return np.sqrt(ratios) if forms.r.kind == "l2" else ratios
 
@@ -111,7 +110,7 @@ def _draw_set(ax: Axes, forms: Forms, C: float, view: Floats) -> Any:
     return ax.fill(*outline.T, facecolor=(BLUE, 0.25), edgecolor=BLUE, linewidth=1.5)[0]
 
 
-def _values(function: Separable, points: Floats) -> Floats:
+def _values(function: Function, points: Floats) -> Floats:
     parts = zip(function.parts, (points, np.abs(points), points**2), strict=True)
     terms = [closest(w) * values[:, j] for part, values in parts for j, w in part.items()]
     return sum(terms, np.zeros(len(points)))
@@ -119,9 +118,9 @@ def _values(function: Separable, points: Floats) -> Floats:
 
 def _gaps(problem: Problem, points: Floats) -> list[Floats]:
     """For each side of each convex constraint: positive where it fails."""
-    statement = problem.statement
-    limited = [(_values(c.function, points), c.lower, c.upper) for c in statement.conditions]
-    limited += [(points[:, j], statement.lower[j], statement.upper[j]) for j in range(2)]
+    program = problem.program
+    limited = [(_values(c.function, points), c.lower, c.upper) for c in program.conditions]
+    limited += [(points[:, j], program.lower[j], program.upper[j]) for j in range(2)]
     gaps = [closest(low) - values for values, low, _ in limited if low is not None]
     gaps += [values - closest(high) for values, _, high in limited if high is not None]
     return gaps
@@ -129,13 +128,13 @@ def _gaps(problem: Problem, points: Floats) -> list[Floats]:
 
 def _objective(problem: Problem, points: Floats) -> Floats:
     """In floats, and up to a constant."""
-    loss, penalties = problem.loss, _values(problem.statement.cost, points)
-    if loss.classes is not None:
+    loss, penalties = problem.loss, _values(problem.program.cost, points)
+    if not loss.is_quadratic:
         blocks = np.array_split(points, 1 + len(points) * loss.n_rows // 1_000_000)
         return np.concatenate([_log_loss(loss, block) for block in blocks]) + penalties
-    gram = CentredGram(loss)
-    G = np.array([[nearest_float(entry) for entry in gram.column(j)] for j in range(2)])
-    c = np.array([nearest_float(entry) for entry in gram.c])
+    gram = loss.centred_equations()
+    G = np.array([[nearest_float(entry) for entry in gram.column(j)[:2]] for j in range(2)])
+    c = np.array([nearest_float(entry) for entry in gram.c[:2]])
     return ((points @ G - 2 * c) * points).sum(axis=1) + penalties
 
 

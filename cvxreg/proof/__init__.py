@@ -1,5 +1,4 @@
-"""Optimality conditions and certificates. docs/proof.md has the argument in full.
+"""The proofs. `certify` is the one way to a proved answer, and docs/proof.md has the argument.
 
-Nothing here imports a solver. Where a proof needs the optimum of an auxiliary program, it is
-handed a `Solve` function, and an `Optimum` comes only from `optimality.check`.
+Nothing here imports a solver. A proof is handed a `Search`, and checks all that it says.
 """

@@ -1,52 +1,82 @@
 """The least and the greatest multiplier that a budget can have.
 
-Let D(d) and φ′(d) be the derivatives of the objective and of the budget along d, for d in the
-cone that the other constraints allow. By duality in linear programming, the optimal multipliers
-of "minimize D(d) with φ′(d) ≤ 1" are the program's own multipliers whose λ is least. With
-φ′(d) ≤ −1, they are those whose λ is greatest.
+Let D(d) and r′(d) be the derivatives of the objective and of the budget along d, for d in the
+cone that the other constraints allow. By duality, the optimal multipliers of "minimize D(d) with
+r′(d) ≤ 1" are the program's own multipliers whose λ is least. With r′(d) ≤ −1, they are those
+whose λ is greatest.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
+from typing import Any, NamedTuple
 
 from flint import arb_mat, fmpq_mat
 
 from ..arithmetic.matrix import null_space
 from ..arithmetic.precision import precision
-from ..arithmetic.real import FIRST_BITS, Number, Real, enclose, is_plain_zero, sign, total
+from ..arithmetic.real import (
+    FIRST_BITS,
+    Number,
+    Real,
+    Undecided,
+    enclose,
+    is_plain_zero,
+    sign,
+    total,
+)
 from ..arithmetic.rounding import ONE, ZERO
-from ..model.separable import Condition, Separable, non_zero
+from ..program.function import Function, non_zero
+from ..program.program import Condition, Program
+from .evaluation import tangents_at
 from .optimality import Activity, Lagrangian, Optimum, Solve, activity_at
-from .program import Program
 
 
-def extreme_multipliers(
+class Duals(NamedTuple):
+    """One valid set of multipliers for the conditions, and the Lagrangian's slopes with them."""
+
+    multipliers: Sequence[Number]
+    slope: Callable[[int, int], Number]
+
+    @staticmethod
+    def of(optimum: Optimum) -> Duals:
+        return Duals(optimum.multipliers, optimum.slope)
+
+
+def extreme_duals(
     program: Program, optimum: Optimum, budget: int, greatest: bool, solve: Solve
-) -> Sequence[Number] | None:
-    """Multipliers with the least, or greatest, λ for this condition. None where that is infinite.
+) -> Duals | None:
+    """With the least, or greatest, λ for this condition. None where that is infinite.
 
-    `optimum` may be that of a smaller program with the same minimizers.
+    `optimum` may be that of `with_interior(program)`.
     """
-    point, gradient = optimum.point, optimum.root.gradient
+    point, tangents, activity = optimum.point, optimum.tangents, optimum.activity
     has_multipliers = optimum.program is program
-    activity = optimum.activity
     if not has_multipliers:
-        activity = activity_at(Lagrangian(program, point, optimum.multipliers, gradient))
+        absent = [term for rows, term in program.terms.items() if rows not in tangents]
+        tangents = {**tangents, **tangents_at(absent, point)}
+        activity = activity_at(
+            Lagrangian(program, point, [ZERO] * len(program.conditions), tangents)
+        )
     if not activity.conditions[budget].upper:
-        return optimum.multipliers  # A slack budget has λ = 0.
+        return Duals.of(optimum)  # A slack budget has λ = 0.
     if has_multipliers and not greatest and not optimum.multiplier_signs[budget]:
-        return optimum.multipliers
-    settled = _settled_budgets(program, point, activity) if has_multipliers else []
+        return Duals.of(optimum)
+    settled = _settled(optimum, budget) if has_multipliers else []
     if budget in settled:
-        return optimum.multipliers
+        return Duals.of(optimum)
 
-    def along(function: Separable) -> Separable:
-        signs = activity.signs
-        slopes = ((j, function.slope(j, point[j], signs[j] or 0)) for j in function.support)
-        return Separable(
-            non_zero(slopes), {j: w for j, w in function.absolute.items() if not signs[j]}
+    centred = cache(lambda atom: atom.centred())
+
+    def along(whole: Function) -> Function:
+        function, signs = whole.linearized(tangents), activity.signs
+        moving = set().union(*function.parts)
+        return Function(
+            non_zero((j, function.slope(j, point[j], signs[j] or 0)) for j in sorted(moving)),
+            {j: w for j, w in function.absolute.items() if not signs[j]},
+            terms=tuple(term._replace(atom=centred(term.atom)) for term in function.terms),
         )
 
     others = Program(
@@ -57,16 +87,23 @@ def extreme_multipliers(
             for c, t in zip(program.conditions, activity.conditions, strict=True)
         ],
         feasible=True,
-    ).without_limits([budget, *settled])
-    for i, condition in enumerate(program.conditions):
-        # Another ball with no room inside is a point, and not the half-space of its tangent.
-        ball = condition.function.square and others.conditions[i].upper is not None
-        if ball and not _descends(others, along(condition.function), solve):
-            others = others.holding(dict.fromkeys(condition.function.square, ZERO))
+    ).without_limits(
+        [budget, *settled, *(i for i, t in enumerate(activity.conditions) if not any(t))]
+    )
+    for condition, cone in zip(program.conditions, others.conditions, strict=True):
+        function = condition.function
+        # A curved set with no room inside is flat, and not the half-space of its tangent.
+        if (
+            function.is_curved
+            and cone.upper is not None
+            and not _descends(others, cone.function, solve)
+        ):
+            others = _keeping_flat(others, function)
 
-    objective = along(program.cost) + Separable(non_zero(enumerate(gradient)))
+    objective = along(program.cost)
     for i in settled:  # Its multiplier has no choice, so it acts as a penalty.
-        objective += along(program.conditions[i].function).times(optimum.multipliers[i])
+        if optimum.multiplier_signs[i]:
+            objective += along(program.conditions[i].function).times(optimum.multipliers[i])
     growth = along(program.conditions[budget].function)
 
     def with_growth(limit: Number) -> Program:
@@ -78,36 +115,58 @@ def extreme_multipliers(
         return None  # The objective falls faster than any multiple of the budget grows.
     if greatest and not _descends(others, growth, solve):
         return None  # The budget cannot shrink, so no λ is too large.
-    found = solve(with_growth(-ONE if greatest else ONE)).multipliers
-    return [optimum.multipliers[i] if i in settled else each for i, each in enumerate(found)]
+    limited = with_growth(-ONE if greatest else ONE)
+    found = solve(limited)
+    if found.program.conditions[budget] is not limited.conditions[budget]:
+        raise Undecided
+    multipliers = [
+        optimum.multipliers[i] if i in settled else m for i, m in enumerate(found.multipliers)
+    ]
+    return Duals(multipliers, found.slope)
 
 
-def _descends(cone: Program, function: Separable, solve: Solve) -> bool:
+def _keeping_flat(cone: Program, function: Function) -> Program:
+    is_alone = len(function.terms) == 1 and not any(function.parts)
+    if not is_alone and any(term.atom.has_apex for term in function.terms):
+        raise Undecided  # It may be level along a norm's ray.
+    rows = [t.placed(row) for t in function.terms for row in t.atom.row_space(range(t.atom.size))]
+    conditions = [*cone.conditions, *(Condition.equality(row, ZERO) for row in rows)]
+    return replace(cone, conditions=conditions).holding(dict.fromkeys(function.square, ZERO))
+
+
+def _descends(cone: Program, function: Function, solve: Solve) -> bool:
     """Whether a function with f(t·d) = t·f(d) is negative anywhere on the cone.
 
     It is, exactly if f(d) + ‖d‖² is not least at zero.
     """
-    cost = function + Separable(square=dict.fromkeys(range(cone.size), ONE))
+    cost = function + Function(square=dict.fromkeys(range(cone.size), ONE))
     return any(sign(entry) for entry in solve(replace(cone, cost=cost)).point)
 
 
-def _settled_budgets(program: Program, point: Sequence[Number], activity: Activity) -> list[int]:
-    """Budgets whose multipliers stationarity alone fixes.
+def _settled(optimum: Optimum, budget: int) -> list[int]:
+    """Of the budget and the conditions that are not linear, those whose multipliers have no choice.
 
-    Take the directions that keep the tight linear conditions, and move only variables that are at
-    no kink or limit. It fixes those that change along them, if they do so independently.
+    Take the directions that keep the other tight conditions and the apexes, and move only variables
+    at no kink or limit. Stationarity fixes those that change along them, if they do so independently.
     """
+    program, point = optimum.program.at_apexes(list(optimum.apexes)), optimum.point
+    activity: Activity = optimum.activity
     free = [
         j
         for j, (own, touch) in enumerate(zip(activity.signs, activity.variables, strict=True))
         if own != 0 and not any(touch)
     ]
-    slopes = {
-        i: [c.function.slope(j, point[j], activity.signs[j] or 0) for j in free]
-        for i, c in enumerate(program.conditions)
-        if any(activity.conditions[i])
-    }
-    rows = [slopes.pop(i) for i in list(slopes) if program.conditions[i].function.is_linear]
+    rows: list[list[Any]] = []
+    slopes = {}
+    for i, condition in enumerate(program.conditions):
+        is_given = i < len(activity.conditions)
+        if not is_given or any(activity.conditions[i]):
+            function = condition.function.linearized(optimum.tangents)
+            row = [function.slope(j, point[j], activity.signs[j] or 0) for j in free]
+            if i == budget or (is_given and not optimum.program.conditions[i].function.is_linear):
+                slopes[i] = row
+            else:
+                rows.append(row)
     entries = [entry for row in rows for entry in row]
     if any(isinstance(entry, Real) for entry in entries):
         return []

@@ -1,22 +1,27 @@
 """Check the Karush–Kuhn–Tucker conditions exactly. For a convex program they prove a minimum.
 
-With multipliers μ, the Lagrangian is loss(z) + cost(z) + Σᵢ μᵢ·φᵢ(z). A feasible z is a global
-minimizer if
+With multipliers μ, the Lagrangian is cost(z) + Σᵢ μᵢ·fᵢ(z). A feasible z is a global minimizer if
 
-- μᵢ > 0 only where φᵢ is at its upper limit, and μᵢ < 0 only where it is at its lower;
+- μᵢ > 0 only where fᵢ is at its upper limit, and μᵢ < 0 only where it is at its lower;
 - no variable can move within its limits in a direction in which the Lagrangian falls.
 
-One variable at a time is enough, because the Lagrangian's kinks are separable.
+One variable at a time is enough, because the Lagrangian's kinks are separable. A norm at its apex
+is the exception: it is replaced by ξᵀ(its rows), which is nowhere above it if ‖ξ‖ is at most its
+weight in the Lagrangian.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol
 
 from ..arithmetic.real import MAX_BITS, Number, is_plain_zero, sign, total
-from .program import Candidate, Program, Refuted, Unknown
+from ..arithmetic.rounding import ONE, ZERO
+from ..program.atom import Rows
+from ..program.function import Function, Tangent, Tangents
+from ..program.program import Program
+from .hints import Face, Refuted, Unknown
 from .root import Root
 
 
@@ -28,16 +33,19 @@ class Lagrangian:
         program: Program,
         point: Sequence[Number],
         multipliers: Sequence[Number],
-        gradient: Sequence[Number],
+        tangents: Tangents,
     ) -> None:
         self.program, self.point = program, point
-        self.multipliers, self.gradient = multipliers, gradient
-        self._acting = [
-            (condition.function, multiplier)
-            for condition, multiplier in zip(program.conditions, multipliers, strict=True)
-            if not is_plain_zero(multiplier)
-        ]
-        self._kinks = set(program.cost.absolute).union(*(f.absolute for f, _ in self._acting))
+        self.multipliers, self.tangents = multipliers, tangents
+        #: For each variable: the functions that it is in, with their multipliers.
+        self._acting: list[list[tuple[Function, Number]]] = [[] for _ in point]
+        self._kinks: set[int] = set()
+        for whole, multiplier in zip(program.functions, [ONE, *multipliers], strict=True):
+            if not is_plain_zero(multiplier):
+                pair = function, _ = whole.linearized(tangents), multiplier
+                self._kinks.update(function.absolute)
+                for j in set().union(*function.parts):
+                    self._acting[j].append(pair)
         self._slopes: dict[tuple[int, int], Number] = {}
         self._excesses: dict[tuple[int, ...], Number] = {}
 
@@ -46,14 +54,11 @@ class Lagrangian:
         key = (j, side if j in self._kinks else 0)
         if key not in self._slopes:
             z = self.point[j]
-            self._slopes[key] = total(
-                [self.gradient[j], self.program.cost.slope(j, z, side)]
-                + [multiplier * f.slope(j, z, side) for f, multiplier in self._acting]
-            )
+            self._slopes[key] = total(f.slope(j, z, side) * mu for f, mu in self._acting[j])
         return self._slopes[key]
 
     def excess(self, i: int, side: int, sides: Sequence[int]) -> Number:
-        """φᵢ less its upper (1) or lower (-1) limit, taking each |zⱼ| to be sidesⱼ·zⱼ."""
+        """fᵢ less its upper (1) or lower (-1) limit, taking each |zⱼ| to be sidesⱼ·zⱼ."""
         condition = self.program.conditions[i]
         limit = condition.upper if side > 0 else condition.lower
         if limit is None:
@@ -61,7 +66,8 @@ class Lagrangian:
         side = 1 if condition.lower == condition.upper else side
         key = (i, side, *(sides[j] for j in condition.function.absolute))
         if key not in self._excesses:
-            self._excesses[key] = condition.function.value(self.point, sides) - limit
+            value = condition.function.value(self.point, sides, self.tangents)
+            self._excesses[key] = value - limit
         return self._excesses[key]
 
 
@@ -80,6 +86,13 @@ class Activity(NamedTuple):
     conditions: list[Touch]
 
 
+class Apex(NamedTuple):
+    """A norm at zero: ξ, and whether ‖ξ‖ is below its weight, so that it must stay there."""
+
+    multipliers: Sequence[Number]
+    is_strict: bool
+
+
 @dataclass(frozen=True, eq=False)
 class Optimum:
     """A proved minimizer of `program`, with multipliers."""
@@ -87,31 +100,38 @@ class Optimum:
     program: Program
     point: Sequence[Number]
     multipliers: Sequence[Number]
-    #: Gives the loss and its gradient, which are the same at every minimizer.
+    tangents: Tangents
+    #: Of the Lagrangian, in a variable and on a side of its kink.
+    slope: Callable[[int, int], Number]
     root: Root
     activity: Activity
     #: An equality counts as 1: its multiplier may have any sign, and it stays tight regardless.
     multiplier_signs: list[int]
     #: For each variable: whether it can fall, and rise, with the Lagrangian's slope at zero.
     flat: list[tuple[bool, bool]]
+    apexes: Mapping[Rows, Apex] = field(default_factory=dict)
     #: Proved to be the only minimizer. False says nothing.
     isolated: bool = False
+
+    def value_of(self, function: Function) -> Number:
+        """For a function whose kinks and terms the program has."""
+        signs = [own or 0 for own in self.activity.signs]
+        return function.value(self.point, signs, self.tangents)
 
     @property
     def value(self) -> Number:
         """The minimum."""
-        signs = [own or 0 for own in self.activity.signs]
-        return self.root.value + self.program.cost.value(self.point, signs)
+        return self.value_of(self.program.cost)
 
-    def acting(self, part: str) -> set[int]:
-        """The variables whose "absolute" or "square" term in the Lagrangian is positive."""
-        pairs = zip(self.program.conditions, self.multiplier_signs, strict=True)
-        functions = [self.program.cost, *(c.function for c, sign in pairs if sign)]
-        return set().union(*(getattr(function, part) for function in functions))
+    @property
+    def acting(self) -> list[Function]:
+        """The functions in the Lagrangian."""
+        pairs = zip(self.program.functions, [1, *self.multiplier_signs], strict=True)
+        return [function for function, own in pairs if own]
 
     def movable(self) -> list[int]:
         """The variables in which two minimizers may differ."""
-        curved = self.acting("square")
+        curved = set().union(*(function.square for function in self.acting))
         return [j for j, flat in enumerate(self.flat) if any(flat) and j not in curved]
 
 
@@ -135,8 +155,7 @@ def activity_at(
             raise Refuted(f"{what} is outside its limits")
         return Touch(low == 0, high == 0)
 
-    kinks = set(program.cost.absolute).union(*(c.function.absolute for c in program.conditions))
-    signs = [sign_of(z) if j in kinks else None for j, z in enumerate(point)]
+    signs = [sign_of(z) if j in program.kinks else None for j, z in enumerate(point)]
     sides = [s or (sides[j] if sides else 1) for j, s in enumerate(signs)]  # |0| is ±0.
     variables = [
         touch(None if low is None else z - low, None if high is None else z - high, "a variable")
@@ -168,6 +187,10 @@ def check(
             known[id(number)] = number, sign(number, max_bits)  # Kept alive, so that ids differ.
         return known[id(number)][1]
 
+    program, tangents = lagrangian.program, lagrangian.tangents
+    for rows, term in program.terms.items():
+        if term.atom.has_apex and sign_of(tangents[rows].value) <= 0:
+            raise Refuted("a norm has no gradient at its apex")
     activity = activity_at(lagrangian, sides, sign_of)
 
     multiplier_signs = [
@@ -186,27 +209,61 @@ def check(
             raise Refuted("the Lagrangian falls along a variable")
         flat.append((left == 0, right == 0))
 
-    program, point, multipliers = lagrangian.program, lagrangian.point, lagrangian.multipliers
-    return Optimum(program, point, multipliers, root, activity, multiplier_signs, flat)
+    found = lagrangian.point, lagrangian.multipliers, tangents, lagrangian.slope
+    return Optimum(program, *found, root, activity, multiplier_signs, flat)
 
 
-def certify(program: Program, candidate: Candidate) -> Optimum:
-    """Solve the candidate's face exactly, and prove the result optimal."""
-    root = Root(program.loss, candidate.point, candidate.multipliers)
-    lagrangian = Lagrangian(program, root.point, root.multipliers, root.gradient)
-    equations = [lagrangian.slope(j, side) for j, side, _ in candidate.stationary]
-    equations += [lagrangian.excess(i, side, candidate.sides) for i, side, _ in candidate.tight]
-    root.solve(
-        equations, [e.exponent for e in candidate.stationary + candidate.tight], candidate.bits
-    )
-    optimum = check(lagrangian, root, candidate.sides, equations, 2 * candidate.bits + 200)
+def prove_face(program: Program, face: Face) -> Optimum:
+    """Solve the face's equations exactly, and prove the result optimal."""
+    norms = list(dict.fromkeys(face.apexes))
+    if not all(rows in program.terms and program.terms[rows].atom.has_apex for rows in norms):
+        raise Refuted("only a norm has an apex")
+    held = program.at_apexes(norms)
+    if (len(face.point), len(face.multipliers)) != (held.size, len(held.conditions)):
+        raise Refuted("the face is that of another program")
+    root = Root(held.terms.values(), face.point, face.multipliers)
+    lagrangian = Lagrangian(held, root.point, root.multipliers, root.tangents)
+    equations = [lagrangian.slope(j, side) for j, side, _ in face.stationary]
+    equations += [lagrangian.excess(i, side, face.sides) for i, side, _ in face.tight]
+    root.solve(equations, [e.exponent for e in face.stationary + face.tight], face.bits)
+    max_bits = 2 * face.bits + 200
+    optimum = check(lagrangian, root, face.sides, equations, max_bits)
 
-    # Let d lead to another minimizer. It leaves X·z alone, and keeps each condition tight whose
-    # multiplier is not zero. If it also moves only unknowns, away from kinks, then it is in the
-    # null space of the face's Jacobian, which `Root` proved to be invertible. So d = 0.
-    isolated = all(optimum.multiplier_signs[i] for i, _, _ in candidate.tight) and all(
-        isinstance(candidate.point[j], Unknown)
-        and optimum.activity.signs[j] in (None, candidate.sides[j])
+    # Let d lead to another minimizer. Every atom in the Lagrangian is affine along it, and each
+    # condition whose multiplier is not zero stays tight. If it also moves only unknowns, away from
+    # kinks, then it is in the null space of the face's Jacobian, which `Root` proved to be
+    # invertible. So d = 0.
+    isolated = all(optimum.multiplier_signs[i] for i, _, _ in face.tight) and all(
+        isinstance(face.point[j], Unknown) and optimum.activity.signs[j] in (None, face.sides[j])
         for j in optimum.movable()
     )
-    return replace(optimum, isolated=isolated)
+    optimum = replace(optimum, isolated=isolated)
+    return _with_apexes(program, optimum, norms, max_bits) if norms else optimum
+
+
+def _with_apexes(program: Program, held: Optimum, norms: list[Rows], max_bits: int) -> Optimum:
+    """From the optimum with these norms held at zero, to that of the program itself."""
+    count = first = len(program.conditions)
+    weights: dict[Rows, Number] = {}
+    for function, multiplier in zip(program.functions, [ONE, *held.multipliers], strict=False):
+        for term in function.terms:
+            weights[term.atom.data] = total(
+                [weights.get(term.atom.data, ZERO), multiplier * term.weight]
+            )
+    apexes = {}
+    for rows in norms:
+        xi = held.multipliers[first : (first := first + rows.matrix.shape[0])]
+        room = sign(total([weights[rows] * weights[rows], *(-x * x for x in xi)]), max_bits)
+        if room < 0:
+            raise Refuted("the Lagrangian falls away from a norm's apex")
+        apexes[rows] = Apex(xi, room > 0)
+    return replace(
+        held,
+        program=program,
+        multipliers=held.multipliers[:count],
+        tangents={**held.tangents, **dict.fromkeys(norms, Tangent(ZERO, None))},
+        activity=held.activity._replace(conditions=held.activity.conditions[:count]),
+        multiplier_signs=held.multiplier_signs[:count],
+        apexes=apexes,
+        isolated=held.isolated and all(apex.is_strict for apex in apexes.values()),
+    )

@@ -11,7 +11,8 @@ This is Krawczyk's test in a norm. R and β are found once; each later step reus
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -21,67 +22,98 @@ from ..arithmetic.float_bounds import inflate, split_balls
 from ..arithmetic.inverse import BallInverse, FloatInverse
 from ..arithmetic.precision import precision
 from ..arithmetic.real import (
+    EFFORTS,
     FIRST_BITS,
     GUARD_BITS,
-    Atom,
     Number,
     Real,
     Source,
+    Symbol,
     evaluate,
     from_terms,
+    is_plain_zero,
     simplify,
     terms_of,
 )
 from ..arithmetic.relations import Relations
-from ..arithmetic.rounding import ZERO, Floats, ball_power_of_two, exponent, largest
-from ..model.losses.smooth import Expansion, Smooth
-from .program import Refuted, Unknown
+from ..arithmetic.rounding import ZERO, Floats, ball_power_of_two, largest
+from ..arithmetic.surds import square_roots
+from ..program.atom import Rows
+from ..program.function import Tangent, Term, collected
+from ..program.smooth import Local
+from .hints import Refuted, Unknown
 
 #: Above this many unknowns, exact elimination costs more than a thousand bits of accuracy.
 _LARGE = 60
 
 
-class Root(Source):
-    """The exact solution of a face's equations, and the loss and its gradient there.
+@dataclass(eq=False)
+class _Atom:
+    """A smooth atom in the system."""
 
-    Its atoms are the unknowns, then the gradient, then the loss. Use them to write the equations,
-    and call `solve` before asking for any value.
+    term: Term
+    #: Its symbols: the gradient, and then the value.
+    symbols: list[Real]
+    #: Pairs of one of its columns and the unknown that this is.
+    moving: list[tuple[int, int]]
+    #: For each equation that holds an entry of its gradient: that entry, and its coefficient.
+    uses: dict[int, tuple[int, Number]] = field(default_factory=dict)
+    local: Local = field(init=False)
+
+    def of(self, values: Sequence[Any]) -> list[Any]:
+        return [values[j] for j in self.term.variables]
+
+
+class Root(Source):
+    """The exact solution of a face's equations, and the smooth atoms' values and gradients there.
+
+    Use `point`, `multipliers` and `tangents` to write the equations, and call `solve` before
+    asking for any value.
     """
 
     def __init__(
         self,
-        loss: Smooth | None,
+        terms: Iterable[Term],
         point: Sequence[Number | Unknown],
-        multipliers: Sequence[Number | Unknown],
+        multipliers: Sequence[Number | Unknown] = (),
     ) -> None:
+        terms = list(terms)
+        known = _rational_norms(terms, point)  # Their square roots must be the older source.
         super().__init__()
-        self._loss = loss
         self._unknowns: list[Unknown] = []
         self.point = [self._adopt(entry) for entry in point]
         self.multipliers = [self._adopt(entry) for entry in multipliers]
-        self._size = size = len(self._unknowns)
-        self.gradient: list[Number] = [
-            self.atom(size + j) if loss else ZERO for j in range(len(point))
-        ]
-        self.value: Number = self.atom(size + len(point)) if loss else ZERO
+        self._size = len(self._unknowns)
         self._moves = [isinstance(entry, Unknown) for entry in point]
-        self._moving = [j for j, moves in enumerate(self._moves) if moves]
         self._held = [entry for entry in point if not isinstance(entry, Unknown)]
         self._units = [ball_power_of_two(unknown.exponent) for unknown in self._unknowns]
         self._relations: dict[int, Relations] = {}
-        self.simplifies_slowly = size > _LARGE
+        self.simplifies_slowly = self._size > _LARGE
+
+        self._atoms: dict[Rows, _Atom] = {}
+        self._owners: list[tuple[_Atom, int]] = []
+        unknown_of = (np.cumsum(self._moves) - 1).tolist()
+        for term in terms:
+            first, places = self._size + len(self._owners), range(len(term.variables) + 1)
+            moving = [(k, unknown_of[j]) for k, j in enumerate(term.variables) if self._moves[j]]
+            atom = _Atom(term, [self.symbol(first + k) for k in places], moving)
+            self._atoms[term.atom.data] = atom
+            self._owners += [(atom, k) for k in places]
+        self.tangents = {
+            rows: Tangent(atom.symbols[-1], atom.symbols[:-1]) for rows, atom in self._atoms.items()
+        } | known
 
     def _adopt(self, entry: Number | Unknown) -> Number:
         if not isinstance(entry, Unknown):
             return entry
         self._unknowns.append(entry)
-        return self.atom(len(self._unknowns) - 1)
+        return self.symbol(len(self._unknowns) - 1)
 
     def solve(self, equations: Sequence[Number], exponents: Sequence[int], bits: int) -> None:
         """Prove that the equations have one zero near the guesses, or raise `Refuted`."""
         if len(equations) != self._size:
             raise Refuted("the face's system is not square")
-        self._equations, self._exponents = list(equations), list(exponents)
+        self._equations = list(equations)
         self._weights = [ball_power_of_two(e) for e in exponents]
         self._differentiate()
         self._centre = self._origin = [unknown.guess.mid() for unknown in self._unknowns]
@@ -119,34 +151,43 @@ class Root(Source):
     # The system and its derivative.
 
     def _differentiate(self) -> None:
-        """Split F′ into polynomial entries, and the rows that hold a row of the loss's Hessian."""
-        entries: dict[tuple[int, int], dict[Any, Any]] = {}
-        self._gradient_rows: list[int] = []
-        self._gradient_of: list[int] = []
+        """Split F′ into polynomial entries, and multiples of the rows of the atoms' Hessians."""
+        entries: list[tuple[Any, Number]] = []
         for i, equation in enumerate(self._equations):
             for monomial, factor in terms_of(equation).items():
-                for place, atom in enumerate(monomial):
-                    if atom.source is not self:
+                for place, symbol in enumerate(monomial):
+                    if symbol.source is not self:
                         continue
-                    rest = monomial[:place] + monomial[place + 1 :]
-                    if atom.index < self._size:
-                        terms = entries.setdefault((i, atom.index), {})
-                        terms[rest] = terms.get(rest, ZERO) + factor
+                    rest = from_terms({monomial[:place] + monomial[place + 1 :]: factor})
+                    if symbol.index < self._size:
+                        entries.append(((i, symbol.index), rest))
                         continue
-                    if rest or factor != 1 or self._gradient_rows[-1:] == [i]:
-                        raise Refuted("an equation may hold one entry of the gradient, as it is")
-                    self._gradient_rows.append(i)
-                    self._gradient_of.append(atom.index - self._size)
-        self._entries = {place: from_terms(terms) for place, terms in entries.items()}
-        self._is_linear = not (self._loss and self._loss.bend) and not any(
-            atom.source is self for terms in entries.values() for rest in terms for atom in rest
-        )
+                    atom, k = self._owners[symbol.index - self._size]
+                    if k == len(atom.term.variables):
+                        entries += [((i, u), atom.symbols[m] * rest) for m, u in atom.moving]
+                        continue
+                    entry, coefficient = atom.uses.get(i, (k, None))
+                    if entry != k:
+                        raise Refuted("an equation may hold one entry of each gradient")
+                    atom.uses[i] = k, rest if coefficient is None else coefficient + rest
+        self._entries: dict[Any, Number] = collected(entries)
+        coefficients = [c for atom in self._atoms.values() for _, c in atom.uses.values()]
+        own = {
+            symbol.index
+            for number in (*self._entries.values(), *coefficients)
+            for monomial in terms_of(number)
+            for symbol in monomial
+            if symbol.source is self
+        }
+        self._needs_tangents = max(own, default=0) >= self._size
+        self._is_linear = not own and all(a.term.atom.is_quadratic for a in self._atoms.values())
 
     def _values(self, numbers: Any, own: Sequence[arb], bits: int) -> list[arb]:
-        """The numbers, with `own` standing for our atoms."""
+        """The numbers, with `own` standing for our symbols."""
 
-        def value_of(atom: Atom) -> arb:
-            return own[atom.index] if atom.source is self else atom.source.enclose(atom.index, bits)
+        def value_of(symbol: Symbol) -> arb:
+            source = symbol.source
+            return own[symbol.index] if source is self else source.enclose(symbol.index, bits)
 
         return [evaluate(number, value_of) for number in numbers]
 
@@ -156,73 +197,83 @@ class Root(Source):
         moving = iter(unknowns)
         return [next(moving if moves else held) for moves in self._moves]
 
-    def _with_loss(self, unknowns: Sequence[arb], bits: int) -> list[arb]:
-        """Balls for all our atoms, given balls for the unknowns."""
-        if self._loss is None:
-            return list(unknowns)
-        value, gradient = self._expansion.over(self._point_at(unknowns, bits))
-        return [*unknowns, *gradient, value]
+    def _with_tangents(self, unknowns: Sequence[arb], bits: int) -> list[arb]:
+        """Balls for all our symbols, given balls for the unknowns."""
+        balls, point = list(unknowns), self._point_at(unknowns, bits) if self._atoms else []
+        for atom in self._atoms.values():
+            value, gradient = atom.local.over(atom.of(point))
+            factor = arb(atom.term.atom.factor)
+            balls += [factor * each for each in (*atom.term.atom.scale(gradient), value)]
+        return balls
 
     def _residual(self, bits: int) -> list[arb]:
         """F at the centre. This is the step that reads all the data."""
-        if self._loss is not None:
-            point = self._point_at(self._centre, bits)
-            self._expansion: Expansion = self._loss.expand(point, bits)
-        values = self._values(self._equations, self._with_loss(self._centre, bits), bits)
+        point = self._point_at(self._centre, bits) if self._atoms else []
+        for atom in self._atoms.values():
+            atom.local = atom.term.atom.expand(atom.of(point), bits)
+        values = self._values(self._equations, self._with_tangents(self._centre, bits), bits)
         return [value * weight for value, weight in zip(values, self._weights, strict=True)]
 
-    def _polynomial_part(self, box: Sequence[arb], bits: int) -> list[arb]:
-        values = self._values(self._entries.values(), box, bits)
+    def _polynomial_part(self, own: Sequence[arb], bits: int) -> list[arb]:
+        values = self._values(self._entries.values(), own, bits)
         return [
             value * self._weights[i] * self._units[k]
             for (i, k), value in zip(self._entries, values, strict=True)
         ]
 
-    def _hessian_exponents(self, loss: Smooth) -> tuple[list[int], list[int]]:
-        """Powers of two that take ∇²ℓ to our scaled rows and unknowns."""
-        scales = loss.exponents.tolist()
-        pairs = zip(self._gradient_rows, self._gradient_of, strict=True)
-        return (
-            [self._exponents[i] + scales[j] for i, j in pairs],
-            [self._unknowns[k].exponent + scales[j] for k, j in enumerate(self._moving)],
-        )
+    def _hessian_parts(
+        self, own: Sequence[arb], bits: int
+    ) -> Iterator[tuple[_Atom, list[arb], list[arb], list[int]]]:
+        """Each atom's box; and the factors and powers of two that take ∇²ℓ to our rows and columns.
+
+        The first column's power is in the rows: the exponents of a tiny atom are huge, but cancel.
+        """
+        point = self._point_at(own, bits)
+        for atom in self._atoms.values():
+            if atom.uses and atom.moving:
+                scales = atom.term.atom.exponents.tolist()
+                powers = [self._unknowns[u].exponent + scales[k] for k, u in atom.moving]
+                factor = ball_power_of_two(powers[0]) * atom.term.atom.factor
+                values = self._values((c for _, c in atom.uses.values()), own, bits)
+                rows = [
+                    value * factor * self._weights[i] * ball_power_of_two(scales[k])
+                    for value, (i, (k, _)) in zip(values, atom.uses.items(), strict=True)
+                ]
+                yield atom, atom.of(point), rows, [power - powers[0] for power in powers]
 
     def _float_jacobian(self, box: Sequence[arb], bits: int) -> tuple[Floats, Floats]:
+        own = self._with_tangents(box, bits) if self._needs_tangents else box
         middle, radius = np.zeros((2, self._size, self._size))
         if self._entries:
             places = tuple(np.array(list(self._entries)).T)
-            middle[places], radius[places] = split_balls(self._polynomial_part(box, bits))
-        if self._loss is not None and self._gradient_rows and self._moving:
-            hessian, error, scale = self._expansion.float_hessian(self._point_at(box, bits))
-            shift = exponent(scale)
-            (factor,), (doubt,) = split_balls([scale * ball_power_of_two(-shift)])
-            rows, columns = self._hessian_exponents(self._loss)
-            # Python's ints first: the exponents of a tiny loss are huge, but they cancel.
-            rows = [min(max(e + shift + columns[0], -(10**6)), 10**6) for e in rows]
-            powers = np.add.outer(rows, [e - columns[0] for e in columns])
-            if np.abs(powers).max() > 10**5:
+            middle[places], radius[places] = split_balls(self._polynomial_part(own, bits))
+        for atom, inside, rows, powers in self._hessian_parts(own, bits):
+            if max(map(abs, powers)) > 900:
                 return middle * np.nan, radius
-            source = np.ix_(self._gradient_of, self._moving)
-            target = np.ix_(self._gradient_rows, range(len(self._moving)))
-            block = hessian[source]
-            radius[target] += np.ldexp(
-                inflate((factor + doubt) * error[source] + 2 * doubt * np.abs(block)), powers
+            hessian, error, scale = atom.local.float_hessian(inside)
+            factor, doubt = (x[:, None] for x in split_balls([row * scale for row in rows]))
+            columns, unknowns = zip(*atom.moving, strict=True)
+            source = np.ix_([k for k, _ in atom.uses.values()], columns)
+            target, block = np.ix_(list(atom.uses), unknowns), hessian[source]
+            spread = inflate((np.abs(factor) + doubt) * error[source] + 2 * doubt * np.abs(block))
+            total = middle[target] + np.ldexp(factor * block, powers)
+            middle[target] = total
+            # The last part is for the sum's rounding.
+            radius[target] = inflate(
+                radius[target] + np.ldexp(spread, powers) + 2.0**-52 * abs(total)
             )
-            middle[target] += np.ldexp(factor * block, powers)
-        return middle, inflate(radius + 2.0**-52 * np.abs(middle))  # For the sum's rounding.
+        return middle, radius
 
     def _ball_jacobian(self, box: Sequence[arb], bits: int) -> arb_mat:
+        own = self._with_tangents(box, bits) if self._needs_tangents else box
         matrix = arb_mat(self._size, self._size)
-        for place, value in zip(self._entries, self._polynomial_part(box, bits), strict=True):
+        for place, value in zip(self._entries, self._polynomial_part(own, bits), strict=True):
             matrix[place] = value
-        if self._loss is not None:
-            hessian = self._expansion.ball_hessian(self._point_at(box, bits))
-            rows, columns = (
-                list(map(ball_power_of_two, e)) for e in self._hessian_exponents(self._loss)
-            )
-            for i, j, row in zip(self._gradient_rows, self._gradient_of, rows, strict=True):
-                for k, variable in enumerate(self._moving):
-                    matrix[i, k] += hessian[j, variable] * row * columns[k]
+        for atom, inside, rows, powers in self._hessian_parts(own, bits):
+            hessian, columns = atom.local.ball_hessian(inside), list(map(ball_power_of_two, powers))
+            for (i, (j, _)), row in zip(atom.uses.items(), rows, strict=True):
+                for (k, u), column in zip(atom.moving, columns, strict=True):
+                    matrix[i, u] += hessian[j, k] * row * column
         return matrix
 
     # Enclosures.
@@ -237,7 +288,7 @@ class Root(Source):
             c + (error - s) * unit
             for c, s, unit in zip(self._centre, step, self._units, strict=True)
         ]
-        self._balls = self._with_loss(unknowns, bits)
+        self._balls = self._with_tangents(unknowns, bits)
 
     def _tighten(self, bits: int) -> None:
         work = max(bits + self._margin, self._least_work)
@@ -259,26 +310,56 @@ class Root(Source):
             self._tighten(bits)
         return self._balls[index]
 
-    def all_gradients(self) -> tuple[Floats, Floats, arb]:
-        """`Expansion.all_gradients` at the zero."""
+    def all_gradients(self, rows: Rows) -> tuple[Floats, Floats, arb] | None:
+        """`Local.all_gradients` at the zero, or None if this atom has none to give."""
+        if (atom := self._atoms.get(rows)) is None or not atom.term.atom.has_rows:
+            return None
         with precision(128), np.errstate(all="ignore"):
-            return self._expansion.all_gradients(self._point_at(self._balls, FIRST_BITS))
+            return atom.local.all_gradients(atom.of(self._point_at(self._balls, FIRST_BITS)))
 
     # Exact relations.
 
     def simplify(self, number: Real, effort: int) -> Number:
-        """Effort 0 uses the equations, 1 adds dependent columns, 2 all that the loss knows."""
-        loss = self._loss
-        if loss is None or (effort == 1 and loss.size > loss.rows):
-            effort = 0
+        """Effort 0 uses the equations, 1 adds dependent columns, 2 all that the atoms know."""
+        atoms = list(self._atoms.values())
+        if effort == 1:
+            atoms = [atom for atom in atoms if atom.term.atom.size <= atom.term.atom.rows]
+        effort = effort if atoms else 0
         if effort not in self._relations:
             zeros = list(self._equations)
-            if loss is not None and effort == 1:
-                zeros += loss.dependencies(self.gradient)
-            if loss is not None and effort == 2:
+            if effort == 2:
                 point = [simplify(simplify(z, 1), effort, before=self) for z in self.point]
-                zeros += loss.relations(point, self.gradient, self.value)
+            for atom in atoms if effort else ():
+                *gradient, value = atom.symbols
+                if effort == 2:
+                    zeros += atom.term.atom.relations(atom.of(point), gradient, value)
+                if effort == 1 or (atom.term.atom.has_apex and atom.term.atom.size <= _LARGE):
+                    zeros += atom.term.atom.dependencies(gradient)
             self._relations[effort] = Relations(
                 self, [simplify(zero, effort, before=self) for zero in zeros]
             )
-        return self._relations[effort].rewrite(number)
+        rewrite = self._relations[effort].rewrite
+        result = rewrite(number)
+        if effort == EFFORTS - 1 and isinstance(result, Real):
+            # A norm's relations are multiplied through by its value, which is not zero.
+            for atom in atoms:
+                if atom.term.atom.has_apex and is_plain_zero(rewrite(result * atom.symbols[-1])):
+                    return ZERO
+        return result
+
+
+def _rational_norms(terms: list[Term], point: Sequence[Any]) -> dict[Rows, Tangent]:
+    """The tangents of the norms whose variables are all given rationals, in square roots."""
+    squares = {
+        term.atom.data: term.atom.square_at([point[j] for j in term.variables])
+        for term in terms
+        if term.atom.has_apex
+        and not any(isinstance(point[j], Real | Unknown) for j in term.variables)
+    }
+    if not all(square for square, _ in squares.values()):
+        raise Refuted("a norm has no gradient at its apex")
+    roots = square_roots([square for square, _ in squares.values()]) if squares else []
+    return {
+        rows: Tangent(root, [root * (half / square) for half in halves])
+        for (rows, (square, halves)), root in zip(squares.items(), roots, strict=True)
+    }

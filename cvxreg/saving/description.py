@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..model.constraints import Constraint
+from ..model.formulation import Formulation
 from ..model.terms import Penalty
 from .fingerprint import fingerprint
-
-if TYPE_CHECKING:
-    from ..problem import Problem
 
 
 class Deferred:
@@ -48,7 +46,7 @@ class Description:
     _data_hash: Deferred = field(repr=False)
 
     @staticmethod
-    def of(problem: Problem) -> Description:
+    def of(problem: Formulation) -> Description:
         loss = problem.loss
         return Description(
             loss=loss.kind,

@@ -8,7 +8,7 @@ import os
 from collections.abc import Callable
 from decimal import Decimal
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -22,13 +22,11 @@ from ..model.regularizers.l0 import L0
 from ..model.regularizers.l1 import L1
 from ..model.regularizers.l2 import L2
 from ..model.terms import Penalty
+from ..model.variables import Measure
 from . import strict_json
 from .description import Deferred, Description
 from .entries import Entry, write_label, write_numbers
 from .files import write_text
-
-if TYPE_CHECKING:
-    from ..solution import Solution
 
 File: TypeAlias = str | os.PathLike[str]
 
@@ -40,7 +38,7 @@ _REGULARIZERS: dict[str, Any] = {each.kind: each for each in (L2, L1, L0)}
 _CONSTRAINTS: dict[str, Any] = {each.kind: each for each in (Budget, Zero, Bounds, Linear)}
 
 
-def write(file: File, solution: Solution, recipe: Any) -> None:
+def write(file: File, solution: Any, recipe: Any) -> None:
     problem = solution.description
     document = {
         "format": FORMAT,
@@ -86,7 +84,7 @@ def _as_json(recipe: Any) -> Any:
         raise InputError(f"recipe must hold only JSON values: {error}") from None
 
 
-def _write_term(term: Regularizer | Constraint) -> dict[str, Any]:
+def _write_term(term: Measure | Constraint) -> dict[str, Any]:
     return {"kind": term.kind} | {
         name: _write_term(value) if isinstance(value, Regularizer) else write_numbers(value)
         for name, value in term.arguments().items()

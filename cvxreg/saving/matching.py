@@ -12,7 +12,8 @@ from scipy import sparse
 from ..display import counted
 from ..errors import InputError
 from ..model.columns import as_mapping
-from ..model.inputs import exact_array, exact_matrix, given_names, is_frame
+from ..model.containers import as_frame
+from ..model.inputs import exact_array, exact_matrix, given_names
 
 
 def matched(X: Any, names: tuple[str, ...]) -> Any:
@@ -29,10 +30,12 @@ def matched(X: Any, names: tuple[str, ...]) -> Any:
         labels = list(mapping)
         spots = positions(tuple(map(str, labels)), names)
         X = _side_by_side({labels[j]: mapping[labels[j]] for j in spots or range(len(labels))})
+    elif (frame := as_frame(X)) is not None:
+        spots = positions(tuple(map(str, frame.labels)), names)
+        X = frame if spots is None else frame.take(spots)
     elif (given := given_names(X)) is not None and len(X.shape) == 2:
-        spots = positions(given, names) if is_frame(X) or not _are_placeholders(names) else None
-        if spots is not None:
-            X = X.iloc[:, spots] if hasattr(X, "iloc") else X[:, spots]
+        spots = None if _are_placeholders(names) else positions(given, names)
+        X = X if spots is None else X[:, spots]
     array = exact_array(X, "X")
     if array.ndim < 2 and (array.ndim == 0 or len(names) > 1):
         if array.size != len(names):

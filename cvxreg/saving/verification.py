@@ -7,17 +7,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from ..answer import Answer
 from ..arithmetic.real import Number, Undecided, sign
 from ..arithmetic.rounding import ZERO, rational
 from ..display import Displayed, Table, counted
 from ..errors import InfeasibleError, InputError, NoMinimizerError, NotCertifiedError
-from ..model.constraints import Budget
 from ..model.losses.base import Loss
 from ..model.summary import Summary, is_dask
 from ..model.terms import Objective
 from ..problem import Problem
 from ..solution import Solution
-from ..solving import ExactSolution, solve_exactly
+from ..solving import solve_exactly
 from . import document
 from .description import Description
 from .fingerprint import fingerprint
@@ -153,7 +153,7 @@ def _unproved(claimed: Solution, loss: Loss, time_limit: float | None) -> list[s
     return list(_differences(claimed, exact))
 
 
-def _differences(claimed: Solution, exact: ExactSolution) -> Iterator[str]:
+def _differences(claimed: Solution, exact: Answer) -> Iterator[str]:
     """A saved "bounded", or a `unique` of None, claims less, and holds if more is proved now."""
     proved = exact.solution
     is_exact = claimed.status == "exact"
@@ -167,7 +167,7 @@ def _differences(claimed: Solution, exact: ExactSolution) -> Iterator[str]:
         labels,
         [*claimed.coef.tolist(), claimed.intercept],
         [*proved.coef.tolist(), proved.intercept],
-        [*exact.coef, exact.proved.point[-1] if exact.problem.loss.intercept else ZERO],
+        [*exact.proved.point, ZERO][: len(labels)],
         strict=True,
     )
     for label, saved, nearest, true in point:
@@ -180,10 +180,10 @@ def _differences(claimed: Solution, exact: ExactSolution) -> Iterator[str]:
         ("the objective", claimed.objective, proved.objective),
         ("lam", claimed.lam, proved.lam),
     ]
-    budgets = [k for k, each in enumerate(exact.problem.constraints) if isinstance(each, Budget)]
-    scalars += [
-        (f"multipliers[{k}]", claimed.multipliers[k], proved.multipliers[k]) for k in budgets
-    ]
+    # Several budgets may share a force in more than one way. The least share of each is theirs.
+    if len(exact.budgets) == 1:
+        k = exact.problem.places[exact.reading.owners[exact.budgets[0]].constraint]
+        scalars.append((f"multipliers[{k}]", claimed.multipliers[k], proved.multipliers[k]))
     for label, saved_value, value in scalars:
         if not _agree(saved_value, value, is_exact):
             yield f"{label} is saved as {saved_value!r}, but the proof gives {value!r}"

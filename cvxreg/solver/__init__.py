@@ -1,4 +1,4 @@
-"""Find candidates: start from CVXPY, refine, search subsets.
+"""The search: start from CVXPY, refine, and guess what matters.
 
-A fault in the start or the refinement can cost time, but the proof rejects what it gets wrong.
+All of it is hints. A fault here can cost time or the answer, but cannot make a wrong one.
 """

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .deadline import check_time
+from ..arithmetic.deadline import check_time
 from .fields import Array, peak
 from .scaled import Scaled
 
@@ -24,6 +24,9 @@ class Model(NamedTuple):
     multipliers: Array
     gradient: Array
     hessian: Array
+    #: Each condition is slopes·x + level, plus its absolute values.
+    slopes: Array
+    levels: Array
 
 
 class ActiveSet:
@@ -32,8 +35,8 @@ class ActiveSet:
     def __init__(self, scaled: Scaled, model: Model) -> None:
         self.scaled, self.model, self.field = scaled, model, scaled.field
         self.index = np.flatnonzero(~scaled.is_ball)
-        self.linear, self.absolute = scaled.rows[0][self.index], scaled.rows[1][self.index]
-        shift = self.field.damping * model.multipliers[self.index]
+        self.linear, self.absolute = model.slopes[self.index], scaled.rows[1][self.index]
+        shift = self.field.damping * model.multipliers[self.index] + model.levels[self.index]
         low, high = scaled.row_lower[self.index] - shift, scaled.row_upper[self.index] - shift
         self.is_equality, self.width = low == high, high - low
 

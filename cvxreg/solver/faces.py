@@ -15,29 +15,35 @@ from typing import Any
 import numpy as np
 from flint import arb, fmpq
 
+from ..arithmetic.deadline import check_time
 from ..arithmetic.real import Number, Real
 from ..arithmetic.rounding import ZERO, ball_power_of_two, fixed_point, power_of_two, rational
-from ..proof.program import Candidate, Equation, Unknown
-from .deadline import check_time
+from ..proof.hints import Equation, Face, Unknown
 from .fields import Array, Breakdown, Field, peak
 from .refine import Refined
 from .scaled import Scaled
 
 
-def candidates(scaled: Scaled, refined: Refined) -> Iterator[Candidate]:
+def faces_near(scaled: Scaled, refined: Refined) -> Iterator[Face]:
     """The face with near ties taken for ties, and then the face as the active set left it."""
     field = scaled.field
-    tied = _Face(scaled, refined, field.tolerance)
+    tied = _Reading(scaled, refined, field.tolerance)
     # A rational λ makes a ball's whole solution rational, and so lets the proof decide its ties.
-    if field.dtype is not float and (guesses := tied.rational_multipliers()):
-        yield tied.candidate(guesses)
-    yield tied.candidate({})
-    plain = _Face(scaled, refined, 0 * field.one)
+    is_wide = field.dtype is not float
+    if is_wide and (guesses := tied.rational_multipliers(scaled.is_ball)):
+        yield tied.face(guesses, {})
+    yield tied.face({}, {})
+    # Other curved things give up their ties only where the point itself is rational.
+    if is_wide and not scaled.is_quadratic:
+        values, guesses = tied.rational_values(), tied.rational_multipliers(scaled.is_curved)
+        if values or guesses:
+            yield tied.face(guesses, values)
+    plain = _Reading(scaled, refined, 0 * field.one)
     if plain.signature() != tied.signature():
-        yield plain.candidate({})
+        yield plain.face({}, {})
 
 
-class _Face:
+class _Reading:
     def __init__(self, scaled: Scaled, refined: Refined, tolerance: Any) -> None:
         self.scaled, self.field, self.refined = scaled, scaled.field, refined
         x, nothing = refined.x.copy(), 0 * self.field.one
@@ -60,9 +66,10 @@ class _Face:
         self.sides = np.where(x < 0, -1, 1)
 
         # Conditions that push, and others that are tight.
-        linear, absolute, square = scaled.rows
-        smooth_rows = linear + 2 * square * x
+        absolute, square = scaled.rows[1], scaled.rows[2] * scaled.is_ball[:, None]
+        smooth_rows = refined.slopes + 2 * square * x
         reach = (np.abs(smooth_rows) + absolute).max(axis=1)
+        reach[scaled.is_curved] += self.field.one  # It may push where its slope is zero.
         forces = np.where(np.abs(refined.multipliers) * reach > near, refined.multipliers, nothing)
         self.estimate = scaled.to_estimate(refined.x, forces)
         pushing = (forces != 0) | (scaled.row_lower == scaled.row_upper)
@@ -91,22 +98,34 @@ class _Face:
     def signature(self) -> tuple[list[int], ...]:
         return self.free, self.level, self.pushing, self.tight
 
-    def rational_multipliers(self) -> dict[int, fmpq]:
-        """Short rationals that match the balls' multipliers far better than chance."""
-        guesses = {}
-        for i in filter(self.scaled.is_ball.__getitem__, self.pushing):
-            (digits,), shift = fixed_point([self.estimate.multipliers[i]], self.field.bits)
-            if abs(shift) > 20_000:
-                continue
-            value = Fraction(digits, 1 << self.field.bits)
-            guess = value.limit_denominator(1 << self.field.bits // 4)
-            if abs(guess - value) * (1 << self.field.bits * 5 // 8) < 1:
-                guesses[i] = rational(guess) * power_of_two(shift + self.field.bits)
-        return guesses
+    def rational_multipliers(self, wanted: Array) -> dict[int, fmpq]:
+        found = ((i, self._short(self.estimate.multipliers[i])) for i in self.pushing if wanted[i])
+        return {i: guess for i, guess in found if guess is not None}
 
-    def candidate(self, known_multipliers: dict[int, fmpq]) -> Candidate:
+    def rational_values(self) -> dict[int, fmpq]:
+        x, near = self.refined.x, self.field.tolerance * peak(self.refined.x, self.field.one)
+        found = (
+            (j, ZERO if abs(x[j]) < near else self._short(self.estimate.point[j]))
+            for j in self.free
+        )
+        return {j: guess for j, guess in found if guess is not None}
+
+    def _short(self, ball: arb) -> fmpq | None:
+        """A short rational that matches the number far better than chance."""
+        bits = self.field.bits
+        (digits,), shift = fixed_point([ball], bits)
+        if abs(shift) > 20_000:
+            return None
+        value = Fraction(digits, 1 << bits)
+        guess = value.limit_denominator(1 << bits // 4)
+        if abs(guess - value) * (1 << bits * 5 // 8) < 1:
+            return rational(guess) * power_of_two(shift + bits)
+        return None
+
+    def face(self, known_multipliers: dict[int, fmpq], known_values: dict[int, fmpq]) -> Face:
         scaled, field = self.scaled, self.field
-        variables = self.free + self.level
+        free = [j for j in self.free if j not in known_values]
+        variables = free + self.level + list(known_values)
         pushing = [i for i in self.pushing if i not in known_multipliers]
 
         # The Jacobian, with its curvatures and its rows brought near 1.
@@ -118,7 +137,7 @@ class _Face:
         row_shifts = [-field.exponent(peak(row, 0 * field.one)) for row in slopes]
         slopes = slopes * np.array([field.power(e) for e in row_shifts], dtype=field.dtype)[:, None]
         hessian = hessian * np.outer(scales, scales)
-        size, pushed = len(self.free), [self.tight.index(i) for i in pushing]
+        size, pushed = len(free), np.searchsorted(self.tight, pushing).tolist()
         jacobian = np.block(
             [
                 [hessian[:, :size], slopes[pushed].T],
@@ -144,14 +163,14 @@ class _Face:
             (digits,), shift = fixed_point([guess], field.bits * 4 // 5)
             return (arb(digits) * ball_power_of_two(shift)).fmpq()
 
-        point: dict[int, Number | Unknown] = dict(self.held)
-        for k, j in enumerate(self.free):
+        point: dict[int, Number | Unknown] = self.held | known_values
+        for k, j in enumerate(free):
             point[j] = entry(k, self.estimate.point[j], scaled.variable_units[j] + shifts[k])
         multipliers: dict[int, Number | Unknown] = dict(known_multipliers)
         units = scaled.multiplier_units
         for k, (i, row) in enumerate(zip(pushing, pushed, strict=True), size):
             multipliers[i] = entry(k, self.estimate.multipliers[i], units[i] + row_shifts[row])
-        return Candidate(
+        return Face(
             point=[point[j] for j in range(scaled.size)],
             multipliers=[multipliers.get(i, ZERO) for i in range(len(units))],
             sides=self.sides.tolist(),
@@ -175,7 +194,7 @@ class _Face:
 
 def _is_rational_row(function: Any) -> bool:
     weights = [*function.linear.values(), *function.absolute.values()]
-    return not function.square and not any(isinstance(weight, Real) for weight in weights)
+    return not function.is_curved and not any(isinstance(weight, Real) for weight in weights)
 
 
 def _invertible_part(

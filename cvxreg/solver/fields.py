@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 from flint import arb, arb_mat, arf
 from scipy.linalg import lapack
 
+from ..arithmetic.precision import precision
 from ..arithmetic.rounding import exponent
 
 Array = Any  # Of float64, or of arf objects.
@@ -90,6 +92,13 @@ class WideField(Field):
         left = arb_mat(size, size, matrix.ravel().tolist())
         right = arb_mat(size, 1, vector.tolist())
         return self.array(left.solve(right, nonstop=True, algorithm="approx").entries())
+
+
+@contextmanager
+def working_in(bits: int) -> Iterator[Field]:
+    # Balls need a few bits more than a float, and an exponential's large arguments need more still.
+    with precision(bits + 64), np.errstate(all="ignore"):
+        yield Field() if bits == 53 else WideField(bits)
 
 
 def peak(values: Array, at_least: Any) -> Any:

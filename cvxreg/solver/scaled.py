@@ -3,25 +3,80 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from flint import arb
 
-from ..arithmetic.real import Number, approximate
-from ..arithmetic.rounding import ball_power_of_two, exponent
-from ..proof.program import Program
-from .fields import Array, Breakdown, Field
+from ..arithmetic.rounding import ball_power_of_two
+from ..program.function import Term
+from ..program.program import Program
+from ..proof.hints import Estimate
+from .fields import Array, Breakdown, Field, peak
+from .units import Balls, Numbers, Units, limits_of
 
-_Balls = dict[int, arb]
+#: Up to this many norm balls have their multipliers found as roots, one search inside the other.
+_NESTED = 3
 
 
-class Estimate(NamedTuple):
-    """An unproved point and multipliers, in the program's own units. Either may be empty."""
+class Derivatives(NamedTuple):
+    """At some point, and without the absolute values."""
 
-    point: Sequence[arb] = ()
-    multipliers: Sequence[arb] = ()
+    gradient: Array
+    #: Of the objective, and of the `is_curved` conditions times their multipliers.
+    hessian: Array
+    #: Of each condition.
+    slopes: Array
+    #: Each norm, with its value and gradient in any one unit.
+    norms: list[tuple[ScaledTerm, Any, Array]]
+
+
+class ScaledTerm:
+    """A term of condition `row`, or of the objective if that is None."""
+
+    def __init__(self, scaled: Scaled, term: Term, factor: arb, row: int | None) -> None:
+        self.atom, self.row, self.index = term.atom, row, np.array(term.variables, dtype=int)
+        self._scaled, self._factor, self._field = scaled, factor, scaled.field
+        self._units = [scaled.variable_units[j] for j in term.variables]
+        self._powers = np.add(self._units, term.atom.exponents, dtype=int)
+        #: u = x·these.
+        self.scales = np.array(
+            [self._field.power(e) for e in self._powers.tolist()], self._field.dtype
+        )
+
+    @property
+    def factor(self) -> Any:
+        scaled = self._scaled
+        unit = scaled.objective_unit if self.row is None else scaled.row_units[self.row]
+        return self._field.number(self._factor * ball_power_of_two(-unit))
+
+    def value(self, x: Array) -> Any:
+        if self._field.dtype is float:
+            return self.factor * self.atom.float_value(x[self.index] * self.scales)
+        point = _unscale(x[self.index], self._units)
+        return self.factor * self._field.number(
+            self.atom.expand(point, self._field.bits).over(point)[0]
+        )
+
+    def derivatives(self, x: Array) -> tuple[Array, Array]:
+        field, size = self._field, len(self.index)
+        if field.dtype is float:
+            gradient, hessian = self.atom.float_derivatives(x[self.index] * self.scales)
+        else:
+            point = _unscale(x[self.index], self._units)
+            local = self.atom.expand(point, field.bits)
+            gradient = field.array(local.over(point)[1])
+            hessian = field.array(local.ball_hessian(point).entries()).reshape(size, size)
+        scales = self.scales * self.factor
+        return gradient * scales, hessian * np.outer(scales, self.scales)
+
+    def is_tiny(self, x: Array, threshold: float) -> bool:
+        """Whether its rows are all zero, beside what they could be at a point of this size."""
+        u = np.ldexp(x[self.index].astype(float), self._powers)
+        reach = np.ldexp(float(peak(x, self._field.one / 1024)), self._powers).max(initial=0)
+        return bool(
+            np.linalg.norm(self.atom.float_rows(u)) <= threshold * max(reach, self.atom.has_offset)
+        )
 
 
 class Scaled:
@@ -32,97 +87,50 @@ class Scaled:
     """
 
     def __init__(self, program: Program, field: Field, near: Estimate) -> None:
-        self.program, self.field, self.loss = program, field, program.loss
-        self.size, count = program.size, len(program.conditions)
-        functions = [program.cost, *(condition.function for condition in program.conditions)]
-        cost, *rows = ([self._balls(part) for part in f.parts] for f in functions)
-        box = [self._limits(program.lower), self._limits(program.upper)]
-        limits = [self._limits([c.lower for c in program.conditions]),
-                  self._limits([c.upper for c in program.conditions])]  # fmt: skip
-
-        self._choose_units(cost, rows, box, limits, near)
-        self.cost = self._weights(cost, self.objective_unit)
-        self.rows = field.full((3, count, self.size))
-        for i, parts in enumerate(rows):
-            self.rows[:, i] = self._weights(parts, self.row_units[i])
-        self.lower, self.upper = self._ranges(box, self.variable_units)
-        self.row_lower, self.row_upper = self._ranges(limits, self.row_units)
-        self.is_ball = np.array([bool(parts[2]) for parts in rows], dtype=bool)
-        self.has_kink = np.zeros(self.size, dtype=bool)
-        self.has_kink[[j for f in functions for j in f.absolute]] = True
-
-    def _balls(self, part: dict[int, Number]) -> _Balls:
-        balls = ((j, approximate(weight, self.field.bits)) for j, weight in part.items())
-        return {j: ball for j, ball in balls if not ball.is_zero()}
-
-    def _limits(self, limits: Sequence[Number | None]) -> _Balls:
-        return {j: approximate(x, self.field.bits) for j, x in enumerate(limits) if x is not None}
-
-    def _choose_units(
-        self,
-        cost: list[_Balls],
-        rows: list[list[_Balls]],
-        box: list[_Balls],
-        limits: list[_Balls],
-        near: Estimate,
-    ) -> None:
-        # Each variable gets a curvature near 1, or failing that, entries near 1 in the rows.
-        curvature = {j: exponent(weight) for j, weight in cost[2].items()}
-        sizes: list[int] = []
-        if self.loss is not None:
-            level = exponent(self.loss.factor) + self.loss.rows.bit_length() - 4
-            sizes.append(level // 2)
-            for j, own in enumerate(self.loss.exponents.tolist()):
-                curvature[j] = max(level + 2 * own, curvature.get(j, level + 2 * own))
-        units = {j: -(e // 2) for j, e in curvature.items()}
-        entries: dict[int, int] = {}
-        for linear, absolute, _ in rows if len(units) < self.size else ():
-            known = {j: exponent(w) for j, w in (linear | absolute).items()}
-            top = max((e + units[j] for j, e in known.items() if j in units), default=0)
-            for j, e in known.items():
-                entries[j] = max(e - top, entries.get(j, e - top))
-        self.variable_units = [units.get(j, -entries.get(j, 0)) for j in range(self.size)]
-
-        # Then one common factor brings the likely solution near 1.
-        self.row_units = [self._unit_of(parts) for parts in rows]
-        for ends, own_units in ((box, self.variable_units), (limits, self.row_units)):
-            for side, ends_on_side in zip((1, -1), ends, strict=True):
-                sizes += [
-                    exponent(x) - own_units[j] for j, x in ends_on_side.items() if side * x > 0
-                ]
-        if self.loss is None:
-            sizes += [exponent(w) + units[j] for j, w in cost[0].items() if j in units]
-            sizes += [
-                exponent(z) - u
-                for z, u in zip(near.point, self.variable_units, strict=False)
-                if z != 0
-            ]
-            sizes = sizes or [
-                exponent(x) - self.row_units[i] for i, x in limits[1].items() if x != 0
-            ]
-        common = max(sizes, default=0)
-        self.variable_units = [unit + common for unit in self.variable_units]
-        self.row_units = [self._unit_of(parts) for parts in rows]
-        self.objective_unit = 2 * common if curvature else self._unit_of(cost)
-
-    def _unit_of(self, parts: list[_Balls]) -> int:
-        return max(
-            (
-                exponent(weight) + power * self.variable_units[j]
-                for part, power in zip(parts, (1, 1, 2), strict=True)
-                for j, weight in part.items()
-            ),
-            default=0,
+        self.program, self.field, self.size = program, field, program.size
+        conditions, bits = program.conditions, field.bits
+        functions = [Numbers.of(function, bits) for function in program.functions]
+        box = [limits_of(side, bits) for side in (program.lower, program.upper)]
+        limits = [
+            limits_of([getattr(c, side) for c in conditions], bits) for side in ("lower", "upper")
+        ]
+        units = Units(program, functions, box, limits, near.point)
+        self.variable_units, self.row_units, self.objective_unit = (
+            units.variables,
+            units.rows,
+            units.objective,
         )
 
-    def _weights(self, parts: list[_Balls], unit: int) -> Array:
+        self.cost = self._weights(functions[0].parts, self.objective_unit)
+        self.rows = field.full((3, len(conditions), self.size))
+        for i, row in enumerate(functions[1:]):
+            self.rows[:, i] = self._weights(row.parts, self.row_units[i])
+        self.terms = [
+            ScaledTerm(self, term, factor, i - 1 if i else None)
+            for i, function in enumerate(functions)
+            for term, factor in function.terms
+        ]
+        self.lower, self.upper = self._ranges(box, self.variable_units)
+        self.row_lower, self.row_upper = self._ranges(limits, self.row_units)
+        self.has_kink = np.zeros(self.size, dtype=bool)
+        self.has_kink[list(program.kinks)] = True
+
+        #: A ball is Σ wⱼxⱼ² ≤ C. Other curved conditions are followed through their tangents.
+        self.is_ball = np.zeros(len(conditions), dtype=bool)
+        self.is_curved = np.array([bool(f.parts[2] or f.terms) for f in functions[1:]], dtype=bool)
+        curved = [functions[1 + i] for i in np.flatnonzero(self.is_curved)]
+        if len(curved) <= _NESTED and not any(f.terms or f.parts[0] or f.parts[1] for f in curved):
+            self.is_ball, self.is_curved = self.is_curved, self.is_ball
+
+    def _weights(self, parts: list[Balls], unit: int) -> Array:
         weights, units = self.field.full((3, self.size)), self.variable_units
         for row, part, power in zip(weights, parts, (1, 1, 2), strict=True):
-            shifts = [power * units[j] - unit for j in part]
-            row[list(part)] = self._shifted(list(part.values()), shifts)
+            if part:
+                shifts = [power * units[j] - unit for j in part]
+                row[list(part)] = self._shifted(list(part.values()), shifts)
         return weights
 
-    def _ranges(self, ends: list[_Balls], units: list[int]) -> tuple[Array, Array]:
+    def _ranges(self, ends: list[Balls], units: list[int]) -> tuple[Array, Array]:
         lower, upper = (self.field.full(len(units), side * np.inf) for side in (-1, 1))
         for array, given in zip((lower, upper), ends, strict=True):
             array[list(given)] = self._shifted(list(given.values()), [-units[j] for j in given])
@@ -141,7 +149,11 @@ class Scaled:
 
     def from_estimate(self, estimate: Estimate) -> tuple[Array, Array]:
         def convert(balls: Sequence[arb], units: list[int]) -> Array:
-            values = self._shifted(balls, [-unit for unit in units]) if balls else None
+            values = (
+                self._shifted(balls, [-unit for unit in units])
+                if len(balls) == len(units)
+                else None
+            )
             usable = values is not None and self.field.is_finite(values)
             return values if usable else self.field.full(len(units))
 
@@ -159,58 +171,47 @@ class Scaled:
         self.objective_unit += change
         self.cost = self.cost * self.field.power(-change)
 
-    # The smooth part.
+    # Values and derivatives.
 
     @property
     def is_quadratic(self) -> bool:
-        return self.loss is None or not self.loss.bend
-
-    @cached_property
-    def loss_scales(self) -> Array:
-        """u = x·these."""
-        assert self.loss is not None
-        pairs = zip(self.loss.exponents.tolist(), self.variable_units, strict=True)
-        return np.array([self.field.power(a + b) for a, b in pairs], dtype=self.field.dtype)
-
-    @property
-    def loss_factor(self) -> Any:
-        assert self.loss is not None
-        return self.field.number(arb(self.loss.factor) * ball_power_of_two(-self.objective_unit))
+        return not self.is_curved.any() and all(term.atom.is_quadratic for term in self.terms)
 
     def loss_value(self, x: Array) -> Any:
-        assert self.loss is not None
-        if self.field.dtype is float:
-            return self.loss_factor * self.loss.float_value(x * self.loss_scales)
-        expansion = self.loss.expand(_unscale(x, self.variable_units), self.field.bits)
-        return self.loss_factor * self.field.number(expansion.value)
-
-    def derivatives(self, x: Array) -> tuple[Array, Array]:
-        """The gradient and Hessian of the objective without its absolute values."""
-        field = self.field
-        if self.loss is None:
-            gradient, hessian = field.full(self.size), field.full((self.size, self.size))
-        else:
-            if field.dtype is float:
-                gradient, hessian = self.loss.float_derivatives(x * self.loss_scales)
-            else:
-                expansion = self.loss.expand(_unscale(x, self.variable_units), field.bits)
-                gradient = field.array(expansion.gradient)
-                entries = (expansion.ball_gram() * expansion.curvature).entries()
-                hessian = field.array(entries).reshape(self.size, self.size)
-            scales = self.loss_scales * self.loss_factor
-            gradient, hessian = gradient * scales, hessian * np.outer(scales, self.loss_scales)
-        linear, _, square = self.cost
-        hessian[np.diag_indices(self.size)] += 2 * square
-        gradient = gradient + linear + 2 * square * x
-        if not field.is_finite(gradient):
-            raise Breakdown
-        return gradient, hessian
+        """Of the objective's terms."""
+        return sum((term.value(x) for term in self.terms if term.row is None), 0 * self.field.one)
 
     def cost_value(self, x: Array) -> Any:
+        """Of the rest of the objective."""
         return self.cost[0] @ x + self.cost[1] @ np.abs(x) + self.cost[2] @ (x * x)
 
     def row_values(self, x: Array) -> Array:
-        return self.rows[0] @ x + self.rows[1] @ np.abs(x) + self.rows[2] @ (x * x)
+        values = self.rows[0] @ x + self.rows[1] @ np.abs(x) + self.rows[2] @ (x * x)
+        for term in self.terms:
+            if term.row is not None:
+                values[term.row] += term.value(x)
+        return values
+
+    def derivatives(self, x: Array, multipliers: Array) -> Derivatives:
+        field, (linear, _, square), curved = self.field, self.cost, self.is_curved
+        gradient, hessian = linear + 2 * square * x, field.full((self.size, self.size))
+        hessian[np.diag_indices(self.size)] = 2 * square
+        slopes, norms = self.rows[0], []
+        if curved.any():
+            slopes = slopes.copy()
+            slopes[curved] += 2 * self.rows[2][curved] * x
+            hessian[np.diag_indices(self.size)] += 2 * multipliers[curved] @ self.rows[2][curved]
+        for term in self.terms:
+            own, curvature = term.derivatives(x)
+            (gradient if term.row is None else slopes[term.row])[term.index] += own
+            is_whole = len(term.index) == self.size and (np.diff(term.index) == 1).all()
+            block = ... if is_whole else np.ix_(term.index, term.index)
+            hessian[block] += curvature if term.row is None else multipliers[term.row] * curvature
+            if term.atom.has_apex:
+                norms.append((term, term.value(x), own))
+        if not field.is_finite(gradient) or (curved.any() and not field.is_finite(slopes)):
+            raise Breakdown
+        return Derivatives(gradient, hessian, slopes, norms)
 
 
 def _unscale(values: Array, units: Sequence[int]) -> list[arb]:

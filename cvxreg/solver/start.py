@@ -9,27 +9,25 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
-from scipy import linalg
+from flint import arb
+from scipy import linalg, sparse
 
-from ..arithmetic.rounding import Floats
-from ..errors import CvxregError, InputError
-from ..model.constraints import Bounds, Constraint, Linear
-from ..model.formulation import formulate
-from ..model.losses.base import Loss
-from ..model.losses.logistic import LogisticLoss
-from ..model.losses.squared import SquaredLoss
-from ..model.regularizers.l1 import L1
-from ..model.regularizers.l2 import L2
-from ..model.terms import Objective
-from ..proof.program import Program
-from .deadline import seconds_left
-from .fields import Breakdown
-from .ladder import working_in
-from .scaled import Estimate, Scaled
+from ..arithmetic.deadline import seconds_left
+from ..arithmetic.rounding import Floats, ball_power_of_two
+from ..errors import InputError
+from ..program.atom import Rows
+from ..program.exponential import Exponential
+from ..program.piecewise import Piecewise
+from ..program.program import Program
+from ..proof.hints import Estimate
+from .fields import working_in
+from .scaled import Scaled, ScaledTerm
 
 DEFAULT_SOLVER = "CLARABEL"
-#: A logistic loss with more entries than this goes to CVXPY as a quadratic model.
+#: An exponential loss with more entries than this goes to CVXPY as a quadratic model.
 _LARGEST_CONIC = 2000
+#: A start is taken to be good to this, relative to its largest entry.
+_NEAR = 1e-6
 _TIME_OPTIONS = dict.fromkeys(["CLARABEL", "OSQP", "HIGHS"], "time_limit") | {
     "SCS": "time_limit_secs"
 }
@@ -44,31 +42,21 @@ def solver_name(solver: Any) -> str:
     return solver.upper()
 
 
-def cvxpy_start(program: Program, solver: str) -> Estimate:
-    """CVXPY's answer, whatever its status, or nothing if it gives none."""
+def cvxpy_start(program: Program, solver: str) -> Estimate | None:
+    """CVXPY's answer, whatever its status, or None if it gives none."""
     with working_in(53) as field, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         scaled = Scaled(program, field, Estimate())
         try:
-            objective, constraints, balls = _instance(scaled)
-        except (Breakdown, CvxregError, linalg.LinAlgError):
-            return Estimate()  # The numbers span more than floats do.
-        problem = formulate(objective, constraints)
-        try:
+            instance = _Instance(scaled)
             # Some solvers print complaints, which would spoil a command's JSON.
             with nullcontext() if solver == DEFAULT_SOLVER else redirect_stdout(io.StringIO()):
-                problem.solve(solver=solver, **_effort(solver))
+                instance.problem.solve(solver=solver, **_effort(solver))
         except (KeyboardInterrupt, SystemExit):
             raise
-        except BaseException:  # A solver written in Rust can panic, which is no Exception.
-            return Estimate()
-        if (value := problem.var_dict["coef"].value) is None:
-            return Estimate()
-        multipliers = np.zeros(len(program.conditions))
-        for i, constraint in zip(balls, problem.constraints, strict=False):
-            if constraint.dual_value is not None:
-                multipliers[i] = np.ravel(constraint.dual_value)[0]
-        return scaled.to_estimate(_snapped(scaled, np.asarray(value, dtype=float)), multipliers)
+        except BaseException:  # The numbers may span more than floats do, and Rust can panic.
+            return None
+        return None if instance.x.value is None else instance.estimate()
 
 
 def _effort(solver: str) -> dict[str, Any]:
@@ -79,45 +67,127 @@ def _effort(solver: str) -> dict[str, Any]:
     return options
 
 
-def _snapped(scaled: Scaled, x: Floats) -> Floats:
-    """Interior-point methods stop just short of kinks and limits. Snapping saves steps later."""
-    near = 1e-6 * np.abs(x).max()
-    x = np.where(scaled.has_kink & (np.abs(x) < near), 0.0, x)
-    for limit in (scaled.lower, scaled.upper):
-        x = np.where(np.abs(x - limit) < near, limit, x)
-    return x
+class _Instance:
+    """The scaled program in CVXPY. A penalty stays a penalty, and a budget a budget."""
+
+    def __init__(self, scaled: Scaled) -> None:
+        self.scaled, self.x = scaled, cp.Variable(scaled.size)
+        #: Each constraint, with the conditions that it holds and the sign of their multipliers.
+        self._rows: list[tuple[cp.Constraint, Any, int]] = []
+        self._norms: list[tuple[ScaledTerm, cp.Constraint]] = []
+        self._is_piecewise = any(isinstance(term.atom, Piecewise) for term in scaled.terms)
+        terms: dict[int | None, list[ScaledTerm]] = {}
+        for term in scaled.terms:
+            terms.setdefault(term.row, []).append(term)
+
+        low, high, x = scaled.row_lower, scaled.row_upper, self.x
+        self._linear = linear = ~(scaled.is_ball | scaled.is_curved | scaled.rows[1].any(axis=1))
+        for i in np.flatnonzero(~linear).tolist():
+            self._rows.append(
+                (self._function(scaled.rows[:, i], terms.get(i, [])) <= high[i], [i], 1)
+            )
+        for side, limit, kept in (
+            (0, high, low == high),
+            (1, high, low != high),
+            (-1, low, low != high),
+        ):
+            if len(index := np.flatnonzero(linear & kept & np.isfinite(limit))):
+                excess = sparse.csr_array(scaled.rows[0][index]) @ x - limit[index]
+                self._rows.append((side * excess <= 0 if side else excess == 0, index, side or 1))
+        cost = self._function(scaled.cost, terms.get(None, []))
+        constraints = [row[0] for row in self._rows] + [link for _, link in self._norms]
+        is_fixed = scaled.lower == scaled.upper
+        if is_fixed.any():
+            constraints.append(x[is_fixed] == scaled.lower[is_fixed])
+        for side, limit in ((-1, scaled.lower), (1, scaled.upper)):
+            if (kept := np.isfinite(limit) & ~is_fixed).any():
+                constraints.append(side * (x[kept] - limit[kept]) <= 0)
+        self.problem = cp.Problem(cp.Minimize(cost), constraints)
+
+    def _function(self, weights: Floats, terms: list[ScaledTerm]) -> Any:
+        (linear, absolute, square), x = weights, self.x
+        parts = [self._term(term) for term in terms]
+        if linear.any() or not (parts or weights.any()):
+            parts.append(linear @ x)
+        if (kept := absolute > 0).any():
+            parts.append(absolute[kept] @ cp.abs(x if kept.all() else x[kept]))
+        if square.any():
+            parts.append(cp.sum_squares(cp.multiply(np.sqrt(square), x)))
+        return sum(parts[1:], parts[0])
+
+    def _term(self, term: ScaledTerm) -> Any:
+        atom = term.atom
+        if not atom.size:
+            return term.factor * atom.float_value(np.zeros(0))
+        x = self.x if np.array_equal(term.index, np.arange(self.x.size)) else self.x[term.index]
+
+        def rows(matrix: Floats, offset: int = 0) -> Any:
+            block = matrix[:, :-1] * term.scales
+            block = sparse.csr_array(block) if np.count_nonzero(block) < block.size / 4 else block
+            return block @ x - np.ldexp(matrix[:, -1], offset)
+
+        is_tall = atom.rows > atom.size + 1 or not atom.has_rows
+        if atom.is_quadratic and is_tall:
+            return cp.sum_squares(rows(_triangle(atom.float_gram * term.factor)))
+        is_large = atom.rows * atom.size > _LARGEST_CONIC and not self._is_piecewise
+        if isinstance(atom, Exponential) and is_large and term.row is None:
+            return self._quadratic_model(term, rows)
+        if not getattr(atom, "has_apex", False):
+            return term.factor * atom.expression(rows(atom.matrix.scaled, atom.offset))
+        if is_tall:
+            return term.factor * atom.expression(rows(_triangle(atom.squared.float_gram)))
+        values = cp.Variable(atom.rows)  # For the dual, which says how a zero is held.
+        self._norms.append((term, rows(atom.matrix.scaled) == values))
+        return term.factor * atom.expression(values)
+
+    def _quadratic_model(self, term: ScaledTerm, rows: Any) -> Any:
+        """At zero, but for a constant."""
+        gradient, hessian = term.atom.float_derivatives(np.zeros(term.atom.size))
+        triangle = _triangle(hessian * (term.factor / 2))
+        target = np.linalg.lstsq(triangle.T, -gradient * (term.factor / 2))[0]
+        return cp.sum_squares(rows(np.c_[triangle, target]))
+
+    def estimate(self) -> Estimate:
+        scaled, x = self.scaled, np.array(self.x.value, dtype=float)
+        multipliers = np.zeros(len(scaled.row_units))
+        for constraint, index, side in self._rows:
+            if constraint.dual_value is not None:
+                multipliers[index] = side * np.ravel(constraint.dual_value)
+        if not (np.isfinite(x).all() and np.isfinite(multipliers).all()):
+            return Estimate()
+        duals = {term.atom.data: link.dual_value for term, link in self._norms}
+        apexes: dict[Rows, list[arb]] = {}
+        for term in scaled.terms:
+            if getattr(term.atom, "has_apex", False) and term.is_tiny(x, _NEAR):
+                dual = duals.get(term.atom.data)
+                unit = ball_power_of_two(scaled.objective_unit - term.atom.unit)
+                pull = np.zeros(term.atom.rows) if dual is None else np.ravel(dual)
+                apexes[term.atom.data] = [arb(xi) * unit for xi in pull.tolist()]
+        found = scaled.to_estimate(*self._snapped(x, multipliers))
+        return Estimate(found.point, found.multipliers, apexes)
+
+    def _snapped(self, x: Floats, multipliers: Floats) -> tuple[Floats, Floats]:
+        """Interior-point methods stop just short of kinks and limits. Snapping saves steps later."""
+        scaled, near = self.scaled, _NEAR * np.abs(x).max()
+        free = np.ones(len(x), dtype=bool)
+        for stop in (np.where(scaled.has_kink, 0, np.inf), scaled.lower, scaled.upper):
+            close = np.abs(x - stop) < near
+            x, free = np.where(close, stop, x), free & ~close
+        limits = np.where(multipliers < 0, scaled.row_lower, scaled.row_upper)
+        gaps = limits - scaled.rows[0] @ x
+        is_idle = (
+            self._linear
+            & (np.abs(gaps) > np.abs(multipliers))
+            & (scaled.row_lower < scaled.row_upper)
+        )
+        if (tight := self._linear & ~is_idle & np.isfinite(gaps)).any() and free.any():
+            block = scaled.rows[0][np.ix_(tight, free)]
+            move = linalg.lstsq(block, gaps[tight], cond=1e-10, lapack_driver="gelsy")[0]
+            x[free] += move if np.abs(move).max() < 1000 * near else 0
+        return x, np.where(is_idle, 0.0, multipliers)
 
 
-def _instance(scaled: Scaled) -> tuple[Objective, list[Constraint], list[int]]:
-    """The scaled problem, in the user's own terms, and the conditions that are its first balls.
-
-    A penalty stays a penalty and a budget stays a budget. The intercept is one more column.
-    """
-    loss, unit = _loss(scaled)
-    objective = Objective(loss, ())
-    for regularizer, weights in ((L1, scaled.cost[1]), (L2, scaled.cost[2])):
-        if weights.any():
-            objective += 1 / unit * regularizer(weights)
-
-    linear, absolute, square = scaled.rows
-    balls, diamonds = np.flatnonzero(square.any(axis=1)), np.flatnonzero(absolute.any(axis=1))
-    constraints: list[Constraint] = [L2(square[i]) <= scaled.row_upper[i] for i in balls]
-    constraints += [L1(absolute[i]) <= scaled.row_upper[i] for i in diamonds]
-    if (rows := linear.any(axis=1)).any():
-        constraints.append(Linear(linear[rows], scaled.row_lower[rows], scaled.row_upper[rows]))
-    if np.isfinite([scaled.lower, scaled.upper]).any():
-        constraints.append(Bounds(scaled.lower, scaled.upper))
-    return objective, constraints, balls.tolist() if unit == 1 else []
-
-
-def _loss(scaled: Scaled) -> tuple[Loss, float]:
-    """A loss for CVXPY, and the factor that takes it to the scaled one."""
-    smooth, scales = scaled.loss, scaled.loss_scales
-    assert smooth is not None
-    if smooth.sides is not None and smooth.rows * smooth.size <= _LARGEST_CONIC:
-        X, weights = smooth.matrix.scaled[:, :-1] * scales, smooth.data.float_weights
-        loss = LogisticLoss(X, smooth.sides, intercept=False, sample_weight=weights)
-        return loss, scaled.loss_factor * (smooth.rows if weights is None else weights.sum())
-    triangle, target = smooth.triangular_model()
-    root = np.sqrt(scaled.loss_factor)
-    return SquaredLoss(triangle * (scales * root), target * root, intercept=False), 1.0
+def _triangle(gram: Floats) -> Floats:
+    """R with RᵀR = gram. Pivoted Cholesky stops at the numerical rank, so it may be singular."""
+    factor, order, rank, _ = linalg.lapack.dpstrf(gram)
+    return np.triu(factor)[: max(rank, 1), np.argsort(order)]

@@ -1,145 +1,237 @@
-"""Guess which columns of a sparse fit are non-zero, so that the rest cost only one product each."""
+"""Guess which columns, rows and conditions matter, so that the rest cost one product each."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
-from functools import cached_property
+from typing import Any
 
 import numpy as np
 from flint import arb
 
 from ..arithmetic.real import approximate
-from ..arithmetic.rounding import Floats
-from ..errors import NotCertifiedError
-from ..model.separable import Weights
-from ..proof.statement import Statement
-from .fields import Breakdown
-from .ladder import working_in
-from .refine import refine
-from .scaled import Estimate, Scaled
+from ..arithmetic.rounding import Floats, Integers, ball_power_of_two
+from ..program.atom import Rows
+from ..program.function import Term
+from ..program.piecewise import OPEN, Piecewise
+from ..program.program import Program
+from ..proof.hints import Candidate, Estimate, WorkingSet
+from ..proof.restriction import Missing, Restriction
+from .fields import Breakdown, working_in
+from .pulls import Pulls
+from .scaled import Scaled
+from .search import settle
 from .start import cvxpy_start
 
-#: How many of the columns that may be zero go into the first working set.
+#: How many of the columns that may be zero go into the first working set. Up to so many columns,
+#: rows of an atom, or conditions are all taken.
 _FIRST = 30
 #: The proof holds about a dozen square matrices of this order.
 MAX_VARIABLES = 10_000
 
 
-class WorkingSet:
-    """Some of a statement's variables, the program on them, and an estimate of its solution.
+class TooLarge(Exception):
+    """The working set has this many variables."""
 
-    The estimate comes from CVXPY, unless `near` gives one for all the variables.
-    """
 
-    def __init__(self, statement: Statement, solver: str, near: Estimate | None = None) -> None:
-        self.statement = statement
-        functions = [statement.cost, *(condition.function for condition in statement.conditions)]
-        kinks = set().union(*(function.absolute for function in functions))
-        held = set(filter(statement.holds_at_zero, range(statement.size)))
-        optional = [j for j in sorted(kinks | held) if statement.allows_zero(j)]
-        if len(optional) <= _FIRST or not statement.loss.has_rows:
-            optional = []
-        self.columns: list[int] = []
-        self._grown = False
-        self.estimate = Estimate()
-        needed = set(range(statement.size)) - set(optional)
-        if near is None:
-            self.add(needed or optional[:1])
+class Guess:
+    """A working set, and an estimate of the answer. That is CVXPY's, unless `near` gives a point."""
+
+    def __init__(self, program: Program, solver: str, near: Sequence[float] | None = None) -> None:
+        self.program, self._solver = program, solver
+        self.columns: set[int] = set()
+        self.pieces: dict[Rows, Integers] = {}
+        self.slack: set[int] = set()
+        #: By variable. Those that are absent are zero.
+        self.point = {} if near is None else {j: arb(float(z)) for j, z in enumerate(near) if z}
+        #: By condition of the whole program, or by an atom's rows and one of those.
+        self._multipliers: dict[Any, arb] = {}
+        self._apexes: dict[Rows, Sequence[arb]] = {}
+        self._has_point, self._grown = near is not None, False
+
+        self._pulls = Pulls.of(program)
+        optional = self._optional()
+        needed = set(range(program.size)) - optional
+        if self._pulls is None:
+            self._from_whole(needed)
+        elif near is None:
+            self._add(needed)
             if optional:
                 self._refine()
-                self.add(self._wanted(_FIRST, margin=np.inf))
-            start = cvxpy_start(self.program, solver)
-            self.estimate = start if start.point else self.estimate
-        else:
-            self.add(needed | {j for j in optional if near.point[j] != 0} or optional[:1])
-            self.estimate = Estimate([near.point[j] for j in self.columns], near.multipliers)
-            # A neighbour's face is nearly right, and the proof names any missing column.
-            if len(likely := self._wanted(_FIRST, margin=0.1) if optional else []) < _FIRST:
-                self.add(likely)
-                return
-        self._grow()
-
-    def include(self, missing: Sequence[int]) -> None:
-        """Take in variables that the proof could not clear. They may be many: try a few first."""
-        if len(missing) > _FIRST and not self._grown:
+                self._add(self._wanted(_FIRST, margin=np.inf))
+            self._take(cvxpy_start(self._restriction.program, solver))
             self._grow()
         else:
-            self.add(missing)
+            self._add(needed | self.point.keys())
+            # A neighbour's face is nearly right, and the proof names any missing column.
+            if len(likely := self._wanted(_FIRST, margin=0.1) if optional else []) < _FIRST:
+                self._add(likely)
+            else:
+                self._grow()
+
+    def _optional(self) -> set[int]:
+        program = self.program
+        groups = (t.variables for t in program.terms.values() if getattr(t.atom, "is_group", False))
+        limited = [j for j, limit in enumerate(program.lower) if limit is not None]
+        at_zero = filter(program.holds_at_zero, limited) if self._pulls else limited
+        optional = program.kinks.union(at_zero, *groups)
+        optional.difference_update(j for j in limited if not program.allows_zero(j))
+        has_rows = all(term.atom.has_rows for term in program.terms.values())
+        return optional if len(optional) > _FIRST and has_rows else set()
+
+    @property
+    def candidate(self) -> Candidate:
+        restriction = self._restriction
+        point = [self.point.get(j, arb(0)) for j in restriction.columns] if self._has_point else []
+        rows = {data: self._row_values(term) for data, term in self._piecewise()} if point else {}
+        for term, i in restriction.lifted if point else ():
+            point += _split(term.atom, rows[term.atom.data][i])
+        multipliers = (
+            [self._multipliers.get(key, arb(0)) for key in self._keys()]
+            if self._multipliers
+            else []
+        )
+        return Candidate(self._working_set(), Estimate(point, multipliers, self._apexes))
+
+    def include(self, missing: Missing) -> None:
+        """Take in what the proof could not do without. That may be much: try the likeliest first."""
+        for data, term in self._piecewise():
+            if len(index := missing.rows.get(data, ())):
+                pieces = self.pieces[data]
+                most = max(_FIRST, np.count_nonzero(pieces == OPEN))
+                pieces[index[np.argsort(self._gaps(term)[index], kind="stable")[:most]]] = OPEN
+        most = max(_FIRST, len(self.program.conditions) - len(self.slack))
+        if missing.conditions:
+            self.slack.difference_update(
+                sorted(missing.conditions, key=self._room.__getitem__)[:most]
+            )
+        if self._pulls and len(missing.columns) > _FIRST and not self._grown:
+            self._grow()
+        else:
+            self._add(missing.columns)
+
+    def _working_set(self) -> WorkingSet:
+        pieces = {data: each.copy() for data, each in self.pieces.items()}
+        return WorkingSet(sorted(self.columns), pieces, frozenset(self.slack))
+
+    def _keys(self) -> list[Any]:
+        lifted = self._restriction.lifted
+        return [*self._restriction.conditions, *((term.atom.data, i) for term, i in lifted)]
+
+    def _add(self, variables: Iterable[int]) -> None:
+        """And with them the rest of their groups."""
+        self.columns.update(variables)
+        for term in self.program.terms.values():
+            if getattr(term.atom, "is_group", False) and not self.columns.isdisjoint(
+                term.variables
+            ):
+                self.columns.update(term.variables)
+        _require_size(
+            len(self.columns) + sum(np.count_nonzero(p == OPEN) for p in self.pieces.values())
+        )
+        self._restriction = Restriction(self.program, self._working_set())
+        self.columns.update(self._restriction.columns)
+
+    def _take(self, estimate: Estimate | None) -> None:
+        if estimate is not None and estimate.point:
+            self.point = dict(zip(self._restriction.columns, estimate.point, strict=False))
+            self._multipliers = dict(zip(self._keys(), estimate.multipliers, strict=False))
+            self._apexes, self._has_point = dict(estimate.apexes), True
+
+    # A smooth loss: grow the columns from a few.
 
     def _grow(self) -> None:
         """Solve in floats and add the columns that want in, until none does."""
         self._grown = True
-        while len(self.columns) < self.statement.size:
+        while len(self.columns) < self.program.size:
             self._refine()
             if not self._wanted(1, margin=0):
                 break
             # Those that nearly want in are likely to, once the others are in.
-            self.add(self._wanted(max(_FIRST, len(self.columns) // 2), margin=0.2))
-
-    def add(self, variables: Sequence[int] | set[int]) -> None:
-        known = dict(zip(self.columns, self.estimate.point, strict=False))
-        self.columns = sorted({*self.columns, *variables})
-        if len(self.columns) > MAX_VARIABLES + 1:
-            raise NotCertifiedError(
-                f"no answer is proved: {len(self.columns) - self.statement.loss.intercept:,} "
-                f"coefficients may be non-zero, and the limit is {MAX_VARIABLES:,}. Use fewer "
-                "columns, or an L1 penalty or budget that makes most of them zero"
-            )
-        self.program = self.statement.on(self.columns)
-        point = [known.get(j, arb(0)) for j in self.columns]
-        self.estimate = Estimate(point, self.estimate.multipliers)
+            self._add(self._wanted(max(_FIRST, len(self.columns) // 2), margin=0.2))
 
     def _refine(self) -> None:
         with working_in(53) as field, suppress(Breakdown):
-            scaled = Scaled(self.program, field, self.estimate)
-            refined = refine(scaled, self.estimate)
-            self.estimate = scaled.to_estimate(refined.x, refined.multipliers)
-        self.__dict__.pop("_slopes", None)
-
-    @cached_property
-    def _weights(self) -> Floats:
-        """The linear and absolute weights of the cost and the conditions, in the loss's units."""
-        statement, loss = self.statement, self.program.loss
-        assert loss is not None
-        functions = [statement.cost, *(condition.function for condition in statement.conditions)]
-        weights = np.zeros((len(functions), 2, statement.size))
-
-        def floats(part: Weights) -> list[float]:
-            return [float(approximate(weight) * per_unit) for weight in part.values()]
-
-        with working_in(53):
-            per_unit = 1 / arb(loss.factor)
-            for rows, function in zip(weights, functions, strict=True):
-                for row, part in zip(rows, function.parts, strict=False):
-                    row[list(part)] = floats(part)
-            return np.ldexp(weights, -loss.all_exponents)
-
-    @cached_property
-    def _slopes(self) -> tuple[Floats, Floats]:
-        """For each variable at zero: how hard it is pulled to a side that is open, and its kink."""
-        loss, statement = self.program.loss, self.statement
-        assert loss is not None
-        with working_in(53):
-            u = np.array([float(value) for value in loss.scale(self.estimate.point)])
-            forces = np.zeros(len(self._weights))
-            forces[: 1 + len(self.estimate.multipliers)] = [
-                1,
-                *map(float, self.estimate.multipliers),
-            ]
-            linear, kink = np.tensordot(forces, self._weights, 1)
-            slope = (loss.data.matrix.scaled.T @ loss.float_row_slopes(u))[:-1] + linear
-        if any(limit is not None for limit in statement.lower + statement.upper):
-            closed = [[limit == 0 for limit in side] for side in (statement.lower, statement.upper)]
-            slope[np.where(slope > 0, *closed)] = 0
-        return np.abs(slope), kink
+            self._take(settle(self._restriction.program, self.candidate.near, field)[0])
 
     def _wanted(self, most: int, margin: float) -> list[int]:
         """Variables outside whose pull is at least 1 − margin times their kink, strongest first."""
-        pull, kink = self._slopes
-        with np.errstate(all="ignore"):
-            weights = self._weights[:, 1].sum(axis=0)
-            strength = pull / np.where(kink > 0, kink, weights * 2.0**-500)
-        strength[self.columns] = np.nan
+        assert self._pulls is not None
+        forces = [self._multipliers.get(i, 0) for i in range(len(self.program.conditions))]
+        strength = self._pulls.strengths(self._restriction.columns, self.point, forces)
         wanted = np.flatnonzero(strength > 1 - margin - 1e-9)
         return wanted[np.argsort(-strength[wanted])[:most]].tolist()
+
+    # Anything else: start on the whole, and leave out what is far from tight.
+
+    def _from_whole(self, needed: Collection[int]) -> None:
+        program = self.program
+        _require_size(program.size)
+        if not self._has_point and (start := cvxpy_start(program, self._solver)) and start.point:
+            self.point = {j: z for j, z in enumerate(start.point) if z != 0}
+            self._multipliers = dict(enumerate(start.multipliers))
+            self._apexes, self._has_point = dict(start.apexes), True
+        for data, term in self._piecewise():
+            atom, gaps = term.atom, self._gaps(term)
+            pieces = np.searchsorted(atom.float_breaks, self._row_values(term))
+            # On tall data, enough rows to pin every variable keep the small program bounded.
+            count = atom.rows if atom.rows <= _FIRST else atom.size * (atom.rows > 2 * atom.size)
+            pieces[np.argsort(gaps)[:count]] = pieces[~(gaps > 1e-5)] = OPEN
+            self.pieces[data] = pieces
+        if len(program.conditions) > 2 * _FIRST and self._has_point:
+            with working_in(53) as field:
+                near = Estimate([self.point.get(j, arb(0)) for j in range(program.size)])
+                scaled = Scaled(program, field, near)
+                values = scaled.row_values(scaled.from_estimate(near)[0])
+                self._room = np.minimum(scaled.row_upper - values, values - scaled.row_lower)
+            self.slack = set(np.flatnonzero(self._room > 1e-4).tolist())
+            self.slack.difference_update(np.argsort(self._room)[:_FIRST].tolist())
+        held = {
+            j
+            for rows in self._apexes
+            if program.terms[rows].atom.is_group
+            for j in program.terms[rows].variables
+        }
+        used = self.point.keys() - held if self._has_point else range(program.size)
+        self._add({*needed, *used})
+
+    def _piecewise(self) -> list[tuple[Rows, Term]]:
+        return [pair for pair in self.program.terms.items() if isinstance(pair[1].atom, Piecewise)]
+
+    def _scaled_point(self, term: Term) -> Floats:
+        with working_in(53):
+            return np.array(
+                [
+                    float(u)
+                    for u in term.atom.scale([self.point.get(j, arb(0)) for j in term.variables])
+                ]
+            )
+
+    def _row_values(self, term: Term) -> Floats:
+        return term.atom.data.matrix.scaled @ np.append(self._scaled_point(term), -1.0)
+
+    def _gaps(self, term: Term) -> Floats:
+        """From each row to its nearest break, beside the size that a row may have."""
+        size = max(np.abs(self._scaled_point(term)).max(initial=0), term.atom.has_offset) or 1.0
+        with np.errstate(all="ignore"):
+            return (
+                np.abs(self._row_values(term)[:, None] - term.atom.float_breaks).min(axis=1) / size
+            )
+
+
+def _require_size(count: int) -> None:
+    if count > MAX_VARIABLES + 1:
+        raise TooLarge(count)
+
+
+def _split(atom: Piecewise, value: float) -> list[arb]:
+    """A row's value, given in its atom's units, as the best values of its parts."""
+    near = np.abs(value - atom.float_breaks) < 1e-7
+    value = atom.float_breaks[near][0] if near.any() else value
+    with working_in(53):
+        whole = arb(float(value)) * ball_power_of_two(atom.unit)
+        if len(atom.parts) == 1:
+            return [whole]
+        piece = atom.pieces[np.searchsorted(atom.float_breaks, value)]
+        first = whole if piece.square else approximate(piece.linear / 2)
+        return [first, (whole - first).mid() if not near.any() else arb(0)]

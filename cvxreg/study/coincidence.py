@@ -1,74 +1,86 @@
 """Whether a budget C and a penalty λ match, judged from solutions that were found separately.
 
-The pairs (λ, C) that match exactly form one unbroken curve, on which C falls as λ grows. Each
-penalized solution gives a point (λ, r(θ)) of it, and each constrained one gives the points
-(multiplier, C). The forms coincide if the curve passes within one float of (λ, C), which two
-points on either side of it prove. Rounding keeps order, so the nearest floats can be compared.
+A solution minimizes the penalized problem exactly where λ is a multiplier of the budget that it
+just fills. Such pairs (λ, C) form one unbroken curve, on which C falls as λ grows. The forms
+coincide if the curve passes within one float of (λ, C). Every comparison is of exact numbers.
 """
 
 from __future__ import annotations
 
 import math
 from contextlib import suppress
+from typing import Any
 
-from flint import arb, fmpq
+from flint import arb
 
-from ..arithmetic.real import FIRST_BITS, Number, Undecided, enclose, is_plain_zero, sign
-from ..arithmetic.rounding import ZERO, nearest_float, rational
+from ..answer import Answer
+from ..arithmetic.real import FIRST_BITS, Number, Undecided, enclose, sign
+from ..arithmetic.rounding import nearest_float, rational
 from ..errors import InfeasibleError, NoMinimizerError, NotCertifiedError
-from ..solver.answer import closest
-from ..solving import ExactSolution
-from .forms import Forms, lam_range, multipliers
+from .forms import BothForms, lam_range
 
 
-def penalty_meets_budget(
-    forms: Forms, constrained: ExactSolution, penalized: ExactSolution
+def _side(constrained: Answer, lam: Any) -> int | None:
+    """0 if a multiplier is within one float of λ; 1 if all are above, and -1 if all are below.
+
+    None where that is not decided.
+    """
+    (least, greatest), rounded = constrained.last_range, nearest_float(rational(lam))
+    below, above = (math.nextafter(rounded, end) for end in (0.0, math.inf))
+    try:
+        if least is None or (math.isfinite(above) and sign(least - rational(above), 1200) > 0):
+            return 1
+        return -1 if greatest is not None and sign(greatest - rational(below), 1200) < 0 else 0
+    except Undecided:
+        return None
+
+
+def curve_passes(
+    forms: BothForms, constrained: Answer, C: Any, lam: Any, C_is_rounded: bool
 ) -> bool:
-    """Whether r(θ(λ)) reaches the constrained solution's r between λ and a neighbouring float."""
-    lam = nearest_float(_lam_of(penalized))
-    wanted, size = closest(forms.size(constrained)), closest(forms.size(penalized))
-    if size == wanted:
+    """Whether the multiplier reaches λ at C; or, if that is rounded, on the way to the next float."""
+    side = _side(constrained, lam)
+    if side == -1 and _is_held_by_others(forms, constrained, C, lam):
         return True
-    if lam == 0:
-        # Of many minimizers, the two forms may pick different ones, with different r.
-        least = multipliers(constrained)[0]
-        return least is not None and sign(least) == 0
-    step = math.nextafter(lam, math.inf if size > wanted else 0.0)
+    if not side or not C_is_rounded:
+        return side == 0
+    step = math.nextafter(nearest_float(rational(C)), side * math.inf)
     if math.isinf(step):
         return False
     try:
-        beyond = closest(forms.size(forms.solve(forms.penalized(step), penalized)))
-    except NoMinimizerError:
-        return True  # Only at λ = 0, on the way to which r(θ) passes every size.
-    return beyond <= wanted if size > wanted else beyond >= wanted
-
-
-def budget_meets_penalty(
-    forms: Forms, constrained: ExactSolution, penalized: ExactSolution
-) -> bool:
-    """Whether the budget's multiplier reaches λ between C and a neighbouring float."""
-    lam = nearest_float(_lam_of(penalized))
-    least, greatest = lam_range(constrained)
-    if least <= lam <= greatest:
-        return True
-    C = nearest_float(constrained.problem.budgets[-1].exact_C)
-    step = math.nextafter(C, math.inf if least > lam else 0.0)
-    if math.isinf(step):
-        return False
-    try:
-        beyond = lam_range(forms.solve(forms.constrained(step), constrained, ranges=True))
+        beyond = forms.solve(forms.constrained(step), constrained, ranges=True)
     except InfeasibleError:
         return True  # The least feasible budget lies between, and matches every large λ.
-    return beyond[0] <= lam if least > lam else beyond[1] >= lam
+    return _side(beyond, lam) in (0, -side)
 
 
-def objectives_agree(forms: Forms, constrained: ExactSolution, penalized: ExactSolution) -> bool:
+def _is_held_by_others(forms: BothForms, constrained: Answer, C: Any, lam: Any) -> bool:
+    """Whether the budget is slack, and yet the penalty λ leaves the fit where it is."""
+    size, below = forms.size(constrained), math.nextafter(nearest_float(rational(lam)), 0.0)
+    with suppress(NotCertifiedError, NoMinimizerError, Undecided):
+        if sign(size - rational(C), 300) and not _differ(
+            size, forms.size(forms.solve(forms.penalized(below), constrained))
+        ):
+            return (
+                _side(forms.solve(forms.constrained_unrounded(size), constrained, ranges=True), lam)
+                == 0
+            )
+    return False
+
+
+def _differ(first: Number, second: Number) -> bool:
+    """False says only that enclosures do not tell them apart."""
+    change = first - second
+    return any(not enclose(change, bits).contains(0) for bits in (FIRST_BITS, 160, 1400))
+
+
+def objectives_agree(forms: BothForms, constrained: Answer, penalized: Answer, lam: Any) -> bool:
     """False if the objective values refute that both solutions are what they claim to be.
 
     If θc has multiplier μ, then its penalized objective exceeds the minimum, which θp attains,
     by at least 0 and at most (λ − μ)·(r(θc) − r(θp)).
     """
-    lam, least = _lam_of(penalized), multipliers(constrained)[0]
+    lam, least = rational(lam), constrained.last_range[0]
 
     def ball(number: Number) -> arb:
         return enclose(number, FIRST_BITS)
@@ -82,35 +94,23 @@ def objectives_agree(forms: Forms, constrained: ExactSolution, penalized: ExactS
     return not ball(excess) > ball(lam - least) * ball(size - forms.size(penalized))
 
 
-def _lam_of(penalized: ExactSolution) -> fmpq:
-    return penalized.problem.penalties[-1].exact_lam
-
-
-def matching_lams(forms: Forms, penalized: ExactSolution) -> tuple[float, float] | None:
+def matching_lams(forms: BothForms, penalized: Answer, given: Any) -> tuple[float, float] | None:
     """The least and the greatest λ at which this solution minimizes the penalized problem.
 
     None if that is not decided.
     """
-    lam, size = nearest_float(_lam_of(penalized)), forms.size(penalized)
-    statement = forms.rest.statement
-    is_smooth = not statement.cost.absolute and all(
-        c.kind == "zero" for c in forms.rest.constraints
-    )
+    lam, size = nearest_float(rational(given)), forms.size(penalized)
 
     def moves_towards(end: float) -> bool:
         step = math.nextafter(lam, end)
         if step == lam or math.isinf(step):
             return step == lam
-        # Without a kink or a limit to hold it, the fit feels even the least λ.
-        if is_smooth and enclose(size, FIRST_BITS) > 0:
+        if forms.feels_any_lam and enclose(size, FIRST_BITS) > 0:
             return True
         midway = (rational(lam) + rational(step)) / 2
-        change = forms.size(forms.solve(forms.penalized(midway), penalized)) - size
-        return not is_plain_zero(change) and any(
-            not enclose(change, bits).contains(0) for bits in (FIRST_BITS, 160, 1400)
-        )
+        return _differ(size, forms.size(forms.solve(forms.penalized(midway), penalized)))
 
-    with suppress(NotCertifiedError):
+    with suppress(NotCertifiedError, NoMinimizerError):
         if moves_towards(math.inf) and moves_towards(0.0):
             return lam, lam
     with suppress(NotCertifiedError):
@@ -119,9 +119,8 @@ def matching_lams(forms: Forms, penalized: ExactSolution) -> tuple[float, float]
     return None
 
 
-def is_smallest(forms: Forms, solved: ExactSolution) -> bool:
+def is_smallest(forms: BothForms, solved: Answer) -> bool:
     """Whether it is proved that the constraints allow no smaller r(θ)."""
     with suppress(NotCertifiedError, Undecided):
-        least = forms.least_size() if forms.rest.constraints else ZERO
-        return sign(forms.size(solved) - least, max_bits=300) == 0
+        return sign(forms.size(solved) - forms.least_size(), max_bits=300) == 0
     return False

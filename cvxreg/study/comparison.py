@@ -7,28 +7,23 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
-import numpy as np
+import cvxpy as cp
 
-from ..arithmetic.real import sign
+from ..answer import Answer, float_at_least
+from ..arithmetic.real import Number, Undecided, closest, sign
 from ..arithmetic.rounding import ZERO, rational
 from ..display import Displayed, Table
-from ..errors import InfeasibleError, InputError
+from ..errors import InfeasibleError, InputError, NoMinimizerError
 from ..model.constraints import Budget, Constraint, Zero
 from ..model.frozen import Frozen
-from ..model.inputs import non_negative, plain, show
+from ..model.inputs import exact_number, non_negative, plain, show
 from ..model.regularizers.base import Regularizer
 from ..model.terms import Objective, Penalty
 from ..problem import Problem
-from ..solver.answer import closest
-from ..solving import ExactSolution
-from .coincidence import (
-    budget_meets_penalty,
-    is_smallest,
-    matching_lams,
-    objectives_agree,
-    penalty_meets_budget,
-)
-from .forms import Forms, float_at_least, lam_range, multipliers, support
+from ..program.rule import text_of
+from .coincidence import curve_passes, is_smallest, matching_lams, objectives_agree
+from .cvxpy_forms import split_cvxpy
+from .forms import BothForms, Forms, lam_range, support
 from .sizes import Size, Sizes
 
 
@@ -50,9 +45,9 @@ class Comparison(Frozen, Displayed):
 
     def __init__(
         self,
-        forms: Forms,
-        constrained: ExactSolution | None,
-        penalized: ExactSolution | None,
+        forms: Any,
+        constrained: Answer | None,
+        penalized: Answer | None,
         *,
         C: Any,
         lam: Any,
@@ -76,7 +71,21 @@ class Comparison(Frozen, Displayed):
         a, b = self.constrained, self.penalized
         if a is None or b is None:
             return None
-        return max(float(np.abs(a.coef - b.coef).max()), abs(a.intercept - b.intercept))
+        return max(abs(x - y) for _, x, y in self._rows([a, b]))
+
+    @property
+    def _r_text(self) -> str:
+        return text_of(self.r) if isinstance(self.r, cp.Expression) else self.r.formula()
+
+    @staticmethod
+    def _rows(fits: list[Any]) -> list[list[Any]]:
+        """Each entry's name, and its value in each fit."""
+        first, *others = fits
+        columns = [fit._entries(first) for fit in others]
+        return [
+            [*entry, *(column[j][1] for column in columns)]
+            for j, entry in enumerate(first._entries())
+        ]
 
     @cached_property
     def sizes(self) -> tuple[Size, ...] | None:
@@ -96,21 +105,17 @@ class Comparison(Frozen, Displayed):
     def _blocks(self) -> list[str | Table]:
         verdict = "coincide" if self.coincide else "do not coincide"
         numbers = f"C = {show(self.C)}" + ("" if self.lam is None else f" and λ = {show(self.lam)}")
-        lines = [f"With r(θ) = {self.r.formula()}, {numbers}, the forms {verdict}."]
+        lines = [f"With r(θ) = {self._r_text}, {numbers}, the forms {verdict}."]
         if self.max_difference is not None:
             lines.append(f"The largest difference between them is {self.max_difference:.3g}.")
         lines += [*([self.reason] if self.reason else []), *self.notes]
         solved = {"constrained": self.constrained, "penalized": self.penalized}
         fits = {title: fit for title, fit in solved.items() if fit is not None}
-        names = next(iter(fits.values())).names
-        rows = [[name, *(fit.coef[j] for fit in fits.values())] for j, name in enumerate(names)]
-        if any(fit.intercept for fit in fits.values()):
-            rows.insert(0, ["(intercept)", *(fit.intercept for fit in fits.values())])
-        return ["\n".join(lines), Table(["", *fits], rows, most=30)]
+        return ["\n".join(lines), Table(["", *fits], self._rows(list(fits.values())), most=30)]
 
 
 def compare(
-    problem: Problem,
+    problem: Problem | cp.Problem,
     r: Any = None,
     *,
     lam: Any = None,
@@ -123,23 +128,43 @@ def compare(
     `r` says which regularizer, where the problem has several. The other penalties and constraints
     stay in both forms. To test a number of your own, give `lam` for a problem with a budget, or
     `C` for one with a penalty. `time_limit` is in seconds, for all the solves together.
+
+    For a `cvxpy.Problem`, `r` is the expression itself, and the problem is left as it is.
     """
+    if isinstance(problem, cp.Problem):
+        direct, own_C, own_lam = split_cvxpy(problem, r, solver, time_limit)
+        C, lam = _numbers(own_C, own_lam, C, lam, exact_number)
+        return (_from_penalty if own_C is None else _from_budget)(direct, C, lam)
     objective, constraints, term = split(problem, r)
     forms = Forms.of(objective, term.regularizer, constraints, solver, time_limit)
     from_budget = isinstance(term, Budget)
-    if (C if from_budget else lam) is not None:
-        has, wants = ("budget", "lam") if from_budget else ("penalty", "C")
-        raise InputError(f"the problem already has its {has}, {term!r}; only {wants} can be given")
-    if isinstance(term, Budget):
-        C, lam = term.C, None if lam is None else plain(non_negative(lam, "lam"))
-    else:
-        lam, C = term.lam, None if C is None else plain(non_negative(C, "the budget C"))
-
+    C, lam = _numbers(getattr(term, "C", None), getattr(term, "lam", None), C, lam, non_negative)
     if not forms.r.is_convex:
         return _compare_sizes(forms, C, lam, from_budget)
     if not forms.rest.is_convex:
         return _compare_within_subset(forms, C, lam, from_budget)
     return (_from_budget if from_budget else _from_penalty)(forms, C, lam)
+
+
+def _numbers(own_C: Any, own_lam: Any, C: Any, lam: Any, budget: Any) -> tuple[Any, Any]:
+    """C and λ: the problem's own, and the other if it is given. `budget` checks a given C."""
+    if (lam if own_C is None else C) is not None:
+        has, wants = (
+            (f"penalty, λ = {show(own_lam)}", "C")
+            if own_C is None
+            else (f"budget, C = {show(own_C)}", "lam")
+        )
+        raise InputError(f"the problem already has its {has}; only {wants} can be given")
+    if own_C is None:
+        return None if C is None else plain(budget(C, "the budget C")), own_lam
+    return own_C, None if lam is None else plain(non_negative(lam, "lam"))
+
+
+def _may_be_zero(number: Number) -> bool:
+    try:
+        return not sign(number)
+    except Undecided:
+        return True
 
 
 def split(problem: Any, r: Any) -> tuple[Objective, list[Constraint], Budget | Penalty]:
@@ -182,12 +207,14 @@ def split(problem: Any, r: Any) -> tuple[Objective, list[Constraint], Budget | P
     return *rest, first.regularizer * lam
 
 
-def _from_budget(forms: Forms, C: Any, given: Any) -> Comparison:
+def _from_budget(forms: BothForms, C: Any, given: Any) -> Comparison:
     constrained = forms.solve(forms.constrained(C), ranges=True)
-    ends, least = lam_range(constrained), multipliers(constrained)[0]
+    ends, least = lam_range(constrained), constrained.last_range[0]
     lam = ends[0] if given is None else given
     known = {"C": C, "lam": lam, "lam_range": ends}
-    if given is None and (least is None or math.isinf(lam) or (lam == 0 and sign(least))):
+    if given is None and (
+        least is None or math.isinf(lam) or (lam == 0 and not _may_be_zero(least))
+    ):
         reason = (
             "No finite λ matches: C is the least feasible budget, and the penalized solution only "
             "tends to the constrained one as λ grows."
@@ -196,24 +223,31 @@ def _from_budget(forms: Forms, C: Any, given: Any) -> Comparison:
         )
         return Comparison(forms, constrained, None, **known, reason=reason)
 
-    penalized = forms.solve(forms.penalized(lam))
+    try:
+        penalized = forms.solve(forms.penalized(lam))
+    except NoMinimizerError:
+        if given is not None:
+            raise
+        reason = "Once λ is rounded to a float, the penalized problem has no minimizer."
+        return Comparison(forms, constrained, None, **known, reason=reason)
     both = forms, constrained, penalized
-    meets = penalty_meets_budget(*both) or (given is not None and budget_meets_penalty(*both))
+    # With a λ of the user's own, C may be the number that was rounded.
+    meets = curve_passes(forms, constrained, C, lam, C_is_rounded=given is not None)
     notes, size = [], closest(forms.size(constrained))
     if ends == (0, 0) and size < C:
         notes.append(f"The budget is slack: the fit uses only {show(size)} of it, so λ = 0.")
         if is_smallest(forms, constrained):
             notes += _range_notes((0, math.inf))
     notes += _range_notes(ends) + _uniqueness_notes(penalized)
-    return Comparison(*both, **known, coincide=meets and objectives_agree(*both), notes=notes)
+    return Comparison(*both, **known, coincide=meets and objectives_agree(*both, lam), notes=notes)
 
 
-def _from_penalty(forms: Forms, given: Any, lam: Any) -> Comparison:
+def _from_penalty(forms: BothForms, given: Any, lam: Any) -> Comparison:
     penalized = forms.solve(forms.penalized(lam))
-    size, ends = forms.size(penalized), matching_lams(forms, penalized)
+    size, ends = forms.size(penalized), matching_lams(forms, penalized, lam)
     C = closest(size) if given is None else given
     notes = _range_notes(ends) + _uniqueness_notes(penalized)
-    if given is None and (math.isinf(C) or (C == 0 and sign(size))):
+    if given is None and (math.isinf(C) or (C == 0 and not _may_be_zero(size))):
         reason = f"The matching C {'overflows' if C else 'underflows'} a float; rescale X or y."
         return Comparison(forms, None, penalized, C=C, lam=lam, lam_range=ends, reason=reason)
     try:
@@ -226,8 +260,8 @@ def _from_penalty(forms: Forms, given: Any, lam: Any) -> Comparison:
         notes.append("C is rounded up, since the nearest float is below the least feasible budget.")
 
     both = forms, constrained, penalized
-    meets = budget_meets_penalty(*both) or (given is not None and penalty_meets_budget(*both))
-    coincide = meets and objectives_agree(*both)
+    meets = curve_passes(forms, constrained, C, lam, C_is_rounded=True)
+    coincide = meets and objectives_agree(*both, lam)
     return Comparison(*both, C=C, lam=lam, lam_range=ends, coincide=coincide, notes=notes)
 
 
@@ -244,7 +278,7 @@ def _range_notes(ends: tuple[float, float] | None) -> list[str]:
     return [f"The path is flat: every λ from {show(least)} to {show(greatest)} gives this fit."]
 
 
-def _uniqueness_notes(penalized: ExactSolution) -> list[str]:
+def _uniqueness_notes(penalized: Answer) -> list[str]:
     if penalized.solution.unique is not False:
         return []
     return ["The penalized problem has many minimizers, so the coefficients need not agree."]

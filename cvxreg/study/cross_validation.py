@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from tqdm import tqdm
 
+from ..arithmetic.real import closest
 from ..arithmetic.rounding import Floats, nearest_float
 from ..display import Displayed, Table, counted
 from ..errors import InputError
@@ -18,7 +19,6 @@ from ..model.losses.base import Loss
 from ..model.losses.squared import SquaredLoss
 from ..model.terms import Objective
 from ..solution import Solution
-from ..solver.answer import closest
 from .folds import Fold, make_folds
 from .forms import Forms
 from .grids import Grid, choose_grid
@@ -177,7 +177,7 @@ def _measure(loss: Loss, error: Any) -> str:
     if not isinstance(error, str) or error not in ("loss", "misclassification"):
         raise InputError(f"error is {error!r}; it must be 'loss' or 'misclassification'")
     if error == "loss":
-        return "mean squared error" if loss.classes is None else "mean log loss"
+        return loss.error_name
     if loss.classes is None:
         raise InputError("error is 'misclassification', which needs the logistic loss")
     return "misclassification rate"
@@ -203,8 +203,7 @@ def _held_out(loss: Loss, given: Any) -> Loss:
 
 
 def _score(forms: Forms, grid: Grid, train: Loss, test: Loss, error: str, bar: tqdm) -> _Scores:
-    # The squared loss is a sum over the rows, and the logistic loss already a mean.
-    factor = train.total_weight / forms.loss.total_weight if train.classes is None else 1
+    factor = 1 if train.is_mean else train.total_weight / forms.loss.total_weight
     points, refusals = np.full((len(grid.values), train.n_columns + 1), np.nan), []
     training = np.full(len(grid.values), np.inf)
     for index, solved in walk(forms.on(train, factor), grid, factor):
@@ -212,7 +211,7 @@ def _score(forms: Forms, grid: Grid, train: Loss, test: Loss, error: str, bar: t
             refusals.append(solved)
         else:
             points[index] = [*solved.solution.coef, solved.solution.intercept]
-            per_row = 1 / train.total_weight if train.classes is None else 1
+            per_row = 1 if train.is_mean else 1 / train.total_weight
             training[index] = closest(solved.loss * per_row)
         bar.update()
     if error != "loss":
@@ -231,12 +230,7 @@ def _errors(rows: Loss, points: Floats, error: str) -> tuple[Floats, Floats]:
     with np.errstate(over="ignore", invalid="ignore"):
         for k in np.flatnonzero(~np.isnan(points[:, -1])):
             margins = X @ points[k, :-1] + points[k, -1]
-            if rows.classes is None:
-                each = (margins - y) ** 2
-            elif error == "loss":
-                each = np.logaddexp(0, (1 - 2 * y) * margins)
-            else:
-                each = ((margins >= 0) != y) * 1.0
+            each = rows.row_losses(margins) if error == "loss" else ((margins >= 0) != y) * 1.0
             results[k] = _mean_and_error(each[weights > 0], weights[weights > 0], count)
     return results[:, 0], results[:, 1]
 

@@ -8,24 +8,31 @@ from collections.abc import Sequence
 import numpy as np
 from flint import fmpq
 
-from ..arithmetic.matrix import echelon
 from ..arithmetic.rounding import ZERO, Floats, exponent, nearest_float, power_of_two, rational
+from ..program.normal_equations import NormalEquations
 from .forms import Forms
-from .gram import CentredGram
 
 #: Floats give nine digits up to this condition number. Beyond it the trace is taken in rationals.
 _CONDITION = 1e6
 
 
-def degrees_of_freedom(forms: Forms, lams: Sequence[float]) -> Floats | None:
-    """Without the intercept. None unless the fit is linear in y."""
-    statement, r = forms.rest.statement, forms.r.convex_part(forms.loss)
-    only_zeros = all(constraint.kind == "zero" for constraint in forms.rest.constraints)
-    is_ridge = forms.r.kind == "l2" and forms.rest.is_convex and not statement.cost.absolute
-    if forms.loss.classes is not None or not (is_ridge and only_zeros):
-        return None
-    gram = CentredGram(forms.loss)
-    free = [j for j in range(forms.loss.n_columns) if statement.lower[j] is None]
+def is_linear_in_y(forms: Forms) -> bool:
+    """Whether it is ridge regression, with no constraint but `Zero`."""
+    rest, functions = forms.rest, [forms.rest.program.cost, forms.function]
+    is_ridge = forms.r.kind == "l2" and not any(f.linear or f.absolute for f in functions)
+    has_one_term = forms.loss.is_quadratic and sum(len(f.terms) for f in functions) == 1
+    return (
+        is_ridge
+        and has_one_term
+        and rest.is_convex
+        and all(c.kind == "zero" for c in rest.constraints)
+    )
+
+
+def degrees_of_freedom(forms: Forms, lams: Sequence[float]) -> Floats:
+    """Without the intercept."""
+    program, r, gram = forms.rest.program, forms.function, forms.loss.centred_equations()
+    free = [j for j in range(forms.loss.n_columns) if program.lower[j] is None]
     free = [j for j in free if gram.column(j)[j]]
     scales = {j: power_of_two(-exponent(gram.column(j)[j]) // 2) for j in free}
     floats = np.array(
@@ -50,22 +57,17 @@ def degrees_of_freedom(forms: Forms, lams: Sequence[float]) -> Floats | None:
     def at(lam: float) -> float:
         # An infinite λ holds the columns that it reaches at zero.
         kept = [j for j in free if math.isfinite(lam) or j not in r.square]
-        ridge = (statement.cost + r.times(rational(lam) if math.isfinite(lam) else ZERO)).square
+        ridge = (program.cost + r.times(rational(lam) if math.isfinite(lam) else ZERO)).square
         return trace({j: ridge.get(j, ZERO) for j in kept})
 
     return np.array([at(lam) for lam in lams])
 
 
-def _exact_trace(gram: CentredGram, ridge: dict[int, fmpq]) -> float:
+def _exact_trace(gram: NormalEquations, ridge: dict[int, fmpq]) -> float:
     # Only columns without a ridge can be dependent, and those add nothing to the fit.
-    bare = [j for j in ridge if not ridge[j]]
-    independent = [bare[k] for k in echelon(gram.block(bare, bare))] if bare else []
-    shrunk = [j for j in ridge if ridge[j]]
-    if not shrunk:
-        return float(len(independent))
-    columns = shrunk + independent
-    system = gram.block(columns, columns)
-    for k, j in enumerate(shrunk):
-        system[k, k] += ridge[j]
-    hat = system.solve(gram.block(columns, columns))
+    columns = gram.minimum([j for j in ridge if not ridge[j]], {}).basis
+    if not any(ridge.values()):
+        return float(len(columns))
+    columns += [j for j in ridge if ridge[j]]
+    hat = gram.block(columns, columns, ridge).solve(gram.block(columns, columns))
     return nearest_float(sum((hat[k, k] for k in range(len(columns))), ZERO))

@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arithmetic.real import Number
+from ..answer import float_at_least
+from ..arithmetic.real import Number, closest
 from ..arithmetic.rounding import exponent
 from ..errors import InfeasibleError, InputError, NoMinimizerError, NotCertifiedError
 from ..model.inputs import is_whole, non_negative, plain
 from ..problem import Problem
-from ..solver.answer import closest
-from .forms import Forms, float_at_least, multipliers, support
+from .forms import Forms, support
 from .sizes import Sizes
 
 MAX_POINTS = 100_000
@@ -89,11 +89,11 @@ def lam_max(forms: Forms) -> Number | None:
         return None if ends is None else ends[0]
     forms = forms.without_l0()
     try:
-        return multipliers(forms.solve(forms.constrained(0)))[0]
+        return forms.solve(forms.constrained(0)).last_range[0]
     except InfeasibleError:
         # Without the budget, constraints that contradict each other are named in their own terms.
         forms.solve(forms.penalized(1))
-    return multipliers(forms.solve(forms.constrained_unrounded(forms.least_size())))[0]
+    return forms.solve(forms.constrained_unrounded(forms.least_size())).last_range[0]
 
 
 def _default_lams(forms: Forms, points: int) -> Iterable[float]:
@@ -120,9 +120,9 @@ def _default_lams(forms: Forms, points: int) -> Iterable[float]:
 
 def _ridge_span(forms: Forms) -> tuple[float, float]:
     """A λ well above the loss's greatest curvature, and one well below its least."""
-    loss, weights = forms.loss, forms.r.convex_part(forms.loss).square
+    loss, weights = forms.loss, forms.function.square
     columns = sorted(weights)
-    smooth = loss.on(columns + [loss.n_columns] * loss.intercept)
+    smooth = loss.term.atom.on(columns + [loss.n_columns] * loss.intercept)
     hessian = smooth.float_derivatives(np.zeros(smooth.size))[1] / 2
     noise = 1e-15 * np.diag(hessian)[: len(columns)]
     if loss.intercept:
@@ -135,10 +135,10 @@ def _ridge_span(forms: Forms) -> tuple[float, float]:
     spectrum = np.linalg.eigvalsh(correlations)
     spectrum = spectrum[spectrum > spectrum[-1] * 1e-14]
     # In logarithms, since the columns' scales may be beyond the range of floats.
-    units = [exponent(smooth.factor / weights[columns[k]]) for k in varying]
+    units = [exponent(loss.term.weight * smooth.factor / weights[columns[k]]) for k in varying]
     curvatures = np.log2(diagonal) + 2 * smooth.exponents[varying] + units
     high = curvatures.max() + math.log2(100 * spectrum[-1])
-    low = curvatures.min() + math.log2(spectrum[0] / (100 if loss.classes is None else 1000))
+    low = curvatures.min() + math.log2(spectrum[0] / (100 if loss.is_quadratic else 1000))
     limits = sys.float_info.min_exp, sys.float_info.max_exp - 2
     high, low = np.clip([high, low], *limits) * math.log10(2)
     return 10.0 ** math.ceil(high), 10.0 ** math.floor(low)
@@ -173,8 +173,8 @@ def _fewest_columns(forms: Forms) -> int:
 
 
 def _l0_budgets(forms: Forms) -> Grid:
-    statement, loss = forms.rest.statement, forms.loss
-    usable = sum(not statement.holds_at_zero(j) for j in range(loss.n_columns))
+    program, loss = forms.rest.program, forms.loss
+    usable = sum(not program.holds_at_zero(j) for j in range(loss.n_columns))
     fewest = _fewest_columns(forms)
     most = max(fewest, min(usable, loss.n_rows))
     return Grid("budget", [float(k) for k in range(fewest, most + 1)])

@@ -24,7 +24,6 @@ from ..arithmetic.real import Number, Real, enclose, from_terms, is_plain_zero, 
 from ..arithmetic.rounding import ZERO, nearest_float, round_ball
 from ..errors import NotCertifiedError
 from .forms import Forms
-from .gram import CentredGram
 
 #: A column and a sign. The sign is 0 for a column with no penalty and no limit, which is always in.
 Side = tuple[int, int]
@@ -66,12 +65,24 @@ class _Piece(NamedTuple):
 
 
 def why_no_knots(forms: Forms) -> str | None:
-    statement = forms.rest.statement
-    if forms.r.kind != "l1" or forms.loss.classes is not None:
+    program = forms.rest.program
+    r = forms.function
+    if (
+        not forms.loss.is_quadratic
+        or not forms.r.is_convex
+        or r.linear
+        or r.is_curved
+        or (not r.absolute and forms.r.kind != "l1")
+    ):
         return "knots belong to the squared loss with L1, whose path is piecewise linear"
-    if statement.cost.absolute or not forms.rest.is_convex:
+    if (
+        program.cost.absolute
+        or program.cost.linear
+        or len(program.cost.terms) > 1
+        or not forms.rest.is_convex
+    ):
         return "knots are not traced beside a second L1 penalty or L0"
-    if statement.conditions or any(limit for limit in statement.lower + statement.upper):
+    if program.conditions or any(limit for limit in program.lower + program.upper):
         return "knots are traced under Zero and under Bounds at 0, but not other constraints"
     return None
 
@@ -92,16 +103,16 @@ def lasso_knots(forms: Forms) -> tuple[Knot, ...]:
 
 class _Lasso:
     def __init__(self, forms: Forms) -> None:
-        statement = forms.rest.statement
-        self.gram = CentredGram(forms.loss)
-        self.ridge = statement.cost.square
+        program = forms.rest.program
+        self.gram = forms.loss.centred_equations()
+        self.ridge = program.cost.square
         self.columns = range(forms.loss.n_columns)
-        weights = forms.r.convex_part(forms.loss).absolute
+        weights = forms.function.absolute
         self.halves = [weights.get(j, ZERO) * _HALF for j in self.columns]
         self.sides: list[Side] = []
         self.free: set[Side] = set()
         for j in self.columns:
-            limits = ((-1, statement.lower[j]), (1, statement.upper[j]))
+            limits = ((-1, program.lower[j]), (1, program.upper[j]))
             open_sides = [(j, side) for side, limit in limits if limit is None]
             if j in weights or len(open_sides) < 2:
                 self.sides += open_sides
@@ -188,9 +199,7 @@ class _Lasso:
 
     def _invertible(self, columns: list[int]) -> fmpq_mat:
         """G + NNᵀ, where N spans the null space. On the range of G, its inverse is G⁺."""
-        system = self.gram.block(columns, columns)
-        for k, j in enumerate(columns):
-            system[k, k] += self.ridge.get(j, ZERO)
+        system = self.gram.block(columns, columns, self.ridge)
         if columns and (null := null_space(system)):
             entries = [vector.get(k, ZERO) for vector in null for k in range(len(columns))]
             basis = fmpq_mat(len(null), len(columns), entries)

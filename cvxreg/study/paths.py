@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from tqdm import tqdm
 
+from ..answer import Answer, float_at_least
+from ..arithmetic.real import closest
 from ..arithmetic.rounding import Floats, nearest_float, rational
 from ..display import Displayed, Table, counted
 from ..errors import InfeasibleError, NoMinimizerError, NotCertifiedError
@@ -19,10 +21,8 @@ from ..model.inputs import flag, show
 from ..model.losses.base import Loss
 from ..model.terms import Objective
 from ..solution import Solution
-from ..solver.answer import closest
-from ..solving import ExactSolution
-from .forms import Forms, float_at_least, multipliers, support
-from .freedom import degrees_of_freedom
+from .forms import Forms, support
+from .freedom import degrees_of_freedom, is_linear_in_y
 from .grids import Grid, choose_grid, lam_max
 from .knots import Knot, lasso_knots, why_no_knots
 from .sizes import Sizes
@@ -39,14 +39,14 @@ class Point(NamedTuple):
     multiplier: float
 
     @staticmethod
-    def of(forms: Forms, grid: Grid, solved: ExactSolution) -> Point:
+    def of(forms: Forms, grid: Grid, solved: Answer) -> Point:
         has_multiplier = grid.over == "budget" and forms.r.is_convex
         return Point(
             solved.solution,
             closest(solved.loss),
             closest(forms.size(solved)),
             len(support(solved)),
-            closest(multipliers(solved)[0]) if has_multiplier else math.nan,
+            closest(solved.last_range[0]) if has_multiplier else math.nan,
         )
 
 
@@ -97,7 +97,7 @@ class Path(Frozen, Displayed):
     @cached_property
     def degrees_of_freedom(self) -> Floats | None:
         """For ridge: the trace of the hat matrix, without the intercept, to about nine digits."""
-        if self.r.kind != "l2":
+        if not is_linear_in_y(self._forms):
             return None
         return read_only(degrees_of_freedom(self._forms, self.lams.tolist()))
 
@@ -152,9 +152,7 @@ def path(
     return Path(forms, grid, [found[index] for index in sorted(found)])
 
 
-def walk(
-    forms: Forms, grid: Grid, factor: Any = 1
-) -> Iterator[tuple[int, ExactSolution | Refusal]]:
+def walk(forms: Forms, grid: Grid, factor: Any = 1) -> Iterator[tuple[int, Answer | Refusal]]:
     """Each point's solution, from its neighbour's face, or the proof that it has none."""
     neighbour = None
     for index in grid.strongest_first():

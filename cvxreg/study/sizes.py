@@ -11,15 +11,15 @@ from typing import NamedTuple
 
 from flint import fmpq
 
-from ..arithmetic.precision import precision
-from ..arithmetic.real import Number, Undecided, sign
+from .. import refusals
+from ..answer import solving
+from ..arithmetic.deadline import OutOfTime
+from ..arithmetic.real import Number, Undecided, closest, sign
 from ..arithmetic.rounding import ZERO
 from ..errors import NotCertifiedError
-from ..solver import refusals
-from ..solver.answer import closest
-from ..solver.deadline import OutOfTime, time_limited
-from ..solver.subset_fits import Fit
-from ..solver.subsets import Unfinished, best_subset
+from ..proof.subsets.fits import Fit
+from ..proof.subsets.tree import Unfinished, best_subset
+from ..solving import subset_fits
 from .forms import Forms
 
 
@@ -52,8 +52,8 @@ class Sizes:
     def _fit(self, k: int) -> Fit | None:
         if k not in self._fits:
             try:
-                with precision(128), time_limited(self._forms.seconds_left()):
-                    best = best_subset(self._forms.rest.statement, ZERO, k)
+                with solving(self._forms.seconds_left()):
+                    best = best_subset(subset_fits(self._forms.rest), ZERO, k)
             except Unfinished as stop:
                 raise refusals.unfinished(stop, self._forms.loss) from None
             except (OutOfTime, Undecided):
@@ -75,7 +75,7 @@ class Sizes:
     def exact_range(self, k: int) -> tuple[Number, Number | None] | None:
         """The least and greatest λ at which size k is a minimizer. None for the greatest is ∞."""
         fit = self._new_at(k)
-        if fit is None or fit.separated is not None:
+        if fit is None or fit.unattained is not None:
             return None
         least: Number = ZERO
         greatest: Number | None = None

@@ -9,26 +9,34 @@ from functools import cached_property
 from typing import Any
 from weakref import WeakKeyDictionary
 
+import cvxpy as cp
 import numpy as np
 from flint import arb
 
+from ..answer import Answer, solving
+from ..arithmetic.precision import precision
 from ..arithmetic.real import enclose
 from ..arithmetic.rounding import Floats, nearest_float
+from ..direct import answer_of, checked_reading
 from ..errors import InputError
 from ..model.frozen import read_only
 from ..model.inputs import non_negative
 from ..problem import Problem
+from ..proof.evaluation import value_at
+from ..result import entry_names
 from .conditioning import expected_digits
 from .diagnosis import Diagnosis, Diagnostician
-from .evaluation import BITS, difference, objective_at, violation
-from .reference import Reference
+from .evaluation import BITS, difference, exact_point, objective_at, violation
+from .reference import Reference, project
 from .report import Report
-from .yardstick import as_point, digits_of, errors, rounding_slack
+from .yardstick import Yardstick, as_point, digits_of, errors, rounding_slack
+
+_MANY = "The problem has many minimizers; the answer is compared with the nearest."
 
 
 def check(
-    problem: Problem,
-    coef: Any,
+    problem: Problem | cp.Problem,
+    coef: Any = None,
     intercept: Any = 0.0,
     *,
     rtol: float = 1e-6,
@@ -43,14 +51,37 @@ def check(
     `significant` allow for an answer that was printed with so many digits. `diagnose=False` skips
     the search for the cause of a failure, which solves further problems.
 
-    Raises what `problem.solve()` raises, if the problem has no answer.
+    A `cvxpy.Problem` comes alone: the answer is the values that its variables hold, which stay.
+
+    Raises what a solve raises, if the problem has no answer.
     """
-    return judge_of(problem).check(
+    if isinstance(problem, cp.Problem):
+        if coef is not None or not (np.isscalar(intercept) and intercept == 0):
+            raise InputError("a cvxpy.Problem comes alone: set its variables' values to the answer")
+        grader: Grader = CvxpyJudge(problem)
+        coef = _values_of(problem)
+    else:
+        grader = judge_of(problem)
+        if coef is None:
+            raise InputError("coef is missing: give the coefficients that are to be checked")
+    return grader.check(
         coef, intercept, rtol=rtol, decimals=decimals, significant=significant, diagnose=diagnose
     )
 
 
-def assert_optimal(problem: Problem, coef: Any, intercept: Any = 0.0, **options: Any) -> Report:
+def _values_of(problem: cp.Problem) -> Floats:
+    for variable in problem.variables():
+        if variable.value is None:
+            raise InputError(
+                f"the variable {variable.name()} has no value to check; solve the problem first, "
+                "or set it"
+            )
+    return np.concatenate([np.ravel(variable.value) for variable in problem.variables()])
+
+
+def assert_optimal(
+    problem: Problem | cp.Problem, coef: Any = None, intercept: Any = 0.0, **options: Any
+) -> Report:
     """`check`, raising an AssertionError that holds the report if the answer fails."""
     __tracebackhide__ = True  # pytest then points at the caller.
     report = check(problem, coef, intercept, **options)
@@ -73,8 +104,13 @@ def tolerance(rtol: Any) -> float:
 class Grader:
     """Reports on answers to one problem. A subclass says what they are compared with."""
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem = require_problem(problem)
+    names: tuple[str, ...]
+    has_intercept: bool
+    has_constraints: bool
+
+    def _measure(self, answer: Floats) -> tuple[arb, float]:
+        """A finite answer's objective, and the most by which it violates a constraint."""
+        raise NotImplementedError
 
     def _truth(self, answer: Floats, slack: Floats, rtol: float) -> tuple[Floats, Floats, arb]:
         """The point to compare with, the units of an error from it, and its objective."""
@@ -99,10 +135,10 @@ class Grader:
         significant: int | None = None,
         diagnose: bool = True,
     ) -> Report:
-        problem, loss, rtol = self.problem, self.problem.loss, tolerance(rtol)
-        answer = read_only(as_point(coef, intercept, loss.names))
+        rtol = tolerance(rtol)
+        answer = read_only(as_point(coef, intercept, self.names))
         slack = rounding_slack(answer, decimals, significant)
-        if not loss.intercept:
+        if not self.has_intercept:
             slack[-1] = 0.0
         truth, units, least = self._truth(answer, slack, rtol)
         error = float(errors(answer, truth, units, slack).max())
@@ -110,8 +146,8 @@ class Grader:
         notes = list(self._notes(passed, rtol))
         diagnoses: tuple[Diagnosis, ...] = ()
         if np.isfinite(answer).all():
-            excess = difference(objective_at(problem, answer), least)
-            violated = max([0.0, *(violation(c, loss, answer) for c in problem.constraints)])
+            objective, violated = self._measure(answer)
+            excess = difference(objective, least)
             if not passed and (option := _printing(answer, truth, units, rtol)):
                 notes.append(f"It is right as far as it is printed, and passes with {option}.")
             if not passed and diagnose:
@@ -119,9 +155,9 @@ class Grader:
             if diagnoses and not answer[:-1].any():
                 notes.append("Every coefficient is zero, which stopping early also causes.")
         else:
-            excess, violated = math.inf, math.nan if problem.constraints else 0.0
+            excess, violated = math.inf, math.nan if self.has_constraints else 0.0
             notes = ["The answer holds NaN or inf."]
-        if answer[-1] != 0 and not loss.intercept:
+        if answer[-1] != 0 and not self.has_intercept:
             notes.append("The problem has no intercept, so the answer's should be 0.")
         wrong = np.where(truth == 0, answer != 0, (answer == 0) & (np.abs(truth) > slack))
         return Report(
@@ -134,7 +170,7 @@ class Grader:
             constraint_violation=violated,
             wrong_support=tuple(np.flatnonzero(wrong[:-1]).tolist()),
             diagnoses=diagnoses,
-            names=loss.names,
+            names=self.names,
             coef=answer[:-1],
             intercept=float(answer[-1]),
             true_coef=read_only(truth[:-1].copy()),
@@ -144,7 +180,56 @@ class Grader:
         )
 
 
-class Judge(Grader):
+class NamedGrader(Grader):
+    def __init__(self, problem: Problem) -> None:
+        self.problem = require_problem(problem)
+        self.names, self.has_intercept = problem.loss.names, problem.loss.intercept
+        self.has_constraints = bool(problem.constraints)
+
+    def _measure(self, answer: Floats) -> tuple[arb, float]:
+        problem, count = self.problem, np.count_nonzero(answer[:-1])
+        gaps = [count - float(budget.C) for budget in problem.budgets if not budget.is_convex]
+        if problem.places:
+            gaps.append(violation(problem.reading, exact_point(problem.reading, answer)))
+        return objective_at(problem, answer), max([0.0, *gaps])
+
+
+class CvxpyJudge(Grader):
+    """A point is the entries of all the variables. The excess is a shortfall in a maximization."""
+
+    def __init__(self, problem: cp.Problem) -> None:
+        self.problem, self.reading = problem, checked_reading(problem)
+        self.names, self.has_intercept = tuple(entry_names(problem.variables())), False
+        self.has_constraints = bool(problem.constraints)
+
+    @cached_property
+    def exact(self) -> Answer:
+        with solving(None):
+            return answer_of(self.problem, None, reading=self.reading, budgets=[])
+
+    def _measure(self, answer: Floats) -> tuple[arb, float]:
+        point = exact_point(self.reading, answer)
+        with precision(BITS + 64):
+            objective = enclose(value_at(self.reading.program.cost, point), BITS)
+        return objective, violation(self.reading, point)
+
+    def _truth(self, answer: Floats, slack: Floats, rtol: float) -> tuple[Floats, Floats, arb]:
+        exact, count = self.exact, len(self.names)
+        yardstick = Yardstick.of_program(self.reading.program, count)
+        truth = np.append(exact.proved.floats[:count], 0.0)
+        measured = [(truth, yardstick.units(truth))]
+        if not exact.solution.unique and np.isfinite(answer).all() and (answer != truth).any():
+            nearest = project(answer, exact, measured[0][1])
+            measured.append((nearest, yardstick.units(nearest, truth)))
+        point, units = min(measured, key=lambda pair: errors(answer, *pair).max())
+        return point, units, enclose(exact.objective, BITS)
+
+    def _notes(self, passed: bool, rtol: float) -> Iterator[str]:
+        if self.exact.solution.unique is False:
+            yield _MANY
+
+
+class Judge(NamedGrader):
     """Compares with the proved minimizer. The problem, and each suspect, is solved only once."""
 
     @cached_property
@@ -172,7 +257,7 @@ class Judge(Grader):
 
     def _notes(self, passed: bool, rtol: float) -> Iterator[str]:
         if self.reference.solution.unique is False:
-            yield "The problem has many minimizers; the answer is compared with the nearest."
+            yield _MANY
         if not passed and self.attainable < digits_of(rtol):
             yield "The problem is too ill-conditioned to expect this rtol of a float64 method."
 

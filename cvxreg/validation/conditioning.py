@@ -6,9 +6,9 @@ import numpy as np
 from scipy.linalg import null_space, svdvals
 from scipy.special import expit
 
+from ..arithmetic.real import closest
 from ..arithmetic.rounding import Floats
-from ..model.separable import Weights
-from ..solver.answer import closest
+from ..program.function import Weights
 from .reference import Reference
 from .yardstick import ALL_DIGITS, digits_of
 
@@ -22,11 +22,11 @@ def expected_digits(reference: Reference) -> float:
     A scaled to length 1, and σ the singular values of A. As for least squares, the relative change
     in z is about ε·(σ_max/σ_min + ‖g‖/(σ_min²·‖z‖)), where g sums the gradient's terms' sizes.
     """
-    statement, point = reference.problem.statement, reference.point
+    program, point = reference.problem.program, reference.point
     free = [
         j
         for j in np.flatnonzero(point).tolist()
-        if point[j] not in [closest(x) for x in (statement.lower[j], statement.upper[j])]
+        if point[j] not in [closest(x) for x in (program.lower[j], program.upper[j])]
     ]
     if not free:
         return ALL_DIGITS
@@ -34,12 +34,10 @@ def expected_digits(reference: Reference) -> float:
     def vector(weights: Weights) -> Floats:
         return np.array([closest(weights[j]) if j in weights else 0.0 for j in free])
 
-    z, squares, normals = point[free], vector(statement.cost.square), []
+    z, squares, normals = point[free], vector(program.cost.square), []
     with np.errstate(all="ignore"):
-        for condition, force in zip(
-            statement.conditions, reference.exact.proved.multipliers or (), strict=False
-        ):
-            if multiplier := closest(force):
+        for i, condition in enumerate(program.conditions if reference.exact.proved.duals else ()):
+            if multiplier := reference.exact.proved.multiplier(i):
                 linear, absolute, square = map(vector, condition.function.parts)
                 squares += multiplier * square
                 normals.append(linear + absolute * np.sign(z) + 2 * square * z)
@@ -75,7 +73,7 @@ def _curvature(reference: Reference, free: list[int]) -> tuple[Floats, Floats]:
     margins = matrix.columns(used).floats() @ point[used]
     X, y = matrix.columns(free).floats(), matrix.columns([matrix.shape[1] - 1]).floats()[:, 0]
     weights = np.ones(len(y)) if loss.data.weights is None else loss.data.weights.floats()[:, 0]
-    if loss.classes is None:
+    if loss.is_quadratic:
         slopes, bends = 2 * weights * (margins - y), 2 * weights
     else:
         weights = weights / weights.sum()

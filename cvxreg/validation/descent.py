@@ -23,14 +23,14 @@ from flint import arb
 from scipy import sparse
 from scipy.special import expit
 
+from ..arithmetic.real import closest
 from ..arithmetic.rounding import Floats, nearest_float
 from ..display import Displayed, Table, counted
 from ..errors import InputError
 from ..model.frozen import read_only
 from ..model.inputs import is_whole, non_negative, raw_array
 from ..problem import Problem
-from ..solver.answer import closest
-from .checking import Grader, require_problem
+from .checking import NamedGrader, require_problem
 from .evaluation import objective_at
 from .report import Report
 from .yardstick import Yardstick, whole_number
@@ -130,7 +130,7 @@ class _Rows:
                 raise InputError(f"gradient descent takes only an L2 penalty, not {penalty!r}")
         for constraint in problem.constraints:
             raise InputError(f"gradient descent takes no constraint, such as {constraint!r}")
-        loss, squares = problem.loss, problem.statement.cost.square
+        loss, squares = problem.loss, problem.program.cost.square
         self.X = loss.X.tocsr() if sparse.issparse(loss.X) else loss.X
         self.y, self.has_intercept = loss.y, loss.intercept
         self.is_logistic = loss.kind == "logistic"
@@ -235,14 +235,14 @@ class Descent(Displayed):
         yield Table(["column", "coef"], zip(names, self.iterates[-1].tolist(), strict=False), 20)
 
 
-class _Replay(Grader):
+class _Replay(NamedGrader):
     def __init__(self, run: Descent) -> None:
         super().__init__(run.problem)
         self.run = run
 
     def _truth(self, answer: Floats, slack: Floats, rtol: float) -> tuple[Floats, Floats, arb]:
         end = self.run.iterates[-1]
-        return end, Yardstick(self.problem).units(end), objective_at(self.problem, end)
+        return end, Yardstick.of(self.problem).units(end), objective_at(self.problem, end)
 
     def _notes(self, passed: bool, rtol: float) -> Iterator[str]:
         yield f"The truth here is the replay after {counted(self.run.epochs, 'epoch')}."

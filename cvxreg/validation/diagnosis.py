@@ -13,7 +13,7 @@ from ..arithmetic.rounding import Floats
 from ..errors import CvxregError
 from ..model.losses.base import Loss
 from ..problem import Problem
-from .evaluation import difference, loss_at, objective_at
+from .evaluation import ball_at, difference, objective_at
 from .faults import Fault, faults_of
 from .reference import Reference
 from .yardstick import digits_of, errors
@@ -183,7 +183,7 @@ class _Line:
             return False
         points = [suspect.arrange(point) for point in self._points]
         if problem.loss not in self._losses:
-            self._losses[problem.loss] = [loss_at(problem.loss, point) for point in points]
+            self._losses[problem.loss] = [ball_at(problem.loss.function, point) for point in points]
         here, *others = (
             objective_at(problem, point, loss)
             for point, loss in zip(points, self._losses[problem.loss], strict=True)

@@ -3,44 +3,49 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from flint import arb
 
 from ..arithmetic.precision import precision
-from ..arithmetic.real import Number, enclose
-from ..arithmetic.rounding import ZERO, Floats, rational
-from ..model.constraints import Budget, Constraint
-from ..model.losses.base import Loss
-from ..model.separable import Separable
+from ..arithmetic.real import Number, closest, enclose
+from ..arithmetic.rounding import Floats
+from ..arithmetic.vectors import numbers
 from ..problem import Problem
-from ..solver.answer import closest
-from ..solving import l0_terms
+from ..program.function import Function
+from ..program.reading import Reading
+from ..proof.evaluation import completed, value_at
 
 #: Near a minimum the excess is the square of the error, so this is well over twice 53.
 BITS = 192
 
 
-def loss_at(loss: Loss, point: Floats) -> arb:
-    """A narrow ball around the loss. An intercept that the loss does not have is left out."""
-    columns = np.flatnonzero(point[: loss.n_columns + loss.intercept]).tolist() or [0]
+def ball_at(function: Function, point: Floats) -> arb:
+    """A narrow ball around its value."""
     with precision(BITS + 64):
-        smooth = loss.on(columns)
-        return smooth.expand([arb(x) for x in point[columns].tolist()], BITS).value * smooth.factor
+        return enclose(value_at(function, numbers(point)), BITS)
 
 
 def objective_at(problem: Problem, point: Floats, loss: arb | None = None) -> arb:
-    """The same for the objective. `loss` is `loss_at` the point, if that is known."""
+    """The same for the objective. `loss` is that of the loss's function, if it is known."""
+    cost, own = problem.program.cost, {term.atom.data for term in problem.loss.function.terms}
     with precision(BITS + 64):
-        cost = _value(problem.statement.cost, point)
-        cost += l0_terms(problem)[0] * int(np.count_nonzero(point[:-1]))
-        return (loss_at(problem.loss, point) if loss is None else loss) + enclose(cost, BITS)
+        price = arb(problem.l0_terms[0] * int(np.count_nonzero(point[:-1])))
+        if (
+            loss is None
+            or not own <= problem.program.terms.keys()
+            or any(problem.loss.function.parts)
+        ):
+            return price + ball_at(cost, point)
+        rest = replace(cost, terms=tuple(t for t in cost.terms if t.atom.data not in own))
+        return price + loss + ball_at(rest, point)
 
 
 def difference(first: arb, second: arb) -> float:
     """first − second, or 0.0 where the balls cannot tell them apart.
 
-    A logistic loss has no finite ball at margins beyond about 2^BITS, and then counts as inf.
+    An exponential has no finite ball beyond about 2^BITS, and then counts as inf.
     """
     with precision(BITS + 64):
         gap = first - second
@@ -49,28 +54,29 @@ def difference(first: arb, second: arb) -> float:
         return 0.0 if gap.contains(0) else float(gap)
 
 
-def violation(constraint: Constraint, loss: Loss, point: Floats) -> float:
-    """How far the point is past the constraint's limits, in the constraint's own units."""
-    if isinstance(constraint, Budget) and not constraint.regularizer.is_convex:
-        return max(0.0, np.count_nonzero(point[:-1]) - float(constraint.C))
+def exact_point(reading: Reading, point: Floats) -> list[Number]:
+    """With a value for each variable that the reader added."""
+    count, definitions = (
+        sum(v.size for v in reading.problem.variables()),
+        reading.reader.definitions,
+    )
     with precision(BITS + 64):
-        limited = [(rational(point[j]), *pair) for j, pair in constraint.limits(loss).items()]
-        limited += [
-            (_value(c.function, point), c.lower, c.upper) for c in constraint.conditions(loss)
-        ]
-        gaps = [
-            closest((value - limit) * side)
-            for value, lower, upper in limited
-            for limit, side in ((lower, -1), (upper, 1))
-            if limit is not None
-        ]
-    return max([0.0, *gaps])
+        return completed(numbers(point[:count]), definitions, definitions)
 
 
-def _value(function: Separable, point: Floats) -> Number:
-    columns = np.flatnonzero(point[:-1]).tolist()
-    if not columns:
-        return ZERO
-    values = point[columns].tolist()
-    signs = [1 if x > 0 else -1 for x in values]
-    return function.on(columns).value([rational(x) for x in values], signs)
+def violation(reading: Reading, point: list[Number]) -> float:
+    """The most by which the point is past a limit, in that limit's own units."""
+    program, gaps = reading.program, [0.0]
+    with precision(BITS + 64):
+        for side, limits in ((-1, program.lower), (1, program.upper)):
+            for j, limit in enumerate(limits):
+                if limit is not None:
+                    owner = reading.limit_owners.get((j, side))
+                    gaps.append(
+                        closest((point[j] - limit) * (abs(owner.factor) if owner else 1) * side)
+                    )
+        for condition, owner in zip(program.conditions, reading.owners, strict=True):
+            if owner is not None:
+                gap = float(enclose(value_at(condition.function, point) - condition.upper, BITS))
+                gaps.append(gap if condition.lower is None else abs(gap))
+    return max(gaps)

@@ -71,7 +71,7 @@ def _in_lam(problem: Problem) -> Iterator[Fault]:
     for factor in (
         ONE,
         2 * ONE,
-        *(2 * c if loss.classes is None else 1 / c for c in counts.values()),
+        *(1 / c if loss.is_mean else 2 * c for c in counts.values()),
     ):
         first, second = nearest_float(factor), nearest_float(factor / 2)
         yield Fault(
@@ -284,12 +284,17 @@ def _penalize_intercept(widened: Callable[[], Loss], problem: Problem) -> Proble
         """By position, so that no limit for all columns reaches the new one."""
         if isinstance(constraint, Zero):
             return constraint
-        if rows := constraint.conditions(loss):
-            lower = [-math.inf if row.lower is None else row.lower for row in rows]
-            upper = [math.inf if row.upper is None else row.upper for row in rows]
-            return Linear([row.function.linear for row in rows], lower, upper)
-        limits = constraint.limits(loss).items()
-        return Bounds(*({j: p[k] for j, p in limits if p[k] is not None} or None for k in (0, 1)))
+        assert isinstance(constraint, Bounds | Linear)
+        pairs = constraint.pairs(loss.names)
+        if isinstance(constraint, Linear):
+            lower = [-math.inf if low is None else low for low, _ in pairs]
+            upper = [math.inf if high is None else high for _, high in pairs]
+            return Linear(
+                [dict(enumerate(row)) for row in constraint.rows(loss.names)], lower, upper
+            )
+        return Bounds(
+            *({j: p[k] for j, p in enumerate(pairs) if p[k] is not None} or None for k in (0, 1))
+        )
 
     return _change_regularizers(
         lambda r: _with(r, weights=[*r.given_weights(loss), ONE]), problem, widened(), carried

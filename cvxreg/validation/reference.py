@@ -8,18 +8,18 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..answer import Answer, solving
 from ..arithmetic.precision import precision
-from ..arithmetic.real import Undecided, sign
+from ..arithmetic.real import Undecided, closest, sign
 from ..arithmetic.rounding import Floats, power_of_two, rational
 from ..errors import InfeasibleError, NoMinimizerError, NotCertifiedError
-from ..model.constraints import Budget, Zero
-from ..model.separable import Separable, non_zero
+from ..model.constraints import Zero
 from ..model.terms import Objective
 from ..problem import Problem
-from ..proof.minimizers import minimizer_set
-from ..solver.answer import closest
-from ..solver.ladder import solve
-from ..solving import ExactSolution, l0_terms, solve_exactly
+from ..program.function import Function, non_zero
+from ..solver.attempts import Unproved, prove
+from ..solver.start import DEFAULT_SOLVER
+from ..solving import solve_exactly
 from .yardstick import Yardstick, errors
 
 
@@ -36,7 +36,7 @@ class Reference:
         self.seconds = time.perf_counter() - started
         self.solution = self.exact.solution
         self.point = np.append(self.solution.coef, self.solution.intercept)
-        self.yardstick = Yardstick(problem)
+        self.yardstick = Yardstick.of(problem)
         self.units = self.yardstick.units(self.point)
 
     def nearest(self, answer: Floats, negligible: Floats) -> tuple[Floats, Floats]:
@@ -51,19 +51,17 @@ class Reference:
             sizes = np.abs(answer[:-1])
             supports = {tuple(np.flatnonzero(sizes > s).tolist()) for s in (0, negligible[:-1])}
             regions += filter(None, map(self._tied_on, sorted(supports)))
-        points = [self.point, *(_project(answer, region, self.units) for region in regions)]
+        points = [self.point, *(project(answer, region, self.units) for region in regions)]
         measured = [(point, self.yardstick.units(point, self.point)) for point in points]
         return min(measured, key=lambda pair: errors(answer, *pair).max())
 
-    def _tied_on(self, support: tuple[int, ...]) -> ExactSolution | None:
+    def _tied_on(self, support: tuple[int, ...]) -> Answer | None:
         """The convex fit on these columns, if it is as good as the best subset."""
-        problem, (price, most) = self.problem, l0_terms(self.problem)
+        problem, (price, most) = self.problem, self.problem.l0_terms
         if len(support) > most:
             return None
         penalties = tuple(p for p in problem.penalties if p.regularizer.is_convex)
-        kept = [
-            c for c in problem.constraints if not isinstance(c, Budget) or c.regularizer.is_convex
-        ]
+        kept = [c for c in problem.constraints if c.is_convex]
         rest = Zero(sorted(set(range(problem.loss.n_columns)) - set(support)))
         try:
             fit = solve_exactly(Problem(Objective(problem.loss, penalties), [*kept, rest]))
@@ -76,22 +74,22 @@ class Reference:
         return fit
 
 
-def _project(answer: Floats, exact: ExactSolution, units: Floats) -> Floats:
+def project(answer: Floats, exact: Answer, units: Floats) -> Floats:
     """The minimizer z with the least Σ ((zⱼ − answerⱼ) / unitⱼ)², solved exactly."""
-    optimum, columns = exact.proved.optimum, exact.proved.columns
-    point = np.zeros(len(answer))  # Outside `columns`, every minimizer is zero.
-    with precision(128):
-        values = optimum.point
-        if not optimum.isolated and (movable := optimum.movable()):
-            _, exponents = np.frexp(units[columns])
-            weights = {k: power_of_two(2 * (exponents.max() - exponents[k])) for k in movable}
-            pulls = non_zero((k, -2 * w * rational(answer[columns[k]])) for k, w in weights.items())
-            program = replace(minimizer_set(optimum), cost=Separable(pulls, square=weights))
-            try:
-                values = solve(program, optimum.point).point
-            except Undecided:
-                raise NotCertifiedError(
-                    "the problem has many minimizers, and the nearest one could not be proved"
-                ) from None
-        point[columns] = [closest(value) for value in values]
+    program, point = exact.proved.restriction.whole, np.zeros(len(answer))
+    counted, (_, exponents) = sorted(program.counted), np.frexp(units)
+    weights = {j: power_of_two(2 * (exponents.max() - exponents[j])) for j in counted}
+    distance = Function(
+        non_zero((j, -2 * w * rational(answer[j])) for j, w in weights.items()), square=weights
+    )
+    try:
+        with solving(None):
+            near = [closest(z) for z in exact.proved.point]
+            point[counted] = prove(
+                replace(program, tie_break=[distance]), DEFAULT_SOLVER, near
+            ).floats[counted]
+    except Unproved:
+        raise NotCertifiedError(
+            "the problem has many minimizers, and the nearest one could not be proved"
+        ) from None
     return point

@@ -9,6 +9,7 @@ import numpy as np
 from flint import arb
 from scipy import sparse
 
+from ..arithmetic.matrix import ExactMatrix
 from ..arithmetic.rounding import Floats
 from ..errors import InputError
 from ..model.columns import as_mapping, position
@@ -16,6 +17,7 @@ from ..model.inputs import is_whole, raw_array
 from ..model.losses.base import Loss
 from ..model.summary import Summary
 from ..problem import Problem
+from ..program.program import Program
 
 #: What an answer with no error is credited with: all that a float64 holds.
 ALL_DIGITS = 16.0
@@ -32,13 +34,40 @@ _INTERCEPT_NOISE, _LASSO_NOISE = 2.0**-30, 2.0**-46
 class Yardstick:
     """Measures errors against the largest true entry: as given, and times the columns' norms."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, norms: Floats, size: float, spread: float, noise: Floats) -> None:
+        """The root mean squares of the columns and of y; y's deviation; each entry's noise."""
+        self.norms, self._size, self._spread, self._noise = norms, size or 1.0, spread, noise
+
+    @staticmethod
+    def of(problem: Problem) -> Yardstick:
         loss = problem.loss
-        self.norms, size, spread = _sizes(loss)
-        # A classification's margins have no unit.
-        self._size, self._spread = (1.0, 1.0) if loss.classes else (size or 1.0, spread)
-        is_lasso = any(term.regularizer.kind == "l1" for term in problem.penalties)
-        self._noise = np.append(np.full(loss.n_columns, _LASSO_NOISE * is_lasso), _INTERCEPT_NOISE)
+        norms, size, spread = _sizes(loss)
+        is_lasso = any(p.regularizer.kind == "l1" for p in problem.penalties)
+        noise = np.append(np.full(loss.n_columns, _LASSO_NOISE * is_lasso), _INTERCEPT_NOISE)
+        # The argument of an exponential has no unit.
+        return Yardstick(norms, *((size, spread) if loss.term.atom.degree else (1.0, 1.0)), noise)
+
+    @staticmethod
+    def of_program(program: Program, count: int) -> Yardstick:
+        """For the first `count` variables, and an intercept of zero.
+
+        The columns are those of the cost's longest term, if that holds all the variables.
+        """
+        norms, size = np.ones(count), 1.0
+        terms = [
+            t
+            for t in program.cost.terms
+            if t.atom.has_rows and set(t.variables) == set(range(count))
+        ]
+        if terms:
+            term = max(terms, key=lambda each: each.atom.rows)
+            *columns, offset = _root_mean_squares(
+                term.atom.data.matrix, term.atom.data.float_weights
+            )
+            if all(columns):
+                norms[list(term.variables)], size = columns, offset if term.atom.degree else 1.0
+        # Any of the variables may be an intercept, or the coefficient of a lasso.
+        return Yardstick(np.append(norms, norms.max()), size, 0.0, np.full(count + 1, _LASSO_NOISE))
 
     def units(self, truth: Floats, least: Floats | None = None) -> Floats:
         """For each entry, the error that counts as a relative error of 1.
@@ -82,19 +111,29 @@ def _sizes(loss: Loss) -> tuple[Floats, float, float]:
         *roots, size, spread = (float(arb(x).sqrt()) for x in [*squares, variance])
         return np.array(roots), size, spread
     matrix, weights = loss.data.matrix, loss.data.float_weights
-    share = np.ones(matrix.shape[0]) if weights is None else weights
-    share = share / share.sum()
-    # The scaled entries are at most 1, so their squares cannot overflow.
-    scaled = matrix.scaled
-    if sparse.issparse(scaled):
-        means = scaled.multiply(scaled).T @ share
-    else:
-        means = np.einsum("i,ij,ij->j", share, scaled, scaled)
-    norms = np.ldexp(np.sqrt(means), matrix.exponents)
+    norms, share = _root_mean_squares(matrix, weights), _shares(matrix, weights)
     y = matrix.columns([matrix.shape[1] - 1]).scaled[:, 0]
     y = y - y[0]  # So that a constant y has no spread at all.
     spread = np.ldexp(np.sqrt(share @ (y - share @ y) ** 2), matrix.exponents[-1])
     return np.append(norms[:p], 1.0), float(norms[-1]), float(spread)
+
+
+def _shares(matrix: ExactMatrix, weights: Floats | None) -> Floats:
+    return (
+        np.full(matrix.shape[0], 1 / matrix.shape[0])
+        if weights is None
+        else weights / weights.sum()
+    )
+
+
+def _root_mean_squares(matrix: ExactMatrix, weights: Floats | None) -> Floats:
+    # The scaled entries are at most 1, so their squares cannot overflow.
+    scaled, share = matrix.scaled, _shares(matrix, weights)
+    if sparse.issparse(scaled):
+        means = scaled.multiply(scaled).T @ share
+    else:
+        means = np.einsum("i,ij,ij->j", share, scaled, scaled)
+    return np.ldexp(np.sqrt(means), matrix.exponents)
 
 
 def as_point(coef: Any, intercept: Any, names: tuple[str, ...]) -> Floats:

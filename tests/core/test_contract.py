@@ -5,16 +5,15 @@ import inspect
 import cvxpy as cp
 import numpy as np
 import pytest
-from flint import arb
 
 import cvxreg as cr
 from core.samples import H, linear_data
-from cvxreg.arithmetic.precision import precision
 from cvxreg.arithmetic.real import nearest
 from cvxreg.arithmetic.rounding import rational
-from cvxreg.model.formulation import Variables
 from cvxreg.model.losses.base import Loss
 from cvxreg.model.regularizers.base import Regularizer
+from cvxreg.model.variables import Variables
+from cvxreg.proof.evaluation import value_at
 
 
 def concrete(base):
@@ -45,36 +44,16 @@ POINT = np.array([0.5, -0.25, 0.0, 1.5, -1.0])
 @pytest.mark.parametrize("intercept", [True, False])
 @pytest.mark.parametrize("weighted", [True, False])
 @pytest.mark.parametrize("kind", every(Loss))
-def test_a_loss_agrees_with_its_expression_and_bounds_itself(kind, weighted, intercept):
+def test_a_loss_is_read_as_its_expression(kind, weighted, intercept):
     loss = make(kind, weighted, intercept)
     point = POINT[: 4 + intercept]
-    smooth, variables = loss.on(range(len(point))), variables_at(point)
-    expression = loss.expression(variables)
+    expression = loss.expression(variables_at(point))
     assert expression.is_convex()
-    with precision(200):
-        here = smooth.expand([arb(z) for z in point], 120)
-        value, gradient = here.over([arb(z) for z in point])
-        assert float(value) == pytest.approx(expression.value, rel=1e-13)
-        slopes = expression.grad[variables.coef].toarray().ravel()
-        assert [float(g) for g in gradient[:4]] == pytest.approx(slopes, rel=1e-11)
-
-        # What it claims of a box, near or far, holds at a corner of that box.
-        for reach in (1e-9, 1e-3, 0.3):
-            box, corner = [arb(z, reach) for z in point], [arb(z) + reach for z in point]
-            there = smooth.expand(corner, 120)
-            (wide_value, wide_gradient), (value, gradient) = here.over(box), there.over(corner)
-            assert wide_value.contains(value)
-            assert all(a.contains(b) for a, b in zip(wide_gradient, gradient, strict=True))
-            hessian = there.ball_hessian(corner)
-            assert here.ball_hessian(box).overlaps(hessian)
-            middle, radius, scale = here.float_hessian(box)
-            for (j, k), entry in np.ndenumerate(middle):
-                assert (arb(entry, radius[j, k]) * scale).contains(hessian[j, k])
-            middle, radius, scale = here.all_gradients(box)
-            screened = smooth.scale(
-                [arb(m, r) * scale for m, r in zip(middle, radius, strict=True)]
-            )
-            assert all(a.contains(b) for a, b in zip(screened, gradient, strict=True))
+    value = nearest(value_at(loss.function, list(map(rational, point))))
+    assert value == pytest.approx(expression.value, rel=1e-13)
+    weights = loss.sample_weight if weighted else np.ones(30)
+    rows = weights @ loss.row_losses(loss.X @ point[:4] + point[4:].sum())
+    assert value == pytest.approx(rows / weights.sum() if loss.is_mean else rows, rel=1e-13)
 
 
 def variants(kind):
@@ -91,9 +70,7 @@ def test_a_regularizer_agrees_with_its_expression(kind, regularizer):
     loss = make(kind, weighted=True, intercept=True)
     assert type(regularizer)(**regularizer.arguments()) == regularizer
     expression = regularizer.expression(variables_at(POINT), loss)
-    exact = regularizer.convex_part(loss).value(
-        list(map(rational, POINT)), np.sign(POINT).astype(int).tolist()
-    )
+    exact = value_at(loss.read(regularizer), list(map(rational, POINT)))
     expected = nearest(exact) if regularizer.is_convex else np.count_nonzero(POINT[:4])
     assert expression.value == pytest.approx(expected, rel=1e-14)
 

@@ -10,8 +10,8 @@ import pytest
 import cvxreg as cr
 from core.samples import H_X, H_Y, fractions, linear_data, polynomial, ridge_in_fractions
 from cvxreg.arithmetic.precision import precision
-from cvxreg.proof.subset_floats import Remainder
-from cvxreg.solver import subsets
+from cvxreg.proof.subsets import tree
+from cvxreg.proof.subsets.bounds import Remainder
 
 LOSS = cr.SquaredLoss(*linear_data(40, 7))
 
@@ -51,7 +51,7 @@ def test_float_bounds_are_below_the_exact_losses(interval):
         return residual @ residual
 
     with precision(128):
-        root, unit, _ = Remainder.of(cr.SquaredLoss(X, y, intercept=False).on(range(7)), {})
+        root, unit, _ = Remainder.of(cr.SquaredLoss(X, y, intercept=False).term, {})
     rest = root.choose(0)
     claims = [([0, j + 1], bound) for j, bound in enumerate(rest.singles())]
     claims += [([0, *range(j + 1, 7)], bound) for j, bound in enumerate(rest.tails(7))]
@@ -73,8 +73,8 @@ def test_a_time_limit_gives_the_best_subset_and_a_valid_gap():
 
 
 def test_a_long_search_shows_progress_on_a_terminal(monkeypatch, capsys):
-    bar = subsets.tqdm
-    monkeypatch.setattr(subsets, "tqdm", lambda **given: bar(**given | {"delay": 0}))
+    bar = tree.tqdm
+    monkeypatch.setattr(tree, "tqdm", lambda **given: bar(**given | {"delay": 0}))
     solve = cr.Problem(LOSS, [cr.L0() <= 3]).solve
     solve()
     assert capsys.readouterr().err == ""

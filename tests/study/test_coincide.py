@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import cvxreg as cr
+from cvxreg.arithmetic.real import nearest
 from cvxreg.study import coincidence
 from cvxreg.study.forms import Forms
 
@@ -111,8 +112,8 @@ def test_a_fit_of_the_right_size_that_is_not_the_minimizer_is_caught(orthogonal)
     forms = Forms(cr.Problem(orthogonal), cr.L1())
     penalized = forms.solve(forms.penalized(8))
     worse = forms.solve(cr.Problem(orthogonal, [cr.Zero([1]), cr.L1() <= 3]))
-    assert coincidence.penalty_meets_budget(forms, worse, penalized)
-    assert not coincidence.objectives_agree(forms, worse, penalized)
+    assert nearest(forms.size(worse)) == nearest(forms.size(penalized))
+    assert not coincidence.objectives_agree(forms, worse, penalized, 8)
 
 
 @pytest.mark.parametrize("form", ["budget", "penalty"])

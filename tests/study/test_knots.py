@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 import cvxreg as cr
-from cvxreg.study import gram, knots
+from cvxreg.program import normal_equations
+from cvxreg.study import knots
 
 
 def knots_of(loss, r, constraints=()):
@@ -97,7 +98,7 @@ def test_wide_data_with_exits(standardize, monkeypatch):
 
     # The same without the balls, and with the Gram matrix made a column at a time.
     monkeypatch.setattr(knots._Lasso, "_clear_step", lambda *_: None)
-    monkeypatch.setattr(gram, "_WHOLE", 0)
+    monkeypatch.setattr(normal_equations, "_WHOLE", 0)
     assert knots_of(loss, r) == found
 
 

@@ -1,30 +1,30 @@
-"""What every loss has: its data, its CVXPY expression and its exact form."""
+"""What every loss has: its data, and its CVXPY expression."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
+import cvxpy as cp
 import numpy as np
 from flint import fmpq
 
 from ...arithmetic.matrix import ExactMatrix
 from ...arithmetic.real import Number, nearest
+from ...arithmetic.rounding import Floats
 from ...arithmetic.surds import square_roots
 from ...errors import InputError
+from ...program.function import Function, Term, squared_norm
+from ...program.normal_equations import NormalEquations
+from ...program.reader import Reader
 from ..data import Data
 from ..frozen import Frozen, read_only
 from ..inputs import exact_matrix, flag, given_names
 from ..summary import Summary
 from ..terms import Objective, Penalties
-from .smooth import Smooth
-
-if TYPE_CHECKING:
-    import cvxpy as cp
-
-    from ..formulation import Variables
+from ..variables import Variables
 
 
 def column_names(names: Any, count: int) -> tuple[str, ...]:
@@ -46,6 +46,10 @@ class Loss(Frozen, ABC):
     kind: str
     #: The two labels of a classification, class 0 first. None for a regression.
     classes: tuple[Any, Any] | None
+    #: Whether it is a weighted mean over the rows, and not a weighted sum.
+    is_mean: bool
+    #: What the mean of `row_losses` is called.
+    error_name: str
     #: The rows as they were given, or a summary of them.
     source: Data | Summary
 
@@ -94,19 +98,78 @@ class Loss(Frozen, ABC):
         """The loss in mathematical notation."""
 
     @abstractmethod
-    def _smooth(self, columns: Sequence[int]) -> Smooth: ...
+    def row_losses(self, margins: Floats) -> Floats:
+        """In floats and before any weights, for these values of Xθ + b."""
 
-    def on(self, columns: Sequence[int]) -> Smooth:
-        """The exact loss on these variables. The intercept is variable `n_columns`."""
-        key = tuple(columns)
-        if key not in self._recent:
-            self._recent.clear()
-            self._recent[key] = self._smooth(key)
-        return self._recent[key]
+    def why_no_minimizer(self, columns: str, moved: int, rows: int) -> str:
+        """The cause and a remedy, where a direction in these columns moves so many of the rows."""
+        return (
+            f"the loss falls for ever along a direction in {columns}. Put an L2 or L1 penalty, a "
+            "budget or Bounds on these columns, or drop them"
+        )
+
+    def _predictions_less(self, variables: Variables, y_factor: float) -> cp.Expression:
+        """Xθ + b − y_factor·y, as one product with the data as we hold it: X, any ones, and y."""
+        intercept = [variables.intercept] if self.intercept else []
+        return variables.constant(self.data.matrix) @ cp.hstack(
+            [variables.coef, *intercept, -y_factor]
+        )
+
+    def _weighted_sum(self, variables: Variables, terms: cp.Expression) -> cp.Expression:
+        weights = self.data.weights
+        return (
+            cp.sum(terms) if weights is None else variables.constant(weights.exact()[:, 0]) @ terms
+        )
+
+    # Its expression, as it is read.
+
+    def new_variables(self, is_literal: bool) -> Variables:
+        intercept = cp.Variable(name="intercept") if self.intercept else None
+        return Variables(cp.Variable(self.n_columns, name="coef"), intercept, None, is_literal)
 
     @cached_property
-    def _recent(self) -> dict[tuple[int, ...], Smooth]:
-        return {}
+    def stated(self) -> tuple[Variables, cp.Expression, Reader]:
+        """Variables, the loss in them, and a reader that has read it once for all its problems."""
+        variables = self.new_variables(is_literal=False)
+        reader = Reader([variables.coef, *[variables.intercept] * self.intercept])
+        expression = self.expression(variables)
+        reader.value(expression)
+        return variables, expression, reader
+
+    @cached_property
+    def tie_break(self) -> list[Function]:
+        """The least norm of the coefficients, and then the intercept nearest zero."""
+        return [
+            squared_norm(range(self.n_columns)),
+            squared_norm([self.n_columns] * self.intercept),
+        ]
+
+    @cached_property
+    def function(self) -> Function:
+        _, expression, reader = self.stated
+        return reader.function(expression)
+
+    @property
+    def term(self) -> Term:
+        """The atom that holds the data."""
+        return self.function.terms[0]
+
+    @property
+    def is_quadratic(self) -> bool:
+        """Whether it is just one sum of squares."""
+        terms = self.function.terms
+        return len(terms) == 1 and terms[0].atom.is_quadratic and not any(self.function.parts)
+
+    def centred_equations(self) -> NormalEquations:
+        """Of a quadratic loss, at its best intercept."""
+        return NormalEquations(self.term, self.n_columns if self.intercept else None)
+
+    def read(self, regularizer: Any) -> Function:
+        """A convex regularizer's expression on these columns, exactly. For L0, nothing."""
+        if not regularizer.is_convex:
+            return Function()
+        variables, _, reader = self.stated
+        return reader.fork().function(regularizer.expression(variables, self))
 
     def __add__(self, penalties: Any) -> Objective:
         return Objective(self, ()) + penalties
@@ -162,16 +225,12 @@ class Loss(Frozen, ABC):
 
     def arguments(self) -> dict[str, Any]:
         """Constructor arguments that give this loss again, exactly."""
-
-        def exact(matrix: ExactMatrix) -> Any:
-            return matrix.floats() if matrix.rationals is None else matrix.entries()
-
         weights = self._given.weights
         return {
-            "X": exact(self._given.matrix)[:, : self.n_columns],
-            "y": exact(self._y_column)[:, 0],
+            "X": self._given.matrix.exact()[:, : self.n_columns],
+            "y": self._y_column.exact()[:, 0],
             "intercept": self.intercept,
-            "sample_weight": None if weights is None else exact(weights)[:, 0],
+            "sample_weight": None if weights is None else weights.exact()[:, 0],
             "names": self.names,
         }
 

@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 import cvxpy as cp
-import numpy as np
 
-from ...arithmetic.rounding import nearest_float
+from ...arithmetic.rounding import Floats
+from ...arithmetic.vectors import vector
 from ...errors import InputError
-from ..formulation import Variables
 from ..inputs import exact_array, flag, one_per_row
 from ..summary import Summary, is_dask
+from ..variables import Variables
 from .base import Loss, column_names
-from .smooth import Smooth
-from .squares import SharedGram, Squares, SummedSquares
 
 
 class SquaredLoss(Loss):
@@ -30,6 +27,8 @@ class SquaredLoss(Loss):
 
     kind = "squared"
     classes = None
+    is_mean = False
+    error_name = "mean squared error"
 
     def __init__(
         self,
@@ -56,14 +55,17 @@ class SquaredLoss(Loss):
 
     def expression(self, variables: Variables) -> cp.Expression:
         if isinstance(self.source, Summary):
-            rows = self.source.gram(range(self.n_columns + 2)).tolist()
-            gram = np.array([list(map(nearest_float, row)) for row in rows])
-            v = cp.hstack([variables.coef, variables.intercept, -1.0])
-            return cp.quad_form(v, gram, assume_PSD=True)
-        residual = self.X @ variables.coef + variables.intercept - self.y
+            columns = [*range(self.n_columns + self.intercept), self.n_columns + 1]
+            gram = vector(self.source.gram(columns).entries()).reshape(len(columns), -1)
+            v = cp.hstack([variables.coef, *[variables.intercept] * self.intercept, -1.0])
+            return cp.quad_form(v, variables.constant(gram), assume_PSD=True)
+        residuals = self._predictions_less(variables, 1)
         if self.is_weighted:
-            residual = cp.multiply(np.sqrt(self.sample_weight), residual)
-        return cp.sum_squares(residual)
+            return self._weighted_sum(variables, cp.square(residuals))
+        return cp.sum_squares(residuals)
+
+    def row_losses(self, margins: Floats) -> Floats:
+        return (margins - self.y) ** 2
 
     def formula(self) -> str:
         residual = "(Xθ + b − y)" if self.intercept else "(Xθ − y)"
@@ -83,12 +85,3 @@ class SquaredLoss(Loss):
         if y is None:
             raise InputError("y is missing")
         return one_per_row(exact_array(y, "y"), "y", self.n_rows)
-
-    def _smooth(self, columns: Sequence[int]) -> Smooth:
-        if isinstance(self.source, Summary):
-            return SummedSquares(self.source, self.n_columns + self.intercept, columns)
-        return Squares(self.data, columns, self._shared_gram)
-
-    @cached_property
-    def _shared_gram(self) -> SharedGram:
-        return SharedGram(self.data)

@@ -3,25 +3,19 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
+import cvxpy as cp
 from flint import fmpq
 
-from ...arithmetic.rounding import ONE, Floats, nearest_float
+from ...arithmetic.rounding import ONE
 from ...errors import InputError
 from ..columns import PerColumn
 from ..constraints import Budget
 from ..frozen import Frozen
 from ..inputs import flag
-from ..separable import Separable
 from ..terms import Penalty
-
-if TYPE_CHECKING:
-    import cvxpy as cp
-
-    from ..formulation import Variables
-    from ..losses.base import Loss
+from ..variables import Columns, Variables
 
 
 class Regularizer(Frozen, ABC):
@@ -34,16 +28,12 @@ class Regularizer(Frozen, ABC):
     is_convex = True
 
     @abstractmethod
-    def expression(self, variables: Variables, loss: Loss) -> cp.Expression:
+    def expression(self, variables: Variables, loss: Columns) -> cp.Expression:
         """r(θ) in CVXPY."""
 
     @abstractmethod
     def formula(self) -> str:
         """r(θ) in mathematical notation."""
-
-    @abstractmethod
-    def convex_part(self, loss: Loss) -> Separable:
-        """r(θ), exactly, if it is convex. Otherwise nothing, and a search takes care of it."""
 
     def arguments(self) -> dict[str, Any]:
         """The constructor arguments that differ from the defaults."""
@@ -94,14 +84,11 @@ class ConvexRegularizer(Regularizer):
         weights = {} if self._weights is None else {"weights": self.weights}
         return weights | ({"standardize": True} if self.standardize else {})
 
-    def given_weights(self, loss: Loss) -> list[fmpq]:
+    def given_weights(self, loss: Columns) -> list[fmpq]:
         """The weight of each column, before any standardizing."""
         if self._weights is None:
             return [ONE] * loss.n_columns
         return self._weights.resolve(loss.names, ONE)
-
-    def _float_weights(self, loss: Loss) -> Floats:
-        return np.array([nearest_float(weight) for weight in self.given_weights(loss)])
 
     def _weight_symbol(self) -> str:
         return "" if self._weights is None else "wⱼ"

@@ -2,9 +2,7 @@
 
 import cvxpy as cp
 
-from ..formulation import Variables
-from ..losses.base import Loss
-from ..separable import Separable
+from ..variables import Columns, Variables
 from .base import Regularizer
 
 
@@ -14,11 +12,8 @@ class L0(Regularizer):
     kind = "l0"
     is_convex = False
 
-    def expression(self, variables: Variables, loss: Loss) -> cp.Expression:
+    def expression(self, variables: Variables, loss: Columns) -> cp.Expression:
         return cp.sum(variables.selected)
-
-    def convex_part(self, loss: Loss) -> Separable:
-        return Separable()
 
     def formula(self) -> str:
         return "‖θ‖₀"

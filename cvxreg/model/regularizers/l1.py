@@ -2,9 +2,7 @@
 
 import cvxpy as cp
 
-from ..formulation import Variables
-from ..losses.base import Loss
-from ..separable import Separable, non_zero
+from ..variables import Columns, Variables
 from .base import ConvexRegularizer
 
 
@@ -17,15 +15,13 @@ class L1(ConvexRegularizer):
 
     kind = "l1"
 
-    def expression(self, variables: Variables, loss: Loss) -> cp.Expression:
-        units = loss.standard_deviations if self.standardize else 1.0
-        return (self._float_weights(loss) * units) @ cp.abs(variables.coef)
-
-    def convex_part(self, loss: Loss) -> Separable:
+    def expression(self, variables: Variables, loss: Columns) -> cp.Expression:
+        if not self.arguments():
+            return cp.norm1(variables.coef)
         weights = self.given_weights(loss)
         if self.standardize:
             weights = [s * w for s, w in zip(loss.exact_deviations, weights, strict=True)]
-        return Separable(absolute=non_zero(enumerate(weights)))
+        return variables.vector(weights) @ cp.abs(variables.coef)
 
     def formula(self) -> str:
         return f"Σ {self._weight_symbol()}{'sⱼ' if self.standardize else ''}|θⱼ|"

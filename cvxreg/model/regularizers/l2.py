@@ -1,11 +1,8 @@
 """The squared Euclidean norm, Σⱼ wⱼ·θⱼ²."""
 
 import cvxpy as cp
-import numpy as np
 
-from ..formulation import Variables
-from ..losses.base import Loss
-from ..separable import Separable, non_zero
+from ..variables import Columns, Variables
 from .base import ConvexRegularizer
 
 
@@ -18,19 +15,14 @@ class L2(ConvexRegularizer):
 
     kind = "l2"
 
-    def expression(self, variables: Variables, loss: Loss) -> cp.Expression:
+    def expression(self, variables: Variables, loss: Columns) -> cp.Expression:
         # Not norm(θ) ≤ √C: the dual value of this form is λ itself.
         if not self.arguments():
             return cp.sum_squares(variables.coef)
-        units = loss.standard_deviations if self.standardize else 1.0
-        scales = np.sqrt(self._float_weights(loss)) * units
-        return cp.sum_squares(cp.multiply(scales, variables.coef))
-
-    def convex_part(self, loss: Loss) -> Separable:
         weights = self.given_weights(loss)
         if self.standardize:
             weights = [w * variance for w, variance in zip(weights, loss.variances, strict=True)]
-        return Separable(square=non_zero(enumerate(weights)))
+        return variables.vector(weights) @ cp.square(variables.coef)
 
     def formula(self) -> str:
         if not self.arguments():

@@ -18,6 +18,7 @@ from typing import Any, NoReturn
 import numpy as np
 from flint import fmpq
 
+from ...arithmetic.real import closest
 from ...arithmetic.rounding import ONE, ZERO, nearest_float, rational
 from ...errors import InputError
 from ...model.columns import PerColumn
@@ -29,7 +30,6 @@ from ...model.regularizers.l1 import L1
 from ...model.regularizers.l2 import L2
 from ...model.terms import Objective, Penalty
 from ...problem import Problem
-from ...solver.answer import closest
 
 Parameters = dict[str, Any]
 Units = tuple[fmpq, fmpq]
@@ -49,7 +49,7 @@ class Net:
     @staticmethod
     def of(problem: Problem, refuse: Callable[[str], NoReturn]) -> Net:
         """A budget becomes the penalty that has the same solution."""
-        loss, p, statement = problem.loss, problem.loss.n_columns, problem.statement
+        loss, p, program = problem.loss, problem.loss.n_columns, problem.program
         if not problem.is_convex:
             refuse("an L0 penalty or budget")
         if any(c.kind == "linear" for c in problem.constraints):
@@ -68,8 +68,8 @@ class Net:
         for lam, r in acting:
             pairs = zip(sums[r.kind], r.given_weights(loss), strict=True)
             sums[r.kind] = [before + lam * weight for before, weight in pairs]
-        lower = [-math.inf if x is None else nearest_float(x) for x in statement.lower[:p]]
-        upper = [closest(x) for x in statement.upper[:p]]
+        lower = [-math.inf if x is None else nearest_float(x) for x in program.lower[:p]]
+        upper = [closest(x) for x in program.upper[:p]]
         return Net(
             loss, sums["l1"], sums["l2"], lower, upper, any(r.standardize for _, r in acting)
         )

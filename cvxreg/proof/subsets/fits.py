@@ -6,34 +6,39 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, lru_cache
 
-from flint import fmpq, fmpq_mat
+from flint import fmpq_mat
 
-from ..arithmetic.matrix import echelon
-from ..arithmetic.real import Number, Undecided, approximate, sign, terms_of
-from ..arithmetic.rounding import ZERO, power_of_two
-from ..proof.feasibility import Contradiction
-from ..proof.minimizers import least_norm
-from ..proof.separation import Separated
-from ..proof.statement import Statement
-from .ladder import solve
+from ...arithmetic.matrix import echelon
+from ...arithmetic.real import Number, Undecided, approximate, sign, terms_of
+from ...arithmetic.rounding import ZERO, power_of_two
+from ...program.function import Term
+from ...program.normal_equations import NormalEquations
+from ...program.program import Program
+from ...program.smooth import Smooth
+from ..feasibility import Contradiction
+from ..hints import WorkingSet
+from ..minimizers import least_norm
+from ..optimality import Solve
+from ..recession import Descending, infimum
+from ..restriction import Restriction
 
 Subset = tuple[int, ...]
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """The infimum on `subset`. If `separated` is not None, it is not attained."""
+    """The infimum on `subset`. If it is `unattained`, that has the reason."""
 
     subset: Subset
     value: Number
     point: dict[int, Number]
     is_unique: Callable[[], bool | None]
-    separated: Separated | None = None
+    unattained: Descending | None = None
 
     @cached_property
     def support(self) -> Subset:
         """The non-zeros of one minimizer."""
-        if self.separated is not None:
+        if self.unattained is not None:
             return self.subset
         return tuple(j for j in self.subset if sign(self.point[j], 1000))
 
@@ -42,61 +47,60 @@ class Fit:
 
 
 class SubsetFits:
-    def __init__(self, statement: Statement) -> None:
-        self.statement = statement
-        self.intercept = list(range(statement.loss.n_columns, statement.size))
-        limits = zip(statement.lower, statement.upper, strict=True)
+    """The first `count` variables are those that a subset is chosen from. The rest are always in."""
+
+    def __init__(self, program: Program, count: int, solve: Solve) -> None:
+        self.program, self.count, self._solve = program, count, solve
+        self.uncounted = list(range(count, program.size))
+        cost = program.cost
+        #: The program's one atom, if it has just one, which is smooth and has every variable.
+        self.loss: Term | None = None
+        if len(cost.terms) == 1 and not any(c.function.terms for c in program.conditions):
+            (term,) = cost.terms
+            if isinstance(term.atom, Smooth) and list(term.variables) == list(range(program.size)):
+                self.loss = term
+        #: Whether the cost is a sum of terms, none of which is ever negative.
+        self.is_non_negative = not cost.linear and cost.constant == 0
+        #: The loss's, if it is a sum of squares and no other part of the cost is ever negative.
+        self.equations: NormalEquations | None = None
+        if self.loss and self.loss.atom.is_quadratic and self.is_non_negative:
+            self.equations = NormalEquations(self.loss)
+        limits = zip(program.lower, program.upper, strict=True)
         #: Whether each fit is one linear system.
         self.is_plain = (
-            statement.loss.classes is None
-            and not statement.conditions
-            and not statement.cost.absolute
+            self.equations is not None
+            and not program.conditions
+            and not cost.absolute
             and all(pair in ((None, None), (ZERO, ZERO)) for pair in limits)
         )
         self.fit = lru_cache(maxsize=2000)(self._fit)
 
+    def loss_on(self, columns: list[int]) -> Term:
+        assert self.loss is not None
+        return Term(self.loss.weight, self.loss.atom.on(columns), columns)
+
     def _fit(self, subset: Subset) -> Fit | None:
         """None if no point with these non-zeros is feasible."""
-        columns = [*subset, *self.intercept]
-        if self.is_plain:
-            return self._least_squares(subset, columns)
+        columns = [*subset, *self.uncounted]
+        if self.is_plain and self.equations:
+            point, value, basis = self.equations.minimum(columns, self.program.cost.square)
+            return Fit(
+                subset, value, dict(zip(columns, point, strict=True)), lambda: basis == columns
+            )
         # A program needs a variable, so with none it gets one that is held at zero.
-        program = (
-            self.statement.on(columns) if columns else self.statement.on([0]).holding({0: ZERO})
-        )
-        program, separated = replace(program, expects_zeros=True), None
-        while True:
-            try:
-                optimum = solve(program)
-                break
-            except Contradiction:
-                return None
-            except Separated as found:
-                # The separated rows' terms are positive and fall to zero together: drop them.
-                assert program.loss is not None
-                separated = separated or found
-                program = replace(program, loss=program.loss.without(found.rows))
+        small = self.program.on(columns) if columns else self.program.on([0]).holding({0: ZERO})
+        program = Restriction(small, WorkingSet(range(small.size))).program
+        try:
+            optimum, unattained = infimum(replace(program, expects_zeros=True), self._solve)
+        except Contradiction:
+            return None
 
         @cache
         def is_unique() -> bool | None:
-            return least_norm(optimum, len(subset), solve)[1]
+            return least_norm(program, optimum, self._solve)[1]
 
-        point = dict(zip(columns, optimum.point, strict=False))
-        return Fit(subset, optimum.value, point, is_unique, separated)
-
-    def _least_squares(self, subset: Subset, columns: list[int]) -> Fit:
-        loss, size = self.statement.loss.on(columns), len(columns)
-        scales = [power_of_two(exponent) for exponent in loss.exponents]
-        gram = loss.gram
-        system = fmpq_mat(size, size + 1, gram.entries()[: size * (size + 1)])
-        for k, j in enumerate(columns):
-            if j in self.statement.cost.square:
-                system[k, k] += self.statement.cost.square[j] / (loss.factor * scales[k] ** 2)
-        rows = echelon(system)
-        u = [rows.get(k, {}).get(size, ZERO) for k in range(size)]
-        value = gram[size, size] - sum((gram[k, size] * u[k] for k in range(size)), ZERO)
-        point = {j: u[k] / scales[k] for k, j in enumerate(columns)}
-        return Fit(subset, value * loss.factor, point, lambda: len(rows) == size)
+        values = dict(zip(columns, optimum.point, strict=False))
+        return Fit(subset, optimum.value, values, is_unique, unattained)
 
     def compare(self, first: Fit, second: Fit, offset: Number) -> int:
         """The sign of first.value + offset − second.value."""
@@ -108,25 +112,27 @@ class SubsetFits:
                 return sign(offset)
         return sign(difference, 1200)
 
-    def _binding(self, j: int, fits: tuple[Fit, ...]) -> list[fmpq | None]:
+    def _binding(self, j: int, fits: tuple[Fit, ...]) -> list[Number | None]:
         """Column j's limits, but for any that neither fit touches: those change no minimum."""
         using = [fit for fit in fits if j in fit.support]
         return [
             limit
             if limit is not None
-            and any(fit.separated or not sign(fit.point[j] - limit, 300) for fit in using)
+            and any(fit.unattained or not sign(fit.point[j] - limit, 300) for fit in using)
             else None
-            for limit in (self.statement.lower[j], self.statement.upper[j])
+            for limit in (self.program.lower[j], self.program.upper[j])
         ]
 
     def _same_problem(self, *fits: Fit) -> bool:
         """Whether one support's problem is the other's in other coordinates."""
-        statement, (first, second) = self.statement, (fit.support for fit in fits)
+        if self.loss is None:
+            return False
+        first, second = (fit.support for fit in fits)
         union = sorted({*first, *second})
-        columns = [*union, *self.intercept]
-        loss = statement.loss.on(columns)
-        functions = [statement.cost, *(condition.function for condition in statement.conditions)]
-        involved = set().union(*(function.support for function in functions))
+        columns = [*union, *self.uncounted]
+        loss = self.loss_on(columns).atom
+        functions = self.program.functions
+        involved = set().union(*(part for function in functions for part in function.parts))
         binding = {j: self._binding(j, fits) for j in columns}
         free = [j for j in columns if j not in involved and binding[j] == [None, None]]
 
@@ -134,7 +140,7 @@ class SubsetFits:
             return loss.gram_on([columns.index(j) for j in subset]).rank()
 
         # Columns that nothing limits or charges for count only through their span.
-        spans = [[j for j in free if j in side or j in self.intercept] for side in (first, second)]
+        spans = [[j for j in free if j in side or j in self.uncounted] for side in (first, second)]
         if not rank(spans[0]) == rank(spans[1]) == rank(free):
             return False
 

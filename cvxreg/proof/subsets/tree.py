@@ -11,19 +11,17 @@ import math
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from flint import arb, fmpq
 from tqdm import tqdm
 
-from ..arithmetic.real import FIRST_BITS, Undecided, enclose, sign
-from ..arithmetic.rounding import ZERO, float_above
-from ..proof.statement import Statement
-from ..proof.subset_floats import Remainder
-from .deadline import OutOfTime, check_time, time_limited
-from .subset_fits import Fit, Subset, SubsetFits
+from ...arithmetic.deadline import OutOfTime, check_time, time_limited
+from ...arithmetic.real import FIRST_BITS, Undecided, enclose, sign
+from ...arithmetic.rounding import float_above
+from .bounds import Remainder
+from .fits import Fit, Subset, SubsetFits
 
 
 class Unfinished(Exception):
@@ -39,22 +37,10 @@ class Best(NamedTuple):
     #: Whether no minimizer has other non-zeros; None if that is not decided.
     alone: bool | None
 
-    def statement(self, whole: Statement) -> Statement:
-        """The convex problem on the best subset."""
-        out = set(range(whole.loss.n_columns)) - set(self.fit.support)
-        return replace(
-            whole,
-            lower=[ZERO if j in out else limit for j, limit in enumerate(whole.lower)],
-            upper=[ZERO if j in out else limit for j, limit in enumerate(whole.upper)],
-            limit_owners={
-                key: owner for key, owner in whole.limit_owners.items() if key[0] not in out
-            },
-        )
 
-
-def best_subset(statement: Statement, price: fmpq, most: int) -> Best | None:
+def best_subset(fits: SubsetFits, price: fmpq, most: int) -> Best | None:
     """The best of at most `most` columns, each at a `price`. None if none is feasible."""
-    search = _Search(statement, price, most)
+    search = _Search(fits, price, most)
     watched = sys.stderr is not None and (sys.stderr.isatty() or "ipykernel" in sys.modules)
     style = "searching subsets: {percentage:3.0f}%|{bar}| {elapsed}"
     with (
@@ -72,14 +58,12 @@ def best_subset(statement: Statement, price: fmpq, most: int) -> Best | None:
 class _Search:
     bar: tqdm
 
-    def __init__(self, statement: Statement, price: fmpq, most: int) -> None:
-        self.statement, self.price = statement, price
-        self.fits = SubsetFits(statement)
-        count = statement.loss.n_columns
-        self.forced = tuple(j for j in range(count) if not statement.allows_zero(j))
-        self.open = [
-            j for j in range(count) if statement.allows_zero(j) and not statement.holds_at_zero(j)
-        ]
+    def __init__(self, fits: SubsetFits, price: fmpq, most: int) -> None:
+        self.fits, self.price = fits, price
+        program, columns = fits.program, range(fits.count)
+        self.ridge = program.cost.square
+        self.forced = tuple(j for j in columns if not program.allows_zero(j))
+        self.open = [j for j in columns if program.allows_zero(j) and not program.holds_at_zero(j)]
         self.most = min(most, len(self.forced) + len(self.open))
         self.best: Fit | None = None
         self.alone: bool | None = True
@@ -88,27 +72,36 @@ class _Search:
         #: For each size: a float bound above this proves that a subset is worse than the best.
         self.cutoffs = np.full(self.most + 3, np.inf)
         #: A lower bound on every subset that is still to be seen.
-        self.floor = arb(0)
+        self.floor = arb(0 if fits.is_non_negative else "-inf")
 
     def run(self) -> Best | None:
         if len(self.forced) > self.most:
             return None
-        given = [*self.fits.intercept, *self.forced]
+        given = [*self.fits.uncounted, *self.forced]
         columns = given + self.open
-        loss = self.statement.loss.on(columns)
-        root, self.unit, self.shift = Remainder.of(loss, self.statement.cost.on(columns).square)
-        # For another loss, least squares still gives a good order in which to try columns.
-        self.has_bounds = not loss.bend
-        self.longest = len(columns) if self.statement.cost.square else loss.rows
+        # Where floats give no bounds, they still give a good order in which to try columns.
+        self.has_bounds, self.longest = self.fits.equations is not None, len(columns)
+        if self.fits.loss is None:
+            root, self.unit, self.shift = (
+                Remainder(np.array(columns), np.eye(len(columns) + 1)),
+                arb(1),
+                0.0,
+            )
+        else:
+            loss = self.fits.loss_on(columns)
+            root, self.unit, self.shift = Remainder.of(loss, self.ridge)
+            self.longest = len(columns) if self.ridge else loss.atom.rows
         for _ in given:
             root = root.choose(0)
         with time_limited(None):  # However short the limit, there is a subset to report.
             self._offer(self._greedy(root))
         self._explore(self.forced, root, share=1.0)
 
-        for fit in self.doubts:
+        # If the best is unattained once every attained fit is weighed, then all of those are worse
+        # than some infimum, and there is no minimizer however the unattained ones compare.
+        for fit in sorted(self.doubts, key=lambda each: each.unattained is not None):
             assert self.best is not None
-            if not (fit.separated and self.best.separated):
+            if not (fit.unattained and self.best.unattained):
                 self._weigh(fit)
         return None if self.best is None else Best(self.best, self.alone)
 
@@ -193,7 +186,7 @@ class _Search:
             return True
         if not self._is_clear(self.cutoffs[size]):
             return True
-        if available >= self.longest and not self.statement.cost.square:
+        if available >= self.longest and not self.ridge:
             return False  # So many columns fit perfectly.
         # An exact fit takes about as long as this many nodes take in floats.
         nodes = sum(math.comb(available - size, k) for k in range(min(self.most - size - 1, 6)))
@@ -213,14 +206,17 @@ class _Search:
             order = self.fits.compare(relaxed, self.best, offset)
             if order > 0:
                 return "stop"
-            if order == 0 and relaxed.separated is None and self.best.separated is None:
+            if order == 0 and relaxed.unattained is None and self.best.unattained is None:
                 # Only ties are left below. They matter if they come first, or end uniqueness.
                 if self.alone is False and _rank(child) >= _rank(self.best.support):
                     return "skip"
                 if relaxed.support == self.best.support and relaxed.is_unique():
                     return "stop"
-            elif order == 0 and self.best.separated and not self.price and sign(relaxed.value) == 0:
-                return "stop"  # A classification's loss is never zero, so nothing attains this.
+            elif (
+                order == 0 and self.best.unattained and self.fits.is_non_negative and not self.price
+            ):
+                if self.fits.loss is not None and sign(relaxed.value) == 0:
+                    return "stop"  # An atom that only tends to its infimum is never zero.
         return "explore"
 
     # The best so far.
@@ -243,18 +239,18 @@ class _Search:
             order = self.fits.compare(fit, best, self.price * extra)
         if order > 0:
             return
-        if best is None or order < 0 or (best.separated and not fit.separated):
+        if best is None or order < 0 or (best.unattained and not fit.unattained):
             value = enclose(fit.value + self.price * len(fit.support), FIRST_BITS)
             self.best, self.alone = fit, True
             self.cutoffs = np.array(
                 [float_above((value - self.price * k) / self.unit) for k in range(self.most + 3)]
             )
-        elif fit.separated:
+        elif fit.unattained:
             return
         elif fit.support != best.support:
             self.best, self.alone = min(best, fit, key=lambda each: _rank(each.support)), False
         # With a price, another minimizer on this subset may have more non-zeros and cost more.
-        if self.alone is not False and not self.price and not fit.separated:
+        if self.alone is not False and not self.price and not fit.unattained:
             self.alone = fit.is_unique() and self.alone if fit.is_unique() is not False else False
 
     def unfinished(self, reason: str) -> Unfinished:

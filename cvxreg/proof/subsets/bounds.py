@@ -17,11 +17,10 @@ import numpy as np
 from flint import arb
 from scipy.linalg import lapack
 
-from ..arithmetic.float_bounds import gamma, inflate
-from ..arithmetic.real import FIRST_BITS, enclose
-from ..arithmetic.rounding import Floats, Integers, ball_power_of_two, float_above
-from ..model.losses.smooth import Smooth
-from ..model.separable import Weights
+from ...arithmetic.float_bounds import gamma, inflate
+from ...arithmetic.real import FIRST_BITS, enclose
+from ...arithmetic.rounding import Floats, Integers, ball_power_of_two, float_above
+from ...program.function import Term, Weights
 
 
 @dataclass(frozen=True)
@@ -32,19 +31,32 @@ class Remainder:
     matrix: Floats
 
     @staticmethod
-    def of(loss: Smooth, ridge: Weights) -> tuple[Remainder, arb, float]:
-        """The whole matrix; the loss that a pivot of 1 stands for; and δ."""
-        gram = loss.float_gram.copy()
-        for j, weight in ridge.items():
-            scaled = enclose(weight, FIRST_BITS) * ball_power_of_two(-2 * loss.exponents[j])
-            gram[j, j] += min(max(-float_above(-scaled / loss.factor), 0), 2.0**500)  # No more.
+    def of(term: Term, ridge: Weights) -> tuple[Remainder, arb, float]:
+        """The whole matrix; the loss that a pivot of 1 stands for; and δ.
+
+        For an atom that is not quadratic this is its model at zero, which bounds nothing.
+        """
+        loss, factor = term.atom, enclose(term.weight * term.atom.factor, FIRST_BITS)
+        if loss.is_quadratic:
+            gram = loss.float_gram.copy()
+        else:
+            origin = np.zeros(loss.size)
+            gradient, hessian = loss.float_derivatives(origin)
+            gram = (
+                np.block([[hessian, -gradient[:, None]], [-gradient, 2 * loss.float_value(origin)]])
+                / 2
+            )
+        for k, j in enumerate(term.variables):
+            if j in ridge:
+                scaled = enclose(ridge[j], FIRST_BITS) * ball_power_of_two(-2 * loss.exponents[k])
+                gram[k, k] += min(max(-float_above(-scaled / factor), 0), 2.0**500)  # No more.
         exponents = np.frexp(inflate(np.sqrt(inflate(np.diag(gram), loss.rows))))[1]
         gram = np.ldexp(gram, -np.add.outer(exponents, exponents))
         size = len(gram)
         shift = size * (gamma(loss.rows) + 2 * gamma(size))
         gram[np.diag_indices(size)] -= shift
-        unit = ball_power_of_two(2 * exponents[-1]) * loss.factor
-        return Remainder(np.array(loss.columns), gram), unit, shift
+        unit = ball_power_of_two(2 * exponents[-1]) * factor
+        return Remainder(np.array(term.variables), gram), unit, shift
 
     def select(self, places: Integers) -> Remainder:
         index = np.append(places, len(self.columns))

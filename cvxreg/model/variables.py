@@ -1,0 +1,59 @@
+"""What a term is given to write its CVXPY expression with."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple, Protocol
+
+import cvxpy as cp
+from flint import fmpq
+
+from ..arithmetic.matrix import ExactMatrix
+from ..arithmetic.real import Number
+from ..arithmetic.vectors import vector
+from ..program.leaves import ExactConstant, StandIn
+
+
+class Variables(NamedTuple):
+    coef: cp.Variable
+    intercept: cp.Variable | None
+    #: With L0: 1 where a coefficient may be non-zero.
+    selected: cp.Variable | None = None
+    #: False if the expression is only to be read, so that its constants need no floats.
+    is_literal: bool = True
+
+    def constant(self, exact: ExactMatrix | Any) -> cp.Expression:
+        """A leaf that holds an array's exact numbers."""
+        return ExactConstant(exact) if self.is_literal else StandIn(exact)
+
+    def vector(self, numbers: Iterable[Number]) -> cp.Expression:
+        return self.constant(vector(numbers))
+
+    def number(self, number: Number) -> cp.Expression:
+        return self.constant(vector([number]).reshape(()))
+
+
+class Columns(Protocol):
+    """What a regularizer or a constraint may know of the loss."""
+
+    names: tuple[str, ...]
+    n_columns: int
+
+    @property
+    def variances(self) -> list[fmpq]: ...
+
+    @property
+    def exact_deviations(self) -> list[Number]: ...
+
+
+class Measure(Protocol):
+    """What a penalty or a budget knows of its regularizer."""
+
+    kind: str
+    is_convex: bool
+
+    def expression(self, variables: Variables, loss: Columns) -> cp.Expression: ...
+
+    def formula(self) -> str: ...
+
+    def arguments(self) -> dict[str, Any]: ...

@@ -1,0 +1,168 @@
+"""Read CVXPY's affine nodes, exactly."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from cvxpy.atoms.affine import add_expr, binary_operators, unary_operators, wraps
+from cvxpy.atoms.affine.broadcast_to import broadcast_to
+from cvxpy.atoms.affine.concatenate import Concatenate
+from cvxpy.atoms.affine.conj import conj
+from cvxpy.atoms.affine.conv import conv, convolve
+from cvxpy.atoms.affine.cumsum import cumsum
+from cvxpy.atoms.affine.diag import diag_mat, diag_vec
+from cvxpy.atoms.affine.hstack import Hstack
+from cvxpy.atoms.affine.index import index, special_index
+from cvxpy.atoms.affine.kron import kron
+from cvxpy.atoms.affine.promote import Promote
+from cvxpy.atoms.affine.real import real
+from cvxpy.atoms.affine.reshape import reshape
+from cvxpy.atoms.affine.sum import Sum
+from cvxpy.atoms.affine.trace import Trace
+from cvxpy.atoms.affine.transpose import transpose
+from cvxpy.atoms.affine.upper_tri import upper_tri
+from cvxpy.atoms.affine.vstack import Vstack
+
+from ..arithmetic import vectors
+from ..arithmetic.matrix import ExactMatrix
+from .arguments import rational_only
+from .combination import Combination, Product
+from .rule import Context, Rule, groups_of, indices, refusal
+
+
+def _moved(node: Any, reader: Context) -> Combination:
+    """A node that only moves entries, or puts zeros. Its own `numeric` shows where they go."""
+    ends = np.cumsum([arg.size for arg in node.args])
+    labels = [
+        np.asarray(indices(arg.shape) + (end - arg.size + 1.0))
+        for arg, end in zip(node.args, ends, strict=True)
+    ]
+    origins = np.asarray(node.numeric(labels)).reshape(node.size).astype(int) - 1
+    targets = np.flatnonzero(origins >= 0)
+    stacked = Combination.stack([reader.value(arg) for arg in node.args])
+    return stacked.mapped(node.size, targets, origins[targets])
+
+
+def _same(node: Any, reader: Context) -> Combination:
+    return reader.value(node.args[0])
+
+
+def _add(node: Any, reader: Context) -> Combination:
+    return Combination.sum(node.size, (reader.value(arg, node.shape) for arg in node.args))
+
+
+def _negate(node: Any, reader: Context) -> Combination:
+    return -reader.value(node.args[0])
+
+
+def _sum(node: Any, reader: Context) -> Combination:
+    return reader.value(node.args[0]).totals(groups_of(node))
+
+
+def _trace(node: Any, reader: Context) -> Combination:
+    diagonal = np.diagonal(indices(node.args[0].shape), axis1=-2, axis2=-1).reshape(node.size, -1)
+    return reader.value(node.args[0]).take(diagonal.ravel()).totals(indices(diagonal.shape))
+
+
+def _cumulative_sum(node: Any, reader: Context) -> Combination:
+    lines = indices(node.shape)
+    lines = (
+        lines.ravel() if node.axis is None or not lines.ndim else np.moveaxis(lines, node.axis, -1)
+    )
+    later, earlier = np.tril_indices(lines.shape[-1])
+    targets, origins = lines[..., later].ravel(), lines[..., earlier].ravel()
+    return reader.value(node.args[0]).mapped(node.size, targets, origins)
+
+
+def _constant_side(node: Any) -> int:
+    for side, arg in enumerate(node.args):
+        if arg.is_constant():
+            return side
+    raise refusal(node, "both factors have variables")
+
+
+def _multiply(node: Any, reader: Context) -> Combination:
+    side = _constant_side(node)
+    factors = reader.constant(node.args[side], node.shape)
+    return reader.value(node.args[1 - side], node.shape).times(factors)
+
+
+def _divide(node: Any, reader: Context) -> Combination:
+    divisors = rational_only(reader.constant(node.args[1], node.shape))
+    if not vectors.are_non_zero(divisors).all():
+        raise refusal(node, "it divides by zero")
+    return reader.value(node.args[0], node.shape).times(vectors.reciprocal(divisors))
+
+
+def _bilinear(node: Any, reader: Context, targets: Any, left: Any, right: Any) -> Combination:
+    """Entry targets[k] gains entry left[k] of one argument times entry right[k] of the other."""
+    side = _constant_side(node)
+    targets, *origins = (x.ravel() for x in np.broadcast_arrays(targets, left, right))
+    factors = reader.constant(node.args[side])[origins[side]]
+    return reader.value(node.args[1 - side]).mapped(node.size, targets, origins[1 - side], factors)
+
+
+def _matrix_product(node: Any, reader: Context) -> Combination:
+    if not all(arg.shape for arg in node.args):
+        return _multiply(node, reader)
+    side = _constant_side(node)
+    if node.args[side].ndim == 2 and node.args[1 - side].ndim <= 2:
+        return _by_reference(node, reader, side)
+    # A vector is a row on the left, and a column on the right.
+    left, right = (indices(arg.shape) for arg in node.args)
+    left, right = (
+        left[None] if left.ndim == 1 else left,
+        right[:, None] if right.ndim == 1 else right,
+    )
+    left, right = left[..., :, :, None], right[..., None, :, :]
+    *batch, rows, _, columns = np.broadcast_shapes(left.shape, right.shape)
+    return _bilinear(node, reader, indices((*batch, rows, 1, columns)), left, right)
+
+
+def _by_reference(node: Any, reader: Context, side: int) -> Combination:
+    """A constant matrix times each column of the other argument, or each row times it."""
+    matrix, other = reader.matrix(node.args[side]), node.args[1 - side]
+    if side:
+        matrix = ExactMatrix.stack([matrix.exact().T])
+    height, width = matrix.shape
+    lines = (
+        indices(other.shape).reshape(-1, width)
+        if side
+        else indices(other.shape).reshape(width, -1).T
+    )
+    values = reader.value(other)
+    stacked = Combination.stack(
+        [Combination.of(Product(matrix, values.take(line)), height) for line in lines]
+    )
+    return stacked if side else stacked.take(indices((len(lines), height)).T.ravel())
+
+
+def _kronecker(node: Any, reader: Context) -> Combination:
+    left, right = (indices(arg.shape) for arg in node.args)
+    pair = np.kron(left, np.ones_like(right)), np.kron(np.ones_like(left), right)
+    return _bilinear(node, reader, indices(pair[0].shape), *pair)
+
+
+def _convolve(node: Any, reader: Context) -> Combination:
+    left, right = np.arange(node.args[0].size)[:, None], np.arange(node.args[1].size)
+    return _bilinear(node, reader, left + right, left, right)
+
+
+RULES: dict[type, Rule] = {
+    add_expr.AddExpression: _add,
+    unary_operators.NegExpression: _negate,
+    binary_operators.multiply: _multiply,
+    binary_operators.DivExpression: _divide,
+    binary_operators.MulExpression: _matrix_product,
+    Sum: _sum,
+    Trace: _trace,
+    cumsum: _cumulative_sum,
+    kron: _kronecker,
+    conv: _convolve,
+    convolve: _convolve,
+    # No number is complex, and what a wrap asserts is checked where it matters.
+    **dict.fromkeys([conj, real, wraps.psd_wrap, wraps.nsd_wrap, wraps.symmetric_wrap], _same),
+    **dict.fromkeys([index, special_index, reshape, transpose, Promote, broadcast_to], _moved),
+    **dict.fromkeys([Hstack, Vstack, Concatenate, diag_vec, diag_mat, upper_tri], _moved),
+}

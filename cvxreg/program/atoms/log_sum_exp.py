@@ -1,0 +1,149 @@
+"""log Σₖ exp(mₖ), read as m₀ + log(1 + Σₖ exp(mₖ − m₀)), whose second part is strictly convex.
+
+In a block of rows with probabilities p, the curvature is diag(p) − ppᵀ, which is a variance. If no
+row moves by more than t, no p changes by more than a factor e²ᵗ, and so neither does a variance.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import cvxpy as cp
+import numpy as np
+from flint import arb, arb_mat, fmpq
+from scipy import sparse
+
+from ...arithmetic.matrix import float_gram
+from ...arithmetic.real import Number
+from ...arithmetic.rounding import ZERO, Floats, Integers
+from ...arithmetic.vectors import Exact
+from ..arguments import term_of
+from ..atom import Recession
+from ..combination import Combination, Outputs
+from ..exponential import Exponential, SlopeForm, probability_forms
+from ..function import Function
+from ..rule import Context, Rule, groups_of
+from ..smooth import Expansion
+
+
+@dataclass(frozen=True, eq=False)
+class LogSumExp(Exponential):
+    """Σ w·log(1 + Σₖ exp(mₖ)), over runs of rows that share a number in `blocks`, and a weight."""
+
+    blocks: Integers
+
+    growth = 2
+
+    @cached_property
+    def _starts(self) -> Integers:
+        return np.flatnonzero(np.diff(self.blocks, prepend=-1))
+
+    @cached_property
+    def _runs(self) -> list[slice]:
+        return list(
+            itertools.starmap(slice, itertools.pairwise([*self._starts.tolist(), self.rows]))
+        )
+
+    def at(self, rows: Iterable[arb]) -> tuple[arb, list[arb], list[arb]]:
+        value, slopes, odds = arb(0), [], [m.exp() for m in rows]
+        for run in self._runs:
+            weight, rest = self.data.exact_weights[run.start], sum(odds[run], arb(0))
+            value += rest.log1p() * weight
+            share = weight / (1 + rest)
+            slopes += [each * share for each in odds[run]]
+        return value, slopes, slopes
+
+    def coupled(self, expansion: Expansion, slopes: list[arb]) -> Expansion:
+        """Less bbᵀ for each block, where b = Σₖ √w·pₖ·Sₖ. By Cauchy–Schwarz, bⱼ² ≤ Σₖ w·pₖ·Sₖⱼ²."""
+        factors = []
+        for run in self._runs:
+            root = (expansion.curvature * self.data.exact_weights[run.start]).rsqrt()
+            factors += [slope * root for slope in slopes[run]]
+
+        def in_floats() -> Floats:
+            means = self._block_sums(np.array([float(factor) for factor in factors]))
+            return expansion.float_gram() - means.T @ means
+
+        def in_balls() -> arb_mat:
+            entries, common = self.matrix.integers
+            sums = [
+                (arb_mat([factors[run]]) * arb_mat(entries[run, :-1].tolist())).entries()
+                for run in self._runs
+            ]
+            means = arb_mat(len(sums), self.size, [x for row in sums for x in row]) / common
+            return expansion.ball_gram() - means.transpose() * means
+
+        # One product for diag(c), one for each of the two b, and one for bbᵀ.
+        return replace(expansion, float_gram=in_floats, ball_gram=in_balls, products=4)
+
+    def _block_sums(self, factors: Floats) -> Floats:
+        ends = np.append(self._starts, self.rows)
+        summing = sparse.csr_array(
+            (factors, np.arange(self.rows), ends), (len(ends) - 1, self.rows)
+        )
+        return (summing @ self.matrix.scaled)[:, :-1]
+
+    def slope_forms(self, rows: list[Number]) -> list[SlopeForm]:
+        return [form for run in self._runs for form in probability_forms(rows[run])]
+
+    def recession(self, direction: Sequence[fmpq]) -> Recession:
+        (rates, denominator), weights = self.rates(direction), self.data.exact_weights
+        slope = sum((weights[run.start] * max(0, *rates[run]) for run in self._runs), ZERO)
+        return Recession(slope * self.factor / denominator, any(rates))
+
+    def on_rows(self, kept: Any) -> Self:
+        return replace(super().on_rows(kept), blocks=self.blocks[kept])
+
+    def _float_blocks(self, rows: Floats) -> Floats:
+        """Each block's value, repeated for its rows."""
+        values = np.logaddexp(0, np.logaddexp.reduceat(rows, self._starts))
+        return np.repeat(values, np.diff(self._starts, append=self.rows))
+
+    def float_value(self, u: Floats) -> float:
+        return float(
+            (self.float_weights * self._float_blocks(self.float_rows(u)))[self._starts].sum()
+        )
+
+    def float_row_slopes(self, u: Floats) -> Floats:
+        rows = self.float_rows(u)
+        return self.float_weights * np.exp(rows - self._float_blocks(rows))
+
+    def float_derivatives(self, u: Floats) -> tuple[Floats, Floats]:
+        slopes, scaled = self.float_row_slopes(u), self.matrix.scaled
+        means = self._block_sums(slopes / np.sqrt(self.float_weights))
+        return (slopes @ scaled)[:-1], float_gram(scaled, slopes)[:-1, :-1] - means.T @ means
+
+    def leaders(self, rows: Floats) -> Any:
+        leaders = np.full(self.rows, -1)
+        for run in self._runs:
+            if rows[run].max() > 0:
+                leaders[run] = run.start + rows[run].argmax()
+        return leaders
+
+    def expression(self, rows: Any) -> Any:
+        lengths, value = np.diff(self._starts, append=self.rows), 0
+        for length in np.unique(lengths).tolist():
+            starts = self._starts[lengths == length]
+            table = cp.vstack([np.zeros(len(starts)), *(rows[starts + k] for k in range(length))])
+            value += self.float_weights[starts] @ cp.log_sum_exp(table, axis=0)
+        return value
+
+
+def _read(node: Any, reader: Context) -> Combination:
+    argument, groups = reader.affine(node), groups_of(node)
+    length = groups.shape[1] - 1
+
+    def weighted(places: Integers, weights: Exact) -> Function:
+        chosen, blocks = groups[places], np.repeat(np.arange(len(places)), length)
+        rows = argument.take(chosen[:, 1:].ravel()) - argument.take(chosen[blocks, 0])
+        return term_of(LogSumExp, rows, weights[blocks], blocks)
+
+    first = argument.take(groups[:, 0])
+    return first + Combination.of(Outputs(weighted), node.size) if length else first
+
+
+RULES: dict[type, Rule] = {cp.log_sum_exp: _read}

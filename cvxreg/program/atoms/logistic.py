@@ -1,0 +1,62 @@
+"""Σᵢ wᵢ·log(1 + exp(mᵢ)). With p = h′, h″ = p(1 − p) and h‴ = h″·(1 − 2p), so |h‴| ≤ h″."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+from flint import arb, fmpq
+from scipy.special import expit
+
+from ...arithmetic.matrix import float_gram
+from ...arithmetic.real import Number
+from ...arithmetic.rounding import ONE, ZERO, Floats
+from ..arguments import elementwise
+from ..atom import Recession
+from ..exponential import Exponential, SlopeForm, probability_forms
+from ..rule import Rule
+
+
+class Logistic(Exponential):
+    def at(self, rows: Iterable[arb]) -> tuple[arb, list[arb], list[arb]]:
+        value, one, slopes, curvatures = arb(0), arb(1), [], []
+        for m, weight in zip(rows, self.data.exact_weights, strict=True):
+            # With e = exp(m): h = log(1 + e), h′ = e/(1 + e), h″ = e/(1 + e)².
+            odds = m.exp()
+            term, whole = odds.log1p(), one + odds
+            if weight is not ONE:
+                term, odds = term * weight, odds * weight
+            value += term
+            slopes.append(odds / whole)
+            curvatures.append(slopes[-1] / whole)
+        return value, slopes, curvatures
+
+    def slope_forms(self, rows: list[Number]) -> list[SlopeForm]:
+        return [probability_forms([m])[0] for m in rows]
+
+    def recession(self, direction: Sequence[fmpq]) -> Recession:
+        rates, denominator = self.rates(direction)
+        pairs = zip(rates, self.data.exact_weights, strict=True)
+        slope = sum((weight * rate for rate, weight in pairs if rate > 0), ZERO)
+        return Recession(slope * self.factor / denominator, any(rates))
+
+    def float_value(self, u: Floats) -> float:
+        return float(self.float_weights @ np.logaddexp(0, self.float_rows(u)))
+
+    def float_row_slopes(self, u: Floats) -> Floats:
+        return self.float_weights * expit(self.float_rows(u))
+
+    def float_derivatives(self, u: Floats) -> tuple[Floats, Floats]:
+        rows, scaled = self.float_rows(u), self.matrix.scaled
+        slopes = self.float_weights * expit(rows)
+        return (slopes @ scaled)[:-1], float_gram(scaled, slopes * expit(-rows))[:-1, :-1]
+
+    def expression(self, rows: Any) -> Any:
+        return self.float_weights @ cp.logistic(rows)
+
+
+RULES: dict[type, Rule] = {
+    cp.logistic: lambda node, reader: elementwise(Logistic, reader.affine(node))
+}

@@ -1,0 +1,210 @@
+"""Σᵢ wᵢ·(aᵢᵀz − cᵢ)². Scaled, it is vᵀGv, with G the Gram matrix of the rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+from cvxpy.atoms.elementwise import power
+from flint import arb, arb_mat, fmpq, fmpq_mat, fmpz_mat
+
+from ...arithmetic import vectors
+from ...arithmetic.float_bounds import gamma, inflate, split_balls
+from ...arithmetic.matrix import float_gram
+from ...arithmetic.real import Number, Real, is_plain_zero, sign, total
+from ...arithmetic.rounding import ONE, ZERO, Floats, Integers, ball_power_of_two, power_of_two
+from ...arithmetic.surds import square_roots
+from ...arithmetic.vectors import Exact
+from ..arguments import lone_variables, rational_only, term_of, without_scales
+from ..atom import Recession
+from ..combination import Combination, Outputs
+from ..function import Function, collected
+from ..rule import Context, Rule, groups_of, refusal
+from ..smooth import Expansion, Smooth
+
+
+class Squares(Smooth):
+    degree = 2
+    is_quadratic = True
+
+    @property
+    def _with_offset(self) -> list[int]:
+        return [*self.columns, self.data.matrix.shape[1] - 1]
+
+    def _whole_gram(self) -> tuple[fmpz_mat, int] | None:
+        """The exact Gram matrix of all the columns, once enough passes have paid for it."""
+        shared, (rows, columns) = self.data.shared, self.data.matrix.shape
+        shared["passes"] = shared.get("passes", 0) + 1
+        affordable = columns <= 200 and shared["passes"] > 2 + columns // 40
+        if "gram" not in shared and (affordable or rows * columns**2 <= 20_000):
+            dense = self.data.matrix.columns(range(columns))
+            shared["float gram"] = float_gram(dense.scaled, self.data.float_weights)
+            shared["gram"] = dense.gram(self.data.weights)
+        return shared.get("gram")
+
+    @cached_property
+    def gram(self) -> fmpq_mat:
+        if shared := self._whole_gram():
+            (whole, denominator), kept = shared, self._with_offset
+            integers = fmpz_mat([[whole[j, k] for k in kept] for j in kept])
+        else:
+            integers, denominator = self.matrix.gram(self.data.weights)
+        return fmpq_mat(integers) / denominator
+
+    @cached_property
+    def float_gram(self) -> Floats:
+        if (whole := self.data.shared.get("float gram")) is not None:
+            return whole.take(self._with_offset, 0).take(self._with_offset, 1)
+        return float_gram(self.matrix.scaled, self.data.float_weights)
+
+    def _gram_times(self, v: list[int]) -> tuple[list[Any], int]:
+        """G·v exactly, as integers and their denominator."""
+        if shared := self._whole_gram():
+            padded, kept = fmpz_mat(shared[0].nrows(), 1), self._with_offset
+            for j, entry in zip(kept, v, strict=True):
+                padded[j, 0] = entry
+            product = (shared[0] * padded).entries()
+            return [product[j] for j in kept], shared[1]
+        residual, first = self.matrix.times(v)
+        if self.data.weights is not None:
+            weights, extra = self.data.weights.integers
+            residual = [r * w for r, w in zip(residual, weights[:, 0], strict=True)]
+            first *= extra
+        product, second = self.matrix.transposed_times(residual)
+        return product, first * second
+
+    def expand_at(self, v: list[int], shift: int) -> Expansion:
+        product, denominator = self._gram_times(v)
+        step = ball_power_of_two(shift)
+        unit = step / denominator
+        centre = [arb(m) * step for m in v[:-1]]
+
+        def row_slopes() -> tuple[Floats, Floats]:
+            u, radii = split_balls(centre)
+            # Each residual is an inner product of v with entries that are at most 1. Any zeros
+            # that pad v add no rounding.
+            error = inflate(gamma(len(v)) * (np.abs(u).sum() + 1) + radii.sum(), len(v))
+            return self.float_row_slopes(u) / 2, np.full(self.rows, error)
+
+        return Expansion(
+            self,
+            centre,
+            value=arb(sum(a * b for a, b in zip(v, product, strict=True))) * unit * step,
+            gradient=[arb(2 * entry) * unit for entry in product[:-1]],
+            curvature=arb(2),
+            growth=0,
+            float_diagonal=np.diag(self.float_gram)[:-1],
+            float_gram=lambda: self.float_gram[:-1, :-1],
+            ball_gram=lambda: arb_mat(self.gram_on(range(self.size))),
+            row_slopes=row_slopes,
+        )
+
+    def half_gradient(self, point: Sequence[Number]) -> list[Number]:
+        """Polynomials in z: half the gradient, and last the h with atom = z·(those) − h."""
+        scales = [*map(power_of_two, self.exponents), ONE]
+        v = [z * scale for z, scale in zip([*point, -ONE], scales, strict=True)]
+        moving = [k for k, entry in enumerate(v) if isinstance(entry, Real)]
+        constants = fmpq_mat(len(v), 1, [0 if isinstance(x, Real) else x for x in v])
+        return [
+            total([constant, *(v[k] * self.gram[j, k] for k in moving)]) * (self.factor * scales[j])
+            for j, constant in enumerate((self.gram * constants).entries())
+        ]
+
+    def relations(
+        self, point: Sequence[Number], gradient: Sequence[Number], value: Number
+    ) -> list[Number]:
+        """∇ℓ = 2·Gv and ℓ = vᵀGv, which together determine both."""
+        *halves, last = self.half_gradient(point)
+        zeros = [g - 2 * half for g, half in zip(gradient, halves, strict=True)]
+        half_slope = total(g * z for g, z in zip(gradient, point, strict=True)) * fmpq(1, 2)
+        return [*zeros, value - half_slope + last]
+
+    def recession(self, direction: Sequence[fmpq]) -> Recession:
+        return Recession(None if self.moves(direction) else ZERO)
+
+    def float_value(self, u: Floats) -> float:
+        v = np.append(u, -1.0)
+        return float(v @ self.float_gram @ v)
+
+    def float_derivatives(self, u: Floats) -> tuple[Floats, Floats]:
+        return 2 * (self.float_gram[:-1] @ np.append(u, -1.0)), 2 * self.float_gram[:-1, :-1]
+
+    def float_row_slopes(self, u: Floats) -> Floats:
+        if "gram" in self.data.shared:  # The data is narrow: zeros cost less than copying columns.
+            v = np.zeros(self.data.matrix.shape[1])
+            v[self._with_offset] = np.append(u, -1.0)
+            residual = self.data.matrix.scaled @ v
+        else:
+            residual = self.float_rows(u)
+        weights = self.data.float_weights
+        return 2 * (residual if weights is None else weights * residual)
+
+    def expression(self, rows: Any) -> Any:
+        return cp.sum_squares(cp.multiply(np.sqrt(self.float_weights), rows))
+
+
+def squares(argument: Combination) -> Combination:
+    """The square of each entry of an affine argument."""
+
+    def weighted(places: Integers, weights: Exact) -> Function:
+        rows = argument.take(places)
+        if (lone := lone_variables(rows)) is None:
+            scales, rows = without_scales(rows)
+            return term_of(Squares, rows, vectors.product(vectors.product(weights, scales), scales))
+        # w·(a·z + b)², multiplied out.
+        entries = list(zip(vectors.numbers(weights), *lone, strict=True))
+        shifted = [entry for entry in entries if not is_plain_zero(entry[3])]
+        return Function(
+            linear=collected((j, w * a * b * 2) for w, j, a, b in shifted),
+            square=collected((j, w if a == 1 else w * a * a) for w, j, a, _ in entries),
+            constant=total(w * b * b for w, _, _, b in shifted),
+        )
+
+    return Combination.of(Outputs(weighted), argument.size)
+
+
+def _squared_argument(node: Any, reader: Context) -> Combination:
+    value = reader.value(node.args[0])
+    for source, entries in value.tidy.items():
+        is_alone = len(value.tidy) == 1 and (np.diff(entries.rows) > 0).all()
+        if is_alone and isinstance(source, Outputs) and source.squared:
+            factors = vectors.product(entries.values, entries.values)
+            return source.squared().mapped(value.size, entries.rows, entries.places, factors)
+    return squares(reader.affine(node))
+
+
+def _read_sum_of_squares(node: Any, reader: Context) -> Combination:
+    if not node.args[1].is_constant():
+        raise refusal(node, "its denominator has a variable")
+    denominator = rational_only(reader.constant(node.args[1]))
+    if sign(vectors.numbers(denominator)[0]) <= 0:
+        raise refusal(node, "its denominator is not positive")
+    sums = _squared_argument(node, reader).totals(groups_of(node))
+    if denominator[0] == 1:
+        return sums
+    return reader.settled(sums).times(np.repeat(vectors.reciprocal(denominator), node.size))
+
+
+def _read_power(node: Any, reader: Context) -> Combination:
+    exponent = reader.number(node.p)  # As it was stated: CVXPY solves with a nearby fraction.
+    if exponent == 1:
+        return reader.value(node.args[0])
+    if exponent == 2:
+        return _squared_argument(node, reader)
+    if node.is_constant() and not isinstance(exponent, Real) and abs(exponent) <= 1000:
+        bases = vectors.numbers(rational_only(reader.constant(node.args[0])))
+        if exponent == fmpq(1, 2) and min(bases) >= 0:
+            return Combination.constant(vectors.vector(square_roots(bases)))
+        if exponent.q == 1 and (exponent >= 0 or all(bases)):
+            return Combination.constant(vectors.vector(x ** int(exponent.p) for x in bases))
+    raise refusal(node, f"its exponent is {float(node.p.value)!r}, and only 1 and 2 are known")
+
+
+RULES: dict[type, Rule] = {
+    cp.quad_over_lin: _read_sum_of_squares,
+    power.Power: _read_power,
+    power.PowerApprox: _read_power,
+}

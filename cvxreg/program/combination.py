@@ -1,0 +1,208 @@
+"""The value of a node: for each of its entries, an exact linear combination of sources.
+
+A source is the number 1, the variables, a matrix product that is not multiplied out, or the
+outputs of a convex atom. Entries are counted in row-major order.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..arithmetic import vectors
+from ..arithmetic.matrix import ExactMatrix
+from ..arithmetic.rounding import Integers
+from ..arithmetic.vectors import Exact
+from .function import Function
+
+CONSTANT, VARIABLES = "constant", "variables"
+
+
+@dataclass(frozen=True, eq=False)
+class Product:
+    """matrix·argument. Large data stays here, by reference."""
+
+    matrix: ExactMatrix
+    argument: Combination
+
+
+@dataclass(frozen=True, eq=False)
+class Outputs:
+    """The values of a convex atom."""
+
+    #: From some of the outputs and a positive weight for each, to their weighted sum.
+    total: Callable[[Integers, Exact], Function]
+    #: Their squares, if those are an atom too.
+    squared: Callable[[], Combination] | None = None
+    #: Affine functions of which they are the greater, if there are such.
+    pieces: Callable[[], list[Combination]] | None = None
+
+    @staticmethod
+    def of(function: Function) -> Outputs:
+        """One output, which is already a function."""
+        return Outputs(lambda _, weights: function.times(vectors.numbers(weights)[0]))
+
+
+class Entries(NamedTuple):
+    """Entry rows[k] holds values[k] times number places[k] of the source. They may repeat."""
+
+    rows: Integers
+    places: Integers
+    values: Exact
+
+    def take(self, index: Any) -> Entries:
+        return Entries(self.rows[index], self.places[index], self.values[index])
+
+    def summed(self) -> Entries:
+        """In order, with no repeats and no zeros."""
+        entries, keys = self, self.rows * (self.places.max(initial=0) + 1) + self.places
+        if not (keys[1:] > keys[:-1]).all():
+            order = np.argsort(keys, kind="stable")
+            starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+            sums = vectors.sums(self.values[order], starts)
+            entries = Entries(self.rows[order[starts]], self.places[order[starts]], sums)
+        kept = vectors.are_non_zero(entries.values)
+        return entries if kept.all() else entries.take(kept)
+
+
+@dataclass(frozen=True, eq=False)
+class Combination:
+    size: int
+    parts: dict[Any, Entries]
+
+    @staticmethod
+    def of(source: Any, size: int, first: int = 0) -> Combination:
+        """Consecutive numbers of a source."""
+        rows = np.arange(size)
+        return Combination(size, {source: Entries(rows, rows + first, np.ones(size))})
+
+    @staticmethod
+    def constant(values: Exact) -> Combination:
+        rows = np.flatnonzero(vectors.are_non_zero(values))
+        return Combination(len(values), {CONSTANT: Entries(rows, 0 * rows, values[rows])})
+
+    @staticmethod
+    def sum(size: int, combinations: Iterable[Combination]) -> Combination:
+        collected: dict[Any, list[Entries]] = {}
+        for combination in combinations:
+            for source, entries in combination.parts.items():
+                collected.setdefault(source, []).append(entries)
+        return Combination(size, {source: _joined(each) for source, each in collected.items()})
+
+    @staticmethod
+    def stack(combinations: list[Combination]) -> Combination:
+        """One after the other."""
+        ends = np.cumsum([each.size for each in combinations]).tolist()
+        moved = (
+            Combination(
+                end, {s: e._replace(rows=e.rows + end - c.size) for s, e in c.parts.items()}
+            )
+            for c, end in zip(combinations, ends, strict=True)
+        )
+        return Combination.sum(ends[-1], moved)
+
+    def __add__(self, other: Combination) -> Combination:
+        return Combination.sum(self.size, [self, other])
+
+    def __neg__(self) -> Combination:
+        return Combination(
+            self.size, {s: e._replace(values=-e.values) for s, e in self.parts.items()}
+        )
+
+    def __sub__(self, other: Combination) -> Combination:
+        return self + -other
+
+    @cached_property
+    def tidy(self) -> dict[Any, Entries]:
+        """The parts, each in order and with no repeats or zeros. No part is empty."""
+        summed = ((source, entries.summed()) for source, entries in self.parts.items())
+        return {source: entries for source, entries in summed if len(entries.rows)}
+
+    def mapped(
+        self, size: int, targets: Integers, origins: Integers, factors: Exact | None = None
+    ) -> Combination:
+        """Any linear map: entry targets[k] of the result gains factors[k] times entry origins[k]."""
+        parts = {}
+        for source, entries in self.tidy.items():
+            first = np.searchsorted(entries.rows, origins)
+            counts = np.searchsorted(entries.rows, origins, side="right") - first
+            k = np.repeat(np.arange(len(origins)), counts)
+            found = entries.take(np.arange(len(k)) + (first + counts - np.cumsum(counts))[k])
+            values = found.values if factors is None else vectors.product(found.values, factors[k])
+            parts[source] = Entries(targets[k], found.places, values)
+        return Combination(size, parts)
+
+    def take(self, origins: Integers) -> Combination:
+        if len(origins) == self.size and (origins == np.arange(self.size)).all():
+            return self
+        return self.mapped(len(origins), np.arange(len(origins)), origins)
+
+    def times(self, factors: Exact) -> Combination:
+        """Each entry by its own factor."""
+        parts = {
+            source: entries._replace(values=vectors.product(entries.values, factors[entries.rows]))
+            for source, entries in self.parts.items()
+        }
+        return Combination(self.size, parts)
+
+    def totals(self, groups: Integers) -> Combination:
+        """The sum of the entries in each row of `groups`, which lists every entry once."""
+        targets = np.empty(self.size, dtype=int)
+        targets[groups] = np.arange(len(groups))[:, None]
+        parts = {s: e._replace(rows=targets[e.rows]) for s, e in self.parts.items()}
+        return Combination(len(groups), parts)
+
+    @cached_property
+    def is_affine(self) -> bool:
+        return all(
+            s.argument.is_affine if isinstance(s, Product) else not isinstance(s, Outputs)
+            for s in self.tidy
+        )
+
+    @property
+    def has_products(self) -> bool:
+        return any(isinstance(source, Product) for source in self.tidy)
+
+    def expanded(self) -> Combination:
+        """With the products multiplied out."""
+        if not self.has_products:
+            return self
+        pieces = []
+        for source, entries in self.tidy.items():
+            if not isinstance(source, Product):
+                pieces.append(Combination(self.size, {source: entries}))
+            elif self.size == 1 and len(entries.rows) > 1 and vectors.are_rational(entries.values):
+                # One exact product with the transpose, in place of a sum for every column.
+                factors = ExactMatrix.stack([entries.values[:, None]])
+                matrix = source.matrix
+                if len(entries.rows) < matrix.shape[0]:
+                    matrix = matrix.rows(entries.places)
+                row = vectors.vector(matrix.combined(factors))
+                pieces.append(source.argument.times(row).totals(np.arange(len(row))[None]))
+            else:
+                k, columns, values = source.matrix.rows(entries.places).non_zeros()
+                factors = vectors.product(values, entries.values[k])
+                pieces.append(source.argument.mapped(self.size, entries.rows[k], columns, factors))
+        return Combination.sum(self.size, pieces).expanded()
+
+    def constants(self) -> Exact:
+        """Each entry's constant part, outside any product."""
+        if CONSTANT not in self.tidy:
+            return np.zeros(self.size)
+        rows, _, found = self.tidy[CONSTANT]
+        values = (
+            np.zeros(self.size) if found.dtype != object else vectors.objects(np.zeros(self.size))
+        )
+        values[rows] = found
+        return values
+
+
+def _joined(parts: list[Entries]) -> Entries:
+    if len(parts) == 1:
+        return parts[0]
+    rows, places, values = zip(*parts, strict=True)
+    return Entries(np.concatenate(rows), np.concatenate(places), vectors.joined(list(values)))

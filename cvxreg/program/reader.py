@@ -1,0 +1,235 @@
+"""Read a CVXPY expression exactly, node by node.
+
+Neither CVXPY's canonicalization nor the `value` of a compound constant is used: both round.
+"""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterator, Sequence
+from functools import cmp_to_key
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+from cvxpy.atoms.quad_form import QuadForm
+from scipy import sparse
+
+from ..arithmetic import vectors
+from ..arithmetic.matrix import ExactMatrix
+from ..arithmetic.real import Number, sign
+from ..arithmetic.rounding import ONE, ZERO, Integers, rational
+from ..arithmetic.vectors import Exact
+from ..errors import InputError
+from . import affine, atoms
+from .arguments import rational_only
+from .combination import CONSTANT, VARIABLES, Combination, Entries, Outputs
+from .function import Function
+from .leaves import value_of
+from .program import Condition
+from .rule import described, indices, refusal
+
+_RULES = affine.RULES | atoms.RULES
+_KNOWN = (
+    "square, quad_form, abs, pos, neg, maximum, minimum, max, min, huber, exp, logistic, "
+    "log_sum_exp and the norms 1, 2 and inf"
+)
+_NOT_CONVEX = "the problem is not convex: taken exactly, an atom has a weight of the wrong sign"
+
+
+class Reader:
+    """Numbers the entries of `variables` in turn, and after them any variables that it adds."""
+
+    def __init__(self, variables: Sequence[cp.Variable]) -> None:
+        self.firsts: dict[int, int] = {}
+        self.size = 0
+        for variable in variables:
+            self.firsts[variable.id] = self.size
+            self.size += variable.size
+        #: For each added variable t: conditions fᵢ(z) − t ≤ cᵢ. It stands for the greatest fᵢ − cᵢ.
+        self.definitions: dict[int, list[Condition]] = {}
+        self._values: dict[int, tuple[Any, Combination]] = {}
+
+    def fork(self) -> Reader:
+        """A reader that goes on from here, and shares the terms that are read so far."""
+        other = copy.copy(self)
+        other.definitions, other._values = dict(self.definitions), dict(self._values)
+        return other
+
+    def value(self, node: Any, shape: tuple[int, ...] | None = None) -> Combination:
+        if id(node) not in self._values:
+            self._values[id(node)] = node, self._read(node)  # Kept alive, so that ids differ.
+        value = self._values[id(node)][1]
+        if shape is None or shape == node.shape or value.size == 1 == np.prod(shape):
+            return value
+        return value.take(np.broadcast_to(indices(node.shape), shape).ravel())
+
+    def _read(self, node: Any) -> Combination:
+        if isinstance(node, cp.Variable):
+            return Combination.of(VARIABLES, node.size, self.firsts[node.id])
+        if isinstance(node, cp.Constant | cp.Parameter):
+            return _flattened(self._leaf(node), node.size)
+        if type(node) not in _RULES:
+            raise refusal(node, f"the atoms that it knows are {_KNOWN}")
+        value = _RULES[type(node)](node, self)
+        if value.size != node.size:
+            raise refusal(node, "its shape is not the one that its arguments give")
+        if value.is_affine or not node.is_constant():
+            return self.settled(value)
+        functions = list(self.functions(value))
+        if any(function.terms for function in functions):
+            raise refusal(node, "it is a constant that is not known exactly; give it as a number")
+        return Combination.constant(vectors.vector(function.constant for function in functions))
+
+    def _leaf(self, leaf: Any) -> Any:
+        value = value_of(leaf)
+        name = f"the Parameter {leaf.name()}" if isinstance(leaf, cp.Parameter) else "a constant"
+        if value is None:
+            raise InputError(f"{name} has no value")
+        if isinstance(value, ExactMatrix) or value.dtype == object:
+            return value
+        stored = value.data if sparse.issparse(value) else value
+        if stored.dtype.kind not in "biuf":
+            raise InputError(f"{name} is complex; only real problems can be proved")
+        least, greatest = stored.min(initial=0), stored.max(initial=0)
+        if not np.isfinite([least, greatest]).all():
+            raise InputError(f"{name} of shape {leaf.shape} holds NaN or inf; it must be finite")
+        # CVXPY allows a little slack here, and its rules of curvature rest on these signs.
+        if (least < 0 and leaf.is_nonneg()) or (greatest > 0 and leaf.is_nonpos()):
+            raise InputError(f"{name} has a value of the wrong sign")
+        return _exactly(value)
+
+    def constant(self, node: Any, shape: tuple[int, ...] | None = None) -> Exact:
+        value = self.value(node, shape).expanded()
+        if value.tidy.keys() - {CONSTANT}:
+            raise refusal(node, "it has a variable where a constant belongs")
+        return value.constants()
+
+    def number(self, node: Any) -> Number:
+        return vectors.numbers(self.constant(node))[0]
+
+    def matrix(self, node: Any) -> ExactMatrix:
+        if not isinstance(node, cp.Constant | cp.Parameter):
+            return ExactMatrix.stack([rational_only(self.constant(node)).reshape(node.shape)])
+        value = self._leaf(node)
+        return value if isinstance(value, ExactMatrix) else ExactMatrix.stack([value])
+
+    def settled(self, value: Combination) -> Combination:
+        if value.size > 1 or value.is_affine:
+            return value
+        if not value.has_products and all(len(each.rows) == 1 for each in value.tidy.values()):
+            return value
+        (function,) = self.functions(value)
+        return Combination.of(Outputs.of(function), 1)
+
+    def affine(self, node: Any) -> Combination:
+        """An atom that rises with a convex argument is least where a bound on that is tight."""
+        arg, value = node.args[0], self.value(node.args[0])
+        if value.is_affine:
+            return value
+        each = np.arange(value.size)[:, None]
+        is_convex = type(node) is not QuadForm  # Its sign and its slopes depend on its matrix.
+        if is_convex and node.is_incr(0):
+            return self.greatest(value, each)
+        if is_convex and node.is_decr(0):
+            return -self.greatest(-value, each)
+        raise refusal(node, f"its argument is not affine, but {described(arg)}")
+
+    def greatest(self, values: Combination, groups: Integers) -> Combination:
+        if values.is_affine and (values := values.expanded()).tidy.keys() <= {CONSTANT}:
+            table = vectors.objects(values.constants())[groups]
+            order = cmp_to_key(lambda a, b: sign(a - b))
+            return Combination.constant(vectors.vector(max(row, key=order) for row in table))
+        first, self.size = self.size, self.size + len(groups)
+        added = Combination.of(VARIABLES, len(groups), first)
+        owners = np.repeat(np.arange(len(groups)), groups.shape[1])
+        for entry, function in self.pieces(values.take(groups.ravel()) - added.take(owners)):
+            self.definitions.setdefault(first + int(owners[entry]), []).append(
+                Condition.of(require_convex(function), None, ZERO)
+            )
+        return added
+
+    def pieces(self, value: Combination) -> Iterator[tuple[int, Function]]:
+        """For each entry, functions whose greatest it is: two linear ones for a lone kink."""
+        value = value.expanded()
+        curved = [source for source in value.tidy if isinstance(source, Outputs)]
+        choices = [value]
+        if len(curved) == 1 and curved[0].pieces:
+            rows, places, weights = value.tidy[curved[0]]
+            if np.array_equal(rows, np.arange(value.size)) and _side(weights) > 0:
+                rest = Combination(
+                    value.size, {s: e for s, e in value.tidy.items() if s not in curved}
+                )
+                choices = [rest + piece.take(places).times(weights) for piece in curved[0].pieces()]
+        for choice in choices:
+            yield from enumerate(self.functions(choice))
+
+    def functions(self, value: Combination) -> Iterator[Function]:
+        """Each entry as a function."""
+        found: list[list[Function]] = [[] for _ in range(value.size)]
+        for source, entries in value.expanded().tidy.items():
+            starts = np.flatnonzero(np.diff(entries.rows, prepend=-1)).tolist()
+            runs = map(slice, starts, [*starts[1:], len(entries.rows)])
+            if isinstance(source, Outputs):
+                made = (_weighted(source, entries.take(run)) for run in runs)
+            elif source == CONSTANT:
+                made = (Function(constant=x) for x in vectors.numbers(entries.values))
+            else:
+                places, factors = entries.places.tolist(), vectors.numbers(entries.values)
+                made = (Function(dict(zip(places[run], factors[run], strict=True))) for run in runs)
+            for row, function in zip(entries.rows[starts].tolist(), made, strict=True):
+                found[row].append(function)
+        return map(Function.sum, found)
+
+    def function(self, node: Any) -> Function:
+        """A scalar node as a function."""
+        (function,) = self.functions(self.value(node))
+        return function
+
+
+def _exactly(value: Any) -> Any:
+    """In float64, or in rationals where the leaf holds integers that floats cannot."""
+    stored = value.data if sparse.issparse(value) else value
+    wide = stored.dtype.kind in "iu" and (np.abs(stored.astype(float)) >= 2.0**53).any()
+    if not wide and stored.dtype.itemsize <= 8:
+        return value.astype(float, copy=False)
+    dense = value.toarray() if sparse.issparse(value) else value
+    return vectors.vector(map(rational, dense.flat)).reshape(dense.shape)
+
+
+def _flattened(value: Any, size: int) -> Combination:
+    if isinstance(value, np.ndarray):
+        return Combination.constant(value.ravel())
+    matrix = (
+        value
+        if isinstance(value, ExactMatrix)
+        else ExactMatrix.stack([value.reshape(-1, value.shape[-1])])
+    )
+    rows, columns, values = matrix.non_zeros()
+    return Combination(
+        size, {CONSTANT: Entries(rows * matrix.shape[1] + columns, 0 * rows, values)}
+    )
+
+
+def _side(weights: Exact) -> int:
+    """The sign that all the weights have, or 0."""
+    if weights.dtype != object:
+        return 1 if weights.min() > 0 else -1 if weights.max() < 0 else 0
+    signs = set(map(sign, weights))
+    return signs.pop() if len(signs) == 1 else 0
+
+
+def _weighted(source: Outputs, entries: Entries) -> Function:
+    side = _side(entries.values)
+    if not side:
+        raise InputError(_NOT_CONVEX)
+    if side > 0:
+        return source.total(entries.places, entries.values)
+    return source.total(entries.places, -entries.values).times(-ONE)
+
+
+def require_convex(function: Function) -> Function:
+    weights = [*function.absolute.values(), *function.square.values()]
+    if any(sign(weight) <= 0 for weight in [*weights, *(term.weight for term in function.terms)]):
+        raise InputError(_NOT_CONVEX)
+    return function

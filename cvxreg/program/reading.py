@@ -1,0 +1,183 @@
+"""A `cvxpy.Problem` as a program, and the way back from the program to its parts."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import cvxpy as cp
+import numpy as np
+from cvxpy import constraints as kinds
+from cvxpy.atoms.affine.broadcast_to import broadcast_to
+from cvxpy.atoms.affine.promote import Promote
+from flint import fmpq
+
+from ..arithmetic import vectors
+from ..arithmetic.real import Number, Real, sign
+from ..arithmetic.rounding import ONE, ZERO
+from ..errors import InputError
+from .arguments import lone_variables
+from .combination import Combination
+from .function import Function, squared_norm
+from .leaves import value_of
+from .program import Condition, Program
+from .reader import Reader, require_convex
+
+#: For each kind of constraint: the signs of its arguments in "… ≤ 0", and whether it is "= 0".
+_CONSTRAINTS = {
+    kinds.Inequality: ((1, -1), False),
+    kinds.NonPos: ((1,), False),
+    kinds.NonNeg: ((-1,), False),
+    kinds.Equality: ((1, -1), True),
+    kinds.Zero: ((1,), True),
+}
+
+
+class Owner(NamedTuple):
+    """An entry of one of the problem's constraints. For a limit, it is `factor` times a variable."""
+
+    constraint: int
+    entry: int
+    factor: fmpq = ONE
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    problem: cp.Problem
+    #: For a maximization, its cost is the negated objective.
+    program: Program
+    reader: Reader
+    #: For each condition; None if it defines a variable that the reader added.
+    owners: list[Owner | None]
+    #: By variable and side: -1 for its lower limit and 1 for its upper. An attribute has none.
+    limit_owners: dict[tuple[int, int], Owner]
+
+    def has_condition(self, constraint: int) -> bool:
+        """False where its limit is infinite."""
+        return Owner(constraint, 0) in self.owners
+
+    def condition_of(self, constraint: int) -> int:
+        """The condition that a scalar constraint which is not affine became."""
+        return self.owners.index(Owner(constraint, 0))
+
+
+def read(
+    problem: cp.Problem,
+    reader: Reader | None = None,
+    tie_break: Sequence[Function] | None = None,
+) -> Reading:
+    """`reader` may have read some of it already. By default all variables count in a tie."""
+    variables = problem.variables()
+    reader = Reader(variables) if reader is None else reader.fork()
+    tie_break = [squared_norm(range(reader.size))] if tie_break is None else tie_break
+    limits = _Limits()
+    for variable in variables:
+        for j, side, limit in _attributes(variable, reader):
+            limits.add(reader.firsts[variable.id] + j, side, limit, None)
+
+    cost = reader.function(problem.objective.expr)
+    cost = require_convex(cost.times(-ONE) if isinstance(problem.objective, cp.Maximize) else cost)
+    owned: list[tuple[Condition, Owner | None]] = []
+    for k, constraint in enumerate(problem.constraints):
+        owned += _conditions(k, constraint, reader, limits)
+
+    owned[:0] = [(each, None) for group in reader.definitions.values() for each in group]
+    lower, upper = ([side.get(j) for j in range(reader.size)] for side in limits.tightest.values())
+    program = Program(lower, upper, [condition for condition, _ in owned], cost, tie_break)
+    return Reading(problem, program, reader, [owner for _, owner in owned], limits.owners)
+
+
+class _Limits:
+    def __init__(self) -> None:
+        self.tightest: dict[int, dict[int, Number]] = {-1: {}, 1: {}}
+        self.owners: dict[tuple[int, int], Owner] = {}
+
+    def add(self, j: int, side: int, limit: Number, owner: Owner | None) -> None:
+        known = self.tightest[side]
+        if j not in known or sign(limit - known[j]) == -side:
+            known[j] = limit
+            if owner is not None:
+                self.owners[j, side] = owner
+
+
+def _attributes(variable: cp.Variable, reader: Reader) -> Iterator[tuple[int, int, Number]]:
+    """The limits that a variable's attributes set on its entries."""
+    for name, value in variable.attributes.items():
+        if value is None or value is False:
+            continue
+        if name in ("nonneg", "nonpos"):
+            yield from ((j, 1 if name == "nonpos" else -1, ZERO) for j in range(variable.size))
+        elif name == "bounds":
+            for side, given in zip((-1, 1), variable.bounds, strict=True):
+                bound, entries = _finite(_as_expression(given, side), side, variable.shape, reader)
+                values = vectors.numbers(bound.expanded().constants())
+                yield from ((j, side, values[j]) for j in np.flatnonzero(entries).tolist())
+        else:
+            raise InputError(
+                f"the variable {variable.name()} is declared {name}; cvxreg proves problems in real "
+                "variables, with the attributes nonneg, nonpos and bounds"
+            )
+
+
+def _as_expression(bound: Any, side: int) -> cp.Expression:
+    return (
+        bound
+        if isinstance(bound, cp.Expression)
+        else cp.Constant(side * np.inf if bound is None else bound)
+    )
+
+
+def _finite(
+    node: Any, side: int, shape: tuple[int, ...], reader: Reader
+) -> tuple[Combination, Any]:
+    """A limit's value, with zero in place of side·∞, which is no limit; and where it is finite."""
+    leaf = node
+    while type(leaf) in (Promote, broadcast_to):
+        (leaf,) = leaf.args
+    value = value_of(leaf) if isinstance(leaf, cp.Constant | cp.Parameter) else None
+    finite = True
+    if isinstance(value, np.ndarray) and value.dtype.kind == "f" and np.isinf(value).any():
+        finite = value != side * np.inf
+        node = cp.Constant(np.where(finite, value, 0))
+    return reader.value(node, shape), np.broadcast_to(finite, shape).ravel()
+
+
+def _conditions(
+    k: int, constraint: cp.Constraint, reader: Reader, limits: _Limits
+) -> Iterator[tuple[Condition, Owner]]:
+    """A constraint's conditions. Any entry that is written as one variable becomes its limit."""
+    if type(constraint) not in _CONSTRAINTS:
+        raise InputError(
+            f"constraints[{k}] is a {type(constraint).__name__} constraint; cvxreg proves those "
+            "that are written with <=, >= or =="
+        )
+    (signs, is_equality), shape = _CONSTRAINTS[type(constraint)], constraint.shape
+    excess, finite = Combination(constraint.size, {}), np.ones(constraint.size, dtype=bool)
+    for arg, side in zip(constraint.args, signs, strict=True):
+        if is_equality:
+            value = reader.value(arg, shape)
+        else:
+            value, limited = _finite(arg, -side, shape, reader)
+            finite &= limited
+        excess = excess + value if side > 0 else excess - value
+
+    is_affine = excess.is_affine and all(arg.is_affine() for arg in constraint.args)
+    if is_equality and not is_affine:
+        raise InputError(f"constraints[{k}] is an equality that is not affine, so it is not convex")
+    entries = np.flatnonzero(finite)
+    excess = excess.take(entries)
+    if is_affine and (lone := lone_variables(excess)) is not None:
+        rest = []
+        for place, (entry, j, a, b) in enumerate(zip(entries.tolist(), *lone, strict=True)):
+            if isinstance(a, Real) or not a:
+                rest.append(place)
+                continue
+            for side in (-1, 1) if is_equality else (sign(a),):
+                limits.add(j, side, b * (-1 / a), Owner(k, entry, a))
+        entries, excess = entries[rest], excess.take(np.array(rest, dtype=int))
+    # A scalar stays one condition, since its multiplier is part of the answer.
+    found = reader.pieces(excess) if constraint.size > 1 else enumerate(reader.functions(excess))
+    for place, function in found:
+        condition = Condition.of(require_convex(function), ZERO if is_equality else None, ZERO)
+        yield condition, Owner(k, int(entries[place]))

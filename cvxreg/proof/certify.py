@@ -1,0 +1,205 @@
+"""The one gate: from the program that was read and a candidate, to a proved answer."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from flint import arb
+
+from ..arithmetic.deadline import OutOfTime
+from ..arithmetic.precision import precision
+from ..arithmetic.real import Number, Undecided, approximate, closest, enclose, rounded, sign
+from ..arithmetic.rounding import Floats, float_above
+from ..program.function import places_of
+from ..program.program import Program
+from .feasibility import Contradiction
+from .hints import Candidate, Search
+from .ladder import Prover
+from .minimizers import least_norm
+from .multipliers import Duals, extreme_duals
+from .optimality import Optimum, Solve
+from .recession import Descending, check_direction
+from .restriction import Restriction, Slopes
+
+#: How many proved faces to try for a rounding that the first leaves open.
+_TRIES = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Proved:
+    """The exact minimizer that the tie-break picks, and its floats. Only `certify` makes one."""
+
+    restriction: Restriction
+    #: Of the restricted program. Its point may be another minimizer.
+    optimum: Optimum
+    point: list[Number]
+    unique: bool | None
+    #: For each budget, if decided: its least multiplier, and the greatest if asked. None is ∞.
+    ranges: dict[int, list[Number | None]]
+    #: For the restricted program, or None if there are no finite multipliers.
+    duals: Duals | None
+    slopes_outside: Slopes
+
+    #: The nearest floats; zero for an auxiliary variable.
+    floats: Floats
+    #: The least multiplier, if there is just one budget.
+    lam: float | None
+    error_bound: float
+    #: The variables whose rounding is not decided; -1 stands for `lam`.
+    undecided: list[int]
+
+    @property
+    def status(self) -> str:
+        return "bounded" if self.undecided else "exact"
+
+    @property
+    def value(self) -> Number:
+        """The minimum."""
+        return self.optimum.value
+
+    @cached_property
+    def _places(self) -> tuple[dict[int, int], dict[int, int]]:
+        return places_of(self.restriction.columns), places_of(self.restriction.conditions)
+
+    def multiplier(self, i: int) -> float:
+        """Of a condition. NaN if there is no set of finite ones and it is no budget."""
+        if self.duals is None:
+            return closest(self.ranges[i][0]) if i in self.ranges else math.nan
+        kept = self._places[1]
+        return closest(self.duals.multipliers[kept[i]]) if i in kept else 0.0
+
+    def limit_multiplier(self, j: int, side: int) -> float:
+        """The least force that keeps a variable from passing its lower (-1) or upper (1) limit."""
+        whole, activity = self.restriction.whole, self.optimum.activity
+        limit = (whole.upper if side > 0 else whole.lower)[j]
+        if self.duals is None:
+            return math.nan
+        if j in self.slopes_outside:
+            slope = float(self.slopes_outside[j][side > 0]) if limit == 0 else 0.0
+        else:
+            k = self._places[0][j]
+            if not activity.variables[k][side > 0] or sign(self.optimum.point[k] - limit):
+                return 0.0
+            with precision(128):
+                slope = float(approximate(self.duals.slope(k, activity.signs[k] or side), 80))
+        return -slope if slope * side < 0 else 0.0
+
+
+def certify(
+    program: Program,
+    candidate: Candidate,
+    search: Search,
+    budgets: Sequence[int] = (),
+    greatest: bool = False,
+) -> Proved:
+    """Prove the program's answer, with the candidate and the search as hints.
+
+    `budgets` are the conditions whose least multipliers are wanted, and with `greatest` those too.
+    Raises `Contradiction` or `Descending` where it proves that there is no answer, `Missing` where
+    the candidate's working set is too small, and otherwise `Undecided`.
+    """
+    working_set = replace(candidate.working_set, slack=candidate.working_set.slack - set(budgets))
+    restriction, prover = Restriction(program, working_set), Prover(search)
+    best, tries = None, 0
+    try:
+        for optimum in prover.optima(restriction.program, candidate.near):
+            with suppress(Undecided):
+                best, tries = (
+                    _answer(restriction, optimum, budgets, greatest, prover.solve),
+                    tries + 1,
+                )
+                if not best.undecided or tries == _TRIES:
+                    break
+    except Contradiction as found:
+        restriction.missing_from_conditions(slack_too=False).require_none()
+        raise _in_whole(found, restriction) from None
+    except Descending as found:
+        direction = restriction.widened(found.direction)
+        restriction.missing_along(direction).require_none()
+        # The restricted program is feasible, and with all its conditions so is the whole.
+        replace(restriction.missing_from_conditions(slack_too=True), columns=()).require_none()
+        try:
+            check_direction(
+                program.on(restriction.columns), found.direction[: len(restriction.columns)]
+            )
+        except Descending as confirmed:
+            raise replace(confirmed, direction=direction) from None
+    except OutOfTime:
+        if best is None:
+            raise
+    if best is None:
+        raise Undecided
+    return best
+
+
+def _answer(
+    restriction: Restriction, optimum: Optimum, budgets: Sequence[int], greatest: bool, solve: Solve
+) -> Proved:
+    program, whole = restriction.program, restriction.whole
+    if optimum.program is not program:  # What has no room here may have some in the whole.
+        restriction.missing_from_conditions(slack_too=False).require_none()
+
+    extremes, places = {}, places_of(restriction.conditions)
+    for i in budgets:
+        # With several budgets there is no `lam`, so the answer stands without these.
+        with suppress(*([Undecided] if len(budgets) > 1 and not greatest else [])):
+            sides = [False, True] if greatest else [False]
+            extremes[i] = [extreme_duals(program, optimum, places[i], s, solve) for s in sides]
+    for i, pair in extremes.items():
+        budget = whole.conditions[i]
+        if pair[-1] is None and (
+            budget.upper != 0 or budget.function.linear or budget.function.terms
+        ):
+            # A budget that cannot shrink here may with more columns.
+            replace(restriction.missing_from_conditions(slack_too=False), rows={}).require_none()
+    duals = Duals.of(optimum) if optimum.program is program else None
+    if len(budgets) == 1:
+        duals = extremes[budgets[0]][0]
+
+    # Multipliers count for the whole program only if the columns outside agree.
+    claimed = [each.multipliers for pair in extremes.values() for each in pair if each]
+    claimed += [] if claimed and len(budgets) == 1 else [optimum.multipliers]
+    slopes = {id(each): each for each in claimed}
+    outside = {key: restriction.slopes_outside(optimum.root, each) for key, each in slopes.items()}
+
+    inside, unique = least_norm(program, optimum, solve)
+    point = restriction.widened(inside)
+    restriction.missing_near(point).require_none()
+
+    ranges = {
+        i: [each and each.multipliers[places[i]] for each in pair] for i, pair in extremes.items()
+    }
+    counted = sorted(restriction.columns[k] for k in program.counted)
+    floats, undecided, error_bound = _round(point, counted)
+    lam, decided = rounded(ranges[budgets[0]][0]) if len(budgets) == 1 else (None, True)
+    exact = point, unique, ranges, duals, outside[id(duals.multipliers)] if duals else {}
+    return Proved(
+        restriction, optimum, *exact, floats, lam, error_bound, undecided + [-1] * (not decided)
+    )
+
+
+def _round(point: Sequence[Number], counted: list[int]) -> tuple[Floats, list[int], float]:
+    floats, undecided, bound = np.zeros(len(point)), [], 0.0
+    for j in counted:
+        floats[j], decided = rounded(point[j])
+        if not decided:
+            undecided.append(j)
+            with precision(128):
+                bound = max(bound, float_above(abs(enclose(point[j], 1024) - arb(floats[j]))))
+    # A nearest float is within half a unit in the last place. Half the least float is no float.
+    return floats, undecided, max(bound, math.ulp(np.abs(floats).max()) / 2, math.ulp(0.0))
+
+
+def _in_whole(found: Contradiction, restriction: Restriction) -> Contradiction:
+    columns, conditions = restriction.columns, restriction.conditions
+    return Contradiction(
+        [conditions[i] for i in found.conditions if i < len(conditions)],
+        [(columns[k], side) for k, side in found.limits if k < len(columns)],
+        None if found.budget is None else conditions[found.budget],
+        found.shortfall,
+    )

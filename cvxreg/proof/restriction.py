@@ -1,0 +1,245 @@
+"""A program on its working set, and the proof that the rest of it changes nothing.
+
+A row of a piecewise atom is either kept to one piece, or gets variables of its own for its parts.
+Slack conditions are left out. Near any point that is strictly inside those pieces and conditions,
+the result *is* the program. And for a convex program, all that is true near a minimizer is true:
+that it is one, that it has the least norm, that it is alone, and what its multipliers are.
+
+Columns outside the working set are zero. That holds at every minimizer if the Lagrangian strictly
+rises in each direction in which they may move.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from flint import arb, fmpq
+
+from ..arithmetic.precision import precision
+from ..arithmetic.real import FIRST_BITS, Number, Real, Undecided, enclose, is_plain_zero
+from ..arithmetic.rounding import ONE, ZERO, Integers, ball_power_of_two, power_of_two
+from ..program.atom import Rows
+from ..program.function import Function, Term, non_zero
+from ..program.piecewise import OPEN, Piecewise
+from ..program.program import Condition, Program
+from .evaluation import on_pieces, pieces_at, value_at
+from .hints import WorkingSet
+from .recession import stops
+from .root import Root
+
+#: The Lagrangian's slopes on the left and on the right of zero, for some variables.
+Slopes = dict[int, tuple[arb, arb]]
+
+
+@dataclass
+class Missing(Exception):
+    """What the working set must take in before the proof can go on."""
+
+    columns: Sequence[int] = ()
+    rows: dict[Rows, Integers] = field(default_factory=dict)
+    conditions: Sequence[int] = ()
+
+    def require_none(self) -> None:
+        if len(self.columns) or self.conditions or any(map(len, self.rows.values())):
+            raise self
+
+
+class Restriction:
+    def __init__(self, whole: Program, working_set: WorkingSet) -> None:
+        self.whole = whole
+        wanted = set(working_set.columns)
+        is_limited = {
+            j for side in (whole.lower, whole.upper) for j, x in enumerate(side) if x is not None
+        }
+        wanted.update(j for j in is_limited if not whole.allows_zero(j))
+        #: The whole program's variables and conditions that are kept. They come first, in order.
+        self.columns = sorted(j for j in wanted if 0 <= j < whole.size) or [0]
+        self.conditions = [i for i in range(len(whole.conditions)) if i not in working_set.slack]
+        self._slack = sorted(set(range(len(whole.conditions))) - set(self.conditions))
+        #: The rows that got variables, in the order of their conditions.
+        self.lifted: list[tuple[Term, int]] = []
+        self._pieces: dict[Rows, tuple[Term, Integers]] = {}
+        self._upper, self._links = list(whole.upper), list[Condition]()
+
+        cost = self._smoothed(whole.cost, working_set)
+        conditions = [
+            c
+            if (smooth := self._smoothed(c.function, working_set)) is c.function
+            else Condition.of(smooth, c.lower, c.upper)
+            for c in map(whole.conditions.__getitem__, self.conditions)
+        ]
+        added = range(whole.size, len(self._upper))
+        lower = [*whole.lower, *[None] * len(added)]
+        #: Before any column is left out.
+        self.wide = replace(
+            whole, lower=lower, upper=self._upper, conditions=conditions + self._links, cost=cost
+        )
+        self.program = self.wide.on([*self.columns, *added])
+
+    def _smoothed(self, function: Function, working_set: WorkingSet) -> Function:
+        piecewise = [term for term in function.terms if isinstance(term.atom, Piecewise)]
+        if not piecewise:
+            return function
+        others = tuple(term for term in function.terms if not isinstance(term.atom, Piecewise))
+        parts = [replace(function, terms=others)]
+        for term in piecewise:
+            given = np.broadcast_to(working_set.pieces.get(term.atom.data, OPEN), term.atom.rows)
+            pieces = np.where(np.isin(given, range(len(term.atom.pieces))), given, OPEN)
+            self._pieces[term.atom.data] = term, pieces
+            parts += [
+                on_pieces(term, pieces),
+                *self._lift(term, np.flatnonzero(pieces == OPEN).tolist()),
+            ]
+        return Function.sum(parts)
+
+    def _lift(self, term: Term, index: list[int]) -> Iterator[Function]:
+        """For each row: a variable for each part, and the condition that these add up to the row."""
+        data = term.atom.data
+        for i, (row, level) in zip(index, term.atom.exact_rows(index), strict=True):
+            weight = term.weight * (data.exact_weights[i] * power_of_two(data.weight_exponent))
+            link = term.placed(row)
+            for part in term.atom.parts:
+                t = len(self._upper)
+                self._upper.append(part.upper)
+                link[t] = -ONE
+                shares = part.linear, part.absolute, part.square
+                linear, absolute, square = (non_zero([(t, weight * share)]) for share in shares)
+                yield Function(linear, absolute, square)
+            self._links.append(Condition.equality(link, level))
+            self.lifted.append((term, i))
+
+    def widened(self, point: Sequence[Any]) -> list[Any]:
+        """A point or a direction of the restricted program, as one of the whole."""
+        values = [ZERO] * self.whole.size
+        for j, value in zip(self.columns, point, strict=False):
+            values[j] = value
+        return values
+
+    # What is missing.
+
+    def missing_near(self, point: Sequence[Number]) -> Missing:
+        """The rows and conditions that a point of the whole is not proved to be strictly inside."""
+        rows = {
+            data: np.flatnonzero((pieces != OPEN) & (pieces != pieces_at(term, point)))
+            for data, (term, pieces) in self._pieces.items()
+            if (pieces != OPEN).any()
+        }
+        return Missing(
+            (), rows, [i for i in self._slack if not _is_slack(self.whole.conditions[i], point)]
+        )
+
+    def missing_along(self, direction: Sequence[fmpq]) -> Missing:
+        """The rows that leave their pieces along a direction, and the conditions that stop it."""
+        rows = {}
+        for data, (term, pieces) in self._pieces.items():
+            far = term.atom.far_pieces([direction[j] for j in term.variables])
+            rows[data] = np.flatnonzero((pieces != OPEN) & (far != OPEN) & (far != pieces))
+        return Missing(
+            (), rows, [i for i in self._slack if stops(self.whole.conditions[i], direction)]
+        )
+
+    def missing_from_conditions(self, *, slack_too: bool) -> Missing:
+        """All that makes the restricted conditions differ from the whole program's.
+
+        A column that occurs only as |z|, as z² or in a group that is all zero can only make them
+        harder to meet, so it may stay outside.
+        """
+        inside, linked, rows = set(self.columns), set[int](), {}
+        for function in (self.whole.conditions[i].function for i in self.conditions):
+            linked.update(function.linear)
+            for term in function.terms:
+                if not (_is_group(term) and inside.isdisjoint(term.variables)):
+                    linked.update(term.variables)
+                if term.atom.data in self._pieces:
+                    rows[term.atom.data] = np.flatnonzero(self._pieces[term.atom.data][1] != OPEN)
+        return Missing(sorted(linked - inside), rows, self._slack if slack_too else ())
+
+    def slopes_outside(self, root: Root, multipliers: Sequence[Number]) -> Slopes:
+        """For the columns outside. Raises `Missing` unless they are zero at every minimizer."""
+        outside = set(range(self.whole.size)) - set(self.columns)
+        if not outside:
+            return {}
+        smooth, kink = dict.fromkeys(sorted(outside), arb(0)), dict[int, arb]()
+        groups: dict[Rows, tuple[Term, arb]] = {}
+        with precision(64):
+            for function, multiplier in zip(self.wide.functions, [ONE, *multipliers], strict=False):
+                if is_plain_zero(multiplier):
+                    continue
+                force = _ball(multiplier)
+                for part, sums in ((function.linear, smooth), (function.absolute, kink)):
+                    for j in outside.intersection(part):
+                        sums[j] = sums.get(j, 0) + force * _ball(part[j])
+                for term in function.terms:
+                    if (
+                        term.atom.has_apex
+                        and not term.atom.has_offset
+                        and outside.issuperset(term.variables)
+                    ):
+                        _, weight = groups.get(term.atom.data, (term, 0))
+                        groups[term.atom.data] = term, weight + force * _ball(term.weight)
+                    elif not outside.isdisjoint(term.variables):
+                        _add_gradient(smooth, term, force * _ball(term.weight), root)
+            slopes = {j: (s - kink.get(j, 0), s + kink.get(j, 0)) for j, s in smooth.items()}
+            doubtful = {j for j, pair in slopes.items() if not self._rises(j, *pair)}
+            for term, weight in groups.values():
+                if _is_group(term) and self._absorbs(
+                    weight, {j: slopes[j] for j in term.variables}
+                ):
+                    doubtful.difference_update(term.variables)
+                    for j in term.variables:
+                        slopes[j] = self._absorbed(j, *slopes[j])
+        Missing(sorted(doubtful)).require_none()
+        return slopes
+
+    def _rises(self, j: int, left: arb, right: arb) -> bool:
+        lower, upper = self.whole.lower[j], self.whole.upper[j]
+        return (left < 0 or (lower == 0 and left.is_finite())) and (right > 0 or upper == 0)
+
+    def _absorbs(self, weight: arb, slopes: Slopes) -> bool:
+        """Whether a group's norm rises faster than the rest can fall, by Cauchy–Schwarz."""
+        falls = arb(0)
+        for j, (left, right) in slopes.items():
+            open_sides = [(left, self.whole.lower[j]), (-right, self.whole.upper[j])]
+            steepest = [
+                slope.abs_upper() for slope, limit in open_sides if limit != 0 and not slope < 0
+            ]
+            falls += sum(x * x for x in steepest) if left.is_finite() else arb("nan")
+        return bool(falls.sqrt() < weight)
+
+    def _absorbed(self, j: int, left: arb, right: arb) -> tuple[arb, arb]:
+        """The slopes that remain for the limits, once the group's multiplier has its share."""
+        closed = self.whole.lower[j] == 0, self.whole.upper[j] == 0
+        return left if closed[0] else arb(0), right if closed[1] else arb(0)
+
+
+def _ball(number: Number) -> arb:
+    return enclose(number, FIRST_BITS) if isinstance(number, Real) else arb(number)
+
+
+def _is_group(term: Term) -> bool:
+    return getattr(term.atom, "is_group", False)
+
+
+def _add_gradient(slopes: dict[int, arb], term: Term, weight: arb, root: Root) -> None:
+    """NaN, which proves nothing, where the atom has no gradient."""
+    if (found := root.all_gradients(term.atom.data)) is None:
+        slopes.update(dict.fromkeys(slopes.keys() & set(term.variables), arb("nan")))
+        return
+    columns = term.atom.columns
+    middle, radius, exponents = (x[columns].tolist() for x in (*found[:2], term.atom.all_exponents))
+    scale = found[2] * weight * term.atom.factor
+    for j, m, r, exponent in zip(term.variables, middle, radius, exponents, strict=True):
+        if j in slopes:
+            slopes[j] += arb(m, r) * scale * ball_power_of_two(exponent)
+
+
+def _is_slack(condition: Condition, point: Sequence[Number]) -> bool:
+    with suppress(Undecided):
+        value = enclose(value_at(condition.function, point, 200), FIRST_BITS)
+        limits = (condition.lower, -1), (condition.upper, 1)
+        return all(x is None or side * (enclose(x, FIRST_BITS) - value) > 0 for x, side in limits)
+    return False

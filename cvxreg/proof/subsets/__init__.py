@@ -1,0 +1,1 @@
+"""L0: a search over subsets whose every bound is proved."""

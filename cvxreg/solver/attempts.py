@@ -1,0 +1,85 @@
+"""Bring candidates to the proof until it has all that it needs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..arithmetic.deadline import OutOfTime, check_time
+from ..arithmetic.real import Undecided, closest
+from ..arithmetic.rounding import Floats
+from ..program.exponential import Exponential
+from ..program.program import Program
+from ..proof.certify import Proved, certify
+from ..proof.restriction import Missing
+from .search import Newton
+from .working_set import MAX_VARIABLES, Guess, TooLarge
+
+#: Beyond this, floats do not resolve the arguments of exponentials.
+_HUGE = 2.0**30
+
+
+class Unproved(Exception):
+    """Nothing could be proved, for the reason that is given. `point` is the best guess."""
+
+    def __init__(self, reason: str, point: Floats | None) -> None:
+        super().__init__(f"no answer is proved: {reason}")
+        self.point = point
+
+
+def prove(
+    program: Program,
+    solver: str,
+    near: Sequence[float] | None = None,
+    budgets: Sequence[int] = (),
+    greatest: bool = False,
+) -> Proved:
+    """`certify`, from CVXPY's start or from a point that is `near`. Raises as it does, or `Unproved`."""
+    guess, point = None, np.zeros(program.size)
+    try:
+        guess = Guess(program, solver, near)
+        while True:
+            try:
+                proved = certify(program, guess.candidate, Newton(solver), budgets, greatest)
+                break
+            except Missing as missing:
+                check_time()
+                guess.include(missing)
+        if np.isfinite(proved.floats).all():
+            return proved
+        reason = "a coefficient is beyond the range of float64; rescale X or y"
+    except TooLarge as size:
+        raise Unproved(
+            f"{size.args[0]:,} variables may be non-zero, and the limit is {MAX_VARIABLES:,}. Use "
+            "fewer columns, or an L1 penalty or budget that makes most of them zero",
+            None,
+        ) from None
+    except OutOfTime:
+        reason = "the time limit was reached"
+    except Undecided:
+        reason = ""
+    for j, value in guess.point.items() if guess else ():
+        point[j] = float(value)
+    raise Unproved(reason or _why_undecided(program, point), point)
+
+
+def _why_undecided(program: Program, point: Floats) -> str:
+    limits = (
+        [side * np.inf if x is None else closest(x) for x in given]
+        for side, given in ((-1, program.lower), (1, program.upper))
+    )
+    point = np.clip(point, *limits)
+    with np.errstate(all="ignore"):
+        for term in program.terms.values():
+            if isinstance(term.atom, Exponential):
+                u = np.append(
+                    np.ldexp(point[term.variables], term.atom.exponents),
+                    -np.ldexp(1.0, term.atom.offset),
+                )
+                if (largest := np.abs(term.atom.data.matrix.scaled @ u).max()) > _HUGE:
+                    return (
+                        f"the margins reach {largest:.1e}, too large for their exponentials to be "
+                        "followed; rescale the data or ease the constraints"
+                    )
+    return "a tie could not be decided at the highest precision"
