@@ -66,7 +66,7 @@ class Answer:
 
 @contextmanager
 def solving(time_limit: Any) -> Iterator[None]:
-    """Start the clock, and take the lock, which also guards the atoms' caches and CVXPY's globals."""
+    """Start the clock and take the lock, which also guards our caches and CVXPY's globals."""
     seconds = None if time_limit is None else nearest_float(non_negative(time_limit, "time_limit"))
     with time_limited(seconds), precision(128):
         yield

@@ -55,7 +55,7 @@ def no_minimizer(direction: Sequence[fmpq], loss: Loss) -> NoMinimizerError:
     term = loss.term.on(places_of(used))
     rates, _ = term.atom.rates([direction[used[k]] for k in term.variables])
     columns = listing([loss.names[j] for j in used if j < loss.n_columns])
-    cause = loss.why_no_minimizer(columns, np.count_nonzero(rates), len(rates))
+    cause = loss.why_no_minimizer(columns, sum(map(bool, rates)), len(rates))
     return NoMinimizerError(f"there is no minimizer: {cause}")
 
 

@@ -162,8 +162,8 @@ class ExactMatrix:
     def transposed_times(self, vector: Sequence[int]) -> tuple[list[int], int]:
         """Sᵀ·v, as integers and their denominator."""
         if self.is_sparse:
-            values, denominator = ExactMatrix(self.scaled.data, self.exponents).integers
-            return self._column_sums(values, np.array(vector, dtype=object)).tolist(), denominator
+            stored, denominator = ExactMatrix(self.scaled.data, self.exponents).integers
+            return self._column_sums(stored, np.array(vector, dtype=object)).tolist(), denominator
         if self._slices_well:
             values, bits = products.transposed_times(self.scaled, vector)
             return values, 1 << bits

@@ -1,9 +1,9 @@
 """Real numbers that are known exactly, though not as rationals.
 
-A `Real` is a polynomial, with rational coefficients, in *symbols*. A symbol is one real number, such
-as √2 or a coordinate of the zero of a system of equations. Its `Source` can enclose it in balls
-as narrow as we like, and may know exact relations between its symbols. A ball decides that a number
-is not zero. That it is zero follows only from the relations.
+A `Real` is a polynomial, with rational coefficients, in *symbols*. A symbol is one real number,
+such as √2 or a coordinate of the zero of a system of equations. Its `Source` can enclose it in
+balls as narrow as we like, and may know exact relations between its symbols. A ball decides that a
+number is not zero. That it is zero follows only from the relations.
 """
 
 from __future__ import annotations
@@ -206,6 +206,27 @@ def sign(number: Number, max_bits: int = MAX_BITS) -> int:
         if look == 0:
             break
     return 0
+
+
+class _Greater(Source):
+    """The greater of two numbers that cannot be told apart."""
+
+    def __init__(self, first: Number, second: Number) -> None:
+        super().__init__()
+        self._pair = first, second
+
+    def enclose(self, index: int, bits: int) -> arb:
+        return enclose(self._pair[0], bits).max(enclose(self._pair[1], bits))
+
+    def simplify(self, number: Real, effort: int) -> Number:
+        return number
+
+
+def greater(first: Number, second: Number) -> Number:
+    try:
+        return first if sign(first - second, 300) >= 0 else second
+    except Undecided:
+        return _Greater(first, second).symbol(0)
 
 
 def nearest(number: Number, max_bits: int = MAX_BITS) -> float:

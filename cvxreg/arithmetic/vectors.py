@@ -16,7 +16,7 @@ from .rounding import Floats, Integers, nearest_float, rational
 Exact: TypeAlias = Any
 
 
-def numbers(values: Exact) -> list[Number]:
+def numbers(values: Exact) -> list[Any]:
     """The entries of a vector, as rationals or reals."""
     if values.dtype == object:
         return values.tolist()

@@ -43,7 +43,7 @@ def coefficient_rows(loss: Loss, *solutions: Solution) -> list[list[Any]]:
 
 def multipliers(problem: Problem, solution: Solution) -> Iterator[Multiplier]:
     """One for each budget, each row of a Linear, each zero, and each bound that binds."""
-    from ..model.constraints import Budget, Linear, Zero, between_text
+    from ..model.constraints import Bounds, Budget, Linear, Zero, between_text
 
     names = problem.loss.names
     for constraint, values in zip(problem.constraints, solution.multipliers, strict=True):
@@ -58,6 +58,7 @@ def multipliers(problem: Problem, solution: Solution) -> Iterator[Multiplier]:
                 forces = dict(zip(constraint.positions(names), values, strict=True))
                 limits: Any = dict.fromkeys(forces, (0, 0))
             else:
+                assert isinstance(constraint, Bounds)
                 limits = constraint.pairs(names)
                 forces = {j: force for j, force in enumerate(values) if force}
             pairs = [(between_text(f"θ[{names[j]}]", *limits[j]), f) for j, f in forces.items()]

@@ -3,7 +3,7 @@
     minimize    loss(θ, b) + Σ λ·r(θ)
     subject to  r(θ) ≤ C,   θⱼ = 0,   lower ≤ Aθ ≤ upper
 
-Each loss, regularizer and constraint gives its own expression, and what is proved is read from those.
+Each term gives its own expression, and what is proved is read from those.
 """
 
 from __future__ import annotations

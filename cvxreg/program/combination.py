@@ -125,7 +125,7 @@ class Combination:
     def mapped(
         self, size: int, targets: Integers, origins: Integers, factors: Exact | None = None
     ) -> Combination:
-        """Any linear map: entry targets[k] of the result gains factors[k] times entry origins[k]."""
+        """A linear map: the new entry targets[k] gains factors[k] times entry origins[k]."""
         parts = {}
         for source, entries in self.tidy.items():
             first = np.searchsorted(entries.rows, origins)

@@ -98,7 +98,7 @@ class Exponential(Smooth):
         ]
 
     def asymptote(self, direction: Sequence[fmpq]) -> Smooth | None:
-        """Without the rows that fall, if none rises: their exponentials are positive, and vanish."""
+        """Without the rows that fall, if none rises: their exponentials are positive and vanish."""
         rates = self.rates(direction)[0]
         if any(rate > 0 for rate in rates):
             return None

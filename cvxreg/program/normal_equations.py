@@ -71,8 +71,8 @@ class NormalEquations:
         """Of G, with a ridge added to its diagonal."""
         known = [self.column(k) for k in columns]
         matrix = fmpq_mat(len(rows), len(columns), [column[j] for j in rows for column in known])
-        for i, j in enumerate(rows) if ridge else ():
-            if j in ridge and j in columns:
+        for i, j in enumerate(rows):
+            if ridge and j in ridge and j in columns:
                 matrix[i, columns.index(j)] += ridge[j]
         return matrix
 

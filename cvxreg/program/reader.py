@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterator, Sequence
-from functools import cmp_to_key
+from functools import reduce
 from typing import Any
 
 import cvxpy as cp
@@ -17,7 +17,7 @@ from scipy import sparse
 
 from ..arithmetic import vectors
 from ..arithmetic.matrix import ExactMatrix
-from ..arithmetic.real import Number, sign
+from ..arithmetic.real import Number, greater, sign
 from ..arithmetic.rounding import ONE, ZERO, Integers, rational
 from ..arithmetic.vectors import Exact
 from ..errors import InputError
@@ -88,6 +88,9 @@ class Reader:
             raise InputError(f"{name} has no value")
         if isinstance(value, ExactMatrix) or value.dtype == object:
             return value
+        if sparse.issparse(value) and not getattr(value, "has_canonical_format", True):
+            value = value.copy()
+            value.sum_duplicates()  # As CVXPY does, in place, once it is asked for a sign.
         stored = value.data if sparse.issparse(value) else value
         if stored.dtype.kind not in "biuf":
             raise InputError(f"{name} is complex; only real problems can be proved")
@@ -138,8 +141,7 @@ class Reader:
     def greatest(self, values: Combination, groups: Integers) -> Combination:
         if values.is_affine and (values := values.expanded()).tidy.keys() <= {CONSTANT}:
             table = vectors.objects(values.constants())[groups]
-            order = cmp_to_key(lambda a, b: sign(a - b))
-            return Combination.constant(vectors.vector(max(row, key=order) for row in table))
+            return Combination.constant(vectors.vector(reduce(greater, row) for row in table))
         first, self.size = self.size, self.size + len(groups)
         added = Combination.of(VARIABLES, len(groups), first)
         owners = np.repeat(np.arange(len(groups)), groups.shape[1])

@@ -35,7 +35,7 @@ _CONSTRAINTS = {
 
 
 class Owner(NamedTuple):
-    """An entry of one of the problem's constraints. For a limit, it is `factor` times a variable."""
+    """An entry of one of the constraints. For a limit, it is `factor` times a variable."""
 
     constraint: int
     entry: int
@@ -115,8 +115,8 @@ def _attributes(variable: cp.Variable, reader: Reader) -> Iterator[tuple[int, in
                 yield from ((j, side, values[j]) for j in np.flatnonzero(entries).tolist())
         else:
             raise InputError(
-                f"the variable {variable.name()} is declared {name}; cvxreg proves problems in real "
-                "variables, with the attributes nonneg, nonpos and bounds"
+                f"the variable {variable.name()} is declared {name}; cvxreg proves problems in "
+                "real variables, with the attributes nonneg, nonpos and bounds"
             )
 
 

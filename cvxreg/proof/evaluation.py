@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cmp_to_key
+from functools import reduce
 
 import numpy as np
 from flint import fmpq
 
 from ..arithmetic.matrix import ExactMatrix
 from ..arithmetic.precision import precision
-from ..arithmetic.real import FIRST_BITS, MAX_BITS, Number, enclose, is_plain_zero, sign
+from ..arithmetic.real import FIRST_BITS, MAX_BITS, Number, enclose, greater, is_plain_zero, sign
 from ..arithmetic.rounding import ONE, ZERO, Integers, power_of_two
 from ..program.atom import Rows
 from ..program.atoms.square import Squares
@@ -113,5 +113,5 @@ def completed(
             value_at(each.function + Function({t: ONE}), values) - each.upper
             for each in definitions[t]
         ]
-        values[t] = max(excesses, key=cmp_to_key(lambda a, b: sign(a - b)))
+        values[t] = reduce(greater, excesses)
     return values

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ..arithmetic.real import Number, sign
 from ..arithmetic.rounding import ONE, ZERO
-from ..program.function import Function, non_zero
+from ..program.function import Function
 from ..program.program import NO_CONDITION, Condition, Program
 from .flats import Flat
 from .optimality import Optimum, Solve
@@ -101,7 +101,8 @@ def _at_lowest(program: Program, i: int, lowest: _Lowest) -> Program:
     if optimum is not None:
         flat = Flat(optimum, [function], others)
         rest, rows = flat.remainder(function), flat.conditions
-    rest = Function(*(non_zero((j, p[j]) for j in others if j in p) for p in rest.parts[:2]))
+    kept = {j: j for j in others}
+    rest = Function(rest.linear, rest.absolute).on(kept)
     if optimum is not None:
         level = optimum.value_of(rest)
     conditions = [*program.conditions, *rows]

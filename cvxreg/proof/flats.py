@@ -17,6 +17,7 @@ from ..arithmetic.matrix import null_space
 from ..arithmetic.real import (
     EFFORTS,
     Number,
+    Real,
     Undecided,
     is_plain_zero,
     sign,
@@ -26,7 +27,7 @@ from ..arithmetic.real import (
 )
 from ..arithmetic.rounding import ONE, ZERO
 from ..program.atom import Rows
-from ..program.function import Function, Term, Weights, dot
+from ..program.function import Function, Term, Weights, dot, places_of
 from ..program.program import Condition
 from .optimality import Optimum
 
@@ -56,8 +57,11 @@ class Flat:
                 self._rays[rows] = self._ray_of(term)
             else:
                 self._fix(term, moving)
+        pairs = zip(optimum.program.conditions, optimum.multiplier_signs, strict=True)
+        #: The conditions that stay tight, on the variables that move.
+        self._tight = [c.function.on(places_of(movable)) for c, own in pairs if own and self._rays]
         # Most rays are of no use, and their irrational rows would hide that from the relations.
-        while useless := next((r for r, ray in self._rays.items() if self._is_blocked(ray)), None):
+        while useless := next((r for r in self._rays if self._is_blocked(r)), None):
             del self._rays[useless]
             self._fix(terms[useless], moving)
         self.conditions = [Condition.equality(row, dot(row, optimum.point)) for row in self._fixed]
@@ -87,9 +91,16 @@ class Flat:
         levels = (dot(row, self._optimum.point) - c for row, c in zip(rows, offsets, strict=True))
         return _Ray(rows, offsets, apex.multipliers if apex else list(levels))
 
-    def _is_blocked(self, ray: _Ray) -> bool:
-        """Whether some combination of its rows cannot change, although it would with τ."""
-        rows = ray.rows + self._fixed
+    def _is_blocked(self, norm: Rows) -> bool:
+        """Whether something that cannot change would change with τ."""
+        ray, rows = self._rays[norm], self._rays[norm].rows + self._fixed
+        for function in self._tight:
+            rays = [term.atom.data for term in function.terms if term.atom.data in self._rays]
+            if rays == [norm] and not any(function.parts):
+                return True
+            rational = not any(isinstance(entry, Real) for entry in function.linear.values())
+            if not rays and not function.absolute and rational:
+                rows.append({self._movable[k]: entry for k, entry in function.linear.items()})
         entries = [row.get(j, ZERO) for j in self._movable for row in rows]
         for y in null_space(fmpq_mat(len(self._movable), len(rows), entries)):
             with suppress(Undecided):

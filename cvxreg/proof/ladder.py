@@ -1,4 +1,4 @@
-"""Ask the search for faces at rising precision, until one is proved or there is proved to be none."""
+"""Ask the search for faces at rising precision, until something is proved."""
 
 from __future__ import annotations
 
@@ -78,7 +78,7 @@ class Prover:
                         yield self._touching(program, i)
 
     def _touching(self, program: Program, i: int) -> Optimum:
-        """Where a curved condition holds at just one of the many minimizers that there are without it.
+        """Where a curved condition holds at just one of the minimizers that there are without it.
 
         Its multiplier is zero, so nothing leads Newton's method to that point.
         """

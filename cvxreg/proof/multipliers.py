@@ -147,7 +147,7 @@ def _settled(optimum: Optimum, budget: int) -> list[int]:
     """Of the budget and the conditions that are not linear, those whose multipliers have no choice.
 
     Take the directions that keep the other tight conditions and the apexes, and move only variables
-    at no kink or limit. Stationarity fixes those that change along them, if they do so independently.
+    at no kink or limit. Stationarity fixes those that change independently along them.
     """
     program, point = optimum.program.at_apexes(list(optimum.apexes)), optimum.point
     activity: Activity = optimum.activity

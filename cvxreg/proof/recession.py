@@ -80,7 +80,7 @@ def infimum(program: Program, solve: Solve) -> tuple[Optimum, Descending | None]
 
 
 def _asymptote(function: Function, direction: Sequence[fmpq]) -> Function:
-    """A lower bound, which the function tends to along the direction: so it has the same infimum."""
+    """A lower bound that the function tends to along the direction, so with the same infimum."""
     terms = []
     for term in function.terms:
         if (atom := term.atom.asymptote([direction[j] for j in term.variables])) is None:

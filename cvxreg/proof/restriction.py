@@ -97,7 +97,7 @@ class Restriction:
         return Function.sum(parts)
 
     def _lift(self, term: Term, index: list[int]) -> Iterator[Function]:
-        """For each row: a variable for each part, and the condition that these add up to the row."""
+        """For each row: a variable for each part, and the condition that they add up to it."""
         data = term.atom.data
         for i, (row, level) in zip(index, term.atom.exact_rows(index), strict=True):
             weight = term.weight * (data.exact_weights[i] * power_of_two(data.weight_exponent))

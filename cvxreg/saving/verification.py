@@ -180,10 +180,13 @@ def _differences(claimed: Solution, exact: Answer) -> Iterator[str]:
         ("the objective", claimed.objective, proved.objective),
         ("lam", claimed.lam, proved.lam),
     ]
-    # Several budgets may share a force in more than one way. The least share of each is theirs.
-    if len(exact.budgets) == 1:
-        k = exact.problem.places[exact.reading.owners[exact.budgets[0]].constraint]
-        scalars.append((f"multipliers[{k}]", claimed.multipliers[k], proved.multipliers[k]))
+    # Several budgets may share a force in more than one way, so only a lone one's is a claim.
+    budgets = [k for k, each in enumerate(exact.problem.constraints) if each.kind == "budget"]
+    scalars += [
+        (f"multipliers[{k}]", claimed.multipliers[k], proved.multipliers[k])
+        for k in budgets
+        if len(exact.budgets) < 2
+    ]
     for label, saved_value, value in scalars:
         if not _agree(saved_value, value, is_exact):
             yield f"{label} is saved as {saved_value!r}, but the proof gives {value!r}"

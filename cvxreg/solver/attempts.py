@@ -16,8 +16,8 @@ from ..proof.restriction import Missing
 from .search import Newton
 from .working_set import MAX_VARIABLES, Guess, TooLarge
 
-#: Beyond this, floats do not resolve the arguments of exponentials.
-_HUGE = 2.0**30
+#: Beyond this argument, 1 plus an exponential needs more bits than the highest precision has.
+_HUGE = 4000
 
 
 class Unproved(Exception):
@@ -35,7 +35,7 @@ def prove(
     budgets: Sequence[int] = (),
     greatest: bool = False,
 ) -> Proved:
-    """`certify`, from CVXPY's start or from a point that is `near`. Raises as it does, or `Unproved`."""
+    """`certify`, from CVXPY's start or a point `near`. Raises its proofs, or `Unproved`."""
     guess, point = None, np.zeros(program.size)
     try:
         guess = Guess(program, solver, near)
@@ -45,7 +45,8 @@ def prove(
                 break
             except Missing as missing:
                 check_time()
-                guess.include(missing)
+                if not guess.include(missing):
+                    raise Undecided from None
         if np.isfinite(proved.floats).all():
             return proved
         reason = "a coefficient is beyond the range of float64; rescale X or y"
@@ -65,11 +66,11 @@ def prove(
 
 
 def _why_undecided(program: Program, point: Floats) -> str:
-    limits = (
+    lower, upper = (
         [side * np.inf if x is None else closest(x) for x in given]
         for side, given in ((-1, program.lower), (1, program.upper))
     )
-    point = np.clip(point, *limits)
+    point = np.clip(point, lower, upper)
     with np.errstate(all="ignore"):
         for term in program.terms.values():
             if isinstance(term.atom, Exponential):

@@ -61,7 +61,9 @@ def offer_near(program: Program, hint: list[fmpq], units: Sequence[int], offer: 
                     for j, w in function.absolute.items()
                     if not isinstance(w, Real)
                 }
-                if abs(dot(row, hint)) < near * max(abs(a) * scales[j] for j, a in row.items()):
+                if abs(as_rational(dot(row, hint))) < near * max(
+                    abs(a) * scales[j] for j, a in row.items()
+                ):
                     rows.append(row)
         for data, term in program.terms.items():
             top = np.abs(rates[data]).max(initial=0)
@@ -111,7 +113,7 @@ def _level_rows(term: Term, rates: Any, near: float) -> Iterator[Weights]:
 
 
 def _gaps(term: Term, index: Any, leaders: Any) -> list[Weights]:
-    """Each of these rows less its leader, which must not be positive. A leader's is 0 less itself."""
+    """Each of these rows less its leader; for a leader, 0 less itself. None may be positive."""
     own = term.atom.exact_rows(index)
     others = term.atom.exact_rows(np.maximum(leaders[index], 0))
     return [

@@ -7,7 +7,8 @@ at rationals, and the proof has to deduce the other equations.
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from fractions import Fraction
 from typing import Any
@@ -23,8 +24,11 @@ from .fields import Array, Breakdown, Field, peak
 from .refine import Refined
 from .scaled import Scaled
 
+#: Refines again, with these variables held at these values.
+Hold = Callable[[list[int], Array], Refined]
 
-def faces_near(scaled: Scaled, refined: Refined) -> Iterator[Face]:
+
+def faces_near(scaled: Scaled, refined: Refined, hold: Hold) -> Iterator[Face]:
     """The face with near ties taken for ties, and then the face as the active set left it."""
     field = scaled.field
     tied = _Reading(scaled, refined, field.tolerance)
@@ -32,15 +36,25 @@ def faces_near(scaled: Scaled, refined: Refined) -> Iterator[Face]:
     is_wide = field.dtype is not float
     if is_wide and (guesses := tied.rational_multipliers(scaled.is_ball)):
         yield tied.face(guesses, {})
-    yield tied.face({}, {})
-    # Other curved things give up their ties only where the point itself is rational.
-    if is_wide and not scaled.is_quadratic:
-        values, guesses = tied.rational_values(), tied.rational_multipliers(scaled.is_curved)
-        if values or guesses:
-            yield tied.face(guesses, values)
+    yield (face := tied.face({}, {}))
     plain = _Reading(scaled, refined, 0 * field.one)
     if plain.signature() != tied.signature():
         yield plain.face({}, {})
+    # Other curved things give up their ties only where the point itself is rational.
+    if is_wide and not scaled.is_quadratic:
+        simple = tied
+        # Of many minimizers, take one whose arbitrary coordinates are short.
+        if arbitrary := [j for j in tied.free if not isinstance(face.point[j], Unknown)]:
+            values = field.array(arb(_shortened(refined.x[j])) for j in arbitrary)
+            simple = _Reading(scaled, hold(arbitrary, values), field.tolerance)
+        values, guesses = simple.rational_values(), simple.rational_multipliers(scaled.is_curved)
+        if values or guesses:
+            yield simple.face(guesses, values)
+
+
+def _shortened(value: Any) -> float:
+    fraction, power = math.frexp(float(value))
+    return math.ldexp(round(fraction * 256) / 256, power)
 
 
 class _Reading:
@@ -131,7 +145,10 @@ class _Reading:
         # The Jacobian, with its curvatures and its rows brought near 1.
         hessian = self.refined.hessian[np.ix_(variables, variables)]
         hessian[np.diag_indices(len(variables))] += self.added_curvature[variables]
-        shifts = [-(field.exponent(h) // 2) for h in hessian.diagonal().tolist()]
+        shifts = [
+            -(field.exponent(h) // 2)
+            for h in (self.refined.sizes + self.added_curvature)[variables].tolist()
+        ]
         scales = np.array([field.power(e) for e in shifts], dtype=field.dtype)
         slopes = self.slopes[np.ix_(self.tight, variables)] * scales
         row_shifts = [-field.exponent(peak(row, 0 * field.one)) for row in slopes]

@@ -23,6 +23,8 @@ class Refined(NamedTuple):
     hessian: Array
     #: Of the conditions, apart from their absolute values and the balls.
     slopes: Array
+    #: See `Derivatives`.
+    sizes: Array
 
 
 class Collapse(Exception):
@@ -55,7 +57,7 @@ def refine(scaled: Scaled, near: Estimate, watch: Watch) -> Refined:
 def _refine_quadratic(scaled: Scaled, x: Array, multipliers: Array, watch: Watch) -> Refined:
     """The model is the program. Repeats move the centre, and so remove the damping's bias."""
     field, levels = scaled.field, scaled.field.full(len(multipliers))
-    at_zero, hessian, slopes, _ = scaled.derivatives(field.full(scaled.size), multipliers)
+    at_zero, hessian, slopes, sizes, _ = scaled.derivatives(field.full(scaled.size), multipliers)
     previous = field.infinity
     for count in range(8):
         model = Model(x, multipliers, at_zero + hessian @ x, hessian, slopes, levels)
@@ -66,7 +68,7 @@ def _refine_quadratic(scaled: Scaled, x: Array, multipliers: Array, watch: Watch
         if count and not field.damping * peak(x, field.one) < step < previous / 4:
             break
         previous = step
-    return Refined(x, multipliers, at_zero + hessian @ x, hessian, slopes)
+    return Refined(x, multipliers, at_zero + hessian @ x, hessian, slopes, sizes)
 
 
 def _refine_positive(scaled: Scaled, x: Array, multipliers: Array, watch: Watch) -> Refined:
@@ -85,7 +87,7 @@ def _refine_positive(scaled: Scaled, x: Array, multipliers: Array, watch: Watch)
             multipliers * field.power(-max(change, -16)),
         )
 
-        gradient, hessian, slopes, _ = scaled.derivatives(x, multipliers)
+        gradient, hessian, slopes, sizes, _ = scaled.derivatives(x, multipliers)
         # On an exponential tail Newton gains one unit of margin a step. So lengthen the steps.
         model = Model(x, multipliers, gradient, hessian * field.power(-stretch), slopes, levels)
         target, multipliers = _minimize(scaled, model)
@@ -95,7 +97,7 @@ def _refine_positive(scaled: Scaled, x: Array, multipliers: Array, watch: Watch)
             watch(x)
             watch(step)
         if not stretch and decrement < field.power(-field.bits):
-            return Refined(target, multipliers, gradient + hessian @ step, hessian, slopes)
+            return Refined(target, multipliers, gradient + hessian @ step, hessian, slopes, sizes)
         if decrement < field.tolerance or not _is_feasible(scaled, x):
             x, loss, stretch = target, scaled.loss_value(target), 0
             continue
@@ -108,7 +110,7 @@ def _refine_positive(scaled: Scaled, x: Array, multipliers: Array, watch: Watch)
         x, new_loss = _line_search(scaled, x, target, loss, decrement * field.power(-stretch))
         stretch = stretch + 1 if x is target and new_loss < loss / 2 else 0
         loss = new_loss
-    return Refined(x, multipliers, *scaled.derivatives(x, multipliers)[:3])
+    return Refined(x, multipliers, *scaled.derivatives(x, multipliers)[:4])
 
 
 def _refine_by_merit(scaled: Scaled, x: Array, multipliers: Array, watch: Watch) -> Refined:
@@ -130,7 +132,7 @@ def _refine_by_merit(scaled: Scaled, x: Array, multipliers: Array, watch: Watch)
             scaled.rescale_objective(change)
             multipliers, price = multipliers * field.power(-change), price * field.power(-change)
             found = scaled.derivatives(x, multipliers)
-        gradient, hessian, slopes, _ = found
+        gradient, hessian, slopes = found[:3]
         levels = scaled.row_values(x) - slopes @ x - scaled.rows[1] @ np.abs(x)
         levels[~curved] = nothing
         target, multipliers = _minimize(
@@ -160,7 +162,7 @@ def _refine_by_merit(scaled: Scaled, x: Array, multipliers: Array, watch: Watch)
         ceiling = max(_merit(scaled, point, price) for point in (recent if curved.any() else [x]))
         x, calm = _backtrack(scaled, x, target, price, ceiling, decrement), 0
         recent = [*recent[-2:], x]
-    return Refined(x, multipliers, *scaled.derivatives(x, np.maximum(multipliers, nothing))[:3])
+    return Refined(x, multipliers, *scaled.derivatives(x, np.maximum(multipliers, nothing))[:4])
 
 
 def _collapsed(

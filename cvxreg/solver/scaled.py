@@ -27,6 +27,8 @@ class Derivatives(NamedTuple):
     hessian: Array
     #: Of each condition.
     slopes: Array
+    #: The Hessian's diagonal as it would be if nothing cancelled, and no multiplier were small.
+    sizes: Array
     #: Each norm, with its value and gradient in any one unit.
     norms: list[tuple[ScaledTerm, Any, Array]]
 
@@ -196,9 +198,10 @@ class Scaled:
         field, (linear, _, square), curved = self.field, self.cost, self.is_curved
         gradient, hessian = linear + 2 * square * x, field.full((self.size, self.size))
         hessian[np.diag_indices(self.size)] = 2 * square
-        slopes, norms = self.rows[0], []
+        slopes, norms, extra = self.rows[0], [], field.full(self.size)
         if curved.any():
             slopes = slopes.copy()
+            extra += 2 * self.rows[2][curved].sum(axis=0)
             slopes[curved] += 2 * self.rows[2][curved] * x
             hessian[np.diag_indices(self.size)] += 2 * multipliers[curved] @ self.rows[2][curved]
         for term in self.terms:
@@ -207,11 +210,14 @@ class Scaled:
             is_whole = len(term.index) == self.size and (np.diff(term.index) == 1).all()
             block = ... if is_whole else np.ix_(term.index, term.index)
             hessian[block] += curvature if term.row is None else multipliers[term.row] * curvature
+            if term.row is not None:
+                extra[term.index] += curvature.diagonal()
             if term.atom.has_apex:
-                norms.append((term, term.value(x), own))
+                norms.append((term, value := term.value(x), own))
+                extra[term.index] += own * own / value
         if not field.is_finite(gradient) or (curved.any() and not field.is_finite(slopes)):
             raise Breakdown
-        return Derivatives(gradient, hessian, slopes, norms)
+        return Derivatives(gradient, hessian, slopes, hessian.diagonal() + extra, norms)
 
 
 def _unscale(values: Array, units: Sequence[int]) -> list[arb]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -39,10 +40,20 @@ class Newton:
         except Breakdown:
             return Estimate(), iter(())
 
+        def hold(variables: list[int], values: Array) -> Refined:
+            limits, x = (scaled.lower, scaled.upper), refined.x.copy()
+            scaled.lower, scaled.upper = (limit.copy() for limit in limits)
+            x[variables] = scaled.lower[variables] = scaled.upper[variables] = values
+            try:
+                return refine(scaled, scaled.to_estimate(x, refined.multipliers), lambda _: None)
+            finally:
+                scaled.lower, scaled.upper = limits
+
         def faces() -> Iterator[Face]:
-            pending = faces_near(scaled, refined)
+            pending = faces_near(scaled, refined, hold)
             while True:
-                with working_in(bits):
+                face = None
+                with working_in(bits), suppress(Breakdown, Collapse):
                     face = next(pending, None)
                 if face is None:
                     return

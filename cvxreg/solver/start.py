@@ -167,7 +167,7 @@ class _Instance:
         return Estimate(found.point, found.multipliers, apexes)
 
     def _snapped(self, x: Floats, multipliers: Floats) -> tuple[Floats, Floats]:
-        """Interior-point methods stop just short of kinks and limits. Snapping saves steps later."""
+        """Interior-point methods stop just short of kinks and limits. Snapping saves steps."""
         scaled, near = self.scaled, _NEAR * np.abs(x).max()
         free = np.ones(len(x), dtype=bool)
         for stop in (np.where(scaled.has_kink, 0, np.inf), scaled.lower, scaled.upper):

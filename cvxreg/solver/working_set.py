@@ -35,13 +35,14 @@ class TooLarge(Exception):
 
 
 class Guess:
-    """A working set, and an estimate of the answer. That is CVXPY's, unless `near` gives a point."""
+    """A working set, and an estimate of the answer: CVXPY's, unless `near` gives a point."""
 
     def __init__(self, program: Program, solver: str, near: Sequence[float] | None = None) -> None:
         self.program, self._solver = program, solver
         self.columns: set[int] = set()
         self.pieces: dict[Rows, Integers] = {}
         self.slack: set[int] = set()
+        self._room = np.zeros(len(program.conditions))
         #: By variable. Those that are absent are zero.
         self.point = {} if near is None else {j: arb(float(z)) for j, z in enumerate(near) if z}
         #: By condition of the whole program, or by an atom's rows and one of those.
@@ -93,8 +94,12 @@ class Guess:
         )
         return Candidate(self._working_set(), Estimate(point, multipliers, self._apexes))
 
-    def include(self, missing: Missing) -> None:
-        """Take in what the proof could not do without. That may be much: try the likeliest first."""
+    def include(self, missing: Missing) -> bool:
+        """Take in what the proof could not do without. That may be much: try the likeliest first.
+
+        False if there was nothing new in it.
+        """
+        before = self._extent()
         for data, term in self._piecewise():
             if len(index := missing.rows.get(data, ())):
                 pieces = self.pieces[data]
@@ -109,6 +114,16 @@ class Guess:
             self._grow()
         else:
             self._add(missing.columns)
+        return self._extent() != before
+
+    def _extent(self) -> tuple[int, ...]:
+        restriction = self._restriction
+        return (
+            len(restriction.columns),
+            len(restriction.conditions),
+            len(restriction.lifted),
+            self._grown,
+        )
 
     def _working_set(self) -> WorkingSet:
         pieces = {data: each.copy() for data, each in self.pieces.items()}
@@ -126,9 +141,7 @@ class Guess:
                 term.variables
             ):
                 self.columns.update(term.variables)
-        _require_size(
-            len(self.columns) + sum(np.count_nonzero(p == OPEN) for p in self.pieces.values())
-        )
+        _require_size(len(self.columns) + sum(int((p == OPEN).sum()) for p in self.pieces.values()))
         self._restriction = Restriction(self.program, self._working_set())
         self.columns.update(self._restriction.columns)
 

@@ -38,7 +38,7 @@ def _side(constrained: Answer, lam: Any) -> int | None:
 def curve_passes(
     forms: BothForms, constrained: Answer, C: Any, lam: Any, C_is_rounded: bool
 ) -> bool:
-    """Whether the multiplier reaches λ at C; or, if that is rounded, on the way to the next float."""
+    """Whether the multiplier reaches λ at C or, if that is rounded, before the next float."""
     side = _side(constrained, lam)
     if side == -1 and _is_held_by_others(forms, constrained, C, lam):
         return True

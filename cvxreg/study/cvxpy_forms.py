@@ -79,8 +79,8 @@ def split_cvxpy(
         r = problem.constraints[curved[0]].args[0]
     if not isinstance(r, cp.Expression) or not r.is_scalar() or not r.is_convex() or r.is_affine():
         raise InputError(
-            "r must be the convex scalar expression that the problem holds as r <= C or as lam * r, "
-            f"such as cp.sum_squares(theta), not {r if r is None else text_of(r)}"
+            "r must be the convex scalar expression that the problem holds as r <= C or as "
+            f"lam * r, such as cp.sum_squares(theta), not {r if r is None else text_of(r)}"
         )
     is_maximization = isinstance(problem.objective, cp.Maximize)
     summands = list(_summands(problem.objective.expr, -ONE if is_maximization else ONE, reader))
@@ -98,7 +98,7 @@ def split_cvxpy(
             "both as a penalty and as a budget" if budgets else "neither as r <= C nor as lam * r"
         )
         raise InputError(f"the problem holds r = {text_of(r)} {cause}")
-    numbers = [reader.number(each.args[1]) for each in budgets] if budgets else [lam]
+    numbers: list[Any] = [reader.number(each.args[1]) for each in budgets] if budgets else [lam]
     if any(isinstance(number, Real) for number in numbers):
         raise InputError("λ or C is a square root; give it as a float")
     terms = [node if factor == 1 else _constant(factor) * node for factor, node in rest]
@@ -130,7 +130,7 @@ def _summands(node: cp.Expression, factor: Number, reader: Reader) -> Iterator[S
         yield from _summands(args[0], -factor, reader)
     else:
         inner, scale = args if args[1].is_constant() else args[::-1]
-        number = reader.number(scale)
+        number: Any = reader.number(scale)
         yield from _summands(inner, factor * (number if kind is multiply else 1 / number), reader)
 
 

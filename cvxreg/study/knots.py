@@ -82,7 +82,7 @@ def why_no_knots(forms: Forms) -> str | None:
         or not forms.rest.is_convex
     ):
         return "knots are not traced beside a second L1 penalty or L0"
-    if program.conditions or any(limit for limit in program.lower + program.upper):
+    if program.conditions or any(limit for limit in (*program.lower, *program.upper)):
         return "knots are traced under Zero and under Bounds at 0, but not other constraints"
     return None
 

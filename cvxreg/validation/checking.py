@@ -187,7 +187,7 @@ class NamedGrader(Grader):
         self.has_constraints = bool(problem.constraints)
 
     def _measure(self, answer: Floats) -> tuple[arb, float]:
-        problem, count = self.problem, np.count_nonzero(answer[:-1])
+        problem, count = self.problem, int(np.count_nonzero(answer[:-1]))
         gaps = [count - float(budget.C) for budget in problem.budgets if not budget.is_convex]
         if problem.places:
             gaps.append(violation(problem.reading, exact_point(problem.reading, answer)))

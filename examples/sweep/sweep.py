@@ -2,6 +2,7 @@
 
     python examples/sweep/sweep.py                      # problems 0 to 3079
     python examples/sweep/sweep.py --first 525 --count 1
+    python examples/sweep/sweep.py --atoms              # CVXPY problems, by cr.solve
 
 Each problem that does not end exact or in a proved refusal is printed whole. The exit status is 0
 if none is wrong or crashes, and at least 99.5% are proved and confirmed.
@@ -12,36 +13,51 @@ import sys
 import time
 from collections import Counter
 from pathlib import Path
+from types import ModuleType
+from typing import NamedTuple
 
 from tqdm import tqdm
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests"))
 
-from properties.generate import DATA, FAMILIES, FORMS, LOSSES, family_of, numbered
-from properties.judge import PROVED, Verdict, judge, outcome_of
+from properties import generate, generate_atoms, judge, judge_atoms
+from properties.judge import PROVED, Verdict
 
 TARGET = 0.995
 KINDS = (*PROVED, "bounded", "not certified", "unchecked", "crashed", "wrong")
 
 
-def attempt(number: int, time_limit: float) -> tuple[Verdict, float]:
+class Sweep(NamedTuple):
+    """Where the problems come from, what solves and judges them, and the rows of the table."""
+
+    problems: ModuleType
+    judging: ModuleType
+    groups: tuple[str, ...]
+
+
+NAMED = Sweep(generate, judge, (*generate.LOSSES, *generate.DATA, *generate.FORMS))
+ATOMS = Sweep(generate_atoms, judge_atoms, (*generate_atoms.LOSSES, *generate_atoms.FORMS))
+
+
+def attempt(sweep: Sweep, number: int, time_limit: float) -> tuple[Verdict, float]:
     """The verdict on one problem, and the CPU seconds that cvxreg took."""
-    case = numbered(number)
+    case, family = sweep.problems.numbered(number), sweep.problems.family_of(number)
     start = time.process_time()
     try:
-        outcome = outcome_of(case, time_limit=time_limit)
+        outcome = sweep.judging.outcome_of(case, time_limit=time_limit)
     except Exception as error:  # Any other exception is a bug, to be counted with the rest.
         outcome = Verdict("crashed", repr(error))
     seconds = time.process_time() - start
-    verdict = outcome if isinstance(outcome, Verdict) else judge(case, outcome)
+    verdict = outcome if isinstance(outcome, Verdict) else sweep.judging.judge(case, outcome)
     if verdict.kind not in PROVED:
-        tqdm.write(f"{number} {family_of(number)} {verdict.kind}: {verdict.detail}\n    {case}")
+        tqdm.write(f"{number} {family} {verdict.kind}: {verdict.detail}\n    {case}")
     return verdict, seconds
 
 
-def print_table(verdicts: dict[int, Verdict]) -> None:
+def print_table(sweep: Sweep, verdicts: dict[int, Verdict]) -> None:
+    family_of = sweep.problems.family_of
     print(f"{'':18}{'problems':>8}", *KINDS, sep="  ")
-    for group in (*LOSSES, *DATA, *FORMS, "all"):
+    for group in (*sweep.groups, "all"):
         counts = Counter(v.kind for k, v in verdicts.items() if group in (*family_of(k), "all"))
         if counts:
             cells = (f"{counts[kind]:{len(kind)}}" for kind in KINDS)
@@ -52,17 +68,22 @@ def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
+    parser.add_argument("--atoms", action="store_true", help="sweep cr.solve over CVXPY's atoms")
     parser.add_argument("--first", type=int, default=0, help="the number of the first problem")
-    parser.add_argument("--count", type=int, default=20 * len(FAMILIES), help="how many to solve")
+    parser.add_argument("--count", type=int, help="how many to solve (20 of each family)")
     parser.add_argument("--time-limit", type=float, default=60, help="seconds for each solve")
     options = parser.parse_args()
+    sweep = ATOMS if options.atoms else NAMED
+    if options.count is None:
+        options.count = 20 * len(sweep.problems.FAMILIES)
     if options.count < 1 or not options.time_limit > 0:
         parser.error("--count and --time-limit must be positive")
 
     numbers = range(options.first, options.first + options.count)
-    results = {k: attempt(k, options.time_limit) for k in tqdm(numbers, disable=None, leave=False)}
+    progress = tqdm(numbers, disable=None, leave=False)
+    results = {k: attempt(sweep, k, options.time_limit) for k in progress}
     verdicts = {number: verdict for number, (verdict, _) in results.items()}
-    print_table(verdicts)
+    print_table(sweep, verdicts)
 
     proved = [verdict for verdict in verdicts.values() if verdict.kind in PROVED]
     rate = len(proved) / len(verdicts)

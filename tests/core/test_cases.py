@@ -276,3 +276,21 @@ def test_complementary_dummies_tie_under_logistic_l0():
 def test_logistic_twins_whose_least_norm_minimizer_is_zero():
     solution = Problem(cr.LogisticLoss([[1, 1], [1, 1]], [0, 1], intercept=False)).solve()
     assert (solution.coef.tolist(), solution.status, solution.unique) == ([0, 0], "exact", False)
+
+
+def test_verify_passes_multipliers_that_two_budgets_may_share_in_many_ways():
+    loss = SquaredLoss(np.eye(2), [3, 1], intercept=False)
+    for solver in (None, "SCS"):
+        solution = Problem(loss, [L1() <= 1, L2() <= 1]).solve(solver=solver)
+        assert solution.coef.tolist() == [1, 0]
+        assert cr.verify(solution, loss).passed
+
+
+@pytest.mark.parametrize("bound", [1e3, 1e6, 1e200])
+def test_a_bound_that_forces_huge_margins(bound):
+    try:
+        solution = Problem(G + L2(), [Bounds(lower=bound)]).solve(time_limit=60)
+    except cr.NotCertifiedError as error:
+        assert bound > 1e3 and "the margins reach" in str(error)
+    else:
+        assert (solution.coef[0], solution.intercept) == (bound, -bound / 2)

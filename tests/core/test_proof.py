@@ -84,9 +84,7 @@ def test_the_far_side_of_a_ball_is_refuted():
     def candidate(point, lam):
         unknowns = [Unknown(arb(z), 0) for z in point]
         stationary = [Equation(j, 1, 0) for j in range(4)]
-        return Face(
-            unknowns, [Unknown(arb(lam), 0)], [1] * 4, stationary, [Equation(0, 1, 0)], 53
-        )
+        return Face(unknowns, [Unknown(arb(lam), 0)], [1] * 4, stationary, [Equation(0, 1, 0)], 53)
 
     assert nearest(prove_face(program, candidate([1.5, -1, 0.25, 10], 4)).multipliers[0]) == 4
     with pytest.raises(Refuted, match="multiplier"):

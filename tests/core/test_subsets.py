@@ -10,8 +10,10 @@ import pytest
 import cvxreg as cr
 from core.samples import H_X, H_Y, fractions, linear_data, polynomial, ridge_in_fractions
 from cvxreg.arithmetic.precision import precision
+from cvxreg.arithmetic.real import Undecided
 from cvxreg.proof.subsets import tree
 from cvxreg.proof.subsets.bounds import Remainder
+from cvxreg.proof.subsets.fits import SubsetFits
 
 LOSS = cr.SquaredLoss(*linear_data(40, 7))
 
@@ -89,3 +91,32 @@ def test_logistic_twins_tie_and_the_first_wins():
     for objective in (loss, loss + 0.1 * cr.L2()):
         solution = cr.Problem(objective, [cr.L0() <= 1]).solve()
         assert (np.sign(solution.coef).tolist(), solution.unique) == ([0, -1, 0], False)
+
+
+def test_subsets_that_are_too_close_for_the_first_look_are_not_taken_for_twins():
+    """The second column is better, by far less than 300 bits show."""
+    x = [Fraction(k) for k in (-2, -1, 1, 2, 1, -1)]
+    nearly = [x[0] - Fraction(1, 2**500), *x[1:]]
+    loss = cr.LogisticLoss(list(zip(x, nearly, strict=True)), [0, 0, 1, 1, 0, 1])
+    solution = cr.Problem(loss, [cr.L0() <= 1]).solve()
+    assert (np.sign(solution.coef).tolist(), solution.unique) == ([0, 1], True)
+
+
+def test_a_doubtful_unattained_fit_is_weighed_against_an_attained_one_that_wins_later(monkeypatch):
+    """Columns 0 and 1 separate a row each, and column 2 has a minimizer. The ties are staged."""
+    loss = cr.LogisticLoss([[1, 0, 1], [0, 1, 1], [0, 0, -1]], [1, 1, 1], intercept=False)
+    # 1 cannot be told from 0 but beats 2; 2 is in doubt at first, and then ties with 0.
+    verdicts = {(1, 0): [None, None], (2, 0): [None, 0], (1, 2): [-1]}
+
+    def compare(self, first, second, offset):
+        if (verdict := verdicts[(*first.subset, *second.subset)].pop(0)) is None:
+            raise Undecided
+        return verdict
+
+    monkeypatch.setattr(SubsetFits, "compare", compare)
+    monkeypatch.setattr(tree._Search, "_greedy", lambda *_: (0,))
+    monkeypatch.setattr(
+        tree._Search, "_explore", lambda s, *_, **__: [s._offer((j,)) for j in (1, 2)]
+    )
+    with pytest.raises(cr.NoMinimizerError):
+        cr.Problem(loss, [cr.L0() <= 1]).solve()

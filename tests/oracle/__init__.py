@@ -5,8 +5,22 @@ rational, and the same code in mpmath where it is not.
 """
 
 from .answers import Answer, answer, minimizer
+from .atoms import limited_value, model_answer
 from .case import Case, Row, Term
 from .fields import GaveUp
+from .model import Model
 from .supports import answer_on_support
 
-__all__ = ["Answer", "Case", "GaveUp", "Row", "Term", "answer", "answer_on_support", "minimizer"]
+__all__ = [
+    "Answer",
+    "Case",
+    "GaveUp",
+    "Model",
+    "Row",
+    "Term",
+    "answer",
+    "answer_on_support",
+    "limited_value",
+    "minimizer",
+    "model_answer",
+]

@@ -209,3 +209,16 @@ def test_separable_classes_have_a_penalty_for_each_budget():
     loss = cr.LogisticLoss([-2, -1, 1, 2], [0, 0, 1, 1])
     result = cr.compare(cr.Problem(loss, [cr.L2() <= 1e4]))
     assert result.coincide and result.penalized.coef[0] == 100 and 0 < result.lam < 1e-40
+
+
+@pytest.mark.parametrize(
+    ("X", "y", "others", "C", "lam"),
+    [
+        (np.eye(2), [0, 1], [cr.Bounds(lower={0: 1e9})], 1e30, 1e6),
+        ([[1]], [1e-170], [], 1, 1000),
+    ],
+)
+def test_sizes_that_round_to_the_same_float_do_not_coincide(X, y, others, C, lam):
+    problem = cr.Problem(cr.SquaredLoss(X, y, intercept=False), [*others, cr.L2() <= C])
+    assert not cr.compare(problem, lam=lam).coincide
+    assert cr.compare(problem).coincide

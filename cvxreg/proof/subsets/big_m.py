@@ -11,7 +11,7 @@ from flint import arb, fmpq
 
 from ...arithmetic.precision import precision
 from ...arithmetic.real import FIRST_BITS, enclose
-from ...arithmetic.rounding import Floats, float_above
+from ...arithmetic.rounding import Floats, float_above, largest
 from ...program.normal_equations import NormalEquations
 from .fits import SubsetFits
 
@@ -26,7 +26,7 @@ def big_m(fits: SubsetFits, price: fmpq, most: int) -> Floats:
     with precision(128):
         for j, (lower, upper) in enumerate(zip(program.lower, program.upper, strict=True)):
             if lower is not None and upper is not None:
-                cap(j, arb(max(abs(lower), abs(upper))))
+                cap(j, largest([enclose(x, FIRST_BITS) for x in (lower, upper)]))
 
         level = _level(fits, price, most) if fits.is_non_negative else None
         capped = [

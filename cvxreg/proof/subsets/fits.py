@@ -47,7 +47,7 @@ class Fit:
 
 
 class SubsetFits:
-    """The first `count` variables are those that a subset is chosen from. The rest are always in."""
+    """A subset is chosen from the first `count` variables. The rest are always in."""
 
     def __init__(self, program: Program, count: int, solve: Solve) -> None:
         self.program, self.count, self._solve = program, count, solve

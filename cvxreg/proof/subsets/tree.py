@@ -212,10 +212,9 @@ class _Search:
                     return "skip"
                 if relaxed.support == self.best.support and relaxed.is_unique():
                     return "stop"
-            elif (
-                order == 0 and self.best.unattained and self.fits.is_non_negative and not self.price
-            ):
-                if self.fits.loss is not None and sign(relaxed.value) == 0:
+            elif order == 0 and self.best.unattained and not self.price:
+                is_positive = self.fits.is_non_negative and self.fits.loss is not None
+                if is_positive and sign(relaxed.value) == 0:
                     return "stop"  # An atom that only tends to its infimum is never zero.
         return "explore"
 
