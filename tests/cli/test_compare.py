@@ -97,8 +97,9 @@ def test_the_example_agrees_with_the_command(run, capsys):
     assert capsys.readouterr().out.count("exact") == 3
     flags = ["--target", "y", "--degree", "10", "--bias", "--l2-budget", "0.5", "--json"]
     result = run("compare", EXAMPLES / "polynomial.csv", *flags).json
-    assert result["lam"] == example["ball"].lam > 0
-    assert list(result["penalized"]["coef"].values()) == example["penalized"].coef.tolist()
+    assert result["lam"] == example["lam"] > 0
+    penalized = example["results"][2][example["theta"]]
+    assert list(result["penalized"]["coef"].values()) == penalized.tolist()
 
 
 @pytest.mark.shared_data
