@@ -1,14 +1,18 @@
 """Time cvxreg, plain CVXPY and the peers side by side, and print a Markdown table.
 
-    python examples/benchmarks/run.py [--threads N] [CASE ...]
+    python examples/benchmarks/run.py [--threads N] [--timeout S] [--skip CONTENDER] [CASE ...]
 
 Each contender runs in a process of its own. Its time is the best of several runs, from the arrays
 to the answer. Its memory is the peak beyond the imports and the arrays (on Linux). A peer that is
 not installed is left out. The case `dask` fits ten million rows on two local workers.
+`headline`, `large` and `awkward` name groups of cases.
+
+`cr.solve` is given the same problem in plain CVXPY. It is built afresh for each run, off the clock.
 """
 
 import argparse
 import json
+import math
 import os
 import subprocess
 import sys
@@ -33,14 +37,17 @@ def measure(name, contender):
     warnings.simplefilter("ignore")
     case = CASES[name]
     run = case.contenders[contender]
-    run(*case.data(min(case.shape[0], 100), min(case.shape[1], 30) if name != "subset" else 8))
+    prepare = getattr(run, "prepare", lambda *data: data)
+    run(*prepare(*case.data(*case.small)))
     data = case.data(*case.shape)
+    arguments = prepare(*data)
     if Path("/proc/self/clear_refs").exists():
         Path("/proc/self/clear_refs").write_text("5")  # Restarts the peak from the present size.
     before, times, peak = megabytes("VmRSS"), [], None
     while len(times) < 15 and sum(times) < 3:
+        arguments = prepare(*data) if times else arguments
         start = time.perf_counter()
-        answer = run(*data)
+        answer = run(*arguments)
         times.append(time.perf_counter() - start)
         peak = megabytes("VmHWM") - before if peak is None else peak
         if isinstance(answer, dict):
@@ -62,39 +69,50 @@ def digits(answer, truth):
     return "all" if not errors.any() else f"{max(0, -np.log10(errors.max())):.1f}"
 
 
-def report(name, case):
-    import numpy as np
+def measure_apart(name, contender, timeout):
+    """What `measure` gives in a new process, or a few words on why there is nothing."""
+    command = [sys.executable, __file__, "--measure", contender, name]
+    try:
+        done = subprocess.run(command, capture_output=True, text=True, check=False, timeout=timeout)
+    except subprocess.TimeoutExpired:
+        return f"stopped at {timeout:g} s"
+    if done.returncode:
+        reason = done.stderr.strip().rpartition("\n")[2] or f"exit status {done.returncode}"
+        print(f"{name}, {contender}: {reason}", file=sys.stderr)
+        return None if reason.startswith(("ModuleNotFound", "FileNotFound")) else "failed"
+    return json.loads(done.stdout.splitlines()[-1])
 
-    ours = None
+
+def figures(result, ours):
+    """The cells from the time on. `ours` is None if cvxreg gave no answer to compare with."""
+    seconds, against = result["seconds"], ""
+    if ours and result is not ours:
+        ratio = seconds / ours["seconds"]
+        against = f"{ratio:.1f}× slower" if ratio > 1 else f"{1 / ratio:.1f}× faster"
+    return [
+        f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.1f} s",
+        against,
+        "" if math.isnan(result["peak"]) else f"{result['peak']:,.0f} MB",
+        digits(result["answer"], ours["answer"]) if ours else "",
+    ]
+
+
+def report(name, case, skipped, timeout):
+    ours, title = None, f"{case.title}, {case.shape[0]:,}×{case.shape[1]:,}"
     for contender in case.contenders:
-        command = [sys.executable, __file__, "--measure", contender, name]
-        done = subprocess.run(command, capture_output=True, text=True, check=False)
-        if done.returncode:
-            print(f"{name}, {contender}: {done.stderr.strip().splitlines()[-1]}", file=sys.stderr)
-            if ours is None:
-                return
+        result = None if contender in skipped else measure_apart(name, contender, timeout)
+        if result is None:
             continue
-        result = json.loads(done.stdout.splitlines()[-1])
+        if isinstance(result, str):
+            cells = [result, "", "", ""]
+        else:
+            ours = result if contender == "cvxreg" else ours
+            cells = figures(result, ours)
+            if title:
+                title += f", {sum(x != 0 for x in result['answer'][-1][:-1]):,} non-zeros"
+                title += f", {result['size']:,.0f} MB" if result["size"] >= 1 else ""
+        print("| " + " | ".join([title, contender, *cells]) + " |", flush=True)
         title = ""
-        if ours is None:
-            ours = result
-            count = np.count_nonzero(result["answer"][-1][:-1])
-            title = f"{case.title}, {case.shape[0]:,}×{case.shape[1]:,}, {count:,} non-zeros"
-            title += f", {result['size']:,.0f} MB" if result["size"] >= 1 else ""
-        seconds, ratio = result["seconds"], result["seconds"] / ours["seconds"]
-        cells = [
-            title,
-            contender,
-            f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.1f} s",
-            ""
-            if result is ours
-            else f"{ratio:.1f}× slower"
-            if ratio > 1
-            else f"{1 / ratio:.1f}× faster",
-            "" if np.isnan(result["peak"]) else f"{result['peak']:,.0f} MB",
-            digits(result["answer"], ours["answer"]),
-        ]
-        print("| " + " | ".join(cells) + " |", flush=True)
 
 
 def out_of_memory_fit():
@@ -125,6 +143,12 @@ def main():
     )
     parser.add_argument("cases", nargs="*", help="default: all")
     parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument(
+        "--timeout", type=float, default=300, help="seconds for each contender's whole process"
+    )
+    parser.add_argument(
+        "--skip", action="append", default=[], metavar="CONTENDER", help="such as 'plain CVXPY'"
+    )
     parser.add_argument("--measure", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.measure:
@@ -134,15 +158,16 @@ def main():
     # NumPy is imported only after this.
     for library in ("OMP", "OPENBLAS", "MKL", "RAYON"):
         os.environ[f"{library}_NUM_THREADS"] = str(arguments.threads)
-    from cases import CASES
+    from cases import CASES, GROUPS
 
-    names = arguments.cases or [*CASES, "dask"]
+    names = [name for given in arguments.cases for name in GROUPS.get(given, [given])]
+    names = names or [*CASES, "dask"]
     if unknown := set(names) - {*CASES, "dask"}:
-        parser.error(f"no case {min(unknown)}; choose from {', '.join(CASES)}, dask")
+        parser.error(f"no case {min(unknown)}; choose from {', '.join([*GROUPS, *CASES])}, dask")
     print("| problem | solver | time | against cvxreg | peak memory | correct digits |")
     print("|---|---|---|---|---|---|")
     for name in filter(CASES.__contains__, names):
-        report(name, CASES[name])
+        report(name, CASES[name], arguments.skip, arguments.timeout)
     if "dask" in names:
         out_of_memory_fit()
 
