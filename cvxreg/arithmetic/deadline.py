@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 
 _DEADLINE: ContextVar[float] = ContextVar("deadline", default=math.inf)
@@ -13,10 +13,20 @@ class OutOfTime(Exception):
     pass
 
 
+def time_limited(seconds: float | None) -> AbstractContextManager[None]:
+    """Add a limit. Inside another, the earlier deadline holds. None adds none."""
+    own = math.inf if seconds is None else time.monotonic() + seconds
+    return _until(min(own, _DEADLINE.get()))
+
+
+def no_time_limit() -> AbstractContextManager[None]:
+    """For work that must be finished, however late it is. The clock still runs."""
+    return _until(math.inf)
+
+
 @contextmanager
-def time_limited(seconds: float | None) -> Iterator[None]:
-    """Set the limit, in place of any other. None is no limit."""
-    token = _DEADLINE.set(math.inf if seconds is None else time.monotonic() + seconds)
+def _until(deadline: float) -> Iterator[None]:
+    token = _DEADLINE.set(deadline)
     try:
         yield
     finally:

@@ -14,16 +14,18 @@ import numpy as np
 from flint import arb
 
 from ..answer import Answer, solving
+from ..arithmetic.deadline import OutOfTime, no_time_limit
 from ..arithmetic.precision import precision
 from ..arithmetic.real import enclose
 from ..arithmetic.rounding import Floats, nearest_float
 from ..direct import answer_of, checked_reading
-from ..errors import InputError
+from ..errors import InputError, NotCertifiedError
 from ..model.frozen import read_only
 from ..model.inputs import non_negative
 from ..problem import Problem
 from ..proof.evaluation import value_at
 from ..result import entry_names
+from .clock import CUT_SHORT, TOO_LATE, clock, require_unhurried
 from .conditioning import expected_digits
 from .diagnosis import Diagnosis, Diagnostician
 from .evaluation import BITS, difference, exact_point, objective_at, violation
@@ -43,6 +45,7 @@ def check(
     decimals: int | None = None,
     significant: int | None = None,
     diagnose: bool = True,
+    time_limit: float | None = None,
 ) -> Report:
     """Say whether `coef` and `intercept` minimize the problem, and if not, why.
 
@@ -53,20 +56,33 @@ def check(
 
     A `cvxpy.Problem` comes alone: the answer is the values that its variables hold, which stay.
 
+    `time_limit` is in seconds, for the whole call. If it ends before there is a verdict, that is a
+    `NotCertifiedError`. If it ends in the search for a cause, the report has a note.
+
     Raises what a solve raises, if the problem has no answer.
     """
+    with clock(time_limit):
+        with no_time_limit():
+            grader, coef = _grader_and_answer(problem, coef, intercept)
+        return grader.check(
+            coef,
+            intercept,
+            rtol=rtol,
+            decimals=decimals,
+            significant=significant,
+            diagnose=diagnose,
+        )
+
+
+def _grader_and_answer(problem: Any, coef: Any, intercept: Any) -> tuple[Grader, Any]:
     if isinstance(problem, cp.Problem):
         if coef is not None or not (np.isscalar(intercept) and intercept == 0):
             raise InputError("a cvxpy.Problem comes alone: set its variables' values to the answer")
-        grader: Grader = CvxpyJudge(problem)
-        coef = _values_of(problem)
-    else:
-        grader = judge_of(problem)
-        if coef is None:
-            raise InputError("coef is missing: give the coefficients that are to be checked")
-    return grader.check(
-        coef, intercept, rtol=rtol, decimals=decimals, significant=significant, diagnose=diagnose
-    )
+        return CvxpyJudge(problem), _values_of(problem)
+    judge = judge_of(problem)
+    if coef is None:
+        raise InputError("coef is missing: give the coefficients that are to be checked")
+    return judge, coef
 
 
 def _values_of(problem: cp.Problem) -> Floats:
@@ -140,18 +156,26 @@ class Grader:
         slack = rounding_slack(answer, decimals, significant)
         if not self.has_intercept:
             slack[-1] = 0.0
-        truth, units, least = self._truth(answer, slack, rtol)
+        try:
+            truth, units, least = self._truth(answer, slack, rtol)
+        except OutOfTime:
+            raise NotCertifiedError(TOO_LATE) from None
         error = float(errors(answer, truth, units, slack).max())
         passed, raw = error <= rtol, errors(answer, truth, units)
-        notes = list(self._notes(passed, rtol))
+        with no_time_limit():  # There is a verdict now, and only its diagnosis is optional.
+            notes, expected = list(self._notes(passed, rtol)), self._expected_digits()
         diagnoses: tuple[Diagnosis, ...] = ()
         if np.isfinite(answer).all():
-            objective, violated = self._measure(answer)
+            with no_time_limit():
+                objective, violated = self._measure(answer)
             excess = difference(objective, least)
             if not passed and (option := _printing(answer, truth, units, rtol)):
                 notes.append(f"It is right as far as it is printed, and passes with {option}.")
             if not passed and diagnose:
-                diagnoses = self._explain(answer, slack, truth, units)
+                try:
+                    diagnoses = self._explain(answer, slack, truth, units)
+                except OutOfTime:
+                    notes.append(CUT_SHORT)
             if diagnoses and not answer[:-1].any():
                 notes.append("Every coefficient is zero, which stopping early also causes.")
         else:
@@ -165,7 +189,7 @@ class Grader:
             error=error,
             rtol=rtol,
             digits=digits_of(raw.max()),
-            expected_digits=self._expected_digits(),
+            expected_digits=expected,
             excess_objective=excess,
             constraint_violation=violated,
             wrong_support=tuple(np.flatnonzero(wrong[:-1]).tolist()),
@@ -205,7 +229,9 @@ class CvxpyJudge(Grader):
     @cached_property
     def exact(self) -> Answer:
         with solving(None):
-            return answer_of(self.problem, None, reading=self.reading, budgets=[])
+            exact = answer_of(self.problem, None, reading=self.reading, budgets=[])
+        require_unhurried(exact.solution)
+        return exact
 
     def _measure(self, answer: Floats) -> tuple[arb, float]:
         point = exact_point(self.reading, answer)
@@ -222,7 +248,7 @@ class CvxpyJudge(Grader):
             nearest = project(answer, exact, measured[0][1])
             measured.append((nearest, yardstick.units(nearest, truth)))
         point, units = min(measured, key=lambda pair: errors(answer, *pair).max())
-        return point, units, enclose(exact.objective, BITS)
+        return point, units, _minimum(exact)
 
     def _notes(self, passed: bool, rtol: float) -> Iterator[str]:
         if self.exact.solution.unique is False:
@@ -247,7 +273,7 @@ class Judge(NamedGrader):
     def _truth(self, answer: Floats, slack: Floats, rtol: float) -> tuple[Floats, Floats, arb]:
         reference = self.reference
         point, units = reference.nearest(answer, slack + rtol * reference.units)
-        return point, units, enclose(reference.exact.objective, BITS)
+        return point, units, _minimum(reference.exact)
 
     def _explain(self, *evidence: Floats) -> tuple[Diagnosis, ...]:
         return self.diagnostician.explain(*evidence)
@@ -271,6 +297,11 @@ def judge_of(problem: Problem) -> Judge:
         # It gets a copy: the problem itself would then never be freed.
         _JUDGES[problem] = Judge(Problem(problem.objective, problem.constraints))
     return _JUDGES[problem]
+
+
+def _minimum(exact: Answer) -> arb:
+    with no_time_limit():
+        return enclose(exact.objective, BITS)
 
 
 def _printing(answer: Floats, truth: Floats, units: Floats, rtol: float) -> str | None:

@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 from flint import arb
 
+from ..arithmetic.deadline import check_time
 from ..arithmetic.rounding import Floats
 from ..errors import CvxregError
 from ..model.losses.base import Loss
@@ -78,6 +79,7 @@ class Suspect:
             try:
                 self._solved.append(Reference(self.problem, self.arrange(near), seconds))
             except CvxregError:
+                check_time()  # If the caller's time is up, a later check should try again.
                 self._solved.append(None)
         return self._solved[0]
 
@@ -105,7 +107,7 @@ class Diagnostician:
     def explain(
         self, answer: Floats, slack: Floats, truth: Floats, units: Floats
     ) -> tuple[Diagnosis, ...]:
-        """The faults that explain a finite answer which is not `truth`."""
+        """The faults that explain a finite answer which is not `truth`. May raise `OutOfTime`."""
         gap = errors(answer, truth, units).max()
         if gap > _DIVERGED or not errors(answer, truth, units, _BEYOND_PRINTING * slack).any():
             return ()
@@ -129,6 +131,7 @@ class Diagnostician:
 
     def _distance(self, suspect: Suspect, line: _Line, slack: Floats, units: Floats) -> float:
         """From the answer to the suspect's solution; inf unless that explains it closely."""
+        check_time()
         gap = errors(line.answer, line.truth, units).max()
         # Coarse printing can move the answer well off the bottom of its own objective.
         if (slack <= 1e-4 * gap * units).all() and line.rules_out(suspect):
@@ -141,6 +144,7 @@ class Diagnostician:
         try:
             point, own_units = reference.nearest(answer, slack + _ROUNDING * reference.units)
         except CvxregError:
+            check_time()
             return math.inf
         distance = errors(answer, point, own_units, slack).max()
         point = point[: len(units)]

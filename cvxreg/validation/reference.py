@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..answer import Answer, solving
+from ..arithmetic.deadline import check_time
 from ..arithmetic.precision import precision
 from ..arithmetic.real import Undecided, closest, sign
 from ..arithmetic.rounding import Floats, power_of_two, rational
@@ -20,6 +21,7 @@ from ..program.function import Function, non_zero
 from ..solver.attempts import Unproved, prove
 from ..solver.start import DEFAULT_SOLVER
 from ..solving import solve_exactly
+from .clock import require_unhurried
 from .yardstick import Yardstick, errors
 
 
@@ -33,6 +35,7 @@ class Reference:
         self.problem = problem
         start = None if near is None else near.tolist()
         self.exact = solve_exactly(problem, near=start, time_limit=time_limit)
+        require_unhurried(self.exact.solution)
         self.seconds = time.perf_counter() - started
         self.solution = self.exact.solution
         self.point = np.append(self.solution.coef, self.solution.intercept)
@@ -67,6 +70,7 @@ class Reference:
             fit = solve_exactly(Problem(Objective(problem.loss, penalties), [*kept, rest]))
         except (InfeasibleError, NoMinimizerError):
             return None
+        require_unhurried(fit.solution)
         # Objectives that the highest precision cannot tell apart are a tie for this purpose.
         with precision(128), suppress(Undecided):
             if sign(fit.objective + price * len(support) - self.exact.objective):
@@ -85,11 +89,12 @@ def project(answer: Floats, exact: Answer, units: Floats) -> Floats:
     try:
         with solving(None):
             near = [closest(z) for z in exact.proved.point]
-            point[counted] = prove(
-                replace(program, tie_break=[distance]), DEFAULT_SOLVER, near
-            ).floats[counted]
+            nearest = prove(replace(program, tie_break=[distance]), DEFAULT_SOLVER, near)
     except Unproved:
+        check_time()
         raise NotCertifiedError(
             "the problem has many minimizers, and the nearest one could not be proved"
         ) from None
+    require_unhurried(nearest)
+    point[counted] = nearest.floats[counted]
     return point

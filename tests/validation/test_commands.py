@@ -112,6 +112,14 @@ def test_bad_usage(run, flags, message):
     assert status == 2 and any(part in text for part in message.split("|")), text
 
 
+def test_running_out_of_time_is_no_failed_answer(run):
+    shutil.copytree(VERSION_1, "old")
+    for command in (f"{CHECK} --coef right.txt", "suite grade old old/solutions"):
+        assert run(f"{command} --time-limit 600")[0] == 0
+        status, text = run(f"{command} --time-limit 1e-9")
+        assert status == 2 and "time limit" in text
+
+
 def test_export_then_grade(run):
     assert run("suite export out --tier ordinary --supports squared,l1")[0] == 0
     status, text = run("suite grade out out/solutions --rtol 0")

@@ -84,6 +84,7 @@ def add_grading_options(parser: ArgumentParser) -> None:
         action="store_true",
         help="among unnamed numbers the intercept is last, not first",
     )
+    options.add_time_limit_option(group)
 
 
 def grading(args: Namespace) -> dict[str, Any]:
@@ -105,6 +106,13 @@ def read_answer(path: str, loss: Loss, args: Namespace) -> tuple[list[float], fl
 
 
 def run(args: Namespace) -> int:
+    from ...validation.clock import clock
+
+    with clock(args.time_limit):
+        return _grade(args)
+
+
+def _grade(args: Namespace) -> int:
     from ...validation.checking import Judge
     from .. import building
 
@@ -227,6 +235,7 @@ def _print_json(problem: Problem, outcomes: list[tuple[str, Report | str]]) -> N
 
 
 def _print(problem: Problem, outcomes: list[tuple[str, Report | str]]) -> None:
+    from ...validation.clock import CUT_SHORT
     from ...validation.report import show_digits
 
     reports = [each for _, each in outcomes if not isinstance(each, str)]
@@ -253,3 +262,5 @@ def _print(problem: Problem, outcomes: list[tuple[str, Report | str]]) -> None:
     say(f"\n{sum(map(bool, reports)):,} of {counted(len(outcomes), 'answer')} passed.")
     for advice in dict.fromkeys(str(d) for report in reports for d in report.diagnoses):
         say(advice)
+    if any(CUT_SHORT in report.notes for report in reports):
+        say(CUT_SHORT)

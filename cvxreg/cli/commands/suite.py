@@ -14,7 +14,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ...errors import InputError
+from ...errors import InputError, NotCertifiedError
 from .. import options
 from ..output import counted, listing, note, print_json, say
 from .check import add_grading_options, grading, read_answer
@@ -91,7 +91,10 @@ def _grade(args: Namespace, chosen: dict[str, Any]) -> int:
             raise InputError(f"there are several answers: {listing(path.name for path in paths)}")
         return read_answer(str(paths[0]), case.problem.loss, args)
 
-    scorecard = validate(answer, cases=cases, **chosen, **settings)
+    try:
+        scorecard = validate(answer, cases=cases, time_limit=args.time_limit, **chosen, **settings)
+    except NotCertifiedError as error:
+        raise InputError(f"cannot grade the answers: {error}") from None  # Not a failed answer.
     if args.json:
         print_json(scorecard.to_dict())
     else:

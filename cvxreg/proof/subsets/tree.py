@@ -17,7 +17,7 @@ import numpy as np
 from flint import arb, fmpq
 from tqdm import tqdm
 
-from ...arithmetic.deadline import OutOfTime, check_time, time_limited
+from ...arithmetic.deadline import OutOfTime, check_time, no_time_limit
 from ...arithmetic.real import FIRST_BITS, Undecided, enclose, sign
 from ...arithmetic.rounding import float_above
 from .bounds import Remainder
@@ -93,7 +93,7 @@ class _Search:
             self.longest = len(columns) if self.ridge else loss.atom.rows
         for _ in given:
             root = root.choose(0)
-        with time_limited(None):  # However short the limit, there is a subset to report.
+        with no_time_limit():  # However short the limit, there is a subset to report.
             self._offer(self._greedy(root))
         self._explore(self.forced, root, share=1.0)
 

@@ -9,9 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from ...arithmetic.deadline import no_time_limit, seconds_left
 from ...display import Displayed, Table, counted
-from ...errors import InputError
+from ...errors import InputError, NotCertifiedError
 from ..checking import check, tolerance
+from ..clock import CUT_SHORT, clock
 from ..report import Report, show_digits
 from ..yardstick import as_point, rounding_slack
 from .case import TIERS, Case
@@ -89,9 +91,17 @@ class Scorecard(Displayed):
         yield Table(["tier", *_STATUSES, "median digits"], rows)
         if self.failures:
             yield Table(["failed case", "digits", "expected", "cause"], map(_row, self.failures))
+        if any(r.report is not None and CUT_SHORT in r.report.notes for r in self.results):
+            yield CUT_SHORT
+        if late := sum(map(_is_late, self.results)):
+            yield f"The time limit was reached, and {counted(late, 'case')} had to be skipped."
 
 
 _STATUSES = ("pass", "fail", "error", "skipped")
+
+
+def _is_late(result: Result) -> bool:
+    return result.status == "skipped" and isinstance(result.error, NotCertifiedError)
 
 
 def _row(result: Result) -> list[Any]:
@@ -111,41 +121,57 @@ def validate(
     decimals: int | None = None,
     significant: int | None = None,
     diagnose: bool = True,
+    time_limit: float | None = None,
 ) -> Scorecard:
     """Call `fit(case)` for each case of the suite, or of `cases`, and `check` what it returns.
 
     `fit` returns `(coef, intercept)`, `coef` alone, or an object with `coef` and `intercept` or
     `coef_` and `intercept_`. A case is skipped if it needs a feature beyond `supports`, or if
     `fit` raises NotImplementedError. Any other exception fails that case alone.
+
+    `time_limit` is in seconds, for the whole call, though a running `fit` is not interrupted. If it
+    ends after a case has failed, the rest are skipped. If it ends before, there is no verdict, and
+    that is a `NotCertifiedError`.
     """
     if not callable(fit):
         raise InputError(f"fit must be a function of one case, not a {type(fit).__name__}")
     rtol = tolerance(rtol)
     rounding_slack(np.zeros(1), decimals, significant)  # Bad options are reported before any fit.
-    chosen = select(suite() if cases is None else cases, tiers, None)
-    supported = select(chosen, None, supports)
-
-    def run(case: Case) -> Result:
-        try:
-            point = _point_of(fit(_scratch_copy(case)), case)
-        except NotImplementedError as reason:
-            return Result(case, "skipped", error=reason)
-        except (Exception, SystemExit) as error:
-            return Result(case, "error", error=error)
-        report = check(
-            case.problem,
-            point[:-1],
-            point[-1],
-            rtol=rtol,
-            decimals=decimals,
-            significant=significant,
-            diagnose=diagnose,
+    options = {"rtol": rtol, "decimals": decimals, "significant": significant, "diagnose": diagnose}
+    with clock(time_limit):
+        with no_time_limit():
+            chosen = select(suite() if cases is None else cases, tiers, None)
+        supported = select(chosen, None, supports)
+        results = [
+            _run(fit, c, options) if c in supported else Result(c, "skipped") for c in chosen
+        ]
+    scorecard = Scorecard(tuple(results), rtol)
+    if (late := sum(map(_is_late, results))) and not scorecard.failures:
+        raise NotCertifiedError(
+            f"the time limit was reached with {counted(late, 'case')} to go; "
+            f"{scorecard.count('pass')} passed, and none failed"
         )
-        return Result(case, "pass" if report.passed else "fail", report)
+    return scorecard
 
-    return Scorecard(
-        tuple(run(c) if c in supported else Result(c, "skipped") for c in chosen), rtol
-    )
+
+def _run(fit: Callable[[Case], Any], case: Case, options: dict[str, Any]) -> Result:
+    late = Result(case, "skipped", error=NotCertifiedError("the time limit was reached"))
+    if seconds_left() <= 0:
+        return late
+    try:
+        with no_time_limit():  # A fit that calls cvxreg must not fail for our lack of time.
+            point = _point_of(fit(_scratch_copy(case)), case)
+    except NotImplementedError as reason:
+        return Result(case, "skipped", error=reason)
+    except (Exception, SystemExit) as error:
+        return Result(case, "error", error=error)
+    try:
+        report = check(case.problem, point[:-1], point[-1], **options)
+    except NotCertifiedError:
+        if seconds_left() > 0:
+            raise
+        return late
+    return Result(case, "pass" if report.passed else "fail", report)
 
 
 def _scratch_copy(case: Case) -> Case:

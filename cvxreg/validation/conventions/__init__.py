@@ -7,12 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from ...arithmetic.deadline import no_time_limit
 from ...errors import InputError
 from ...model.inputs import given_names
 from ...model.losses.logistic import LogisticLoss
 from ...model.losses.squared import SquaredLoss
 from ...problem import Problem
 from ..checking import check, require_problem
+from ..clock import clock
 from ..report import Report
 from .base import Convention, Net, is_same
 from .libraries import LIBRARIES
@@ -77,6 +79,13 @@ def to_parameters(convention: str, problem: Problem) -> dict[str, Any]:
 
 def check_fitted(model: Any, X: Any, y: Any, sample_weight: Any = None, **options: Any) -> Report:
     """`check` a fitted estimator of scikit-learn, skglm, celer or glum on its training data."""
+    with clock(options.pop("time_limit", None)):
+        with no_time_limit():
+            fitted = _problem_and_answer(model, X, y, sample_weight)
+        return check(*fitted, **options)
+
+
+def _problem_and_answer(model: Any, X: Any, y: Any, sample_weight: Any) -> tuple[Problem, Any, Any]:
     name = f"{type(model).__module__.partition('.')[0]}.{type(model).__name__}"
     if name not in LIBRARIES:
         known = [key for key, c in LIBRARIES.items() if c.intercept_key == "fit_intercept"]
@@ -95,4 +104,4 @@ def check_fitted(model: Any, X: Any, y: Any, sample_weight: Any = None, **option
     intercept = getattr(model, "intercept_", 0.0)
     if getattr(model, "fit_intercept", False) and not problem.loss.intercept:
         coef, intercept = np.append(intercept, coef), 0.0
-    return check(problem, coef, intercept, **options)
+    return problem, coef, intercept
