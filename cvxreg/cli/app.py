@@ -15,7 +15,7 @@ from typing import Any, NoReturn
 from .._version import __version__
 from ..errors import CvxregError, InputError
 from . import commands
-from .output import note
+from .output import note, stdout_reserved
 
 NO_ANSWER, BAD_INPUT = 1, 2
 #: As a shell reports SIGINT and SIGPIPE.
@@ -96,7 +96,8 @@ def _run(argv: Sequence[str]) -> int:
         args = parser.parse_args(argv)
     except SystemExit as stop:
         return int(stop.code or 0)
-    return args.run(args)
+    with stdout_reserved():
+        return args.run(args)
 
 
 def _fail(message: str, status: int) -> int:

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import csv
+import io
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from contextvars import ContextVar
 from typing import Any, TextIO
 
 from ..display import Table, printable
@@ -34,10 +37,27 @@ _PLAIN = {
     "∞": "inf",
 }
 
+_RESERVED: ContextVar[TextIO] = ContextVar("stdout")
+
+
+@contextmanager
+def stdout_reserved() -> Iterator[None]:
+    """Drop what others print, such as a solver's complaints, which would spoil JSON or CSV."""
+    token = _RESERVED.set(sys.stdout)
+    try:
+        with redirect_stdout(io.StringIO()):
+            yield
+    finally:
+        _RESERVED.reset(token)
+
+
+def stdout() -> TextIO:
+    return _RESERVED.get(sys.stdout)
+
 
 def say(text: object = "") -> None:
     """Write lines to standard output."""
-    _write(sys.stdout, str(text))
+    _write(stdout(), str(text))
 
 
 def note(text: str) -> None:
@@ -73,14 +93,14 @@ def print_table(header: Sequence[str] | None, rows: Iterable[Sequence[Any]]) -> 
     """Text is set flush left, and numbers on their decimal points. None is an empty cell."""
 
     def spelled(cells: Sequence[Any]) -> list[Any]:
-        return [_encodable(c, sys.stdout) if isinstance(c, str) else c for c in cells]
+        return [_encodable(c, stdout()) if isinstance(c, str) else c for c in cells]
 
     say(Table(header and spelled(header), list(map(spelled, rows))).text())
 
 
 def print_json(document: Any) -> None:
     """Strict JSON: floats round-trip, and infinities and NaN are "inf", "-inf" and "nan"."""
-    print(strict_json.dumps(document))
+    print(strict_json.dumps(document), file=stdout())
 
 
 def write_csv(stream: TextIO, rows: Iterable[Sequence[Any]]) -> None:

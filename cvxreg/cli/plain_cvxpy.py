@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
-import io
 import warnings
 from typing import NamedTuple
 
 import numpy as np
 
+from ..backends import QuietProblem
 from ..problem import Problem
 from ..solution import Solution
 from ..validation.yardstick import digits_of
@@ -47,15 +46,16 @@ def attempt(
     option = _TIME_LIMIT_OPTION.get(solver)
     limit = {option: min(SECONDS, seconds or SECONDS)} if option else {}
     try:
-        with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
-            literal = problem.to_cvxpy()
+        with warnings.catch_warnings(action="ignore"):
+            written = problem.to_cvxpy()
+            literal = QuietProblem(written.objective, written.constraints)
             literal.solve(solver=solver, **limit)
     except (KeyboardInterrupt, SystemExit):
         raise
     except BaseException:  # A panic in Clarabel is no Exception.
         return Attempt(None, solver, "solver error")
     found = {variable.name(): variable.value for variable in literal.variables()}
-    name = literal.solver_stats.solver_name
+    name = literal.solver_used
     if found["coef"] is None:
         return Attempt(None, name, literal.status)
     answer = np.append(found["coef"], found.get("intercept", 0.0))

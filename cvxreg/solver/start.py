@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import io
-import warnings
-from contextlib import nullcontext, redirect_stdout
 from typing import Any
 
 import cvxpy as cp
@@ -14,6 +11,7 @@ from scipy import linalg, sparse
 
 from ..arithmetic.deadline import seconds_left
 from ..arithmetic.rounding import Floats, ball_power_of_two
+from ..backends import QuietProblem
 from ..errors import InputError
 from ..program.atom import Rows
 from ..program.exponential import Exponential
@@ -44,14 +42,12 @@ def solver_name(solver: Any) -> str:
 
 def cvxpy_start(program: Program, solver: str) -> Estimate | None:
     """CVXPY's answer, whatever its status, or None if it gives none."""
-    with working_in(53) as field, warnings.catch_warnings():
-        warnings.simplefilter("ignore")
+    with working_in(53) as field, np.errstate(all="ignore"):
         scaled = Scaled(program, field, Estimate())
         try:
             instance = _Instance(scaled)
-            # Some solvers print complaints, which would spoil a command's JSON.
-            with nullcontext() if solver == DEFAULT_SOLVER else redirect_stdout(io.StringIO()):
-                instance.problem.solve(solver=solver, **_effort(solver))
+            problem = QuietProblem(instance.problem.objective, instance.problem.constraints)
+            problem.solve(solver=solver, **_effort(solver))
         except (KeyboardInterrupt, SystemExit):
             raise
         except BaseException:  # The numbers may span more than floats do, and Rust can panic.
@@ -61,9 +57,28 @@ def cvxpy_start(program: Program, solver: str) -> Estimate | None:
 
 def _effort(solver: str) -> dict[str, Any]:
     """Options that keep a solver within the time limit, and from toiling over a mere start."""
-    options: dict[str, Any] = {"max_iters": 2000} if solver == "SCS" else {}
-    if solver in _TIME_OPTIONS and np.isfinite(seconds_left()):
-        options[_TIME_OPTIONS[solver]] = max(seconds_left(), 1e-6)  # To SCS, 0 is no limit.
+    pivots = 20_000
+    caps: dict[str, dict[str, Any]] = {
+        "CLARABEL": {"max_iter": 100},
+        "SCS": {"max_iters": 2000},
+        # While it polishes, it loses a Ctrl-C. Some versions print, too.
+        "OSQP": {"max_iter": 4000, "polishing": False},
+        "HIGHS": {
+            "simplex_iteration_limit": pivots,
+            "qp_iteration_limit": pivots,
+            "ipm_iteration_limit": 100,
+        },
+        "SCIPY": {"scipy_options": {"method": "highs", "maxiter": pivots}},
+        # No count bounds all its branching and cutting. It can lose a Ctrl-C that it has caught.
+        "SCIP": {"limits/totalnodes": 1, "limits/time": 5.0, "misc/catchctrlc": False},
+    }
+    options, seconds = caps.get(solver, {}), max(seconds_left(), 1e-6)  # To SCS, 0 is no limit.
+    if solver == "SCIP":
+        options["limits/time"] = min(options["limits/time"], seconds)
+    elif solver == "SCIPY":
+        options["scipy_options"]["time_limit"] = seconds
+    elif solver in _TIME_OPTIONS and np.isfinite(seconds):
+        options[_TIME_OPTIONS[solver]] = seconds
     return options
 
 

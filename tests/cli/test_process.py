@@ -1,9 +1,11 @@
 """The command as a process: help, exit status, pipes and terminals."""
 
+import json
 import os
 import subprocess
 import sys
 
+import cvxpy
 import pytest
 
 import cvxreg
@@ -44,6 +46,22 @@ def test_ctrl_c_is_quiet(fit, orthogonal, monkeypatch):
 
     monkeypatch.setattr(building, "load", interrupt)
     assert fit(orthogonal) == (130, "", "")
+
+
+@pytest.mark.parametrize("command", ["fit", "compare"])
+def test_a_solver_that_prints_does_not_spoil_json(run, file, orthogonal, monkeypatch, command):
+    solve, solvers = cvxpy.Problem.solve, set()
+
+    def noisy(self, **options):
+        print("a complaint")
+        solvers.add(options["solver"])
+        return solve(self, **options)
+
+    monkeypatch.setattr(cvxpy.Problem, "solve", noisy)
+    for solver in cvxpy.installed_solvers():
+        flags = ["--target", "y", "--l1", 8, "--solver", solver, "--json"]
+        assert json.loads(run(command, file(orthogonal), *flags).out)
+        assert solver in solvers
 
 
 def test_a_closed_pipe_is_quiet(file, orthogonal):

@@ -6,12 +6,11 @@ for a logistic fit the probability of class 1. With --drop-missing, each row has
 
 from __future__ import annotations
 
-import sys
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from .. import options
-from ..output import print_json, write_csv
+from ..output import print_json, stdout, write_csv
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -34,5 +33,5 @@ def run(args: Namespace) -> int:
         return 0
     if not recipe.reader.drop_missing:
         del columns["row"]
-    write_csv(sys.stdout, [list(columns), *zip(*columns.values(), strict=True)])
+    write_csv(stdout(), [list(columns), *zip(*columns.values(), strict=True)])
     return 0
