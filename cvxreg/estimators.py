@@ -12,6 +12,7 @@ from scipy.special import expit, log_expit
 from .arithmetic.rounding import Floats
 from .errors import InputError
 from .extras import require
+from .lazy import is_dask, is_dask_table, loaded
 from .model.inputs import exact_array, flag, non_negative, raw_array, to_floats
 from .model.losses.base import Loss
 from .model.losses.logistic import LogisticLoss
@@ -106,6 +107,7 @@ class _ExactModel(BaseEstimator):
 
     def _margins(self, X: Any) -> Floats:
         check_is_fitted(self)
+        X = loaded(X, "X")
         with _as_input_errors():
             validate_data(self, X, reset=False, accept_sparse=_SPARSE)
         return to_floats(exact_array(X, "X")) @ self.coef_.ravel() + self.intercept_
@@ -131,8 +133,15 @@ class ExactRegressor(RegressorMixin, _ExactModel):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         self._start_fit()
-        with _as_input_errors():
-            validate_data(self, X, y, accept_sparse=_SPARSE, y_numeric=True)
+        if is_dask(X) and X.ndim == 2:
+            # scikit-learn would load it all. It gets the columns, and the loss checks the rest.
+            no_rows = X._meta if is_dask_table(X) else X
+            with _as_input_errors():
+                validate_data(self, no_rows, y, skip_check_array=True)
+        else:
+            X, y = loaded(X, "X"), loaded(y, "y")
+            with _as_input_errors():
+                validate_data(self, X, y, accept_sparse=_SPARSE, y_numeric=True)
         self._solve(SquaredLoss, X, y, sample_weight)
         self.coef_ = self.solution_.coef.copy()
         self.intercept_ = self.solution_.intercept
@@ -192,6 +201,7 @@ class ExactClassifier(ClassifierMixin, _ExactModel):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         self._start_fit()
+        X, y = loaded(X, "X"), loaded(y, "y")
         with _as_input_errors():
             _, labels = validate_data(self, X, y, accept_sparse=_SPARSE)
             check_classification_targets(labels)

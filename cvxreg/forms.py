@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from .errors import InputError
+from .lazy import loaded
 
 __all__ = ["hard_constraints", "norm_ball", "penalized"]
 
@@ -35,6 +36,7 @@ def penalized(X: Any, y: Any, lam: Any) -> cp.Problem:
 
 
 def _least_squares(X: Any, y: Any) -> tuple[cp.Variable, cp.Expression]:
+    X, y = loaded(X, "X"), loaded(y, "y")
     X, y = (
         a if sparse.issparse(a) or isinstance(a, cp.Expression) else np.asarray(a) for a in (X, y)
     )

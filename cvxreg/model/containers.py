@@ -8,6 +8,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence, Set
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from numbers import Number
 from typing import Any
 
@@ -16,6 +17,7 @@ from flint import fmpq
 from scipy import sparse
 
 from ..errors import InputError
+from ..lazy import is_dask, is_dask_table, is_lazy, loaded
 
 Index = tuple[int, ...]
 
@@ -67,6 +69,11 @@ def as_frame(value: Any) -> Frame | None:
     if isinstance(value, np.ndarray):
         fields = value.dtype.names
         return _by_label(value, fields) if fields and value.ndim == 1 else None
+    if is_dask(value):
+        if not _has(value, "columns", "iloc"):
+            return None
+        whole = cache(lambda: loaded(value, "the frame"))  # Only if a column is read, and once.
+        return Frame(list(value.columns), lambda j: whole().iloc[:, j])
     if _has(value, "columns", "iloc"):  # pandas
         return Frame(list(value.columns), lambda j: value.iloc[:, j])
     if _has(value, "columns", "to_series"):  # Polars
@@ -81,7 +88,7 @@ def as_frame(value: Any) -> Frame | None:
         labels = list(value.indexes.get(value.dims[1], ()))
         if labels and all(isinstance(label, str) for label in labels):
             return Frame(labels, lambda j: value.variable[:, j])
-    if hasattr(value, "__array__") and not _has(value, "collect"):
+    if hasattr(value, "__array__") and not _has(value, "collect") and not is_lazy(value):
         with suppress(AttributeError, LookupError, TypeError, ValueError):
             frame = _by_label(value, value.columns)
             if isinstance(frame.labels[0], str) and np.ndim(frame.column(0)) == 1:
@@ -105,6 +112,8 @@ def given_names(value: Any) -> tuple[str, ...] | None:
         return tuple(map(str, frame.labels))
     is_series = _has(value, "to_frame") or _has(value, "to_series")
     if is_series and isinstance(name := getattr(value, "name", None), str) and name:
+        if is_dask_table(value):
+            return (name,)
         return (name,) if len(value.shape) == 1 == raw_array(value[:1], name).ndim else None
     return getattr(value, "names", None) if isinstance(value, np.ndarray) else None
 
@@ -150,8 +159,8 @@ def _entries(value: Any, name: str, index: Index) -> Any:
         is_mixed = len({column.dtype for column in columns}) > 1
         return np.column_stack(list(map(_objects, columns)) if is_mixed else columns)
     try:
-        opened = _opened(value)
-    except MemoryError:
+        opened = _opened(loaded(value, place(name, index)))  # Dask's own conversion drops masks.
+    except (MemoryError, Warning):
         raise
     except Exception as error:  # Each library has its own kinds.
         where, kind = place(name, index), type(value).__name__
@@ -174,8 +183,6 @@ def _opened(value: Any) -> Any:
     """A container as an array, with its mask, or as a list. None for anything else."""
     if isinstance(value, np.ndarray):
         return value
-    if _has(value, "__dask_graph__", "compute"):
-        value = value.compute()  # Its own conversion drops masks.
     kind = str(getattr(value, "dtype", getattr(value, "type", "")))
     if _has(value, "to_pylist", "null_count") and (
         value.null_count or not re.fullmatch(r"u?int\d+|float|double|bool", kind)

@@ -12,13 +12,11 @@ from flint import fmpq, fmpq_mat
 
 from ..arithmetic.rounding import power_of_two
 from ..errors import InputError
+from ..lazy import is_dask as is_dask
+from .blocks import aligned_blocks, joined
 from .data import Data
 from .frozen import Frozen
 from .inputs import exact_array, exact_matrix, given_names, one_per_row
-
-
-def is_dask(value: Any) -> bool:
-    return hasattr(value, "to_delayed") and hasattr(value, "chunks")
 
 
 class Summary(Frozen):
@@ -26,12 +24,15 @@ class Summary(Frozen):
 
     Its size does not grow with the rows. Summaries of blocks of rows add up, with `+` or `sum`,
     to the summary of them all, and since nothing is rounded the order does not matter. Pass one
-    to `SquaredLoss` in place of X and y. X, y and `sample_weight` may be Dask arrays.
+    to `SquaredLoss` in place of X and y. X, y and `sample_weight` may be Dask arrays or frames.
     """
+
+    names: tuple[str, ...] | None
 
     def __init__(self, X: Any, y: Any, *, sample_weight: Any = None) -> None:
         if any(map(is_dask, (X, y, sample_weight))):
-            self.__setstate__(_summarize_with_dask(X, y, sample_weight).__getstate__())
+            total = _summarize_with_dask(X, y, sample_weight)
+            self.__setstate__(total.__getstate__() | {"names": total.names or given_names(X)})
             return
         matrix = exact_matrix(X, "X")
         target = one_per_row(exact_array(y, "y"), "y", matrix.shape[0])
@@ -103,7 +104,7 @@ class Summary(Frozen):
 
 
 def _summarize_block(where: str, X: Any, y: Any, sample_weight: Any = None) -> Summary | None:
-    if getattr(X, "shape", (1,))[:1] == (0,) == np.shape(y)[:1]:
+    if not is_dask(X) and getattr(X, "shape", (1,))[:1] == (0,) == np.shape(y)[:1]:
         return None
     try:
         return Summary(X, y, sample_weight=sample_weight)
@@ -116,30 +117,22 @@ def _merge(*summaries: Summary | None) -> Summary | None:
     return sum(present[1:], present[0]) if present else None
 
 
+def _summarize_pieces(start: int, pieces: dict[str, list[Any]]) -> Summary:
+    try:
+        return Summary(**{name: joined(each, name) for name, each in pieces.items()})
+    except InputError as error:
+        raise InputError(f"in the block that starts at row {start}: {error}") from None
+
+
 def _summarize_with_dask(X: Any, y: Any, sample_weight: Any) -> Summary:
     import dask
-    import dask.array as da
 
+    if y is None:
+        raise InputError("y is missing")
     given = {"X": X, "y": y} | ({} if sample_weight is None else {"sample_weight": sample_weight})
-    arrays = {}
-    for name, value in given.items():
-        array = value if is_dask(value) else da.from_array(exact_array(value, name), chunks=-1)
-        if array.ndim not in (1, 2):
-            raise InputError(f"{name} must be a matrix or one column, but has shape {array.shape}")
-        arrays[name] = array.copy().compute_chunk_sizes() if np.isnan(array.size) else array
-        if len(arrays[name]) != len(arrays["X"]):
-            raise InputError(f"{name} has {len(array)} entries, but X has {len(arrays['X'])} rows")
-
-    heights = next(arrays[name].chunks[0] for name, value in given.items() if is_dask(value))
-    blocks = [
-        array.rechunk((heights, -1)[: array.ndim]).to_delayed().ravel() for array in arrays.values()
-    ]
-    parts = [
-        dask.delayed(_summarize_block)(f"the block that starts at row {start}", *block)
-        for start, *block in zip(np.cumsum([0, *heights[:-1]]), *blocks, strict=True)
-    ]
+    parts = [dask.delayed(_summarize_pieces)(*block) for block in aligned_blocks(given)]
+    if not parts:
+        raise InputError("X has no rows")
     while len(parts) > 1:
         parts = [dask.delayed(_merge)(*parts[k : k + 8]) for k in range(0, len(parts), 8)]
-    if (total := parts[0].compute()) is None:
-        raise InputError("X has no rows")
-    return total
+    return parts[0].compute()

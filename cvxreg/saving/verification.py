@@ -12,8 +12,9 @@ from ..arithmetic.real import Number, Undecided, sign
 from ..arithmetic.rounding import ZERO, rational
 from ..display import Displayed, Table, counted
 from ..errors import InfeasibleError, InputError, NoMinimizerError, NotCertifiedError
+from ..lazy import is_dask, is_dask_table, loaded
 from ..model.losses.base import Loss
-from ..model.summary import Summary, is_dask
+from ..model.summary import Summary
 from ..model.terms import Objective
 from ..problem import Problem
 from ..solution import Solution
@@ -90,8 +91,14 @@ def verify(
     if is_whole == (y is not None) or (is_whole and sample_weight is not None):
         raise InputError("verify takes either X and y, or a loss or a Summary alone")
     lacks_rows = isinstance(X, Summary) or (isinstance(X, Loss) and not X.has_rows)
-    if fitted.has_rows and (lacks_rows or any(map(is_dask, (X, y, sample_weight)))):
-        raise InputError("the saved hash is of the rows, so verify needs them in memory")
+    if fitted.has_rows:
+        given = {"X": X, "y": y, "sample_weight": sample_weight}
+        if lacks_rows or any(is_dask(each) and not is_dask_table(each) for each in given.values()):
+            raise InputError(
+                "the saved hash is of the rows, so verify needs them in memory; for Dask data, "
+                "call .compute()"
+            )
+        X, y, sample_weight = (loaded(each, name) for name, each in given.items())
     try:
         loss = _rebuilt(fitted, X, y, sample_weight)
         change = _change_in_data(fitted, loss)
@@ -110,6 +117,9 @@ def _rebuilt(fitted: Description, X: Any, y: Any, sample_weight: Any) -> Loss:
         given, spots = X.arguments(), positions(X.names, fitted.names)
         X = given["X"][:, spots] if spots and X.has_rows else given["X"]
         y, sample_weight = given.get("y"), given.get("sample_weight")
+    elif is_dask_table(X) and X.ndim == 2:
+        spots = positions(tuple(map(str, X.columns)), fitted.names)
+        X = X if spots is None else X.iloc[:, spots]
     elif not (isinstance(X, Summary) or is_dask(X)):
         X = matched(X, fitted.names)
     if not (fitted.has_rows or isinstance(X, Summary)):

@@ -13,6 +13,7 @@ from ..arithmetic.real import closest
 from ..arithmetic.rounding import Floats, nearest_float
 from ..display import Displayed, Table, counted
 from ..errors import InputError
+from ..lazy import loaded
 from ..model.constraints import Constraint
 from ..model.frozen import Frozen, read_only
 from ..model.losses.base import Loss
@@ -188,6 +189,7 @@ def _held_out(loss: Loss, given: Any) -> Loss:
     classes: dict[str, Any] = {} if loss.classes is None else {"classes": loss.classes}
     try:
         if isinstance(given, tuple | list) and len(given) == 2:
+            given = [loaded(each, "held_out") for each in given]
             other = (type(loss) if loss.has_rows else SquaredLoss)(*given, **classes)
         elif isinstance(given, Loss) and given.kind == loss.kind and given.has_rows:
             other = given.replace(**classes) if classes else given

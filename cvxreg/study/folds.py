@@ -9,6 +9,7 @@ import numpy as np
 
 from ..arithmetic.rounding import Integers
 from ..errors import InputError
+from ..lazy import loaded
 from ..model.inputs import is_whole
 from ..model.losses.base import Loss
 
@@ -19,13 +20,16 @@ Fold = tuple[Integers, Integers]
 def make_folds(loss: Loss, folds: Any, seed: Any) -> list[Fold]:
     """From a number of folds, a label for each row, (train, test) pairs, or a splitter."""
     if not loss.has_rows:
-        raise InputError("this loss holds only a summary of its rows; give held_out, not folds")
+        raise InputError(
+            "this loss holds only a summary of its rows; give held_out, not folds. If it was made "
+            "from Dask data that fits in memory, call .compute() on that first"
+        )
     weights = loss.sample_weight
     counts = np.ones(loss.n_rows, dtype=bool) if weights is None else weights > 0
     if is_whole(folds):
         pairs = _by_label(_dealt(loss, counts, int(folds), seed).tolist(), skip=-1)
     else:
-        pairs = _given(loss, folds)
+        pairs = _given(loss, loaded(folds, "folds"))
     for k, (train, test) in enumerate(pairs):
         for rows, purpose in ((train, "fit"), (test, "validate on")):
             if not counts[rows].any():
@@ -97,6 +101,7 @@ def _given(loss: Loss, folds: Any) -> list[Fold]:
 
 
 def _rows(given: Any, count: int, where: str) -> Integers:
+    given = loaded(given, where)
     try:
         rows = np.asarray(given)
     except ValueError:

@@ -140,6 +140,7 @@ VECTORS = {
 
 
 @pytest.mark.parametrize("vector", VECTORS.values(), ids=VECTORS)
+@pytest.mark.filterwarnings("ignore:.*Dask data")
 def test_x_y_weights_and_labels_in_any_vector(vector):
     a = COLUMNS["a"]
     solution = cr.Problem(cr.SquaredLoss(vector(a), vector(a), sample_weight=vector(a))).solve()
@@ -216,6 +217,7 @@ REFUSED = [
 
 
 @pytest.mark.parametrize(("value", "message"), REFUSED, ids=[message for _, message in REFUSED])
+@pytest.mark.filterwarnings("ignore:.*Dask data")
 def test_what_cannot_be_read_exactly_is_refused(value, message):
     with pytest.raises(cr.InputError, match=re.escape(message)):
         exact_array(value, "X")

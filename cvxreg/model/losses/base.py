@@ -77,7 +77,10 @@ class Loss(Frozen, ABC):
     @property
     def _given(self) -> Data:
         if not isinstance(self.source, Data):
-            raise InputError("this needs the rows of the data, and the loss holds only a Summary")
+            raise InputError(
+                "this needs the rows of the data, and the loss holds only a Summary; for Dask "
+                "data that fits in memory, call .compute() first"
+            )
         return self.source
 
     @cached_property

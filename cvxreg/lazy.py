@@ -1,0 +1,44 @@
+"""Recognize Dask data without importing Dask, and never load it whole without a word."""
+
+from __future__ import annotations
+
+import inspect
+import warnings
+from typing import Any
+
+
+def is_lazy(value: Any) -> bool:
+    """Whether reading it would start a Dask computation. xarray has the method either way."""
+    # On the type, since a frame offers its columns as attributes.
+    has_methods = all(hasattr(type(value), name) for name in ("__dask_graph__", "compute"))
+    return has_methods and (is_dask(value) or value.__dask_graph__() is not None)
+
+
+def is_dask(value: Any) -> bool:
+    """Whether this is a Dask array, DataFrame or Series, which can be read a block at a time."""
+    return hasattr(type(value), "to_delayed") and hasattr(type(value), "ndim")
+
+
+def is_dask_table(value: Any) -> bool:
+    """Whether this is a Dask DataFrame or Series."""
+    return is_dask(value) and not hasattr(type(value), "chunks")
+
+
+def loaded(value: Any, name: str) -> Any:
+    """Dask data in memory, with a warning. Anything else as it is."""
+    if not is_lazy(value):
+        return value
+    warnings.warn(
+        f"{name} is Dask data, and is being loaded whole into memory. If it fits, call its "
+        ".compute() yourself. Only SquaredLoss, Summary and ExactRegressor.fit work in blocks, "
+        "on a plain Dask array or frame",
+        stacklevel=_level_of_the_user(),
+    )
+    return value.compute()
+
+
+def _level_of_the_user() -> int:
+    frame, level = inspect.currentframe(), 0
+    while frame is not None and frame.f_globals.get("__name__", "").split(".")[0] == __package__:
+        frame, level = frame.f_back, level + 1
+    return level
