@@ -16,8 +16,17 @@ if TYPE_CHECKING:
     from .direct import solve
     from .model.constraints import Bounds, Linear, Zero
     from .model.features import polynomial_features
+    from .model.losses.binomial import BinomialLoss
+    from .model.losses.gamma import GammaLoss
+    from .model.losses.hinge import HingeLoss
+    from .model.losses.huber import HuberLoss
     from .model.losses.logistic import LogisticLoss
+    from .model.losses.multinomial import MultinomialLoss
+    from .model.losses.poisson import PoissonLoss
+    from .model.losses.quantile import QuantileLoss
     from .model.losses.squared import SquaredLoss
+    from .model.losses.tweedie import TweedieLoss
+    from .model.regularizers.group_norm import GroupNorm
     from .model.regularizers.l0 import L0
     from .model.regularizers.l1 import L1
     from .model.regularizers.l2 import L2
@@ -32,16 +41,25 @@ if TYPE_CHECKING:
 
 # Imported on first use, so that `cvxreg --help` does not wait for CVXPY.
 _MODULE_OF = {
+    "BinomialLoss": "model.losses.binomial",
     "Bounds": "model.constraints",
+    "GammaLoss": "model.losses.gamma",
+    "GroupNorm": "model.regularizers.group_norm",
+    "HingeLoss": "model.losses.hinge",
+    "HuberLoss": "model.losses.huber",
     "L0": "model.regularizers.l0",
     "L1": "model.regularizers.l1",
     "L2": "model.regularizers.l2",
     "Linear": "model.constraints",
     "LogisticLoss": "model.losses.logistic",
+    "MultinomialLoss": "model.losses.multinomial",
+    "PoissonLoss": "model.losses.poisson",
     "Problem": "problem",
+    "QuantileLoss": "model.losses.quantile",
     "Solution": "solution",
     "SquaredLoss": "model.losses.squared",
     "Summary": "model.summary",
+    "TweedieLoss": "model.losses.tweedie",
     "Zero": "model.constraints",
     "assert_optimal": "validation",
     "check": "validation",
@@ -58,18 +76,27 @@ __all__ = [
     "L0",
     "L1",
     "L2",
+    "BinomialLoss",
     "Bounds",
     "CvxregError",
+    "GammaLoss",
+    "GroupNorm",
+    "HingeLoss",
+    "HuberLoss",
     "InfeasibleError",
     "InputError",
     "Linear",
     "LogisticLoss",
+    "MultinomialLoss",
     "NoMinimizerError",
     "NotCertifiedError",
+    "PoissonLoss",
     "Problem",
+    "QuantileLoss",
     "Solution",
     "SquaredLoss",
     "Summary",
+    "TweedieLoss",
     "Zero",
     "__version__",
     "assert_optimal",

@@ -25,10 +25,10 @@ class Problem(Formulation):
         variables = loss.new_variables(is_literal=True)
         if self.is_convex:
             return self._written(variables, loss.expression(variables))[0]
-        limits = big_m(subset_fits(self), *self.l0_terms)
-        for j in np.flatnonzero(np.isinf(limits))[:1]:
+        limits, counted = big_m(subset_fits(self), *self.l0_terms), self.l0_columns
+        for k in np.flatnonzero(np.isinf(limits))[:1]:
             raise InputError(
-                f"the mixed-integer form needs a bound on |θ[{loss.names[j]}]|, and none "
+                f"the mixed-integer form needs a bound on |θ[{loss.names[counted[k]]}]|, and none "
                 "follows from this problem; add Bounds, an L2 penalty or an L2 budget. "
                 "solve() needs no such bound"
             )
@@ -36,8 +36,12 @@ class Problem(Formulation):
         problem, _ = self._written(
             variables._replace(selected=selected), loss.expression(variables)
         )
-        only_selected = cp.abs(variables.coef) <= cp.multiply(limits, selected)
-        return cp.Problem(problem.objective, [*problem.constraints, only_selected])
+        only_selected = [
+            cp.abs(row.coef[counted]) <= cp.multiply(limits, selected[counted])
+            for row in variables.rows
+            if counted
+        ]
+        return cp.Problem(problem.objective, [*problem.constraints, *only_selected])
 
     def solve(self, *, solver: str | None = None, time_limit: float | None = None) -> Solution:
         """Start from CVXPY, refine, and prove.

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-import numpy as np
 from flint import fmpq
 
 from .answer import float_at_least
 from .display import listing
 from .errors import InfeasibleError, NoMinimizerError, NotCertifiedError
 from .model.constraints import Budget, Constraint, between_text
-from .model.formulation import Formulation
+from .model.formulation import OF_THE_LOSS, Formulation
 from .model.inputs import show
 from .model.losses.base import Loss
 from .program.function import places_of
@@ -25,7 +24,7 @@ def infeasible(found: Contradiction, problem: Formulation) -> InfeasibleError:
     parts: dict[int, list[str]] = {}
     least = None
     for i in found.conditions + ([] if found.budget is None else [found.budget]):
-        if (owner := reading.owners[i]) is not None:
+        if (owner := reading.owners[i]) is not None and places[owner.constraint] != OF_THE_LOSS:
             place = places[owner.constraint]
             constraint, expression = (
                 problem.constraints[place],
@@ -37,7 +36,7 @@ def infeasible(found: Contradiction, problem: Formulation) -> InfeasibleError:
     for j, side in found.limits:
         limits = (reading.program.lower[j], None) if side < 0 else (None, reading.program.upper[j])
         place = places[reading.limit_owners[j, side].constraint]
-        parts.setdefault(place, []).append(between_text(f"θ[{names[j]}]", *limits))
+        parts.setdefault(place, []).append(between_text(f"θ[{names[j % len(names)]}]", *limits))
 
     clashing = tuple(problem.constraints[place] for place in sorted(parts))
     texts = [
@@ -54,7 +53,7 @@ def no_minimizer(direction: Sequence[fmpq], loss: Loss) -> NoMinimizerError:
     used = [j for j, step in enumerate(direction) if step]
     term = loss.term.on(places_of(used))
     rates, _ = term.atom.rates([direction[used[k]] for k in term.variables])
-    columns = listing([loss.names[j] for j in used if j < loss.n_columns])
+    columns = listing([loss.names[j] for j in loss.columns_moved(direction)])
     cause = loss.why_no_minimizer(columns, sum(map(bool, rates)), len(rates))
     return NoMinimizerError(f"there is no minimizer: {cause}")
 
@@ -62,8 +61,7 @@ def no_minimizer(direction: Sequence[fmpq], loss: Loss) -> NoMinimizerError:
 def unproved(stop: Unproved, loss: Loss) -> NotCertifiedError:
     if stop.point is None:
         return NotCertifiedError(str(stop))
-    intercept = float(stop.point[loss.n_columns]) if loss.intercept else 0.0
-    return NotCertifiedError(str(stop), stop.point[: loss.n_columns], intercept)
+    return NotCertifiedError(str(stop), *loss.layout.split(stop.point))
 
 
 def too_few_columns(least: int, problem: Formulation) -> InfeasibleError:
@@ -83,16 +81,12 @@ def too_few_columns(least: int, problem: Formulation) -> InfeasibleError:
 def unfinished(stop: Unfinished, loss: Loss) -> NotCertifiedError:
     if stop.best is None:
         return NotCertifiedError(f"no answer is proved: {stop} before a subset was found")
-    point = np.zeros(loss.n_columns + 1)
-    for j, value in stop.best.floats().items():
-        point[j] = value
-    support = stop.best.support
+    values, support = stop.best.floats(), stop.best.support
     return NotCertifiedError(
         f"no answer is proved: {stop}. The best subset so far is "
         f"{{{', '.join(loss.names[j] for j in support)}}}, and the gap to the true minimum is at "
         f"most {stop.gap:.3g}",
-        point[:-1],
-        float(point[-1]),
+        *loss.layout.split([values.get(j, 0.0) for j in range(loss.layout.size)]),
         support,
         stop.gap,
     )

@@ -6,14 +6,14 @@ import copy
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
 from .arithmetic.rounding import Floats
 from .display import Displayed, Table, number, proof_facts
 from .errors import InputError
 from .model.formulation import Formulation
 from .model.frozen import Frozen, read_only
-from .model.inputs import to_floats
+from .model.inputs import exact_offset, to_floats
+from .model.kinds import LOSSES
 from .saving import document
 from .saving.description import Description
 from .saving.matching import matched
@@ -25,8 +25,8 @@ class Solution(Displayed, Frozen):
     """The minimizer of a `Problem`. Only a proof makes one.
 
     Attributes:
-        coef: θ, in the units of X.
-        intercept: b, or 0.0 if the problem has none.
+        coef: θ, in the units of X. With several classes or targets, it has a row for each.
+        intercept: b, or 0.0 if the problem has none. With several rows in `coef`, one for each.
         objective: The minimum: the loss plus the penalties.
         status: "exact" if every coefficient, the intercept and `lam` are proved to be the floats
             nearest the true values. "bounded" if only `error_bound` is proved; `reason` says why.
@@ -35,16 +35,16 @@ class Solution(Displayed, Frozen):
             the one whose `coef` has least norm.
         lam: The least multiplier of the problem's convex budget, or None unless it has just one.
         multipliers: One entry for each constraint, positive where an upper limit binds and
-            negative where a lower one does.
+            negative where a lower one does. An array has rows if `coef` has.
         names: The names of the columns.
-        classes: The two labels, class 0 first; None for a regression.
+        classes: The labels, class 0 first; None for a regression.
     """
 
     def __init__(
         self,
         *,
         coef: Floats,
-        intercept: float,
+        intercept: Any,
         objective: float,
         status: str,
         error_bound: float,
@@ -77,29 +77,32 @@ class Solution(Displayed, Frozen):
         """What was saved with a loaded solution to say how its columns are made, or None."""
         return copy.deepcopy(self._recipe)
 
-    def predict(self, X: Any) -> Any:
-        """Xθ + b; or for a classification the labels, with class 1 where p ≥ 0.5.
+    def predict(self, X: Any, *, offset: Any = None) -> Any:
+        """The margins m = Xθ + b + offset; the mean, where the loss has a link; or the labels.
 
+        Of two classes it is class 1 where m ≥ 0, and of more the first with the greatest margin.
         A data frame's columns are matched by name, and others in it are ignored. A vector is one
-        row, unless the fit has one column.
+        row, unless the fit has one column. `offset` is needed if the fit had one.
         """
-        margins = self._margins(X)
+        predicted = LOSSES[self.description.loss].predicted(self._margins(X, offset))
         if self.classes is None:
-            return margins
+            return predicted
         labels = np.array(self.classes)
         if labels.tolist() != list(self.classes):  # NumPy made 0 and "a" into text.
             labels = np.array(self.classes, dtype=object)
-        return labels[(margins >= 0).astype(int)]
+        return labels[predicted]
 
-    def predict_proba(self, X: Any) -> Floats:
-        """The probabilities of the two `classes`, in two columns."""
-        if self.classes is None:
-            raise InputError("predict_proba needs a logistic fit; use predict")
-        margins = self._margins(X)
-        return np.column_stack([expit(-margins), expit(margins)])
+    def predict_proba(self, X: Any, *, offset: Any = None) -> Floats:
+        """For a logistic or multinomial fit: a column of probabilities for each of `classes`."""
+        return LOSSES[self.description.loss].probabilities(self._margins(X, offset))
 
-    def _margins(self, X: Any) -> Floats:
-        return to_floats(matched(X, self.names)) @ self.coef + self.intercept
+    def _margins(self, X: Any, offset: Any = None) -> Floats:
+        margins = to_floats(matched(X, self.names)) @ self.coef.T + self.intercept
+        if offset is not None:
+            return margins + to_floats(exact_offset(offset, margins.shape))
+        if self.description.has_offset:
+            raise InputError("offset is missing: the fit had one, so each row of X needs its own")
+        return margins
 
     def save(self, file: document.File, recipe: Any = None) -> None:
         """Write the solution, its problem and a hash of the data as JSON, in one atomic step.
@@ -120,18 +123,22 @@ class Solution(Displayed, Frozen):
             )
         return Solution(**arguments)
 
-    def _entries(self, like: Solution | None = None) -> list[tuple[str, float]]:
-        intercept = [("(intercept)", self.intercept)] if self.description.intercept else []
-        return [*intercept, *zip(self.names, self.coef.tolist(), strict=True)]
+    def _entries(self, like: Solution | None = None) -> list[tuple[Any, ...]]:
+        """Each column's name, and its coefficient in each row of `coef`."""
+        intercept = [("(intercept)", *np.ravel(self.intercept).tolist())]
+        columns = zip(self.names, *np.atleast_2d(self.coef).tolist(), strict=True)
+        return [*intercept * self.description.intercept, *columns]
 
     def _blocks(self) -> list[str | Table]:
+        rows = self.description.row_names
+        two = None if rows else self.classes  # Where each class has a row, the table names them.
         facts = {
             "objective": number(self.objective),
             "lam": None if self.lam is None else number(self.lam),
-            "classes": self.classes and "{} is 0, {} is 1".format(*self.classes),
+            "classes": None if two is None else "{} is 0, {} is 1".format(*two),
         }
         return [
             "Solution of\n" + self.description.formula,
-            Table(["column", "coef"], self._entries(), _MOST_ROWS),
+            Table(["column", *(rows or ["coef"])], self._entries(), _MOST_ROWS),
             proof_facts(self, "coefficient", **facts),
         ]

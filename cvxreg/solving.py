@@ -8,13 +8,14 @@ from typing import Any
 
 from . import refusals
 from .answer import Answer, dual_values, solving, why_bounded
-from .arithmetic.deadline import OutOfTime
+from .arithmetic.deadline import OutOfTime, check_time
 from .arithmetic.real import Undecided, closest
 from .arithmetic.rounding import ZERO
 from .errors import NotCertifiedError
 from .model.constraints import Budget
-from .model.formulation import Formulation
+from .model.formulation import OF_THE_LOSS, Formulation
 from .program.function import Function
+from .program.program import Program
 from .proof.certify import Proved
 from .proof.feasibility import Contradiction
 from .proof.ladder import Prover
@@ -37,25 +38,26 @@ def solve_exactly(
 ) -> Answer:
     """`Problem.solve`, keeping the exact numbers.
 
-    `near` holds coefficients and then an intercept. It replaces the start, so no solver is called.
+    `near` is a point in the loss's `layout`. It replaces the start, so no solver is called.
     """
     name, reading, loss = solver_name(solver), problem.reading, problem.loss
-    program, count = reading.program, loss.n_columns
+    program, layout = reading.program, loss.layout
     budgets = [
         reading.condition_of(k)
         for k, place in enumerate(problem.places)
-        if isinstance(problem.constraints[place], Budget)
+        if place != OF_THE_LOSS and isinstance(problem.constraints[place], Budget)
     ]
     with solving(time_limit):
         verdicts: list[bool | None] = []
         surcharge, left_out = ZERO, set[int]()
         if not problem.is_convex:
             best = _search(problem)
-            left_out, verdicts = set(range(count)) - set(best.fit.support), [best.alone]
+            dropped = set(problem.l0_columns) - set(best.fit.support)
+            left_out, verdicts = {k for j in dropped for k in layout.places(j)}, [best.alone]
             program = program.holding(dict.fromkeys(left_out, ZERO))
             surcharge = problem.l0_terms[0] * len(best.fit.support)
         try:
-            start = None if near is None else near[: count + loss.intercept]
+            start = None if near is None else near[: layout.size]
             proved = prove(program, name, start, budgets, greatest_multipliers)
         except Contradiction as found:
             raise refusals.infeasible(found, problem) from None
@@ -66,13 +68,14 @@ def solve_exactly(
 
         objective = proved.value + surcharge
         verdicts.append(proved.unique)
+        coef, intercept = layout.split(proved.floats)
         solution = Solution(
-            coef=proved.floats[:count].copy(),
-            intercept=float(proved.floats[count]) if loss.intercept else 0.0,
+            coef=coef,
+            intercept=intercept,
             objective=closest(objective),
             status=proved.status,
             error_bound=proved.error_bound,
-            reason=why_bounded(proved, [*loss.names, "the intercept", "lam"]),
+            reason=why_bounded(proved, [*layout.labels, "lam"]),
             unique=False if False in verdicts else None if None in verdicts else True,
             lam=proved.lam,
             multipliers=_multipliers(problem, proved, left_out),
@@ -84,15 +87,26 @@ def solve_exactly(
 def _multipliers(problem: Formulation, proved: Proved, left_out: set[int]) -> tuple[Any, ...]:
     duals = list(zip(problem.places, dual_values(problem.reading, proved, left_out), strict=True))
     return tuple(
-        constraint.multipliers([dual for place, dual in duals if place == k], problem.loss.names)
+        constraint.multipliers([dual for place, dual in duals if place == k], problem.loss)
         if proved.duals is not None or isinstance(constraint, Budget)
         else None
         for k, constraint in enumerate(problem.constraints)
     )
 
 
-def subset_fits(problem: Formulation) -> SubsetFits:
-    return SubsetFits(problem.program, problem.loss.n_columns, Prover(Newton()).solve)
+def subset_fits(problem: Formulation, columns: Sequence[int] | None = None) -> SubsetFits:
+    """For subsets of these columns; by default, of those that the problem's L0 counts."""
+    counted = problem.l0_columns if columns is None else columns
+    places = {j: problem.loss.layout.places(j) for j in counted}
+    return SubsetFits(problem.program, places, Prover(Newton()).solve, _prove_fit)
+
+
+def _prove_fit(program: Program) -> Proved:
+    try:
+        return prove(program, solver_name(None))
+    except Unproved:
+        check_time()
+        raise Undecided from None
 
 
 def _search(problem: Formulation) -> Best:
@@ -105,7 +119,7 @@ def _search(problem: Formulation) -> Best:
         raise _why_no_subset(problem, fits, most)
     if best.fit.unattained is not None:
         steps = dict(
-            zip([*best.fit.subset, *fits.uncounted], best.fit.unattained.direction, strict=False)
+            zip(fits.variables(best.fit.subset), best.fit.unattained.direction, strict=False)
         )
         raise refusals.no_minimizer(
             [steps.get(j, ZERO) for j in range(fits.program.size)], problem.loss
@@ -116,7 +130,7 @@ def _search(problem: Formulation) -> Best:
 def _why_no_subset(problem: Formulation, fits: SubsetFits, most: int) -> Exception:
     try:
         Prover(Newton()).solve(replace(problem.program, cost=Function()))
-        sizes = range(most + 1, fits.count + 1)
+        sizes = range(most + 1, len(fits.columns) + 1)
         least = next(k for k in sizes if best_subset(fits, ZERO, k) is not None)
     except Contradiction as found:
         return refusals.infeasible(found, problem)

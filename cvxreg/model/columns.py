@@ -1,7 +1,7 @@
 """Refer to columns by position or by name."""
 
 import difflib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,15 @@ def as_column(value: Any, where: str) -> Column:
     if is_whole(value):
         return int(value)
     raise InputError(f"{where} has {value!r}, which is neither a column's position nor its name")
+
+
+def as_columns(values: Any, where: str) -> tuple[Column, ...]:
+    """From one column or several."""
+    if isinstance(values, np.ndarray):
+        values = values.tolist()
+    if isinstance(values, str) or not isinstance(values, Iterable):
+        values = [values]
+    return tuple(as_column(value, where) for value in values)
 
 
 def position(column: Column, names: Sequence[str], where: str) -> int:

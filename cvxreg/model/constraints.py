@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import cvxpy as cp
@@ -16,7 +16,7 @@ from ..arithmetic.matrix import ExactMatrix
 from ..arithmetic.rounding import ZERO, Floats
 from ..arithmetic.vectors import vector
 from ..errors import InputError
-from .columns import PerColumn, as_column, as_mapping, position
+from .columns import PerColumn, as_columns, as_mapping, position
 from .containers import as_frame
 from .frozen import Frozen
 from .inputs import exact_array, non_negative, plain, raw_array, show
@@ -44,7 +44,7 @@ class Constraint(Frozen, ABC):
         """Constructor arguments that give this constraint again, exactly."""
 
     @abstractmethod
-    def multipliers(self, duals: list[Floats], names: Sequence[str]) -> Any:
+    def multipliers(self, duals: list[Floats], loss: Columns) -> Any:
         """From the dual values of its `expressions`: positive where an upper limit binds."""
 
     @property
@@ -73,7 +73,7 @@ class Budget(Constraint):
     def expressions(self, variables: Variables, loss: Columns) -> list[cp.Constraint]:
         return [self.regularizer.expression(variables, loss) <= variables.number(self.exact_C)]
 
-    def multipliers(self, duals: list[Floats], names: Sequence[str]) -> float | None:
+    def multipliers(self, duals: list[Floats], loss: Columns) -> float | None:
         return float(duals[0][0]) if duals and not np.isnan(duals[0][0]) else None
 
     @property
@@ -93,25 +93,39 @@ class Budget(Constraint):
         return f"{self.regularizer!r} <= {show(self.exact_C)}"
 
 
-class Zero(Constraint):
+class _OnEachRow(Constraint):
+    """A constraint on a vector θ. With several rows in `coef` it holds for each."""
+
+    @abstractmethod
+    def _of_row(self, variables: Variables, loss: Columns) -> list[cp.Constraint]: ...
+
+    @abstractmethod
+    def _row_multipliers(self, duals: list[Floats], names: Sequence[str]) -> Floats: ...
+
+    def expressions(self, variables: Variables, loss: Columns) -> list[cp.Constraint]:
+        return [each for row in variables.rows for each in self._of_row(row, loss)]
+
+    def multipliers(self, duals: list[Floats], loss: Columns) -> Floats:
+        count = len(duals) // loss.layout.n_rows
+        rows = (duals[k * count : (k + 1) * count] for k in range(loss.layout.n_rows))
+        return loss.layout.stacked(self._row_multipliers(row, loss.names) for row in rows)
+
+
+class Zero(_OnEachRow):
     """θⱼ = 0 for each of the columns, given by position or name."""
 
     kind = "zero"
 
     def __init__(self, columns: Any) -> None:
-        if isinstance(columns, np.ndarray):
-            columns = columns.tolist()
-        if isinstance(columns, str) or not isinstance(columns, Iterable):
-            columns = [columns]
-        self.columns = tuple(as_column(column, "Zero's columns") for column in columns)
+        self.columns = as_columns(columns, "Zero's columns")
 
     def positions(self, names: Sequence[str]) -> list[int]:
         return [position(column, names, "Zero's columns") for column in self.columns]
 
-    def expressions(self, variables: Variables, loss: Columns) -> list[cp.Constraint]:
+    def _of_row(self, variables: Variables, loss: Columns) -> list[cp.Constraint]:
         return [variables.coef[self.positions(loss.names)] == 0] if self.columns else []
 
-    def multipliers(self, duals: list[Floats], names: Sequence[str]) -> Floats:
+    def _row_multipliers(self, duals: list[Floats], names: Sequence[str]) -> Floats:
         spots = np.array(self.positions(names), dtype=int)
         return np.bincount(spots, duals[0], len(names))[spots] if duals else np.zeros(0)
 
@@ -126,7 +140,7 @@ class Zero(Constraint):
         return {"columns": list(self.columns)}
 
 
-class _Between(Constraint):
+class _Between(_OnEachRow):
     """lower ≤ something ≤ upper."""
 
     def __init__(self, lower: Any, upper: Any) -> None:
@@ -168,7 +182,7 @@ class _Between(Constraint):
             found.append(some <= limits if side > 0 else some >= limits if side else some == limits)
         return found
 
-    def multipliers(self, duals: list[Floats], names: Sequence[str]) -> Floats:
+    def _row_multipliers(self, duals: list[Floats], names: Sequence[str]) -> Floats:
         pairs = self.pairs(names)
         forces = np.zeros(len(pairs))
         for (side, index), dual in zip(_sides(pairs), duals, strict=True):
@@ -213,7 +227,7 @@ class Bounds(_Between):
     def __init__(self, lower: Any = None, upper: Any = None) -> None:
         super().__init__(lower, upper)
 
-    def expressions(self, variables: Variables, loss: Columns) -> list[cp.Constraint]:
+    def _of_row(self, variables: Variables, loss: Columns) -> list[cp.Constraint]:
         return self._between(variables.coef, variables, loss)
 
     def pairs(self, names: Sequence[str]) -> list[Pair]:
@@ -246,7 +260,7 @@ class Linear(_Between):
                 )
         super().__init__(*(np.array(x) if hasattr(x, "iloc") else x for x in (lower, upper)))
 
-    def expressions(self, variables: Variables, loss: Columns) -> list[cp.Constraint]:
+    def _of_row(self, variables: Variables, loss: Columns) -> list[cp.Constraint]:
         if not self._rows:
             return []
         A = ExactMatrix.stack(
@@ -261,8 +275,8 @@ class Linear(_Between):
         return self._resolved([""] * len(self._rows))
 
     def part(self, expression: int, entry: int, names: Sequence[str]) -> str:
-        pairs = self.pairs(names)
-        i = _sides(pairs)[expression][1][entry]
+        sides = _sides(pairs := self.pairs(names))
+        i = sides[expression % len(sides)][1][entry]  # They repeat for each row of `coef`.
         return _row_formula(self._rows[i].resolve(names, ZERO), pairs[i], names)
 
     def row_formulas(self, names: Sequence[str]) -> list[str]:

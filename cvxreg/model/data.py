@@ -1,8 +1,8 @@
-"""The rows of a problem: our own exact copy of X, y and the sample weights."""
+"""The rows of a problem: our own exact copy of X, y, any offset and the sample weights."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -17,14 +17,17 @@ from .inputs import exact_array, one_per_row, require_non_negative
 
 @dataclass(frozen=True, eq=False)
 class Data:
-    """`matrix` is X, then a column of ones if there is an intercept, then y."""
+    """`matrix` is X, then a column of ones if there is an intercept, then any offset, then y."""
 
     matrix: ExactMatrix
     weights: ExactMatrix | None
+    #: How many columns the offset has, and y.
+    n_offsets: int = 0
+    n_targets: int = 1
 
     @staticmethod
-    def of(X: Any, y: Any, intercept: bool, sample_weight: Any) -> Data:
-        """From X and y that are already checked."""
+    def of(X: Any, y: Any, intercept: bool, sample_weight: Any, offset: Any = None) -> Data:
+        """From X, y and an offset that are already checked."""
         ones = [np.ones((len(y), 1))] if intercept else []
         weights = None
         if sample_weight is not None:
@@ -33,11 +36,24 @@ class Data:
             )
             require_non_negative(given, "sample_weight")
             weights = ExactMatrix.stack([given[:, None]])
-        return Data(ExactMatrix.stack([X, *ones, y[:, None]]), weights)
+        offsets = [] if offset is None else [offset.reshape(len(y), -1)]
+        targets = y.reshape(len(y), -1)
+        matrix = ExactMatrix.stack([X, *ones, *offsets, targets])
+        return Data(matrix, weights, sum(each.shape[1] for each in offsets), targets.shape[1])
+
+    @property
+    def y(self) -> ExactMatrix:
+        end = self.matrix.shape[1]
+        return self.matrix.columns(range(end - self.n_targets, end))
+
+    @property
+    def offset(self) -> ExactMatrix | None:
+        end = self.matrix.shape[1] - self.n_targets
+        return self.matrix.columns(range(end - self.n_offsets, end)) if self.n_offsets else None
 
     def rows(self, index: Any) -> Data:
         weights = None if self.weights is None else self.weights.rows(index)
-        return Data(self.matrix.rows(index), weights)
+        return replace(self, matrix=self.matrix.rows(index), weights=weights)
 
     def with_weight(self) -> Data:
         """Without the rows of weight zero, which must not count towards the rank."""

@@ -23,8 +23,12 @@ from .constraints import Budget, Constraint
 from .frozen import Frozen
 from .inputs import show
 from .losses.base import Loss
-from .terms import Objective, Penalties
-from .variables import Variables
+from .regularizers.l0 import L0
+from .terms import Objective, Penalties, Penalty
+from .variables import Measure, Variables
+
+#: In place of a constraint's place: it is the loss's own normalization.
+OF_THE_LOSS = -1
 
 
 class Formulation(Frozen):
@@ -45,7 +49,7 @@ class Formulation(Frozen):
         self.loss: Loss = objective.loss
         self.penalties = objective.penalties
         self.constraints = _checked(constraints)
-        _ = self.reading  # Unknown columns and wrong lengths are reported now.
+        _ = self.reading, self.l0_columns  # Unknown columns and wrong lengths are reported now.
 
     def _written(self, variables: Variables, loss: cp.Expression) -> tuple[cp.Problem, list[int]]:
         """In CVXPY; and for each constraint there, the place of its own. L0 needs `selected`."""
@@ -60,6 +64,7 @@ class Formulation(Frozen):
             if has_l0 or each.is_convex
             for row in each.expressions(variables, self.loss)
         ]
+        rows += [(OF_THE_LOSS, row) for row in self.loss.normalization(variables)]
         return cp.Problem(cp.Minimize(cost), [row for _, row in rows]), [k for k, _ in rows]
 
     @cached_property
@@ -70,7 +75,7 @@ class Formulation(Frozen):
 
     @property
     def reading(self) -> Reading:
-        """Of all but L0. Its variables are the coefficients, and then any intercept."""
+        """Of all but L0. Its variables are in the order of the loss's `layout`."""
         return self._read[0]
 
     @property
@@ -87,18 +92,30 @@ class Formulation(Frozen):
         return tuple(each for each in self.constraints if isinstance(each, Budget))
 
     @property
+    def regularizers(self) -> list[Measure]:
+        """Of the penalties and the budgets."""
+        terms: list[Penalty | Budget] = [*self.penalties, *self.budgets]
+        return [term.regularizer for term in terms]
+
+    @property
     def is_convex(self) -> bool:
         """False if the problem has an L0 penalty or budget."""
-        return all(p.regularizer.is_convex for p in self.penalties) and all(
-            each.is_convex for each in self.constraints
-        )
+        return all(r.is_convex for r in self.regularizers)
+
+    @cached_property
+    def l0_columns(self) -> list[int]:
+        """The columns that L0 counts."""
+        found = [r.counted(self.loss.names) for r in self.regularizers if isinstance(r, L0)]
+        if any(counted != found[0] for counted in found):
+            raise InputError("every L0 in one problem must keep the same columns")
+        return found[0] if found else list(range(self.loss.n_columns))
 
     @property
     def l0_terms(self) -> tuple[fmpq, int]:
-        """The price of a non-zero coefficient, and the most that there may be."""
+        """The price of a counted column, and the most that there may be."""
         prices = [p.exact_lam for p in self.penalties if not p.regularizer.is_convex]
         limits = [int(b.exact_C.floor()) for b in self.budgets if not b.is_convex]
-        return sum(prices, ZERO), min([*limits, self.loss.n_columns])
+        return sum(prices, ZERO), min([*limits, len(self.l0_columns)])
 
     def __str__(self) -> str:
         """The problem in mathematical notation."""

@@ -1,7 +1,7 @@
 """Immutability for the objects that users hold."""
 
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
@@ -16,6 +16,9 @@ def read_only(value: _Value) -> _Value:
 
 class Frozen:
     """An object whose attributes are each set once, in its constructor."""
+
+    #: For the attributes that an older pickle lacks.
+    _defaults: ClassVar[dict[str, Any]] = {}
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in self.__dict__ or hasattr(type(self), name):
@@ -33,4 +36,5 @@ class Frozen:
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        state = self._defaults | state
         self.__dict__.update({name: read_only(value) for name, value in state.items()})

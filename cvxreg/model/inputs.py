@@ -51,6 +51,14 @@ def non_negative(value: Any, where: str) -> fmpq:
     return number
 
 
+def strictly_between(value: Any, where: str, lower: int, upper: int | None = None) -> fmpq:
+    number = exact_number(value, where)
+    if number <= lower or (upper is not None and number >= upper):
+        below = "" if upper is None else f" and below {upper}"
+        raise InputError(f"{where} is {value}; it must be above {lower}{below}")
+    return number
+
+
 def is_whole(value: Any) -> bool:
     """Whether this is an integer. True and False are not."""
     return isinstance(value, int | np.integer) and not isinstance(value, bool)
@@ -202,7 +210,24 @@ def one_per_row(array: Any, name: str, rows: int) -> Any:
     return array
 
 
-def require_non_negative(array: Any, name: str) -> None:
-    for index in np.argwhere(np.asarray(array < 0, dtype=bool))[:1]:
+def exact_offset(offset: Any, shape: tuple[int, ...]) -> Any:
+    """An offset for margins of this shape: one for each row of X, and each row of `coef`."""
+    array = exact_array(offset, "offset")
+    if len(shape) == 1:
+        return one_per_row(array, "offset", shape[0])
+    if array.shape != shape:
+        raise InputError(
+            f"offset has shape {array.shape}; it must be {shape}, a column for each row of coef"
+        )
+    return array.toarray() if sparse.issparse(array) else array
+
+
+def refuse_where(is_wrong: Any, array: Any, name: str, rule: str) -> None:
+    """Name the first entry that breaks the rule."""
+    for index in np.argwhere(np.asarray(is_wrong, dtype=bool))[:1]:
         where = tuple(index.tolist())
-        raise InputError(f"{place(name, where)} is {show(array[where])}; it must not be negative")
+        raise InputError(f"{place(name, where)} is {show(array[where])}; it must {rule}")
+
+
+def require_non_negative(array: Any, name: str) -> None:
+    refuse_where(array < 0, array, name, "not be negative")

@@ -12,15 +12,28 @@ from ..arithmetic.matrix import ExactMatrix
 from ..arithmetic.real import Number
 from ..arithmetic.vectors import vector
 from ..program.leaves import ExactConstant, StandIn
+from .layout import Layout
 
 
 class Variables(NamedTuple):
-    coef: cp.Variable
-    intercept: cp.Variable | None
-    #: With L0: 1 where a coefficient may be non-zero.
+    #: A vector; or a matrix with a row for each class or target, and then an intercept for each.
+    coef: cp.Expression
+    intercept: cp.Expression | None
+    #: With L0: 1 where a column's coefficients may be non-zero.
     selected: cp.Variable | None = None
     #: False if the expression is only to be read, so that its constants need no floats.
     is_literal: bool = True
+
+    @property
+    def rows(self) -> list[Variables]:
+        """One for each row of `coef`, with a vector and a scalar intercept."""
+        if self.coef.ndim == 1:
+            return [self]
+        b = self.intercept
+        return [
+            self._replace(coef=self.coef[k], intercept=None if b is None else b[k])
+            for k in range(self.coef.shape[0])
+        ]
 
     def constant(self, exact: ExactMatrix | Any) -> cp.Expression:
         """A leaf that holds an array's exact numbers."""
@@ -33,11 +46,20 @@ class Variables(NamedTuple):
         return self.constant(vector([number]).reshape(()))
 
 
+def total(terms: Iterable[cp.Expression]) -> cp.Expression:
+    """Their sum, without the 0 that `sum` starts from."""
+    first, *others = terms
+    return sum(others, first)
+
+
 class Columns(Protocol):
     """What a regularizer or a constraint may know of the loss."""
 
     names: tuple[str, ...]
     n_columns: int
+
+    @property
+    def layout(self) -> Layout: ...
 
     @property
     def variances(self) -> list[fmpq]: ...

@@ -43,6 +43,7 @@ def fitted_curves(
     labelled = dict(fits) if isinstance(fits, Mapping) else {"fit": fits}
     for fit in labelled.values():
         style.expect(fit, Solution, "each of fits", "a Solution")
+        fit.description.require_version_one("fitted_curves")
     classes = next((fit.classes for fit in labelled.values()), None)
     if classes is None:
         heights = to_floats(one_per_row(exact_array(y, "y"), "y", len(inputs)))
@@ -90,6 +91,7 @@ def decision_boundary(
     """
     points = _inputs(X, "X", 2)
     style.expect(solution, Solution, "solution", "a Solution")
+    solution.description.require_version_one("decision_boundary")
     if solution.classes is None:
         raise InputError("a decision boundary needs a logistic fit")
     ones = _is_class_one(y, solution.classes, len(points))

@@ -6,9 +6,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..model.constraints import Constraint
+from ..errors import InputError
+from ..model.constraints import Budget, Constraint
 from ..model.formulation import Formulation
+from ..model.layout import Layout
 from ..model.terms import Penalty
+from ..model.variables import Measure
 from .fingerprint import fingerprint
 
 
@@ -31,7 +34,7 @@ class Deferred:
 class Description:
     """With the data, this gives the problem again."""
 
-    #: "squared" or "logistic".
+    #: The loss's `kind`.
     loss: str
     intercept: bool
     weighted: bool
@@ -39,11 +42,16 @@ class Description:
     #: False where the loss held only a summary of its rows, and the hash is of that.
     has_rows: bool
     names: tuple[str, ...]
-    classes: tuple[Any, Any] | None
+    classes: tuple[Any, ...] | None
     penalties: tuple[Penalty, ...]
     constraints: tuple[Constraint, ...]
     _formula: Deferred = field(repr=False)
     _data_hash: Deferred = field(repr=False)
+    #: The loss's `parameters`, as pairs.
+    parameters: tuple[tuple[str, Any], ...] = ()
+    has_offset: bool = False
+    #: The class or target of each row of `coef`, if it has several.
+    row_names: tuple[str, ...] = ()
 
     @staticmethod
     def of(problem: Formulation) -> Description:
@@ -60,7 +68,31 @@ class Description:
             constraints=problem.constraints,
             _formula=Deferred(lambda: str(problem)),
             _data_hash=Deferred(lambda: fingerprint(loss)),
+            parameters=tuple(loss.parameters.items()),
+            has_offset=loss.has_offset,
+            row_names=loss.layout.row_names,
         )
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(self.names, self.intercept, self.row_names)
+
+    def beyond_version_one(self, *more: Measure) -> str | None:
+        """The first thing that version 1 of the saved format cannot hold, with `more` included."""
+        if self.loss not in ("squared", "logistic"):
+            return f"the {self.loss} loss"
+        if self.has_offset or self.row_names:
+            return "an offset" if self.has_offset else "several targets"
+        budgets = [each.regularizer for each in self.constraints if isinstance(each, Budget)]
+        for r in (*(each.regularizer for each in self.penalties), *budgets, *more):
+            if r.arguments().keys() - {"weights", "standardize"}:
+                return repr(r)
+        return None
+
+    def require_version_one(self, task: str, *more: Measure) -> None:
+        """For a task whose formulas are those of the squared and the logistic loss."""
+        if (term := self.beyond_version_one(*more)) is not None:
+            raise InputError(f"{task} does not take {term}")
 
     @property
     def formula(self) -> str:

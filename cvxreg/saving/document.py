@@ -40,6 +40,7 @@ _CONSTRAINTS: dict[str, Any] = {each.kind: each for each in (Budget, Zero, Bound
 
 def write(file: File, solution: Any, recipe: Any) -> None:
     problem = solution.description
+    problem.require_version_one("save")
     document = {
         "format": FORMAT,
         "version": VERSION,

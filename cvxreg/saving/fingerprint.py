@@ -28,12 +28,16 @@ def fingerprint(loss: Any) -> str:
 
 def _of_rows(loss: Loss) -> str:
     given = loss.arguments()
-    # The floats of a classification's y are its classes, 0 and 1.
+    # The floats of a classification's y are the places of its labels in `classes`.
     y = given["y"] if loss.classes is None else loss.y
     digest = hashlib.sha256(f"{loss.n_rows} {loss.n_columns}\n".encode())
     for array in (given["X"], y, given["sample_weight"]):
         if array is not None:
             digest.update(_of_array(array))
+    if y.ndim > 1:
+        digest.update(f"targets {y.shape[1]}\n".encode())
+    if loss.has_offset:
+        digest.update(b"offset\n" + _of_array(given["offset"]))
     return digest.hexdigest()
 
 

@@ -86,6 +86,7 @@ def verify(
     claimed, intact = saved if isinstance(saved, Saved) else read_unchecked(saved)
     edited = () if intact else ("the file was changed after it was saved: its checksum is wrong",)
     fitted = claimed.description
+    fitted.require_version_one("verify")
 
     is_whole = isinstance(X, Loss | Summary)
     if is_whole == (y is not None) or (is_whole and sample_weight is not None):
@@ -112,6 +113,8 @@ def verify(
 def _rebuilt(fitted: Description, X: Any, y: Any, sample_weight: Any) -> Loss:
     """The loss that was fitted, on these data."""
     if isinstance(X, Loss):
+        if X.has_offset:
+            raise InputError("the fit had no offset")
         if _settings(X.kind, X) == _settings(fitted.loss, fitted):
             return X
         given, spots = X.arguments(), positions(X.names, fitted.names)

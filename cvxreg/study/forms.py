@@ -23,6 +23,7 @@ from ..problem import Problem
 from ..program.function import Function
 from ..program.smooth import Smooth
 from ..proof.ladder import Prover
+from ..saving.description import Description
 from ..solver.search import Newton
 from ..solving import solve_exactly
 
@@ -106,6 +107,7 @@ class Forms(BothForms):
                 f"r must be a regularizer without its number, such as L1() or L2(), not {r!r}"
             )
         forms = Forms(Problem(objective, constraints), r, solver=solver, time_limit=time_limit)
+        Description.of(forms.rest).require_version_one("a study of both forms", r)
         _ = forms.function  # Weights of the wrong length are reported now.
         return forms
 

@@ -25,6 +25,7 @@ from ..model.inputs import non_negative
 from ..problem import Problem
 from ..proof.evaluation import value_at
 from ..result import entry_names
+from ..saving.description import Description
 from .clock import CUT_SHORT, TOO_LATE, clock, require_unhurried
 from .conditioning import expected_digits
 from .diagnosis import Diagnosis, Diagnostician
@@ -110,6 +111,7 @@ def require_problem(problem: Any) -> Problem:
     if not isinstance(problem, Problem):
         hint = "; for a fitted model use check_fitted" if hasattr(problem, "fit") else ""
         raise InputError(f"problem must be a Problem, not a {type(problem).__name__}{hint}")
+    Description.of(problem).require_version_one("validation")
     return problem
 
 

@@ -5,13 +5,12 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, ClassVar, Self, TypedDict
 
 import cvxpy as cp
 import numpy as np
 from flint import fmpq
 
-from ...arithmetic.matrix import ExactMatrix
 from ...arithmetic.real import Number, nearest
 from ...arithmetic.rounding import Floats
 from ...arithmetic.surds import square_roots
@@ -21,10 +20,13 @@ from ...program.normal_equations import NormalEquations
 from ...program.reader import Reader
 from ..data import Data
 from ..frozen import Frozen, read_only
-from ..inputs import exact_matrix, flag, given_names
+from ..inputs import exact_matrix, exact_offset, flag, given_names
+from ..layout import Layout
 from ..summary import Summary
 from ..terms import Objective, Penalties
 from ..variables import Variables
+
+REMEDY = "Put an L2 or L1 penalty, a budget or Bounds on these columns, or drop them"
 
 
 def column_names(names: Any, count: int) -> tuple[str, ...]:
@@ -39,13 +41,24 @@ def column_names(names: Any, count: int) -> tuple[str, ...]:
     return tuple(map(str, names))
 
 
+class Options(TypedDict, total=False):
+    """The keywords that every loss takes."""
+
+    intercept: bool
+    sample_weight: Any
+    offset: Any
+    names: Sequence[str] | None
+
+
 class Loss(Frozen, ABC):
-    """A measure of misfit between the predictions Xθ + b and y."""
+    """A measure of misfit between y and the margins m = Xθ + b + offset."""
 
     #: The name on the command line and in saved files.
     kind: str
-    #: The two labels of a classification, class 0 first. None for a regression.
-    classes: tuple[Any, Any] | None
+    #: The constructor's own arguments, such as a threshold. Each is an attribute too.
+    parameter_names: ClassVar[tuple[str, ...]] = ()
+    #: The labels of a classification, class 0 first. None where y holds numbers.
+    classes: tuple[Any, ...] | None
     #: Whether it is a weighted mean over the rows, and not a weighted sum.
     is_mean: bool
     #: What the mean of `row_losses` is called.
@@ -60,6 +73,7 @@ class Loss(Frozen, ABC):
         *,
         intercept: bool = True,
         sample_weight: Any = None,
+        offset: Any = None,
         names: Sequence[str] | None = None,
     ) -> None:
         self.intercept = flag(intercept, "intercept")
@@ -67,12 +81,33 @@ class Loss(Frozen, ABC):
         self.n_rows, self.n_columns = matrix.shape
         self.names = column_names(given_names(X) if names is None else names, self.n_columns)
         self.is_weighted = sample_weight is not None
-        self.source = Data.of(matrix, self._target(y), self.intercept, sample_weight)
+        target = self._target(y)
+        if offset is not None:
+            count = len(self._row_names(target.size // self.n_rows))
+            offset = exact_offset(offset, (self.n_rows, count) if count else (self.n_rows,))
+        self.source = Data.of(matrix, target, self.intercept, sample_weight, offset)
         _ = self.data  # All weights being zero is reported now.
 
     @property
     def has_rows(self) -> bool:
         return isinstance(self.source, Data)
+
+    @property
+    def has_offset(self) -> bool:
+        return self.has_rows and self._given.n_offsets > 0
+
+    @property
+    def parameters(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in self.parameter_names}
+
+    @cached_property
+    def layout(self) -> Layout:
+        n_targets = self._given.n_targets if self.has_rows else 1
+        return Layout(self.names, self.intercept, self._row_names(n_targets))
+
+    def _row_names(self, n_targets: int) -> tuple[str, ...]:
+        """Of the rows of `coef`, if it has several."""
+        return tuple(f"y{k}" for k in range(n_targets)) if n_targets > 1 else ()
 
     @property
     def _given(self) -> Data:
@@ -90,11 +125,15 @@ class Loss(Frozen, ABC):
 
     @abstractmethod
     def _target(self, y: Any) -> Any:
-        """Check y, set `classes`, and return y as a vector of numbers."""
+        """Check y, set `classes`, and return y in numbers, with a column for each target."""
 
     @abstractmethod
     def expression(self, variables: Variables) -> cp.Expression:
         """The loss in CVXPY."""
+
+    def normalization(self, variables: Variables) -> list[cp.Constraint]:
+        """Constraints that fix what the loss cannot identify. They change no minimum."""
+        return []
 
     @abstractmethod
     def formula(self) -> str:
@@ -102,21 +141,41 @@ class Loss(Frozen, ABC):
 
     @abstractmethod
     def row_losses(self, margins: Floats) -> Floats:
-        """In floats and before any weights, for these values of Xθ + b."""
+        """In floats and before any weights, one for each row's margins. They include any offset."""
+
+    @staticmethod
+    def predicted(margins: Floats) -> Any:
+        """What a fit predicts at these margins. For a classification, places in `classes`."""
+        return margins
+
+    @staticmethod
+    def probabilities(margins: Floats) -> Floats:
+        """A column for each of `classes`."""
+        raise InputError("predict_proba needs a logistic fit or a multinomial one; use predict")
+
+    def columns_moved(self, direction: Sequence[fmpq]) -> list[int]:
+        """The columns through which a direction of the program changes the margins."""
+        places = map(self.layout.places, range(self.n_columns))
+        return [j for j, own in enumerate(places) if any(direction[k] for k in own)]
 
     def why_no_minimizer(self, columns: str, moved: int, rows: int) -> str:
         """The cause and a remedy, where a direction in these columns moves so many of the rows."""
-        return (
-            f"the loss falls for ever along a direction in {columns}. Put an L2 or L1 penalty, a "
-            "budget or Bounds on these columns, or drop them"
-        )
+        return f"the loss falls for ever along a direction in {columns}. {REMEDY}"
 
-    def _predictions_less(self, variables: Variables, y_factor: float) -> cp.Expression:
-        """Xθ + b − y_factor·y, as one product with the data as we hold it: X, any ones, and y."""
-        intercept = [variables.intercept] if self.intercept else []
-        return variables.constant(self.data.matrix) @ cp.hstack(
-            [variables.coef, *intercept, -y_factor]
-        )
+    # For writing an expression and a formula.
+
+    def _predictions_less(self, variables: Variables, y_factor: float, k: int = 0) -> cp.Expression:
+        """m − y_factor·y for row k of `coef`, as one product with the data as we hold it."""
+        data, row = self.data, variables.rows[k]
+        intercept = [row.intercept] if self.intercept else []
+        offsets, targets = (np.arange(count) == k for count in (data.n_offsets, data.n_targets))
+        fixed = np.append(offsets * 1.0, np.where(targets, -y_factor, 0.0))
+        return variables.constant(data.matrix) @ cp.hstack([row.coef, *intercept, fixed])
+
+    @property
+    def _exact_y(self) -> Any:
+        """In the rows that have weight."""
+        return _squeezed(self.data.y.exact())
 
     def _weighted_sum(self, variables: Variables, terms: cp.Expression) -> cp.Expression:
         weights = self.data.weights
@@ -124,11 +183,24 @@ class Loss(Frozen, ABC):
             cp.sum(terms) if weights is None else variables.constant(weights.exact()[:, 0]) @ terms
         )
 
+    def _weighted_mean(self, variables: Variables, terms: cp.Expression) -> cp.Expression:
+        return self._weighted_sum(variables, terms) / variables.number(self.total_weight)
+
+    @property
+    def _margin_text(self) -> str:
+        return "xᵢᵀθ" + " + b" * self.intercept + " + offsetᵢ" * self.has_offset
+
+    def _over_rows(self, term: str) -> str:
+        """The formula, from that of one row in its margin mᵢ."""
+        how = "weighted " * self.is_weighted + ("mean" if self.is_mean else "sum")
+        return f"({how} of {term}, where mᵢ = {self._margin_text})"
+
     # Its expression, as it is read.
 
     def new_variables(self, is_literal: bool) -> Variables:
-        intercept = cp.Variable(name="intercept") if self.intercept else None
-        return Variables(cp.Variable(self.n_columns, name="coef"), intercept, None, is_literal)
+        coef, shape = cp.Variable(self.layout.coef_shape, name="coef"), self.layout.intercept_shape
+        intercept = cp.Variable(shape, name="intercept") if self.intercept else None
+        return Variables(coef, intercept, None, is_literal)
 
     @cached_property
     def stated(self) -> tuple[Variables, cp.Expression, Reader]:
@@ -142,10 +214,8 @@ class Loss(Frozen, ABC):
     @cached_property
     def tie_break(self) -> list[Function]:
         """The least norm of the coefficients, and then the intercept nearest zero."""
-        return [
-            squared_norm(range(self.n_columns)),
-            squared_norm([self.n_columns] * self.intercept),
-        ]
+        count, size = self.layout.n_coefficients, self.layout.size
+        return [squared_norm(range(count)), squared_norm(range(count, size))]
 
     @cached_property
     def function(self) -> Function:
@@ -154,12 +224,12 @@ class Loss(Frozen, ABC):
 
     @property
     def term(self) -> Term:
-        """The atom that holds the data."""
+        """The atom that holds the data, or the first of several."""
         return self.function.terms[0]
 
     @property
     def is_quadratic(self) -> bool:
-        """Whether it is just one sum of squares."""
+        """Whether it is just one sum of squares. Several targets make several."""
         terms = self.function.terms
         return len(terms) == 1 and terms[0].atom.is_quadratic and not any(self.function.parts)
 
@@ -181,10 +251,11 @@ class Loss(Frozen, ABC):
         return self + penalties
 
     def __repr__(self) -> str:
-        weighted = ", weighted" if self.is_weighted else ""
+        more = ["an offset"] * self.has_offset + ["weighted"] * self.is_weighted
+        more += [f"{name}={value}" for name, value in self.parameters.items()]
         return (
             f"<{type(self).__name__}: {self.n_rows} rows, {self.n_columns} columns, "
-            f"{'an' if self.intercept else 'no'} intercept{weighted}>"
+            f"{'an' if self.intercept else 'no'} intercept{''.join(f', {x}' for x in more)}>"
         )
 
     # The data, in floats and exactly.
@@ -196,8 +267,8 @@ class Loss(Frozen, ABC):
 
     @property
     def y(self) -> Any:
-        """y in the nearest floats. For a classification, 0 and 1."""
-        return read_only(self._y_column.floats()[:, 0])
+        """y in the nearest floats. For a classification, each label's place in `classes`."""
+        return read_only(_squeezed(self._given.y.floats()))
 
     @property
     def sample_weight(self) -> Any:
@@ -205,8 +276,13 @@ class Loss(Frozen, ABC):
         return None if weights is None else read_only(weights.floats()[:, 0])
 
     @property
-    def _y_column(self) -> ExactMatrix:
-        return self._given.matrix.columns([self._given.matrix.shape[1] - 1])
+    def offset(self) -> Any:
+        offset = self._given.offset
+        return None if offset is None else read_only(_squeezed(offset.floats()))
+
+    def margins(self, coef: Floats, intercept: Any) -> Floats:
+        """Xθ + b + offset in floats, with a column for each row of `coef` if it has several."""
+        return self.X @ coef.T + intercept + (self.offset if self.has_offset else 0.0)
 
     @property
     def total_weight(self) -> fmpq:
@@ -228,13 +304,15 @@ class Loss(Frozen, ABC):
 
     def arguments(self) -> dict[str, Any]:
         """Constructor arguments that give this loss again, exactly."""
-        weights = self._given.weights
+        weights, offset = self._given.weights, self._given.offset
         return {
             "X": self._given.matrix.exact()[:, : self.n_columns],
-            "y": self._y_column.exact()[:, 0],
+            "y": _squeezed(self._given.y.exact()),
             "intercept": self.intercept,
             "sample_weight": None if weights is None else weights.exact()[:, 0],
+            "offset": None if offset is None else _squeezed(offset.exact()),
             "names": self.names,
+            **self.parameters,
         }
 
     def replace(self, **changes: Any) -> Self:
@@ -245,5 +323,9 @@ class Loss(Frozen, ABC):
         """The same loss on some of the rows."""
         _ = self._given
         given = self.arguments()
-        per_row = ("X", "y", "sample_weight")
+        per_row = ("X", "y", "sample_weight", "offset")
         return type(self)(**given | {k: given[k][rows] for k in per_row if given[k] is not None})
+
+
+def _squeezed(columns: Any) -> Any:
+    return columns[:, 0] if columns.shape[1] == 1 else columns

@@ -6,27 +6,29 @@ from collections.abc import Sequence
 from typing import Any
 
 import cvxpy as cp
+from scipy import sparse
 
 from ...arithmetic.rounding import Floats
 from ...arithmetic.vectors import vector
 from ...errors import InputError
-from ..inputs import exact_array, flag, one_per_row
+from ..inputs import exact_array, flag
 from ..summary import Summary, is_dask
-from ..variables import Variables
-from .base import Loss, column_names
+from ..variables import Variables, total
+from .base import column_names
+from .regression import Regression
 
 
-class SquaredLoss(Loss):
+class SquaredLoss(Regression):
     """Σᵢ wᵢ·(xᵢᵀθ + b − yᵢ)²: the weighted sum of squared residuals.
 
     The numbers are taken as they are: a float as the rational that it stores, and an int,
-    Fraction or Decimal unrounded. `names` names the columns, if X does not.
+    Fraction or Decimal unrounded. `names` names the columns, if X does not. With several columns
+    in y, `coef` has a row for each.
 
     For data larger than memory, pass Dask arrays, or a `Summary` in place of X and y.
     """
 
     kind = "squared"
-    classes = None
     is_mean = False
     error_name = "mean squared error"
 
@@ -37,12 +39,19 @@ class SquaredLoss(Loss):
         *,
         intercept: bool = True,
         sample_weight: Any = None,
+        offset: Any = None,
         names: Sequence[str] | None = None,
     ) -> None:
+        if offset is not None and (
+            isinstance(X, Summary) or any(map(is_dask, (X, y, sample_weight)))
+        ):
+            raise InputError("an offset needs the rows in memory; take it from y beforehand")
         if any(map(is_dask, (X, y, sample_weight))):
             X, y, sample_weight = Summary(X, y, sample_weight=sample_weight), None, None
         if not isinstance(X, Summary):
-            super().__init__(X, y, intercept=intercept, sample_weight=sample_weight, names=names)
+            super().__init__(
+                X, y, intercept=intercept, sample_weight=sample_weight, offset=offset, names=names
+            )
             return
         if y is not None or sample_weight is not None:
             raise InputError("a Summary already holds y and sample_weight; pass it alone")
@@ -59,16 +68,21 @@ class SquaredLoss(Loss):
             gram = vector(self.source.gram(columns).entries()).reshape(len(columns), -1)
             v = cp.hstack([variables.coef, *[variables.intercept] * self.intercept, -1.0])
             return cp.quad_form(v, variables.constant(gram), assume_PSD=True)
-        residuals = self._predictions_less(variables, 1)
+        return total(self._of_target(variables, k) for k in range(self.layout.n_rows))
+
+    def _of_target(self, variables: Variables, k: int) -> cp.Expression:
+        residuals = self._predictions_less(variables, 1, k)
         if self.is_weighted:
             return self._weighted_sum(variables, cp.square(residuals))
         return cp.sum_squares(residuals)
 
     def row_losses(self, margins: Floats) -> Floats:
-        return (margins - self.y) ** 2
+        return ((margins - self.y) ** 2).reshape(self.n_rows, -1).sum(axis=1)
 
     def formula(self) -> str:
-        residual = "(Xθ + b − y)" if self.intercept else "(Xθ − y)"
+        if self.layout.row_names:
+            return self._over_rows("‖mᵢ − yᵢ‖²")
+        residual = f"(Xθ{' + b' * self.intercept}{' + offset' * self.has_offset} − y)"
         return f"{residual}ᵀ{'W' if self.is_weighted else ''}{residual}"
 
     def arguments(self) -> dict[str, Any]:
@@ -82,6 +96,9 @@ class SquaredLoss(Loss):
         return self.source.fingerprint()
 
     def _target(self, y: Any) -> Any:
-        if y is None:
-            raise InputError("y is missing")
-        return one_per_row(exact_array(y, "y"), "y", self.n_rows)
+        values: Any = None if y is None else exact_array(y, "y")
+        if y is None or values.ndim != 2 or values.shape[1] < 2:
+            return super()._target(values)
+        if values.shape[0] != self.n_rows:
+            raise InputError(f"y has {values.shape[0]} rows, but X has {self.n_rows} rows")
+        return values.toarray() if sparse.issparse(values) else values

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import Any
+from typing import Any, ClassVar
 
 import cvxpy as cp
 from flint import fmpq
@@ -15,7 +15,8 @@ from ..constraints import Budget
 from ..frozen import Frozen
 from ..inputs import flag
 from ..terms import Penalty
-from ..variables import Columns, Variables
+from ..variables import Columns, Variables, total
+from .operator import Operator
 
 
 class Regularizer(Frozen, ABC):
@@ -70,11 +71,26 @@ class Regularizer(Frozen, ABC):
 
 
 class ConvexRegularizer(Regularizer):
-    """A weighted sum over the coefficients."""
+    """A weighted sum over the coefficients, or a sum over the entries of Dθ. Its rows add up."""
 
-    def __init__(self, weights: Any = None, standardize: bool = False) -> None:
+    _defaults: ClassVar[dict[str, Any]] = {"operator": None}
+
+    def __init__(
+        self, weights: Any = None, standardize: bool = False, *, operator: Any = None
+    ) -> None:
         self._weights = None if weights is None else PerColumn(weights, "weights", signed=False)
         self.standardize = flag(standardize, "standardize")
+        is_made = operator is None or isinstance(operator, Operator)
+        self.operator: Operator | None = operator if is_made else Operator(operator)
+        if operator is not None and (weights is not None or standardize):
+            raise InputError("operator takes no weights or standardize; scale the matrix instead")
+
+    def expression(self, variables: Variables, loss: Columns) -> cp.Expression:
+        return total(self._of_row(row, loss) for row in variables.rows)
+
+    @abstractmethod
+    def _of_row(self, variables: Variables, loss: Columns) -> cp.Expression:
+        """r(θ) for a vector θ."""
 
     @property
     def weights(self) -> Any:
@@ -82,7 +98,8 @@ class ConvexRegularizer(Regularizer):
 
     def arguments(self) -> dict[str, Any]:
         weights = {} if self._weights is None else {"weights": self.weights}
-        return weights | ({"standardize": True} if self.standardize else {})
+        operator = {} if self.operator is None else {"operator": self.operator}
+        return weights | ({"standardize": True} if self.standardize else {}) | operator
 
     def given_weights(self, loss: Columns) -> list[fmpq]:
         """The weight of each column, before any standardizing."""

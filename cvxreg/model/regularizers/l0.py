@@ -1,19 +1,42 @@
 """The number of non-zero coefficients."""
 
-import cvxpy as cp
+from collections.abc import Sequence
+from typing import Any, ClassVar
 
+import cvxpy as cp
+import numpy as np
+
+from ..columns import as_columns, position
 from ..variables import Columns, Variables
 from .base import Regularizer
 
 
 class L0(Regularizer):
-    """‖θ‖₀, the number of non-zero coefficients. It is not convex: solving it is a search."""
+    """‖θ‖₀, the number of non-zero coefficients. It is not convex: solving it is a search.
+
+    With several rows in `coef`, it counts the columns that have one. The columns in `keep` are in
+    every subset, and are not counted.
+    """
 
     kind = "l0"
     is_convex = False
+    _defaults: ClassVar[dict[str, Any]] = {"keep": ()}
+
+    def __init__(self, *, keep: Any = None) -> None:
+        self.keep = () if keep is None else as_columns(keep, "L0's keep")
+
+    def counted(self, names: Sequence[str]) -> list[int]:
+        kept = {position(column, names, "L0's keep") for column in self.keep}
+        return [j for j in range(len(names)) if j not in kept]
 
     def expression(self, variables: Variables, loss: Columns) -> cp.Expression:
-        return cp.sum(variables.selected)
+        if not self.keep:
+            return cp.sum(variables.selected)
+        is_counted = np.isin(range(loss.n_columns), self.counted(loss.names))
+        return variables.constant(is_counted * 1.0) @ variables.selected
 
     def formula(self) -> str:
-        return "‖θ‖₀"
+        return f"‖θ without {', '.join(map(repr, self.keep))}‖₀" if self.keep else "‖θ‖₀"
+
+    def arguments(self) -> dict[str, Any]:
+        return {"keep": list(self.keep)} if self.keep else {}

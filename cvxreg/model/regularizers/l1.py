@@ -11,11 +11,15 @@ class L1(ConvexRegularizer):
 
     `weights` is a vector, or a mapping from columns whose weight is not 1. With `standardize`,
     θⱼ is measured in units of column j's standard deviation sⱼ: Σⱼ wⱼ·sⱼ·|θⱼ|.
+
+    With a matrix D as `operator` it is ‖Dθ‖₁, which for differences is the total variation.
     """
 
     kind = "l1"
 
-    def expression(self, variables: Variables, loss: Columns) -> cp.Expression:
+    def _of_row(self, variables: Variables, loss: Columns) -> cp.Expression:
+        if self.operator is not None:
+            return cp.norm1(self.operator.times(variables.coef, variables, loss.names))
         if not self.arguments():
             return cp.norm1(variables.coef)
         weights = self.given_weights(loss)
@@ -24,4 +28,6 @@ class L1(ConvexRegularizer):
         return variables.vector(weights) @ cp.abs(variables.coef)
 
     def formula(self) -> str:
+        if self.operator is not None:
+            return "‖Dθ‖₁"
         return f"Σ {self._weight_symbol()}{'sⱼ' if self.standardize else ''}|θⱼ|"

@@ -1,7 +1,11 @@
 """The squared Euclidean norm, Σⱼ wⱼ·θⱼ²."""
 
+from typing import Any, ClassVar
+
 import cvxpy as cp
 
+from ...arithmetic.rounding import ZERO
+from ..columns import PerColumn
 from ..variables import Columns, Variables
 from .base import ConvexRegularizer
 
@@ -11,20 +15,50 @@ class L2(ConvexRegularizer):
 
     `weights` is a vector, or a mapping from columns whose weight is not 1. With `standardize`,
     θⱼ is measured in units of column j's standard deviation sⱼ: Σⱼ wⱼ·(sⱼ·θⱼ)².
+
+    With `center`, θ − center stands for θ; in a mapping, the other columns' is 0. With a matrix D
+    as `operator` it is ‖Dθ‖².
     """
 
     kind = "l2"
+    _defaults: ClassVar[dict[str, Any]] = ConvexRegularizer._defaults | {"_center": None}
 
-    def expression(self, variables: Variables, loss: Columns) -> cp.Expression:
+    def __init__(
+        self,
+        weights: Any = None,
+        standardize: bool = False,
+        *,
+        center: Any = None,
+        operator: Any = None,
+    ) -> None:
+        super().__init__(weights, standardize, operator=operator)
+        self._center = None if center is None else PerColumn(center, "center")
+
+    @property
+    def center(self) -> Any:
+        return None if self._center is None else self._center.given
+
+    def arguments(self) -> dict[str, Any]:
+        return super().arguments() | ({} if self._center is None else {"center": self.center})
+
+    def _of_row(self, variables: Variables, loss: Columns) -> cp.Expression:
+        theta = variables.coef
+        if self._center is not None:
+            theta = theta - variables.vector(self._center.resolve(loss.names, ZERO))
+        if self.operator is not None:
+            theta = self.operator.times(theta, variables, loss.names)
         # Not norm(θ) ≤ √C: the dual value of this form is λ itself.
-        if not self.arguments():
-            return cp.sum_squares(variables.coef)
+        if self._weights is None and not self.standardize:
+            return cp.sum_squares(theta)
         weights = self.given_weights(loss)
         if self.standardize:
             weights = [w * variance for w, variance in zip(weights, loss.variances, strict=True)]
-        return variables.vector(weights) @ cp.square(variables.coef)
+        return variables.vector(weights) @ cp.square(theta)
 
     def formula(self) -> str:
         if not self.arguments():
             return "θᵀθ"
-        return f"Σ {self._weight_symbol()}{'(sⱼθⱼ)²' if self.standardize else 'θⱼ²'}"
+        whole, entry = ("θ", "θⱼ") if self._center is None else ("(θ − center)", "(θⱼ − centerⱼ)")
+        if self.operator is not None:
+            return f"‖D{whole}‖²"
+        return f"Σ {self._weight_symbol()}{f'(sⱼ{entry})' if self.standardize else entry}²"

@@ -6,18 +6,21 @@ the squared loss it confines θ to an ellipsoid. Budgets and Bounds confine θ d
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import numpy as np
 from flint import arb, fmpq
 
 from ...arithmetic.precision import precision
 from ...arithmetic.real import FIRST_BITS, enclose
 from ...arithmetic.rounding import Floats, float_above, largest
+from ...program.function import Term
 from ...program.normal_equations import NormalEquations
 from .fits import SubsetFits
 
 
 def big_m(fits: SubsetFits, price: fmpq, most: int) -> Floats:
-    """inf where no bound follows."""
+    """For each column that counts, a bound on all its variables; inf where none follows."""
     program, limits = fits.program, np.full(fits.program.size, np.inf)
 
     def cap(j: int, bound: arb) -> None:
@@ -28,31 +31,42 @@ def big_m(fits: SubsetFits, price: fmpq, most: int) -> Floats:
             if lower is not None and upper is not None:
                 cap(j, largest([enclose(x, FIRST_BITS) for x in (lower, upper)]))
 
-        level = _level(fits, price, most) if fits.is_non_negative else None
+        level, cost = _level(fits, price, most), program.cost
+        if level is not None and not fits.is_non_negative:
+            # The penalties have only what the rest of the cost leaves, at its least.
+            others = tuple(term for term in cost.terms if not _is_group(term))
+            floor = fits.least(replace(cost, absolute={}, square={}, terms=others))
+            level = None if floor is None else (level - enclose(floor, FIRST_BITS)).abs_upper()
         capped = [
             (c.function, enclose(c.upper, FIRST_BITS))
             for c in program.conditions
             if not c.function.linear
         ]
-        for function, top in capped + ([] if level is None else [(program.cost, level)]):
+        for function, top in capped + ([] if level is None else [(cost, level)]):
             for j, weight in function.absolute.items():
                 cap(j, top / enclose(weight, FIRST_BITS))
             for j, weight in function.square.items():
                 cap(j, (top / enclose(weight, FIRST_BITS)).sqrt())
+            for term in filter(_is_group, function.terms):
+                for j in term.variables:
+                    cap(j, top / enclose(term.weight, FIRST_BITS))
         if level is not None and fits.equations is not None:
             for j, bound in _ellipsoid(fits, fits.equations, level).items():
                 cap(j, bound)
-    return limits[: fits.count]
+    return np.array([limits[list(own)].max() for own in fits.columns.values()])
+
+
+def _is_group(term: Term) -> bool:
+    return getattr(term.atom, "is_group", False)
 
 
 def _level(fits: SubsetFits, price: fmpq, most: int) -> arb | None:
     """The objective at some feasible point: with the forced non-zeros alone, or a few more."""
-    forced = [j for j in range(fits.count) if not fits.program.allows_zero(j)]
-    extras = [j for j in range(fits.count) if not fits.program.holds_at_zero(j)]
+    forced, extras = fits.forced, fits.open
     for extra in ([], *([j] for j in extras), extras):
         subset = tuple(sorted({*forced, *extra}))
         if len(subset) <= most and (fit := fits.fit(subset)) is not None:
-            return enclose(fit.value + price * (len(subset) - len(forced)), FIRST_BITS).abs_upper()
+            return enclose(fit.value + price * (len(subset) - len(forced)), FIRST_BITS).upper()
     return None
 
 

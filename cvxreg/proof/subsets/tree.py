@@ -18,7 +18,7 @@ from flint import arb, fmpq
 from tqdm import tqdm
 
 from ...arithmetic.deadline import OutOfTime, check_time, no_time_limit
-from ...arithmetic.real import FIRST_BITS, Undecided, enclose, sign
+from ...arithmetic.real import FIRST_BITS, Undecided, closest, enclose, sign
 from ...arithmetic.rounding import float_above
 from .bounds import Remainder
 from .fits import Fit, Subset, SubsetFits
@@ -60,10 +60,7 @@ class _Search:
 
     def __init__(self, fits: SubsetFits, price: fmpq, most: int) -> None:
         self.fits, self.price = fits, price
-        program, columns = fits.program, range(fits.count)
-        self.ridge = program.cost.square
-        self.forced = tuple(j for j in columns if not program.allows_zero(j))
-        self.open = [j for j in columns if program.allows_zero(j) and not program.holds_at_zero(j)]
+        self.ridge, self.forced, self.open = fits.program.cost.square, fits.forced, fits.open
         self.most = min(most, len(self.forced) + len(self.open))
         self.best: Fit | None = None
         self.alone: bool | None = True
@@ -81,18 +78,17 @@ class _Search:
         columns = given + self.open
         # Where floats give no bounds, they still give a good order in which to try columns.
         self.has_bounds, self.longest = self.fits.equations is not None, len(columns)
-        if self.fits.loss is None:
-            root, self.unit, self.shift = (
-                Remainder(np.array(columns), np.eye(len(columns) + 1)),
-                arb(1),
-                0.0,
-            )
-        else:
+        if self.fits.is_one_atom:
             loss = self.fits.loss_on(columns)
             root, self.unit, self.shift = Remainder.of(loss, self.ridge)
             self.longest = len(columns) if self.ridge else loss.atom.rows
-        for _ in given:
-            root = root.choose(0)
+            for _ in given:
+                root = root.choose(0)
+        else:
+            self.unit, self.shift = arb(1), 0.0
+            with no_time_limit():
+                self._offer(self.forced)
+            root = self._by_gains()
         with no_time_limit():  # However short the limit, there is a subset to report.
             self._offer(self._greedy(root))
         self._explore(self.forced, root, share=1.0)
@@ -104,6 +100,20 @@ class _Search:
             if not (fit.unattained and self.best.unattained):
                 self._weigh(fit)
         return None if self.best is None else Best(self.best, self.alone)
+
+    def _by_gains(self) -> Remainder:
+        """A model of the cost in which each open column gains what it does alone. It is a hint."""
+        values = np.full(len(self.open) + 1, np.nan)
+        extras: list[Subset] = [*((j,) for j in self.open), ()]
+        for k, extra in enumerate(extras if self.most > len(self.forced) else ()):
+            check_time()
+            with suppress(Undecided):
+                if (fit := self.fits.fit(tuple(sorted(self.forced + extra)))) is not None:
+                    values[k] = closest(fit.value)
+        gains = np.nan_to_num(np.nanmax([*values, -np.inf]) - values[:-1], posinf=0.0)
+        model = np.eye(len(values))
+        model[-1] = model[:, -1] = [*np.sqrt(gains), 2 * gains.sum() + 1e-300]
+        return Remainder(np.array(self.open, dtype=int), model)
 
     def _greedy(self, rest: Remainder) -> Subset:
         """Forward selection, for a first subset to beat."""

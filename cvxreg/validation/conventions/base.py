@@ -102,7 +102,7 @@ class Net:
 
 def per_row_units(loss: Loss) -> Units:
     """The usual objective: half the mean squared error, or the mean log-loss; and ½θᵀθ."""
-    return (ONE, ONE / 2) if loss.classes else (2 * loss.total_weight, loss.total_weight)
+    return (ONE, ONE / 2) if loss.is_mean else (2 * loss.total_weight, loss.total_weight)
 
 
 @dataclass(frozen=True)

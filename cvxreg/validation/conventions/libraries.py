@@ -10,12 +10,12 @@ from .peculiar import Glmnet, Glum, LmRidge, ScikitLogistic, Statsmodels, Weight
 
 def _summed(loss: Loss) -> Units:
     """The loss is a sum over the rows. The squared one has θᵀθ, and the logistic one ½θᵀθ."""
-    return (1 / loss.total_weight, 1 / (2 * loss.total_weight)) if loss.classes else (ONE, ONE)
+    return (1 / loss.total_weight, 1 / (2 * loss.total_weight)) if loss.is_mean else (ONE, ONE)
 
 
 def _decay(loss: Loss) -> Units:
     """The loss is a mean, with no ½; and a decay of d is the gradient of d·½θᵀθ."""
-    return ONE, ONE / 2 if loss.classes else loss.total_weight / 2
+    return ONE, ONE / 2 if loss.is_mean else loss.total_weight / 2
 
 
 _SQUARED, _LOGISTIC = {"squared": ()}, {"logistic": ()}

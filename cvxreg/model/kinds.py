@@ -1,0 +1,35 @@
+"""Each term's class, by its `kind`."""
+
+from .losses.base import Loss
+from .losses.binomial import BinomialLoss
+from .losses.gamma import GammaLoss
+from .losses.hinge import HingeLoss
+from .losses.huber import HuberLoss
+from .losses.logistic import LogisticLoss
+from .losses.multinomial import MultinomialLoss
+from .losses.poisson import PoissonLoss
+from .losses.quantile import QuantileLoss
+from .losses.squared import SquaredLoss
+from .losses.tweedie import TweedieLoss
+from .regularizers.base import Regularizer
+from .regularizers.group_norm import GroupNorm
+from .regularizers.l0 import L0
+from .regularizers.l1 import L1
+from .regularizers.l2 import L2
+
+_LOSSES: list[type[Loss]] = [
+    SquaredLoss,
+    LogisticLoss,
+    HuberLoss,
+    QuantileLoss,
+    PoissonLoss,
+    GammaLoss,
+    TweedieLoss,
+    BinomialLoss,
+    HingeLoss,
+    MultinomialLoss,
+]
+_REGULARIZERS: list[type[Regularizer]] = [L2, L1, L0, GroupNorm]
+
+LOSSES = {each.kind: each for each in _LOSSES}
+REGULARIZERS = {each.kind: each for each in _REGULARIZERS}

@@ -1,0 +1,52 @@
+"""The binomial loss, for proportions."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+from scipy.special import expit
+
+from ...arithmetic.rounding import Floats
+from ..inputs import refuse_where
+from ..variables import Variables
+from .classification import separation
+from .regression import Regression
+
+
+class BinomialLoss(Regression):
+    """The weighted mean of log(1 + eᵐ) − y·m, for 0 ≤ y ≤ 1. The trials are the `sample_weight`."""
+
+    kind = "binomial"
+    is_mean = True
+    error_name = "mean log loss"
+
+    def _check_domain(self, y: Any) -> None:
+        refuse_where((y < 0) | (y > 1), y, "y", "be a proportion, from 0 to 1")
+
+    def expression(self, variables: Variables) -> cp.Expression:
+        # Where y is 1 it is log(1 + e⁻ᵐ), so that a separated row's term falls to zero by itself.
+        m, y = self._predictions_less(variables, 0), self._exact_y
+        is_one = np.asarray(y == 1, dtype=bool)
+        curved = cp.logistic(cp.multiply(1.0 - 2 * is_one, m))
+        linear = cp.multiply(variables.constant(np.where(is_one, 0 * y, y)), m)
+        return self._weighted_mean(variables, curved - linear)
+
+    def row_losses(self, margins: Floats) -> Floats:
+        return self.y * np.logaddexp(0, -margins) + (1 - self.y) * np.logaddexp(0, margins)
+
+    @staticmethod
+    def predicted(margins: Floats) -> Floats:
+        return expit(margins)
+
+    def why_no_minimizer(self, columns: str, moved: int, rows: int) -> str:
+        if columns:
+            return separation(columns, moved, rows)
+        return (
+            f"y is {int(self._exact_y[0] == 1)} in every row, so the loss falls for ever along the "
+            "intercept. Give another proportion, or drop the intercept and add an L2 or L1 penalty"
+        )
+
+    def formula(self) -> str:
+        return self._over_rows("log(1 + exp(mᵢ)) − yᵢmᵢ")

@@ -1,0 +1,124 @@
+"""Losses whose y holds labels."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from typing import Any, Unpack
+
+import numpy as np
+
+from ...arithmetic.rounding import Floats
+from ...errors import InputError
+from ..inputs import one_per_row, raw_array
+from .base import REMEDY, Loss, Options
+
+
+class Classification(Loss):
+    """y is kept as each label's place in `classes`."""
+
+    classes: tuple[Any, ...]
+    is_mean = True
+    #: For messages: what each entry of y must be.
+    _wanted = "a label"
+
+    def __init__(
+        self, X: Any, y: Any, *, classes: Sequence[Any] | None = None, **options: Unpack[Options]
+    ) -> None:
+        self._stated_classes = None if classes is None else self._checked(classes)
+        super().__init__(X, y, **options)
+
+    def _checked(self, classes: Sequence[Any]) -> tuple[Any, ...]:
+        if raw_array(classes, "classes").ndim != 1 or len(classes) < 2:
+            raise InputError("classes must list two labels or more, class 0 first")
+        listed = tuple(classes)
+        for k, label in enumerate(listed):
+            if _is_missing(label):
+                raise InputError(f"classes[{k}] is {label}; it must be a label")
+            if label in listed[:k]:
+                raise InputError(f"classes has {label!r} twice; it must be different labels")
+        return listed
+
+    @abstractmethod
+    def _classes_of(self, labels: list[Any]) -> tuple[Any, ...]:
+        """`classes`, where y has these sorted labels."""
+
+    def _target(self, y: Any) -> Any:
+        labels = one_per_row(raw_array(y, "y"), "y", self.n_rows).tolist()
+        try:
+            found = set(labels)
+            for label in found:
+                if _is_missing(label):
+                    row = next(i for i, other in enumerate(labels) if other is label)
+                    raise InputError(f"y[{row}] is {label}; it must be {self._wanted}")
+            ordered = sorted(found)
+        except TypeError:
+            raise InputError("y mixes labels that cannot be compared, such as 1 and 'a'") from None
+        self.classes = self._classes_of(ordered)
+        places = {label: k for k, label in enumerate(self.classes)}
+        for label in found - places.keys():
+            raise InputError(f"y[{labels.index(label)}] is {label!r}, which is not in classes")
+        return np.array([places[label] for label in labels], dtype=float)
+
+    def arguments(self) -> dict[str, Any]:
+        labels = np.array(self.classes, dtype=object)[self.y.astype(int)]
+        classes = None if self.classes[0] == self.classes[1] else self.classes
+        return super().arguments() | {"y": labels, "classes": classes}
+
+
+class TwoClasses(Classification):
+    """A positive margin speaks for class 1."""
+
+    _wanted = "one of two labels"
+
+    def _checked(self, classes: Sequence[Any]) -> tuple[Any, ...]:
+        if raw_array(classes, "classes").shape != (2,):
+            raise InputError("classes must be two labels, class 0 first")
+        first, second = classes
+        if first == second:
+            raise InputError(f"classes has {first!r} twice; it must be two different labels")
+        return super()._checked(classes)
+
+    def _classes_of(self, labels: list[Any]) -> tuple[Any, ...]:
+        if len(labels) > 2:
+            shown = ", ".join(map(repr, labels[:4])) + (", ..." if len(labels) > 4 else "")
+            raise InputError(
+                f"y has {len(labels)} labels ({shown}); the {self.kind} loss takes two"
+            )
+        return self._stated_classes or _both_classes(labels)
+
+    @property
+    def _signs(self) -> Floats:
+        """1 − 2y, in the rows that have weight."""
+        return 1 - 2 * self.data.y.floats()[:, 0]
+
+    @staticmethod
+    def predicted(margins: Floats) -> Any:
+        return (margins >= 0).astype(int)
+
+
+def separation(columns: str, moved: int, rows: int) -> str:
+    """Why a likelihood of two outcomes has no maximum."""
+    extent = f"{moved} of the {rows} rows, and leaves the others on the boundary"
+    return (
+        f"the classes are separable. A direction in {columns} separates "
+        f"{'all the rows' if moved == rows else extent}, so the loss falls for ever along it. "
+        + REMEDY
+    )
+
+
+def _is_missing(label: Any) -> bool:
+    try:
+        return label is None or bool(label != label) or label in (np.inf, -np.inf)
+    except TypeError:  # pandas' NA has no truth value.
+        return True
+
+
+def _both_classes(labels: list[Any]) -> tuple[Any, Any]:
+    """Where y has one label: 0 and −1 are class 0, and anything else is class 1."""
+    if len(labels) == 2:
+        return labels[0], labels[1]
+    (label,) = labels
+    if label in (0, -1, 1):
+        return type(label)(min(label, 0)), type(label)(1)
+    return label, label
