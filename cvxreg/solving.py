@@ -85,7 +85,13 @@ def solve_exactly(
 
 
 def _multipliers(problem: Formulation, proved: Proved, left_out: set[int]) -> tuple[Any, ...]:
-    duals = list(zip(problem.places, dual_values(problem.reading, proved, left_out), strict=True))
+    # A normalization's multiplier is zero, which is slow to round and is reported nowhere.
+    owners = [
+        None if owner is None or problem.places[owner.constraint] == OF_THE_LOSS else owner
+        for owner in problem.reading.owners
+    ]
+    reading = replace(problem.reading, owners=owners)
+    duals = list(zip(problem.places, dual_values(reading, proved, left_out), strict=True))
     return tuple(
         constraint.multipliers([dual for place, dual in duals if place == k], problem.loss)
         if proved.duals is not None or isinstance(constraint, Budget)

@@ -10,6 +10,7 @@ import cvxreg as cr
 from core.samples import H, linear_data
 from cvxreg.arithmetic.real import nearest
 from cvxreg.arithmetic.rounding import rational
+from cvxreg.model.kinds import LOSSES, REGULARIZERS
 from cvxreg.model.losses.base import Loss
 from cvxreg.model.regularizers.base import Regularizer
 from cvxreg.model.variables import Variables
@@ -22,23 +23,30 @@ def concrete(base):
 
 
 def every(base):
-    _ = cr.SquaredLoss, cr.LogisticLoss, cr.L0, cr.L1, cr.L2
-    return concrete(base)
+    return [kind for kind in concrete(base) if kind.__module__.startswith("cvxreg")]
+
+
+def test_every_term_is_public_and_found_by_its_kind():
+    for base, kinds in ((Loss, LOSSES), (Regularizer, REGULARIZERS)):
+        assert {each.kind: getattr(cr, each.__name__) for each in every(base)} == kinds
 
 
 def make(kind, weighted, intercept):
     X, y = linear_data(30, 4, signal=2)
     weights = np.arange(30) % 4 / 3 if weighted else None
-    return kind(X * [1, 10, 0.1, 1], y > 2, intercept=intercept, sample_weight=weights)
+    y = {"gamma": 1.0 + (y > 2), "multinomial": np.digitize(y, [1.5, 2.5])}.get(kind.kind, y > 2)
+    given = {"threshold": 0.3, "quantile": 0.7, "power": 1.25, "squared": weighted}
+    parameters = {name: given[name] for name in kind.parameter_names}
+    return kind(X * [1, 10, 0.1, 1], y, intercept=intercept, sample_weight=weights, **parameters)
 
 
-def variables_at(point):
-    coef, selected = cp.Variable(4), cp.Variable(4)
-    coef.value, selected.value = point[:4], (point[:4] != 0) * 1.0
-    return Variables(coef, point[4] if len(point) > 4 else 0.0, selected)
-
-
-POINT = np.array([0.5, -0.25, 0.0, 1.5, -1.0])
+def variables_at(loss):
+    """Variables that hold a point, and that point exactly."""
+    rows = np.arange(1.0, loss.layout.n_rows + 1)
+    point = loss.layout.join(np.outer(rows, [0.5, -0.25, 0.0, 1.5]), -rows)
+    coef, intercept = (cp.Variable(np.shape(x), value=x) for x in loss.layout.split(point))
+    selected = cp.Variable(4, value=np.array([1.0, 1, 0, 1]))
+    return Variables(coef, intercept, selected), list(map(rational, point))
 
 
 @pytest.mark.parametrize("intercept", [True, False])
@@ -46,32 +54,40 @@ POINT = np.array([0.5, -0.25, 0.0, 1.5, -1.0])
 @pytest.mark.parametrize("kind", every(Loss))
 def test_a_loss_is_read_as_its_expression(kind, weighted, intercept):
     loss = make(kind, weighted, intercept)
-    point = POINT[: 4 + intercept]
-    expression = loss.expression(variables_at(point))
+    variables, point = variables_at(loss)
+    expression = loss.expression(variables)
     assert expression.is_convex()
-    value = nearest(value_at(loss.function, list(map(rational, point))))
+    value = nearest(value_at(loss.function, point))
     assert value == pytest.approx(expression.value, rel=1e-13)
     weights = loss.sample_weight if weighted else np.ones(30)
-    rows = weights @ loss.row_losses(loss.X @ point[:4] + point[4:].sum())
+    rows = weights @ loss.row_losses(loss.X @ variables.coef.value.T + variables.intercept.value)
     assert value == pytest.approx(rows / weights.sum() if loss.is_mean else rows, rel=1e-13)
 
 
 def variants(kind):
     if not kind.is_convex:
         return [kind()]
+    if kind is cr.GroupNorm:
+        return [kind([[0, "x2"], [3]], w) for w in (None, [2, 0.5])]
     return [kind(w, s) for w in (None, [1, 3, 2, 0], {"x1": 0.5}) for s in (False, True)]
 
 
 @pytest.mark.parametrize(
-    "regularizer", [r for kind in every(Regularizer) for r in variants(kind)], ids=repr
+    "regularizer",
+    [
+        *(r for kind in every(Regularizer) for r in variants(kind)),
+        cr.L1(operator=[[1, -2, 1, 0]]),
+        cr.L2([1, 3, 2, 0], True, center=[1, 0, 0.1, 2]),
+    ],
+    ids=repr,
 )
-@pytest.mark.parametrize("kind", every(Loss))
+@pytest.mark.parametrize("kind", [cr.SquaredLoss, cr.LogisticLoss, cr.MultinomialLoss])
 def test_a_regularizer_agrees_with_its_expression(kind, regularizer):
     loss = make(kind, weighted=True, intercept=True)
     assert type(regularizer)(**regularizer.arguments()) == regularizer
-    expression = regularizer.expression(variables_at(POINT), loss)
-    exact = value_at(loss.read(regularizer), list(map(rational, POINT)))
-    expected = nearest(exact) if regularizer.is_convex else np.count_nonzero(POINT[:4])
+    variables, point = variables_at(loss)
+    expression = regularizer.expression(variables, loss)
+    expected = nearest(value_at(loss.read(regularizer), point)) if regularizer.is_convex else 3
     assert expression.value == pytest.approx(expected, rel=1e-14)
 
     # At the proved optimum, the literal problem has the proved objective.
@@ -80,7 +96,7 @@ def test_a_regularizer_agrees_with_its_expression(kind, regularizer):
     values = {
         "coef": solution.coef,
         "intercept": solution.intercept,
-        "selected": solution.coef != 0,
+        "selected": np.atleast_2d(solution.coef).any(axis=0),
     }
     for name, variable in literal.var_dict.items():
         variable.value = values[name] * 1.0

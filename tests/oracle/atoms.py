@@ -23,7 +23,7 @@ def model_answer(model, effort=1):
 
 
 def reals(effort):
-    field = Reals(effort * BITS)
+    field = Reals(int(effort * BITS))
     field.mp.prec *= 4  # A penalty of 2^k in the Lagrangian costs 2k bits.
     return field
 
@@ -88,6 +88,9 @@ def _loss(field, model):
     for x, y in zip(model.X, model.y, strict=True):
         x = [*x, 1] if model.intercept else x
         margins = [_form(field, model, x, k) for k in range(model.n_classes)]
+        if kind == "targets":
+            yield from (square(_form(field, model, x, k, -t), scale) for k, t in enumerate(y))
+            continue
         r = _form(field, model, negated(x), constant=y)
         shortfall = _form(field, model, negated(x) if y else x, constant=1)
         residuals.append(r)
@@ -105,6 +108,16 @@ def _loss(field, model):
             yield Piece("clipped", [shortfall], scale, (field.number(0), None))
         elif kind == "poisson":
             yield Piece("exp", margins, scale, field.number(y))
+        elif kind == "gamma":
+            yield Piece("exp", [negated(margins[0])], scale * field.number(y), 1 / field.number(y))
+        elif kind == "tweedie":
+            for rate, share in ((2 - shape, 1), (1 - shape, -field.number(y))):
+                if share:
+                    yield Piece("exp", [mix(field, [rate], margins)], scale * share / rate, 0)
+        elif kind == "binomial":
+            for m, share in ((negated(margins[0]), y), (margins[0], 1 - y)):
+                if share:
+                    yield Piece("lse", [nothing, m], scale * field.number(share))
         elif kind in ("logistic", "multinomial"):
             margins = [nothing, *margins] if kind == "logistic" else margins
             yield Piece("lse", [mix(field, [1, -1], [m, margins[y]]) for m in margins], scale)
@@ -120,15 +133,18 @@ def _regularizer(field, model):
     entries = [form for row in theta for form in row]
     if kind == "l2":
         return [square(form) for form in entries]
+    if kind == "centered":
+        return [square([*form[:-1], field.number(-1)]) for form in entries]
+    steps = [_form(field, model, [0] * j + [-1, 1], k) for j in columns[:-1] for k in classes]
+    if kind == "smooth":
+        return [square(form) for form in steps]
     if kind == "max":
         return [Piece("max", entries + [negated(form) for form in entries])]
     blocks = []
     if kind == "l1":
         blocks = [[form] for form in entries]
     elif kind == "tv":
-        blocks = [
-            [_form(field, model, [0] * j + [-1, 1], k)] for j in columns[:-1] for k in classes
-        ]
+        blocks = [[form] for form in steps]
     elif kind == "group":
         blocks = [[form for j in group for form in theta[j]] for group in model.groups]
     return [Piece("norm", b) if b[1:] else Piece("max", [b[0], negated(b[0])]) for b in blocks]

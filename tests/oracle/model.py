@@ -17,14 +17,19 @@ class Model:
     | squared-hinge    | its square                        |           |
     | poisson          | eᵐ − y·m                          |           |
     | logistic         | log(1 + eᵐ) − y·m                 |           |
+    | binomial         | the same, for proportions y       |           |
+    | gamma            | m + y·e⁻ᵐ                         |           |
+    | tweedie          | e^(am)/a − y·e^(bm)/b, for a = 2 − shape and b = 1 − shape | power |
+    | targets          | r², over each entry of a row of y | targets   |
     | multinomial      | log Σₖ exp(mₖ) − m_y              | classes   |
 
     The others are "chebyshev", ‖r‖∞; "square-root", ‖r‖₂; "linear", y·θ; "quadratic", ‖Xθ‖² + y·θ;
     and "none". The loss is multiplied by `scale`.
 
-    `regularizer` is "l2" (the sum of squares), "l1", "tv", "group" or "max". `role` says what
-    `value` is: its lam ("penalty"), its limit ("budget"), or the limit of the loss, with the
-    regularizer as the objective ("denoising").
+    `regularizer` is "l2" (the sum of squares), "centered" (that of θ − 1), "smooth" (that of the
+    differences), "l1", "tv", "group" or "max". `role` says what `value` is: its lam ("penalty"),
+    its limit ("budget"), or the limit of the loss, with the regularizer as the objective
+    ("denoising").
 
     `bounds` has a (lower, upper) for each column, and `rows` holds `Row`s. With several classes θ
     has a column for each; bounds, rows and "tv" apply to each, and a group spans them.
@@ -52,7 +57,7 @@ class Model:
 
     @property
     def n_classes(self):
-        return self.shape if self.loss == "multinomial" else 1
+        return self.shape if self.loss in ("multinomial", "targets") else 1
 
     @property
     def size(self):

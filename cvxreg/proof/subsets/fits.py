@@ -127,16 +127,16 @@ class SubsetFits:
         if self.is_plain and self.equations:
             point, value, basis = self.equations.minimum(variables, self.program.cost.square)
             return fit(value, point, lambda: basis == variables)
-        # A program needs a variable, so with none it gets one that is held at zero.
         whole = self.program
-        small = whole.on(variables) if variables else whole.on([0]).holding({0: ZERO})
         try:
-            if any(isinstance(term.atom, Piecewise) for term in small.terms.values()):
+            if any(isinstance(term.atom, Piecewise) for term in whole.terms.values()):
                 # A working set spares most rows their own variables, but gives no infimum.
+                held = whole.holding(dict.fromkeys(set(range(whole.size)) - set(variables), ZERO))
                 with suppress(Descending, Undecided):
-                    proved = self._prove(replace(small, expects_zeros=True))
-                    return fit(proved.value, proved.point, lambda: proved.unique)
-            program = _smoothed(small)
+                    proved = self._prove(replace(held, expects_zeros=True))
+                    point = [proved.point[j] for j in variables]
+                    return fit(proved.value, point, lambda: proved.unique)
+            program = _smoothed(_restricted(whole, variables))
             optimum, unattained = infimum(replace(program, expects_zeros=True), self._solve)
         except Contradiction:
             return None
@@ -168,6 +168,15 @@ class SubsetFits:
             Side(self.variables(fit.support), None if fit.unattained else fit.point) for fit in fits
         )
         return are_equivalent(self.program, first, second)
+
+
+def _restricted(program: Program, variables: list[int]) -> Program:
+    """A program and each of its atoms need a variable. Any added for that is last, and zero."""
+    kept = list(variables) or [0]
+    for term in program.terms.values():
+        if not getattr(term.atom, "has_apex", False) and set(kept).isdisjoint(term.variables):
+            kept += term.variables[:1]
+    return program.on(kept).holding(dict.fromkeys(range(len(variables), len(kept)), ZERO))
 
 
 def _smoothed(program: Program) -> Program:
