@@ -23,7 +23,7 @@ def model_answer(model, effort=1):
 
 
 def reals(effort):
-    field = Reals(int(effort * BITS))
+    field = Reals(effort * BITS)
     field.mp.prec *= 4  # A penalty of 2^k in the Lagrangian costs 2k bits.
     return field
 

@@ -52,11 +52,6 @@ def model_of(name, **more):
     return Model(name, X, y, shape, scale, intercept=True, groups=([0, 1],), **more)
 
 
-def answer(model):
-    """At 96 bits, and not the oracle's usual 256: that is plenty for these data."""
-    return model_answer(model, effort=Fraction(3, 8))
-
-
 def assert_same(solution, expected):
     point = [*solution.coef.T.ravel().tolist(), *np.ravel(solution.intercept).tolist()]
     unique = solution.unique
@@ -80,7 +75,7 @@ def test_no_term_is_left_out():
 def test_a_convex_regularizer_in_both_forms(name, regularizer):
     loss, r = LOSSES[name][0], REGULARIZERS[regularizer]
     model = model_of(name, regularizer=regularizer, role="budget", value=BUDGET)
-    expected = answer(model)
+    expected = model_answer(model)
     assert expected.lam > 0  # The budget binds.
     assert_same(cr.Problem(loss, [r <= BUDGET]).solve(), expected)
 
@@ -88,7 +83,7 @@ def test_a_convex_regularizer_in_both_forms(name, regularizer):
     lam = expected.lam
     expected = replace(expected, objective=expected.objective + lam * BUDGET, lam=None)
     if name in ("quantile", "hinge"):  # But there it may be a knot, with many minimizers.
-        lam, expected = LAM, answer(replace(model, role="penalty", value=LAM))
+        lam, expected = LAM, model_answer(replace(model, role="penalty", value=LAM))
     assert_same(cr.Problem(loss + lam * r).solve(), expected)
 
 
@@ -97,7 +92,7 @@ def test_l0_in_both_forms(name):
     @cache
     def on(subset):
         bounds = tuple((None, None) if j in subset else (0, 0) for j in range(2))
-        return answer(model_of(name, regularizer="l2", value=LAM, bounds=bounds))
+        return model_answer(model_of(name, regularizer="l2", value=LAM, bounds=bounds))
 
     objective = LOSSES[name][0] + LAM * cr.L2()
     none, one, two = (
