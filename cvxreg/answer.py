@@ -16,7 +16,7 @@ from .arithmetic.real import Number, Undecided, closest, sign
 from .arithmetic.rounding import Floats, nearest_float, rational
 from .errors import NotCertifiedError
 from .model.inputs import non_negative
-from .program.function import Function
+from .program.function import Function, places_of
 from .program.reading import Reading
 from .proof.certify import Proved
 from .proof.evaluation import completed, value_at
@@ -39,6 +39,11 @@ class Answer:
     def measure(self, function: Function, definitions: Any = None) -> Number:
         """At the minimizer. `definitions` are those of the reader that gave the function."""
         proved, optimum = self.proved, self.proved.optimum
+        if not definitions and proved.is_at_optimum:
+            inside = function.on(places_of(proved.restriction.columns))
+            has_tangents = all(term.atom.data in optimum.tangents for term in inside.terms)
+            if has_tangents and inside.absolute.keys() <= optimum.program.kinks:
+                return optimum.value_of(inside)
         count = sum(variable.size for variable in self.reading.problem.variables())
         known = zip(proved.restriction.columns, optimum.point, optimum.activity.signs, strict=False)
         signs = {j: own for j, z, own in known if own is not None and z is proved.point[j]}
@@ -51,10 +56,7 @@ class Answer:
     @property
     def loss(self) -> Number:
         """For a problem of named terms: its loss at the minimizer."""
-        function, optimum = self.problem.loss.function, self.proved.optimum
-        if any(function.parts) or not all(t.atom.data in optimum.tangents for t in function.terms):
-            return self.measure(function)
-        return optimum.value_of(function)
+        return self.measure(self.problem.loss.function)
 
     @property
     def last_range(self) -> list[Number | None]:

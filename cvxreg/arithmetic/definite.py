@@ -1,10 +1,10 @@
-"""Decide whether a symmetric rational matrix is positive semidefinite."""
+"""Prove that a symmetric matrix is positive semidefinite, or bound its least eigenvalue."""
 
 import numpy as np
 from flint import arb_mat, fmpq_mat
 from scipy.linalg import lapack
 
-from .float_bounds import gamma
+from .float_bounds import Intervals, gamma, inflate
 from .matrix import echelon
 from .precision import precision
 from .rounding import nearest_float
@@ -20,17 +20,33 @@ def is_semidefinite(matrix: fmpq_mat) -> bool:
     return _definite_in_floats(block) or any(_definite(block, 128 << 2 * k) for k in range(5))
 
 
-def _definite_in_floats(matrix: fmpq_mat) -> bool:
-    """If Â − δI has a float Cholesky factor, and δ exceeds the errors, then A is definite.
+def least_eigenvalue(matrix: Intervals) -> float:
+    """A lower bound for every symmetric matrix in the intervals; or 0, which says nothing.
 
-    With entries at most 1, the factor's backward error is below m·γ in the 2-norm (Higham,
-    Theorem 10.3), and so is ‖Â − A‖₂.
+    If A − sI has a float Cholesky factor R, then RᵀR is semidefinite, and differs from A − sI by at
+    most γ·|Rᵀ||R|, whose 2-norm is at most γ·trace(A)/(1 − γ) (Higham, Theorem 10.3).
     """
+    middle, size = matrix.middle, len(matrix.middle)
+    # LAPACK reads one triangle, so the radii are mirrored too. ‖E‖₂ ≤ ‖E‖∞ for a symmetric E.
+    spread = (matrix.radius.sum(axis=0) + matrix.radius.sum(axis=1)).max()
+    error = inflate(spread + gamma(size) * np.abs(middle.diagonal()).sum(), size)
+    factor, failed = lapack.dpotrf(middle.T)
+    if failed or not np.isfinite(factor.diagonal()).all():
+        return 0.0
+    # Any shift is sound. LAPACK's estimate of 1/‖A⁻¹‖₁ is seldom above the least eigenvalue.
+    shift, shifted = lapack.dpocon(factor, 1.0)[0] / 2, factor
+    shifted[...] = middle.T
+    shifted[np.diag_indices(size)] -= shift
+    factor, failed = lapack.dpotrf(shifted, overwrite_a=True, clean=False)
+    is_proved = not failed and np.isfinite(factor.diagonal()).all() and shift > 2 * error
+    return shift / 2 if is_proved else 0.0
+
+
+def _definite_in_floats(matrix: fmpq_mat) -> bool:
     size = matrix.nrows()
     floats = np.array([nearest_float(entry) for entry in matrix.entries()]).reshape(size, size)
-    if not (np.abs(floats) <= 1).all():
-        return False
-    return not size or not lapack.dpotrf(floats - 3 * size * gamma(size) * np.eye(size))[1]
+    with np.errstate(all="ignore"):
+        return not size or least_eigenvalue(Intervals.rounded(floats, np.zeros_like(floats))) > 0
 
 
 def _definite(matrix: fmpq_mat, bits: int) -> bool:

@@ -5,7 +5,11 @@ product of length n, summed in any order, with or without fused multiply-adds, i
 γₙ·|x|ᵀ|y|, where γₙ = nu/(1 − nu) and u = 2⁻⁵³, plus n·2⁻¹⁰⁷⁴ for underflow.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from flint import arb
@@ -32,7 +36,84 @@ def inflate(bound: Floats, length: int = 0) -> Floats:
 
 def split_balls(balls: Sequence[arb]) -> tuple[Floats, Floats]:
     """Float midpoints and radii that enclose the balls."""
-    middle = np.array([float(ball) for ball in balls])
-    radius = np.array([float(ball.rad()) for ball in balls])
+    middle = np.fromiter(map(float, balls), float, len(balls))
+    radius = np.fromiter(map(float, map(arb.rad, balls)), float, len(balls))
     # Each conversion is off by less than one unit in the last place.
     return middle, inflate(radius + 2.0**-52 * np.abs(middle))
+
+
+def norm_above(sizes: Floats) -> float:
+    """An upper bound on the Euclidean norm."""
+    return float(inflate(np.sqrt(inflate(sizes @ sizes, len(sizes)))))
+
+
+@dataclass(frozen=True)
+class Intervals:
+    """An array of numbers, each within `radius` of `middle`. An overflow gives NaN or ∞."""
+
+    middle: Any
+    radius: Any
+
+    @staticmethod
+    def of(balls: Sequence[arb]) -> Intervals:
+        return Intervals(*split_balls(balls))
+
+    @staticmethod
+    def rounded(middle: Floats, radius: Floats) -> Intervals:
+        """Where `middle` has been rounded once, and `radius` a few times."""
+        return Intervals(middle, inflate(radius + 2.0**-52 * np.abs(middle)))
+
+    @staticmethod
+    def joined(parts: Sequence[Intervals]) -> Intervals:
+        middle, radius = zip(*((part.middle, part.radius) for part in parts), strict=True)
+        return Intervals(np.concatenate(middle), np.concatenate(radius))
+
+    def __getitem__(self, index: Any) -> Intervals:
+        return Intervals(self.middle[index], self.radius[index])
+
+    def __add__(self, other: Intervals) -> Intervals:
+        return Intervals.rounded(self.middle + other.middle, self.radius + other.radius)
+
+    def __sub__(self, other: Intervals) -> Intervals:
+        return Intervals.rounded(self.middle - other.middle, self.radius + other.radius)
+
+    def __mul__(self, other: Intervals) -> Intervals:
+        radius = self.radius * other.sizes + np.abs(self.middle) * other.radius
+        return Intervals.rounded(self.middle * other.middle, radius)
+
+    def __matmul__(self, vector: Floats) -> Intervals:
+        slack = (self.radius + gamma(len(vector)) * np.abs(self.middle)) @ np.abs(vector)
+        return Intervals(self.middle @ vector, inflate(slack, len(vector)))
+
+    @property
+    def T(self) -> Intervals:
+        return Intervals(self.middle.T, self.radius.T)
+
+    def gram(self) -> Intervals:
+        """AᵀA. By Cauchy–Schwarz, its errors follow from the norms of the columns."""
+        length = len(self.middle)
+        norms, errors = (
+            inflate(np.sqrt(inflate(np.einsum("ij,ij->j", x, x), length)))
+            for x in (self.middle, self.radius)
+        )
+        radius = np.outer(errors + gamma(length) * norms, norms) + np.outer(norms + errors, errors)
+        return Intervals(self.middle.T @ self.middle, inflate(radius))
+
+    def shifted(self, exponents: Any) -> Intervals:
+        """Times 2^exponents, which is exact but for underflow."""
+        return Intervals(np.ldexp(self.middle, exponents), np.ldexp(self.radius, exponents) + TINY)
+
+    def sums(self, targets: Any, size: int) -> Intervals:
+        """An array of this size, to which each entry is added at its target."""
+        length = int(np.bincount(targets).max(initial=0))
+        slack = np.bincount(targets, self.radius + gamma(length) * np.abs(self.middle), size)
+        return Intervals(np.bincount(targets, self.middle, size), inflate(slack, length))
+
+    @property
+    def sizes(self) -> Floats:
+        """Upper bounds on the absolute values."""
+        return inflate(np.abs(self.middle) + self.radius)
+
+    @property
+    def are_positive(self) -> Any:
+        return (self.middle > self.radius) & (self.middle < np.inf)

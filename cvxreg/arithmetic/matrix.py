@@ -19,6 +19,9 @@ from .rounding import Floats, Integers, exponent, nearest_float, power_of_two, r
 _to_rationals = np.frompyfunc(rational, 1, 1)
 _to_floats = np.frompyfunc(nearest_float, 1, 1)
 
+#: With up to so many entries, a matrix is quicker dense.
+_SMALL = 50_000
+
 
 @dataclass(frozen=True, eq=False)
 class ExactMatrix:
@@ -71,6 +74,19 @@ class ExactMatrix:
         exact = None if self.rationals is None else self.rationals[:, index]
         return ExactMatrix(scaled, self.exponents[index], exact)
 
+    def narrowed(self, positions: Sequence[int]) -> ExactMatrix:
+        """These columns, still sparse if that saves much."""
+        index = np.asarray(positions, dtype=int)
+        if self.is_sparse and len(index) * self.shape[0] > _SMALL:
+            part = self.scaled[:, index]
+            if 8 * part.nnz < len(index) * self.shape[0]:
+                return ExactMatrix(part, self.exponents[index])
+        return self.columns(positions)
+
+    @property
+    def dense(self) -> ExactMatrix:
+        return self.columns(range(self.shape[1])) if self.is_sparse else self
+
     def rows(self, index: Any) -> ExactMatrix:
         exact = None if self.rationals is None else self.rationals[index]
         return ExactMatrix(self.scaled[index], self.exponents, exact)
@@ -90,6 +106,22 @@ class ExactMatrix:
             scaled = np.hstack([self.scaled[:, index], other.scaled])
             scaled *= signs[:, None]
         return ExactMatrix(scaled, np.concatenate([self.exponents[index], other.exponents]))
+
+    @cached_property
+    def has_entries(self) -> Any:
+        """Whether each column has an entry that is not zero."""
+        held = self.scaled if self.rationals is None else self.rationals
+        return (held != 0).sum(axis=0) > 0 if self.is_sparse else (held != 0).any(axis=0)
+
+    def is_multiple(self, j: int, k: int) -> bool:
+        """True only if column j is a multiple of column k. It knows those whose sizes are alike."""
+        pair = self.columns([j, k])
+        first, second = (pair.scaled if pair.rationals is None else pair.rationals).T
+        signs = (second > 0).astype(int) - (second < 0)
+        at = np.abs(signs).argmax()
+        return bool(signs[at]) and all(
+            (column == signs * (column[at] * int(signs[at]))).all() for column in (first, second)
+        )
 
     def non_zeros(self) -> tuple[Integers, Integers, Any]:
         """The rows, columns and exact values of the unscaled matrix's non-zeros, row by row."""
@@ -118,14 +150,14 @@ class ExactMatrix:
     def entries(self) -> Objects:
         """The matrix itself, unscaled, in rationals. This is slow on a large one."""
         if self.rationals is None:
-            return _to_rationals(self.columns(range(self.shape[1])).floats())
+            return _to_rationals(self.dense.floats())
         return self.rationals * np.array([power_of_two(e) for e in self.exponents], dtype=object)
 
     @cached_property
     def integers(self) -> tuple[Objects, int]:
         """Integers m and one denominator d, with S = m / d."""
         if self.rationals is None:
-            fraction, power = np.frexp(self.scaled)
+            fraction, power = np.frexp(self.dense.scaled)
             bits = 53 - int(power.min(initial=0))
             mantissas = np.ldexp(fraction, 53).astype(np.int64).astype(object)
             return mantissas << (power + (bits - 53)).astype(object), 1 << bits
@@ -140,7 +172,7 @@ class ExactMatrix:
     def _slices_well(self) -> bool:
         """Whether BLAS can do the products. On a small matrix plain integers are quicker."""
         rows, columns = self.shape
-        return self.rationals is None and rows * columns > 500 and columns <= products.LONGEST_SUM
+        return self.rationals is None and rows * columns > 500
 
     def _slices_with(self, weights: ExactMatrix | None) -> bool:
         if weights is None or not self._slices_well:
@@ -161,11 +193,8 @@ class ExactMatrix:
 
     def transposed_times(self, vector: Sequence[int]) -> tuple[list[int], int]:
         """Sᵀ·v, as integers and their denominator."""
-        if self.is_sparse:
-            stored, denominator = ExactMatrix(self.scaled.data, self.exponents).integers
-            return self._column_sums(stored, np.array(vector, dtype=object)).tolist(), denominator
         if self._slices_well:
-            values, bits = products.transposed_times(self.scaled, vector)
+            values, bits = products.times(self.scaled.T, vector)
             return values, 1 << bits
         product = fmpz_mat(1, len(vector), list(vector)) * self._flint
         return [int(entry) for entry in product.entries()], self.integers[1]
@@ -186,6 +215,8 @@ class ExactMatrix:
     def gram(self, weights: ExactMatrix | None = None) -> tuple[fmpz_mat, int]:
         """SᵀWS, as integers and their denominator. W is the scaled column `weights`."""
         size = self.shape[1]
+        if self.is_sparse:
+            return self.dense.gram(weights)
         if self._slices_with(weights):
             values, bits = products.gram(self.scaled, _column(weights))
             return fmpz_mat(size, size, values.ravel().tolist()), 1 << bits
@@ -213,12 +244,35 @@ class ExactMatrix:
         return first, _over((values * values * factors).sum(axis=0), denominator**2 * extra)
 
 
-def float_gram(matrix: Floats, weights: Floats | None) -> Floats:
-    """MᵀWM in floats, without a copy of M."""
+def float_diagonal(matrix: Any, weights: Floats | None) -> Floats:
+    """Of `float_gram`."""
+    if sparse.issparse(matrix):
+        return (np.ones(matrix.shape[0]) if weights is None else weights) @ matrix.power(2)
+    if weights is None:
+        return np.einsum("ij,ij->j", matrix, matrix)
+    blocks = (weights[rows] @ np.square(matrix[rows]) for rows in products.row_blocks(matrix))
+    return sum(blocks, np.zeros(matrix.shape[1]))
+
+
+def float_times(matrix: Any, weights: Floats | None, vector: Floats) -> Floats:
+    """MᵀWM times a vector, without M's last column."""
+    rows = matrix @ np.append(vector, 0.0)
+    return ((rows if weights is None else weights * rows) @ matrix)[:-1]
+
+
+def float_gram(matrix: Any, weights: Floats | None, columns: Any = None) -> Floats:
+    """MᵀWM in floats, or its block on some columns, without a dense copy of M."""
+    if columns is not None:
+        if 4 * len(columns) < 3 * matrix.shape[1]:
+            return float_gram(matrix[:, columns], weights)
+        return float_gram(matrix, weights).take(columns, 0).take(columns, 1)
+    if sparse.issparse(matrix):
+        return (matrix.T @ (matrix if weights is None else matrix * weights[:, None])).toarray()
     if weights is None:
         return matrix.T @ matrix
     roots = np.sqrt(weights)[:, None]
-    blocks = (matrix[rows] * roots[rows] for rows in products.row_blocks(matrix, 1 << 18))
+    entries = max(1 << 16, matrix.shape[1] ** 2)
+    blocks = (matrix[rows] * roots[rows] for rows in products.row_blocks(matrix, entries))
     return sum((block.T @ block for block in blocks), np.zeros((matrix.shape[1],) * 2))
 
 

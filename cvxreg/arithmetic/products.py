@@ -10,7 +10,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
+from .deadline import check_time
 from .rounding import Floats
 
 Objects = NDArray[Any]
@@ -24,12 +26,33 @@ SMALLEST_FACTOR = 2.0**-450
 def row_blocks(matrix: Any, entries: int = 1 << 16) -> Iterator[slice]:
     """Blocks of rows that fit in the cache and are no longer than `LONGEST_SUM`."""
     rows, columns = matrix.shape
-    step = min(LONGEST_SUM, max(64, entries // max(columns, 1)))
-    return (slice(start, start + step) for start in range(0, rows, step))
+    return _runs(rows, min(LONGEST_SUM, max(64, entries // max(columns, 1))))
 
 
-def _slices(block: Floats, width: int) -> Iterator[Floats]:
+def _runs(count: int, step: int) -> Iterator[slice]:
+    return (slice(start, start + step) for start in range(0, count, step))
+
+
+def tiles(matrix: Any) -> tuple[list[slice], list[slice]]:
+    """Runs of rows and of columns that cut a matrix into tiles, which suit its layout in memory."""
+    rows, columns = matrix.shape
+    if sparse.issparse(matrix):
+        height, width = max(rows, 1), LONGEST_SUM
+    elif matrix.strides[0] >= matrix.strides[1]:
+        width = min(max(columns, 1), LONGEST_SUM // 4)
+        height = (1 << 15) // width
+    else:
+        height = min(max(rows, 1), 1024)
+        width = min((1 << 15) // height, LONGEST_SUM)
+    return list(_runs(rows, height)), list(_runs(columns, width))
+
+
+def _slices(block: Any, width: int) -> Iterator[Any]:
     """Integer-valued D₁, D₂, … with block = Σ Dₛ·2^(−s·width) and |Dₛ| ≤ 2^width."""
+    if sparse.issparse(block):
+        for digits in _slices(block.data, width):
+            yield type(block)((digits, block.indices, block.indptr), block.shape)
+        return
     rest = block * 2.0**width
     while True:
         # Scaling up by a power of two, and taking off the integer part, are both exact.
@@ -85,6 +108,7 @@ def gram(matrix: Floats, weights: Floats | None, diagonal: bool = False) -> tupl
     size = matrix.shape[1]
     total = _Total((size,) if diagonal else (size, size))
     for rows in row_blocks(matrix, 1 << 16 if diagonal else max(1 << 16, 8 * size * size)):
+        check_time()
         right = list(_slices(matrix[rows], 20))
         if weights is None:
             lefts = [right]
@@ -102,12 +126,13 @@ def gram(matrix: Floats, weights: Floats | None, diagonal: bool = False) -> tupl
     return total.result()
 
 
-def _bytes(vector: Sequence[int]) -> tuple[NDArray[np.uint8], Floats]:
-    """The base-256 digits of the magnitudes, lowest first, and the signs."""
+def _digits(vector: Sequence[int]) -> Floats:
+    """In base 256, lowest first, a row for each integer. The last digit carries the sign."""
     length = max(map(int.bit_length, vector), default=0) // 8 + 1
-    raw = b"".join([abs(value).to_bytes(length, "little") for value in vector])
-    signs = np.array([-1.0 if value < 0 else 1.0 for value in vector])
-    return np.frombuffer(raw, np.uint8).reshape(-1, length), signs[:, None]
+    raw = b"".join([value.to_bytes(length, "little", signed=True) for value in vector])
+    digits = np.frombuffer(raw, np.uint8).reshape(-1, length).astype(float)
+    digits[:, -1] -= 256 * (digits[:, -1] > 127)
+    return digits
 
 
 def _carry(places: NDArray[np.int64]) -> list[int]:
@@ -120,32 +145,29 @@ def _carry(places: NDArray[np.int64]) -> list[int]:
     return [read(raw[at : at + length], "little", signed=True) for at in range(0, len(raw), length)]
 
 
-def times(matrix: Floats, vector: Sequence[int]) -> tuple[list[int], int]:
-    """M·v as integers over 2^b, for M with at most `LONGEST_SUM` columns."""
-    magnitudes, signs = _bytes(vector)
-    digits = np.ascontiguousarray((magnitudes * signs).T)
-    blocks = []
-    for rows in row_blocks(matrix):
-        parts = [digits @ piece.T for piece in _slices(matrix[rows], 32)]
-        places = np.zeros((len(digits) + 4 * len(parts) + 8, parts[0].shape[1]), np.int64)
-        for s, part in enumerate(reversed(parts)):
-            places[4 * s : 4 * s + len(digits)] += part.astype(np.int64)
-        blocks.append((_carry(places), 32 * len(parts)))
-    bits = max(own for _, own in blocks)
-    result: list[int] = []
-    for values, own in blocks:
-        result += values if own == bits else [value << (bits - own) for value in values]
-    return result, bits
-
-
-def transposed_times(matrix: Floats, vector: Sequence[int]) -> tuple[list[int], int]:
-    """Mᵀ·v as integers over 2^b."""
-    magnitudes, signs = _bytes(vector)
-    total = _Total((matrix.shape[1], magnitudes.shape[1]))
-    for rows in row_blocks(matrix):
-        digits = magnitudes[rows] * signs[rows]
-        for s, piece in enumerate(_slices(matrix[rows], 32), 1):
-            total.add(piece.T @ digits, 32 * s)
-    places, bits = total.result()
-    powers = np.array([1 << 8 * k for k in range(places.shape[1])], dtype=object)
-    return list(places @ powers), bits
+def times(matrix: Any, vector: Sequence[int]) -> tuple[list[int], int]:
+    """M·v as integers over 2^b. M may be sparse."""
+    # A float has at most 34 slices. So with 2¹⁶ columns, no place reaches 2⁴⁰⁺¹⁶⁺⁶.
+    if len(vector) > 1 << 16:
+        half = len(vector) // 2
+        (a, first), (b, second) = (
+            times(matrix[:, part], vector[part]) for part in (slice(half), slice(half, None))
+        )
+        bits = max(first, second)
+        return [(x << bits - first) + (y << bits - second) for x, y in zip(a, b, strict=True)], bits
+    digits, (row_runs, column_runs) = _digits(vector), tiles(matrix)
+    length, sums = digits.shape[1], list[NDArray[np.int64]]()
+    for rows in row_runs:
+        for columns in column_runs:
+            check_time()
+            for s, piece in enumerate(_slices(matrix[rows, columns], 32)):
+                if s == len(sums):
+                    sums.append(np.zeros((matrix.shape[0], length), np.int64))
+                sums[s][rows] += (piece @ digits[columns]).astype(np.int64)
+    values: list[int] = []
+    for rows in _runs(matrix.shape[0], LONGEST_SUM):
+        places = np.zeros((length + 4 * len(sums) + 8, len(range(matrix.shape[0])[rows])), np.int64)
+        for s, part in enumerate(reversed(sums)):
+            places[4 * s : 4 * s + length] += part[rows].T
+        values += _carry(places)
+    return values, 32 * len(sums)

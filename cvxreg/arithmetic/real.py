@@ -11,7 +11,8 @@ from __future__ import annotations
 import itertools
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Any, TypeAlias
 
 from flint import arb, fmpq
@@ -111,6 +112,26 @@ class Real:
 Number: TypeAlias = Real | fmpq
 
 
+class Symbols(Sequence[Real]):
+    """Consecutive symbols of a source, which are made when one is asked for."""
+
+    def __init__(self, source: Source, first: int, count: int) -> None:
+        self._source, self.first, self._count = source, first, count
+
+    @cached_property
+    def _all(self) -> list[Real]:
+        return [self._source.symbol(self.first + k) for k in range(self._count)]
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._all[index]
+
+    def __iter__(self) -> Iterator[Real]:
+        return iter(self._all)
+
+
 def _age(symbol: Symbol) -> int:
     return symbol.serial
 
@@ -155,6 +176,39 @@ def enclose(number: Number, bits: int) -> arb:
     """A ball that holds the number, and shrinks to it as `bits` grows."""
     with precision(bits + GUARD_BITS):
         return evaluate(number, lambda symbol: symbol.source.enclose(symbol.index, bits))
+
+
+def ball_of(number: Number, bits: int) -> arb:
+    """The same, but a rational is rounded at the working precision."""
+    return enclose(number, bits) if isinstance(number, Real) else arb(number)
+
+
+def substituted(number: Number, definitions: dict[Symbol, Number]) -> Number:
+    terms = []
+    for monomial, factor in terms_of(number).items():
+        term = from_terms(
+            {tuple(symbol for symbol in monomial if symbol not in definitions): factor}
+        )
+        for symbol in monomial:
+            if symbol in definitions:
+                term = definitions[symbol] * term
+        terms.append(term)
+    return total(terms)
+
+
+class Defined(Source):
+    """A long polynomial in older symbols. It is quick to enclose, and written out only for a tie."""
+
+    def __init__(self, ball: Callable[[int], arb], polynomial: Callable[[], Number]) -> None:
+        super().__init__()
+        self._ball, self._polynomial, self.number = ball, polynomial, self.symbol(0)
+
+    def enclose(self, index: int, bits: int) -> arb:
+        return self._ball(bits)
+
+    def simplify(self, number: Real, effort: int) -> Number:
+        ((symbol,),) = self.number.terms
+        return substituted(number, {symbol: self._polynomial()})
 
 
 def _sources(number: Number) -> set[Source]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from flint import fmpq_mat
 
 from .matrix import echelon
-from .real import Monomial, Number, Real, Source, Symbol, from_terms, terms_of, total
+from .real import Monomial, Number, Real, Source, Symbol, from_terms, substituted, terms_of, total
 from .rounding import ONE
 
 
@@ -30,17 +30,17 @@ class Relations:
             self._products = {m: value for m, value in rules.items() if len(m) > 1}
             if not symbols and not waiting:
                 break
-            self._symbols = {a: _substitute(v, symbols) for a, v in self._symbols.items()} | symbols
+            self._symbols = {a: substituted(v, symbols) for a, v in self._symbols.items()} | symbols
             # With these symbols defined, a product may turn linear and define more.
             rest = [
-                _substitute(from_terms({m: ONE}) - value, symbols)
+                substituted(from_terms({m: ONE}) - value, symbols)
                 for m, value in self._products.items()
             ]
-            rest += [_substitute(zero, symbols) for zero in waiting]
+            rest += [substituted(zero, symbols) for zero in waiting]
             pending, self._products = [zero for zero in rest if isinstance(zero, Real)], {}
 
     def rewrite(self, number: Real) -> Number:
-        terms = terms_of(_substitute(number, self._symbols))
+        terms = terms_of(substituted(number, self._symbols))
         return total(
             self._products[m] * factor if m in self._products else from_terms({m: factor})
             for m, factor in terms.items()
@@ -66,16 +66,3 @@ class Relations:
             for pivot, row in echelon(matrix).items()
             if self._is_own(monomials[pivot])
         }
-
-
-def _substitute(number: Number, definitions: dict[Symbol, Number]) -> Number:
-    terms = []
-    for monomial, factor in terms_of(number).items():
-        term = from_terms(
-            {tuple(symbol for symbol in monomial if symbol not in definitions): factor}
-        )
-        for symbol in monomial:
-            if symbol in definitions:
-                term = definitions[symbol] * term
-        terms.append(term)
-    return total(terms)

@@ -37,6 +37,16 @@ def ball_power_of_two(exponent: int) -> arb:
     return arb((1, int(exponent)))
 
 
+def ball_powers(exponents: Integers, factor: arb | int = 1) -> Any:
+    """An array of balls: the factor times 2^exponents."""
+    least, most = (int(exponents.min()), int(exponents.max())) if len(exponents) else (0, -1)
+    distinct, index = np.arange(least, most + 1), exponents - least
+    if most - least > 16:
+        distinct, index = np.unique(exponents, return_inverse=True)
+    balls = (ball_power_of_two(exponent) * factor for exponent in distinct.tolist())
+    return np.fromiter(balls, object, len(distinct))[index]
+
+
 def nearest_float(value: fmpq) -> float:
     """The float nearest a rational, ties to even; ±inf beyond the range, and never -0.0."""
     try:

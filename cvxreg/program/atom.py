@@ -20,7 +20,7 @@ import numpy as np
 from flint import arb, fmpq
 
 from ..arithmetic.float_bounds import inflate
-from ..arithmetic.matrix import ExactMatrix
+from ..arithmetic.matrix import ExactMatrix, float_diagonal, float_gram
 from ..arithmetic.real import Number
 from ..arithmetic.rounding import ONE, Floats, Integers, ball_power_of_two, power_of_two
 from ..arithmetic.vectors import numbers
@@ -60,12 +60,7 @@ class Rows:
     def column_norms(self) -> Floats:
         """Upper bounds on the Euclidean norms of S's columns."""
         scaled = self.matrix.scaled
-        squares = (
-            scaled.multiply(scaled).sum(axis=0)
-            if self.matrix.is_sparse
-            else np.einsum("ij,ij->j", scaled, scaled)
-        )
-        return inflate(np.sqrt(inflate(squares, scaled.shape[0])))
+        return inflate(np.sqrt(inflate(float_diagonal(scaled, None), scaled.shape[0])))
 
 
 class Recession(NamedTuple):
@@ -122,8 +117,8 @@ class Atom(ABC):
 
     @cached_property
     def matrix(self) -> ExactMatrix:
-        """S: the columns and then c, dense."""
-        return self.data.matrix.columns([*self.columns, self.data.matrix.shape[1] - 1])
+        """S: the columns and then c."""
+        return self.data.matrix.narrowed([*self.columns, self.data.matrix.shape[1] - 1])
 
     @cached_property
     def has_offset(self) -> bool:
@@ -172,6 +167,9 @@ class Atom(ABC):
         products, denominator = self.matrix.times([*(int((x * common).p) for x in scaled), 0])
         return products, denominator * common
 
+    def moves(self, direction: Sequence[fmpq]) -> bool:
+        return any(self.rates(direction)[0])
+
     def exact_rows(self, index: Sequence[int]) -> list[tuple[dict[int, fmpq], fmpq]]:
         """The non-zeros of aᵢ, and cᵢ, for these rows."""
         found: list[dict[int, fmpq]] = [{} for _ in index]
@@ -199,6 +197,27 @@ class Atom(ABC):
     @abstractmethod
     def float_value(self, u: Floats) -> float:
         """ℓ(u)."""
+
+    @abstractmethod
+    def float_row_slopes(self, u: Floats) -> Floats:
+        """The derivative of ℓ in each row's value."""
+
+    def float_row_curvature(self, u: Floats) -> Any:
+        """R, where RᵀR is the Hessian of ℓ in the rows' values: sparse, or its diagonal."""
+        raise NotImplementedError
+
+    def float_gradient(self, u: Floats) -> Floats:
+        return (self.float_row_slopes(u) @ self.matrix.scaled)[:-1]
+
+    def float_all_slopes(self, u: Floats) -> Floats:
+        """The same for every column of the rows."""
+        return (self.float_row_slopes(u) @ self.data.matrix.scaled)[:-1]
+
+    def float_hessian(self, u: Floats) -> Floats:
+        return float_gram(self.matrix.scaled, self.float_row_curvature(u) ** 2)[:-1, :-1]
+
+    def float_derivatives(self, u: Floats) -> tuple[Floats, Floats]:
+        return self.float_gradient(u), self.float_hessian(u)
 
     @abstractmethod
     def expression(self, rows: Any) -> Any:

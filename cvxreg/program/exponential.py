@@ -11,7 +11,7 @@ import numpy as np
 from flint import arb, arb_mat, fmpq, fmpq_mat, fmpz_mat
 
 from ..arithmetic.float_bounds import split_balls
-from ..arithmetic.matrix import float_gram, null_space
+from ..arithmetic.matrix import float_diagonal, float_gram, float_times, null_space
 from ..arithmetic.real import Number, is_plain_zero, terms_of, total
 from ..arithmetic.rounding import ZERO, Floats, ball_power_of_two, exponent, in_units
 from .smooth import Expansion, Smooth
@@ -32,14 +32,14 @@ class Exponential(Smooth):
     def slope_forms(self, rows: list[Number]) -> list[SlopeForm]:
         """What is known exactly of the slopes, where the rows have these values."""
 
-    def expand_at(self, v: list[int], shift: int) -> Expansion:
+    def expand_at(self, v: list[int], shift: int, bits: int) -> Expansion:
         products, denominator = self.matrix.times(v)
         step = ball_power_of_two(shift)
         unit = step / denominator
         value, slopes, curvatures = self.at(unit * product for product in products)
         del products
 
-        bits = 32 + max(-shift, 64)
+        bits += 32
         integers, slope_unit, error = to_integers(slopes, bits)
         sums, denominator = self.matrix.transposed_times(integers)
 
@@ -62,13 +62,15 @@ class Exponential(Smooth):
 
         expansion = Expansion(
             self,
-            centre=[arb(m) * step for m in v[:-1]],
+            v,
+            step,
             value=value,
             gradient=[slope_unit * entry / denominator + error for entry in sums[:-1]],
             curvature=curvature,
             growth=self.growth,
-            float_diagonal=np.einsum("i,ij,ij->j", c, scaled, scaled)[:-1],
-            float_gram=lambda: float_gram(scaled, c)[:-1, :-1],
+            float_diagonal=float_diagonal(scaled, c)[:-1],
+            float_gram=lambda places: float_gram(scaled, c, places),
+            float_times=lambda move: float_times(scaled, c, move),
             ball_gram=ball_gram,
             row_slopes=lambda: split_balls([ball * inverse for ball in slopes]),
         )

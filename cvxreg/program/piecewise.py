@@ -80,11 +80,28 @@ class Piecewise(Atom):
             slope += weight * piece.linear * rate
         return Recession(slope * power_of_two(self.data.weight_exponent + self.unit) / denominator)
 
-    def float_value(self, u: Floats) -> float:
+    @property
+    def is_differentiable(self) -> bool:
+        pairs = zip(self.breaks, self.pieces, self.pieces[1:], strict=False)
+        return all(2 * (a.square - b.square) * m == b.linear - a.linear for m, a, b in pairs)
+
+    def _float_pieces(self, u: Floats) -> tuple[Floats, ...]:
+        """Each row's value, and the three coefficients of its piece."""
         rows = self.float_rows(u)
         table = [
             [nearest_float(x * power_of_two((k - self.degree) * self.unit)) for k, x in powers]
             for powers in (zip((2, 1, 0), piece, strict=True) for piece in self.pieces)
         ]
-        square, linear, constant = np.array(table)[np.searchsorted(self.float_breaks, rows)].T
+        return rows, *np.array(table)[np.searchsorted(self.float_breaks, rows)].T
+
+    def float_value(self, u: Floats) -> float:
+        rows, square, linear, constant = self._float_pieces(u)
         return float(self.float_weights @ ((square * rows + linear) * rows + constant))
+
+    def float_row_slopes(self, u: Floats) -> Floats:
+        rows, square, linear, _ = self._float_pieces(u)
+        return self.float_weights * (2 * square * rows + linear)
+
+    def float_row_curvature(self, u: Floats) -> Floats:
+        """With a trace of it on the linear pieces, so that Newton's steps stay finite."""
+        return np.sqrt(self.float_weights * (2 * self._float_pieces(u)[1] + 1e-11))

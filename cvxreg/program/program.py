@@ -10,6 +10,7 @@ from ..arithmetic.real import Number, is_plain_zero, sign
 from ..arithmetic.rounding import ZERO
 from .atom import Rows
 from .function import Function, Term, Weights, places_of
+from .table import Table
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,17 @@ class Program:
     def kinks(self) -> set[int]:
         """The variables whose absolute value occurs."""
         return set().union(*(function.absolute for function in self.functions))
+
+    @cached_property
+    def tables(self) -> tuple[Table, ...]:
+        """The linear, absolute and square weights of `functions`."""
+        return tuple(map(Table, zip(*(function.parts for function in self.functions), strict=True)))
+
+    @cached_property
+    def limits(self) -> Table:
+        """The lower limits, and the upper."""
+        sides = self.lower, self.upper
+        return Table([{j: x for j, x in enumerate(side) if x is not None} for side in sides])
 
     @property
     def counted(self) -> set[int]:

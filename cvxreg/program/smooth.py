@@ -10,15 +10,15 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar, Protocol
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 from flint import arb, arb_mat, fmpq, fmpq_mat
 
-from ..arithmetic.float_bounds import TINY, gamma, inflate
+from ..arithmetic.float_bounds import TINY, Intervals, gamma, inflate, norm_above
 from ..arithmetic.matrix import echelon, null_space
 from ..arithmetic.real import Number, total
-from ..arithmetic.rounding import ONE, Floats, fixed_point, float_above, power_of_two
+from ..arithmetic.rounding import ONE, Floats, fixed_point, float_above, largest, power_of_two
 from .atom import Atom
 
 
@@ -59,11 +59,11 @@ class Smooth(Atom):
             integers, shift = [0] * len(integers), 0
         least = min(shift, self.offset)
         v = [*(m << (shift - least) for m in integers[:-1]), -(1 << (self.offset - least))]
-        return self.expand_at(v, least)
+        return self.expand_at(v, least, bits)
 
     @abstractmethod
-    def expand_at(self, v: list[int], shift: int) -> Local:
-        """About the centre v·2^shift."""
+    def expand_at(self, v: list[int], shift: int, bits: int) -> Local:
+        """About the centre v·2^shift. The gradient should be good to about so many bits."""
 
     def row_space(self, places: Sequence[int]) -> list[dict[int, fmpq]]:
         """Rows K such that, for d on these columns, K·d = 0 exactly where A·d = 0.
@@ -100,18 +100,14 @@ class Smooth(Atom):
         """
         return None if self.moves(direction) else self
 
-    def moves(self, direction: Sequence[fmpq]) -> bool:
-        return any(self.rates(direction)[0])
 
-    # In floats, for the search. Nothing from here on is trusted.
+class Distance(NamedTuple):
+    """Of all points u = centre + δ in some set."""
 
-    @abstractmethod
-    def float_derivatives(self, u: Floats) -> tuple[Floats, Floats]:
-        """∇ℓ(u) and ∇²ℓ(u)."""
-
-    @abstractmethod
-    def float_row_slopes(self, u: Floats) -> Floats:
-        """The derivative of ℓ in each row's value."""
+    #: A bound on √(δᵀGδ), and on Σⱼ nⱼ·|δⱼ|.
+    reach: arb
+    #: The most that C grows or shrinks on the way, as a factor.
+    growth: arb
 
 
 @dataclass(frozen=True)
@@ -119,68 +115,98 @@ class Expansion:
     """ℓ and ∇ℓ at an exact centre, with what it takes to bound them nearby.
 
     At the centre ∇²ℓ = curvature·G, where G = SᵀCS and 0 ⪯ C ⪯ diag(c) ⪯ 2I. In floats,
-    `float_diagonal` is that of Sᵀ·diag(c)·S, and `float_gram` is G, with the rounding errors of at
-    most `products` such products. `row_slopes` gives midpoints and radii for the derivatives in
-    the rows' values, in units of `curvature`.
+    `float_diagonal` is that of Sᵀ·diag(c)·S, `float_gram` gives G on some columns, and
+    `float_times` G·δ, with the rounding errors of at most `products` such products. `row_slopes`
+    gives midpoints and radii for the derivatives in the rows' values, in units of `curvature`.
 
     Where no row's value moves by more than t, C changes by at most a factor e^(growth·t).
     """
 
     atom: Smooth
-    centre: list[arb]
+    #: The centre is v·step.
+    v: list[int]
+    step: arb
     value: arb
     gradient: list[arb]
     curvature: arb
     growth: int
     float_diagonal: Floats
-    float_gram: Callable[[], Floats]
+    float_gram: Callable[[Any], Floats]
+    float_times: Callable[[Floats], Floats]
     ball_gram: Callable[[], arb_mat]
     row_slopes: Callable[[], tuple[Floats, Floats]]
     products: int = 1
 
     @cached_property
-    def _norms(self) -> Floats:
+    def norms(self) -> Floats:
         """Numbers nⱼ such that Σᵢ cᵢ·|Sᵢⱼ·Sᵢₖ| and |Gⱼₖ| are at most nⱼ·nₖ (Cauchy–Schwarz)."""
         return inflate(np.sqrt(inflate(self.float_diagonal, self.atom.rows)))
 
-    @cached_property
-    def _ball_norms(self) -> list[arb]:
-        return list(map(arb, self._norms.tolist()))
-
-    def _distance(self, box: Sequence[arb]) -> tuple[list[arb], arb, arb]:
-        """δ = u − centre; a bound on √(δᵀGδ); and the most that C grows on the way."""
-        offsets = [u - c for u, c in zip(self.atom.scale(box), self.centre, strict=True)]
-        sizes = [offset.abs_upper() for offset in offsets]
-        reach = sum((s * n for s, n in zip(sizes, self._ball_norms, strict=True)), arb(0))
+    def distance(self, sizes: Floats, unit: arb) -> Distance:
+        """Where |δ| ≤ sizes·unit."""
+        reach = arb(float(inflate(self.norms @ sizes, len(sizes)))) * unit
+        if not self.growth:
+            return Distance(reach, arb(1))
         # |Sᵢ·δ| ≤ ‖δ‖₁, since |Sᵢⱼ| ≤ 1.
-        growth = (self.growth * sum(sizes, arb(0))).exp() if self.growth else arb(1)
-        return offsets, reach, growth
+        move = arb(float(inflate(sizes.sum(), len(sizes)))) * unit
+        return Distance(reach, (self.growth * move).exp())
+
+    def _offsets(self, box: Sequence[arb]) -> tuple[list[arb], Distance]:
+        step = self.step
+        offsets = [u - m * step for u, m in zip(self.atom.scale(box), self.v, strict=False)]
+        unit = largest(offsets)
+        if unit == 0:
+            return offsets, Distance(unit, arb(1))
+        return offsets, self.distance(Intervals.of([x / unit for x in offsets]).sizes, unit)
+
+    def spread(self, distance: Distance) -> arb:
+        """A ball s such that ∂ℓ/∂uⱼ changes by s·nⱼ, and ℓ leaves its tangent by s·reach."""
+        return arb(0, (self.curvature * distance.growth * distance.reach).abs_upper())
 
     def over(self, box: Sequence[arb]) -> tuple[arb, list[arb]]:
         """By Taylor's theorem."""
-        offsets, reach, growth = self._distance(box)
-        spread = arb(0, (self.curvature * growth * reach).abs_upper())
+        offsets, distance = self._offsets(box)
+        spread = self.spread(distance)
         linear = sum((g * d for g, d in zip(self.gradient, offsets, strict=True)), self.value)
-        gradient = [g + spread * n for g, n in zip(self.gradient, self._ball_norms, strict=True)]
-        return linear + spread * reach, gradient
+        gradient = [g + spread * n for g, n in zip(self.gradient, self.norms.tolist(), strict=True)]
+        return linear + spread * distance.reach, gradient
+
+    def _slack(self, distance: Distance, length: int) -> float:
+        """No float entry of G is further from a true one than this times nⱼ·nₖ."""
+        return self.products * gamma(length) + float_above(distance.growth - 1)
+
+    def block(self, places: Any, distance: Distance) -> Intervals:
+        """G on these columns."""
+        norms = self.norms[places]
+        radius = np.outer(inflate(self._slack(distance, self.atom.rows) * norms), norms)
+        return Intervals(self.float_gram(places), radius + TINY)
+
+    def change(self, move: Floats, distance: Distance) -> Intervals:
+        """G·move. By the mean value theorem, this gives the change in the gradient."""
+        reach = inflate(self.norms @ np.abs(move), len(move)) + TINY * self.atom.rows
+        slack = self._slack(distance, self.atom.rows + len(move))
+        underflow = TINY * self.atom.rows * (1 + np.abs(move).sum())
+        return Intervals(self.float_times(move), inflate(slack * reach * self.norms + underflow))
 
     def float_hessian(self, box: Sequence[arb]) -> tuple[Floats, Floats, arb]:
-        slack = self.products * gamma(self.atom.rows) + float_above(self._distance(box)[2] - 1)
-        radius = inflate(slack * np.outer(self._norms, self._norms))
-        return self.float_gram(), radius, self.curvature
+        block = self.block(np.arange(self.atom.size), self._offsets(box)[1])
+        return block.middle, block.radius, self.curvature
 
     def ball_hessian(self, box: Sequence[arb]) -> arb_mat:
-        norms = arb_mat(self.atom.size, 1, self._norms.tolist())
-        drift = norms * norms.transpose() * arb(0, (self._distance(box)[2] - 1).abs_upper())
+        norms = arb_mat(self.atom.size, 1, self.norms.tolist())
+        drift = norms * norms.transpose() * arb(0, (self._offsets(box)[1].growth - 1).abs_upper())
         return (self.ball_gram() + drift) * self.curvature
 
     def all_gradients(self, box: Sequence[arb]) -> tuple[Floats, Floats, arb]:
-        _, reach, growth = self._distance(box)
+        return self.gradients_within(self._offsets(box)[1])
+
+    def gradients_within(self, distance: Distance) -> tuple[Floats, Floats, arb]:
         slopes, radii = self.row_slopes()
         rows, data = len(slopes), self.atom.data
         # Three errors in the slopes, each in the 2-norm: their own, the product's rounding, and
         # the move from the centre, for which ‖C·Sδ‖² ≤ ‖C‖·δᵀGδ.
-        own, size = (np.sqrt(inflate(x @ x, rows)) for x in (radii, slopes))
-        error = inflate(own + gamma(rows) * size + float_above(2 * growth * reach)) + TINY * size
+        own, size = norm_above(radii), norm_above(slopes)
+        move = float_above(2 * distance.growth * distance.reach)
+        error = inflate(np.float64(own + gamma(rows) * size + move)) + TINY * size
         middle = (data.matrix.scaled.T @ slopes)[:-1]
         return middle, inflate(data.column_norms[:-1] * error), self.curvature

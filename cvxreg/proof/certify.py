@@ -17,13 +17,15 @@ from ..arithmetic.real import Number, Undecided, approximate, closest, enclose, 
 from ..arithmetic.rounding import Floats, float_above
 from ..program.function import places_of
 from ..program.program import Program
+from .degeneracy import interpolating, of_interpolant, without_null_directions
 from .feasibility import Contradiction
-from .hints import Candidate, Search
+from .hints import Candidate, Refuted, RegularFace, Search, WorkingSet
 from .ladder import Prover
 from .minimizers import least_norm
 from .multipliers import Duals, extreme_duals
 from .optimality import Optimum, Solve
 from .recession import Descending, check_direction
+from .regular import prove_regular
 from .restriction import Restriction, Slopes
 
 #: How many proved faces to try for a rounding that the first leaves open.
@@ -38,6 +40,8 @@ class Proved:
     #: Of the restricted program. Its point may be another minimizer.
     optimum: Optimum
     point: list[Number]
+    #: Whether `point` is the optimum's own.
+    is_at_optimum: bool
     unique: bool | None
     #: For each budget, if decided: its least multiplier, and the greatest if asked. None is ∞.
     ranges: dict[int, list[Number | None]]
@@ -104,6 +108,11 @@ def certify(
     the candidate's working set is too small, and otherwise `Undecided`.
     """
     working_set = replace(candidate.working_set, slack=candidate.working_set.slack - set(budgets))
+    if isinstance(candidate.near, RegularFace):
+        try:
+            return _regular(program, candidate._replace(working_set=working_set), budgets, greatest)
+        except Refuted:
+            raise Undecided from None
     restriction, prover = Restriction(program, working_set), Prover(search)
     best, tries = None, 0
     try:
@@ -135,6 +144,26 @@ def certify(
     if best is None:
         raise Undecided
     return best
+
+
+def _regular(
+    program: Program, candidate: Candidate, budgets: Sequence[int], greatest: bool
+) -> Proved:
+    """A face with no ties has one minimizer, once the candidate's degeneracies are taken out."""
+
+    def solve(*_: object, **__: object) -> Optimum:
+        raise Undecided  # No side question arises.
+
+    assert isinstance(candidate.near, RegularFace)
+    if candidate.interpolates:
+        least = prove_regular(interpolating(program), candidate.near)
+        restriction = Restriction(program, WorkingSet(range(program.size)))
+        optimum, unique = of_interpolant(program, least), False
+    else:
+        program, unique = without_null_directions(program, candidate.null_directions)
+        restriction = Restriction(program, candidate.working_set)
+        optimum = prove_regular(restriction.program, candidate.near)
+    return replace(_answer(restriction, optimum, budgets, greatest, solve), unique=unique)
 
 
 def _answer(
@@ -174,25 +203,29 @@ def _answer(
     ranges = {
         i: [each and each.multipliers[places[i]] for each in pair] for i, pair in extremes.items()
     }
-    counted = sorted(restriction.columns[k] for k in program.counted)
-    floats, undecided, error_bound = _round(point, counted)
+    columns, counted = np.array(restriction.columns), sorted(program.counted)
+    floats = np.zeros(whole.size)
+    floats[columns[counted]] = optimum.floats()[counted] if inside is optimum.point else np.nan
+    undecided, error_bound = _round(point, floats)
     lam, decided = rounded(ranges[budgets[0]][0]) if len(budgets) == 1 else (None, True)
-    exact = point, unique, ranges, duals, outside[id(duals.multipliers)] if duals else {}
+    beyond = outside[id(duals.multipliers)] if duals else {}
+    exact = point, inside is optimum.point, unique, ranges, duals, beyond
     return Proved(
         restriction, optimum, *exact, floats, lam, error_bound, undecided + [-1] * (not decided)
     )
 
 
-def _round(point: Sequence[Number], counted: list[int]) -> tuple[Floats, list[int], float]:
-    floats, undecided, bound = np.zeros(len(point)), [], 0.0
-    for j in counted:
+def _round(point: Sequence[Number], floats: Floats) -> tuple[list[int], float]:
+    """Fill in the floats that are NaN. Returns those that stay undecided, and the error bound."""
+    undecided, bound = [], 0.0
+    for j in np.flatnonzero(np.isnan(floats)).tolist():
         floats[j], decided = rounded(point[j])
         if not decided:
             undecided.append(j)
             with precision(128):
                 bound = max(bound, float_above(abs(enclose(point[j], 1024) - arb(floats[j]))))
     # A nearest float is within half a unit in the last place. Half the least float is no float.
-    return floats, undecided, max(bound, math.ulp(np.abs(floats).max()) / 2, math.ulp(0.0))
+    return undecided, max(bound, math.ulp(np.abs(floats).max()) / 2, math.ulp(0.0))
 
 
 def _in_whole(found: Contradiction, restriction: Restriction) -> Contradiction:

@@ -17,7 +17,7 @@ from ..program.atoms.square import Squares
 from ..program.function import Function, Tangent, Term, dot, non_zero, places_of
 from ..program.piecewise import OPEN, Piecewise
 from ..program.program import Condition
-from .root import Root
+from .krawczyk import Krawczyk
 
 
 def on_pieces(term: Term, pieces: Integers) -> Function:
@@ -65,7 +65,7 @@ def tangents_at(terms: Iterable[Term], point: Sequence[Number]) -> dict[Rows, Ta
             others[term.atom.data] = term
     if not others:
         return apexes
-    root = Root(others.values(), point)
+    root = Krawczyk(others.values(), point)
     root.solve([], [], 53)
     return root.tangents | apexes
 

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Protocol
 from flint import arb, fmpq
 
 from ..arithmetic.real import Number
-from ..arithmetic.rounding import Integers
+from ..arithmetic.rounding import Floats, Integers
 from ..program.atom import Rows
 from ..program.program import Program
 
@@ -38,12 +38,38 @@ class WorkingSet:
     pieces: Mapping[Rows, Integers] = field(default_factory=dict)
     #: The conditions that hold strictly.
     slack: frozenset[int] = frozenset()
+    #: For a column outside that is a multiple of one inside: that one.
+    multiples: Mapping[int, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class RegularFace:
+    """A face with no ties, in arrays over the variables and then the conditions' multipliers."""
+
+    #: The variables that are at a kink or a limit.
+    held: Mapping[int, Number]
+    #: The sign of each variable, and ±1 at will for a zero.
+    sides: Integers
+    #: 1 where a condition is at its upper limit, -1 at its lower, and 0 where it is slack.
+    row_sides: Integers
+    #: Each number is about guess·2^exponent. The Lagrangian is divided by 2^unit.
+    guess: Floats
+    exponents: Integers
+    unit: int
+    #: From the scaled equations' residual to Newton's step, both in the unknowns alone.
+    step: Callable[[Floats], Floats]
+    #: The variables whose curvature is to come from the atoms, and not just from their own squares.
+    block: Integers
 
 
 class Candidate(NamedTuple):
     working_set: WorkingSet
     #: For the program that is restricted to the working set.
-    near: Estimate
+    near: Estimate | RegularFace
+    #: Directions along which nothing in the program changes. See `degeneracy`.
+    null_directions: Sequence[Mapping[int, fmpq]] = ()
+    #: Whether the cost is squares that can all be zero. The rest then speaks of `interpolating`.
+    interpolates: bool = False
 
 
 class Unknown(NamedTuple):

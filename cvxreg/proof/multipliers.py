@@ -54,6 +54,8 @@ def extreme_duals(
     """
     point, tangents, activity = optimum.point, optimum.tangents, optimum.activity
     has_multipliers = optimum.program is program
+    if has_multipliers and optimum.has_one_dual:
+        return Duals.of(optimum)
     if not has_multipliers:
         absent = [term for rows, term in program.terms.items() if rows not in tangents]
         tangents = {**tangents, **tangents_at(absent, point)}

@@ -16,12 +16,15 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol
 
+import numpy as np
+
 from ..arithmetic.real import MAX_BITS, Number, is_plain_zero, sign, total
-from ..arithmetic.rounding import ONE, ZERO
+from ..arithmetic.rounding import ONE, ZERO, Floats
 from ..program.atom import Rows
 from ..program.function import Function, Tangent, Tangents
 from ..program.program import Program
 from .hints import Face, Refuted, Unknown
+from .krawczyk import Krawczyk
 from .root import Root
 
 
@@ -112,6 +115,12 @@ class Optimum:
     apexes: Mapping[Rows, Apex] = field(default_factory=dict)
     #: Proved to be the only minimizer. False says nothing.
     isolated: bool = False
+    #: The same for the multipliers.
+    has_one_dual: bool = False
+
+    def floats(self) -> Floats:
+        """The nearest floats to the point, where they come cheaply. The rest are NaN."""
+        return np.full(len(self.point), np.nan)
 
     def value_of(self, function: Function) -> Number:
         """For a function whose kinks and terms the program has."""
@@ -221,7 +230,7 @@ def prove_face(program: Program, face: Face) -> Optimum:
     held = program.at_apexes(norms)
     if (len(face.point), len(face.multipliers)) != (held.size, len(held.conditions)):
         raise Refuted("the face is that of another program")
-    root = Root(held.terms.values(), face.point, face.multipliers)
+    root = Krawczyk(held.terms.values(), face.point, face.multipliers)
     lagrangian = Lagrangian(held, root.point, root.multipliers, root.tangents)
     equations = [lagrangian.slope(j, side) for j, side, _ in face.stationary]
     equations += [lagrangian.excess(i, side, face.sides) for i, side, _ in face.tight]
@@ -231,7 +240,7 @@ def prove_face(program: Program, face: Face) -> Optimum:
 
     # Let d lead to another minimizer. Every atom in the Lagrangian is affine along it, and each
     # condition whose multiplier is not zero stays tight. If it also moves only unknowns, away from
-    # kinks, then it is in the null space of the face's Jacobian, which `Root` proved to be
+    # kinks, then it is in the null space of the face's Jacobian, which is proved to be
     # invertible. So d = 0.
     isolated = all(optimum.multiplier_signs[i] for i, _, _ in face.tight) and all(
         isinstance(face.point[j], Unknown) and optimum.activity.signs[j] in (None, face.sides[j])

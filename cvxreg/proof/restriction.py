@@ -6,26 +6,30 @@ the result *is* the program. And for a convex program, all that is true near a m
 that it is one, that it has the least norm, that it is alone, and what its multipliers are.
 
 Columns outside the working set are zero. That holds at every minimizer if the Lagrangian strictly
-rises in each direction in which they may move.
+rises in each direction in which they may move. It also holds for a column with a square and no
+slope, such as a constant column beside an intercept.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 from flint import arb, fmpq
 
+from ..arithmetic.float_bounds import Intervals
 from ..arithmetic.precision import precision
-from ..arithmetic.real import FIRST_BITS, Number, Real, Undecided, enclose, is_plain_zero
-from ..arithmetic.rounding import ONE, ZERO, Integers, ball_power_of_two, power_of_two
+from ..arithmetic.real import FIRST_BITS, Number, Undecided, ball_of, enclose, is_plain_zero
+from ..arithmetic.rounding import ONE, ZERO, Integers, ball_power_of_two, exponent, power_of_two
 from ..program.atom import Rows
 from ..program.function import Function, Term, non_zero
 from ..program.piecewise import OPEN, Piecewise
 from ..program.program import Condition, Program
+from .degeneracy import idle_columns
 from .evaluation import on_pieces, pieces_at, value_at
 from .hints import WorkingSet
 from .recession import stops
@@ -52,10 +56,8 @@ class Restriction:
     def __init__(self, whole: Program, working_set: WorkingSet) -> None:
         self.whole = whole
         wanted = set(working_set.columns)
-        is_limited = {
-            j for side in (whole.lower, whole.upper) for j, x in enumerate(side) if x is not None
-        }
-        wanted.update(j for j in is_limited if not whole.allows_zero(j))
+        self._multiples = working_set.multiples
+        wanted.update(j for j in whole.limits.columns.tolist() if not whole.allows_zero(j))
         #: The whole program's variables and conditions that are kept. They come first, in order.
         self.columns = sorted(j for j in wanted if 0 <= j < whole.size) or [0]
         self.conditions = [i for i in range(len(whole.conditions)) if i not in working_set.slack]
@@ -64,6 +66,7 @@ class Restriction:
         self.lifted: list[tuple[Term, int]] = []
         self._pieces: dict[Rows, tuple[Term, Integers]] = {}
         self._upper, self._links = list(whole.upper), list[Condition]()
+        self.wide = whole  #: Before any column is left out.
 
         cost = self._smoothed(whole.cost, working_set)
         conditions = [
@@ -73,11 +76,11 @@ class Restriction:
             for c in map(whole.conditions.__getitem__, self.conditions)
         ]
         added = range(whole.size, len(self._upper))
-        lower = [*whole.lower, *[None] * len(added)]
-        #: Before any column is left out.
-        self.wide = replace(
-            whole, lower=lower, upper=self._upper, conditions=conditions + self._links, cost=cost
-        )
+        if self._pieces or self._slack:
+            lower, conditions = [*whole.lower, *[None] * len(added)], conditions + self._links
+            self.wide = replace(
+                whole, lower=lower, upper=self._upper, conditions=conditions, cost=cost
+            )
         self.program = self.wide.on([*self.columns, *added])
 
     def _smoothed(self, function: Function, working_set: WorkingSet) -> Function:
@@ -114,6 +117,8 @@ class Restriction:
 
     def widened(self, point: Sequence[Any]) -> list[Any]:
         """A point or a direction of the restricted program, as one of the whole."""
+        if len(self.columns) == self.whole.size:
+            return list(point[: self.whole.size])
         values = [ZERO] * self.whole.size
         for j, value in zip(self.columns, point, strict=False):
             values[j] = value
@@ -159,9 +164,20 @@ class Restriction:
         return Missing(sorted(linked - inside), rows, self._slack if slack_too else ())
 
     def slopes_outside(self, root: Root, multipliers: Sequence[Number]) -> Slopes:
-        """For the columns outside. Raises `Missing` unless they are zero at every minimizer."""
-        outside = set(range(self.whole.size)) - set(self.columns)
-        if not outside:
+        """Raises `Missing` unless the columns outside are zero at every minimizer.
+
+        The slopes are for at least those of them that have limits.
+        """
+        if len(self.columns) == self.whole.size:
+            return {}
+        gradients = cache(root.all_gradients)
+        is_open = np.arange(self.wide.size) < self.whole.size
+        is_open[self.columns] = False
+        if len(self.wide.tables[1]):
+            is_open &= ~self._held_by_kinks(gradients, multipliers)
+        if is_open.any():
+            is_open &= ~idle_columns(self.wide, self.columns, self._multiples, multipliers)
+        if not (outside := set(np.flatnonzero(is_open).tolist())):
             return {}
         smooth, kink = dict.fromkeys(sorted(outside), arb(0)), dict[int, arb]()
         groups: dict[Rows, tuple[Term, arb]] = {}
@@ -182,7 +198,7 @@ class Restriction:
                         _, weight = groups.get(term.atom.data, (term, 0))
                         groups[term.atom.data] = term, weight + force * _ball(term.weight)
                     elif not outside.isdisjoint(term.variables):
-                        _add_gradient(smooth, term, force * _ball(term.weight), root)
+                        _add_gradient(smooth, term, force * _ball(term.weight), gradients)
             slopes = {j: (s - kink.get(j, 0), s + kink.get(j, 0)) for j, s in smooth.items()}
             doubtful = {j for j, pair in slopes.items() if not self._rises(j, *pair)}
             for term, weight in groups.values():
@@ -194,6 +210,30 @@ class Restriction:
                         slopes[j] = self._absorbed(j, *slopes[j])
         Missing(sorted(doubtful)).require_none()
         return slopes
+
+    def _held_by_kinks(self, gradients: Callable[..., Any], multipliers: Sequence[Number]) -> Any:
+        """The same test in floats, which clears most columns at once. It knows no limit or group."""
+        wide = self.wide
+        if len(wide.terms) != 1 or len(wide.cost.terms) != 1:
+            return np.zeros(wide.size, dtype=bool)
+        ((weight, atom, variables),) = wide.cost.terms
+        if any(f.terms for f in wide.functions[1:]) or (found := gradients(atom.data)) is None:
+            return np.zeros(wide.size, dtype=bool)
+        with precision(64), np.errstate(all="ignore"):
+            scale = found[2] * _ball(weight) * atom.factor
+            units = np.full(wide.size, exponent(scale))
+            units[variables] += atom.exponents
+            slopes = Intervals(*found[:2])[atom.columns]
+            slopes *= Intervals.of([scale * ball_power_of_two(-exponent(scale))])
+            forces = Intervals.of([arb(1), *map(_ball, multipliers)])
+            linear, kinks = (
+                (t.times(-units[t.columns]) * forces[t.rows]).sums(t.columns, wide.size)
+                for t in wide.tables[:2]
+            )
+            slopes = slopes.sums(np.array(variables, dtype=int), wide.size) + linear
+            cleared = (kinks - Intervals(slopes.sizes, 0.0)).are_positive
+        cleared[wide.limits.columns] = False
+        return cleared
 
     def _rises(self, j: int, left: arb, right: arb) -> bool:
         lower, upper = self.whole.lower[j], self.whole.upper[j]
@@ -217,24 +257,26 @@ class Restriction:
 
 
 def _ball(number: Number) -> arb:
-    return enclose(number, FIRST_BITS) if isinstance(number, Real) else arb(number)
+    return ball_of(number, FIRST_BITS)
 
 
 def _is_group(term: Term) -> bool:
     return getattr(term.atom, "is_group", False)
 
 
-def _add_gradient(slopes: dict[int, arb], term: Term, weight: arb, root: Root) -> None:
+def _add_gradient(
+    slopes: dict[int, arb], term: Term, weight: arb, gradients: Callable[..., Any]
+) -> None:
     """NaN, which proves nothing, where the atom has no gradient."""
-    if (found := root.all_gradients(term.atom.data)) is None:
+    if (found := gradients(term.atom.data)) is None:
         slopes.update(dict.fromkeys(slopes.keys() & set(term.variables), arb("nan")))
         return
     columns = term.atom.columns
     middle, radius, exponents = (x[columns].tolist() for x in (*found[:2], term.atom.all_exponents))
     scale = found[2] * weight * term.atom.factor
-    for j, m, r, exponent in zip(term.variables, middle, radius, exponents, strict=True):
+    for j, m, r, power in zip(term.variables, middle, radius, exponents, strict=True):
         if j in slopes:
-            slopes[j] += arb(m, r) * scale * ball_power_of_two(exponent)
+            slopes[j] += arb(m, r) * scale * ball_power_of_two(power)
 
 
 def _is_slack(condition: Condition, point: Sequence[Number]) -> bool:

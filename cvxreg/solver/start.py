@@ -136,7 +136,10 @@ class _Instance:
             return term.factor * atom.float_value(np.zeros(0))
         x = self.x if np.array_equal(term.index, np.arange(self.x.size)) else self.x[term.index]
 
-        def rows(matrix: Floats, offset: int = 0) -> Any:
+        def rows(matrix: Any, offset: int = 0) -> Any:
+            if sparse.issparse(matrix):
+                levels = np.ldexp(matrix[:, [-1]].toarray()[:, 0], offset)
+                return sparse.csr_array(matrix[:, :-1] * term.scales) @ x - levels
             block = matrix[:, :-1] * term.scales
             block = sparse.csr_array(block) if np.count_nonzero(block) < block.size / 4 else block
             return block @ x - np.ldexp(matrix[:, -1], offset)

@@ -9,7 +9,6 @@ import cvxpy as cp
 import numpy as np
 from flint import arb, fmpq
 
-from ...arithmetic.matrix import float_gram
 from ...arithmetic.real import Number
 from ...arithmetic.rounding import ONE, ZERO, Floats
 from ..arguments import elementwise
@@ -37,9 +36,8 @@ class Exp(Exponential):
     def float_value(self, u: Floats) -> float:
         return float(self.float_row_slopes(u).sum())
 
-    def float_derivatives(self, u: Floats) -> tuple[Floats, Floats]:
-        terms, scaled = self.float_row_slopes(u), self.matrix.scaled
-        return (terms @ scaled)[:-1], float_gram(scaled, terms)[:-1, :-1]
+    def float_row_curvature(self, u: Floats) -> Floats:
+        return np.sqrt(self.float_row_slopes(u))
 
     def leaders(self, rows: Floats) -> Any:
         return np.full(self.rows, -1)

@@ -64,9 +64,15 @@ class LogSumExp(Exponential):
             root = (expansion.curvature * self.data.exact_weights[run.start]).rsqrt()
             factors += [slope * root for slope in slopes[run]]
 
-        def in_floats() -> Floats:
-            means = self._block_sums(np.array([float(factor) for factor in factors]))
-            return expansion.float_gram() - means.T @ means
+        summing = self._summing(np.array([float(factor) for factor in factors]))
+        scaled = self.matrix.scaled
+
+        def in_floats(places: Any) -> Floats:
+            return expansion.float_gram(places) - float_gram(summing @ scaled, None, places)
+
+        def times(move: Floats) -> Floats:
+            means = summing @ (scaled @ np.append(move, 0.0))
+            return expansion.float_times(move) - (means @ summing @ scaled)[:-1]
 
         def in_balls() -> arb_mat:
             entries, common = self.matrix.integers
@@ -78,14 +84,14 @@ class LogSumExp(Exponential):
             return expansion.ball_gram() - means.transpose() * means
 
         # One product for diag(c), one for each of the two b, and one for bbᵀ.
-        return replace(expansion, float_gram=in_floats, ball_gram=in_balls, products=4)
-
-    def _block_sums(self, factors: Floats) -> Floats:
-        ends = np.append(self._starts, self.rows)
-        summing = sparse.csr_array(
-            (factors, np.arange(self.rows), ends), (len(ends) - 1, self.rows)
+        return replace(
+            expansion, float_gram=in_floats, float_times=times, ball_gram=in_balls, products=4
         )
-        return (summing @ self.matrix.scaled)[:, :-1]
+
+    def _summing(self, factors: Floats) -> Any:
+        """The matrix that adds up the rows of each block, times these factors."""
+        ends = np.append(self._starts, self.rows)
+        return sparse.csr_array((factors, np.arange(self.rows), ends), (len(ends) - 1, self.rows))
 
     def slope_forms(self, rows: list[Number]) -> list[SlopeForm]:
         return [form for run in self._runs for form in probability_forms(rows[run])]
@@ -112,10 +118,20 @@ class LogSumExp(Exponential):
         rows = self.float_rows(u)
         return self.float_weights * np.exp(rows - self._float_blocks(rows))
 
-    def float_derivatives(self, u: Floats) -> tuple[Floats, Floats]:
+    def float_hessian(self, u: Floats) -> Floats:
         slopes, scaled = self.float_row_slopes(u), self.matrix.scaled
-        means = self._block_sums(slopes / np.sqrt(self.float_weights))
-        return (slopes @ scaled)[:-1], float_gram(scaled, slopes)[:-1, :-1] - means.T @ means
+        means = self._summing(slopes / np.sqrt(self.float_weights)) @ scaled
+        hessian = float_gram(scaled, slopes) - float_gram(means, None)
+        return hessian[:-1, :-1]
+
+    def float_row_curvature(self, u: Floats) -> Any:
+        """(I − qqᵀ/(1 + √p₀))·diag(√w·q) in each block, where q = √p and p₀ = 1 − Σp."""
+        rows = self.float_rows(u)
+        values = self._float_blocks(rows)
+        q = np.exp((rows - values) / 2)
+        roots = np.sqrt(self.float_weights) * q
+        coupling = self._summing(q / (1 + np.exp(-values / 2))).T @ self._summing(q * roots)
+        return sparse.diags_array(roots) - coupling
 
     def leaders(self, rows: Floats) -> Any:
         leaders = np.full(self.rows, -1)

@@ -10,7 +10,6 @@ import numpy as np
 from flint import arb, fmpq
 from scipy.special import expit
 
-from ...arithmetic.matrix import float_gram
 from ...arithmetic.real import Number
 from ...arithmetic.rounding import ONE, ZERO, Floats
 from ..arguments import elementwise
@@ -43,15 +42,14 @@ class Logistic(Exponential):
         return Recession(slope * self.factor / denominator, any(rates))
 
     def float_value(self, u: Floats) -> float:
-        return float(self.float_weights @ np.logaddexp(0, self.float_rows(u)))
+        rows = self.float_rows(u)
+        return float(self.float_weights @ (np.maximum(rows, 0) + np.log1p(np.exp(-np.abs(rows)))))
 
     def float_row_slopes(self, u: Floats) -> Floats:
         return self.float_weights * expit(self.float_rows(u))
 
-    def float_derivatives(self, u: Floats) -> tuple[Floats, Floats]:
-        rows, scaled = self.float_rows(u), self.matrix.scaled
-        slopes = self.float_weights * expit(rows)
-        return (slopes @ scaled)[:-1], float_gram(scaled, slopes * expit(-rows))[:-1, :-1]
+    def float_row_curvature(self, u: Floats) -> Floats:
+        return np.sqrt(self.float_weights) / (2 * np.cosh(self.float_rows(u) / 2))
 
     def expression(self, rows: Any) -> Any:
         return self.float_weights @ cp.logistic(rows)

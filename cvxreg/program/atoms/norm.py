@@ -62,8 +62,8 @@ class Norm(Smooth):
         zeros = ExactMatrix.stack([np.zeros((self.rows, 1))])
         return Norm.of(Rows(self.matrix.beside(np.arange(self.size), zeros, np.ones(self.rows))))
 
-    def expand_at(self, v: list[int], shift: int) -> Local:
-        return _SquareRoot(self.squared.expand_at(v, shift))
+    def expand_at(self, v: list[int], shift: int, bits: int) -> Local:
+        return _SquareRoot(self.squared.expand_at(v, shift, bits))
 
     def square_at(self, point: Sequence[Number]) -> tuple[Number, list[Number]]:
         """Q and half its gradient, as polynomials in z."""
@@ -95,10 +95,10 @@ class Norm(Smooth):
         rows = self.float_rows(u)
         return rows / (np.linalg.norm(rows) or 1.0)
 
-    def float_derivatives(self, u: Floats) -> tuple[Floats, Floats]:
-        gradient = (self.float_row_slopes(u) @ self.matrix.scaled)[:-1]
+    def float_hessian(self, u: Floats) -> Floats:
+        gradient = self.float_gradient(u)
         across = self.squared.float_gram[:-1, :-1] - np.outer(gradient, gradient)
-        return gradient, across / self.float_value(u)
+        return across / self.float_value(u)
 
     def expression(self, rows: Any) -> Any:
         return cp.norm(rows, 2)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -13,7 +14,7 @@ from flint import arb, arb_mat, fmpq, fmpq_mat, fmpz_mat
 
 from ...arithmetic import vectors
 from ...arithmetic.float_bounds import gamma, inflate, split_balls
-from ...arithmetic.matrix import float_gram
+from ...arithmetic.matrix import float_diagonal, float_gram, float_times
 from ...arithmetic.real import Number, Real, is_plain_zero, sign, total
 from ...arithmetic.rounding import ONE, ZERO, Floats, Integers, ball_power_of_two, power_of_two
 from ...arithmetic.surds import square_roots
@@ -40,7 +41,7 @@ class Squares(Smooth):
         shared["passes"] = shared.get("passes", 0) + 1
         affordable = columns <= 200 and shared["passes"] > 2 + columns // 40
         if "gram" not in shared and (affordable or rows * columns**2 <= 20_000):
-            dense = self.data.matrix.columns(range(columns))
+            dense = self.data.matrix.dense
             shared["float gram"] = float_gram(dense.scaled, self.data.float_weights)
             shared["gram"] = dense.gram(self.data.weights)
         return shared.get("gram")
@@ -56,9 +57,16 @@ class Squares(Smooth):
 
     @cached_property
     def float_gram(self) -> Floats:
-        if (whole := self.data.shared.get("float gram")) is not None:
+        shared, (rows, columns) = self.data.shared, self.data.matrix.shape
+        if "float gram" not in shared and columns <= min(rows, 2 * self.size):
+            shared["float gram"] = float_gram(self.data.matrix.scaled, self.data.float_weights)
+        if (whole := shared.get("float gram")) is not None:
             return whole.take(self._with_offset, 0).take(self._with_offset, 1)
         return float_gram(self.matrix.scaled, self.data.float_weights)
+
+    @property
+    def _has_float_gram(self) -> bool:
+        return not self.has_rows or "float_gram" in vars(self) or "float gram" in self.data.shared
 
     def _gram_times(self, v: list[int]) -> tuple[list[Any], int]:
         """G·v exactly, as integers and their denominator."""
@@ -76,14 +84,23 @@ class Squares(Smooth):
         product, second = self.matrix.transposed_times(residual)
         return product, first * second
 
-    def expand_at(self, v: list[int], shift: int) -> Expansion:
+    def expand_at(self, v: list[int], shift: int, bits: int) -> Expansion:
         product, denominator = self._gram_times(v)
-        step = ball_power_of_two(shift)
+        step, weights = ball_power_of_two(shift), self.data.float_weights
         unit = step / denominator
-        centre = [arb(m) * step for m in v[:-1]]
+
+        def block(places: Any) -> Floats:
+            if self._has_float_gram or len(places) == self.size:
+                return self.float_gram.take(places, 0).take(places, 1)
+            return float_gram(self.matrix.scaled, weights, places)
+
+        def times(move: Floats) -> Floats:
+            if self._has_float_gram:
+                return self.float_gram[:-1, :-1] @ move
+            return float_times(self.matrix.scaled, weights, move)
 
         def row_slopes() -> tuple[Floats, Floats]:
-            u, radii = split_balls(centre)
+            u, radii = split_balls([m * step for m in v[:-1]])
             # Each residual is an inner product of v with entries that are at most 1. Any zeros
             # that pad v add no rounding.
             error = inflate(gamma(len(v)) * (np.abs(u).sum() + 1) + radii.sum(), len(v))
@@ -91,16 +108,24 @@ class Squares(Smooth):
 
         return Expansion(
             self,
-            centre,
-            value=arb(sum(a * b for a, b in zip(v, product, strict=True))) * unit * step,
-            gradient=[arb(2 * entry) * unit for entry in product[:-1]],
+            v,
+            step,
+            value=arb(sum(map(operator.mul, v, product))) * unit * step,
+            gradient=list(map((2 * unit).__mul__, product[:-1])),
             curvature=arb(2),
             growth=0,
-            float_diagonal=np.diag(self.float_gram)[:-1],
-            float_gram=lambda: self.float_gram[:-1, :-1],
+            float_diagonal=self._float_diagonal[:-1],
+            float_gram=block,
+            float_times=times,
             ball_gram=lambda: arb_mat(self.gram_on(range(self.size))),
             row_slopes=row_slopes,
         )
+
+    @cached_property
+    def _float_diagonal(self) -> Floats:
+        if self._has_float_gram:
+            return self.float_gram.diagonal()
+        return float_diagonal(self.matrix.scaled, self.data.float_weights)
 
     def half_gradient(self, point: Sequence[Number]) -> list[Number]:
         """Polynomials in z: half the gradient, and last the h with atom = z·(those) − h."""
@@ -126,14 +151,26 @@ class Squares(Smooth):
         return Recession(None if self.moves(direction) else ZERO)
 
     def float_value(self, u: Floats) -> float:
+        if not self._has_float_gram:
+            return float(self.float_weights @ self.float_rows(u) ** 2)
         v = np.append(u, -1.0)
         return float(v @ self.float_gram @ v)
 
-    def float_derivatives(self, u: Floats) -> tuple[Floats, Floats]:
-        return 2 * (self.float_gram[:-1] @ np.append(u, -1.0)), 2 * self.float_gram[:-1, :-1]
+    def float_gradient(self, u: Floats) -> Floats:
+        if not self._has_float_gram:
+            return super().float_gradient(u)
+        return 2 * (self.float_gram[:-1] @ np.append(u, -1.0))
+
+    def float_all_slopes(self, u: Floats) -> Floats:
+        if (whole := self.data.shared.get("float gram")) is None:
+            return super().float_all_slopes(u)
+        return 2 * (np.append(u, -1.0) @ whole[self._with_offset])[:-1]
+
+    def float_hessian(self, u: Floats) -> Floats:
+        return 2 * self.float_gram[:-1, :-1]
 
     def float_row_slopes(self, u: Floats) -> Floats:
-        if "gram" in self.data.shared:  # The data is narrow: zeros cost less than copying columns.
+        if "matrix" not in vars(self):  # Zeros cost less than a copy of the columns.
             v = np.zeros(self.data.matrix.shape[1])
             v[self._with_offset] = np.append(u, -1.0)
             residual = self.data.matrix.scaled @ v
@@ -141,6 +178,9 @@ class Squares(Smooth):
             residual = self.float_rows(u)
         weights = self.data.float_weights
         return 2 * (residual if weights is None else weights * residual)
+
+    def float_row_curvature(self, u: Floats) -> Floats:
+        return np.sqrt(2 * self.float_weights)
 
     def expression(self, rows: Any) -> Any:
         return cp.sum_squares(cp.multiply(np.sqrt(self.float_weights), rows))
