@@ -29,7 +29,7 @@ def gamma(length: int) -> float:
     return (length + 16) * 2.0**-52 * 1.01
 
 
-def inflate(bound: Floats, length: int = 0) -> Floats:
+def inflate(bound: Any, length: int = 0) -> Any:
     """An upper bound on a sum of `length` non-negative terms whose computed value is `bound`."""
     return bound * (1 + gamma(length)) + TINY
 

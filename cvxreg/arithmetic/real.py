@@ -197,7 +197,7 @@ def substituted(number: Number, definitions: dict[Symbol, Number]) -> Number:
 
 
 class Defined(Source):
-    """A long polynomial in older symbols. It is quick to enclose, and written out only for a tie."""
+    """A long polynomial in older symbols. It is quick to enclose, and written out for a tie."""
 
     def __init__(self, ball: Callable[[int], arb], polynomial: Callable[[], Number]) -> None:
         super().__init__()

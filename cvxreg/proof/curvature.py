@@ -76,8 +76,8 @@ def _least_curvature(
     """1/μ. A is formed on `block` alone, and the diagonal must hold up the rest, R.
 
     Let q = dᵀAd. With m the diagonal's least entry on R, ‖d_R‖ ≤ √(q/m). What remains of A without
-    those entries is semidefinite, so it gives a seminorm. Let κ be its least eigenvalue on the block
-    K, and N² its trace on R. By the triangle inequality, √κ·‖d_K‖ ≤ √q + N·‖d_R‖.
+    those entries is semidefinite, so it gives a seminorm. Let κ be its least eigenvalue on the
+    block K, and N² its trace on R. By the triangle inequality, √κ·‖d_K‖ ≤ √q + N·‖d_R‖.
     """
     outside, coupling = arb(0), arb(0)
     if (rest := ~block).any():

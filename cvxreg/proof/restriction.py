@@ -212,7 +212,7 @@ class Restriction:
         return slopes
 
     def _held_by_kinks(self, gradients: Callable[..., Any], multipliers: Sequence[Number]) -> Any:
-        """The same test in floats, which clears most columns at once. It knows no limit or group."""
+        """The same test in floats, which clears most columns at once. It knows no group."""
         wide = self.wide
         if len(wide.terms) != 1 or len(wide.cost.terms) != 1:
             return np.zeros(wide.size, dtype=bool)

@@ -82,6 +82,9 @@ class Guess:
 
     @property
     def candidate(self) -> Candidate:
+        return Candidate(self._working_set(), self._estimate())
+
+    def _estimate(self) -> Estimate:
         restriction = self._restriction
         point = [self.point.get(j, arb(0)) for j in restriction.columns] if self._has_point else []
         rows = {data: self._row_values(term) for data, term in self._piecewise()} if point else {}
@@ -92,7 +95,7 @@ class Guess:
             if self._multipliers
             else []
         )
-        return Candidate(self._working_set(), Estimate(point, multipliers, self._apexes))
+        return Estimate(point, multipliers, self._apexes)
 
     def include(self, missing: Missing) -> bool:
         """Take in what the proof could not do without. That may be much: try the likeliest first.
@@ -165,7 +168,7 @@ class Guess:
 
     def _refine(self) -> None:
         with working_in(53) as field, suppress(Breakdown):
-            self._take(settle(self._restriction.program, self.candidate.near, field)[0])
+            self._take(settle(self._restriction.program, self._estimate(), field)[0])
 
     def _wanted(self, most: int, margin: float) -> list[int]:
         """Variables outside whose pull is at least 1 − margin times their kink, strongest first."""

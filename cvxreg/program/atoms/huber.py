@@ -34,4 +34,5 @@ def _read(node: Any, reader: Context) -> Combination:
     return elementwise(Huber, reader.affine(node), (-M, M), pieces, parts)
 
 
-RULES: dict[type, Rule] = {cp.huber: _read}
+# From CVXPY 1.10, `huber` is a function, which gives another class if it has a scale.
+RULES: dict[type, Rule] = {type(cp.huber(0.0)): _read}
