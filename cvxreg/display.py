@@ -3,9 +3,17 @@
 from __future__ import annotations
 
 import html
+import logging
 import unicodedata
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
+
+LOG = logging.getLogger("cvxreg")
+
+
+def note(text: str) -> None:
+    """Log a decision that the user did not make. The command prints these."""
+    LOG.info(text)
 
 
 def printable(text: str) -> str:
@@ -25,6 +33,17 @@ def counted(count: int, noun: str) -> str:
 def listing(parts: Sequence[str], separator: str = ", ", most: int = 8) -> str:
     more = f", and {len(parts) - most:,} more" if len(parts) > most else ""
     return separator.join(parts[:most]) + more
+
+
+def quoted(text: str) -> str:
+    return repr(text if len(text) <= 60 else text[:57] + "...")
+
+
+def quoted_list(names: Iterable[str], most: int = 12) -> str:
+    """Names for a message, quoted and cut short."""
+    listed = list(names)
+    shown = ", ".join(map(quoted, listed[:most]))
+    return shown if len(listed) <= most else f"{shown} and {len(listed) - most:,} more"
 
 
 def proof_facts(proved: Any, entry: str, **more: str | None) -> str:

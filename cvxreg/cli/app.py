@@ -15,7 +15,7 @@ from typing import Any, NoReturn
 from .._version import __version__
 from ..errors import CvxregError, InputError
 from . import commands
-from .output import note, stdout_reserved
+from .output import decisions_noted, note, stdout_reserved
 
 NO_ANSWER, BAD_INPUT = 1, 2
 #: As a shell reports SIGINT and SIGPIPE.
@@ -96,7 +96,7 @@ def _run(argv: Sequence[str]) -> int:
         args = parser.parse_args(argv)
     except SystemExit as stop:
         return int(stop.code or 0)
-    with stdout_reserved():
+    with stdout_reserved(), decisions_noted():
         return args.run(args)
 
 

@@ -11,22 +11,22 @@ from functools import partial
 from typing import Any
 
 from ..errors import InputError
+from ..model import relations
 from ..model.constraints import Bounds, Constraint, Linear, Zero
 from ..model.losses.base import Loss
+from ..model.names import Names
 from ..model.regularizers.base import Regularizer
 from ..model.regularizers.l0 import L0
 from ..model.regularizers.l1 import L1
 from ..model.regularizers.l2 import L2
 from ..model.terms import Objective, Penalty
 from ..problem import Problem
-from . import relations
+from ..tables import values
+from ..tables.recipe import Recipe, Variable, too_many_labels
+from ..tables.settings import ReaderOptions
+from ..tables.table import Table, read_table
 from .options import REGULARIZERS
 from .output import listing, note, quoted
-from .reader import values
-from .reader.names import Names
-from .reader.settings import ReaderOptions
-from .reader.table import Table, read_table
-from .recipe import Recipe, Variable, too_many_labels
 
 
 @dataclass(frozen=True)

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import csv
 import io
+import logging
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from contextvars import ContextVar
 from typing import Any, TextIO
 
-from ..display import Table, printable
+from ..display import LOG, Table, printable
 from ..display import counted as counted
 from ..display import number as number
+from ..display import quoted as quoted
+from ..display import quoted_list as listing  # noqa: F401
 from ..saving import strict_json
 
 #: For a terminal or a pipe whose encoding lacks the mathematical symbols.
@@ -65,6 +68,20 @@ def note(text: str) -> None:
     _write(sys.stderr, f"cvxreg: {text}")
 
 
+@contextmanager
+def decisions_noted() -> Iterator[None]:
+    """Pass on what the library logs, such as how it read a file."""
+    handler, level = logging.StreamHandler(sys.stderr), LOG.level
+    handler.emit = lambda record: note(record.getMessage())  # type: ignore[method-assign]
+    LOG.addHandler(handler)
+    LOG.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        LOG.removeHandler(handler)
+        LOG.setLevel(level)
+
+
 def _write(stream: TextIO, text: str) -> None:
     print(_encodable("\n".join(map(printable, text.split("\n"))), stream), file=stream)
 
@@ -76,17 +93,6 @@ def _encodable(text: str, stream: TextIO) -> str:
         for symbol, spelling in _PLAIN.items():
             text = text.replace(symbol, spelling)
     return text
-
-
-def listing(names: Iterable[str], most: int = 12) -> str:
-    """Names for a message, quoted and cut short."""
-    listed = list(names)
-    shown = ", ".join(map(quoted, listed[:most]))
-    return shown if len(listed) <= most else f"{shown} and {len(listed) - most:,} more"
-
-
-def quoted(text: str) -> str:
-    return repr(text if len(text) <= 60 else text[:57] + "...")
 
 
 def print_table(header: Sequence[str] | None, rows: Iterable[Sequence[Any]]) -> None:

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 from ..errors import InputError
 from ..solution import Solution
+from ..tables.recipe import Recipe, Variable
+from ..tables.table import Table
 from .building import reader_options
-from .reader.table import Table
-from .recipe import Recipe, Variable
 
 
 def read_data(solution: Solution, args: Namespace, *, fitting: bool) -> tuple[Recipe, Table]:

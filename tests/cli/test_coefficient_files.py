@@ -4,7 +4,7 @@ import pytest
 
 from cvxreg import InputError
 from cvxreg.cli.reader.coefficients import read_coefficients
-from cvxreg.cli.reader.settings import ReaderOptions
+from cvxreg.tables.settings import ReaderOptions
 
 NAMES = ["age", "fixed acidity", "sex=male"]
 

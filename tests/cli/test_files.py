@@ -7,7 +7,7 @@ from fractions import Fraction
 
 import pytest
 
-from cvxreg.cli.reader import text
+from cvxreg.tables import text
 
 # y = 1 + 2·x − 3·z, exactly.
 CLEAN = "x,z,y\n0.5,1,-1\n1.5,0,4\n1200.25,2,2395.5\n-2,0.25,-3.75\n"

@@ -13,8 +13,8 @@ from cvxreg import InputError
 from cvxreg.cli import building
 from cvxreg.cli.app import build_parser
 from cvxreg.cli.reader.coefficients import read_coefficients
-from cvxreg.cli.reader.names import folded
-from cvxreg.cli.reader.numerals import numeral, plain_floats
+from cvxreg.model.names import folded
+from cvxreg.tables.numerals import numeral, plain_floats
 
 NAMES = st.from_regex(r"[a-xé][a-zß]{2,5}( [a-z]{1,3}|, [a-z]|;[a-z]|\"s)?", fullmatch=True)
 FLOATS = st.floats(-1e30, 1e30) | st.integers(-5000, 5000).map(lambda k: k / 8)

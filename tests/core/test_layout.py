@@ -9,15 +9,14 @@ import cvxreg
 ROOT = Path(cvxreg.__file__).parent
 #: A module imports from its own layer and from those before it.
 LAYERS = [
-    ["_version", "errors", "extras", "lazy"],
+    ["_version", "errors", "extras", "lazy", "display"],
     ["forms", "backends"],
     ["arithmetic"],
     ["program"],
     ["proof"],
     ["solver"],
-    ["model"],
+    ["model", "tables"],
     [
-        "display",
         "answer",
         "refusals",
         "solving",

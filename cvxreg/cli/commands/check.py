@@ -213,7 +213,7 @@ def _replay(args: Namespace, problem: Problem) -> Descent | None:
 
 
 def _order(path: str) -> list[Any]:
-    from ..reader.text import read_lines
+    from ...tables.text import read_lines
 
     lines = [line.replace(",", " ").split() for line in read_lines(path)]
     try:

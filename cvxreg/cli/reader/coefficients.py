@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ...errors import InputError
+from ...model.names import Names, folded
+from ...tables.layout import NO_DELIMITER, split, without_wrapping
+from ...tables.numerals import decimal_mark, is_infinite, is_number, numeral
+from ...tables.settings import DELIMITERS, ReaderOptions
+from ...tables.text import read_lines, source_name
 from ..output import counted, listing, note, quoted
-from .layout import NO_DELIMITER, split, without_wrapping
-from .names import Names, folded
-from .numerals import decimal_mark, is_infinite, is_number, numeral
-from .settings import DELIMITERS, ReaderOptions
-from .text import read_lines, source_name
 
 _INTERCEPTS = {"intercept", "const", "constant", "cons", "bias", "b", "b0", "a0", "1"}
 _VALUE_TITLES = {"estimate", "coef", "coefficient", "coefficients", "value"}

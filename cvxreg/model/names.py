@@ -7,8 +7,8 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
-from ...errors import InputError
-from ..output import listing, quoted
+from ..display import quoted, quoted_list
+from ..errors import InputError
 
 _POSITIONS = re.compile(r"(\d{1,18})(?:-(\d{1,18}))?", re.ASCII)
 
@@ -91,4 +91,4 @@ class Names:
         close = close or difflib.get_close_matches(key, self._folded, 1)
         if close:
             return f"; did you mean {quoted(self.names[self._folded[close[0]][0]])}?"
-        return f"; its columns are {listing(self.names)}"
+        return f"; its columns are {quoted_list(self.names)}"

@@ -8,8 +8,8 @@ import sys
 import unicodedata
 from typing import BinaryIO
 
-from ...errors import InputError
-from ..output import note
+from ..display import note
+from ..errors import InputError
 
 MAX_FILE_BYTES = 1 << 30
 MAX_LINE_BYTES = 1 << 25

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from ...errors import InputError
-from ..output import counted, note, quoted
+from ..display import counted, note, quoted
+from ..errors import InputError
+from ..model.names import Names, folded
 from .layout import NO_DELIMITER, Layout, Row, detect, split, without_wrapping
-from .names import Names, folded
 from .numerals import is_number, numeral
 from .settings import DELIMITERS, ReaderOptions
 from .text import read_lines, source_name

@@ -9,9 +9,9 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from ...errors import InputError
-from ..output import counted, listing, note, quoted
-from .names import folded
+from ..display import counted, note, quoted, quoted_list
+from ..errors import InputError
+from ..model.names import folded
 from .numerals import MARK_NAMES, decimal_mark, is_infinite, is_number, numeral, plain_floats
 from .settings import ReaderOptions
 from .table import Table
@@ -56,7 +56,7 @@ def complete_rows(table: Table, numeric: dict[int, bool], drop_missing: bool) ->
             f"{table.place(j, i)}: the value is missing ({quoted(table.columns[j][i])}). "
             f"--drop-missing leaves out such rows, here {len(incomplete):,} of {total:,}"
         )
-    where = listing(table.names[j] for j in gaps)
+    where = quoted_list(table.names[j] for j in gaps)
     if len(incomplete) == total:
         raise InputError(f"every row of {table.source} has a missing value, in one of {where}")
     note(f"dropped {counted(len(incomplete), 'row')} of {total:,} with missing values, in {where}")
@@ -174,6 +174,6 @@ def level_numbers(table: Table, column: int, known: Sequence[str]) -> Any:
         if cell not in index:
             raise InputError(
                 f"{table.place(column, row)}: {quoted(cell)} is not among the levels "
-                f"that were fitted: {listing(known)}"
+                f"that were fitted: {quoted_list(known)}"
             )
     return np.array([index[cell] for cell in cells])

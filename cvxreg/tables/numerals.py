@@ -6,8 +6,8 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 
-from ...errors import InputError
-from ..output import note, quoted
+from ..display import note, quoted
+from ..errors import InputError
 
 MARK_NAMES = {".": "point", ",": "comma"}
 

@@ -10,8 +10,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ...errors import InputError
-from .names import folded
+from ..errors import InputError
+from ..model.names import folded
 from .numerals import is_number
 from .settings import DELIMITERS, ReaderOptions
 

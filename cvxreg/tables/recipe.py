@@ -11,15 +11,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..display import counted, quoted, quoted_list
 from ..errors import InputError
 from ..model.features import polynomial_features
 from ..model.losses.base import Loss
 from ..model.losses.logistic import LogisticLoss
 from ..model.losses.squared import SquaredLoss
-from .output import counted, listing, quoted
-from .reader import values
-from .reader.settings import ReaderOptions
-from .reader.table import Table, read_table
+from . import values
+from .settings import ReaderOptions
+from .table import Table, read_table
 
 #: A fit of p columns can need several p × p matrices, so a slip in --degree is stopped early.
 MAX_MONOMIALS = 10_000
@@ -192,7 +192,7 @@ class Recipe:
 def too_many_labels(target: str, labels: Sequence[str]) -> InputError:
     return InputError(
         f"--loss logistic takes two labels, but the target {quoted(target)} has "
-        f"{len(labels):,}: {listing(labels, 5)}"
+        f"{len(labels):,}: {quoted_list(labels, 5)}"
     )
 
 

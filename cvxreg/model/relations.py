@@ -10,9 +10,9 @@ from decimal import Decimal
 from fractions import Fraction
 from typing import NoReturn
 
+from ..display import quoted
 from ..errors import InputError
-from .output import quoted
-from .reader.names import Names
+from .names import Names
 
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})?"
 _LIMIT = re.compile(rf"(?:(?P<columns>.+?)=)??\s*(?P<limit>[+-]?(?:{_NUMBER}|inf))\s*(?:,|$)")
