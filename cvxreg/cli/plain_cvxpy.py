@@ -10,7 +10,7 @@ import numpy as np
 from ..backends import QuietProblem
 from ..problem import Problem
 from ..solution import Solution
-from ..validation.yardstick import digits_of
+from ..validation.accuracy import digits_of
 
 #: CVXPY compiles and factors without looking at the clock, so the size is limited too.
 MAX_ENTRIES, MAX_COLUMNS = 200_000, 2_000

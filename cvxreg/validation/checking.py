@@ -25,14 +25,17 @@ from ..model.inputs import non_negative
 from ..problem import Problem
 from ..proof.evaluation import value_at
 from ..result import entry_names
-from ..saving.description import Description
 from .clock import CUT_SHORT, TOO_LATE, clock, require_unhurried
 from .conditioning import expected_digits
-from .diagnosis import Diagnosis, Diagnostician
-from .evaluation import BITS, difference, exact_point, objective_at, violation
-from .reference import Reference, project
+from .diagnosis import Diagnosis
+from .diagnosis.search import Diagnostician
+from .evaluation import BITS, difference, exact_point, objective_at, support_of, violation
+from .reference import Reference, normalized, project
 from .report import Report
-from .yardstick import Yardstick, as_point, digits_of, errors, rounding_slack
+from .accuracy import ErrorScale, digits_of, errors, rounding_slack
+from .points import as_point, split_point
+from ..model.layout import Layout
+from ..model.formulation import OF_THE_LOSS
 
 _MANY = "The problem has many minimizers; the answer is compared with the nearest."
 
@@ -64,8 +67,8 @@ def check(
     """
     with clock(time_limit):
         with no_time_limit():
-            grader, coef = _grader_and_answer(problem, coef, intercept)
-        return grader.check(
+            checker, coef = _checker_and_answer(problem, coef, intercept)
+        return checker.check(
             coef,
             intercept,
             rtol=rtol,
@@ -75,15 +78,15 @@ def check(
         )
 
 
-def _grader_and_answer(problem: Any, coef: Any, intercept: Any) -> tuple[Grader, Any]:
+def _checker_and_answer(problem: Any, coef: Any, intercept: Any) -> tuple[Checker, Any]:
     if isinstance(problem, cp.Problem):
         if coef is not None or not (np.isscalar(intercept) and intercept == 0):
             raise InputError("a cvxpy.Problem comes alone: set its variables' values to the answer")
-        return CvxpyJudge(problem), _values_of(problem)
-    judge = judge_of(problem)
+        return CvxpyChecker(problem), _values_of(problem)
+    checker = checker_of(problem)
     if coef is None:
         raise InputError("coef is missing: give the coefficients that are to be checked")
-    return judge, coef
+    return checker, coef
 
 
 def _values_of(problem: cp.Problem) -> Floats:
@@ -111,7 +114,6 @@ def require_problem(problem: Any) -> Problem:
     if not isinstance(problem, Problem):
         hint = "; for a fitted model use check_fitted" if hasattr(problem, "fit") else ""
         raise InputError(f"problem must be a Problem, not a {type(problem).__name__}{hint}")
-    Description.of(problem).require_version_one("validation")
     return problem
 
 
@@ -119,11 +121,10 @@ def tolerance(rtol: Any) -> float:
     return nearest_float(non_negative(rtol, "rtol"))
 
 
-class Grader:
+class Checker:
     """Reports on answers to one problem. A subclass says what they are compared with."""
 
-    names: tuple[str, ...]
-    has_intercept: bool
+    layout: Layout
     has_constraints: bool
 
     def _measure(self, answer: Floats) -> tuple[arb, float]:
@@ -133,6 +134,9 @@ class Grader:
     def _truth(self, answer: Floats, slack: Floats, rtol: float) -> tuple[Floats, Floats, arb]:
         """The point to compare with, the units of an error from it, and its objective."""
         raise NotImplementedError
+
+    def _normalized(self, answer: Floats, slack: Floats) -> tuple[Floats, Floats]:
+        return answer, slack
 
     def _explain(self, *evidence: Floats) -> tuple[Diagnosis, ...]:
         return ()
@@ -154,10 +158,11 @@ class Grader:
         diagnose: bool = True,
     ) -> Report:
         rtol = tolerance(rtol)
-        answer = read_only(as_point(coef, intercept, self.names))
-        slack = rounding_slack(answer, decimals, significant)
-        if not self.has_intercept:
-            slack[-1] = 0.0
+        layout, count = self.layout, self.layout.n_coefficients
+        given = as_point(coef, intercept, layout)
+        slack = rounding_slack(given, decimals, significant)
+        slack[layout.size :] = 0.0
+        answer, slack = self._normalized(given, slack)
         try:
             truth, units, least = self._truth(answer, slack, rtol)
         except OutOfTime:
@@ -178,14 +183,17 @@ class Grader:
                     diagnoses = self._explain(answer, slack, truth, units)
                 except OutOfTime:
                     notes.append(CUT_SHORT)
-            if diagnoses and not answer[:-1].any():
+            if diagnoses and not answer[:count].any():
                 notes.append("Every coefficient is zero, which stopping early also causes.")
         else:
             excess, violated = math.inf, math.nan if self.has_constraints else 0.0
             notes = ["The answer holds NaN or inf."]
-        if answer[-1] != 0 and not self.has_intercept:
+        if answer[layout.size :].any():
             notes.append("The problem has no intercept, so the answer's should be 0.")
         wrong = np.where(truth == 0, answer != 0, (answer == 0) & (np.abs(truth) > slack))
+        shift = np.where(np.isfinite(given), np.nan_to_num(given) - np.nan_to_num(answer), 0.0)
+        coef, intercept = map(read_only, split_point(given, layout))
+        true_coef, true_intercept = map(read_only, split_point(truth + shift, layout))
         return Report(
             passed=passed,
             error=error,
@@ -194,38 +202,44 @@ class Grader:
             expected_digits=expected,
             excess_objective=excess,
             constraint_violation=violated,
-            wrong_support=tuple(np.flatnonzero(wrong[:-1]).tolist()),
+            wrong_support=tuple(np.flatnonzero(wrong[:count]).tolist()),
             diagnoses=diagnoses,
-            names=self.names,
-            coef=answer[:-1],
-            intercept=float(answer[-1]),
-            true_coef=read_only(truth[:-1].copy()),
-            true_intercept=float(truth[-1]),
+            names=layout.names,
+            coef=coef,
+            intercept=intercept,
+            true_coef=true_coef,
+            true_intercept=true_intercept,
+            _row_names=layout.row_names,
             notes=tuple(notes),
             _errors=raw,
         )
 
 
-class NamedGrader(Grader):
+class NamedChecker(Checker):
     def __init__(self, problem: Problem) -> None:
         self.problem = require_problem(problem)
-        self.names, self.has_intercept = problem.loss.names, problem.loss.intercept
+        self.layout = problem.loss.layout
         self.has_constraints = bool(problem.constraints)
 
     def _measure(self, answer: Floats) -> tuple[arb, float]:
-        problem, count = self.problem, int(np.count_nonzero(answer[:-1]))
+        problem, count = self.problem, len(support_of(self.problem, answer != 0))
         gaps = [count - float(budget.C) for budget in problem.budgets if not budget.is_convex]
-        if problem.places:
-            gaps.append(violation(problem.reading, exact_point(problem.reading, answer)))
+        own = [k for k, place in enumerate(problem.places) if place == OF_THE_LOSS]
+        if len(problem.places) > len(own):
+            gaps.append(violation(problem.reading, exact_point(problem.reading, answer), own))
         return objective_at(problem, answer), max([0.0, *gaps])
 
 
-class CvxpyJudge(Grader):
+    def _normalized(self, answer: Floats, slack: Floats) -> tuple[Floats, Floats]:
+        return normalized(self.problem, answer, slack)
+
+
+class CvxpyChecker(Checker):
     """A point is the entries of all the variables. The excess is a shortfall in a maximization."""
 
     def __init__(self, problem: cp.Problem) -> None:
         self.problem, self.reading = problem, checked_reading(problem)
-        self.names, self.has_intercept = tuple(entry_names(problem.variables())), False
+        self.layout = Layout(tuple(entry_names(problem.variables())), False)
         self.has_constraints = bool(problem.constraints)
 
     @cached_property
@@ -242,13 +256,13 @@ class CvxpyJudge(Grader):
         return objective, violation(self.reading, point)
 
     def _truth(self, answer: Floats, slack: Floats, rtol: float) -> tuple[Floats, Floats, arb]:
-        exact, count = self.exact, len(self.names)
-        yardstick = Yardstick.of_program(self.reading.program, count)
+        exact, count = self.exact, self.layout.size
+        scale = ErrorScale.of_program(self.reading.program, count)
         truth = np.append(exact.proved.floats[:count], 0.0)
-        measured = [(truth, yardstick.units(truth))]
+        measured = [(truth, scale.units(truth))]
         if not exact.solution.unique and np.isfinite(answer).all() and (answer != truth).any():
             nearest = project(answer, exact, measured[0][1])
-            measured.append((nearest, yardstick.units(nearest, truth)))
+            measured.append((nearest, scale.units(nearest, truth)))
         point, units = min(measured, key=lambda pair: errors(answer, *pair).max())
         return point, units, _minimum(exact)
 
@@ -257,7 +271,7 @@ class CvxpyJudge(Grader):
             yield _MANY
 
 
-class Judge(NamedGrader):
+class ExactChecker(NamedChecker):
     """Compares with the proved minimizer. The problem, and each suspect, is solved only once."""
 
     @cached_property
@@ -269,7 +283,7 @@ class Judge(NamedGrader):
         return Diagnostician(self.reference)
 
     @cached_property
-    def attainable(self) -> float:
+    def attainable(self) -> float | None:
         return expected_digits(self.reference)
 
     def _truth(self, answer: Floats, slack: Floats, rtol: float) -> tuple[Floats, Floats, arb]:
@@ -280,25 +294,25 @@ class Judge(NamedGrader):
     def _explain(self, *evidence: Floats) -> tuple[Diagnosis, ...]:
         return self.diagnostician.explain(*evidence)
 
-    def _expected_digits(self) -> float:
+    def _expected_digits(self) -> float | None:
         return self.attainable
 
     def _notes(self, passed: bool, rtol: float) -> Iterator[str]:
         if self.reference.solution.unique is False:
             yield _MANY
-        if not passed and self.attainable < digits_of(rtol):
+        if not passed and self.attainable is not None and self.attainable < digits_of(rtol):
             yield "The problem is too ill-conditioned to expect this rtol of a float64 method."
 
 
-_JUDGES: WeakKeyDictionary[Problem, Judge] = WeakKeyDictionary()
+_CHECKERS: WeakKeyDictionary[Problem, ExactChecker] = WeakKeyDictionary()
 
 
-def judge_of(problem: Problem) -> Judge:
-    """The same judge for as long as the problem lives, so that many answers share its solves."""
-    if require_problem(problem) not in _JUDGES:
+def checker_of(problem: Problem) -> ExactChecker:
+    """The same checker for as long as the problem lives, so that many answers share its solves."""
+    if require_problem(problem) not in _CHECKERS:
         # It gets a copy: the problem itself would then never be freed.
-        _JUDGES[problem] = Judge(Problem(problem.objective, problem.constraints))
-    return _JUDGES[problem]
+        _CHECKERS[problem] = ExactChecker(Problem(problem.objective, problem.constraints))
+    return _CHECKERS[problem]
 
 
 def _minimum(exact: Answer) -> arb:

@@ -30,10 +30,11 @@ from ..errors import InputError
 from ..model.frozen import read_only
 from ..model.inputs import is_whole, non_negative, raw_array
 from ..problem import Problem
-from .checking import NamedGrader, require_problem
+from ..saving.description import Description
+from .checking import NamedChecker, require_problem
 from .evaluation import objective_at
 from .report import Report
-from .yardstick import Yardstick, whole_number
+from .accuracy import ErrorScale, whole_number
 
 Epoch = Iterable[Any]  # The batches of one epoch, each an index into the rows.
 
@@ -125,6 +126,7 @@ class _Rows:
     """The terms fᵢ."""
 
     def __init__(self, problem: Problem) -> None:
+        Description.of(problem).require_version_one("gradient descent")
         for penalty in problem.penalties:
             if penalty.exact_lam and penalty.regularizer.kind != "l2":
                 raise InputError(f"gradient descent takes only an L2 penalty, not {penalty!r}")
@@ -235,14 +237,14 @@ class Descent(Displayed):
         yield Table(["column", "coef"], zip(names, self.iterates[-1].tolist(), strict=False), 20)
 
 
-class _Replay(NamedGrader):
+class _Replay(NamedChecker):
     def __init__(self, run: Descent) -> None:
         super().__init__(run.problem)
         self.run = run
 
     def _truth(self, answer: Floats, slack: Floats, rtol: float) -> tuple[Floats, Floats, arb]:
         end = self.run.iterates[-1]
-        return end, Yardstick.of(self.problem).units(end), objective_at(self.problem, end)
+        return end, ErrorScale.of(self.problem).units(end), objective_at(self.problem, end)
 
     def _notes(self, passed: bool, rtol: float) -> Iterator[str]:
         yield f"The truth here is the replay after {counted(self.run.epochs, 'epoch')}."

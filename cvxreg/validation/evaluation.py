@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Collection
 from dataclasses import replace
+from typing import Any
 
-import numpy as np
 from flint import arb
 
 from ..arithmetic.precision import precision
@@ -27,11 +28,18 @@ def ball_at(function: Function, point: Floats) -> arb:
         return enclose(value_at(function, numbers(point)), BITS)
 
 
+def support_of(problem: Problem, is_used: Any) -> tuple[int, ...]:
+    """The columns that L0 counts, and that have an entry in use."""
+    layout = problem.loss.layout
+    columns = is_used[: layout.n_coefficients].reshape(layout.n_rows, -1).any(axis=0)
+    return tuple(j for j in problem.l0_columns if columns[j])
+
+
 def objective_at(problem: Problem, point: Floats, loss: arb | None = None) -> arb:
     """The same for the objective. `loss` is that of the loss's function, if it is known."""
     cost, own = problem.program.cost, {term.atom.data for term in problem.loss.function.terms}
     with precision(BITS + 64):
-        price = arb(problem.l0_terms[0] * int(np.count_nonzero(point[:-1])))
+        price = arb(problem.l0_terms[0] * len(support_of(problem, point != 0)))
         if (
             loss is None
             or not own <= problem.program.terms.keys()
@@ -64,8 +72,11 @@ def exact_point(reading: Reading, point: Floats) -> list[Number]:
         return completed(numbers(point[:count]), definitions, definitions)
 
 
-def violation(reading: Reading, point: list[Number]) -> float:
-    """The most by which the point is past a limit, in that limit's own units."""
+def violation(reading: Reading, point: list[Number], ignored: Collection[int] = ()) -> float:
+    """The most by which the point is past a limit, in that limit's own units.
+
+    `ignored` are the places of constraints that do not count.
+    """
     program, gaps = reading.program, [0.0]
     with precision(BITS + 64):
         for side, limits in ((-1, program.lower), (1, program.upper)):
@@ -76,7 +87,7 @@ def violation(reading: Reading, point: list[Number]) -> float:
                         closest((point[j] - limit) * (abs(owner.factor) if owner else 1) * side)
                     )
         for condition, owner in zip(program.conditions, reading.owners, strict=True):
-            if owner is not None:
+            if owner is not None and owner.constraint not in ignored:
                 gap = float(enclose(value_at(condition.function, point) - condition.upper, BITS))
                 gaps.append(gap if condition.lower is None else abs(gap))
     return max(gaps)

@@ -15,14 +15,16 @@ from ..arithmetic.real import Undecided, closest, sign
 from ..arithmetic.rounding import Floats, power_of_two, rational
 from ..errors import InfeasibleError, NoMinimizerError, NotCertifiedError
 from ..model.constraints import Zero
+from ..model.formulation import OF_THE_LOSS
 from ..model.terms import Objective
 from ..problem import Problem
 from ..program.function import Function, non_zero
 from ..solver.attempts import Unproved, prove
 from ..solver.start import DEFAULT_SOLVER
 from ..solving import solve_exactly
+from .accuracy import ErrorScale, errors
 from .clock import require_unhurried
-from .yardstick import Yardstick, errors
+from .evaluation import support_of
 
 
 class Reference:
@@ -39,8 +41,8 @@ class Reference:
         self.seconds = time.perf_counter() - started
         self.solution = self.exact.solution
         self.point = np.append(self.solution.coef, self.solution.intercept)
-        self.yardstick = Yardstick.of(problem)
-        self.units = self.yardstick.units(self.point)
+        self.scale = ErrorScale.of(problem)
+        self.units = self.scale.units(self.point)
 
     def nearest(self, answer: Floats, negligible: Floats) -> tuple[Floats, Floats]:
         """The minimizer nearest the answer, and the units of an error from it.
@@ -51,11 +53,10 @@ class Reference:
             return self.point, self.units
         regions = [self.exact]
         if not self.problem.is_convex:
-            sizes = np.abs(answer[:-1])
-            supports = {tuple(np.flatnonzero(sizes > s).tolist()) for s in (0, negligible[:-1])}
+            supports = {support_of(self.problem, np.abs(answer) > s) for s in (0, negligible)}
             regions += filter(None, map(self._tied_on, sorted(supports)))
         points = [self.point, *(project(answer, region, self.units) for region in regions)]
-        measured = [(point, self.yardstick.units(point, self.point)) for point in points]
+        measured = [(point, self.scale.units(point, self.point)) for point in points]
         return min(measured, key=lambda pair: errors(answer, *pair).max())
 
     def _tied_on(self, support: tuple[int, ...]) -> Answer | None:
@@ -65,7 +66,7 @@ class Reference:
             return None
         penalties = tuple(p for p in problem.penalties if p.regularizer.is_convex)
         kept = [c for c in problem.constraints if c.is_convex]
-        rest = Zero(sorted(set(range(problem.loss.n_columns)) - set(support)))
+        rest = Zero(sorted(set(problem.l0_columns) - set(support)))
         try:
             fit = solve_exactly(Problem(Objective(problem.loss, penalties), [*kept, rest]))
         except (InfeasibleError, NoMinimizerError):
@@ -76,6 +77,29 @@ class Reference:
             if sign(fit.objective + price * len(support) - self.exact.objective):
                 return None
         return fit
+
+
+def normalized(problem: Problem, point: Floats, slack: Floats) -> tuple[Floats, Floats]:
+    """The equivalent point that keeps the loss's normalization, and how far printing moves that.
+
+    A normalization fixes a sum along whose normal the loss is constant, such as the sum of the
+    multinomial intercepts.
+    """
+    point, slack = point.copy(), slack.copy()
+    for condition, owner in zip(problem.program.conditions, problem.reading.owners, strict=True):
+        if owner is None or problem.places[owner.constraint] != OF_THE_LOSS:
+            continue
+        row = condition.function.linear
+        if np.isfinite(point[list(row)]).all():
+            exact = {j: rational(point[j]) for j in row}
+            step = (sum(row[j] * exact[j] for j in row) - condition.upper) / sum(
+                a * a for a in row.values()
+            )
+            # The rounded truth is a rounding error away from it too, and must still pass at rtol 0.
+            if abs(step) > max(map(abs, exact.values())) / 2**52:
+                point[list(row)] = [closest(exact[j] - step * row[j]) for j in row]
+            slack[list(row)] += slack[list(row)].mean()
+    return point, slack
 
 
 def project(answer: Floats, exact: Answer, units: Floats) -> Floats:

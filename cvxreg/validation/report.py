@@ -30,7 +30,8 @@ class Report(Displayed):
         excess_objective: The answer's objective minus the true one. It can be negative if a
             constraint is violated.
         constraint_violation: The most by which a limit is exceeded, in that limit's units.
-        wrong_support: The positions that are zero in just one of the answer and the truth.
+        wrong_support: The positions that are zero in just one of the answer and the truth. With
+            several rows in `coef`, they count row by row.
         diagnoses: The faults that explain a failure. Empty if none does.
         true_coef, true_intercept: The truth; of many minimizers, the one nearest the answer.
         notes: Further findings, as sentences.
@@ -47,11 +48,12 @@ class Report(Displayed):
     diagnoses: tuple[Diagnosis, ...]
     names: tuple[str, ...]
     coef: Floats
-    intercept: float
+    intercept: Any
     true_coef: Floats
-    true_intercept: float
+    true_intercept: Any
     notes: tuple[str, ...]
     _errors: Floats
+    _row_names: tuple[str, ...] = ()
 
     def __bool__(self) -> bool:
         return self.passed
@@ -86,10 +88,10 @@ class Report(Displayed):
         rows = [["correct digits", digits], ["excess objective", f"{self.excess_objective:.3g}"]]
         if self.constraint_violation:
             rows.append(["constraint violation", f"{self.constraint_violation:.3g}"])
+        labels = self._labels()
         for label, is_zero in (("should be zero", True), ("should not be zero", False)):
-            names = [
-                self.names[j] for j in self.wrong_support if (self.true_coef[j] == 0) == is_zero
-            ]
+            truth = self.true_coef.ravel()
+            names = [labels[j] for j in self.wrong_support if (truth[j] == 0) == is_zero]
             if names:
                 more = f" and {len(names) - 8:,} more" if len(names) > 8 else ""
                 rows.append([label, ", ".join(names[:8]) + more])
@@ -107,10 +109,17 @@ class Report(Displayed):
         if self.notes:
             yield "\n".join(self.notes)
 
+    def _labels(self) -> list[str]:
+        rows = [f" for {name}" for name in self._row_names] or [""]
+        return [name + row for row in rows for name in self.names] + [
+            f"(intercept){row}" for row in rows
+        ]
+
     def _entries(self) -> Iterator[str | Table]:
-        labels = [*self.names, "(intercept)"]
-        given, true = [*self.coef, self.intercept], [*self.true_coef, self.true_intercept]
-        count = len(labels) - (self.intercept == self.true_intercept == 0)
+        labels = self._labels()
+        given = np.append(self.coef, self.intercept)
+        true = np.append(self.true_coef, self.true_intercept)
+        count = len(labels) if np.any([self.intercept, self.true_intercept]) else self.coef.size
         worst = sorted(np.argsort(-self._errors[:count], kind="stable")[:_MOST_ROWS].tolist())
         title = "column" if count == len(worst) else f"worst {len(worst)} of {count:,}"
         yield Table(

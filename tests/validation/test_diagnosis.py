@@ -5,7 +5,7 @@ import pytest
 
 import cvxreg as cr
 from cvxreg.validation import suite
-from cvxreg.validation.faults import faults_of
+from cvxreg.validation.diagnosis.faults import faults_of
 
 
 def diagnose(problem, solved):

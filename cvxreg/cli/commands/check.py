@@ -113,7 +113,7 @@ def run(args: Namespace) -> int:
 
 
 def _grade(args: Namespace) -> int:
-    from ...validation.checking import Judge
+    from ...validation.checking import ExactChecker
     from .. import building
 
     settings, loss = grading(args), building.load(args).loss
@@ -123,7 +123,7 @@ def _grade(args: Namespace) -> int:
         raise InputError("--param needs --convention")
     else:
         problem = building.problem(args, loss)
-    grader = _replay(args, problem) or Judge(problem)
+    checker = _replay(args, problem) or ExactChecker(problem)
 
     outcomes: list[tuple[str, Report | str]] = []
     for path in args.coef:
@@ -137,7 +137,7 @@ def _grade(args: Namespace) -> int:
         if problem.loss.n_columns > loss.n_columns:  # The library's intercept is column 0.
             coef, intercept = [intercept, *coef], 0.0
         try:
-            outcomes.append((path, grader.check(coef, intercept, **settings)))
+            outcomes.append((path, checker.check(coef, intercept, **settings)))
         except CvxregError as error:
             raise InputError(f"cannot check the answers: {error}") from None  # Not a failed answer.
     (_print_json if args.json else _print)(problem, outcomes)

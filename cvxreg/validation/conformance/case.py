@@ -15,7 +15,7 @@ from ...model.regularizers.l2 import L2
 from ...model.terms import Objective
 from ...problem import Problem
 from ...solution import Solution
-from ..checking import judge_of
+from ..checking import checker_of
 from ..conventions import LOSSES
 
 TIERS = ("ordinary", "hard", "degenerate")
@@ -95,7 +95,7 @@ class Case:
 
     @property
     def solution(self) -> Solution:
-        return judge_of(self.problem).reference.solution
+        return checker_of(self.problem).reference.solution
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.__dataclass_fields__}

@@ -15,7 +15,8 @@ from ...errors import InputError, NotCertifiedError
 from ..checking import check, tolerance
 from ..clock import CUT_SHORT, clock
 from ..report import Report, show_digits
-from ..yardstick import as_point, rounding_slack
+from ..accuracy import rounding_slack
+from ..points import as_point, split_point
 from .case import TIERS, Case
 from .catalogue import select, suite
 
@@ -166,7 +167,7 @@ def _run(fit: Callable[[Case], Any], case: Case, options: dict[str, Any]) -> Res
     except (Exception, SystemExit) as error:
         return Result(case, "error", error=error)
     try:
-        report = check(case.problem, point[:-1], point[-1], **options)
+        report = check(case.problem, *split_point(point, case.problem.loss.layout), **options)
     except NotCertifiedError:
         if seconds_left() > 0:
             raise
@@ -192,4 +193,4 @@ def _point_of(answer: Any, case: Case) -> Any:
     for suffix in ("", "_"):
         if hasattr(answer, f"coef{suffix}"):
             pair = getattr(answer, f"coef{suffix}"), getattr(answer, f"intercept{suffix}", 0.0)
-    return as_point(pair[0], pair[1], case.problem.loss.names)
+    return as_point(pair[0], pair[1], case.problem.loss.layout)

@@ -14,7 +14,7 @@ from ...arithmetic.rounding import ONE, ZERO, nearest_float, rational
 from ...errors import InputError
 from ...model.inputs import non_negative, plain
 from ...model.losses.base import Loss
-from ..faults import with_ones
+from ..diagnosis.faults import with_ones
 from .base import Convention, Net, Parameters, Units, is_same, per_column
 
 

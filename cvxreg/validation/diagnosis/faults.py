@@ -12,14 +12,14 @@ import numpy as np
 from flint import fmpq
 from scipy import sparse
 
-from ..arithmetic.rounding import ONE, ZERO, nearest_float, rational
-from ..model.constraints import Bounds, Budget, Constraint, Linear, Zero
-from ..model.losses.base import Loss
-from ..model.regularizers.base import ConvexRegularizer
-from ..model.regularizers.l1 import L1
-from ..model.regularizers.l2 import L2
-from ..model.terms import Objective, Penalty
-from ..problem import Problem
+from ...arithmetic.rounding import ONE, ZERO, nearest_float, rational
+from ...model.constraints import Bounds, Budget, Constraint, Linear, Zero
+from ...model.losses.base import Loss
+from ...model.regularizers.base import ConvexRegularizer
+from ...model.regularizers.l1 import L1
+from ...model.regularizers.l2 import L2
+from ...model.terms import Objective, Penalty
+from ...problem import Problem
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +92,7 @@ def _in_regularizer(problem: Problem) -> Iterator[Fault]:
             "The regularizer has no effect: check that it reaches the objective and its gradient.",
             lambda p: Problem(p.loss, sides),
         )
-    if convex:
+    if convex and all(not r.arguments().keys() & {"center"} for r in convex):
         kinds = {r.kind for r in convex}
         used, wanted = ("L2", "L1") if kinds == {"l1"} else ("L1", "L2")
         yield Fault(
@@ -186,7 +186,7 @@ def _in_data(problem: Problem) -> Iterator[Fault]:
                 lambda: loss.replace(sample_weight=[rational(w) ** 2 for w in loss.sample_weight])
             ),
         )
-    if (classes := loss.classes) is not None:
+    if (classes := loss.classes) is not None and len(classes) == 2:
         yield Fault(
             "labels_flipped",
             f"The classes are exchanged: make {classes[1]!r} class 1.",
@@ -243,7 +243,7 @@ def _change_regularizers(
     carry: Callable[[Constraint], Constraint] = lambda constraint: constraint,
 ) -> Problem:
     def changed(regularizer: Any) -> Any:
-        return change(regularizer) if regularizer.is_convex else regularizer
+        return change(regularizer) if isinstance(regularizer, ConvexRegularizer) else regularizer
 
     penalties = tuple(Penalty(p.exact_lam, changed(p.regularizer)) for p in problem.penalties)
     constraints = [

@@ -9,15 +9,15 @@ from functools import cached_property
 import numpy as np
 from flint import arb
 
-from ..arithmetic.deadline import check_time
-from ..arithmetic.rounding import Floats
-from ..errors import CvxregError
-from ..model.losses.base import Loss
-from ..problem import Problem
-from .evaluation import ball_at, difference, objective_at
+from ...arithmetic.deadline import check_time
+from ...arithmetic.rounding import Floats
+from ...errors import CvxregError
+from ...model.losses.base import Loss
+from ...problem import Problem
+from ..evaluation import ball_at, difference, objective_at
 from .faults import Fault, faults_of
-from .reference import Reference
-from .yardstick import digits_of, errors
+from ..reference import Reference
+from ..accuracy import digits_of, errors
 
 #: A suspect must be this near the answer, and leave at most this share of its error unexplained.
 _NEAR, _UNEXPLAINED = 2e-3, 0.01
@@ -69,9 +69,28 @@ class Suspect:
             problem = fault.apply(problem)
         return problem
 
+    @cached_property
+    def is_impossible(self) -> bool:
+        try:
+            return self.problem is None
+        except CvxregError:
+            return True
+
     def arrange(self, point: Floats) -> Floats:
         """A point of the original as one of this problem, whose intercept may be a column."""
-        return np.append(point, np.zeros(self.problem.loss.n_columns + 1 - len(point)))
+        layout = self.original.loss.layout
+        if self.problem.loss.n_columns == layout.coef_shape[-1]:
+            return point
+        coef, intercepts = np.split(point, [layout.n_coefficients])
+        rows = np.column_stack([coef.reshape(layout.n_rows, -1), intercepts])
+        return np.append(rows, np.zeros(layout.n_rows))
+
+    def restore(self, point: Floats) -> Floats:
+        layout = self.original.loss.layout
+        if self.problem.loss.n_columns == layout.coef_shape[-1]:
+            return point
+        rows = point[: -layout.n_rows].reshape(layout.n_rows, -1)
+        return np.append(rows[:, :-1], rows[:, -1])
 
     def reference(self, near: Floats, seconds: float | None) -> Reference | None:
         """None if the problem has no answer, or none is proved in time."""
@@ -108,22 +127,22 @@ class Diagnostician:
         self, answer: Floats, slack: Floats, truth: Floats, units: Floats
     ) -> tuple[Diagnosis, ...]:
         """The faults that explain a finite answer which is not `truth`. May raise `OutOfTime`."""
-        gap = errors(answer, truth, units).max()
+        gap, count = errors(answer, truth, units).max(), self.reference.solution.coef.size
         if gap > _DIVERGED or not errors(answer, truth, units, _BEYOND_PRINTING * slack).any():
             return ()
-        if gap < _NEAR and not answer[:-1].any():
+        if gap < _NEAR and not answer[:count].any():
             return ()  # A solver that starts at zero may just have found that close enough.
         line = _Line(truth, answer)
         # So many problems give all zeros that such an answer is no evidence for two faults.
-        for suspects in (self.singles, self.pairs if answer[:-1].any() else []):
+        for suspects in (self.singles, self.pairs if answer[:count].any() else []):
             found = [
                 (distance, suspect.faults)
                 for suspect in suspects
                 if (distance := self._distance(suspect, line, slack, units)) < math.inf
             ]
-            if answer[-1] == 0 and truth[:-1].any():
-                distance = errors(answer, truth, units, slack)[:-1].max()
-                if distance <= min(_NEAR, _share(np.count_nonzero(truth[:-1])) * gap):
+            if not answer[count:].any() and truth[:count].any():
+                distance = errors(answer, truth, units, slack)[:count].max()
+                if distance <= min(_NEAR, _share(np.count_nonzero(truth[:count])) * gap):
                     found.append((distance, (_NOT_REPORTED,)))
             if found:
                 return _ties(found)
@@ -134,7 +153,7 @@ class Diagnostician:
         check_time()
         gap = errors(line.answer, line.truth, units).max()
         # Coarse printing can move the answer well off the bottom of its own objective.
-        if (slack <= 1e-4 * gap * units).all() and line.rules_out(suspect):
+        if suspect.is_impossible or ((slack <= 1e-4 * gap * units).all() and line.rules_out(suspect)):
             return math.inf
         # The answer is the best start for the right suspect, unless it is wild.
         reference = suspect.reference(line.truth if gap > 1e6 else line.answer, self._seconds)
@@ -147,8 +166,8 @@ class Diagnostician:
             check_time()
             return math.inf
         distance = errors(answer, point, own_units, slack).max()
-        point = point[: len(units)]
-        unexplained = errors(line.answer, point, units, slack[: len(units)]).max()
+        point = suspect.restore(point)
+        unexplained = errors(line.answer, point, units, suspect.restore(slack)).max()
         effects = errors(point, line.truth, units)
         moved = np.count_nonzero(effects > _UNEXPLAINED * effects.max())
         is_close = moved and distance <= _NEAR and unexplained <= _share(moved) * gap

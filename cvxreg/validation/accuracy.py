@@ -1,19 +1,18 @@
-"""The measure of an answer's error. A point is the coefficients, then the intercept."""
+"""The measure of an answer's error, for points as in `points`."""
 
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from flint import arb
 from scipy import sparse
 
 from ..arithmetic.matrix import ExactMatrix
-from ..arithmetic.rounding import Floats
+from ..arithmetic.rounding import Floats, Integers
 from ..errors import InputError
-from ..model.columns import as_mapping, position
-from ..model.inputs import is_whole, raw_array
+from ..model.inputs import is_whole
 from ..model.losses.base import Loss
 from ..model.summary import Summary
 from ..problem import Problem
@@ -31,24 +30,46 @@ _MOST_LEVERAGE = 1000.0
 _INTERCEPT_NOISE, _LASSO_NOISE = 2.0**-30, 2.0**-46
 
 
-class Yardstick:
+class _Target(NamedTuple):
+    """The entries that fit one y, which share a scale; and y's root mean square and deviation."""
+
+    coefs: Integers
+    intercepts: Integers
+    size: float
+    spread: float
+
+
+def has_units_of_y(loss: Loss) -> bool:
+    """Whether the margins do. A class's margin, or the argument of an exponential, has no unit."""
+    return loss.classes is None and bool(loss.term.atom.degree)
+
+
+class ErrorScale:
     """Measures errors against the largest true entry: as given, and times the columns' norms."""
 
-    def __init__(self, norms: Floats, size: float, spread: float, noise: Floats) -> None:
-        """The root mean squares of the columns and of y; y's deviation; each entry's noise."""
-        self.norms, self._size, self._spread, self._noise = norms, size or 1.0, spread, noise
+    def __init__(self, norms: Floats, noise: Floats, targets: list[_Target]) -> None:
+        """For each entry: the root mean square of its column, and its share of noise."""
+        self.norms, self._noise, self._targets = norms, noise, targets
 
     @staticmethod
-    def of(problem: Problem) -> Yardstick:
-        loss = problem.loss
-        norms, size, spread = _sizes(loss)
-        is_lasso = any(p.regularizer.kind == "l1" for p in problem.penalties)
-        noise = np.append(np.full(loss.n_columns, _LASSO_NOISE * is_lasso), _INTERCEPT_NOISE)
-        # The argument of an exponential has no unit.
-        return Yardstick(norms, *((size, spread) if loss.term.atom.degree else (1.0, 1.0)), noise)
+    def of(problem: Problem) -> ErrorScale:
+        loss, layout = problem.loss, problem.loss.layout
+        norms, sizes, spreads = _sizes(loss)
+        count, rows = layout.n_coefficients, layout.n_rows
+        cost, own = problem.program.cost, {term.atom.data for term in loss.function.terms}
+        is_lasso = bool(cost.absolute) or any(
+            term.atom.degree == 1 and term.atom.data not in own for term in cost.terms
+        )
+        noise = np.repeat([_LASSO_NOISE * is_lasso, _INTERCEPT_NOISE], [count, rows])
+        coefs, intercepts = np.arange(count), np.arange(count, count + rows)
+        targets = [_Target(coefs, intercepts, 1.0, 1.0)]
+        if has_units_of_y(loss):
+            parts = np.split(coefs, rows), np.split(intercepts, rows), sizes, spreads
+            targets = list(map(_Target, *parts))
+        return ErrorScale(np.append(np.tile(norms, rows), np.ones(rows)), noise, targets)
 
     @staticmethod
-    def of_program(program: Program, count: int) -> Yardstick:
+    def of_program(program: Program, count: int) -> ErrorScale:
         """For the first `count` variables, and an intercept of zero.
 
         The columns are those of the cost's longest term, if that holds all the variables.
@@ -67,7 +88,8 @@ class Yardstick:
             if all(columns):
                 norms[list(term.variables)], size = columns, offset if term.atom.degree else 1.0
         # Any of the variables may be an intercept, or the coefficient of a lasso.
-        return Yardstick(np.append(norms, norms.max()), size, 0.0, np.full(count + 1, _LASSO_NOISE))
+        target = _Target(np.arange(count), np.array([count]), size, 0.0)
+        return ErrorScale(np.append(norms, norms.max()), np.full(count + 1, _LASSO_NOISE), [target])
 
     def units(self, truth: Floats, least: Floats | None = None) -> Floats:
         """For each entry, the error that counts as a relative error of 1.
@@ -77,16 +99,22 @@ class Yardstick:
         if least is not None:
             usual = self.units(least)
             return np.clip(self.units(truth), usual, _MOST_LEVERAGE * usual)
-        with np.errstate(divide="ignore", over="ignore"):
-            effects = np.abs(truth) * self.norms
-            if (effects <= self._noise * self._size).all():
-                widest = self._size / self.norms[self.norms > 0].min()
-                return np.minimum(widest, self._size / self.norms)
-            scales = np.full(len(truth), effects.max())
-            if shaping := max(effects[:-1].max(), self._spread):
-                scales[:-1] = min(effects.max(), _MOST_LEVERAGE * shaping)
-            units = np.minimum(np.abs(truth).max(), scales / self.norms)
+        units = np.empty(len(truth))
+        with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
+            for target in self._targets:
+                places = np.append(target.coefs, target.intercepts)
+                units[places] = self._units(np.abs(truth[places]), places, target)
         return np.maximum(units, math.ulp(0.0))
+
+    def _units(self, truth: Floats, places: Integers, target: _Target) -> Floats:
+        norms, size, count = self.norms[places], target.size or 1.0, len(target.coefs)
+        effects = truth * norms
+        if (effects <= self._noise[places] * size).all():
+            return np.minimum(size / norms[norms > 0].min(), size / norms)
+        scales = np.full(len(truth), effects.max())
+        if shaping := max(effects[:count].max(), target.spread):
+            scales[:count] = min(effects.max(), _MOST_LEVERAGE * shaping)
+        return np.minimum(truth.max(), scales / norms)
 
 
 def errors(answer: Floats, truth: Floats, units: Floats, slack: Any = 0.0) -> Floats:
@@ -101,21 +129,24 @@ def digits_of(error: float) -> float:
     return min(max(0.0, -math.log10(error)), ALL_DIGITS) if error else ALL_DIGITS
 
 
-def _sizes(loss: Loss) -> tuple[Floats, float, float]:
-    """The root mean squares of a point's columns and of y, and y's standard deviation."""
+def _sizes(loss: Loss) -> tuple[Floats, Floats, Floats]:
+    """The columns' root mean squares; and for each target less its offset, that and its spread."""
     p = loss.n_columns
     if isinstance(loss.source, Summary):
         summary, total = loss.source, loss.total_weight
         squares = [summary.gram([j])[0, 0] / total for j in range(p + 2)]
         variance = squares[-1] - (summary.gram([p, p + 1])[0, 1] / total) ** 2
-        *roots, size, spread = (float(arb(x).sqrt()) for x in [*squares, variance])
-        return np.array(roots), size, spread
-    matrix, weights = loss.data.matrix, loss.data.float_weights
-    norms, share = _root_mean_squares(matrix, weights), _shares(matrix, weights)
-    y = matrix.columns([matrix.shape[1] - 1]).scaled[:, 0]
-    y = y - y[0]  # So that a constant y has no spread at all.
-    spread = np.ldexp(np.sqrt(share @ (y - share @ y) ** 2), matrix.exponents[-1])
-    return np.append(norms[:p], 1.0), float(norms[-1]), float(spread)
+        roots = np.array([float(arb(x).sqrt()) for x in [*squares, variance]])
+        return roots[:p], roots[-2:-1], roots[-1:]
+    data = loss.data
+    y, share = data.y.floats(), _shares(data.matrix, data.float_weights)
+    if data.offset is not None and has_units_of_y(loss):
+        y = y - data.offset.floats()
+    _, exponents = np.frexp(np.abs(y).max(axis=0))
+    y = np.ldexp(y, -exponents)
+    moved = y - y[0]  # So that a constant y has no spread at all.
+    size, spread = (np.ldexp(np.sqrt(share @ v**2), exponents) for v in (y, moved - share @ moved))
+    return _root_mean_squares(data.matrix, data.float_weights)[:p], size, spread
 
 
 def _shares(matrix: ExactMatrix, weights: Floats | None) -> Floats:
@@ -134,36 +165,6 @@ def _root_mean_squares(matrix: ExactMatrix, weights: Floats | None) -> Floats:
     else:
         means = np.einsum("i,ij,ij->j", share, scaled, scaled)
     return np.ldexp(np.sqrt(means), matrix.exponents)
-
-
-def as_point(coef: Any, intercept: Any, names: tuple[str, ...]) -> Floats:
-    """Someone's answer as floats. NaN and inf are kept: they are wrong answers, not bad input."""
-    if (mapping := as_mapping(coef)) is not None:
-        placed = {position(key, names, "coef"): value for key, value in mapping.items()}
-        for j in sorted(set(range(len(names))) - set(placed))[:1]:
-            raise InputError(f"coef has no entry for the column {names[j]!r}")
-        coef = [placed[j] for j in range(len(names))]
-    values, constant = _floats(coef, "coef"), _floats(intercept, "intercept")
-    if values.size != len(names) or values.size != max(values.shape, default=1):
-        hint = "; give the intercept on its own" if values.size == len(names) + 1 else ""
-        raise InputError(f"coef has shape {values.shape}, but X has {len(names)} columns{hint}")
-    if constant.size != 1:
-        raise InputError(f"intercept must be one number, but has shape {constant.shape}")
-    return np.append(values, constant)
-
-
-def _floats(value: Any, name: str) -> Floats:
-    array = raw_array(value.toarray() if sparse.issparse(value) else value, name)
-    if array.dtype.kind in "biuf":
-        return array.astype(float)
-    entries = array.ravel().tolist()
-    for entry in entries:
-        if not hasattr(entry, "__float__") or isinstance(entry, str | complex):
-            raise InputError(f"{name} holds {entry!r:.40}, which is not a real number")
-    try:
-        return np.array([float(entry) for entry in entries]).reshape(array.shape)
-    except (OverflowError, TypeError, ValueError) as error:
-        raise InputError(f"{name} does not fit in floats: {error}") from None
 
 
 def rounding_slack(answer: Floats, decimals: int | None, significant: int | None) -> Floats:
