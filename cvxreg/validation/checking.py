@@ -20,22 +20,22 @@ from ..arithmetic.real import enclose
 from ..arithmetic.rounding import Floats, nearest_float
 from ..direct import answer_of, checked_reading
 from ..errors import InputError, NotCertifiedError
+from ..model.formulation import OF_THE_LOSS
 from ..model.frozen import read_only
 from ..model.inputs import non_negative
+from ..model.layout import Layout
 from ..problem import Problem
 from ..proof.evaluation import value_at
 from ..result import entry_names
+from .accuracy import ErrorScale, digits_of, errors, rounding_slack
 from .clock import CUT_SHORT, TOO_LATE, clock, require_unhurried
 from .conditioning import expected_digits
 from .diagnosis import Diagnosis
 from .diagnosis.search import Diagnostician
 from .evaluation import BITS, difference, exact_point, objective_at, support_of, violation
+from .points import as_point, split_point
 from .reference import Reference, normalized, project
 from .report import Report
-from .accuracy import ErrorScale, digits_of, errors, rounding_slack
-from .points import as_point, split_point
-from ..model.layout import Layout
-from ..model.formulation import OF_THE_LOSS
 
 _MANY = "The problem has many minimizers; the answer is compared with the nearest."
 
@@ -228,7 +228,6 @@ class NamedChecker(Checker):
         if len(problem.places) > len(own):
             gaps.append(violation(problem.reading, exact_point(problem.reading, answer), own))
         return objective_at(problem, answer), max([0.0, *gaps])
-
 
     def _normalized(self, answer: Floats, slack: Floats) -> tuple[Floats, Floats]:
         return normalized(self.problem, answer, slack)

@@ -31,10 +31,10 @@ from ..model.frozen import read_only
 from ..model.inputs import is_whole, non_negative, raw_array
 from ..problem import Problem
 from ..saving.description import Description
+from .accuracy import ErrorScale, whole_number
 from .checking import NamedChecker, require_problem
 from .evaluation import objective_at
 from .report import Report
-from .accuracy import ErrorScale, whole_number
 
 Epoch = Iterable[Any]  # The batches of one epoch, each an index into the rows.
 

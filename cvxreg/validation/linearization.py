@@ -86,7 +86,7 @@ class Linearization:
                 rows[:, own[kept]] = block * (np.sqrt(weight) * rates[kept])
                 root = np.vstack([root, rows])
                 if len(root) > 2 * len(free):
-                    root = np.linalg.qr(root, mode="r")
+                    root = np.asarray(np.linalg.qr(root, mode="r"))
         return root
 
 

@@ -12,7 +12,7 @@ from ..answer import Answer, solving
 from ..arithmetic.deadline import check_time
 from ..arithmetic.precision import precision
 from ..arithmetic.real import Undecided, closest, sign
-from ..arithmetic.rounding import Floats, power_of_two, rational
+from ..arithmetic.rounding import ZERO, Floats, power_of_two, rational
 from ..errors import InfeasibleError, NoMinimizerError, NotCertifiedError
 from ..model.constraints import Zero
 from ..model.formulation import OF_THE_LOSS
@@ -82,23 +82,19 @@ class Reference:
 def normalized(problem: Problem, point: Floats, slack: Floats) -> tuple[Floats, Floats]:
     """The equivalent point that keeps the loss's normalization, and how far printing moves that.
 
-    A normalization fixes a sum along whose normal the loss is constant, such as the sum of the
-    multinomial intercepts.
+    A normalization makes some entries sum to 0, because the loss ignores a shift common to them.
     """
     point, slack = point.copy(), slack.copy()
     for condition, owner in zip(problem.program.conditions, problem.reading.owners, strict=True):
         if owner is None or problem.places[owner.constraint] != OF_THE_LOSS:
             continue
-        row = condition.function.linear
-        if np.isfinite(point[list(row)]).all():
-            exact = {j: rational(point[j]) for j in row}
-            step = (sum(row[j] * exact[j] for j in row) - condition.upper) / sum(
-                a * a for a in row.values()
-            )
+        places = list(condition.function.linear)
+        if np.isfinite(point[places]).all():
+            mean = sum(map(rational, point[places]), ZERO) / len(places)
             # The rounded truth is a rounding error away from it too, and must still pass at rtol 0.
-            if abs(step) > max(map(abs, exact.values())) / 2**52:
-                point[list(row)] = [closest(exact[j] - step * row[j]) for j in row]
-            slack[list(row)] += slack[list(row)].mean()
+            if abs(closest(mean)) > np.abs(point[places]).max() / 2**52:
+                point[places] = [closest(rational(x) - mean) for x in point[places]]
+            slack[places] += slack[places].mean()
     return point, slack
 
 

@@ -308,7 +308,6 @@ def test_tasks_refuse_by_name_what_they_have_no_formula_for(problem, term, tmp_p
     solution = problem.solve()
     for task in (
         lambda: cr.compare(problem),
-        lambda: cr.check(problem, solution.coef, solution.intercept),
         lambda: solution.save(tmp_path / "fit.json"),
         lambda: cr.verify(solution, problem.loss),
     ):

@@ -12,11 +12,11 @@ import numpy as np
 from ...arithmetic.deadline import no_time_limit, seconds_left
 from ...display import Displayed, Table, counted
 from ...errors import InputError, NotCertifiedError
+from ..accuracy import rounding_slack
 from ..checking import check, tolerance
 from ..clock import CUT_SHORT, clock
-from ..report import Report, show_digits
-from ..accuracy import rounding_slack
 from ..points import as_point, split_point
+from ..report import Report, show_digits
 from .case import TIERS, Case
 from .catalogue import select, suite
 

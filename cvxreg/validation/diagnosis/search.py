@@ -14,10 +14,10 @@ from ...arithmetic.rounding import Floats
 from ...errors import CvxregError
 from ...model.losses.base import Loss
 from ...problem import Problem
-from ..evaluation import ball_at, difference, objective_at
-from .faults import Fault, faults_of
-from ..reference import Reference
 from ..accuracy import digits_of, errors
+from ..evaluation import ball_at, difference, objective_at
+from ..reference import Reference
+from .faults import Fault, faults_of
 
 #: A suspect must be this near the answer, and leave at most this share of its error unexplained.
 _NEAR, _UNEXPLAINED = 2e-3, 0.01
@@ -153,7 +153,9 @@ class Diagnostician:
         check_time()
         gap = errors(line.answer, line.truth, units).max()
         # Coarse printing can move the answer well off the bottom of its own objective.
-        if suspect.is_impossible or ((slack <= 1e-4 * gap * units).all() and line.rules_out(suspect)):
+        if suspect.is_impossible or (
+            (slack <= 1e-4 * gap * units).all() and line.rules_out(suspect)
+        ):
             return math.inf
         # The answer is the best start for the right suspect, unless it is wild.
         reference = suspect.reference(line.truth if gap > 1e6 else line.answer, self._seconds)
