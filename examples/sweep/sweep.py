@@ -2,6 +2,7 @@
 
     python examples/sweep/sweep.py                      # problems 0 to 3079
     python examples/sweep/sweep.py --first 525 --count 1
+    python examples/sweep/sweep.py --family             # every named loss and regularizer
     python examples/sweep/sweep.py --atoms              # CVXPY problems, by cr.solve
 
 Each problem that does not end exact or in a proved refusal is printed whole. The exit status is 0
@@ -9,18 +10,22 @@ if none is wrong or crashes, and at least 99.5% are proved and confirmed.
 """
 
 import argparse
+import shelve
 import sys
 import time
 from collections import Counter
+from collections.abc import Callable, MutableMapping
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from types import ModuleType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tqdm import tqdm
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests"))
 
-from properties import generate, generate_atoms, judge, judge_atoms
+import oracle
+from properties import family, generate, generate_atoms, judge, judge_atoms
 from properties.judge import PROVED, Verdict
 
 TARGET = 0.995
@@ -31,26 +36,61 @@ class Sweep(NamedTuple):
     """Where the problems come from, what solves and judges them, and the rows of the table."""
 
     problems: ModuleType
-    judging: ModuleType
+    outcome_of: Callable
+    answer: Callable
+    judge: Callable
     groups: tuple[str, ...]
 
 
-NAMED = Sweep(generate, judge, (*generate.LOSSES, *generate.DATA, *generate.FORMS))
-ATOMS = Sweep(generate_atoms, judge_atoms, (*generate_atoms.LOSSES, *generate_atoms.FORMS))
+SWEEPS = {
+    "scales": Sweep(
+        generate,
+        judge.outcome_of,
+        oracle.answer,
+        judge.judge,
+        (*generate.LOSSES, *generate.DATA, *generate.FORMS),
+    ),
+    "family": Sweep(
+        family,
+        family.outcome_of,
+        oracle.model_answer,
+        judge_atoms.judge,
+        (*family.LOSSES, *family.FORMS),
+    ),
+    "atoms": Sweep(
+        generate_atoms,
+        judge_atoms.outcome_of,
+        oracle.model_answer,
+        judge_atoms.judge,
+        (*generate_atoms.LOSSES, *generate_atoms.FORMS),
+    ),
+}
 
 
-def attempt(sweep: Sweep, number: int, time_limit: float) -> tuple[Verdict, float]:
+def posed(name: str, number: int, cache: MutableMapping) -> tuple[Any, Any]:
+    """A problem, and the oracle's answer if it has one."""
+    if (key := f"{name} {number}") not in cache:
+        case, expected = SWEEPS[name].problems.numbered(number), None
+        with suppress(oracle.GaveUp):
+            expected = SWEEPS[name].answer(case)
+        cache[key] = case, expected
+    return cache[key]
+
+
+def attempt(
+    sweep: Sweep, number: int, case: Any, expected: Any, time_limit: float
+) -> tuple[Verdict, float]:
     """The verdict on one problem, and the CPU seconds that cvxreg took."""
-    case, family = sweep.problems.numbered(number), sweep.problems.family_of(number)
     start = time.process_time()
     try:
-        outcome = sweep.judging.outcome_of(case, time_limit=time_limit)
+        outcome = sweep.outcome_of(case, time_limit=time_limit)
     except Exception as error:  # Any other exception is a bug, to be counted with the rest.
         outcome = Verdict("crashed", repr(error))
     seconds = time.process_time() - start
-    verdict = outcome if isinstance(outcome, Verdict) else sweep.judging.judge(case, outcome)
+    verdict = outcome if isinstance(outcome, Verdict) else sweep.judge(case, outcome, expected)
     if verdict.kind not in PROVED:
-        tqdm.write(f"{number} {family} {verdict.kind}: {verdict.detail}\n    {case}")
+        kind = sweep.problems.family_of(number)
+        tqdm.write(f"{number} {kind} {verdict.kind}: {verdict.detail}\n    {case}")
     return verdict, seconds
 
 
@@ -68,12 +108,16 @@ def main() -> int:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--atoms", action="store_true", help="sweep cr.solve over CVXPY's atoms")
+    which = parser.add_mutually_exclusive_group()
+    which.add_argument("--family", action="store_true", help="sweep all the named terms")
+    which.add_argument("--atoms", action="store_true", help="sweep cr.solve over CVXPY's atoms")
+    parser.add_argument("--cache", help="a file that keeps the problems and the oracle's answers")
     parser.add_argument("--first", type=int, default=0, help="the number of the first problem")
     parser.add_argument("--count", type=int, help="how many to solve (20 of each family)")
     parser.add_argument("--time-limit", type=float, default=60, help="seconds for each solve")
     options = parser.parse_args()
-    sweep = ATOMS if options.atoms else NAMED
+    name = "atoms" if options.atoms else "family" if options.family else "scales"
+    sweep = SWEEPS[name]
     if options.count is None:
         options.count = 20 * len(sweep.problems.FAMILIES)
     if options.count < 1 or not options.time_limit > 0:
@@ -81,7 +125,10 @@ def main() -> int:
 
     numbers = range(options.first, options.first + options.count)
     progress = tqdm(numbers, disable=None, leave=False)
-    results = {k: attempt(sweep, k, options.time_limit) for k in progress}
+    with shelve.open(options.cache) if options.cache else nullcontext({}) as cache:
+        results = {
+            k: attempt(sweep, k, *posed(name, k, cache), options.time_limit) for k in progress
+        }
     verdicts = {number: verdict for number, (verdict, _) in results.items()}
     print_table(sweep, verdicts)
 

@@ -1,6 +1,9 @@
 """A Model's atoms as sums of pieces, and what the promise says that its answer is."""
 
 import math
+from dataclasses import replace
+from fractions import Fraction
+from itertools import combinations
 
 from .answers import Answer
 from .fields import EXACT, GaveUp, Irrational, Reals
@@ -12,6 +15,8 @@ BITS = 256
 
 def model_answer(model, effort=1):
     """The Answer. `effort` multiplies the precision, where fractions do not suffice."""
+    if model.regularizer == "l0":
+        return _best_subset(model, effort)
     try:
         return answer_in(EXACT, model)
     except Irrational:
@@ -20,6 +25,32 @@ def model_answer(model, effort=1):
         return answer_in(reals(effort), model)
     except GaveUp:
         return answer_in(reals(2 * effort), model)
+
+
+def _best_subset(model, effort):
+    """Of all subsets, in order of size and then of columns."""
+    counted = [j for j in range(model.n_columns) if j not in model.keep]
+    price, most = (model.value, len(counted)) if model.role == "penalty" else (0, int(model.value))
+    fits = []
+    for subset in (s for size in range(most + 1) for s in combinations(counted, size)):
+        zeros = [([0] * j + [1], 0, 0) for j in counted if j not in subset]
+        convex = replace(model, regularizer=None, role="penalty", rows=(*model.rows, *zeros))
+        fit = model_answer(convex, effort)
+        if fit.outcome == "no minimizer":
+            if not model.ridge:  # With it, just the intercepts can run off, in every subset alike.
+                raise GaveUp("a subset's infimum is not attained")
+            return fit
+        if fit.outcome == "solved":
+            fits.append(replace(fit, objective=fit.objective + Fraction(price) * len(subset)))
+    if not fits:
+        return Answer("infeasible")
+    least, tie = min(fit.objective for fit in fits), Fraction(1, 2 ** (effort * BITS * 3 // 8))
+    first, *others = (fit for fit in fits if fit.objective - least < tie)
+    alone = all(
+        fit.unique and all(abs(a - b) < tie for a, b in zip(fit.point, first.point, strict=True))
+        for fit in others
+    )
+    return replace(first, unique=first.unique and alone)
 
 
 def reals(effort):
@@ -39,7 +70,8 @@ def answer_in(field, model):
     if best is None:
         return Answer("no minimizer")
     unique = space.is_a_point(best)
-    z = best.point if unique else space.least_norm(best)
+    cut = model.n_columns * model.n_classes if model.named else model.size
+    z = best.point if unique else space.least_norm(best, [range(cut), range(cut, model.size)])
     lam = space.least_multiplier(objective, rows, budget, best.point) if budget.pieces else None
     least = field.fraction(value(field, objective, z))
     return Answer(
@@ -61,6 +93,9 @@ def limited_value(model, point):
 def _roles(field, model):
     loss, regularizer = list(_loss(field, model)), list(_regularizer(field, model))
     number = field.number(model.value)
+    if model.ridge:
+        squares = _regularizer(field, replace(model, regularizer="l2"))
+        loss += [p._replace(weight=field.number(model.ridge)) for p in squares]
     if model.role == "budget":
         return loss, Budget(regularizer, number)
     if model.role == "denoising":
@@ -85,14 +120,20 @@ def _loss(field, model):
     if kind in ("linear", "quadratic", "none"):
         return
     residuals = []
-    for x, y in zip(model.X, model.y, strict=True):
-        x = [*x, 1] if model.intercept else x
-        margins = [_form(field, model, x, k) for k in range(model.n_classes)]
-        if kind == "targets":
-            yield from (square(_form(field, model, x, k, -t), scale) for k, t in enumerate(y))
+    weights, offsets = model.weights or [1] * len(model.X), model.offset or [0] * len(model.X)
+    for x, y, weight, offset in zip(model.X, model.y, weights, offsets, strict=True):
+        if not weight:
             continue
-        r = _form(field, model, negated(x), constant=y)
-        shortfall = _form(field, model, negated(x) if y else x, constant=1)
+        x, scale = [*x, 1] if model.intercept else x, field.number(model.scale * Fraction(weight))
+        offset = offset if isinstance(offset, list) else [offset] * model.n_classes
+        margins = [_form(field, model, x, k, shift) for k, shift in enumerate(offset)]
+        one = _form(field, model, [], constant=1)
+        if kind == "targets":
+            for m, target in zip(margins, y, strict=True):
+                yield square(mix(field, [1, -field.number(target)], [m, one]), scale)
+            continue
+        r = mix(field, [field.number(y), -1], [one, margins[0]])
+        shortfall = mix(field, [1, -1 if y else 1], [one, margins[0]])
         residuals.append(r)
         if kind == "squared":
             yield square(r, scale)
@@ -151,6 +192,11 @@ def _regularizer(field, model):
 
 
 def _rows(field, model):
+    if model.named and model.loss == "multinomial" and model.intercept:
+        intercepts = [
+            _form(field, model, [0] * model.n_columns + [1], k) for k in range(model.shape)
+        ]
+        yield zero(mix(field, [1] * model.shape, intercepts))
     bounds = [([0] * j + [1], *ends) for j, ends in enumerate(model.bounds)]
     for factors, lower, upper in (*bounds, *model.rows):
         for k in range(model.n_classes):

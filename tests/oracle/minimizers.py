@@ -63,10 +63,11 @@ class Space:
         slack = free and self.feasible(free.rows, within.budget)
         return slack or self.lowest(objective, within.rows, within.budget)
 
-    def least_norm(self, within):
-        return found(
-            self.minimizers([square(self.axis(j)) for j in range(self.size)], within)
-        ).point
+    def least_norm(self, within, stages):
+        """In each stage's variables, in turn."""
+        for variables in filter(None, stages):
+            within = found(self.minimizers([square(self.axis(j)) for j in variables], within))
+        return within.point
 
     def is_a_point(self, within):
         """A polyhedron of small data that has no width in a random direction has none at all."""

@@ -34,6 +34,10 @@ class Model:
     `bounds` has a (lower, upper) for each column, and `rows` holds `Row`s. With several classes θ
     has a column for each; bounds, rows and "tv" apply to each, and a group spans them.
     `maximize` negates the objective, and `spelling` seeds the choice among equal expressions.
+
+    `weights` and `offset` have an entry for each row, and `ridge` is the lam of one more "l2".
+    `named` takes the rules of named terms: the least norm is that of θ and then of the intercepts,
+    a multinomial's intercepts sum to 0, and `regularizer` may be "l0", which does not count `keep`.
     """
 
     loss: str
@@ -50,6 +54,11 @@ class Model:
     rows: tuple = ()
     maximize: bool = False
     spelling: int = 0
+    weights: tuple = ()
+    offset: tuple = ()
+    ridge: float = 0
+    named: bool = False
+    keep: tuple = ()
 
     @property
     def n_columns(self):

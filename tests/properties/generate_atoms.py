@@ -12,6 +12,8 @@ FITS = ("squared", "huber", "deviations", "quantile", "chebyshev", "hinge", "squ
 FITS += ("poisson", "logistic", "multinomial", "square-root")
 LOSSES = (*FITS, "basis-pursuit", "denoising", "lp", "qp")
 
+EXPONENTIAL = ("poisson", "gamma", "tweedie", "binomial", "logistic", "multinomial")
+
 REGULARIZERS = ("l2", "l1", "tv", "group", "max")
 BUDGETS = tuple(f"{kind}-budget" for kind in REGULARIZERS)
 FORMS = ("plain", *REGULARIZERS, *BUDGETS)
@@ -37,12 +39,12 @@ def draw(loss, form, seed):
     rng = random.Random(f"{loss} {form} {seed}")
     regularizer, _, budget = form.partition("-")
     p = rng.randint(1 + (regularizer in ("tv", "group")), 3 if loss == "multinomial" else 4)
-    X = _matrix(rng, rng.randint(2, max(2, p) if loss in ("basis-pursuit", "qp") else 8), p)
+    X = draw_matrix(rng, rng.randint(2, max(2, p) if loss in ("basis-pursuit", "qp") else 8), p)
     model = _loss(rng, loss, X)
     if form != "plain":
         model = replace(model, regularizer=regularizer, role=budget or model.role)
     if regularizer == "group":
-        model = replace(model, groups=_groups(rng, p))
+        model = replace(model, groups=draw_groups(rng, p))
     if form != "plain" and loss != "basis-pursuit":
         value = rng.choice([0, *[0.25, 0.5, 1, 1, 2, 4] * 3])
         value *= 4 if loss == "denoising" else 1 if budget or model.scale == 1 else 0.25
@@ -50,17 +52,17 @@ def draw(loss, form, seed):
     often = loss in ("lp", "qp")
     model = replace(
         model,
-        bounds=_bounds(rng, p) if rng.random() < (0.7 if often else 0.3) else (),
+        bounds=draw_bounds(rng, p) if rng.random() < (0.7 if often else 0.3) else (),
         rows=model.rows
-        + (_rows(rng, p, 4 if often else 2) if often or rng.random() < 0.25 else ()),
+        + (draw_rows(rng, p, 4 if often else 2) if often or rng.random() < 0.25 else ()),
         maximize=rng.random() < (0.4 if often else 0.1),
         spelling=rng.randrange(1000),
     )
     movable = form != "plain" and loss != "basis-pursuit"
-    return _on_an_edge(rng, model) if movable and rng.random() < 0.4 else model
+    return on_an_edge(rng, model) if movable and rng.random() < 0.4 else model
 
 
-def _matrix(rng, n, p):
+def draw_matrix(rng, n, p):
     entries = rng.choice([(-1, 1), (0, 1), (-1, 0, 1), (-1, 0, 1), range(-2, 4), range(-2, 4)])
     columns = [[rng.choice(entries) for _ in range(n)] for _ in range(p)]
     if rng.random() < 0.3:
@@ -100,19 +102,19 @@ def _loss(rng, loss, X):
     return Model(loss, X, y, shape, scale, intercept)
 
 
-def _groups(rng, p):
+def draw_groups(rng, p):
     """At times a column is in no group."""
     columns = rng.sample(range(p), p - (p > 2 and rng.random() < 0.2))
     cut = rng.choice([1, 2, 2, p])
     return tuple(sorted(part) for part in (columns[:cut], columns[cut:]) if part)
 
 
-def _bounds(rng, p):
+def draw_bounds(rng, p):
     boxes = [(0, None), (0, None), (None, 0), (-1, 1), (0, 0.5), (None, None), (0.25, None), (1, 1)]
     return (rng.choice(boxes[:4]),) * p if rng.random() < 0.6 else tuple(rng.choices(boxes, k=p))
 
 
-def _rows(rng, p, most):
+def draw_rows(rng, p, most):
     kind = rng.choice(["sum", "order", "whole", "whole"])
     if kind == "sum" or p == 1:
         return (Row([1] * p, *rng.choice([(0, 0), (1, 1), (None, 1), (0.5, None)])),)
@@ -125,7 +127,7 @@ def _rows(rng, p, most):
     return tuple(Row([rng.randint(-1, 2) for _ in range(p)], *pair) for pair in pairs)
 
 
-def _on_an_edge(rng, model):
+def on_an_edge(rng, model):
     """Move lam or C to a tie, if the oracle finds one that is a simple fraction."""
     try:
         edge = _knot(rng, model) if model.role == "penalty" else _limit(rng, model)
@@ -135,7 +137,7 @@ def _on_an_edge(rng, model):
         return model
     simple = Fraction(edge).limit_denominator(1000)
     # A large budget lets a separable fit reach margins whose losses look like ties.
-    tame = simple <= (8 if model.loss in ("poisson", "logistic", "multinomial") else 1000)
+    tame = simple <= (8 if model.loss in EXPONENTIAL else 1000)
     return replace(model, value=simple) if tame and abs(simple - edge) < 2**-100 else model
 
 
@@ -151,7 +153,7 @@ def _limit(rng, model):
         other = rng.choice([{"value": 0}, {"value": 1}, {"value": 1024}])
     else:
         other = rng.choice([{"loss": "none", "value": 1}, {"value": 0}, {"value": 0.5}])
-        if model.loss == "multinomial" and "loss" in other:
+        if model.n_classes > 1 and "loss" in other:
             other = {"X": [[0] * model.n_columns] * len(model.X), "value": 1}
     point = model_answer(replace(model, role="penalty", **other)).point
     return point and limited_value(model, point)

@@ -30,10 +30,10 @@ def problem_of(case, matrix=list):
     if case.zero:
         constraints.append(cr.Zero(case.zero))
     if case.bounds:
-        constraints.append(cr.Bounds(*_limits(case.bounds)))
+        constraints.append(cr.Bounds(*limits_of(case.bounds)))
     if case.rows:
         factors = [row.factors for row in case.rows]
-        constraints.append(cr.Linear(factors, *_limits([row[1:] for row in case.rows])))
+        constraints.append(cr.Linear(factors, *limits_of([row[1:] for row in case.rows])))
     return cr.Problem(objective, constraints)
 
 
@@ -43,7 +43,7 @@ def _regularizer(term):
     return {"l1": cr.L1, "l2": cr.L2}[term.kind](term.weights, standardize=term.standardize)
 
 
-def _limits(pairs):
+def limits_of(pairs):
     return (
         [-math.inf if lower is None else lower for lower, _ in pairs],
         [math.inf if upper is None else upper for _, upper in pairs],

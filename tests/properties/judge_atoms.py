@@ -41,12 +41,12 @@ def _entries(value, shape):
     return np.ravel(value).tolist()
 
 
-def judge(model, outcome):
+def judge(model, outcome, expected=None):
     """A disagreement stands only if it survives twice the oracle's precision."""
     if isinstance(outcome, cr.NotCertifiedError):
         return Verdict("not certified", str(outcome))
     try:
-        verdict = compare(outcome, model_answer(model))
+        verdict = compare(outcome, expected or model_answer(model))
         return compare(outcome, model_answer(model, 2)) if verdict.kind == "wrong" else verdict
     except GaveUp as reason:
         return Verdict("unchecked", str(reason))
