@@ -15,7 +15,7 @@ from ..model.losses.base import Loss
 from ..problem import Problem
 from ..program.function import Function
 from ..study.comparison import split
-from ..study.forms import Forms
+from ..study.named_forms import NamedForms
 from . import style
 from .style import BLUE, GREY, ORANGE
 
@@ -32,9 +32,9 @@ def loss_contours(problem: Problem, ax: Axes | None = None, *, r: Any = None) ->
     objective, constraints, term = split(problem, r)
     if problem.loss.n_columns != 2:
         raise InputError(f"contours need two columns, but X has {problem.loss.n_columns}")
-    forms = Forms.of(objective, term.regularizer, constraints, None, None)
+    forms = NamedForms.of(objective, term.regularizer, constraints, None, None)
     solved = forms.solve(problem)
-    best, C = solved.solution.coef, float(getattr(term, "C", closest(forms.size(solved))))
+    best, C = solved.solution.coef, float(getattr(term, "C", closest(forms.r_value(solved))))
     try:
         free = Problem(objective).solve().coef
     except NoMinimizerError:
@@ -78,14 +78,14 @@ def loss_contours(problem: Problem, ax: Axes | None = None, *, r: Any = None) ->
     return ax
 
 
-def _reach(forms: Forms, C: float, directions: Floats) -> Floats:
+def _reach(forms: NamedForms, C: float, directions: Floats) -> Floats:
     """How many times each direction fits in a convex r's set."""
     sizes = _values(forms.function, directions)
     ratios = np.divide(C, sizes, out=np.full(len(sizes), np.inf), where=sizes > 0)
     return np.sqrt(ratios) if forms.r.kind == "l2" else ratios
 
 
-def _view(forms: Forms, C: float, points: list[Floats]) -> Floats:
+def _view(forms: NamedForms, C: float, points: list[Floats]) -> Floats:
     """The limits of each axis: square, unless the coefficients' scales are far apart."""
     reach = _reach(forms, C, np.eye(2))
     reach[np.isinf(reach)] = 0
@@ -98,7 +98,7 @@ def _view(forms: Forms, C: float, points: list[Floats]) -> Floats:
     return ((low + high) / 2)[:, None] + np.outer(widths, [-0.7, 0.7])
 
 
-def _draw_set(ax: Axes, forms: Forms, C: float, view: Floats) -> Any:
+def _draw_set(ax: Axes, forms: NamedForms, C: float, view: Floats) -> Any:
     if not forms.r.is_convex and 1 <= C < 2:
         ax.axhline(0, color=BLUE, linewidth=3)
         return ax.axvline(0, color=BLUE, linewidth=3)

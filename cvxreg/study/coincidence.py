@@ -17,7 +17,7 @@ from ..answer import Answer
 from ..arithmetic.real import FIRST_BITS, Number, Undecided, enclose, sign
 from ..arithmetic.rounding import nearest_float, rational
 from ..errors import InfeasibleError, NoMinimizerError, NotCertifiedError
-from .forms import BothForms, lam_range
+from .both_forms import BothForms, lam_range
 
 
 def _side(constrained: Answer, lam: Any) -> int | None:
@@ -56,10 +56,10 @@ def curve_passes(
 
 def _is_held_by_others(forms: BothForms, constrained: Answer, C: Any, lam: Any) -> bool:
     """Whether the budget is slack, and yet the penalty λ leaves the fit where it is."""
-    size, below = forms.size(constrained), math.nextafter(nearest_float(rational(lam)), 0.0)
+    size, below = forms.r_value(constrained), math.nextafter(nearest_float(rational(lam)), 0.0)
     with suppress(NotCertifiedError, NoMinimizerError, Undecided):
         if sign(size - rational(C), 300) and not _differ(
-            size, forms.size(forms.solve(forms.penalized(below), constrained))
+            size, forms.r_value(forms.solve(forms.penalized(below), constrained))
         ):
             return (
                 _side(forms.solve(forms.constrained_unrounded(size), constrained, ranges=True), lam)
@@ -85,13 +85,13 @@ def objectives_agree(forms: BothForms, constrained: Answer, penalized: Answer, l
     def ball(number: Number) -> arb:
         return enclose(number, FIRST_BITS)
 
-    size = forms.size(constrained)
+    size = forms.r_value(constrained)
     excess = constrained.objective + size * lam - penalized.objective
     if ball(excess) < 0:
         return False
     if least is None:
         return True
-    return not ball(excess) > ball(lam - least) * ball(size - forms.size(penalized))
+    return not ball(excess) > ball(lam - least) * ball(size - forms.r_value(penalized))
 
 
 def matching_lams(forms: BothForms, penalized: Answer, given: Any) -> tuple[float, float] | None:
@@ -99,16 +99,16 @@ def matching_lams(forms: BothForms, penalized: Answer, given: Any) -> tuple[floa
 
     None if that is not decided.
     """
-    lam, size = nearest_float(rational(given)), forms.size(penalized)
+    lam, size = nearest_float(rational(given)), forms.r_value(penalized)
 
     def moves_towards(end: float) -> bool:
         step = math.nextafter(lam, end)
         if step == lam or math.isinf(step):
             return step == lam
-        if forms.feels_any_lam and enclose(size, FIRST_BITS) > 0:
+        if forms.has_no_flat_stretch and enclose(size, FIRST_BITS) > 0:
             return True
         midway = (rational(lam) + rational(step)) / 2
-        return _differ(size, forms.size(forms.solve(forms.penalized(midway), penalized)))
+        return _differ(size, forms.r_value(forms.solve(forms.penalized(midway), penalized)))
 
     with suppress(NotCertifiedError, NoMinimizerError):
         if moves_towards(math.inf) and moves_towards(0.0):
@@ -122,5 +122,5 @@ def matching_lams(forms: BothForms, penalized: Answer, given: Any) -> tuple[floa
 def is_smallest(forms: BothForms, solved: Answer) -> bool:
     """Whether it is proved that the constraints allow no smaller r(θ)."""
     with suppress(NotCertifiedError, Undecided):
-        return sign(forms.size(solved) - forms.least_size(), max_bits=300) == 0
+        return sign(forms.r_value(solved) - forms.least_budget(), max_bits=300) == 0
     return False

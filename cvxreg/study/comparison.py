@@ -23,8 +23,10 @@ from ..problem import Problem
 from ..program.rule import text_of
 from .coincidence import curve_passes, is_smallest, matching_lams, objectives_agree
 from .cvxpy_forms import split_cvxpy
-from .forms import BothForms, Forms, lam_range, support
-from .sizes import Size, Sizes
+from .both_forms import BothForms, lam_range
+from .named_forms import NamedForms
+from .printing import side_by_side
+from .subset_sizes import Size, SubsetSizes
 
 
 class Comparison(Frozen, Displayed):
@@ -55,7 +57,7 @@ class Comparison(Frozen, Displayed):
         coincide: bool = False,
         reason: str | None = None,
         notes: Sequence[str] = (),
-        sizes: Sizes | None = None,
+        sizes: SubsetSizes | None = None,
     ) -> None:
         self.r = forms.r
         self.constrained = None if constrained is None else constrained.solution
@@ -71,21 +73,11 @@ class Comparison(Frozen, Displayed):
         a, b = self.constrained, self.penalized
         if a is None or b is None:
             return None
-        return max(abs(x - y) for _, x, y in self._rows([a, b]))
+        return max(abs(x - y) for _, x, y in side_by_side([a, b]))
 
     @property
     def _r_text(self) -> str:
         return text_of(self.r) if isinstance(self.r, cp.Expression) else self.r.formula()
-
-    @staticmethod
-    def _rows(fits: list[Any]) -> list[list[Any]]:
-        """Each entry's name, and its value in each fit."""
-        first, *others = fits
-        columns = [fit._entries(first) for fit in others]
-        return [
-            [*entry, *(column[j][1] for column in columns)]
-            for j, entry in enumerate(first._entries())
-        ]
 
     @cached_property
     def sizes(self) -> tuple[Size, ...] | None:
@@ -111,7 +103,7 @@ class Comparison(Frozen, Displayed):
         lines += [*([self.reason] if self.reason else []), *self.notes]
         solved = {"constrained": self.constrained, "penalized": self.penalized}
         fits = {title: fit for title, fit in solved.items() if fit is not None}
-        return ["\n".join(lines), Table(["", *fits], self._rows(list(fits.values())), most=30)]
+        return ["\n".join(lines), Table(["", *fits], side_by_side(list(fits.values())), most=30)]
 
 
 def compare(
@@ -136,7 +128,7 @@ def compare(
         C, lam = _numbers(own_C, own_lam, C, lam, exact_number)
         return (_from_penalty if own_C is None else _from_budget)(direct, C, lam)
     objective, constraints, term = split(problem, r)
-    forms = Forms.of(objective, term.regularizer, constraints, solver, time_limit)
+    forms = NamedForms.of(objective, term.regularizer, constraints, solver, time_limit)
     from_budget = isinstance(term, Budget)
     C, lam = _numbers(getattr(term, "C", None), getattr(term, "lam", None), C, lam, non_negative)
     if not forms.r.is_convex:
@@ -233,7 +225,7 @@ def _from_budget(forms: BothForms, C: Any, given: Any) -> Comparison:
     both = forms, constrained, penalized
     # With a λ of the user's own, C may be the number that was rounded.
     meets = curve_passes(forms, constrained, C, lam, C_is_rounded=given is not None)
-    notes, size = [], closest(forms.size(constrained))
+    notes, size = [], closest(forms.r_value(constrained))
     if ends == (0, 0) and size < C:
         notes.append(f"The budget is slack: the fit uses only {show(size)} of it, so λ = 0.")
         if is_smallest(forms, constrained):
@@ -244,7 +236,7 @@ def _from_budget(forms: BothForms, C: Any, given: Any) -> Comparison:
 
 def _from_penalty(forms: BothForms, given: Any, lam: Any) -> Comparison:
     penalized = forms.solve(forms.penalized(lam))
-    size, ends = forms.size(penalized), matching_lams(forms, penalized, lam)
+    size, ends = forms.r_value(penalized), matching_lams(forms, penalized, lam)
     C = closest(size) if given is None else given
     notes = _range_notes(ends) + _uniqueness_notes(penalized)
     if given is None and (math.isinf(C) or (C == 0 and not _may_be_zero(size))):
@@ -284,14 +276,14 @@ def _uniqueness_notes(penalized: Answer) -> list[str]:
     return ["The penalized problem has many minimizers, so the coefficients need not agree."]
 
 
-def _compare_sizes(forms: Forms, C: Any, lam: Any, from_budget: bool) -> Comparison:
+def _compare_sizes(forms: NamedForms, C: Any, lam: Any, from_budget: bool) -> Comparison:
     """L0, where a budget may match no λ at all."""
     if not forms.rest.is_convex:
         raise InputError("the problem has both an L0 penalty and an L0 budget; compare one alone")
     penalized = None if from_budget else forms.solve(forms.penalized(lam))
-    C = len(support(penalized)) if penalized is not None and C is None else C
+    C = len(forms.selected(penalized)) if penalized is not None and C is None else C
     constrained = forms.solve(forms.constrained(C))
-    sizes, k = Sizes(forms), len(support(constrained))
+    sizes, k = SubsetSizes(forms), len(forms.selected(constrained))
     exact, ends = sizes.exact_range(k), sizes.lam_range(k)
     known: dict[str, Any] = {"C": C, "lam_range": ends, "sizes": sizes}
     reason = None
@@ -311,7 +303,7 @@ def _compare_sizes(forms: Forms, C: Any, lam: Any, from_budget: bool) -> Compari
 
     penalized = penalized or forms.solve(forms.penalized(lam))
     rounded = closest(rational(lam))
-    coincide = support(penalized) == support(constrained) or (
+    coincide = forms.selected(penalized) == forms.selected(constrained) or (
         ends is not None
         and math.nextafter(ends[0], 0) <= rounded <= math.nextafter(ends[1], math.inf)
     )
@@ -324,18 +316,18 @@ def _compare_sizes(forms: Forms, C: Any, lam: Any, from_budget: bool) -> Compari
     return Comparison(*both, lam=lam, coincide=coincide, reason=reason, notes=notes, **known)
 
 
-def _compare_within_subset(forms: Forms, C: Any, lam: Any, from_budget: bool) -> Comparison:
+def _compare_within_subset(forms: NamedForms, C: Any, lam: Any, from_budget: bool) -> Comparison:
     """A convex r beside L0. The forms match on one subset, but may not choose the same one."""
     first = forms.solve(forms.constrained(C) if from_budget else forms.penalized(lam))
-    chosen = support(first)
-    subset = forms.without_l0(Zero(sorted(set(range(forms.loss.n_columns)) - set(chosen))))
+    chosen = forms.selected(first)
+    subset = forms.without_l0(Zero(sorted(set(forms.counted) - set(chosen))))
     inner = (_from_budget if from_budget else _from_penalty)(subset, C, lam)
     second = None
     if inner.reason is None:
         second = forms.solve(
             forms.penalized(inner.lam) if from_budget else forms.constrained(inner.C)
         )
-    same = second is not None and support(second) == chosen
+    same = second is not None and forms.selected(second) == chosen
     notes = ["With L0, λ and C are matched on the subset that the given form chooses."]
     if second is not None and not same:
         notes.append("The other form chooses a different subset.")

@@ -21,7 +21,7 @@ from ..model.losses.squared import SquaredLoss
 from ..model.terms import Objective
 from ..solution import Solution
 from .folds import Fold, make_folds
-from .forms import Forms
+from .named_forms import NamedForms
 from .grids import Grid, choose_grid
 from .paths import Point, Refusal, brief, floats, progress_bar, walk
 
@@ -65,7 +65,7 @@ class CrossValidation(Frozen, Displayed):
 
     def __init__(
         self,
-        forms: Forms,
+        forms: NamedForms,
         grid: Grid,
         folds: list[Fold],
         scores: list[_Scores],
@@ -102,7 +102,7 @@ class CrossValidation(Frozen, Displayed):
             notes.append("The least error is at the grid's weak end: less regularization may help.")
         self.notes = tuple(notes)
 
-    def _refit(self, forms: Forms, grid: Grid, k: int) -> Choice:
+    def _refit(self, forms: NamedForms, grid: Grid, k: int) -> Choice:
         point = Point.of(forms, grid, forms.solve(grid.problem(forms, k)))
         value = float(floats(grid.values)[k])
         lam = None if math.isnan(point.multiplier) else point.multiplier
@@ -156,7 +156,7 @@ def cross_validate(
     "misclassification". In a fold, each penalty on a squared loss is scaled by the fold's share
     of the weight, so that it means the same for each row; `standardize` sees only the fold's rows.
     """
-    forms = Forms.of(loss, r, constraints, solver, time_limit)
+    forms = NamedForms.of(loss, r, constraints, solver, time_limit)
     whole = forms.loss
     if not isinstance(rule, str) or rule not in ("minimum", "one_se"):
         raise InputError(f"rule is {rule!r}; it must be 'minimum' or 'one_se'")
@@ -204,7 +204,7 @@ def _held_out(loss: Loss, given: Any) -> Loss:
     return other
 
 
-def _score(forms: Forms, grid: Grid, train: Loss, test: Loss, error: str, bar: tqdm) -> _Scores:
+def _score(forms: NamedForms, grid: Grid, train: Loss, test: Loss, error: str, bar: tqdm) -> _Scores:
     factor = 1 if train.is_mean else train.total_weight / forms.loss.total_weight
     points, refusals = np.full((len(grid.values), train.n_columns + 1), np.nan), []
     training = np.full(len(grid.values), np.inf)

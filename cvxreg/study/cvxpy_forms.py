@@ -22,7 +22,7 @@ from ..model.inputs import plain
 from ..program.leaves import ExactConstant
 from ..program.reader import Reader
 from ..program.rule import text_of
-from .forms import BothForms
+from .both_forms import BothForms
 
 Summand = tuple[Number, cp.Expression]
 
@@ -56,11 +56,11 @@ class CvxpyForms(BothForms):
         with solving(self.seconds_left()):
             return answer_of(problem, self.solver, budgets=budgets, greatest=ranges)
 
-    def size(self, solved: Answer) -> Number:
+    def r_value(self, solved: Answer) -> Number:
         reader = Reader(solved.problem.variables())
         return solved.measure(reader.function(self.r), reader.definitions)
 
-    def least_size(self) -> Number:
+    def least_budget(self) -> Number:
         try:
             with solving(self.seconds_left()):
                 return answer_of(

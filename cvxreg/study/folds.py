@@ -36,12 +36,18 @@ def make_folds(loss: Loss, folds: Any, seed: Any) -> list[Fold]:
                 raise InputError(f"fold {k} has no rows of positive weight to {purpose}")
         if len(shared := np.intersect1d(train, test)):
             raise InputError(f"fold {k} both fits and validates on row {shared[0]}")
-        if loss.classes and loss.intercept and np.ptp(loss.y[train[counts[train]]]) == 0:
-            raise InputError(
-                f"the rows that fold {k} fits are all of one class; each class needs rows in at "
-                "least two folds"
-            )
+        if loss.classes and loss.intercept:
+            _require_classes(loss.classes, loss.y[train[counts[train]]], k)
     return pairs
+
+
+def _require_classes(classes: tuple[Any, ...], places: Any, fold: int) -> None:
+    if absent := sorted(set(range(len(classes))) - set(places.tolist())):
+        fault = f"lack the class {classes[absent[0]]!r}"
+        raise InputError(
+            f"the rows that fold {fold} fits {fault if np.ptp(places) else 'are all of one class'}"
+            "; each class needs rows in at least two folds"
+        )
 
 
 def _dealt(loss: Loss, counts: Any, count: int, seed: Any) -> Integers:

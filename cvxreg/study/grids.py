@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import sys
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -16,8 +15,10 @@ from ..arithmetic.rounding import exponent
 from ..errors import InfeasibleError, InputError, NoMinimizerError, NotCertifiedError
 from ..model.inputs import is_whole, non_negative, plain
 from ..problem import Problem
-from .forms import Forms, support
-from .sizes import Sizes
+from ..program.piecewise import Piecewise
+from .named_forms import NamedForms
+from .ridge_span import has_squares, ridge_span
+from .subset_sizes import SubsetSizes
 
 MAX_POINTS = 100_000
 
@@ -28,7 +29,7 @@ class Grid(NamedTuple):
     #: Floats, or Fractions where no float holds the number that was given.
     values: list[Any]
 
-    def problem(self, forms: Forms, index: int, factor: Any = 1) -> Problem:
+    def problem(self, forms: NamedForms, index: int, factor: Any = 1) -> Problem:
         """The problem at one point. `factor` multiplies a penalty, and leaves a budget alone."""
         value = self.values[index]
         if self.over == "budget":
@@ -40,7 +41,7 @@ class Grid(NamedTuple):
         return sorted(places, key=self.values.__getitem__, reverse=self.over == "lam")
 
 
-def choose_grid(forms: Forms, lams: Any, budgets: Any, over: Any, points: Any) -> Grid:
+def choose_grid(forms: NamedForms, lams: Any, budgets: Any, over: Any, points: Any) -> Grid:
     if lams is not None and budgets is not None:
         raise InputError("give lams or budgets, not both")
     if not (over is None or (isinstance(over, str) and over in ("lam", "budget"))):
@@ -82,10 +83,10 @@ def _distinct(values: Iterable[float]) -> list[float]:
     return listed
 
 
-def lam_max(forms: Forms) -> Number | None:
+def lam_max(forms: NamedForms) -> Number | None:
     """The least λ beyond which the fit no longer changes. None is ∞."""
     if not forms.r.is_convex:
-        ends = Sizes(forms).exact_range(_fewest_columns(forms))
+        ends = SubsetSizes(forms).exact_range(_fewest_columns(forms))
         return None if ends is None else ends[0]
     forms = forms.without_l0()
     try:
@@ -93,10 +94,10 @@ def lam_max(forms: Forms) -> Number | None:
     except InfeasibleError:
         # Without the budget, constraints that contradict each other are named in their own terms.
         forms.solve(forms.penalized(1))
-    return forms.solve(forms.constrained_unrounded(forms.least_size())).last_range[0]
+    return forms.solve(forms.constrained_unrounded(forms.least_budget())).last_range[0]
 
 
-def _default_lams(forms: Forms, points: int) -> Iterable[float]:
+def _default_lams(forms: NamedForms, points: int) -> Iterable[float]:
     try:
         # The float just below λ_max would leave one coefficient a hair from zero.
         top = float_at_least(lam_max(forms))
@@ -104,85 +105,66 @@ def _default_lams(forms: Forms, points: int) -> Iterable[float]:
         top = math.inf  # As where r's set only touches a ball. Any grid gives proved points.
     if top == 0:
         return [0.0]
-    if forms.r.kind == "l2":
-        high, low = _ridge_span(forms)
+    if forms.r_is_quadratic or (math.isinf(top) and has_squares(forms.function)):
+        high, low = ridge_span(forms)
         top = top if math.isfinite(top) else high
         bottom = min(low, top / 1000)
     else:
         if math.isinf(top):  # Only a ball among the constraints, or an overflow, does this.
             bare = replace(forms, rest=Problem(forms.rest.objective))
             top = 10 * (float_at_least(lam_max(bare)) or 1.0)
-        bottom = top * (1e-4 if forms.loss.n_rows > forms.loss.n_columns else 1e-2)
+        bottom = top * _least_share(forms)
     if math.isinf(top):
         return [top]
     return np.geomspace(top, max(bottom, math.ulp(0.0)), points)
 
 
-def _ridge_span(forms: Forms) -> tuple[float, float]:
-    """A λ well above the loss's greatest curvature, and one well below its least."""
-    loss, weights = forms.loss, forms.function.square
-    columns = sorted(weights)
-    smooth = loss.term.atom.on(columns + [loss.n_columns] * loss.intercept)
-    hessian = smooth.float_derivatives(np.zeros(smooth.size))[1] / 2
-    noise = 1e-15 * np.diag(hessian)[: len(columns)]
-    if loss.intercept:
-        hessian = hessian[:-1, :-1] - np.outer(hessian[-1, :-1], hessian[-1, :-1]) / hessian[-1, -1]
-    varying = np.flatnonzero(np.diag(hessian) > noise)
-    if not len(varying):
-        return 100.0, 0.01
-    diagonal = np.diag(hessian)[varying]
-    correlations = hessian[np.ix_(varying, varying)] / np.sqrt(np.outer(diagonal, diagonal))
-    spectrum = np.linalg.eigvalsh(correlations)
-    spectrum = spectrum[spectrum > spectrum[-1] * 1e-14]
-    # In logarithms, since the columns' scales may be beyond the range of floats.
-    units = [exponent(loss.term.weight * smooth.factor / weights[columns[k]]) for k in varying]
-    curvatures = np.log2(diagonal) + 2 * smooth.exponents[varying] + units
-    high = curvatures.max() + math.log2(100 * spectrum[-1])
-    low = curvatures.min() + math.log2(spectrum[0] / (100 if loss.is_quadratic else 1000))
-    limits = sys.float_info.min_exp, sys.float_info.max_exp - 2
-    high, low = np.clip([high, low], *limits) * math.log10(2)
-    return 10.0 ** math.ceil(high), 10.0 ** math.floor(low)
+def _least_share(forms: NamedForms) -> float:
+    """Of λ_max, where a default grid ends."""
+    if any(isinstance(term.atom, Piecewise) for term in forms.function.terms):
+        return 1e-5  # Under ‖Dθ‖₁, λ_max is far above the λ at which most rows of D come in.
+    return 1e-4 if forms.loss.n_rows > forms.loss.n_columns else 1e-2
 
 
-def _default_budgets(forms: Forms, points: int) -> Iterable[float]:
+def _default_budgets(forms: NamedForms, points: int) -> Iterable[float]:
     lams = list(_default_lams(forms, 2))
     first, last = lams[0], lams[-1]
-    least = float_at_least(forms.least_size()) if forms.rest.constraints else 0.0
+    least = float_at_least(forms.least_budget())
     try:
         loosest = forms.solve(forms.penalized(0))
     except NoMinimizerError:
         loosest = None
     if loosest is None or not loosest.solution.unique:
         loosest = forms.solve(forms.penalized(last))
-    most = max(least, float_at_least(forms.size(loosest)))
-    if forms.r.kind == "l2":
+    most = max(least, float_at_least(forms.r_value(loosest)))
+    if forms.r_is_quadratic:
         # The fit changes over many powers of ten of C.
-        low = max(least, closest(forms.size(forms.solve(forms.penalized(first)))))
+        low = max(least, closest(forms.r_value(forms.solve(forms.penalized(first)))))
         if 0 < low < most < math.inf:
             return np.geomspace(low, most, points)
     return np.linspace(least, most, points) if math.isfinite(most) else [most]
 
 
-def _fewest_columns(forms: Forms) -> int:
+def _fewest_columns(forms: NamedForms) -> int:
     try:
-        return len(support(forms.solve(forms.constrained(0))))
+        return len(forms.selected(forms.solve(forms.constrained(0))))
     except InfeasibleError as clash:
         if clash.least_budget is None:
             raise
         return int(clash.least_budget)
 
 
-def _l0_budgets(forms: Forms) -> Grid:
+def _l0_budgets(forms: NamedForms) -> Grid:
     program, loss = forms.rest.program, forms.loss
-    usable = sum(not program.holds_at_zero(j) for j in range(loss.n_columns))
+    usable = sum(not program.holds_at_zero(j) for j in forms.counted)
     fewest = _fewest_columns(forms)
     most = max(fewest, min(usable, loss.n_rows))
     return Grid("budget", [float(k) for k in range(fewest, most + 1)])
 
 
-def _l0_lams(forms: Forms) -> Grid:
+def _l0_lams(forms: NamedForms) -> Grid:
     """One λ well inside the range of each size that a penalty reaches."""
     _fewest_columns(forms)  # Reports constraints that cannot hold.
-    ranges = [size.lam_range for size in Sizes(forms).table() if size.lam_range is not None]
+    ranges = [size.lam_range for size in SubsetSizes(forms).table() if size.lam_range is not None]
     inside = [2 * a if math.isinf(b) else math.sqrt(a) * math.sqrt(b) or b / 2 for a, b in ranges]
     return Grid("lam", _distinct(inside))

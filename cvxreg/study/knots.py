@@ -23,7 +23,8 @@ from ..arithmetic.precision import precision
 from ..arithmetic.real import Number, Real, enclose, from_terms, is_plain_zero, sign, terms_of
 from ..arithmetic.rounding import ZERO, nearest_float, round_ball
 from ..errors import NotCertifiedError
-from .forms import Forms
+from .named_forms import NamedForms
+from .printing import loss_in_words
 
 #: A column and a sign. The sign is 0 for a column with no penalty and no limit, which is always in.
 Side = tuple[int, int]
@@ -64,30 +65,21 @@ class _Piece(NamedTuple):
     support: set[int]
 
 
-def why_no_knots(forms: Forms) -> str | None:
-    program = forms.rest.program
-    r = forms.function
-    if (
-        not forms.loss.is_quadratic
-        or not forms.r.is_convex
-        or r.linear
-        or r.is_curved
-        or (not r.absolute and forms.r.kind != "l1")
-    ):
-        return "knots belong to the squared loss with L1, whose path is piecewise linear"
-    if (
-        program.cost.absolute
-        or program.cost.linear
-        or len(program.cost.terms) > 1
-        or not forms.rest.is_convex
-    ):
-        return "knots are not traced beside a second L1 penalty or L0"
+def why_no_knots(forms: NamedForms) -> str | None:
+    program, r = forms.rest.program, forms.function
+    if not forms.loss.is_quadratic:
+        return f"knots are traced for the squared loss, and not for {loss_in_words(forms.loss)}"
+    if not forms.r.is_convex or r.linear or r.is_curved:
+        return f"knots are traced for L1 with no operator, and not for {forms.r.formula()}"
+    cost = program.cost
+    if cost.absolute or cost.linear or len(cost.terms) > 1 or not forms.rest.is_convex:
+        return "knots are traced beside L2 with no center or operator, but not other penalties"
     if program.conditions or any(limit for limit in (*program.lower, *program.upper)):
         return "knots are traced under Zero and under Bounds at 0, but not other constraints"
     return None
 
 
-def lasso_knots(forms: Forms) -> tuple[Knot, ...]:
+def lasso_knots(forms: NamedForms) -> tuple[Knot, ...]:
     """In falling λ; at one λ, exits come first, and then the order is that of the columns."""
     knots: list[Knot] = []
     before: set[int] | None = None
@@ -102,7 +94,7 @@ def lasso_knots(forms: Forms) -> tuple[Knot, ...]:
 
 
 class _Lasso:
-    def __init__(self, forms: Forms) -> None:
+    def __init__(self, forms: NamedForms) -> None:
         program = forms.rest.program
         self.gram = forms.loss.centred_equations()
         self.ridge = program.cost.square

@@ -21,11 +21,12 @@ from ..model.inputs import flag, show
 from ..model.losses.base import Loss
 from ..model.terms import Objective
 from ..solution import Solution
-from .forms import Forms, support
-from .freedom import degrees_of_freedom, is_linear_in_y
+from .named_forms import NamedForms, support
+from .degrees_of_freedom import degrees_of_freedom, why_no_degrees_of_freedom
 from .grids import Grid, choose_grid, lam_max
 from .knots import Knot, lasso_knots, why_no_knots
-from .sizes import Sizes
+from .printing import brief
+from .subset_sizes import SubsetSizes
 
 Refusal = InfeasibleError | NoMinimizerError
 
@@ -39,12 +40,12 @@ class Point(NamedTuple):
     multiplier: float
 
     @staticmethod
-    def of(forms: Forms, grid: Grid, solved: Answer) -> Point:
+    def of(forms: NamedForms, grid: Grid, solved: Answer) -> Point:
         has_multiplier = grid.over == "budget" and forms.r.is_convex
         return Point(
             solved.solution,
             closest(solved.loss),
-            closest(forms.size(solved)),
+            closest(forms.r_value(solved)),
             len(support(solved)),
             closest(solved.last_range[0]) if has_multiplier else math.nan,
         )
@@ -57,12 +58,12 @@ class Path(Frozen, Displayed):
         over: "lam" or "budget": which of the two was set. The other one matches it.
         budgets: C. Over λ, this is r(θ).
         solutions, coefs, intercepts: The fits.
-        losses, r_values, support_sizes: The loss, r(θ), and the number of non-zeros.
+        losses, r_values, support_sizes: The loss, r(θ), and the number of columns in use.
         r, names: The regularizer, and the names of the columns.
-        why_no_knots: Why `knots` is None, if it is.
+        why_no_knots, why_no_degrees_of_freedom: Why that is None, if it is.
     """
 
-    def __init__(self, forms: Forms, grid: Grid, points: list[Point]) -> None:
+    def __init__(self, forms: NamedForms, grid: Grid, points: list[Point]) -> None:
         self._forms, self._grid, self._points = forms, grid, points
         self.r, self.names, self.over = forms.r, forms.loss.names, grid.over
         self.solutions = tuple(point.solution for point in points)
@@ -73,6 +74,7 @@ class Path(Frozen, Displayed):
         self.support_sizes = np.array([point.support_size for point in points])
         self.budgets = floats(grid.values) if grid.over == "budget" else self.r_values
         self.why_no_knots = why_no_knots(forms)
+        self.why_no_degrees_of_freedom = why_no_degrees_of_freedom(forms)
 
     @cached_property
     def lams(self) -> Floats:
@@ -81,8 +83,8 @@ class Path(Frozen, Displayed):
             return floats(self._grid.values)
         if self.r.is_convex:
             return read_only(np.array([point.multiplier for point in self._points]))
-        sizes = Sizes(self._forms.restarted())
-        return read_only(np.array([least_l0_lam(sizes, k) for k in self.support_sizes.tolist()]))
+        sizes = SubsetSizes(self._forms.restarted())
+        return read_only(np.array([least_l0_lam(sizes, int(k)) for k in self.r_values]))
 
     @cached_property
     def lam_max(self) -> float:
@@ -97,7 +99,7 @@ class Path(Frozen, Displayed):
     @cached_property
     def degrees_of_freedom(self) -> Floats | None:
         """For ridge: the trace of the hat matrix, without the intercept, to about nine digits."""
-        if not is_linear_in_y(self._forms):
+        if self.why_no_degrees_of_freedom:
             return None
         return read_only(degrees_of_freedom(self._forms, self.lams.tolist()))
 
@@ -137,10 +139,11 @@ def path(
     """Solve `loss + lam * r` at each of `lams`, or `r <= C` at each of `budgets`.
 
     With neither, the grid has `points` values from λ_max down; with `over="budget"`, from the least
-    feasible C up. L0 goes over budgets, one for each size. `loss` may carry other penalties, which
-    stay as they are. `time_limit` is in seconds, for the whole path; `progress` shows a bar.
+    feasible C up. L0 goes over budgets, one for each size. r may be a mix, such as the elastic net
+    `0.5 * L1() + 0.25 * L2()`. `loss` may carry other penalties, which stay as they are.
+    `time_limit` is in seconds, for the whole path; `progress` shows a bar.
     """
-    forms = Forms.of(loss, r, constraints, solver, time_limit)
+    forms = NamedForms.of(loss, r, constraints, solver, time_limit)
     grid = choose_grid(forms, lams, budgets, over, points)
     found = {}
     with progress_bar(len(grid.values), "path", progress) as bar:
@@ -152,7 +155,7 @@ def path(
     return Path(forms, grid, [found[index] for index in sorted(found)])
 
 
-def walk(forms: Forms, grid: Grid, factor: Any = 1) -> Iterator[tuple[int, Answer | Refusal]]:
+def walk(forms: NamedForms, grid: Grid, factor: Any = 1) -> Iterator[tuple[int, Answer | Refusal]]:
     """Each point's solution, from its neighbour's face, or the proof that it has none."""
     neighbour = None
     for index in grid.strongest_first():
@@ -168,7 +171,7 @@ def walk(forms: Forms, grid: Grid, factor: Any = 1) -> Iterator[tuple[int, Answe
             yield index, neighbour
 
 
-def least_l0_lam(sizes: Sizes, k: int) -> float:
+def least_l0_lam(sizes: SubsetSizes, k: int) -> float:
     ends = sizes.exact_range(k)
     return math.nan if ends is None else float_at_least(ends[0])
 
@@ -181,8 +184,3 @@ def progress_bar(total: int, title: str, shown: Any) -> tqdm:
 
 def floats(values: Iterable[Any]) -> Floats:
     return read_only(np.array([nearest_float(rational(value)) for value in values]))
-
-
-def brief(value: float) -> float:
-    """To six digits, for a table."""
-    return float(f"{value:.6g}")

@@ -9,7 +9,7 @@ import pytest
 import cvxreg as cr
 from cvxreg.arithmetic.real import nearest
 from cvxreg.study import coincidence
-from cvxreg.study.forms import Forms
+from cvxreg.study.named_forms import NamedForms
 
 SIMPLEX = [cr.Bounds(0), cr.Linear([1, 1, 1, 1], 1, 1)]
 
@@ -109,10 +109,10 @@ def test_a_wrong_multiplier_from_the_constrained_solve_is_caught(orthogonal, mon
 
 
 def test_a_fit_of_the_right_size_that_is_not_the_minimizer_is_caught(orthogonal):
-    forms = Forms(cr.Problem(orthogonal), cr.L1())
+    forms = NamedForms(cr.Problem(orthogonal), cr.L1())
     penalized = forms.solve(forms.penalized(8))
     worse = forms.solve(cr.Problem(orthogonal, [cr.Zero([1]), cr.L1() <= 3]))
-    assert nearest(forms.size(worse)) == nearest(forms.size(penalized))
+    assert nearest(forms.r_value(worse)) == nearest(forms.r_value(penalized))
     assert not coincidence.objectives_agree(forms, worse, penalized, 8)
 
 

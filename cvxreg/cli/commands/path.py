@@ -175,7 +175,7 @@ def _as_json(result: Path, knots: Any) -> dict[str, Any]:
 
 
 def _print(result: Path, knots: Any) -> None:
-    from ...study.paths import brief
+    from ...study.printing import brief
 
     say(f"r(θ)        {result.r.formula()}\n")
     columns = {"λ": result.lams, "loss": result.losses, "r(θ)": result.r_values}

@@ -143,6 +143,11 @@ class Loss(Frozen, ABC):
     def row_losses(self, margins: Floats) -> Floats:
         """In floats and before any weights, one for each row's margins. They include any offset."""
 
+    @property
+    def typical_curvature(self) -> float:
+        """Roughly, the second derivative of a row's loss in its margin. It sets a default grid."""
+        return 1.0
+
     @staticmethod
     def predicted(margins: Floats) -> Any:
         """What a fit predicts at these margins. For a classification, places in `classes`."""

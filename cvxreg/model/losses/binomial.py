@@ -48,5 +48,9 @@ class BinomialLoss(Regression):
             "intercept. Give another proportion, or drop the intercept and add an L2 or L1 penalty"
         )
 
+    @property
+    def typical_curvature(self) -> float:
+        return 0.25
+
     def formula(self) -> str:
         return self._over_rows("log(1 + exp(mᵢ)) − yᵢmᵢ")

@@ -40,5 +40,9 @@ class HuberLoss(Regression):
         inside = np.minimum(sizes, float(self.threshold))
         return inside * (2 * sizes - inside)
 
+    @property
+    def typical_curvature(self) -> float:
+        return 2 / max(1.0, self._spread / float(self.threshold))
+
     def formula(self) -> str:
         return self._over_rows(f"huber(mᵢ − yᵢ, {show(self.threshold)})")

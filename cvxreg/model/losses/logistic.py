@@ -42,6 +42,10 @@ class LogisticLoss(TwoClasses):
             )
         return separation(columns, moved, rows)
 
+    @property
+    def typical_curvature(self) -> float:
+        return 0.25
+
     def formula(self) -> str:
         mean = "weighted mean" if self.is_weighted else "mean"
         return f"{mean} of log(1 + exp({self._margin_text})) − yᵢ({self._margin_text})"

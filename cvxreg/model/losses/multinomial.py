@@ -74,5 +74,9 @@ class MultinomialLoss(Classification):
             f"the loss falls for ever along it. {REMEDY}"
         )
 
+    @property
+    def typical_curvature(self) -> float:
+        return 0.25
+
     def formula(self) -> str:
         return self._over_rows("log Σₖ exp(mᵢₖ) − mᵢ[yᵢ]")

@@ -28,5 +28,9 @@ class PoissonLoss(LogLink):
     def row_losses(self, margins: Floats) -> Floats:
         return self.predicted(margins) - self.y * margins
 
+    @property
+    def typical_curvature(self) -> float:
+        return self._mean(self.y)
+
     def formula(self) -> str:
         return self._over_rows("exp(mᵢ) − yᵢmᵢ")

@@ -35,6 +35,10 @@ class QuantileLoss(Regression):
         r = margins - self.y
         return np.maximum(-float(self.quantile) * r, float(1 - self.quantile) * r)
 
+    @property
+    def typical_curvature(self) -> float:
+        return 1 / (self._spread or 1.0)
+
     def formula(self) -> str:
         q = show(self.quantile)
         return self._over_rows(f"{q}·(yᵢ − mᵢ)₊ + (1 − {q})·(mᵢ − yᵢ)₊")

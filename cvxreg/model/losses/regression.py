@@ -25,6 +25,15 @@ class Regression(Loss):
     def _check_domain(self, y: Any) -> None:
         """Refuse a y that the loss is not meant for."""
 
+    def _mean(self, values: Floats) -> float:
+        return float(np.average(values, weights=self.sample_weight))
+
+    @property
+    def _spread(self) -> float:
+        """The mean distance of y, less any offset, from its median."""
+        y = self.y - (self.offset if self.has_offset else 0.0)
+        return self._mean(np.abs(y - np.median(y)))
+
 
 class LogLink(Regression):
     """The mean of y is eᵐ."""

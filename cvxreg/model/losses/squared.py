@@ -79,6 +79,10 @@ class SquaredLoss(Regression):
     def row_losses(self, margins: Floats) -> Floats:
         return ((margins - self.y) ** 2).reshape(self.n_rows, -1).sum(axis=1)
 
+    @property
+    def typical_curvature(self) -> float:
+        return 2.0
+
     def formula(self) -> str:
         if self.layout.row_names:
             return self._over_rows("‖mᵢ − yᵢ‖²")

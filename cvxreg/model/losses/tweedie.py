@@ -42,6 +42,10 @@ class TweedieLoss(LogLink):
         up, down = map(float, self._rates)
         return self.predicted(up * margins) / up + self.y * self.predicted(-down * margins) / down
 
+    @property
+    def typical_curvature(self) -> float:
+        return self._mean(self.y) ** float(2 - self.power)
+
     def formula(self) -> str:
         up, down = (f"({k} − {show(self.power)})" for k in (2, 1))
         return self._over_rows(f"exp({up}mᵢ)/{up} − yᵢ·exp({down}mᵢ)/{down}")

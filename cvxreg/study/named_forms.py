@@ -1,31 +1,36 @@
-"""One regularizer in its two forms, with the rest of a problem held fixed."""
+"""A named regularizer in its two forms, with the rest of a `Problem` held fixed."""
 
 from __future__ import annotations
 
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
+
 from ..answer import Answer, solving
 from ..arithmetic.deadline import OutOfTime
 from ..arithmetic.real import EFFORTS, Number, Undecided, closest, sign, simplify
-from ..arithmetic.rounding import nearest_float, rational
+from ..arithmetic.rounding import ZERO, rational
 from ..errors import InputError, NotCertifiedError
-from ..model.constraints import Budget, Constraint
+from ..model.constraints import Budget, Constraint, Zero
 from ..model.inputs import non_negative
 from ..model.losses.base import Loss
 from ..model.regularizers.base import Regularizer
-from ..model.terms import Objective, Penalty
+from ..model.regularizers.l0 import L0
+from ..model.terms import Objective, Penalties, Penalty
 from ..problem import Problem
 from ..program.function import Function
 from ..program.smooth import Smooth
 from ..proof.ladder import Prover
-from ..saving.description import Description
 from ..solver.search import Newton
 from ..solving import solve_exactly
+from .both_forms import BothForms
+from .mix import Mix
 
 
 class _UnroundedBudget(Budget):
@@ -37,60 +42,8 @@ class _UnroundedBudget(Budget):
         self.C = closest(self.exact_C)
 
 
-@dataclass(frozen=True, kw_only=True)
-class BothForms(ABC):
-    """The problems `rest + lam * r` and `rest, r <= C`."""
-
-    solver: str | None = None
-    #: In seconds from `started`, for all the solves together.
-    time_limit: float | None = None
-    started: float = field(default_factory=time.monotonic)
-
-    def __post_init__(self) -> None:
-        if self.time_limit is not None:
-            seconds = nearest_float(non_negative(self.time_limit, "time_limit"))
-            object.__setattr__(self, "time_limit", seconds)
-
-    def restarted(self) -> Self:
-        """With the whole time limit again, for work that is asked for later."""
-        return replace(self, started=time.monotonic())
-
-    def seconds_left(self) -> float | None:
-        if self.time_limit is None:
-            return None
-        return max(0.0, self.started + self.time_limit - time.monotonic())
-
-    @abstractmethod
-    def penalized(self, lam: Any) -> Any: ...
-
-    @abstractmethod
-    def constrained(self, C: Any) -> Any: ...
-
-    @abstractmethod
-    def constrained_unrounded(self, C: Number) -> Any: ...
-
-    @abstractmethod
-    def solve(self, problem: Any, near: Answer | None = None, ranges: bool = False) -> Answer:
-        """From CVXPY, or from the face of a solution `near`. `ranges` is for `lam_range`."""
-
-    @abstractmethod
-    def size(self, solved: Answer) -> Number:
-        """r(θ), exactly."""
-
-    @abstractmethod
-    def least_size(self) -> Number:
-        """The least value of a convex r that the constraints allow. They must allow something."""
-
-    @property
-    def feels_any_lam(self) -> bool:
-        """True only if any change in λ moves a fit whose r(θ) is positive."""
-        return False
-
-
 @dataclass(frozen=True)
-class Forms(BothForms):
-    """For a problem of named terms."""
-
+class NamedForms(BothForms):
     rest: Problem
     r: Regularizer
 
@@ -101,14 +54,16 @@ class Forms(BothForms):
         constraints: Iterable[Constraint],
         solver: str | None,
         time_limit: Any,
-    ) -> Forms:
+    ) -> NamedForms:
+        if isinstance(r, Penalties) and len(r.penalties) > 1:
+            r = Mix(r)
         if not isinstance(r, Regularizer):
             raise InputError(
-                f"r must be a regularizer without its number, such as L1() or L2(), not {r!r}"
+                "r must be a regularizer without its number, such as L1(), or a mix such as "
+                f"0.5 * L1() + 0.25 * L2(), not {r!r}"
             )
-        forms = Forms(Problem(objective, constraints), r, solver=solver, time_limit=time_limit)
-        Description.of(forms.rest).require_version_one("a study of both forms", r)
-        _ = forms.function  # Weights of the wrong length are reported now.
+        forms = NamedForms(Problem(objective, constraints), r, solver=solver, time_limit=time_limit)
+        _ = forms.function, forms.counted  # Weights of the wrong length are reported now.
         return forms
 
     @property
@@ -120,24 +75,51 @@ class Forms(BothForms):
         """r, as it is read."""
         return self.loss.read(self.r)
 
+    @cached_property
+    def counted(self) -> list[int]:
+        """The columns that L0 counts, if r or the rest has it."""
+        return self.r.counted(self.loss.names) if isinstance(self.r, L0) else self.rest.l0_columns
+
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in self.__dict__.items() if name != "function"}
 
     @property
-    def feels_any_lam(self) -> bool:
-        """It does where no kink or limit can hold it."""
-        cost, r = self.rest.program.cost, self.function
-        is_smooth = not cost.absolute and all(isinstance(t.atom, Smooth) for t in cost.terms)
-        return is_smooth and not r.terms and all(c.kind == "zero" for c in self.rest.constraints)
+    def r_is_quadratic(self) -> bool:
+        """Whether r is a sum of squares, which shrinks a fit and selects nothing."""
+        r = self.function
+        return r.is_curved and not r.absolute and all(t.atom.is_quadratic for t in r.terms)
 
-    def without_l0(self, *more: Constraint) -> Forms:
+    @property
+    def _r_is_centred_at_zero(self) -> bool:
+        """Then r is 0 at θ = 0, and where it is positive it rises along the ray from there."""
+        r = self.function
+        return not r.linear and r.constant == 0 and not any(t.atom.has_offset for t in r.terms)
+
+    @property
+    def has_no_flat_stretch(self) -> bool:
+        """True where no kink or limit can hold the fit: its slope along θ then determines λ."""
+        cost = self.rest.program.cost
+        atoms = [term.atom for term in cost.terms]
+        return (
+            not cost.absolute
+            and all(isinstance(atom, Smooth) and not atom.has_apex for atom in atoms)
+            and self._r_is_centred_at_zero
+            and self.only_holds_zeros
+        )
+
+    @property
+    def only_holds_zeros(self) -> bool:
+        """Whether there is no constraint but `Zero`."""
+        return all(isinstance(each, Zero) for each in self.rest.constraints)
+
+    def without_l0(self, *more: Constraint) -> NamedForms:
         """With only the convex part of the rest, and any `more` constraints."""
         rest = self.rest
         penalties = tuple(each for each in rest.penalties if each.regularizer.is_convex)
         kept = [c for c in rest.constraints if c.is_convex]
         return replace(self, rest=Problem(Objective(rest.loss, penalties), [*kept, *more]))
 
-    def on(self, loss: Loss, factor: Any = 1) -> Forms:
+    def on(self, loss: Loss, factor: Any = 1) -> NamedForms:
         """The same on other data, with the other penalties times a factor."""
         penalties = tuple(
             Penalty(each.exact_lam * factor, each.regularizer) for each in self.rest.penalties
@@ -166,9 +148,9 @@ class Forms(BothForms):
             greatest_multipliers=ranges,
         )
 
-    def least_size(self) -> Number:
-        if not (self.rest.constraints or self.function.linear or self.function.terms):
-            return self.function.constant
+    def least_budget(self) -> Number:
+        if self.only_holds_zeros and self._r_is_centred_at_zero:
+            return ZERO
         program = replace(self.rest.program, cost=self.function, feasible=True)
         try:
             with solving(self.seconds_left()):
@@ -176,25 +158,24 @@ class Forms(BothForms):
         except (Undecided, OutOfTime):
             raise NotCertifiedError("the least feasible budget could not be proved") from None
 
-    def size(self, solved: Answer) -> Number:
+    def r_value(self, solved: Answer) -> Number:
         if self.r.is_convex:
             return solved.measure(self.function)
-        return rational(len(support(solved)))
+        return rational(len(self.selected(solved)))
+
+    def selected(self, solved: Answer) -> list[int]:
+        """The columns of the support that L0 counts."""
+        return np.intersect1d(support(solved), self.counted).tolist()
 
 
 def support(solved: Answer) -> list[int]:
-    """The non-zero coefficients. One too small for a float counts, where that can be proved."""
-
-    def is_tiny(number: Number) -> bool:
-        try:
-            return sign(number) != 0
-        except Undecided:
-            return False
-
-    pairs = enumerate(zip(solved.solution.coef, solved.proved.point, strict=False))
-    return [j for j, (rounded, exact) in pairs if rounded or is_tiny(exact)]
-
-
-def lam_range(constrained: Answer) -> tuple[float, float]:
-    least, greatest = constrained.last_range
-    return closest(least), closest(greatest)
+    """The columns with a non-zero. One too small for a float counts, where that can be proved."""
+    proved, layout = solved.proved, solved.problem.loss.layout
+    is_non_zero = proved.floats[: layout.n_coefficients] != 0
+    # A variable outside the restricted program is exactly zero.
+    inside = np.asarray(proved.restriction.columns)
+    inside = inside[inside < layout.n_coefficients]
+    for j in inside[~is_non_zero[inside]].tolist():
+        with suppress(Undecided):
+            is_non_zero[j] = sign(proved.point[j]) != 0
+    return np.flatnonzero(is_non_zero.reshape(layout.n_rows, -1).any(axis=0)).tolist()

@@ -17,10 +17,10 @@ from ..arithmetic.deadline import OutOfTime
 from ..arithmetic.real import Number, Undecided, closest, sign
 from ..arithmetic.rounding import ZERO
 from ..errors import NotCertifiedError
-from ..proof.subsets.fits import Fit
+from ..proof.subsets.fits import Fit, SubsetFits
 from ..proof.subsets.tree import Unfinished, best_subset
 from ..solving import subset_fits
-from .forms import Forms
+from .named_forms import NamedForms
 
 
 class Size(NamedTuple):
@@ -32,34 +32,38 @@ class Size(NamedTuple):
     lam_range: tuple[float, float] | None
 
 
-class Sizes:
+class SubsetSizes:
     """Each size is searched when it is first needed, since large ones can take long."""
 
-    def __init__(self, forms: Forms) -> None:
+    def __init__(self, forms: NamedForms) -> None:
         self._forms = forms
-        self._most = forms.loss.n_columns
+        self._most = len(forms.counted)
         self._fits: dict[int, Fit | None] = {}
 
-    def restarted(self) -> Sizes:
+    def restarted(self) -> SubsetSizes:
         """With the fits found so far, and the whole time limit again."""
-        sizes = Sizes(self._forms.restarted())
+        sizes = SubsetSizes(self._forms.restarted())
         sizes._fits = self._fits
         return sizes
 
-    def __reduce__(self) -> tuple[type[Sizes], tuple[Forms]]:
-        return Sizes, (self._forms,)  # Exact numbers do not pickle, and can be found again.
+    def __reduce__(self) -> tuple[type[SubsetSizes], tuple[NamedForms]]:
+        return SubsetSizes, (self._forms,)  # Exact numbers do not pickle, and can be found again.
 
     def _fit(self, k: int) -> Fit | None:
         if k not in self._fits:
             try:
                 with solving(self._forms.seconds_left()):
-                    best = best_subset(subset_fits(self._forms.rest), ZERO, k)
+                    best = best_subset(self._subsets, ZERO, k)
             except Unfinished as stop:
                 raise refusals.unfinished(stop, self._forms.loss) from None
             except (OutOfTime, Undecided):
                 raise NotCertifiedError(f"no best subset of {k} columns is proved") from None
             self._fits[k] = None if best is None else best.fit
         return self._fits[k]
+
+    @cached_property
+    def _subsets(self) -> SubsetFits:
+        return subset_fits(self._forms.rest, self._forms.counted)
 
     @cached_property
     def _fullest(self) -> Fit:
