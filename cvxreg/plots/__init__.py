@@ -1,12 +1,13 @@
 """Pictures, with matplotlib. Each function draws on `ax`, or on a new figure, and returns it."""
 
 from .curves import budget_curve, coefficient_path, validation_curve
-from .fits import decision_boundary, fitted_curves
+from .fits import coefficients, decision_boundary, fitted_curves
 from .geometry import loss_contours
 
 __all__ = [
     "budget_curve",
     "coefficient_path",
+    "coefficients",
     "decision_boundary",
     "fitted_curves",
     "loss_contours",

@@ -10,10 +10,21 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from scipy import sparse
 
+from ..arithmetic.rounding import Floats, Integers
 from ..errors import InputError
-from ..model.features import polynomial_features
-from ..model.inputs import exact_array, exact_matrix, given_names, one_per_row, raw_array, to_floats
+from ..model.inputs import (
+    exact_array,
+    exact_matrix,
+    exact_number,
+    given_names,
+    one_per_row,
+    raw_array,
+    to_floats,
+)
+from ..model.kinds import LOSSES
+from ..model.losses.base import Loss
 from ..solution import Solution
+from ..study.degrees import as_polynomial
 from . import style
 from .style import BLUE, COLOURS, ORANGE
 
@@ -21,6 +32,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Function = Callable[[Any], Any]
+
+_MOST_BARS = 40
 
 
 def fitted_curves(
@@ -32,45 +45,52 @@ def fitted_curves(
     features: Function | None = None,
     truth: Function | None = None,
     span: tuple[float, float] | None = None,
+    offset: Function | float | None = None,
 ) -> Axes:
     """The data in one input x, and the curve of each fit. For a classification, its probability.
 
     `fits` is a solution, or a mapping from labels to solutions. `features` turns a vector of x
     into the model's columns; by default they are `polynomial_features`. `truth` is the true curve.
-    The curves cover the data, or else the interval `span`.
+    The curves cover the data, or else the interval `span`. A fit that had an offset needs `offset`:
+    a number, or a function of x.
     """
     inputs = _inputs(x, "x", 1)[:, 0]
     labelled = dict(fits) if isinstance(fits, Mapping) else {"fit": fits}
     for fit in labelled.values():
         style.expect(fit, Solution, "each of fits", "a Solution")
-        fit.description.require_version_one("fitted_curves")
-    classes = next((fit.classes for fit in labelled.values()), None)
-    if classes is None:
-        heights = to_floats(one_per_row(exact_array(y, "y"), "y", len(inputs)))
-    else:
-        heights = _is_class_one(y, classes, len(inputs)) * 1.0
+    first = next(iter(labelled.values()), None)
+    heights, title = _heights(y, first, len(inputs))
     ends = to_floats(exact_array(_span(inputs, 0.0) if span is None else span, "span"))
     if ends.shape != (2,) or not ends[0] < ends[1]:
         raise InputError(f"span is {span!r}; it must be two numbers, the lower first")
     grid = np.linspace(ends[0], ends[1], 400)
-    curves = {label: _response(fit, grid, features) for label, fit in labelled.items()}
+    curves: list[tuple[str, Floats]] = []
+    for label, fit in labelled.items():
+        responses = _responses(fit, _margins(fit, grid, features, offset)).reshape(len(grid), -1)
+        titles = [f"{label} for {row}" for row in fit.description.row_names] or [label]
+        curves += zip(titles, responses.T, strict=True)
 
-    ax = style.axes(ax)
-    entries: list[tuple[Any, str]] = [(ax.scatter(inputs, heights, 14, "0.25", zorder=3), "data")]
+    ax, colours = style.axes(ax), itertools.cycle(COLOURS)
+    # With a curve for each class or target, its data has the curve's colour.
+    shades = ["0.25"] if heights.shape[1] == 1 else itertools.cycle(COLOURS)
+    dots = [
+        ax.scatter(inputs, column, 14, shade, zorder=3)
+        for column, shade in zip(heights.T, shades, strict=False)
+    ]
+    entries: list[tuple[Any, str]] = [(dots[0], "data")]
     if truth is not None:
         entries.append((ax.plot(grid, truth(grid), "k--", linewidth=1.2)[0], "truth"))
     drawn: list[Any] = []
-    for (label, curve), colour in zip(curves.items(), itertools.cycle(COLOURS)):
+    low, high = (-0.5, 1.5) if first is not None and first.classes else _span(heights, 0.5)
+    for (label, curve), colour in zip(curves, colours, strict=False):
         # Dashes let a curve show through another that lies on top of it.
-        hides = any(np.abs(curve - other).max() <= np.ptp(heights) / 200 for other in drawn)
+        hides = any(np.abs(curve - other).max() <= (high - low) / 400 for other in drawn)
         dashes = (0, (2, 2)) if hides else "-"
         entries.append((ax.plot(grid, curve, color=colour, linestyle=dashes, lw=2)[0], label))
         drawn.append(curve)
     # An overfitted curve may leave the picture; the data must not shrink to a line.
-    low, high = _span(heights, 0.5)
     ax.set_ylim(max(low, ax.get_ylim()[0]), min(high, ax.get_ylim()[1]))
-    height = "y" if classes is None else f"probability of {classes[1]}"
-    style.label_axes(ax, (given_names(x) or "x")[0], height)
+    style.label_axes(ax, (given_names(x) or "x")[0], title)
     style.legend(ax, entries)
     return ax
 
@@ -83,41 +103,65 @@ def decision_boundary(
     *,
     features: Function | None = None,
     truth: Function | None = None,
+    offset: Function | float | None = None,
 ) -> Axes:
-    """Labelled points in two inputs, and where a logistic fit's probability is one half.
+    """Labelled points in two inputs, and where the class that a fit predicts changes.
 
     `features` turns rows of the two inputs into the model's columns; by default they are
-    `polynomial_features`. `truth` gives the true probability of class 1, for the Bayes boundary.
+    `polynomial_features`. `truth` gives the true probability of class 1, or a column for each
+    class, for the Bayes boundary. `offset` is as for `fitted_curves`.
     """
     points = _inputs(X, "X", 2)
     style.expect(solution, Solution, "solution", "a Solution")
-    solution.description.require_version_one("decision_boundary")
-    if solution.classes is None:
-        raise InputError("a decision boundary needs a logistic fit")
-    ones = _is_class_one(y, solution.classes, len(points))
+    if (classes := solution.classes) is None:
+        raise InputError(
+            "a decision boundary needs a logistic fit or another with classes, and not the "
+            f"{solution.description.loss} loss"
+        )
+    places = _places(y, classes, len(points))
     across, up = np.meshgrid(*(np.linspace(*_span(column, 0.03), 160) for column in points.T))
     grid = np.column_stack([across.ravel(), up.ravel()])
-    fitted = _response(solution, grid, features).reshape(across.shape)
+    fitted = _leads(_margins(solution, grid, features, offset), 0, across.shape)
 
-    ax = style.axes(ax)
-    ax.contourf(across, up, fitted, [-1, 0.5, 2], colors=[BLUE, ORANGE], alpha=0.12)
-    entries: list[tuple[Any, str]] = [
-        (ax.plot(*points[rows].T, marker, color=colour, markersize=3)[0], f"y = {label}")
-        for rows, colour, marker, label in zip(
-            (~ones, ones), (BLUE, ORANGE), "o^", solution.classes, strict=True
-        )
-    ]
+    ax, entries = style.axes(ax), list[tuple[Any, str]]()
+    looks = zip(itertools.cycle(COLOURS), itertools.cycle("o^sDvP*"))
+    for k, (lead, (colour, marker)) in enumerate(zip(fitted, looks, strict=False)):
+        ax.contourf(across, up, lead, [0, np.inf], colors=[colour], alpha=0.12)
+        dots = ax.plot(*points[places == k].T, marker, color=colour, markersize=3)[0]
+        entries.append((dots, f"y = {classes[k]}"))
     boundaries = [(fitted, "-", "fitted boundary")]
     if truth is not None:
-        boundaries.append((np.reshape(truth(grid), across.shape), "--", "Bayes boundary"))
-    for probability, dashes, label in boundaries:
-        if probability.min() < 0.5 < probability.max():
-            ax.contour(across, up, probability, [0.5], colors="k", linestyles=dashes)
-            entries.append((ax.plot([], [], "k" + dashes)[0], label))
-        else:
-            entries.append((ax.plot([], [], " ")[0], f"no {label} in view"))
+        boundaries.append(
+            (_leads(np.asarray(truth(grid)), 0.5, across.shape), "--", "Bayes boundary")
+        )
+    for leads, dashes, label in boundaries:
+        # Class 0's edge is also another's.
+        crossing = [lead for lead in leads[1:] if lead.min() < 0 < lead.max()]
+        for lead in crossing:
+            ax.contour(across, up, lead, [0], colors="k", linestyles=dashes)
+        line = ax.plot([], [], "k" + dashes if crossing else " ")[0]
+        entries.append((line, label if crossing else f"no {label} in view"))
     style.label_axes(ax, *(given_names(X) or ("x₁", "x₂")))
     style.legend(ax, entries, **style.BELOW)
+    return ax
+
+
+def coefficients(solution: Solution, ax: Axes | None = None) -> Axes:
+    """A bar for each coefficient, without the intercept. Of more than 40, the largest."""
+    style.expect(solution, Solution, "solution", "a Solution")
+    ax, values, names = style.axes(ax), solution.coef.ravel(), style.entry_names(solution)
+    shown = np.sort(np.argsort(-np.abs(values), kind="stable")[:_MOST_BARS])
+    if len(shown) < len(values) and values.any():
+        shown = shown[values[shown] != 0]
+    places = np.arange(len(shown))
+    ax.barh(places, values[shown], color=np.where(values[shown] < 0, ORANGE, BLUE))
+    ax.axvline(0, color="0.3", linewidth=0.8)
+    labels = [style.shortened(names[j]) for j in shown]
+    size = "small" if len(shown) <= 20 else "xx-small"
+    ax.set_yticks(places, labels, parse_math=False, usetex=False, fontsize=size)
+    ax.set_ylim(len(shown) - 0.4, -0.6)
+    more = f": the {len(shown)} largest of {len(values):,}" if len(shown) < len(values) else ""
+    style.label_axes(ax, f"coefficient{more}", "")
     return ax
 
 
@@ -131,12 +175,26 @@ def _inputs(given: Any, name: str, count: int) -> Any:
     return values.toarray() if sparse.issparse(values) else values
 
 
-def _is_class_one(y: Any, classes: tuple[Any, Any], rows: int) -> Any:
+def _places(y: Any, classes: tuple[Any, ...], rows: int) -> Integers:
+    """Of each label in `classes`."""
     labels = one_per_row(raw_array(y, "y"), "y", rows).tolist()
     for row, label in enumerate(labels):
         if label not in classes:
             raise InputError(f"y[{row}] is {label!r}, but the fit's classes are {classes}")
-    return np.array([label == classes[1] for label in labels])
+    return np.array(list(map(classes.index, labels)))
+
+
+def _heights(y: Any, fit: Solution | None, rows: int) -> tuple[Floats, str]:
+    """The data, with a column for each of a fit's curves; and the title of their axis."""
+    if fit is None or fit.classes is None:
+        values = to_floats(exact_array(y, "y"))
+        is_several = fit is not None and values.shape == (rows, len(fit.description.row_names))
+        return values if is_several else one_per_row(values, "y", rows)[:, None], "y"
+    ones = _places(y, fit.classes, rows)[:, None] == np.arange(len(fit.classes))
+    if fit.description.row_names:
+        return np.where(ones, 1.0, np.nan), "probability"
+    kind = "probability of {}" if _has_probabilities(fit) else "1 for {}"
+    return ones[:, 1:] * 1.0, kind.format(fit.classes[1])
 
 
 def _span(values: Any, margin: float) -> tuple[float, float]:
@@ -145,25 +203,41 @@ def _span(values: Any, margin: float) -> tuple[float, float]:
     return low - room, high + room
 
 
-def _response(fit: Solution, inputs: Any, features: Function | None) -> Any:
-    columns = np.asarray(features(inputs) if features else _polynomial(fit, inputs))
-    return fit.predict(columns) if fit.classes is None else fit.predict_proba(columns)[:, 1]
+def _leads(scores: Floats, even: float, shape: tuple[int, ...]) -> list[Floats]:
+    """By how much each class beats the others. One column is class 1's, and is `even` at a tie."""
+    scores = scores.reshape(math.prod(shape), -1)
+    if scores.shape[1] == 1:
+        scores = np.hstack([np.full_like(scores, even), scores])
+    best_other = (np.delete(scores, k, axis=1).max(axis=1) for k in range(scores.shape[1]))
+    return [(own - other).reshape(shape) for own, other in zip(scores.T, best_other, strict=True)]
 
 
-def _polynomial(fit: Solution, inputs: Any) -> Any:
-    """The monomials that the fit's columns are. Their names say so, and nothing is guessed."""
-    count, bias = 1 if inputs.ndim == 1 else inputs.shape[1], fit.names[0] == "1"
-    variables = fit.names[bias : bias + count]
-    if len(fit.names) == count and not bias:
-        return inputs.reshape(len(inputs), count)
-    degree = 1
-    while math.comb(count + degree, count) - 1 + bias < len(fit.names):
-        degree += 1
-    if len(variables) == count:
-        columns = polynomial_features(inputs, degree, bias=bias, names=variables)
-        if columns.names == tuple(fit.names):
-            return columns
-    raise InputError(
-        "the fit's columns are not named as polynomial_features names them; give features, the "
-        "function that makes them from the inputs"
-    )
+def _has_probabilities(fit: Solution) -> bool:
+    return LOSSES[fit.description.loss].probabilities is not Loss.probabilities
+
+
+def _responses(fit: Solution, margins: Floats) -> Floats:
+    loss = LOSSES[fit.description.loss]
+    if not _has_probabilities(fit):
+        return loss.predicted(margins)
+    return loss.probabilities(margins)[:, 0 if fit.description.row_names else 1 :]
+
+
+def _margins(fit: Solution, inputs: Floats, features: Function | None, offset: Any) -> Floats:
+    columns = np.asarray(features(inputs) if features else _monomials(fit, inputs))
+    if offset is None and fit.description.has_offset:
+        raise InputError("the fit had an offset; give offset, as a number or a function of x")
+    if offset is not None and not callable(offset):
+        shape = (len(inputs), *np.shape(fit.intercept))
+        return fit._margins(columns, np.full(shape, float(exact_number(offset, "offset"))))
+    return fit._margins(columns, None if offset is None else offset(inputs))
+
+
+def _monomials(fit: Solution, inputs: Floats) -> Floats:
+    inputs, polynomial = inputs.reshape(len(inputs), -1), as_polynomial(fit.names)
+    if polynomial is None or len(polynomial.inputs) != inputs.shape[1]:
+        raise InputError(
+            "the fit's columns are not named as polynomial_features names them; give features, the "
+            "function that makes them from the inputs"
+        )
+    return polynomial.at(inputs)

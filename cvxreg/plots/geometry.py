@@ -3,52 +3,65 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.special import expit
 
 from ..arithmetic.real import closest
 from ..arithmetic.rounding import Floats, nearest_float
 from ..errors import InputError, NoMinimizerError
 from ..model.losses.base import Loss
+from ..model.losses.squared import SquaredLoss
 from ..problem import Problem
 from ..program.function import Function
+from ..solution import Solution
 from ..study.comparison import split
 from ..study.named_forms import NamedForms
+from ..study.printing import loss_in_words
 from . import style
 from .style import BLUE, GREY, ORANGE
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_AROUND = np.vstack([np.eye(2), -np.eye(2)])
+_GOLDEN = (math.sqrt(5) - 1) / 2
+
 
 def loss_contours(problem: Problem, ax: Axes | None = None, *, r: Any = None) -> Axes:
-    """The loss's contours, the L2, L1 or L0 set, and the solution where they touch.
+    """The loss's contours, the set r(θ) ≤ C, and the solution where they touch.
 
     The problem has two columns, and a budget or a penalty; a penalty is drawn as its matching
     budget. The intercept takes its best value at each point. `r` is as for `compare`.
     """
-    objective, constraints, term = split(problem, r)
+    rest, term = split(problem, r)
     if problem.loss.n_columns != 2:
         raise InputError(f"contours need two columns, but X has {problem.loss.n_columns}")
-    forms = NamedForms.of(objective, term.regularizer, constraints, None, None)
+    if problem.loss.layout.row_names:
+        raise InputError(
+            f"contours need two coefficients, but with {loss_in_words(problem.loss)} coef has "
+            f"{problem.loss.layout.n_rows} rows"
+        )
+    forms = NamedForms.of(rest, term.regularizer, None, None)
     solved = forms.solve(problem)
     best, C = solved.solution.coef, float(getattr(term, "C", closest(forms.r_value(solved))))
     try:
-        free = Problem(objective).solve().coef
+        free = Problem(rest.objective).solve().coef
     except NoMinimizerError:
         free = None
-    view = _view(forms, C, [best] if free is None else [best, free])
+    outline = partial(_outline, forms, C, _centre(forms))
+    view = _view(forms, outline(_AROUND), [best] if free is None else [best, free])
     across, up = np.meshgrid(*(np.linspace(low, high, 121) for low, high in view))
     grid = np.column_stack([across.ravel(), up.ravel()])
-    values = _objective(forms.rest, np.vstack([grid, best]))
+    values = _objective(forms.rest, np.vstack([grid, best]), solved.solution)
     heights, touching = values[:-1].reshape(across.shape), values[-1]
 
     ax = style.axes(ax)
     for line in (ax.axhline, ax.axvline):
         line(0, color="0.8", linewidth=0.8, zorder=0)
-    entries = [(_draw_set(ax, forms, C, view), f"{forms.r.formula()} ≤ {C:.3g}")]
+    entries = [(_draw_set(ax, forms, C, outline, view), f"{forms.r.formula()} ≤ {C:.3g}")]
     gaps = [gap.reshape(across.shape) for gap in _gaps(forms.rest, grid) if gap.max() > 0]
     if gaps:
         ax.contourf(across, up, np.max(gaps, axis=0), [0, np.inf], colors="k", alpha=0.08)
@@ -56,6 +69,7 @@ def loss_contours(problem: Problem, ax: Axes | None = None, *, r: Any = None) ->
             ax.contour(across, up, gap, [0], colors="k", linewidths=0.8, linestyles=":")
         entries.append((ax.fill([], [], "k", alpha=0.08)[0], "ruled out by other constraints"))
     floor = min(heights.min(), touching)
+    heights = np.minimum(heights, floor + 1e6 * (np.median(heights) - floor))  # eᵐ may overflow.
     # Evenly spaced for a quadratic, and the one through the solution is among them.
     slack = free is not None and np.array_equal(free, best)
     step = (heights.max() - floor) / 100 if slack else (touching - floor) / 9
@@ -78,42 +92,55 @@ def loss_contours(problem: Problem, ax: Axes | None = None, *, r: Any = None) ->
     return ax
 
 
-def _reach(forms: NamedForms, C: float, directions: Floats) -> Floats:
-    """How many times each direction fits in a convex r's set."""
-    sizes = _values(forms.function, directions)
-    ratios = np.divide(C, sizes, out=np.full(len(sizes), np.inf), where=sizes > 0)
-    return np.sqrt(ratios) if forms.r.kind == "l2" else ratios
-
-
-def _view(forms: NamedForms, C: float, points: list[Floats]) -> Floats:
-    """The limits of each axis: square, unless the coefficients' scales are far apart."""
-    reach = _reach(forms, C, np.eye(2))
-    reach[np.isinf(reach)] = 0
+def _centre(forms: NamedForms) -> Floats:
+    """The nearest point to the origin at which r is zero."""
     if not forms.r.is_convex:
-        reach = np.abs(points).max(axis=0) / 3
-    low, high = np.min([*points, -reach], axis=0), np.max([*points, reach], axis=0)
+        return np.zeros(2)
+    distance = SquaredLoss(np.eye(2), [0, 0], intercept=False, names=forms.loss.names)
+    return Problem(distance, [forms.r <= 0]).solve().coef
+
+
+def _outline(
+    forms: NamedForms, C: float, centre: Floats, directions: Floats, most: float = np.inf
+) -> Floats:
+    """Where each direction leaves a convex r's set, or `most` times it if that is nearer."""
+    sizes = _values(forms.function, centre + directions)
+    ratios = np.divide(C, sizes, out=np.full(len(sizes), np.inf), where=sizes > 0)
+    reach = np.minimum(np.sqrt(ratios) if forms.r_is_quadratic else ratios, most)
+    return centre + directions * np.where(np.isfinite(reach), reach, 0)[:, None]
+
+
+def _view(forms: NamedForms, ends: Floats, points: list[Floats]) -> Floats:
+    """The limits of each axis: square, unless the coefficients' scales are far apart."""
+    if not forms.r.is_convex:
+        ends = _AROUND * np.abs(points).max(axis=0) / 3
+    low, high = np.min([*points, *ends], axis=0), np.max([*points, *ends], axis=0)
     widths = high - low
     if widths.min() == 0 or widths.max() < 10 * widths.min():
         widths[:] = widths.max() or 1.0
     return ((low + high) / 2)[:, None] + np.outer(widths, [-0.7, 0.7])
 
 
-def _draw_set(ax: Axes, forms: NamedForms, C: float, view: Floats) -> Any:
-    if not forms.r.is_convex and 1 <= C < 2:
-        ax.axhline(0, color=BLUE, linewidth=3)
-        return ax.axvline(0, color=BLUE, linewidth=3)
-    if not forms.r.is_convex and C < 1:
-        return ax.plot(0, 0, "o", color=BLUE, markersize=11)[0]
+def _draw_set(
+    ax: Axes, forms: NamedForms, C: float, outline: Callable[..., Floats], view: Floats
+) -> Any:
+    if not forms.r.is_convex and len(counted := forms.counted) > math.floor(C):
+        if len(counted) - math.floor(C) == 2:
+            return ax.plot(0, 0, "o", color=BLUE, markersize=11)[0]
+        return [(ax.axvline, ax.axhline)[j](0, color=BLUE, linewidth=3) for j in counted][-1]
     angles = np.radians(np.arange(360))
     directions = np.column_stack([np.cos(angles), np.sin(angles)]).round(12) * np.ptp(view, axis=1)
-    outline = directions * np.minimum(_reach(forms, C, directions), 100)[:, None]
-    return ax.fill(*outline.T, facecolor=(BLUE, 0.25), edgecolor=BLUE, linewidth=1.5)[0]
+    edge = outline(directions, 100)
+    return ax.fill(*edge.T, facecolor=(BLUE, 0.25), edgecolor=BLUE, linewidth=1.5)[0]
 
 
 def _values(function: Function, points: Floats) -> Floats:
     parts = zip(function.parts, (points, np.abs(points), points**2), strict=True)
-    terms = [closest(w) * values[:, j] for part, values in parts for j, w in part.items()]
-    return sum(terms, np.zeros(len(points)))
+    values = [closest(w) * each[:, j] for part, each in parts for j, w in part.items()]
+    for weight, atom, variables in function.terms:
+        scaled = np.ldexp(points[:, variables], atom.exponents)
+        values.append(closest(weight * atom.factor) * np.array([*map(atom.float_value, scaled)]))
+    return sum(values, np.full(len(points), closest(function.constant)))
 
 
 def _gaps(problem: Problem, points: Floats) -> list[Floats]:
@@ -126,27 +153,41 @@ def _gaps(problem: Problem, points: Floats) -> list[Floats]:
     return gaps
 
 
-def _objective(problem: Problem, points: Floats) -> Floats:
+def _objective(problem: Problem, points: Floats, fit: Solution) -> Floats:
     """In floats, and up to a constant."""
-    loss, penalties = problem.loss, _values(problem.program.cost, points)
+    loss = problem.loss
+    penalties = sum(
+        float(p.lam) * _values(loss.read(p.regularizer), points) for p in problem.penalties
+    )
     if not loss.is_quadratic:
         blocks = np.array_split(points, 1 + len(points) * loss.n_rows // 1_000_000)
-        return np.concatenate([_log_loss(loss, block) for block in blocks]) + penalties
+        return np.concatenate([_profile(loss, block, fit) for block in blocks]) + penalties
     gram = loss.centred_equations()
     G = np.array([[nearest_float(entry) for entry in gram.column(j)[:2]] for j in range(2)])
     c = np.array([nearest_float(entry) for entry in gram.c[:2]])
     return ((points @ G - 2 * c) * points).sum(axis=1) + penalties
 
 
-def _log_loss(loss: Loss, points: Floats) -> Floats:
+def _profile(loss: Loss, points: Floats, fit: Solution) -> Floats:
+    """The loss at each point's best intercept, by golden-section search."""
     weights = np.ones(loss.n_rows) if loss.sample_weight is None else loss.sample_weight
-    weights, margins, y = weights / weights.sum(), (loss.X @ points.T).T, loss.y
-    if loss.intercept:
-        # At the best intercept, the mean probability is the share of class 1.
-        low, high = -margins.max(axis=1) - 40, -margins.min(axis=1) + 40
-        for _ in range(24):
-            middle = (low + high) / 2
-            above = expit(margins + middle[:, None]) @ weights > y @ weights
-            low, high = np.where(above, low, middle), np.where(above, middle, high)
-        margins = margins + low[:, None]
-    return np.logaddexp(0, (1 - 2 * y) * margins) @ weights
+    weights = weights / weights.sum() if loss.is_mean else weights
+    moves, kept = (loss.X @ (points - fit.coef).T).T, weights > 0
+    margins = loss.margins(fit.coef, fit.intercept) + moves
+
+    def at(shifts: Floats) -> Floats:
+        with np.errstate(over="ignore", invalid="ignore"):
+            return loss.row_losses(margins + shifts[:, None])[:, kept] @ weights[kept]
+
+    if not loss.intercept:
+        return at(np.zeros(len(points)))
+    # The best intercept moves against the margins, and no further than some row's does.
+    near, far = -moves[:, kept].max(axis=1), -moves[:, kept].min(axis=1)
+    inner = far + _GOLDEN * (near - far)
+    least = at(inner)
+    for _ in range(24):
+        trial = near + far - inner
+        is_better = (values := at(trial)) < least
+        near, far = np.where(is_better, inner, trial), np.where(is_better, far, near)
+        inner, least = np.where(is_better, trial, inner), np.minimum(values, least)
+    return least

@@ -10,6 +10,7 @@ import numpy as np
 from ..display import printable
 from ..errors import InputError
 from ..extras import require
+from ..solution import Solution
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -28,7 +29,7 @@ BELOW = {
     "frameon": False,
 }
 
-AXIS_TITLES = {"lam": "penalty λ", "budget": "budget C"}
+AXIS_TITLES = {"lam": "penalty λ", "budget": "budget C", "degree": "degree"}
 
 
 def axes(ax: Axes | None) -> Axes:
@@ -46,7 +47,12 @@ def expect(value: Any, kind: type, name: str, source: str) -> None:
 
 def shortened(text: Any) -> str:
     text = printable(str(text))
-    return text if len(text) <= 48 else text[:47] + "…"
+    return text if len(text) <= 56 else text[:55] + "…"
+
+
+def entry_names(fit: Solution) -> list[str]:
+    """Of the flattened `coef`."""
+    return list(fit.description.layout.labels[: fit.coef.size])
 
 
 def legend(ax: Axes, entries: Sequence[tuple[Any, str]], **placing: Any) -> None:

@@ -14,16 +14,16 @@ from ..arithmetic.real import Number, Undecided, closest, sign
 from ..arithmetic.rounding import ZERO, rational
 from ..display import Displayed, Table
 from ..errors import InfeasibleError, InputError, NoMinimizerError
-from ..model.constraints import Budget, Constraint, Zero
+from ..model.constraints import Budget, Zero
 from ..model.frozen import Frozen
 from ..model.inputs import exact_number, non_negative, plain, show
 from ..model.regularizers.base import Regularizer
 from ..model.terms import Objective, Penalty
 from ..problem import Problem
 from ..program.rule import text_of
+from .both_forms import BothForms, lam_range
 from .coincidence import curve_passes, is_smallest, matching_lams, objectives_agree
 from .cvxpy_forms import split_cvxpy
-from .both_forms import BothForms, lam_range
 from .named_forms import NamedForms
 from .printing import side_by_side
 from .subset_sizes import Size, SubsetSizes
@@ -127,8 +127,8 @@ def compare(
         direct, own_C, own_lam = split_cvxpy(problem, r, solver, time_limit)
         C, lam = _numbers(own_C, own_lam, C, lam, exact_number)
         return (_from_penalty if own_C is None else _from_budget)(direct, C, lam)
-    objective, constraints, term = split(problem, r)
-    forms = NamedForms.of(objective, term.regularizer, constraints, solver, time_limit)
+    rest, term = split(problem, r)
+    forms = NamedForms.of(rest, term.regularizer, solver, time_limit)
     from_budget = isinstance(term, Budget)
     C, lam = _numbers(getattr(term, "C", None), getattr(term, "lam", None), C, lam, non_negative)
     if not forms.r.is_convex:
@@ -159,7 +159,7 @@ def _may_be_zero(number: Number) -> bool:
         return True
 
 
-def split(problem: Any, r: Any) -> tuple[Objective, list[Constraint], Budget | Penalty]:
+def split(problem: Any, r: Any) -> tuple[Problem, Budget | Penalty]:
     """The problem without the term that is compared, and that term."""
     if not isinstance(problem, Problem):
         raise InputError(
@@ -192,11 +192,11 @@ def split(problem: Any, r: Any) -> tuple[Objective, list[Constraint], Budget | P
         )
     penalties = tuple(p for p in problem.penalties if p not in chosen)
     constraints = [c for c in problem.constraints if c not in chosen]
-    rest = Objective(problem.loss, penalties), constraints
+    rest = Problem(Objective(problem.loss, penalties), constraints)
     if budgets := [term for term in chosen if isinstance(term, Budget)]:
-        return *rest, min(budgets, key=lambda budget: budget.exact_C)
+        return rest, min(budgets, key=lambda budget: budget.exact_C)
     lam = sum((p.exact_lam for p in problem.penalties if p in chosen), ZERO)
-    return *rest, first.regularizer * lam
+    return rest, first.regularizer * lam
 
 
 def _from_budget(forms: BothForms, C: Any, given: Any) -> Comparison:

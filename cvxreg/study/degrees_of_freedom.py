@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from functools import cache
+from typing import Any
 
 import numpy as np
 from flint import fmpq
@@ -81,12 +82,13 @@ def _from_rows(loss: Loss, ridge: Ridge) -> Callable[[float], float | None]:
     if len(plain) >= most or not len(penalized):
         return lambda lam: float(min(most, len(plain)))
 
-    squares = [power_of_two(2 * design.exponents[j]) * loss.total_weight / ridge[j] for j in penalized]
-    scales = np.sqrt([nearest_float(each) for each in squares])
+    with np.errstate(over="ignore"):
+        shares = [nearest_float(loss.total_weight / ridge[j]) for j in penalized.tolist()]
+        scales = np.ldexp(np.sqrt(shares), design.exponents[penalized])
     if not ((scales > 1e-100) & (scales < 1e100)).all():
         return lambda lam: None
     if len(plain) + len(penalized) <= design.n_rows:
-        R = design.triangle(np.append(plain, penalized), np.append(units, scales))
+        R: Any = design.triangle(np.append(plain, penalized), np.append(units, scales))
     else:
         is_wide = len(penalized) > design.n_rows
         rest = design.triangle(penalized, scales).T if is_wide else design.block(penalized) * scales

@@ -59,7 +59,7 @@ class Design:
 
     def triangle(self, columns: Integers, scales: Floats) -> Floats:
         """The R of those slices' QR factorization."""
-        R = np.zeros((0, min(self.n_rows, len(columns))))
+        R: Any = np.zeros((0, min(self.n_rows, len(columns))))
         for part in self.slices(columns, scales, self.n_rows):
             R = np.linalg.qr(np.vstack([R, part]), mode="r")
         return R

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..arithmetic.rounding import Integers
+from ..display import counted
 from ..errors import InputError
 from ..lazy import loaded
 from ..model.inputs import is_whole
@@ -119,3 +120,31 @@ def _rows(given: Any, count: int, where: str) -> Integers:
     for row in rows[(rows < 0) | (rows >= count)][:1]:
         raise InputError(f"{where} has row {row}, but the rows are 0 to {count - 1}")
     return rows.astype(np.int64)
+
+
+def held_out_loss(loss: Loss, given: Any) -> Loss:
+    """The held-out rows as a loss like this one, with the same columns and the same classes."""
+    shared = loss.parameters
+    if loss.classes is not None:
+        shared["classes"] = loss.classes
+    try:
+        if isinstance(given, tuple | list) and len(given) == 2:
+            other = type(loss)(*(loaded(each, "held_out") for each in given), **shared)
+        elif isinstance(given, Loss) and given.kind == loss.kind and given.has_rows:
+            if given.parameters != loss.parameters:
+                raise InputError(f"it is {given!r}, whose error is not that of {loss!r}")
+            other = given if loss.classes is None else given.replace(**shared)
+        else:
+            raise InputError(f"it must be a {loss.kind} loss with rows, or (X, y), not {given!r}")
+    except InputError as fault:
+        raise InputError(f"held_out: {fault}") from None
+    if loss.has_offset and not other.has_offset:
+        raise InputError("held_out has no offset, but the loss has; give it as a loss with its own")
+    if other.n_columns != loss.n_columns:
+        raise InputError(f"held_out has {other.n_columns} columns, but X has {loss.n_columns}")
+    if other.layout.n_rows != loss.layout.n_rows:
+        targets = counted(other.layout.n_rows, "target")
+        raise InputError(f"held_out has {targets}, but y has {loss.layout.n_rows}")
+    if other.names != loss.names and sorted(other.names) == sorted(loss.names):
+        raise InputError("held_out has the columns of X in another order")
+    return other

@@ -11,7 +11,6 @@ import numpy as np
 
 from ..answer import float_at_least
 from ..arithmetic.real import Number, closest
-from ..arithmetic.rounding import exponent
 from ..errors import InfeasibleError, InputError, NoMinimizerError, NotCertifiedError
 from ..model.inputs import is_whole, non_negative, plain
 from ..problem import Problem

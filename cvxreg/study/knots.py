@@ -67,23 +67,28 @@ class _Piece(NamedTuple):
 
 def why_no_knots(forms: NamedForms) -> str | None:
     program, r = forms.rest.program, forms.function
+    lasso = "knots are traced for the squared loss with L1"
     if not forms.loss.is_quadratic:
-        return f"knots are traced for the squared loss, and not for {loss_in_words(forms.loss)}"
+        return f"{lasso}, and not for {loss_in_words(forms.loss)}"
     if not forms.r.is_convex or r.linear or r.is_curved:
-        return f"knots are traced for L1 with no operator, and not for {forms.r.formula()}"
+        return f"{lasso}, and not for r(θ) = {forms.r.formula()}"
     cost = program.cost
     if cost.absolute or cost.linear or len(cost.terms) > 1 or not forms.rest.is_convex:
-        return "knots are traced beside L2 with no center or operator, but not other penalties"
+        return (
+            "knots are traced beside L2 with no center or operator, but not L0 or other penalties"
+        )
     if program.conditions or any(limit for limit in (*program.lower, *program.upper)):
         return "knots are traced under Zero and under Bounds at 0, but not other constraints"
     return None
 
 
-def lasso_knots(forms: NamedForms) -> tuple[Knot, ...]:
-    """In falling λ; at one λ, exits come first, and then the order is that of the columns."""
+def lasso_knots(forms: NamedForms, least: float = 0.0) -> tuple[Knot, ...]:
+    """In falling λ, down to `least`. At one λ, exits come first, and then the columns' order."""
     knots: list[Knot] = []
     before: set[int] | None = None
     for lam, support in _Lasso(forms).supports():
+        if lam < least:
+            break
         if forms.seconds_left() == 0:
             raise NotCertifiedError("the time limit was reached before the last knot")
         if before is not None:

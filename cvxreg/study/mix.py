@@ -7,16 +7,18 @@ from typing import Any
 import cvxpy as cp
 
 from ..errors import InputError
+from ..model.constraints import Budget
+from ..model.frozen import Frozen
 from ..model.inputs import show
-from ..model.regularizers.base import Regularizer
 from ..model.terms import Penalties
 from ..model.variables import Columns, Variables, total
 
 
-class Mix(Regularizer):
+class Mix(Frozen):
     """Σₖ aₖ·rₖ(θ). λ times it is the ordinary penalties λaₖ·rₖ, with each product exact."""
 
     kind = "mix"
+    is_convex = True
 
     def __init__(self, parts: Penalties) -> None:
         self.parts = tuple(part for part in parts.penalties if part.exact_lam)
@@ -43,10 +45,17 @@ class Mix(Regularizer):
     def arguments(self) -> dict[str, Any]:
         return {"parts": [(part.lam, part.regularizer) for part in self.parts]}
 
-    def __mul__(self, lam: Any) -> Any:
+    def __mul__(self, lam: Any) -> Penalties:
         return Penalties(self.parts) * lam
 
     __rmul__ = __mul__
 
+    def __le__(self, C: Any) -> Budget:
+        return Budget(self, C)
+
     def __repr__(self) -> str:
         return f"({Penalties(self.parts)!r})"
+
+
+#: Its penalty adds nothing to a problem.
+NO_REGULARIZER = Mix(Penalties(()))

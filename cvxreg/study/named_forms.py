@@ -2,13 +2,10 @@
 
 from __future__ import annotations
 
-import time
-from abc import ABC, abstractmethod
-from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +15,6 @@ from ..arithmetic.real import EFFORTS, Number, Undecided, closest, sign, simplif
 from ..arithmetic.rounding import ZERO, rational
 from ..errors import InputError, NotCertifiedError
 from ..model.constraints import Budget, Constraint, Zero
-from ..model.inputs import non_negative
 from ..model.losses.base import Loss
 from ..model.regularizers.base import Regularizer
 from ..model.regularizers.l0 import L0
@@ -36,7 +32,7 @@ from .mix import Mix
 class _UnroundedBudget(Budget):
     """r(θ) ≤ C for a C that may be irrational, such as a sum of standard deviations."""
 
-    def __init__(self, regularizer: Regularizer, C: Number) -> None:
+    def __init__(self, regularizer: Regularizer | Mix, C: Number) -> None:
         self.regularizer = regularizer
         self.exact_C = simplify(C, EFFORTS - 1)
         self.C = closest(self.exact_C)
@@ -45,24 +41,18 @@ class _UnroundedBudget(Budget):
 @dataclass(frozen=True)
 class NamedForms(BothForms):
     rest: Problem
-    r: Regularizer
+    r: Regularizer | Mix
 
     @staticmethod
-    def of(
-        objective: Loss | Objective,
-        r: Any,
-        constraints: Iterable[Constraint],
-        solver: str | None,
-        time_limit: Any,
-    ) -> NamedForms:
+    def of(rest: Problem, r: Any, solver: str | None, time_limit: Any) -> NamedForms:
         if isinstance(r, Penalties) and len(r.penalties) > 1:
             r = Mix(r)
-        if not isinstance(r, Regularizer):
+        if not isinstance(r, Regularizer | Mix):
             raise InputError(
                 "r must be a regularizer without its number, such as L1(), or a mix such as "
                 f"0.5 * L1() + 0.25 * L2(), not {r!r}"
             )
-        forms = NamedForms(Problem(objective, constraints), r, solver=solver, time_limit=time_limit)
+        forms = NamedForms(rest, r, solver=solver, time_limit=time_limit)
         _ = forms.function, forms.counted  # Weights of the wrong length are reported now.
         return forms
 

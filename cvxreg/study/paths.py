@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterable, Iterator
 from functools import cached_property
@@ -20,11 +21,13 @@ from ..model.frozen import Frozen, read_only
 from ..model.inputs import flag, show
 from ..model.losses.base import Loss
 from ..model.terms import Objective
+from ..problem import Problem
 from ..solution import Solution
-from .named_forms import NamedForms, support
 from .degrees_of_freedom import degrees_of_freedom, why_no_degrees_of_freedom
 from .grids import Grid, choose_grid, lam_max
 from .knots import Knot, lasso_knots, why_no_knots
+from .mix import NO_REGULARIZER
+from .named_forms import NamedForms, support
 from .printing import brief
 from .subset_sizes import SubsetSizes
 
@@ -36,19 +39,23 @@ class Point(NamedTuple):
     loss: float
     size: float
     support_size: int
-    #: The least multiplier of a convex budget, and otherwise NaN.
     multiplier: float
 
     @staticmethod
     def of(forms: NamedForms, grid: Grid, solved: Answer) -> Point:
-        has_multiplier = grid.over == "budget" and forms.r.is_convex
         return Point(
             solved.solution,
             closest(solved.loss),
             closest(forms.r_value(solved)),
             len(support(solved)),
-            closest(solved.last_range[0]) if has_multiplier else math.nan,
+            least_multiplier(forms, grid, solved),
         )
+
+
+def least_multiplier(forms: NamedForms, grid: Grid, solved: Answer) -> float:
+    """Of a convex budget, and otherwise NaN."""
+    has_one = grid.over == "budget" and forms.r.is_convex
+    return closest(solved.last_range[0]) if has_one else math.nan
 
 
 class Path(Frozen, Displayed):
@@ -110,6 +117,19 @@ class Path(Frozen, Displayed):
         standardize = getattr(self.r, "standardize", False)
         return read_only(loss.standard_deviations if standardize else np.ones(loss.n_columns))
 
+    def _with_knots(self) -> Path:
+        """With a point at each knot between its ends too, so that straight lines join them."""
+        lams = self.lams[np.isfinite(self.lams)]
+        if self.why_no_knots or not len(lams):
+            return self
+        forms = self._forms.restarted()
+        knots = vars(self).get("knots") or lasso_knots(forms, lams.min())
+        inside = {knot.lam for knot in knots if lams.min() < knot.lam < lams.max()}
+        more = Grid("lam", sorted(inside - set(lams)))
+        grid = Grid("lam", [*lams, *more.values])
+        known = itertools.compress(self._points, np.isfinite(self.lams))
+        return Path(forms, grid, [*known, *_points(forms, more, False)])
+
     def __len__(self) -> int:
         return len(self.solutions)
 
@@ -143,8 +163,12 @@ def path(
     `0.5 * L1() + 0.25 * L2()`. `loss` may carry other penalties, which stay as they are.
     `time_limit` is in seconds, for the whole path; `progress` shows a bar.
     """
-    forms = NamedForms.of(loss, r, constraints, solver, time_limit)
+    forms = NamedForms.of(Problem(loss, constraints), r, solver, time_limit)
     grid = choose_grid(forms, lams, budgets, over, points)
+    return Path(forms, grid, _points(forms, grid, progress))
+
+
+def _points(forms: NamedForms, grid: Grid, progress: bool) -> list[Point]:
     found = {}
     with progress_bar(len(grid.values), "path", progress) as bar:
         for index, solved in walk(forms, grid):
@@ -152,7 +176,7 @@ def path(
                 raise solved
             found[index] = Point.of(forms, grid, solved)
             bar.update()
-    return Path(forms, grid, [found[index] for index in sorted(found)])
+    return [found[index] for index in sorted(found)]
 
 
 def walk(forms: NamedForms, grid: Grid, factor: Any = 1) -> Iterator[tuple[int, Answer | Refusal]]:
@@ -162,13 +186,19 @@ def walk(forms: NamedForms, grid: Grid, factor: Any = 1) -> Iterator[tuple[int, 
         try:
             neighbour = forms.solve(grid.problem(forms, index, factor), neighbour)
         except (InfeasibleError, NoMinimizerError, NotCertifiedError) as error:
-            symbol = "λ" if grid.over == "lam" else "C"
-            error.args = (f"at {symbol} = {show(grid.values[index])}, {error}", *error.args[1:])
+            if forms.r is not NO_REGULARIZER:
+                symbol = "λ" if grid.over == "lam" else "C"
+                locate(error, f"{symbol} = {show(grid.values[index])}")
             if isinstance(error, NotCertifiedError):
                 raise
             yield index, error
         else:
             yield index, neighbour
+
+
+def locate(error: Exception, place: str) -> None:
+    """Say in its message at which point an error arose."""
+    error.args = (f"at {place}, {error}", *error.args[1:])
 
 
 def least_l0_lam(sizes: SubsetSizes, k: int) -> float:

@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any
 
+from ..display import proof_facts
 from ..model.losses.base import Loss
+from ..solution import Solution
 
 
-def brief(value: float) -> float:
+def brief(value: float | None) -> float | None:
     """To six digits, for a table."""
-    return float(f"{value:.6g}")
+    return None if value is None else float(f"{value:.6g}")
 
 
 def loss_in_words(loss: Loss) -> str:
@@ -19,12 +22,16 @@ def loss_in_words(loss: Loss) -> str:
 
 
 def side_by_side(fits: Sequence[Any]) -> list[list[Any]]:
-    """Each entry's name, and its value in each fit."""
-    first, *others = fits
-    rows = getattr(getattr(first, "description", None), "row_names", ())
-    columns = zip(first._entries(), *(fit._entries(first) for fit in others), strict=True)
+    """Each entry's name, and its value in each fit. One of a lower degree lacks the last."""
+    fullest = max(fits, key=lambda fit: len(fit._entries()))
+    rows = fullest.description.row_names if isinstance(fullest, Solution) else ()
+    columns = zip_longest(fullest._entries(), *(fit._entries(fullest) for fit in fits))
     return [
-        [f"{entries[0][0]}{suffix}", *(entry[k] for entry in entries)]
-        for entries in columns
+        [f"{name}{suffix}", *(entry and entry[k] for entry in entries)]
+        for (name, *_), *entries in columns
         for k, suffix in enumerate([f" for {row}" for row in rows] or [""], 1)
     ]
+
+
+def what_is_proved(fit: Any) -> str:
+    return proof_facts(fit, "coefficient").partition("\n")[0].removeprefix("status").lstrip()

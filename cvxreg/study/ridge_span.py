@@ -15,7 +15,6 @@ from flint import fmpq
 
 from ..arithmetic.rounding import Floats, Integers, exponent, nearest_float, power_of_two
 from ..model.losses.base import Loss
-from ..model.summary import Summary
 from ..program.function import Function
 from .design import Design, scaled_gram
 from .named_forms import NamedForms

@@ -5,8 +5,8 @@ from scipy import sparse
 from scipy.special import expit
 
 import cvxreg as cr
-from cvxreg.study.named_forms import NamedForms
 from cvxreg.study.grids import choose_grid
+from cvxreg.study.named_forms import NamedForms
 
 
 def correlated(rows, columns, non_zeros, noise=1.0):
@@ -120,7 +120,7 @@ def monomials_data(rows, columns):
 
 def for_validation(loss, X, y):
     """With `cross_validate`'s default grid, for the peer, and a fold for each row."""
-    grid = choose_grid(NamedForms.of(loss(X, y), cr.L2(), (), None, None), None, None, None, 50)
+    grid = choose_grid(NamedForms(cr.Problem(loss(X, y)), cr.L2()), None, None, None, 50)
     folds = np.random.default_rng(0).permutation(len(y)) % 5
     return X, y, np.array(grid.values, dtype=float), folds
 

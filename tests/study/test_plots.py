@@ -24,16 +24,17 @@ def has_line(ax, x, y):
 
 def test_coefficients_against_either_number(orthogonal, pyplot):
     result = cr.path(orthogonal, cr.L1(), lams=[24, 8, 0])
-    assert has_line(plots.coefficient_path(result), [0, 8, 24], [-2, -1, 0])
+    # The knots at 4 and 16 are not on the grid.
+    assert has_line(plots.coefficient_path(result), [0, 4, 8, 16, 24], [-2, -1.5, -1, 0, 0])
     ax = plots.coefficient_path(result, against="budget")
-    assert has_line(ax, [0, 3, 5.5], [0, 2, 3]) and ax.get_xlabel() == "budget C"
-    assert has_line(plots.budget_curve(result), [0, 8, 24], [5.5, 3, 0])
+    assert has_line(ax, [0, 1, 3, 4, 5.5], [0, 1, 2, 2.5, 3]) and ax.get_xlabel() == "budget C"
+    assert has_line(plots.budget_curve(result), [0, 4, 8, 16, 24], [5.5, 4, 3, 1, 0])
 
 
 def test_standardized_coefficients_are_drawn_in_the_units_of_the_penalty(orthogonal, ax):
     loss = orthogonal.replace(X=orthogonal.X * [4, 1, 1])
     plots.coefficient_path(cr.path(loss, cr.L1(standardize=True), lams=[0, 8]), ax)
-    assert has_line(ax, [0, 8], [3, 2]) and "standard deviation" in ax.get_ylabel()
+    assert has_line(ax, [0, 4, 8], [3, 2.5, 2]) and "standard deviation" in ax.get_ylabel()
 
 
 def test_names_stay_text_and_many_columns_share_one_entry(ax):

@@ -14,8 +14,9 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING, Any
 
+from ...display import as_text
 from .. import options, report
-from ..output import number, print_json, print_table, say
+from ..output import print_json, say
 from .path import add_range_options, check_picture, range_arguments, save_picture, varied_flag
 
 if TYPE_CHECKING:
@@ -86,22 +87,9 @@ def _as_json(result: CrossValidation) -> dict[str, Any]:
     choices = {"minimum": refit(result.minimum), "one_se": refit(result.one_se)}
     keys = ["over", "rule", "measure", "lams", "budgets", "errors", "standard_errors"]
     keys += ["training_errors", "fold_errors", "notes"]
-    document = {"regularizer": result.r.kind, "folds": len(result.folds) or None}
+    document = {"regularizer": result.r and result.r.kind, "folds": len(result.folds) or None}
     return document | choices[result.rule] | choices | {key: getattr(result, key) for key in keys}
 
 
 def _print(result: CrossValidation, loss: Loss) -> None:
-    for block in result._blocks():
-        if isinstance(block, str):
-            say(block)
-        else:
-            print_table(block.header, block.rows)
-        say()
-    fits = result.minimum.solution, result.one_se.solution
-    print_table(
-        ["", "column", "minimum", "one standard error"], report.coefficient_rows(loss, *fits)
-    )
-    lam = [] if result.lam is None else [f"λ = {number(result.lam)}"]
-    rule = "the minimum" if result.rule == "minimum" else "within one standard error"
-    say(f"\nchosen      {', '.join([*lam, f'C = {number(result.C)}'])} ({rule})")
-    say(f"refit       {report.what_is_proved(result.solution)}")
+    say(as_text(result._blocks(whole=True)))
