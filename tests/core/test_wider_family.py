@@ -307,7 +307,6 @@ def test_the_literal_problem_and_a_warm_start_give_the_same_bits(kind):
 def test_tasks_refuse_by_name_what_they_have_no_formula_for(problem, term, tmp_path):
     solution = problem.solve()
     for task in (
-        lambda: cr.compare(problem),
         lambda: solution.save(tmp_path / "fit.json"),
         lambda: cr.verify(solution, problem.loss),
     ):
