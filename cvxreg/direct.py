@@ -11,7 +11,7 @@ from cvxpy.reductions.solution import Solution
 from scipy.sparse.linalg import ArpackError
 
 from .answer import Answer, dual_values, float_at_least, solving, why_bounded
-from .arithmetic.real import closest
+from .arithmetic.real import Undecided, closest
 from .display import listing
 from .errors import InfeasibleError, InputError, NoMinimizerError, NotCertifiedError
 from .program.leaves import value_of
@@ -118,7 +118,10 @@ def checked_reading(problem: Any) -> Reading:
             raise InputError(
                 f"CVXPY cannot tell if {title} is DCP; give its quad_form assume_PSD=True"
             ) from None
-    return read(problem)
+    try:
+        return read(problem)
+    except Undecided:
+        raise NotCertifiedError("no answer is proved: two constants cannot be told apart") from None
 
 
 def _why_not_dcp(part: Any) -> str:

@@ -1,11 +1,13 @@
 """Square roots of rationals, as exact reals."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
+from typing import Any
 
 from flint import arb, fmpq
 
-from .real import Number, Real, Source, total
+from .real import Monomial, Number, Real, Source, from_terms, total
 from .rounding import ONE
 
 _PRIMES = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53)
@@ -16,24 +18,56 @@ class _SquareRoots(Source):
         super().__init__()
         self.radicands: list[int] = []
 
+    def added(self, radicand: int) -> Real:
+        self.radicands.append(radicand)
+        return self.symbol(len(self.radicands) - 1)
+
     def enclose(self, index: int, bits: int) -> arb:
         return arb(self.radicands[index]).sqrt()
 
     def simplify(self, number: Real, effort: int) -> Number:
-        """Apply √a·√a = a."""
-        terms: list[Number] = []
-        for monomial, factor in number.terms.items():
-            kept: list = []
+        """Apply √a·√b = √(ab), to older roots too. Those with a rational ratio become one."""
+        classes, terms = _Classes(), []
+        for monomial, factor in sorted(number.terms.items(), key=lambda term: len(term[0])):
+            others, roots, whole = [], list[Any](), 1
             for symbol in monomial:
-                if symbol.source is self and kept and kept[-1] is symbol:
-                    kept.pop()
-                    factor = factor * self.radicands[symbol.index]
+                source = symbol.source
+                if not isinstance(source, _SquareRoots) or source.serial > self.serial:
+                    others.append(symbol)
+                elif roots and roots[-1] is symbol:
+                    roots.pop()
+                    factor *= source.radicands[symbol.index]
                 else:
-                    kept.append(symbol)
-            terms.append(Real({tuple(kept): factor}) if kept else factor)
+                    roots.append(symbol)
+            for symbol in roots:
+                whole *= symbol.source.radicands[symbol.index]
+            root = classes.root(whole, partial(_product, tuple(roots))) if roots else ONE
+            terms.append(from_terms({tuple(others): factor}) * root)
         return total(terms)
 
 
+def _product(monomial: Monomial) -> Number:
+    return from_terms({monomial: ONE})
+
+
+class _Classes:
+    """One square root for all the integers whose ratios are squares."""
+
+    def __init__(self) -> None:
+        self._known: dict[tuple[int, ...], list[tuple[int, Number]]] = {_signature(1): [(1, ONE)]}
+
+    def root(self, whole: int, new: Callable[[], Number]) -> Number:
+        """`new` gives it, if it is the first of its class."""
+        known = self._known.setdefault(_signature(whole), [])
+        for radicand, root in known:
+            common = math.isqrt(whole * radicand)
+            if common * common == whole * radicand:
+                return root * fmpq(common, radicand)
+        known.append((whole, new()))
+        return known[-1][1]
+
+
+@lru_cache(4096)
 def _signature(number: int) -> tuple[int, ...]:
     """A fingerprint that is the same for any two numbers whose ratio is a square."""
     marks = []
@@ -47,18 +81,10 @@ def _signature(number: int) -> tuple[int, ...]:
 
 def square_roots(values: Sequence[fmpq]) -> list[Number]:
     """The square roots. Those with a rational ratio share a symbol, so that ties show."""
-    source = _SquareRoots()
-    classes: dict[tuple[int, ...], list[tuple[int, Number]]] = {_signature(1): [(1, ONE)]}
+    source, classes = _SquareRoots(), _Classes()
 
     def root(value: fmpq) -> Number:
         whole = int(value.p * value.q)  # √(p/q) = √(pq) / q
-        known = classes.setdefault(_signature(whole), [])
-        for radicand, symbol in known:
-            common = math.isqrt(whole * radicand)
-            if common * common == whole * radicand:
-                return symbol * fmpq(common, radicand * value.q)
-        known.append((whole, source.symbol(len(source.radicands))))
-        source.radicands.append(whole)
-        return known[-1][1] * fmpq(1, value.q)
+        return classes.root(whole, partial(source.added, whole)) * fmpq(1, value.q)
 
     return [root(value) if value else value for value in values]

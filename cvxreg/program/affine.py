@@ -26,7 +26,7 @@ from cvxpy.atoms.affine.vstack import Vstack
 
 from ..arithmetic import vectors
 from ..arithmetic.matrix import ExactMatrix
-from .arguments import rational_only
+from ..arithmetic.real import simplify
 from .combination import Combination, Product
 from .rule import Context, Rule, groups_of, indices, refusal
 
@@ -60,7 +60,21 @@ def _sum(node: Any, reader: Context) -> Combination:
     return reader.value(node.args[0]).totals(groups_of(node))
 
 
+def _distrust_definiteness(node: Any, reader: Context) -> None:
+    """CVXPY gives a diagonal a sign if the matrix is said to be semidefinite, as by `psd_wrap`."""
+    (arg,) = node.args
+    gains_sign = node.is_nonneg() > arg.is_nonneg() or node.is_nonpos() > arg.is_nonpos()
+    if gains_sign and not node.is_constant():  # A constant's sign is checked.
+        reader.misjudged(node)
+
+
+def _diagonal(node: Any, reader: Context) -> Combination:
+    _distrust_definiteness(node, reader)
+    return _moved(node, reader)
+
+
 def _trace(node: Any, reader: Context) -> Combination:
+    _distrust_definiteness(node, reader)
     diagonal = np.diagonal(indices(node.args[0].shape), axis1=-2, axis2=-1).reshape(node.size, -1)
     return reader.value(node.args[0]).take(diagonal.ravel()).totals(indices(diagonal.shape))
 
@@ -70,9 +84,9 @@ def _cumulative_sum(node: Any, reader: Context) -> Combination:
     lines = (
         lines.ravel() if node.axis is None or not lines.ndim else np.moveaxis(lines, node.axis, -1)
     )
-    later, earlier = np.tril_indices(lines.shape[-1])
-    targets, origins = lines[..., later].ravel(), lines[..., earlier].ravel()
-    return reader.value(node.args[0]).mapped(node.size, targets, origins)
+    lines = lines.reshape(-1, lines.shape[-1])
+    running = reader.value(node.args[0]).take(lines.ravel()).running_sums(lines.shape[1])
+    return running.take(np.argsort(lines.ravel()))
 
 
 def _constant_side(node: Any) -> int:
@@ -89,10 +103,17 @@ def _multiply(node: Any, reader: Context) -> Combination:
 
 
 def _divide(node: Any, reader: Context) -> Combination:
-    divisors = rational_only(reader.constant(node.args[1], node.shape))
+    divisors = reader.constant(node.args[1], node.shape)
     if not vectors.are_non_zero(divisors).all():
         raise refusal(node, "it divides by zero")
-    return reader.value(node.args[0], node.shape).times(vectors.reciprocal(divisors))
+    if vectors.are_rational(divisors):
+        factors = vectors.reciprocal(divisors)
+    else:  # 1/√a = √a/a.
+        squares = vectors.vector(simplify(x * x, 0) for x in divisors)
+        if not vectors.are_rational(squares) or not squares.all():
+            raise refusal(node, "it divides by a sum of square roots; give that as a float")
+        factors = vectors.product(divisors, vectors.reciprocal(squares))
+    return reader.value(node.args[0], node.shape).times(factors)
 
 
 def _bilinear(node: Any, reader: Context, targets: Any, left: Any, right: Any) -> Combination:
@@ -106,6 +127,8 @@ def _bilinear(node: Any, reader: Context, targets: Any, left: Any, right: Any) -
 def _matrix_product(node: Any, reader: Context) -> Combination:
     if not all(arg.shape for arg in node.args):
         return _multiply(node, reader)
+    if not node.args[0].size:
+        return Combination(node.size, {})
     side = _constant_side(node)
     if node.args[side].ndim == 2 and node.args[1 - side].ndim <= 2:
         return _by_reference(node, reader, side)
@@ -157,6 +180,7 @@ RULES: dict[type, Rule] = {
     binary_operators.MulExpression: _matrix_product,
     Sum: _sum,
     Trace: _trace,
+    diag_mat: _diagonal,
     cumsum: _cumulative_sum,
     kron: _kronecker,
     conv: _convolve,
@@ -164,5 +188,5 @@ RULES: dict[type, Rule] = {
     # No number is complex, and what a wrap asserts is checked where it matters.
     **dict.fromkeys([conj, real, wraps.psd_wrap, wraps.nsd_wrap, wraps.symmetric_wrap], _same),
     **dict.fromkeys([index, special_index, reshape, transpose, Promote, broadcast_to], _moved),
-    **dict.fromkeys([Hstack, Vstack, Concatenate, diag_vec, diag_mat, upper_tri], _moved),
+    **dict.fromkeys([Hstack, Vstack, Concatenate, diag_vec, upper_tri], _moved),
 }

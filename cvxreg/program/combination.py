@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -155,6 +156,23 @@ class Combination:
         targets[groups] = np.arange(len(groups))[:, None]
         parts = {s: e._replace(rows=targets[e.rows]) for s, e in self.parts.items()}
         return Combination(len(groups), parts)
+
+    def running_sums(self, length: int) -> Combination:
+        """Within each run of so many entries: the sum of each entry and those before it."""
+        parts = {}
+        for source, (rows, places, values) in self.expanded().tidy.items():
+            # Sort by run, place and row. A sum then holds until its place comes again.
+            order = np.lexsort((rows, places, rows // length))
+            rows, places, values = rows[order], places[order], values[order]
+            is_last = (np.diff(rows // length, append=-1) != 0) | (np.diff(places, append=-1) != 0)
+            if not is_last.all():
+                runs = np.split(vectors.objects(values), np.flatnonzero(is_last)[:-1] + 1)
+                values = vectors.vector(x for run in runs for x in accumulate(run))
+            counts = np.where(is_last, (rows // length + 1) * length, np.roll(rows, -1)) - rows
+            k = np.repeat(np.arange(len(rows)), counts)
+            later = np.arange(len(k)) - (np.cumsum(counts) - counts)[k]
+            parts[source] = Entries(rows[k] + later, places[k], values[k])
+        return Combination(self.size, parts)
 
     @cached_property
     def is_affine(self) -> bool:

@@ -49,6 +49,8 @@ class Reader:
         #: For each added variable t: conditions fᵢ(z) − t ≤ cᵢ. It stands for the greatest fᵢ − cᵢ.
         self.definitions: dict[int, list[Condition]] = {}
         self._values: dict[int, tuple[Any, Combination]] = {}
+        self._misjudged: Any = None
+        self._uses_signs = False
 
     def fork(self) -> Reader:
         """A reader that goes on from here, and shares the terms that are read so far."""
@@ -69,17 +71,49 @@ class Reader:
             return Combination.of(VARIABLES, node.size, self.firsts[node.id])
         if isinstance(node, cp.Constant | cp.Parameter):
             return _flattened(self._leaf(node), node.size)
+        if not node.size:
+            return Combination(0, {})
         if type(node) not in _RULES:
             raise refusal(node, f"the atoms that it knows are {_KNOWN}")
+        if type(node) not in affine.RULES and not node.args[0].size:
+            if type(node) in (cp.max, cp.min, cp.log_sum_exp):
+                raise refusal(node, "its argument is empty")
+            return Combination(node.size, {})  # Any other is a sum or a norm.
         value = _RULES[type(node)](node, self)
         if value.size != node.size:
             raise refusal(node, "its shape is not the one that its arguments give")
-        if value.is_affine or not node.is_constant():
-            return self.settled(value)
-        functions = list(self.functions(value))
-        if any(function.terms for function in functions):
-            raise refusal(node, "it is a constant that is not known exactly; give it as a number")
-        return Combination.constant(vectors.vector(function.constant for function in functions))
+        value = self._folded(node, value) if node.is_constant() else self.settled(value)
+        # Without added variables or dropped absolute values, what was read is the tree itself.
+        if self._misjudged is not None and (self._uses_signs or self.definitions):
+            raise refusal(
+                self._misjudged,
+                "CVXPY takes it for a sign that it may not have, so the problem may not be convex. "
+                "If it is a constant, give it as a number",
+            )
+        return value
+
+    def _folded(self, node: Any, value: Combination) -> Combination:
+        """A constant node, as plain numbers."""
+        value = value.expanded()
+        if value.tidy.keys() - {CONSTANT}:
+            functions = list(self.functions(value))
+            if any(function.support or function.terms for function in functions):
+                raise refusal(
+                    node, "it is a constant that is not known exactly; give it as a number"
+                )
+            value = Combination.constant(vectors.vector(f.constant for f in functions))
+        if value.tidy and (node.is_nonneg() or node.is_nonpos()):
+            side = _side(value.tidy[CONSTANT].values)
+            if (side < 1 and node.is_nonneg()) or (side > -1 and node.is_nonpos()):
+                self.misjudged(node)
+        return value
+
+    def sign(self, node: Any) -> int:
+        self._uses_signs = True
+        return 1 if node.is_nonneg() else -1 if node.is_nonpos() else 0
+
+    def misjudged(self, node: Any) -> None:
+        self._misjudged = node
 
     def _leaf(self, leaf: Any) -> Any:
         value = value_of(leaf)

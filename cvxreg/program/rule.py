@@ -26,6 +26,12 @@ class Context(Protocol):
     def greatest(self, values: Combination, groups: Integers) -> Combination:
         """For each row of `groups`, a new variable that none of those entries exceeds."""
 
+    def sign(self, node: Any) -> int:
+        """1 or -1 if CVXPY's rules say that a node is never negative, or never positive. Or 0."""
+
+    def misjudged(self, node: Any) -> None:
+        """Note that CVXPY's rules give this node a sign that it may not have."""
+
     def settled(self, value: Combination) -> Combination:
         """The same value. A scalar's terms are made now, so that later factors scale them whole."""
 
@@ -52,7 +58,7 @@ def groups_of(node: Any) -> Integers:
     if getattr(node, "axis", None) is not None and places.ndim:
         axes = np.atleast_1d(node.axis).tolist()
         places = np.moveaxis(places, axes, range(-len(axes), 0))
-    return places.reshape(node.size, -1)
+    return places.reshape(node.size, places.size // node.size)
 
 
 def text_of(node: Any) -> str:

@@ -26,7 +26,7 @@ from .multipliers import Duals, extreme_duals
 from .optimality import Optimum, Solve
 from .recession import Descending, check_direction
 from .regular import prove_regular
-from .restriction import Restriction, Slopes
+from .restriction import Missing, Restriction, Slopes
 
 #: How many proved faces to try for a rounding that the first leaves open.
 _TRIES = 4
@@ -132,12 +132,9 @@ def certify(
         restriction.missing_along(direction).require_none()
         # The restricted program is feasible, and with all its conditions so is the whole.
         replace(restriction.missing_from_conditions(slack_too=True), columns=()).require_none()
-        try:
-            check_direction(
-                program.on(restriction.columns), found.direction[: len(restriction.columns)]
-            )
-        except Descending as confirmed:
-            raise replace(confirmed, direction=direction) from None
+        check_direction(program, direction)
+        # A norm may reach its limiting slope only where the other columns move too.
+        Missing(sorted(set(range(program.size)) - set(restriction.columns))).require_none()
     except OutOfTime:
         if best is None:
             raise
@@ -188,7 +185,8 @@ def _answer(
             replace(restriction.missing_from_conditions(slack_too=False), rows={}).require_none()
     duals = Duals.of(optimum) if optimum.program is program else None
     if len(budgets) == 1:
-        duals = extremes[budgets[0]][0]
+        least = extremes[budgets[0]][0]
+        duals = least if least and least.are_joint else None
 
     # Multipliers count for the whole program only if the columns outside agree.
     claimed = [each.multipliers for pair in extremes.values() for each in pair if each]

@@ -6,9 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from ..arithmetic.real import Number, sign
+from ..arithmetic.real import Number, Real, sign
 from ..arithmetic.rounding import ONE, ZERO
-from ..program.function import Function
+from ..program.function import Function, Weights
 from ..program.program import NO_CONDITION, Condition, Program
 from .flats import Flat
 from .optimality import Optimum, Solve
@@ -105,19 +105,28 @@ def _at_lowest(program: Program, i: int, lowest: _Lowest) -> Program:
     rest = Function(rest.linear, rest.absolute).on(kept)
     if optimum is not None:
         level = optimum.value_of(rest)
-    conditions = [*program.conditions, *rows]
+    # A variable that is fixed outright takes the force off any other norm that is zero with it.
+    fixed = [row.function.linear for row in rows if row.lower is row.upper]
+    pinned = {*function.square, *(j for row in fixed if _is_lone(row) for j in row)}
+    conditions = [*program.conditions, *(r for r in rows if not r.function.support <= pinned)]
     conditions[i] = Condition(rest, None, level) if rest.support else NO_CONDITION
-    return replace(program, conditions=conditions).holding({j: point[j] for j in function.square})
+    return replace(program, conditions=conditions).holding({j: point[j] for j in pinned})
+
+
+def _is_lone(row: Weights) -> bool:
+    return len(row) == 1 and not isinstance(next(iter(row.values())), Real)
 
 
 def _cause(given: Program, lowest: _Lowest, earlier: Contradiction, *more: int) -> Contradiction:
     """In the given program's terms: what holds a function up, and what left others no room."""
     conditions, limits = ([], []) if lowest.optimum is None else _holding_back(lowest.optimum)
-    pinned = set().union(*(given.conditions[i].function.square for i in earlier.conditions))
+    held = given if lowest.optimum is None else lowest.optimum.program
+    sides = {-1: (held.lower, given.lower), 1: (held.upper, given.upper)}
+    limits = [(j, side) for j, side in limits if sides[side][0][j] is sides[side][1][j]]
     own = [i for i in conditions if i < len(given.conditions)]
     return Contradiction(
         sorted({*own, *more, *earlier.conditions}),
-        sorted({*(limit for limit in limits if limit[0] not in pinned), *earlier.limits}),
+        sorted({*limits, *earlier.limits}),
     )
 
 

@@ -39,6 +39,8 @@ class Duals(NamedTuple):
 
     multipliers: Sequence[Number]
     slope: Callable[[int, int], Number]
+    #: False where just the budget's is the program's own: another condition had no interior.
+    are_joint: bool = True
 
     @staticmethod
     def of(optimum: Optimum) -> Duals:
@@ -63,7 +65,7 @@ def extreme_duals(
             Lagrangian(program, point, [ZERO] * len(program.conditions), tangents)
         )
     if not activity.conditions[budget].upper:
-        return Duals.of(optimum)  # A slack budget has λ = 0.
+        return Duals.of(optimum)._replace(are_joint=has_multipliers)  # A slack budget has λ = 0.
     if has_multipliers and not greatest and not optimum.multiplier_signs[budget]:
         return Duals.of(optimum)
     settled = _settled(optimum, budget) if has_multipliers else []
@@ -92,6 +94,7 @@ def extreme_duals(
     ).without_limits(
         [budget, *settled, *(i for i, t in enumerate(activity.conditions) if not any(t))]
     )
+    tangent_cone = others
     for condition, cone in zip(program.conditions, others.conditions, strict=True):
         function = condition.function
         # A curved set with no room inside is flat, and not the half-space of its tangent.
@@ -124,7 +127,7 @@ def extreme_duals(
     multipliers = [
         optimum.multipliers[i] if i in settled else m for i, m in enumerate(found.multipliers)
     ]
-    return Duals(multipliers, found.slope)
+    return Duals(multipliers, found.slope, others is tangent_cone and found.program is limited)
 
 
 def _keeping_flat(cone: Program, function: Function) -> Program:

@@ -13,8 +13,10 @@ from ..arithmetic.relations import Relations
 from ..arithmetic.rounding import ZERO, Floats
 from ..arithmetic.surds import square_roots
 from ..program.atom import Rows
+from ..program.exponential import Exponential
 from ..program.function import Tangent, Term
 from .hints import Refuted
+from .twins import shared_value
 
 #: Above this many unknowns, exact elimination costs more than a thousand bits of accuracy.
 _LARGE = 60
@@ -87,6 +89,8 @@ class Root(Source):
                 gradient, value = self.symbols[atom.data]
                 if effort == 2:
                     zeros += atom.relations([point[j] for j in variables], gradient, value)
+                    if isinstance(atom, Exponential) and atom.rows <= _LARGE:
+                        zeros.append(value - shared_value(atom, [point[j] for j in variables]))
                 if effort == 1 or (atom.has_apex and atom.size <= _LARGE):
                     zeros += atom.dependencies(gradient)
             self._relations[effort] = Relations(

@@ -40,7 +40,7 @@ class ScaledTerm:
         self.atom, self.row, self.index = term.atom, row, np.array(term.variables, dtype=int)
         self._scaled, self._factor, self._field = scaled, factor, scaled.field
         self._units = [scaled.variable_units[j] for j in term.variables]
-        self._powers = np.add(self._units, term.atom.exponents, dtype=int)
+        self._powers = np.array(self._units, dtype=int) + term.atom.exponents
         #: u = x·these.
         self.scales = np.array(
             [self._field.power(e) for e in self._powers.tolist()], self._field.dtype

@@ -173,4 +173,5 @@ def _same(first: Any, second: Any) -> bool:
         )
     if isinstance(first, list | tuple):
         return len(first) == len(second) and all(map(_same, first, second))
-    return bool(np.array_equal(first, second))
+    kinds = {np.asarray(each).dtype.kind for each in (first, second)}  # A mask is no index.
+    return len(kinds) == 1 and bool(np.array_equal(first, second))

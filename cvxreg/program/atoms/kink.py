@@ -12,7 +12,7 @@ from ...arithmetic.real import is_plain_zero, sign, total
 from ...arithmetic.rounding import ONE, ZERO, Integers, nearest_float
 from ...arithmetic.vectors import Exact
 from ..arguments import lone_variables, term_of, without_scales
-from ..combination import Combination, Outputs
+from ..combination import CONSTANT, Combination, Outputs
 from ..function import Function, collected
 from ..piecewise import Part, Piece, Piecewise
 from ..rule import Context, Rule, groups_of, refusal
@@ -37,6 +37,9 @@ class SquaredKink(Piecewise):
 
 def kinks(argument: Combination, left: fmpq) -> Combination:
     """max(left·m, m) for each entry m of an affine argument. `left` is −1 or 0."""
+    if argument.tidy.keys() <= {CONSTANT}:
+        values = vectors.numbers(argument.constants())
+        return Combination.constant(vectors.vector(m if sign(m) > 0 else m * left for m in values))
     part = Part(linear=(1 + left) / 2, absolute=(1 - left) / 2)
 
     def weighted(places: Integers, weights: Exact) -> Function:
@@ -87,8 +90,8 @@ def absolute_argument(node: Any, reader: Context) -> Combination:
     value = reader.value(arg)
     if value.is_affine:
         return kinks(value, -ONE)
-    if arg.is_nonneg() or arg.is_nonpos():
-        return value if arg.is_nonneg() else -value
+    if side := reader.sign(arg):
+        return value if side > 0 else -value
     raise refusal(node, "its argument is neither affine nor of one sign")
 
 

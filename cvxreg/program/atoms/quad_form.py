@@ -14,6 +14,7 @@ from flint import fmpq, fmpq_mat
 from ...arithmetic import vectors
 from ...arithmetic.definite import is_semidefinite
 from ...arithmetic.matrix import ExactMatrix
+from ...arithmetic.real import sign
 from ...arithmetic.rounding import ONE, Floats, exponent, nearest_float, power_of_two
 from ..arguments import matrix_of, rational_only
 from ..atom import Rows
@@ -72,11 +73,15 @@ def _read(node: Any, reader: Context) -> Combination:
     size = node.args[0].size
     entries = rational_only(reader.constant(node.args[1]))
     argument, diagonal = reader.affine(node), np.diag(indices((size, size)))
+    # A semidefinite matrix has the sign of its diagonal. CVXPY's own test has some slack.
+    signs = set(map(sign, vectors.numbers(entries[diagonal])))
+    if (-1 in signs and node.is_nonneg()) or (1 in signs and node.is_nonpos()):
+        reader.misjudged(node)
     if vectors.are_non_zero(entries).sum() == vectors.are_non_zero(entries[diagonal]).sum():
         return squares(argument).times(entries[diagonal]).totals(indices((1, size)))
 
     given = fmpq_mat(size, size, vectors.numbers(entries))
-    side = -ONE if any(given[j, j] < 0 for j in range(size)) else ONE
+    side = -ONE if -1 in signs else ONE
     middle = (given + given.transpose()) * (side / 2)
     if not is_semidefinite(_scaled(middle, 1)[0]):
         raise refusal(
