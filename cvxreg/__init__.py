@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from .study.comparison import compare
     from .study.cross_validation import cross_validate
     from .study.paths import path
+    from .tables.frames import design_matrix
     from .validation import assert_optimal, check, validate
 
 # Imported on first use, so that `cvxreg --help` does not wait for CVXPY.
@@ -65,6 +66,7 @@ _MODULE_OF = {
     "check": "validation",
     "compare": "study.comparison",
     "cross_validate": "study.cross_validation",
+    "design_matrix": "tables.frames",
     "path": "study.paths",
     "polynomial_features": "model.features",
     "solve": "direct",
@@ -103,6 +105,7 @@ __all__ = [
     "check",
     "compare",
     "cross_validate",
+    "design_matrix",
     "path",
     "polynomial_features",
     "solve",

@@ -4,11 +4,41 @@ from __future__ import annotations
 
 import html
 import logging
+import sys
 import unicodedata
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TextIO
 
 LOG = logging.getLogger("cvxreg")
+
+
+#: For a terminal or a pipe whose encoding lacks the mathematical symbols.
+_PLAIN = {
+    "θ": "theta",
+    "λ": "lam",
+    "Σ": "sum",
+    "ᵀ": "'",
+    "ᵢ": "_i",
+    "ⱼ": "_j",
+    "²": "^2",
+    "₀": "_0",
+    "₁": "_1",
+    "₂": "_2",
+    "₊": "_+",
+    "ₖ": "_k",
+    "ᵐ": "^m",
+    "×": "x",
+    "√": "sqrt",
+    "≈": "~",
+    "‖": "||",
+    "≤": "<=",
+    "≥": ">=",
+    "≠": "!=",
+    "−": "-",
+    "·": "*",
+    "…": "...",
+    "∞": "inf",
+}
 
 
 def note(text: str) -> None:
@@ -19,6 +49,15 @@ def note(text: str) -> None:
 def printable(text: str) -> str:
     """One line that a terminal shows and does not obey: control characters are spelled out."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def encodable(text: str, stream: TextIO | None = None) -> str:
+    """Spell out what the stream's encoding lacks; by default, standard output's."""
+    encoding = getattr(stream or sys.stdout, "encoding", None) or "utf-8"
+    if text.isascii():
+        return text
+    lacking = (c for c in set(text) if not c.encode(encoding, "ignore"))
+    return text.translate({ord(c): _PLAIN.get(c, ascii(c)[1:-1]) for c in lacking})
 
 
 def number(value: float) -> str:
@@ -46,13 +85,21 @@ def quoted_list(names: Iterable[str], most: int = 12) -> str:
     return shown if len(listed) <= most else f"{shown} and {len(listed) - most:,} more"
 
 
-def proof_facts(proved: Any, entry: str, **more: str | None) -> str:
-    """The lines that say what is proved of a solution, whose numbers are each called an `entry`."""
-    status = f"exact: each {entry} is proved to be the float64 nearest its true value"
+def what_is_proved(proved: Any, entries: str = "coefficients") -> str:
+    """Of a solution whose numbers are called `entries`."""
     if proved.status != "exact":
-        status = f"bounded: no error exceeds {number(proved.error_bound)}; {proved.reason}"
-    unique = {True: "yes", False: "no: of many minimizers, this one has the least norm"}
-    facts = {"status": status, "unique": unique.get(proved.unique, "not decided"), **more}
+        return f"bounded: no error exceeds {number(proved.error_bound)}; {proved.reason}"
+    numbers = entries + ("" if getattr(proved, "lam", None) is None else " and λ")
+    return f"exact: the {numbers} are proved to be the nearest float64 to the true values"
+
+
+def proof_facts(proved: Any, entries: str, rule: str = "the least norm", **more: str | None) -> str:
+    """The lines below a solution. Of many minimizers, it is the one that has the `rule`."""
+    unique = {True: "yes", False: f"no: of many minimizers, this one has {rule}"}
+    facts = more | {
+        "unique": unique.get(proved.unique, "not decided"),
+        "status": what_is_proved(proved, entries),
+    }
     return "\n".join(f"{name:<12}{printable(text)}" for name, text in facts.items() if text)
 
 
@@ -66,8 +113,8 @@ class Table(NamedTuple):
     rows: Iterable[Sequence[Any]]
     most: int | None = None
 
-    def text(self) -> str:
-        lines = self._lines()
+    def text(self, stream: TextIO | None = None) -> str:
+        lines = [[encodable(cell, stream) for cell in line] for line in self._lines()]
         widths = [max(map(_width, column)) for column in zip(*lines, strict=True)]
         if self.header is not None:
             lines.insert(1, ["-" * width for width in widths])
@@ -122,9 +169,11 @@ def _width(text: str) -> int:
     )
 
 
-def as_text(blocks: Iterable[str | Table]) -> str:
-    """Passages and tables, with a blank line between them."""
-    return "\n\n".join(b.text() if isinstance(b, Table) else _passage(b) for b in blocks)
+def as_text(blocks: Iterable[str | Table], stream: TextIO | None = None) -> str:
+    """Passages and tables, with a blank line between them, as the stream can print them."""
+    return "\n\n".join(
+        b.text(stream) if isinstance(b, Table) else encodable(_passage(b), stream) for b in blocks
+    )
 
 
 def as_html(blocks: Iterable[str | Table]) -> str:

@@ -61,7 +61,7 @@ class Result(Displayed, Frozen):
         return list(zip(entry_names(variables), values, strict=True))
 
     def _blocks(self) -> list[str | Table]:
-        facts = proof_facts(self, "entry", objective=number(self.objective))
+        facts = proof_facts(self, "entries", objective=number(self.objective))
         return [Table(["variable", "value"], self._entries(), most=30), facts]
 
 

@@ -3,22 +3,33 @@
 from __future__ import annotations
 
 import copy
-from typing import Any
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .arithmetic.rounding import Floats
 from .display import Displayed, Table, number, proof_facts
 from .errors import InputError
+from .model.columns import as_column, design_of, position
 from .model.formulation import Formulation
 from .model.frozen import Frozen, read_only
 from .model.inputs import exact_offset, to_floats
 from .model.kinds import LOSSES
 from .saving import document
 from .saving.description import Description
-from .saving.matching import matched
+from .saving.matching import matched, matched_targets
+from .scoring import Score
 
 _MOST_ROWS = 30
+
+
+class Multiplier(NamedTuple):
+    kind: str
+    constraint: str
+    multiplier: float
 
 
 class Solution(Displayed, Frozen):
@@ -38,7 +49,11 @@ class Solution(Displayed, Frozen):
             negative where a lower one does. An array has rows if `coef` has.
         names: The names of the columns.
         classes: The labels, class 0 first; None for a regression.
+
+    `solution["age"]` is a column's coefficient.
     """
+
+    __iter__ = None
 
     def __init__(
         self,
@@ -77,40 +92,104 @@ class Solution(Displayed, Frozen):
         """What was saved with a loaded solution to say how its columns are made, or None."""
         return copy.deepcopy(self._recipe)
 
+    def __getitem__(self, column: str | int) -> Any:
+        where = "solution[]"
+        return self.coef.T[position(as_column(column, where), self.names, where)].tolist()
+
+    @property
+    def coef_by_name(self) -> dict[str, Any]:
+        """Each column's coefficient; or with several rows in `coef`, its list of them."""
+        if len(set(self.names)) < len(self.names):
+            raise InputError("several columns have one name; use coef, which goes by position")
+        return dict(zip(self.names, self.coef.T.tolist(), strict=True))
+
     def predict(self, X: Any, *, offset: Any = None) -> Any:
         """The margins m = Xθ + b + offset; the mean, where the loss has a link; or the labels.
 
         Of two classes it is class 1 where m ≥ 0, and of more the first with the greatest margin.
         A data frame's columns are matched by name, and others in it are ignored. A vector is one
         row, unless the fit has one column. `offset` is needed if the fit had one.
+
+        Where the fit's columns were made of a table, X may be such a table. A row that the
+        command's `--drop-missing` leaves out gets NaN, or the label None.
         """
-        predicted = LOSSES[self.description.loss].predicted(self._margins(X, offset))
+        margins, is_kept = self._kept_margins(X, offset)
+        predicted = LOSSES[self.description.loss].predicted(margins)
         if self.classes is None:
-            return predicted
+            return _spread(predicted, is_kept, np.nan)
         labels = np.array(self.classes)
         if labels.tolist() != list(self.classes):  # NumPy made 0 and "a" into text.
             labels = np.array(self.classes, dtype=object)
-        return labels[predicted]
+        return _spread(labels[predicted], is_kept, None)
 
     def predict_proba(self, X: Any, *, offset: Any = None) -> Floats:
         """For a logistic or multinomial fit: a column of probabilities for each of `classes`."""
-        return LOSSES[self.description.loss].probabilities(self._margins(X, offset))
+        margins, is_kept = self._kept_margins(X, offset)
+        return _spread(LOSSES[self.description.loss].probabilities(margins), is_kept, np.nan)
+
+    def score(
+        self, X: Any, y: Any = None, *, sample_weight: Any = None, offset: Any = None
+    ) -> Score:
+        """The mean loss, and R² or the accuracy, on data such as `predict` and `verify` take."""
+        given, _ = self._lined_up(X, y=y, sample_weight=sample_weight, offset=offset)
+        self._require_offset(given["offset"])
+        return Score.of(self.description.loss_on(**given), self.coef, self.intercept)
 
     def _margins(self, X: Any, offset: Any = None) -> Floats:
-        margins = to_floats(matched(X, self.names)) @ self.coef.T + self.intercept
-        if offset is not None:
-            return margins + to_floats(exact_offset(offset, margins.shape))
-        if self.description.has_offset:
+        return _spread(*self._kept_margins(X, offset), np.nan)
+
+    def _kept_margins(self, X: Any, offset: Any) -> tuple[Floats, Any]:
+        given, is_kept = self._lined_up(X, offset=offset)
+        self._require_offset(given["offset"])
+        margins = to_floats(given["X"]) @ self.coef.T + self.intercept
+        if given["offset"] is not None:
+            margins = margins + to_floats(exact_offset(given["offset"], margins.shape))
+        return margins, is_kept
+
+    def _require_offset(self, offset: Any) -> None:
+        if offset is None and self.description.has_offset:
             raise InputError("offset is missing: the fit had one, so each row of X needs its own")
-        return margins
+
+    @cached_property
+    def _design(self) -> Any:
+        """How the columns were made of a table, if that is known."""
+        if self._recipe is not None:
+            from .tables.recipe import design_from_json  # Only such fits wait for Arrow.
+
+            with suppress(InputError):  # A user's own recipe may hold anything.
+                return design_from_json(self._recipe)
+        return design_of(self.names)
+
+    @property
+    def _names_its_columns(self) -> bool:
+        """Whether a table alone gives y, the weights and the offset too."""
+        return hasattr(self._design, "target")
+
+    def _lined_up(self, X: Any, **given: Any) -> tuple[dict[str, Any], Any]:
+        """The arguments, with the fit's columns in X; and which rows they hold, or None for all."""
+        is_kept = None
+        if self._design is not None:
+            from .tables.new_data import rows_of
+
+            if rows := rows_of(self._design, X, given, fitting="y" in given):
+                given, is_kept = rows
+                X = given["X"]
+                if self.names != (made := self._design.names):
+                    X = X[:, [position(name, made, "the fit") for name in self.names]]
+        if self.classes is None and self.description.row_names and "y" in given:
+            given["y"] = matched_targets(given["y"], self.description.row_names)
+        return given | {"X": matched(X, self.names)}, is_kept
 
     def save(self, file: document.File, recipe: Any = None) -> None:
         """Write the solution, its problem and a hash of the data as JSON, in one atomic step.
 
-        `recipe` is any JSON value that says how the columns were made. A loaded solution keeps
-        its own, unless another is given.
+        `recipe` is any JSON value that says how the columns were made. By default it is a loaded
+        solution's own, or the way in which they were made of a table.
         """
-        document.write(file, self, self._recipe if recipe is None else recipe)
+        recipe = self._recipe if recipe is None else recipe
+        if recipe is None and self._design is not None:
+            recipe = self._design.to_json()
+        document.write(file, self, recipe)
 
     @staticmethod
     def load(file: document.File) -> Solution:
@@ -129,16 +208,45 @@ class Solution(Displayed, Frozen):
         columns = zip(self.names, *np.atleast_2d(self.coef).tolist(), strict=True)
         return [*intercept * self.description.intercept, *columns]
 
-    def _blocks(self) -> list[str | Table]:
-        rows = self.description.row_names
-        two = None if rows else self.classes  # Where each class has a row, the table names them.
+    def _multipliers(self) -> Iterator[Multiplier]:
+        """One for each budget, each row of a Linear, each zero, and each bound that binds."""
+        rows = [f" for {name}" for name in self.description.row_names]
+        for constraint, values in zip(self.description.constraints, self.multipliers, strict=True):
+            parts = zip(rows, values, strict=True) if np.ndim(values) > 1 else [("", values)]
+            for row, own in () if values is None else parts:
+                for text, value in constraint.itemized(own, self.names):
+                    yield Multiplier(constraint.kind, text + row, float(value))
+
+    def _blocks(self, for_command: bool = False) -> list[str | Table]:
+        """The command prints every row, the positions that its flags take, and the multipliers."""
+        fitted, most = self.description, None if for_command else _MOST_ROWS
+        header, rows = ["column", *(fitted.row_names or ["coefficient"])], self._entries()
+        if for_command:
+            places = [*[None] * fitted.intercept, *range(len(self.names))]
+            header, rows = ["", *header], [(j, *row) for j, row in zip(places, rows, strict=True)]
+        forces = [each[1:] for each in self._multipliers()] if for_command else []
+        # Where each class has a row, the table names them.
+        two = None if fitted.row_names or for_command else self.classes
         facts = {
             "objective": number(self.objective),
-            "lam": None if self.lam is None else number(self.lam),
+            "λ" if for_command else "lam": None if self.lam is None else number(self.lam),
             "classes": None if two is None else "{} is 0, {} is 1".format(*two),
         }
+        rule = "the least norm"
+        if not all(r.is_convex for r in fitted.regularizers):
+            rule = "the fewest non-zeros, then the first columns, then the least norm"
         return [
-            "Solution of\n" + self.description.formula,
-            Table(["column", *(rows or ["coef"])], self._entries(), _MOST_ROWS),
-            proof_facts(self, "coefficient", **facts),
+            ("" if for_command else "Solution of\n") + fitted.formula,
+            Table(header, rows, most),
+            *([Table(["constraint", "multiplier"], forces)] if forces else []),
+            proof_facts(self, "coefficients", rule, **facts),
         ]
+
+
+def _spread(values: Any, is_kept: Any, gap: Any) -> Any:
+    """With `gap` in the rows that were dropped."""
+    if is_kept is None or is_kept.all():
+        return values
+    whole = np.full((len(is_kept), *values.shape[1:]), gap)
+    whole[is_kept] = values
+    return whole

@@ -5,45 +5,36 @@ from __future__ import annotations
 import math
 from argparse import Namespace
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import fields, replace
 from decimal import Decimal
 from functools import partial
 from typing import Any
 
 from ..errors import InputError
 from ..model import relations
+from ..model.columns import column_groups
 from ..model.constraints import Bounds, Constraint, Linear, Zero
+from ..model.kinds import REGULARIZERS as CLASSES
+from ..model.kinds import loss_named
 from ..model.losses.base import Loss
 from ..model.names import Names
 from ..model.regularizers.base import Regularizer
-from ..model.regularizers.l0 import L0
-from ..model.regularizers.l1 import L1
-from ..model.regularizers.l2 import L2
+from ..model.regularizers.operator import differences
 from ..model.terms import Objective, Penalty
 from ..problem import Problem
-from ..tables import values
-from ..tables.recipe import Recipe, Variable, too_many_labels
+from ..tables import choices
+from ..tables.choices import Choices, Dataset
 from ..tables.settings import ReaderOptions
-from ..tables.table import Table, read_table
-from .options import REGULARIZERS
-from .output import listing, note, quoted
+from .options import PARAMETERS, REGULARIZERS
+from .output import note
 
-
-@dataclass(frozen=True)
-class Dataset:
-    loss: Loss
-    recipe: Recipe
-    #: The rows that the loss holds.
-    table: Table
-    #: The cells of the columns that were kept out of the features.
-    reserved: dict[str, Sequence[str]]
-
-    def loss_of(self, path: str) -> Loss:
-        """The same features and labels, made from another file."""
-        loss = self.recipe.loss_of(self.recipe.read(path, fitting=True))
-        return (
-            loss if loss.classes == self.loss.classes else loss.replace(classes=self.loss.classes)
-        )
+#: The flags that change a regularizer, and the kinds that each reaches.
+_SETTINGS = {
+    "center": ("l2",),
+    "differences": ("l1", "l2"),
+    "groups": ("group",),
+    "keep": ("l0",),
+}
 
 
 def reader_options(args: Namespace, saved: ReaderOptions | None = None) -> ReaderOptions:
@@ -55,130 +46,100 @@ def reader_options(args: Namespace, saved: ReaderOptions | None = None) -> Reade
 
 def load(args: Namespace, reserved: Sequence[str] = ()) -> Dataset:
     """Read FILE as the data options say. `reserved` columns are not features."""
-    options = reader_options(args)
-    table = read_table(args.file, options, [args.target])
-    target = table.lookup.one(args.target, "--target")
-    weight = None if args.weight is None else table.lookup.one(args.weight, "--weight")
-    if weight == target:
-        raise InputError("--weight and --target are the same column")
-    kept_out = {name: table.lookup.one(name, "a column is named") for name in reserved}
-    roles = [target, *([] if weight is None else [weight])]
-    features = _feature_columns(args, table, [*roles, *kept_out.values()])
-    for j in (*features, *roles):
-        table.lookup.named(table.names[j], "cannot tell the columns apart")
-
-    forced = table.lookup.several(args.categorical, "--categorical")
-    numeric = {j: j not in forced and values.is_numeric(table, j) for j in (*features, target)}
-    numeric |= {j: True for j in roles if j == weight or args.loss == "squared"}
-    if args.loss == "squared" and not values.is_numeric(table, target):
-        _refuse_text_target(table, target)
-    used = dict.fromkeys(kept_out.values(), False) | numeric
-    table = values.complete_rows(table, used, options.drop_missing)
-
-    recipe = Recipe(
-        target=Variable(table.names[target]) if numeric[target] else _labels(table, target),
-        features=[
-            Variable(table.names[j]) if numeric[j] else _category(table, j, j in forced)
-            for j in features
-        ],
-        weight=None if weight is None else table.names[weight],
-        loss=args.loss,
-        degree=args.degree,
-        bias=args.bias,
-        intercept=not (args.bias or args.no_intercept),
-        exact_input=args.exact_input,
-        reader=options,
-    )
-    cells = {name: table.columns[j] for name, j in kept_out.items()}
-    return Dataset(recipe.loss_of(table), recipe, table, cells)
+    _check_settings(args)
+    given: dict[str, Any] = vars(args) | {"parameters": _parameters(args)}
+    asked = Choices(**{field.name: given[field.name] for field in fields(Choices)})
+    return choices.load(args.file, reader_options(args), asked, reserved)
 
 
-def _feature_columns(args: Namespace, table: Table, taken: Sequence[int]) -> list[int]:
-    dropped = set(table.lookup.several(args.drop, "--drop"))
-    if taken[0] in dropped:
-        raise InputError(f"--drop has the target, {quoted(table.names[taken[0]])}")
-    if args.features:
-        chosen = table.lookup.several(args.features, "--features")
-        if taken[0] in chosen:
-            raise InputError(f"--features has the target, {quoted(table.names[taken[0]])}")
-        return [j for j in chosen if j not in dropped]
-    dropped |= {*taken, *table.blank}
-    for j in set(table.row_names) - dropped:
-        note(f"left out column {j}, which holds row names (--features can name it, as {j})")
-    return [j for j in range(len(table.names)) if j not in dropped and j not in table.row_names]
+def _parameters(args: Namespace) -> dict[str, Decimal]:
+    own = loss_named(args.loss)[0].parameter_names
+    found = {name: getattr(args, name) for name in PARAMETERS if name in own}
+    for name, (loss, _) in PARAMETERS.items():
+        if name not in own and getattr(args, name) is not None:
+            raise InputError(f"--{name} goes with --loss {loss}")
+        if name in own and found[name] is None:
+            raise InputError(f"--loss {loss} needs --{name}")
+    return found
 
 
-def _refuse_text_target(table: Table, target: int) -> None:
-    words = sorted(set(table.columns[target]) - values.MISSING)
-    if words:
-        hint = "; for two classes give --loss logistic" if len(words) == 2 else ""
-        raise InputError(
-            f"the target {quoted(table.names[target])} holds text ({listing(words, 3)}), "
-            f"and the squared loss needs numbers{hint}"
-        )
-
-
-def _labels(table: Table, target: int) -> Variable:
-    name, levels = table.names[target], values.levels(table, target)
-    if len(levels) > 2:
-        raise too_many_labels(name, levels)
-    return Variable(name, levels)
-
-
-def _category(table: Table, column: int, forced: bool) -> Variable:
-    name, levels = table.names[column], values.levels(table, column)
-    if not forced:
-        values.require_category(table, column, levels)
-    if len(levels) == 1:
-        note(f"{quoted(name)} is {quoted(levels[0])} in every row, so it gets no dummy")
-    else:
-        note(
-            f"{quoted(name)} is a category: dummies for {listing(levels[1:], 6)}, "
-            f"against {quoted(levels[0])}"
-        )
-    return Variable(name, levels)
+def _check_settings(args: Namespace) -> None:
+    """A flag that would change nothing is more likely a slip than meant."""
+    flags = [(kind, kind + form) for kind in REGULARIZERS for form in ("", "_budget")]
+    used = {kind for kind, flag in flags if getattr(args, flag, None) is not None}
+    if not used and hasattr(args, "points"):
+        used = {"l1"}  # What a range is of by default.
+    for flag, kinds in _SETTINGS.items():
+        if getattr(args, flag, None) and used.isdisjoint(kinds):
+            wanted = " or ".join(f"--{kind}" for kind in kinds)
+            raise InputError(f"--{flag} needs {wanted}, as a penalty or a budget")
+    if getattr(args, "along", None) and not args.differences:
+        raise InputError("--along needs --differences")
+    if getattr(args, "differences", None) and args.standardize:
+        raise InputError("--differences does not go with --standardize")
 
 
 def value(args: Namespace, number: Decimal) -> float | Decimal:
     """A number of the command line, taken as the file's numbers are."""
-    if number.is_finite() and math.isinf(float(number)):
-        raise InputError(f"{number} is beyond the range of float64")
-    return number if args.exact_input and number.is_finite() else float(number)
+    rounded = relations.nearest(number)
+    return number if args.exact_input and math.isfinite(rounded) else rounded
 
 
-def regularizer(args: Namespace, kind: str) -> Regularizer:
-    return L0() if kind == "l0" else {"l1": L1, "l2": L2}[kind](standardize=args.standardize)
+def _names(loss: Loss) -> Names:
+    return Names(loss.names, "the model", positions_first=True)
 
 
-def _amounts(args: Namespace, suffix: str) -> list[tuple[Regularizer, Any]]:
+def regularizer(args: Namespace, kind: str, loss: Loss) -> Regularizer:
+    make: Any = CLASSES[kind]
+    names = _names(loss)
+    if kind == "l0":
+        return make(keep=[loss.names[j] for j in names.several(args.keep, "--keep")] or None)
+    if kind == "group":
+        return _group_norm(args, loss)
+    settings: dict[str, Any] = {"standardize": args.standardize}
+    if args.differences:
+        along = names.several(args.along, "--along") or range(loss.n_columns)
+        settings["operator"] = differences(args.differences, along, loss.n_columns)
+    if kind == "l2" and args.center:
+        settings["center"] = relations.limits(args.center, "--center", names, partial(value, args))
+    return make(**settings)
+
+
+def _group_norm(args: Namespace, loss: Loss) -> Regularizer:
+    """The stated groups. Of the other columns, a category's dummies are one, and the rest alone."""
+    if args.standardize:
+        raise InputError("--standardize does not go with --group: it sets the units of L1 and L2")
+    stated = [_names(loss).several([text], "--groups") for text in args.groups]
+    taken = {j for group in stated for j in group}
+    rest = ([j for j in group if j not in taken] for group in column_groups(loss.names).values())
+    make: Any = CLASSES["group"]
+    return make([[loss.names[j] for j in group] for group in (*stated, *rest) if group])
+
+
+def _amounts(args: Namespace, suffix: str, loss: Loss) -> list[tuple[Regularizer, Any]]:
     given = {kind: getattr(args, kind + suffix, None) for kind in REGULARIZERS}
-    return [(regularizer(args, k), value(args, v)) for k, v in given.items() if v is not None]
+    return [(regularizer(args, k, loss), value(args, v)) for k, v in given.items() if v is not None]
 
 
-def penalties(args: Namespace) -> list[Penalty]:
-    return [Penalty(lam, r) for r, lam in _amounts(args, "")]
+def penalties(args: Namespace, loss: Loss) -> list[Penalty]:
+    return [Penalty(lam, r) for r, lam in _amounts(args, "", loss)]
 
 
 def constraints(args: Namespace, loss: Loss) -> list[Constraint]:
     """Budgets, then Zero, Bounds, and a Linear for each --linear."""
-    names, rounding = Names(loss.names, "the model", positions_first=True), partial(value, args)
-    found: list[Constraint] = [r <= C for r, C in _amounts(args, "_budget")]
+    names, rounding = _names(loss), partial(value, args)
+    found: list[Constraint] = [r <= C for r, C in _amounts(args, "_budget", loss)]
     if args.zero:
         found.append(Zero(names.several(args.zero, "--zero")))
     if args.lower or args.upper:
         lower = relations.limits(args.lower, "--lower", names, rounding)
         upper = relations.limits(args.upper, "--upper", names, rounding)
         found.append(Bounds(lower or None, upper or None))
-    for text in args.linear:
-        found.append(
-            Linear(*map(list, zip(*relations.linear_rows(text, names, rounding), strict=True)))
-        )
-    return found
+    return found + [Linear.read(text, "--linear", loss.names, rounding) for text in args.linear]
 
 
 def problem(args: Namespace, loss: Loss) -> Problem:
-    built = Problem(Objective(loss, tuple(penalties(args))), constraints(args, loss))
-    used = [p.regularizer for p in built.penalties] + [b.regularizer for b in built.budgets]
-    if args.standardize and not any(r.is_convex for r in used):
+    built = Problem(Objective(loss, tuple(penalties(args, loss))), constraints(args, loss))
+    if args.standardize and not any(r.is_convex for r in built.regularizers):
         note("--standardize changes nothing here: it only sets the units of L1 and L2")
     return built

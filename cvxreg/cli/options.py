@@ -6,7 +6,24 @@ import math
 from argparse import ArgumentParser, ArgumentTypeError, _ArgumentGroup
 from decimal import Decimal, InvalidOperation
 
-REGULARIZERS = ("l2", "l1", "l0")
+REGULARIZERS = ("l2", "l1", "l0", "group")
+LOSSES: tuple[str, ...] = (
+    "squared",
+    "logistic",
+    "huber",
+    "quantile",
+    "poisson",
+    "gamma",
+    "tweedie",
+    "binomial",
+)
+LOSSES += ("hinge", "squared-hinge", "multinomial")
+#: Each parameter's loss, and its meaning.
+PARAMETERS = {
+    "threshold": ("huber", "the residual beyond which the loss is linear"),
+    "quantile": ("quantile", "between 0 and 1; 0.5 is the median"),
+    "power": ("tweedie", "between 1 and 2"),
+}
 
 
 def add_reader_options(parser: ArgumentParser) -> None:
@@ -21,6 +38,7 @@ def add_reader_options(parser: ArgumentParser) -> None:
         help="the decimal mark, `point` or `comma`; the other one may group thousands",
     )
     group.add_argument("--encoding", metavar="NAME", help="such as utf-8, cp1250 or shift-jis")
+    group.add_argument("--sheet", metavar="NAME", help="of an .xlsx file (default: the first)")
     group.add_argument("--skip-rows", type=count, metavar="N", help="lines above the table")
     group.add_argument(
         "--no-header",
@@ -36,11 +54,21 @@ def add_reader_options(parser: ArgumentParser) -> None:
 
 def add_data_options(parser: ArgumentParser) -> None:
     """FILE, and everything that makes a loss of it."""
-    parser.add_argument("file", metavar="FILE", help="a table with a header; - is standard input")
+    parser.add_argument(
+        "file",
+        metavar="FILE",
+        help="CSV or the like, .gz, .xlsx, Parquet or LIBSVM; - is standard input",
+    )
     group = parser.add_argument_group(
         "data", "COLUMNS is a comma-separated list of names, 0-based positions and ranges (3-10)."
     )
-    group.add_argument("--target", required=True, metavar="COLUMN", help="the column to predict")
+    group.add_argument(
+        "--target",
+        required=True,
+        action="append",
+        metavar="COLUMNS",
+        help="the column to predict; the squared loss takes several",
+    )
     for flag, meaning in (
         ("--features", "use these columns of the file, in this order (default: all the others)"),
         ("--drop", "leave out these columns of the file"),
@@ -48,6 +76,7 @@ def add_data_options(parser: ArgumentParser) -> None:
     ):
         group.add_argument(flag, action="append", default=[], metavar="COLUMNS", help=meaning)
     group.add_argument("--weight", metavar="COLUMN", help="the column of sample weights")
+    _add_offset_option(group)
     group.add_argument(
         "--exact-input",
         action="store_true",
@@ -56,12 +85,25 @@ def add_data_options(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("model")
     group.add_argument(
         "--loss",
-        choices=["squared", "logistic"],
+        choices=LOSSES,
         default="squared",
-        help="the sum of squared residuals (default), or the mean negative log-likelihood",
+        metavar="NAME",
+        help=f"{', '.join(LOSSES)} (default: squared, the sum of squared residuals)",
     )
+    for name, (loss, meaning) in PARAMETERS.items():
+        group.add_argument(f"--{name}", type=amount, metavar="X", help=f"for {loss}: {meaning}")
     group.add_argument(
         "--degree", type=count, default=1, metavar="Q", help="use all monomials up to degree Q"
+    )
+    group.add_argument(
+        "--add",
+        action="append",
+        default=[],
+        metavar="'log(x)'",
+        help="one more column: log, exp, sin, cos or sqrt of a file's column; may be repeated",
+    )
+    group.add_argument(
+        "--keep-levels", action="store_true", help="a category's first level gets a dummy too"
     )
     constant = group.add_mutually_exclusive_group()
     constant.add_argument("--no-intercept", action="store_true", help="fit no intercept")
@@ -74,9 +116,26 @@ def add_data_options(parser: ArgumentParser) -> None:
     add_reader_options(parser)
 
 
-def add_saved_options(parser: ArgumentParser) -> None:
+def _add_offset_option(parser: ArgumentParser | _ArgumentGroup) -> None:
+    parser.add_argument(
+        "--offset",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="add this column, or such as 'log(years)', to each margin; one for each row of coef",
+    )
+
+
+def add_saved_options(parser: ArgumentParser, *, fitting: bool) -> None:
     parser.add_argument("saved", metavar="SAVED", help="a file from `cvxreg fit --save`")
     parser.add_argument("data", metavar="DATA", help="a table; - is standard input")
+    group = parser.add_argument_group("columns, where SAVED does not name them or DATA differs")
+    if fitting:
+        group.add_argument(
+            "--target", action="append", default=[], metavar="COLUMNS", help="the target"
+        )
+        group.add_argument("--weight", metavar="COLUMN", help="the sample weights")
+    _add_offset_option(group)
     add_reader_options(parser)
 
 
@@ -85,7 +144,8 @@ def add_problem_options(parser: ArgumentParser) -> None:
     group = parser.add_argument_group(
         "regularizers",
         "L2 is the sum of the squared coefficients, L1 the sum of their absolute values,\n"
-        "and L0 the number that are not zero. Different ones combine.",
+        "L0 the number that are not zero, and GROUP the sum of the groups' Euclidean norms.\n"
+        "Different ones combine.",
     )
     for kind in REGULARIZERS:
         form, name = group.add_mutually_exclusive_group(), kind.upper()
@@ -99,11 +159,30 @@ def add_problem_options(parser: ArgumentParser) -> None:
 
 def add_constraint_options(parser: ArgumentParser) -> None:
     """The problem's options, but for the amounts of the regularizers."""
-    parser.add_argument(
+    group = parser.add_argument_group("what the regularizers measure")
+    group.add_argument(
         "--standardize",
         action="store_true",
         help="L1 and L2 measure each coefficient in its column's standard deviations",
     )
+    group.add_argument(
+        "--differences",
+        type=count,
+        metavar="ORDER",
+        help="L1 and L2 measure the differences of neighbouring coefficients, of this order",
+    )
+    for flag, metavar, meaning in (
+        ("--along", "COLUMNS", "the neighbours for --differences, in order (default: all)"),
+        ("--center", "VALUES", "L2 measures the distance from these: 1, or 'age=0.5,bmi=1'"),
+        ("--keep", "COLUMNS", "L0 always keeps these, and does not count them"),
+        (
+            "--groups",
+            "COLUMNS",
+            "one group for --group; repeat it for more. Of the other columns, a category's "
+            "dummies are one group, and the rest stand alone",
+        ),
+    ):
+        group.add_argument(flag, action="append", default=[], metavar=metavar, help=meaning)
     group = parser.add_argument_group(
         "constraints",
         "These name the model's columns, after dummies and powers are made. Each may be repeated.",

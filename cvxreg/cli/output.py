@@ -11,34 +11,12 @@ from contextlib import contextmanager, redirect_stdout
 from contextvars import ContextVar
 from typing import Any, TextIO
 
-from ..display import LOG, Table, printable
+from ..display import LOG, Displayed, Table, as_text, printable
 from ..display import counted as counted
 from ..display import number as number
 from ..display import quoted as quoted
 from ..display import quoted_list as listing  # noqa: F401
 from ..saving import strict_json
-
-#: For a terminal or a pipe whose encoding lacks the mathematical symbols.
-_PLAIN = {
-    "θᵀθ": "theta'theta",
-    "θ": "theta",
-    "λ": "lam",
-    "Σ": "sum",
-    "ᵀ": "'",
-    "ᵢ": "_i",
-    "ⱼ": "_j",
-    "²": "^2",
-    "₀": "_0",
-    "₁": "_1",
-    "‖": "||",
-    "≤": "<=",
-    "≥": ">=",
-    "≠": "!=",
-    "−": "-",
-    "·": "*",
-    "…": "...",
-    "∞": "inf",
-}
 
 _RESERVED: ContextVar[TextIO] = ContextVar("stdout")
 
@@ -58,14 +36,20 @@ def stdout() -> TextIO:
     return _RESERVED.get(sys.stdout)
 
 
-def say(text: object = "") -> None:
-    """Write lines to standard output."""
-    _write(stdout(), str(text))
+def say(*blocks: object) -> None:
+    """Write passages, tables and results to standard output, with a blank line between them."""
+    parts: list[str | Table] = []
+    for block in blocks:
+        if isinstance(block, Displayed):
+            parts += block._blocks()
+        else:
+            parts.append(block if isinstance(block, Table) else str(block))
+    print(as_text(parts, stdout()), file=stdout())
 
 
 def note(text: str) -> None:
     """Write to standard error, where decisions and errors go."""
-    _write(sys.stderr, f"cvxreg: {text}")
+    print(as_text([f"cvxreg: {text}"], sys.stderr), file=sys.stderr)
 
 
 @contextmanager
@@ -82,26 +66,9 @@ def decisions_noted() -> Iterator[None]:
         LOG.setLevel(level)
 
 
-def _write(stream: TextIO, text: str) -> None:
-    print(_encodable("\n".join(map(printable, text.split("\n"))), stream), file=stream)
-
-
-def _encodable(text: str, stream: TextIO) -> str:
-    try:
-        text.encode(stream.encoding or "utf-8")
-    except UnicodeEncodeError:
-        for symbol, spelling in _PLAIN.items():
-            text = text.replace(symbol, spelling)
-    return text
-
-
 def print_table(header: Sequence[str] | None, rows: Iterable[Sequence[Any]]) -> None:
     """Text is set flush left, and numbers on their decimal points. None is an empty cell."""
-
-    def spelled(cells: Sequence[Any]) -> list[Any]:
-        return [_encodable(c, stdout()) if isinstance(c, str) else c for c in cells]
-
-    say(Table(header and spelled(header), list(map(spelled, rows))).text())
+    say(Table(header, rows))
 
 
 def print_json(document: Any) -> None:
@@ -109,8 +76,10 @@ def print_json(document: Any) -> None:
     print(strict_json.dumps(document), file=stdout())
 
 
-def write_csv(stream: TextIO, rows: Iterable[Sequence[Any]]) -> None:
-    """Floats round-trip, and no text can become a spreadsheet formula."""
+def print_csv(rows: Iterable[Sequence[Any]]) -> None:
+    """In UTF-8, which holds any label. Floats round-trip, and no text can become a formula."""
+    if isinstance(stream := stdout(), io.TextIOWrapper):
+        stream.reconfigure(encoding="utf-8")
     csv.writer(stream, lineterminator="\n").writerows(map(_csv_cell, row) for row in rows)
 
 

@@ -2,98 +2,52 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
-from .output import counted, number, quoted
+from ..display import counted, quoted_list
+from ..display import what_is_proved as what_is_proved
 
 if TYPE_CHECKING:
     from ..model.losses.base import Loss
     from ..problem import Problem
     from ..solution import Solution
 
-INTERCEPT = "(intercept)"
 UNIQUE = {True: "yes", False: "no", None: "not decided"}
 
 
-class Multiplier(NamedTuple):
-    kind: str
-    constraint: str
-    multiplier: float
+def _targets(loss: Loss, target: str) -> list[str]:
+    return list((loss.classes is None and loss.layout.row_names) or [target])
 
 
 def data_line(loss: Loss, target: str) -> str:
-    line = (
-        f"{quoted(target)} from {counted(loss.n_columns, 'column')}, {counted(loss.n_rows, 'row')}"
-    )
-    if loss.classes is not None and loss.classes != (0, 1):
+    size = f"{counted(loss.n_columns, 'column')}, {counted(loss.n_rows, 'row')}"
+    line = f"{quoted_list(_targets(loss, target))} from {size}"
+    if loss.classes not in (None, (0, 1)) and loss.classes and not loss.layout.row_names:
         line += f"; y is 1 for {loss.classes[1]!r} and 0 for {loss.classes[0]!r}"
     return line
 
 
 def coefficient_rows(loss: Loss, *solutions: Solution) -> list[list[Any]]:
-    """Position, name, and a value for each solution."""
-    rows: list[list[Any]] = [
-        [j, name, *(float(each.coef[j]) for each in solutions)] for j, name in enumerate(loss.names)
+    """Position, name, and a value for each solution. Each row of `coef` follows the one before."""
+    entries = list(zip(*(each._entries() for each in solutions), strict=True))
+    places = [*[None] * loss.intercept, *range(loss.n_columns)]
+    rows = [f" for {name}" for name in loss.layout.row_names] or [""]
+    return [
+        [j, same[0][0] + row, *(entry[k] for entry in same)]
+        for k, row in enumerate(rows, 1)
+        for j, same in zip(places, entries, strict=True)
     ]
-    if loss.intercept:
-        rows.insert(0, [None, INTERCEPT, *(each.intercept for each in solutions)])
-    return rows
-
-
-def multipliers(problem: Problem, solution: Solution) -> Iterator[Multiplier]:
-    """One for each budget, each row of a Linear, each zero, and each bound that binds."""
-    from ..model.constraints import Bounds, Budget, Linear, Zero, between_text
-
-    names = problem.loss.names
-    for constraint, values in zip(problem.constraints, solution.multipliers, strict=True):
-        if values is None:
-            continue
-        if isinstance(constraint, Budget):
-            pairs = [(constraint.formula(names), values)]
-        elif isinstance(constraint, Linear):
-            pairs = list(zip(constraint.row_formulas(names), values, strict=True))
-        else:
-            if isinstance(constraint, Zero):
-                forces = dict(zip(constraint.positions(names), values, strict=True))
-                limits: Any = dict.fromkeys(forces, (0, 0))
-            else:
-                assert isinstance(constraint, Bounds)
-                limits = constraint.pairs(names)
-                forces = {j: force for j, force in enumerate(values) if force}
-            pairs = [(between_text(f"θ[{names[j]}]", *limits[j]), f) for j, f in forces.items()]
-        for text, value in pairs:
-            yield Multiplier(constraint.kind, text, float(value))
-
-
-def what_is_proved(solution: Solution) -> str:
-    if solution.status == "exact":
-        numbers = "the coefficients" if solution.lam is None else "the coefficients and λ"
-        return f"exact: {numbers} are proved to be the nearest float64 to the true values"
-    return (
-        f"bounded: each coefficient is proved to be within {number(solution.error_bound)} "
-        f"of its true value ({solution.reason})"
-    )
-
-
-def uniqueness(problem: Problem, solution: Solution) -> str:
-    if solution.unique:
-        return "yes"
-    rule = "least norm"
-    if not problem.is_convex:
-        rule = "the fewest non-zeros, then the first columns, then least norm"
-    return f"{UNIQUE[solution.unique]}; this minimizer has {rule}"
 
 
 def as_json(problem: Problem, solution: Solution) -> dict[str, Any]:
     return {
-        "problem": str(problem),
+        "problem": problem.formula(),
         "status": solution.status,
-        "coef": dict(zip(solution.names, solution.coef, strict=True)),
+        "coef": solution.coef_by_name,
         "intercept": solution.intercept,
         "objective": solution.objective,
         "lam": solution.lam,
-        "multipliers": [each._asdict() for each in multipliers(problem, solution)],
+        "multipliers": [each._asdict() for each in solution._multipliers()],
         "unique": solution.unique,
         "error_bound": solution.error_bound,
         "reason": solution.reason,
@@ -101,4 +55,10 @@ def as_json(problem: Problem, solution: Solution) -> dict[str, Any]:
 
 
 def data_as_json(loss: Loss, target: str) -> dict[str, Any]:
-    return {"target": target, "rows": loss.n_rows, "loss": loss.kind, "classes": loss.classes}
+    first, *others = _targets(loss, target)
+    return {
+        "target": [first, *others] if others else first,
+        "rows": loss.n_rows,
+        "loss": loss.kind,
+        "classes": loss.classes,
+    }

@@ -3,44 +3,60 @@
 from __future__ import annotations
 
 from argparse import Namespace
-from dataclasses import replace
+from dataclasses import fields, replace
+from typing import Any, NamedTuple
 
 from ..errors import InputError
 from ..solution import Solution
-from ..tables.recipe import Recipe, Variable
-from ..tables.table import Table
+from ..tables.categories import Variable
+from ..tables.choices import offsets_of
+from ..tables.design import Design
+from ..tables.files import read_table
+from ..tables.recipe import Recipe, design_from_json
+from ..tables.settings import ReaderOptions
 from .building import reader_options
 
 
-def read_data(solution: Solution, args: Namespace, *, fitting: bool) -> tuple[Recipe, Table]:
-    """The solution's recipe, under the reader's flags, and the usable rows of DATA."""
-    if not (isinstance(solution.recipe, dict) and "reader" in solution.recipe):
-        return _without_recipe(solution, args, fitting)
-    recipe = Recipe.from_json(solution.recipe)
+class Data(NamedTuple):
+    recipe: Recipe
+    rows: list[int]
+    arguments: dict[str, Any]
+
+
+def read_data(solution: Solution, args: Namespace, *, fitting: bool) -> Data:
+    """The recipe under the flags, DATA's usable rows, and the arguments that those give."""
+    recipe = _recipe(solution, args, fitting)
     recipe = replace(recipe, reader=reader_options(args, recipe.reader))
-    if fitting:
-        target = replace(recipe.target, name=args.target or recipe.target.name)
-        recipe = replace(recipe, target=target, weight=args.weight or recipe.weight)
-    return recipe, recipe.read(args.data, fitting=fitting)
+    wanted = [each.name for each in recipe.variables(fitting=fitting)]
+    table = read_table(args.data, recipe.reader, [*wanted, *getattr(args, "target", ())])
+    if args.offset:
+        recipe = replace(recipe, offsets=offsets_of(table, args.offset))
+    if fitting and args.target:
+        first, *others = (table.names[j] for j in table.lookup.several(args.target, "--target"))
+        recipe = replace(recipe, target=replace(recipe.target, name=first), other_targets=others)
+    if fitting and args.weight:
+        recipe = replace(recipe, weight=args.weight)
+    table = recipe.usable(table, recipe.variables(fitting=fitting))
+    return Data(recipe, table.rows.tolist(), recipe.arguments(table, fitting=fitting))
 
 
-def _without_recipe(solution: Solution, args: Namespace, fitting: bool) -> tuple[Recipe, Table]:
-    """The library saves no recipe, so the file must hold the model's own columns."""
-    described = solution.description
-    if fitting and (args.target is None or (described.weighted and args.weight is None)):
-        flags = "--target and --weight" if described.weighted else "--target"
-        raise InputError(f"{args.saved} was not saved by `cvxreg fit`, so give {flags}")
+def _recipe(solution: Solution, args: Namespace, fitting: bool) -> Recipe:
+    """Python does not know the columns of y, the weights and the offset, so flags name them."""
+    design, fitted = design_from_json(solution.recipe), solution.description
+    if isinstance(design, Recipe):
+        return design
+    needed = {"target": fitting, "weight": fitting and fitted.weighted, "offset": fitted.has_offset}
+    if missing := [f"--{flag}" for flag in needed if needed[flag] and not getattr(args, flag)]:
+        raise InputError(
+            f"{args.saved} was not saved by `cvxreg fit`, so give {' and '.join(missing)}"
+        )
+    design = design or Design([Variable(name) for name in solution.names], 1, False, False)
     classes = solution.classes
-    levels = list(classes) if classes and isinstance(classes[0], str) else None
-    recipe = Recipe(
-        target=Variable(args.target if fitting else "", levels),
-        features=[Variable(name) for name in solution.names],
-        weight=args.weight if fitting else None,
-        loss=described.loss,
-        degree=1,
-        bias=False,
-        intercept=described.intercept,
-        exact_input=False,
-        reader=reader_options(args),
+    return Recipe(
+        **{each.name: getattr(design, each.name) for each in fields(Design)},
+        target=Variable("", list(classes) if classes and isinstance(classes[0], str) else None),
+        weight=None,
+        loss=fitted.loss,
+        intercept=fitted.intercept,
+        reader=ReaderOptions(),
     )
-    return recipe, recipe.read(args.data, fitting=fitting)

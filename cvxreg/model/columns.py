@@ -16,6 +16,45 @@ from .inputs import exact_array, exact_number, is_whole, plain, require_non_nega
 Column = int | str
 
 
+class ColumnNames(tuple[str, ...]):
+    """Names of columns that were made of a table, with the `tables.Design` that made them.
+
+    The design travels with the names, from the matrix to the loss and to its solutions.
+    """
+
+    design: Any
+
+    def __new__(cls, names: Iterable[str], design: Any = None) -> "ColumnNames":
+        made = super().__new__(cls, names)
+        made.design = design
+        return made
+
+
+def design_of(names: Any) -> Any:
+    return names.design if isinstance(names, ColumnNames) else None
+
+
+def column_groups(names: Sequence[str]) -> dict[str, list[int]]:
+    """The positions of each term's columns: a category's dummies, or one column of its own."""
+    design, spots = design_of(names), {name: j for j, name in enumerate(names)}
+    if design is None:
+        return {name if spots[name] == j else f"[{j}]": [j] for j, name in enumerate(names)}
+    groups = {term: [spots[x] for x in own if x in spots] for term, own in design.groups.items()}
+    return {term: group for term, group in groups.items() if group}
+
+
+def column_names(names: Any, count: int) -> tuple[str, ...]:
+    if names is None:
+        return tuple(f"x{j}" for j in range(count))
+    if (
+        isinstance(names, str | set | frozenset)
+        or not hasattr(names, "__len__")
+        or len(names) != count
+    ):
+        raise InputError(f"names must list one name for each of the {count} columns, in order")
+    return names if isinstance(names, ColumnNames) else tuple(map(str, names))
+
+
 def as_column(value: Any, where: str) -> Column:
     if isinstance(value, str):
         return str(value)

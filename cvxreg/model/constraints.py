@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 import cvxpy as cp
 import numpy as np
@@ -20,6 +20,8 @@ from .columns import PerColumn, as_columns, as_mapping, position
 from .containers import as_frame
 from .frozen import Frozen
 from .inputs import exact_array, non_negative, plain, raw_array, show
+from .names import Names
+from .relations import Rounding, linear_rows, nearest
 from .variables import Columns, Measure, Variables
 
 Pair = tuple[fmpq | None, fmpq | None]
@@ -50,6 +52,14 @@ class Constraint(Frozen, ABC):
     @property
     def is_convex(self) -> bool:
         return True
+
+    def resolved(self, names: Sequence[str]) -> Constraint:
+        """The same constraint on these columns, in numbers."""
+        return self
+
+    def itemized(self, multipliers: Any, names: Sequence[str]) -> list[tuple[str, Any]]:
+        """Formulas with their multipliers, from those of one row of `coef`."""
+        return [(self.formula(names), multipliers)]
 
     def part(self, expression: int, entry: int, names: Sequence[str]) -> str:
         """The formula of one entry of one of its `expressions`."""
@@ -135,6 +145,10 @@ class Zero(_OnEachRow):
         if len(spots) > 3 and spots[-1] - spots[0] == len(spots) - 1:
             terms = [terms[0], "…", terms[-1]]
         return " = ".join([*terms, "0"]) if terms else "nothing held at 0"
+
+    def itemized(self, multipliers: Any, names: Sequence[str]) -> list[tuple[str, Any]]:
+        forces = dict(zip(self.positions(names), multipliers, strict=True))
+        return [(f"{_theta(names[j])} = 0", force) for j, force in forces.items()]
 
     def arguments(self) -> dict[str, Any]:
         return {"columns": list(self.columns)}
@@ -233,6 +247,10 @@ class Bounds(_Between):
     def pairs(self, names: Sequence[str]) -> list[Pair]:
         return self._resolved(names)
 
+    def itemized(self, multipliers: Any, names: Sequence[str]) -> list[tuple[str, Any]]:
+        rows = zip(names, self.pairs(names), multipliers, strict=True)
+        return [(between_text(_theta(name), *pair), force) for name, pair, force in rows if force]
+
     def formula(self, names: Sequence[str]) -> str:
         pairs = self.pairs(names)
         if all(pair == pairs[0] for pair in pairs):
@@ -246,11 +264,19 @@ class Linear(_Between):
 
     A is a matrix, one row, a data frame, or mappings from columns to factors such as
     `{"age": 1, "bmi": -1}`. Each limit is a number or one for each row. ±inf is no limit.
+
+    Or A is a relation in the columns' names, with no limits: "a + 2*b <= 1", "a <= b <= c".
     """
 
     kind = "linear"
+    _defaults: ClassVar[dict[str, Any]] = {"_text": None}
 
     def __init__(self, A: Any, lower: Any = None, upper: Any = None) -> None:
+        self._text = A if isinstance(A, str) else None
+        if self._text is not None:
+            if lower is not None or upper is not None:
+                raise InputError(f"Linear({A!r}) holds its own limits, and takes no lower or upper")
+            return
         self._rows = tuple(PerColumn(row, f"Linear's A[{i}]") for i, row in enumerate(_rows_of(A)))
         for side, limit in (("lower", lower), ("upper", upper)):
             shape = raw_array(limit, f"Linear's {side}").shape
@@ -260,24 +286,35 @@ class Linear(_Between):
                 )
         super().__init__(*(np.array(x) if hasattr(x, "iloc") else x for x in (lower, upper)))
 
+    @staticmethod
+    def read(text: str, asker: str, names: Sequence[str], value: Rounding = nearest) -> Linear:
+        """A relation on these columns."""
+        rows = linear_rows(text, asker, Names(names, "the model", positions_first=True), value)
+        return Linear(*map(list, zip(*rows, strict=True)))
+
+    def resolved(self, names: Sequence[str]) -> Linear:
+        return self if self._text is None else Linear.read(self._text, "Linear", names)
+
     def _of_row(self, variables: Variables, loss: Columns) -> list[cp.Constraint]:
-        if not self._rows:
+        if not (rows := self.rows(loss.names)):
             return []
-        A = ExactMatrix.stack(
-            [vector(x for row in self.rows(loss.names) for x in row).reshape(len(self._rows), -1)]
-        )
+        A = ExactMatrix.stack([vector(x for row in rows for x in row).reshape(len(rows), -1)])
         return self._between(variables.constant(A) @ variables.coef, variables, loss)
 
     def rows(self, names: Sequence[str]) -> list[list[fmpq]]:
-        return [row.resolve(names, ZERO) for row in self._rows]
+        return [row.resolve(names, ZERO) for row in self.resolved(names)._rows]
 
     def pairs(self, names: Sequence[str]) -> list[Pair]:
-        return self._resolved([""] * len(self._rows))
+        own = self.resolved(names)
+        return own._resolved([""] * len(own._rows))
+
+    def itemized(self, multipliers: Any, names: Sequence[str]) -> list[tuple[str, Any]]:
+        return list(zip(self.row_formulas(names), multipliers, strict=True))
 
     def part(self, expression: int, entry: int, names: Sequence[str]) -> str:
         sides = _sides(pairs := self.pairs(names))
         i = sides[expression % len(sides)][1][entry]  # They repeat for each row of `coef`.
-        return _row_formula(self._rows[i].resolve(names, ZERO), pairs[i], names)
+        return _row_formula(self.resolved(names)._rows[i].resolve(names, ZERO), pairs[i], names)
 
     def row_formulas(self, names: Sequence[str]) -> list[str]:
         rows = zip(self.rows(names), self.pairs(names), strict=True)
@@ -287,6 +324,8 @@ class Linear(_Between):
         return _listing(self.row_formulas(names), ", ")
 
     def arguments(self) -> dict[str, Any]:
+        if self._text is not None:
+            return {"A": self._text}
         return {"A": [row.given for row in self._rows]} | super().arguments()
 
 

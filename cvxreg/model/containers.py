@@ -106,6 +106,12 @@ def is_frame(value: Any) -> bool:
     return as_frame(value) is not None
 
 
+def is_categorical(column: Any) -> bool:
+    """Whether a frame's column has its library's type for categories."""
+    kind = str(getattr(column, "dtype", getattr(column, "type", "")))
+    return kind.lower().startswith(("categor", "enum", "dictionary"))
+
+
 def given_names(value: Any) -> tuple[str, ...] | None:
     """The column names that a frame or a feature matrix carries."""
     if (frame := as_frame(value)) is not None:

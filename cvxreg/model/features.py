@@ -15,8 +15,8 @@ from scipy import sparse
 from ..arithmetic.products import two_product
 from ..arithmetic.rounding import ONE, nearest_float, rational
 from ..errors import InputError
+from .columns import ColumnNames, column_groups, column_names, design_of
 from .inputs import exact_matrix, flag, given_names, is_whole
-from .losses.base import column_names
 
 MAX_DEGREE = 1000
 MAX_COLUMNS = 1_000_000
@@ -36,25 +36,48 @@ class Features(np.ndarray):
         by_axis = all(isinstance(k, slice) or np.ndim(k) == 1 for k in (rows, columns))
         if self.names is None or np.ndim(result) != 2 or not by_axis:
             return result
-        return _named(result, np.array(self.names, dtype=object)[columns])
+        names, design = np.array(self.names, dtype=object)[columns], design_of(self.names)
+        return named(result, names if design is None else ColumnNames(names, design))
+
+    @property
+    def groups(self) -> list[list[int]]:
+        """For `GroupNorm`: a category's dummies together, and each other column alone."""
+        return list(column_groups(column_names(self.names, self.shape[1])).values())
 
     def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False) -> Any:
         return array[()] if return_scalar else array.view(np.ndarray)
 
     def copy(self, order: Any = "C") -> Any:
-        return _named(np.array(self, order=order), self.names)
+        return named(np.array(self, order=order), self.names)
 
     def __deepcopy__(self, memo: Any) -> Any:
         return self.copy()
 
     def __reduce__(self) -> Any:
-        return _named, (np.array(self), self.names)
+        return named, (np.array(self), self.names)
 
 
-def _named(array: Any, names: Any) -> Features:
+def named(array: Any, names: Any) -> Features:
     features = array.view(Features)
-    features.names = None if names is None else tuple(names)
+    features.names = names if names is None or isinstance(names, tuple) else tuple(names)
     return features
+
+
+_named = named  # As released pickles call it.
+
+
+def monomials_of(count: int, degree: int, bias: bool) -> list[tuple[int, ...]]:
+    """Each is the positions of its factors."""
+    return [
+        monomial
+        for order in range(0 if bias else 1, degree + 1)
+        for monomial in itertools.combinations_with_replacement(range(count), order)
+    ]
+
+
+def monomial_name(monomial: tuple[int, ...], names: Sequence[str]) -> str:
+    powers = (names[j] + (f"^{n}" if n > 1 else "") for j, n in Counter(monomial).items())
+    return "*".join(powers) if monomial else "1"
 
 
 def polynomial_features(
@@ -78,16 +101,8 @@ def polynomial_features(
     inputs = inputs.toarray() if sparse.issparse(inputs) else inputs
     default = ["x"] if count == 1 else [f"x{j + 1}" for j in range(count)]
     labels = column_names((given_names(x) or default) if names is None else names, count)
-    monomials = [
-        monomial
-        for order in range(0 if bias else 1, degree + 1)
-        for monomial in itertools.combinations_with_replacement(range(count), order)
-    ]
-    titles = [
-        "*".join(labels[j] + (f"^{n}" if n > 1 else "") for j, n in Counter(monomial).items())
-        or "1"
-        for monomial in monomials
-    ]
+    monomials = monomials_of(count, degree, bias)
+    titles = [monomial_name(monomial, labels) for monomial in monomials]
     if exact or inputs.dtype == object:
         convert = (lambda q: Fraction(int(q.p), int(q.q))) if exact else nearest_float
         table = [[convert(value) for value in _exact_row(row, monomials)] for row in inputs]
@@ -100,14 +115,18 @@ def polynomial_features(
                 f"{titles[column]} overflows float64 in row {row} of x; "
                 "rescale x, lower the degree, or pass exact=True"
             )
-    return _named(values, titles)
+    return named(values, titles)
 
 
-def _check_size(rows: int, count: int, degree: Any, bias: bool, exact: bool) -> None:
+def check_degree(degree: Any, bias: bool) -> None:
     if not is_whole(degree) or degree < 1 - bias:
         raise InputError(f"degree must be a whole number from {1 - bias} up, not {degree!r}")
     if degree > MAX_DEGREE:
         raise InputError(f"degree is {degree}; the limit is {MAX_DEGREE}")
+
+
+def _check_size(rows: int, count: int, degree: Any, bias: bool, exact: bool) -> None:
+    check_degree(degree, bias)
     columns = math.comb(count + int(degree), count) - 1 + bias
     too_long = exact and rows * columns * max(int(degree), 10) > MAX_EXACT_SIZE
     if columns > MAX_COLUMNS or rows * columns > MAX_ENTRIES or too_long:

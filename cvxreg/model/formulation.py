@@ -16,6 +16,7 @@ import cvxpy as cp
 from flint import fmpq
 
 from ..arithmetic.rounding import ZERO
+from ..display import encodable
 from ..errors import InputError
 from ..program.program import Program
 from ..program.reading import Reading, read
@@ -118,6 +119,9 @@ class Formulation(Frozen):
         return sum(prices, ZERO), min([*limits, len(self.l0_columns)])
 
     def __str__(self) -> str:
+        return encodable(self.formula())
+
+    def formula(self) -> str:
         """The problem in mathematical notation."""
         terms = [self.loss.formula()]
         terms += [f"{show(p.exact_lam)}·{p.regularizer.formula()}" for p in self.penalties]

@@ -26,6 +26,28 @@ MAX_DENSE_SUMS = 10_000_000
 _NUMBER_TYPES = (int, float, Fraction, Decimal, fmpq, np.integer, np.floating, np.bool_)
 
 
+class EntryError(InputError):
+    """An entry of the argument `name`, at `index`, breaks a `rule`."""
+
+    name: str
+    index: tuple[int, ...]
+    rule: str
+
+
+def is_missing(entry: Any) -> bool:
+    try:
+        return entry is None or bool(entry != entry)
+    except TypeError:  # pandas' NA has no truth value.
+        return True
+
+
+def holds_text(entries: Any) -> bool:
+    """Of a vector from `raw_array`."""
+    return entries.dtype.kind in "UT" or (
+        entries.dtype == object and any(issubclass(kind, str) for kind in set(map(type, entries)))
+    )
+
+
 def exact_number(value: Any, where: str, allow_infinite: bool = False) -> fmpq | float:
     """A rational, or ±inf as a float where that is allowed."""
     if isinstance(value, np.ndarray) and value.ndim == 0:
@@ -226,7 +248,9 @@ def refuse_where(is_wrong: Any, array: Any, name: str, rule: str) -> None:
     """Name the first entry that breaks the rule."""
     for index in np.argwhere(np.asarray(is_wrong, dtype=bool))[:1]:
         where = tuple(index.tolist())
-        raise InputError(f"{place(name, where)} is {show(array[where])}; it must {rule}")
+        error = EntryError(f"{place(name, where)} is {show(array[where])}; it must {rule}")
+        error.name, error.index, error.rule = name, where, rule
+        raise error
 
 
 def require_non_negative(array: Any, name: str) -> None:

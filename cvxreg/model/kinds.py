@@ -1,5 +1,8 @@
 """Each term's class, by its `kind`."""
 
+from typing import Any
+
+from ..errors import InputError
 from .losses.base import Loss
 from .losses.binomial import BinomialLoss
 from .losses.gamma import GammaLoss
@@ -33,3 +36,12 @@ _REGULARIZERS: list[type[Regularizer]] = [L2, L1, L0, GroupNorm]
 
 LOSSES = {each.kind: each for each in _LOSSES}
 REGULARIZERS = {each.kind: each for each in _REGULARIZERS}
+
+
+def loss_named(name: str) -> tuple[Any, dict[str, Any]]:
+    """The class that `--loss` or an estimator's `loss` names, and the arguments that it implies."""
+    if name == "squared-hinge":
+        return HingeLoss, {"squared": True}
+    if not isinstance(name, str) or name not in LOSSES:
+        raise InputError(f"loss is {name!r}; it must be one of {', '.join(LOSSES)}, squared-hinge")
+    return LOSSES[name], {}

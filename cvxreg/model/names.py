@@ -7,8 +7,9 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
-from ..display import quoted, quoted_list
+from ..display import note, quoted, quoted_list
 from ..errors import InputError
+from .columns import column_groups, design_of
 
 _POSITIONS = re.compile(r"(\d{1,18})(?:-(\d{1,18}))?", re.ASCII)
 
@@ -22,7 +23,8 @@ class Names:
     """The columns of a file or of a model.
 
     Digits can be a name and a position at once. In a file, the name comes first. In a model the
-    position does, as in the library: the column of ones is called 1, and stands at 0.
+    position does, as in the library: the column of ones is called 1, and stands at 0. In a list,
+    a category's name stands for its dummies.
     """
 
     def __init__(self, names: Sequence[str], owner: str, *, positions_first: bool = False) -> None:
@@ -72,10 +74,19 @@ class Names:
 
     def _item(self, text: str, asker: str) -> list[int]:
         span, is_name = _POSITIONS.fullmatch(text), bool(self.matches(text))
+        if span is None and not is_name and design_of(self.names) is not None:
+            groups = {folded(term): own for term, own in column_groups(self.names).items()}
+            if folded(text) in groups:
+                return groups[folded(text)]
         if span is None or (is_name and not self._positions_first):
             return [self.named(text, asker)]
         first, last = int(span[1]), int(span[2] or span[1])
         if first <= last < len(self.names):
+            if is_name and (own := self.matches(text)[0]) != first:
+                note(
+                    f"{asker}: took {text} as a position, which is {quoted(self.names[first])}; "
+                    f"for the column named {quoted(text)}, write {own}"
+                )
             return list(range(first, last + 1))
         if is_name:
             return [self.named(text, asker)]

@@ -1,4 +1,4 @@
-"""Read the constraints of the command line: `--lower a=0,b=1` and `--linear 'a + 2*b <= 1'`."""
+"""Read limits such as `a=0,b=1`, and relations such as `a + 2*b <= 1`. Nothing is evaluated."""
 
 from __future__ import annotations
 
@@ -23,6 +23,13 @@ _WORD = re.compile(r"[^-+<>=≤≥]+")
 Form = dict[int | None, Fraction]
 #: Takes a number as the nearest float, or as it is written.
 Rounding = Callable[[Decimal], float | Decimal]
+
+
+def nearest(number: Decimal) -> float:
+    """The float that Python or a file would make of this text."""
+    if number.is_finite() and math.isinf(float(number)):
+        raise InputError(f"{number} is beyond the range of float64")
+    return float(number)
 
 
 def limits(texts: Iterable[str], flag: str, names: Names, value: Rounding) -> dict[int, object]:
@@ -51,10 +58,10 @@ def limits(texts: Iterable[str], flag: str, names: Names, value: Rounding) -> di
 
 
 def linear_rows(
-    text: str, names: Names, value: Rounding
+    text: str, flag: str, names: Names, value: Rounding
 ) -> list[tuple[dict[int, Fraction], Fraction | float, Fraction | float]]:
     """For each comparison in a chain such as `0 <= a <= b`: factors, lower and upper limit."""
-    sides, comparisons = _Relation(text, names, value).read()
+    sides, comparisons = _Relation(text, flag, names, value).read()
     rows = []
     for (left, right), comparison in zip(itertools.pairwise(sides), comparisons, strict=True):
         if not any(j is not None for j in left):
@@ -64,9 +71,7 @@ def linear_rows(
         limit = -difference.get(None, Fraction(0))
         factors = {j: factor for j, factor in difference.items() if j is not None}
         if not factors:
-            raise InputError(
-                f"--linear {quoted(text)} compares two numbers; write a position as [3]"
-            )
+            raise InputError(f"{flag} {quoted(text)} compares two numbers; write a position as [3]")
         lower = -math.inf if comparison == "<=" else limit
         rows.append((factors, lower, math.inf if comparison == ">=" else limit))
     return rows
@@ -75,8 +80,8 @@ def linear_rows(
 class _Relation:
     """Sums of terms, with comparisons between them. Names may hold any of these signs."""
 
-    def __init__(self, text: str, names: Names, value: Rounding) -> None:
-        self._text, self._names, self._value = text, names, value
+    def __init__(self, text: str, flag: str, names: Names, value: Rounding) -> None:
+        self._text, self._flag, self._names, self._value = text, flag, names, value
         self._rest = text.strip()
 
     def read(self) -> tuple[list[Form], list[str]]:
@@ -109,7 +114,7 @@ class _Relation:
             if columns := self._columns():
                 return factor, columns
         if word := _WORD.match(self._rest):
-            self._names.named(word[0].strip(), "--linear")  # Raises, with the nearest name.
+            self._names.named(word[0].strip(), self._flag)  # Raises, with the nearest name.
         self._fail("a column or a number")
 
     def _columns(self) -> list[int]:
@@ -119,9 +124,9 @@ class _Relation:
             name = self._rest[:end].strip()
             if self._names.matches(name) and not re.fullmatch(_NUMBER, name):
                 self._rest = self._rest[end:]
-                return [self._names.named(name, "--linear")]
+                return [self._names.named(name, self._flag)]
         if listed := self._take(r"(?:sum|θ)?\[(.+?)\]"):
-            return self._names.several([listed[1]], "--linear")
+            return self._names.several([listed[1]], self._flag)
         return list(range(len(self._names.names))) if self._take(r"sum\b") else []
 
     def _take(self, pattern: str | re.Pattern[str]) -> re.Match[str] | None:
@@ -131,4 +136,4 @@ class _Relation:
 
     def _fail(self, expected: str) -> NoReturn:
         where = f"at {quoted(self._rest)}" if self._rest else "at its end"
-        raise InputError(f"--linear {quoted(self._text)}: expected {expected} {where}")
+        raise InputError(f"{self._flag} {quoted(self._text)}: expected {expected} {where}")

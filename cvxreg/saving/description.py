@@ -9,7 +9,9 @@ from typing import Any
 from ..errors import InputError
 from ..model.constraints import Budget, Constraint
 from ..model.formulation import Formulation
+from ..model.kinds import LOSSES
 from ..model.layout import Layout
+from ..model.losses.base import Loss
 from ..model.terms import Penalty
 from ..model.variables import Measure
 from .fingerprint import fingerprint
@@ -66,7 +68,7 @@ class Description:
             classes=loss.classes,
             penalties=problem.penalties,
             constraints=problem.constraints,
-            _formula=Deferred(lambda: str(problem)),
+            _formula=Deferred(lambda: problem.formula()),
             _data_hash=Deferred(lambda: fingerprint(loss)),
             parameters=tuple(loss.parameters.items()),
             has_offset=loss.has_offset,
@@ -77,14 +79,37 @@ class Description:
     def layout(self) -> Layout:
         return Layout(self.names, self.intercept, self.row_names)
 
+    @property
+    def gives_probabilities(self) -> bool:
+        return LOSSES[self.loss].gives_probabilities
+
+    @property
+    def regularizers(self) -> list[Measure]:
+        budgets = [each.regularizer for each in self.constraints if isinstance(each, Budget)]
+        return [*(each.regularizer for each in self.penalties), *budgets]
+
+    def loss_on(self, X: Any, y: Any, sample_weight: Any, offset: Any) -> Loss:
+        """The loss that was fitted, on data whose columns are lined up with the fit's."""
+        settings = dict(self.parameters)
+        if len(set(self.classes or ())) > 1:  # A fit to one class alone has that label twice.
+            settings["classes"] = self.classes
+        return LOSSES[self.loss](
+            X,
+            y,
+            intercept=self.intercept,
+            sample_weight=sample_weight,
+            offset=offset,
+            names=self.names,
+            **settings,
+        )
+
     def beyond_version_one(self, *more: Measure) -> str | None:
         """The first thing that version 1 of the saved format cannot hold, with `more` included."""
         if self.loss not in ("squared", "logistic"):
             return f"the {self.loss} loss"
         if self.has_offset or self.row_names:
             return "an offset" if self.has_offset else "several targets"
-        budgets = [each.regularizer for each in self.constraints if isinstance(each, Budget)]
-        for r in (*(each.regularizer for each in self.penalties), *budgets, *more):
+        for r in (*self.regularizers, *more):
             if r.arguments().keys() - {"weights", "standardize"}:
                 return repr(r)
         return None

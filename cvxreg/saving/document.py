@@ -5,45 +5,34 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-from collections.abc import Callable
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import msgspec
 import numpy as np
 
 from .._version import __version__
 from ..errors import InputError
-from ..model.constraints import Bounds, Budget, Constraint, Linear, Zero
-from ..model.losses.logistic import LogisticLoss
-from ..model.losses.squared import SquaredLoss
-from ..model.regularizers.base import Regularizer
-from ..model.regularizers.l0 import L0
-from ..model.regularizers.l1 import L1
-from ..model.regularizers.l2 import L2
+from ..model.kinds import LOSSES
 from ..model.terms import Penalty
-from ..model.variables import Measure
-from . import strict_json
+from . import schema, strict_json
 from .description import Deferred, Description
-from .entries import Entry, write_label, write_numbers
 from .files import write_text
+from .terms import restored, restored_label, written, written_label
 
 File: TypeAlias = str | os.PathLike[str]
 
 FORMAT = "cvxreg solution"
-VERSION = 1
-
-LOSSES: dict[str, Any] = {each.kind: each for each in (SquaredLoss, LogisticLoss)}
-_REGULARIZERS: dict[str, Any] = {each.kind: each for each in (L2, L1, L0)}
-_CONSTRAINTS: dict[str, Any] = {each.kind: each for each in (Budget, Zero, Bounds, Linear)}
+VERSION = 2
 
 
 def write(file: File, solution: Any, recipe: Any) -> None:
     problem = solution.description
-    problem.require_version_one("save")
-    document = {
+    version = 1 if problem.beyond_version_one() is None else 2
+    document: dict[str, Any] = {
         "format": FORMAT,
-        "version": VERSION,
+        "version": version,
         "written_by": f"cvxreg {__version__}",
         "status": solution.status,
         "names": problem.names,
@@ -59,12 +48,12 @@ def write(file: File, solution: Any, recipe: Any) -> None:
             "formula": problem.formula,
             "loss": problem.loss,
             "intercept": problem.intercept,
-            "classes": problem.classes and [write_label(label) for label in problem.classes],
+            "classes": problem.classes and [written_label(label) for label in problem.classes],
             "penalties": [
-                {"lam": write_numbers(each.lam), "regularizer": _write_term(each.regularizer)}
+                {"lam": written(each.lam), "regularizer": written(each.regularizer)}
                 for each in problem.penalties
             ],
-            "constraints": [_write_term(each) for each in problem.constraints],
+            "constraints": [written(each.resolved(problem.names)) for each in problem.constraints],
         },
         "data": {
             "rows": problem.n_rows,
@@ -74,6 +63,10 @@ def write(file: File, solution: Any, recipe: Any) -> None:
         },
         "recipe": _as_json(recipe),
     }
+    if version > 1:
+        parameters = {name: written(value) for name, value in problem.parameters}
+        document["problem"] |= {"parameters": parameters, "coef_rows": problem.row_names}
+        document["data"]["offset"] = problem.has_offset
     plain = json.loads(strict_json.dumps(document))
     write_text(_path(file), strict_json.dumps(plain | {"checksum": checksum(plain)}) + "\n")
 
@@ -83,13 +76,6 @@ def _as_json(recipe: Any) -> Any:
         return json.loads(json.dumps(recipe, allow_nan=False))
     except (TypeError, ValueError) as error:
         raise InputError(f"recipe must hold only JSON values: {error}") from None
-
-
-def _write_term(term: Measure | Constraint) -> dict[str, Any]:
-    return {"kind": term.kind} | {
-        name: _write_term(value) if isinstance(value, Regularizer) else write_numbers(value)
-        for name, value in term.arguments().items()
-    }
 
 
 def checksum(document: dict[str, Any]) -> str:
@@ -121,11 +107,11 @@ def read(file: File) -> tuple[dict[str, Any], bool]:
     document = strict_json.loads(text, str(file), _float_as_written)
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise InputError(f"{file} is not a solution saved by Solution.save or --save")
-    top = Entry(document)
     try:
-        if (version := top["version"].count()) <= VERSION:
-            return _read_solution(top), top["checksum"].text() == checksum(document)
-    except (InputError, RecursionError) as error:
+        if (version := msgspec.convert(document, schema.Versioned).version) <= VERSION:
+            saved = msgspec.convert(json.loads(text), schema.Document)
+            return _solution(saved), saved.checksum == checksum(document)
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{file} is damaged: {error}") from None
     raise InputError(
         f"{file} has format version {version}, and cvxreg {__version__} reads up to version "
@@ -133,71 +119,60 @@ def read(file: File) -> tuple[dict[str, Any], bool]:
     )
 
 
-def _read_solution(top: Entry) -> dict[str, Any]:
-    problem = _read_description(top)
+def _solution(saved: schema.Document) -> dict[str, Any]:
+    problem = _description(saved)
+    layout = problem.layout
+    if len(saved.multipliers) != len(problem.constraints):
+        raise InputError("multipliers must have one entry for each constraint")
     return {
-        "coef": np.array([each.finite() for each in top["coef"].items(len(problem.names))]),
-        "intercept": top["intercept"].finite(),
-        "objective": top["objective"].real(),
-        "status": top["status"].one_of("exact", "bounded"),
-        "error_bound": top["error_bound"].real(),
-        "reason": top["reason"].optional(Entry.text),
-        "unique": top["unique"].optional(Entry.flag),
-        "lam": top["lam"].optional(Entry.real),
-        "multipliers": tuple(
-            each.optional(_read_multiplier)
-            for each in top["multipliers"].items(len(problem.constraints))
-        ),
+        "coef": _floats(saved.coef, "coef", layout.coef_shape),
+        "intercept": _floats(saved.intercept, "intercept", layout.intercept_shape),
+        "objective": float(saved.objective),
+        "status": saved.status,
+        "error_bound": float(saved.error_bound),
+        "reason": saved.reason,
+        "unique": saved.unique,
+        "lam": restored(saved.lam),
+        "multipliers": tuple(None if x is None else _floats(x) for x in saved.multipliers),
         "problem": problem,
-        "recipe": top["recipe"].value,
+        "recipe": saved.recipe,
     }
 
 
-def _read_multiplier(entry: Entry) -> Any:
-    if isinstance(entry.value, list):
-        return np.array([each.real() for each in entry.items()])
-    return entry.real()
+def _floats(saved: Any, key: str = "", shape: tuple[int, ...] | None = None) -> Any:
+    array = np.array(saved, dtype=float)
+    if shape not in (None, array.shape):
+        raise InputError(f"{key} has the shape {array.shape}; it must have {shape}")
+    return array if array.ndim else float(array)
 
 
-def _read_description(top: Entry) -> Description:
-    problem, data = top["problem"], top["data"]
-    loss, classes = problem["loss"].one_of(*LOSSES), None
-    if loss == LogisticLoss.kind:
-        first, second = problem["classes"].items(2)
-        classes = first.label(), second.label()
+def _description(saved: schema.Document) -> Description:
+    problem, data = saved.problem, saved.data
+    if (loss := LOSSES.get(problem.loss)) is None:
+        raise InputError(f"problem.loss is {problem.loss!r}; the losses are {', '.join(LOSSES)}")
+    if problem.parameters.keys() != set(loss.parameter_names):
+        raise InputError(f"problem.parameters must have just {list(loss.parameter_names)}")
+    count = (loss.most_classes or max(len(problem.coef_rows), 2)) if loss.has_classes else 0
+    if len(problem.classes or ()) != count:
+        raise InputError(f"problem.classes must have {count} labels")
+    has_rows = loss.has_classes and not loss.most_classes
+    if bool(problem.coef_rows) != has_rows and not loss.takes_several_targets:
+        raise InputError(f"problem.coef_rows does not fit the {problem.loss} loss")
     return Description(
-        loss=loss,
-        intercept=problem["intercept"].flag(),
-        weighted=data["weighted"].flag(),
-        n_rows=data["rows"].count(),
-        has_rows=data["hashed"].one_of("rows", "summary") == "rows",
-        names=tuple(each.text() for each in top["names"].items()),
-        classes=classes,
+        loss=problem.loss,
+        intercept=problem.intercept,
+        weighted=data.weighted,
+        n_rows=data.rows,
+        has_rows=data.hashed == "rows",
+        names=tuple(saved.names),
+        classes=tuple(map(restored_label, problem.classes or ())) or None,
         penalties=tuple(
-            Penalty(each["lam"].numbers(), _read_term(each["regularizer"], _REGULARIZERS))
-            for each in problem["penalties"].items()
+            Penalty(restored(x.lam), restored(x.regularizer)) for x in problem.penalties
         ),
-        constraints=tuple(
-            _read_term(each, _CONSTRAINTS) for each in problem["constraints"].items()
-        ),
-        _formula=Deferred(problem["formula"].text()),
-        _data_hash=Deferred(data["hash"].text()),
+        constraints=tuple(restored(problem.constraints)),
+        _formula=Deferred(problem.formula),
+        _data_hash=Deferred(data.hash),
+        parameters=tuple((name, restored(x)) for name, x in problem.parameters.items()),
+        has_offset=data.offset,
+        row_names=tuple(problem.coef_rows),
     )
-
-
-#: How to read the arguments that are not numbers.
-_READERS: dict[str, Callable[[Entry], Any]] = {
-    "columns": lambda entry: [each.column() for each in entry.items()],
-    "regularizer": lambda entry: _read_term(entry, _REGULARIZERS),
-    "standardize": Entry.flag,
-}
-
-
-def _read_term(entry: Entry, kinds: dict[str, Any]) -> Any:
-    make = kinds[entry["kind"].one_of(*kinds)]
-    names = [name for name in entry.value if name != "kind"]
-    arguments = {name: entry[name].optional(_READERS.get(name, Entry.numbers)) for name in names}
-    try:
-        return make(**arguments)
-    except TypeError:
-        entry.refuse(f"the arguments of {make.__name__}")

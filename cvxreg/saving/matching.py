@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from ..display import counted
+from ..display import counted, quoted_list
 from ..errors import InputError
 from ..model.columns import as_mapping
 from ..model.containers import as_frame
@@ -53,6 +52,14 @@ def matched(X: Any, names: tuple[str, ...]) -> Any:
     return matrix if sparse.issparse(matrix) else np.ascontiguousarray(matrix)
 
 
+def matched_targets(y: Any, names: tuple[str, ...]) -> Any:
+    """Several targets go by name too, where y has just the fit's."""
+    frame = as_frame(y)
+    if frame is None or sorted(labels := list(map(str, frame.labels))) != sorted(set(names)):
+        return y
+    return frame.take([labels.index(name) for name in names])
+
+
 def positions(given: tuple[str, ...], names: tuple[str, ...]) -> list[int] | None:
     """Where each of `names` stands in `given`, or None if the columns go by position."""
     if given == names:
@@ -62,11 +69,13 @@ def positions(given: tuple[str, ...], names: tuple[str, ...]) -> list[int] | Non
     if len(missing) == len(names) and (_are_placeholders(names) or _are_placeholders(given)):
         return None
     if missing:
-        raise InputError(f"X lacks the fit's column {_some(missing)}; it has {_some(given)}")
+        raise InputError(
+            f"X lacks the fit's column {quoted_list(missing, 8)}; it has {quoted_list(given, 8)}"
+        )
     if repeated := [name for name in wanted if times[name] > 1 or wanted[name] > 1]:
         raise InputError(
-            f"several columns are named {_some(repeated)}, so X must have just the fit's columns, "
-            "in the same order"
+            f"several columns are named {quoted_list(repeated, 8)}, so X must have just the "
+            "fit's columns, in the same order"
         )
     spot = {name: j for j, name in enumerate(given)}
     return [spot[name] for name in names]
@@ -77,11 +86,6 @@ def _are_placeholders(names: tuple[str, ...]) -> bool:
     return any(
         all(name == f"{stem}{j}" for j, name in enumerate(names)) for stem in ("x", "", "column_")
     )
-
-
-def _some(names: Sequence[str], most: int = 8) -> str:
-    shown = ", ".join(map(repr, names[:most]))
-    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
 
 
 def _side_by_side(mapping: dict[Any, Any]) -> Any:

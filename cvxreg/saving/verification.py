@@ -22,7 +22,7 @@ from ..solving import solve_exactly
 from . import document
 from .description import Description
 from .fingerprint import fingerprint
-from .matching import matched, positions
+from .matching import positions
 
 _MOST_SHOWN = 12
 
@@ -74,23 +74,29 @@ def verify(
     y: Any = None,
     *,
     sample_weight: Any = None,
+    offset: Any = None,
     time_limit: float | None = None,
 ) -> Verification:
     """Rebuild the problem of a solution, or of its file, on these data, and prove the answer again.
 
-    A loss or a `Summary` may stand for X, y and `sample_weight`. No solver is called: the saved
-    coefficients are the start. Changed data or a changed digit give a result that has not `passed`.
+    A loss or a `Summary` may stand for all the data; and for a fit saved by the command, so may its
+    table, as a frame or a path. No solver is called: the saved coefficients are the start.
+    Changed data or a changed digit give a result that has not `passed`.
     """
     if isinstance(saved, Solution):
         saved = Saved(saved, True)
     claimed, intact = saved if isinstance(saved, Saved) else read_unchecked(saved)
     edited = () if intact else ("the file was changed after it was saved: its checksum is wrong",)
     fitted = claimed.description
-    fitted.require_version_one("verify")
 
     is_whole = isinstance(X, Loss | Summary)
-    if is_whole == (y is not None) or (is_whole and sample_weight is not None):
+    if is_whole and any(each is not None for each in (y, sample_weight, offset)):
         raise InputError("verify takes either X and y, or a loss or a Summary alone")
+    if not is_whole and not claimed._names_its_columns:
+        if y is None:
+            raise InputError("verify takes either X and y, or a loss or a Summary alone")
+        if fitted.has_offset and offset is None:
+            raise InputError("offset is missing: the fit had one")
     lacks_rows = isinstance(X, Summary) or (isinstance(X, Loss) and not X.has_rows)
     if fitted.has_rows:
         given = {"X": X, "y": y, "sample_weight": sample_weight}
@@ -101,7 +107,7 @@ def verify(
             )
         X, y, sample_weight = (loaded(each, name) for name, each in given.items())
     try:
-        loss = _rebuilt(fitted, X, y, sample_weight)
+        loss = _rebuilt(claimed, X, y, sample_weight, offset)
         change = _change_in_data(fitted, loss)
     except InputError as error:
         change = str(error)  # The data that were fitted raised none.
@@ -110,32 +116,29 @@ def verify(
     return Verification(True, (*edited, *_unproved(claimed, loss, time_limit)))
 
 
-def _rebuilt(fitted: Description, X: Any, y: Any, sample_weight: Any) -> Loss:
+def _rebuilt(claimed: Solution, X: Any, y: Any, sample_weight: Any, offset: Any) -> Loss:
     """The loss that was fitted, on these data."""
+    fitted = claimed.description
     if isinstance(X, Loss):
-        if X.has_offset:
-            raise InputError("the fit had no offset")
-        if _settings(X.kind, X) == _settings(fitted.loss, fitted):
+        own = X.kind, tuple(X.parameters.items()), X.layout
+        if (own, X.classes, X.has_rows) == (
+            (fitted.loss, fitted.parameters, fitted.layout),
+            fitted.classes,
+            fitted.has_rows,
+        ):
             return X
         given, spots = X.arguments(), positions(X.names, fitted.names)
         X = given["X"][:, spots] if spots and X.has_rows else given["X"]
-        y, sample_weight = given.get("y"), given.get("sample_weight")
+        y, sample_weight, offset = map(given.get, ("y", "sample_weight", "offset"))
     elif is_dask_table(X) and X.ndim == 2:
         spots = positions(tuple(map(str, X.columns)), fitted.names)
         X = X if spots is None else X.iloc[:, spots]
     elif not (isinstance(X, Summary) or is_dask(X)):
-        X = matched(X, fitted.names)
+        given = claimed._lined_up(X, y=y, sample_weight=sample_weight, offset=offset)[0]
+        X, y, sample_weight, offset = map(given.get, ("X", "y", "sample_weight", "offset"))
     if not (fitted.has_rows or isinstance(X, Summary)):
         X, y, sample_weight = Summary(X, y, sample_weight=sample_weight), None, None
-    # A fit to one class alone has that label twice.
-    labels = {"classes": fitted.classes} if len(set(fitted.classes or ())) == 2 else {}
-    return document.LOSSES[fitted.loss](
-        X, y, intercept=fitted.intercept, sample_weight=sample_weight, names=fitted.names, **labels
-    )
-
-
-def _settings(kind: str, source: Loss | Description) -> tuple[Any, ...]:
-    return kind, source.intercept, source.names, source.classes, source.has_rows
+    return fitted.loss_on(X, y, sample_weight, offset)
 
 
 def _change_in_data(fitted: Description, loss: Loss) -> str | None:
@@ -143,6 +146,10 @@ def _change_in_data(fitted: Description, loss: Loss) -> str | None:
         return f"they have {counted(loss.n_rows, 'row')}, not {fitted.n_rows:,}"
     if loss.is_weighted != fitted.weighted:
         return f"the fit had {'' if fitted.weighted else 'no '}sample weights"
+    if loss.has_offset != fitted.has_offset:
+        return f"the fit had {'an' if fitted.has_offset else 'no'} offset"
+    if loss.layout.n_rows != fitted.layout.n_rows:
+        return f"they have {counted(loss.layout.n_rows, 'target')}, not {fitted.layout.n_rows}"
     if loss.classes != fitted.classes:
         return f"their labels are {loss.classes}, not {fitted.classes}"
     if fingerprint(loss) != fitted.data_hash:
@@ -157,7 +164,7 @@ def _unproved(claimed: Solution, loss: Loss, time_limit: float | None) -> list[s
     except InputError as error:
         return [f"the saved problem does not fit its columns: {error}"]
     try:
-        near = [*claimed.coef, claimed.intercept]
+        near = fitted.layout.join(claimed.coef, claimed.intercept)
         exact = solve_exactly(problem, near=near, time_limit=time_limit)
     except (InfeasibleError, NoMinimizerError) as error:
         return [f"the saved problem has no solution: {error}"]
@@ -175,12 +182,16 @@ def _differences(claimed: Solution, exact: Answer) -> Iterator[str]:
     if claimed.unique is not None and claimed.unique != proved.unique:
         yield f"unique is saved as {claimed.unique}, but the proof gives {proved.unique}"
 
-    labels = [*(f"the coefficient of {name!r}" for name in claimed.names), "the intercept"]
+    # Where the problem has no intercept, a saved one must be zero.
+    layout = claimed.description.layout
+    whole = layout._replace(
+        names=tuple(f"the coefficient of {x!r}" for x in layout.names), has_intercept=True
+    )
     point = zip(
-        labels,
-        [*claimed.coef.tolist(), claimed.intercept],
-        [*proved.coef.tolist(), proved.intercept],
-        [*exact.proved.point, ZERO][: len(labels)],
+        whole.labels,
+        whole.join(claimed.coef, claimed.intercept),
+        whole.join(proved.coef, proved.intercept),
+        [*exact.proved.point[: layout.size], *[ZERO] * (whole.size - layout.size)],
         strict=True,
     )
     for label, saved, nearest, true in point:

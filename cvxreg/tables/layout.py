@@ -23,6 +23,8 @@ _SAMPLE_LINES, _SAMPLE_CHARACTERS = 300, 200_000
 class Row(NamedTuple):
     line: int
     cells: list[str]
+    #: How many further lines a quoted cell runs over.
+    more_lines: int = 0
 
     @property
     def extent(self) -> int:
@@ -50,44 +52,66 @@ class Layout:
     header_is_short: bool = False
 
 
-def without_wrapping(lines: list[str], options: ReaderOptions) -> tuple[list[str], str | None]:
+def unwrapped(text: str, options: ReaderOptions) -> tuple[str, str | None]:
     """Blank the lines that are not the table's, and give the delimiter if it is stated."""
-    skipped = min(options.skip_rows or 0, len(lines))
-    lines = [""] * skipped + ["" if line.startswith("```") else line for line in lines[skipped:]]
-    if for_excel := re.fullmatch(r'"?sep=([^"])"?[,;\t ]*', lines[0]):
-        lines[0] = ""
-    return lines, options.delimiter or (for_excel[1] if for_excel else None)
+    if options.skip_rows:
+        *skipped, rest = (text + "\n").split("\n", options.skip_rows)
+        text = "\n" * len(skipped) + rest
+    if "`" in text:
+        text = re.sub(r"^```.*", "", text, flags=re.MULTILINE)
+    if for_excel := re.match(r'"?sep=([^"\n])"?[,;\t ]*$', text, re.MULTILINE):
+        text = text[for_excel.end() :]
+    return text, options.delimiter or (for_excel[1] if for_excel else None)
 
 
-def split(lines: Sequence[str], delimiter: str, source: str) -> list[Row]:
-    """The rows that are not blank, with their cells unpadded."""
+def without_wrapping(lines: list[str], options: ReaderOptions) -> tuple[list[str], str | None]:
+    text, delimiter = unwrapped("\n".join(lines), options)
+    return text.split("\n"), delimiter
+
+
+def split(
+    lines: Sequence[str], delimiter: str, source: str, starts: Sequence[int] | None = None
+) -> list[Row]:
+    """The rows that are not blank, with their cells unpadded; or those at these lines' indices."""
     try:
-        return list(_rows(lines, delimiter, source, strict=True))
+        return list(_rows(lines, delimiter, source, starts, strict=True))
     except InputError:
         # Padding after a closing quote is harmless. A quote left open swallows rows.
-        return list(_rows(lines, delimiter, source, strict=False))
+        return list(_rows(lines, delimiter, source, starts, strict=False))
 
 
-def _rows(lines: Sequence[str], delimiter: str, source: str, *, strict: bool) -> Iterator[Row]:
-    if delimiter == " ":
-        lines = [line.replace("\t", " ").strip() for line in lines]
-    ended = (line + "\n" for line in lines)
-    reader = csv.reader(ended, delimiter=delimiter, skipinitialspace=True, strict=strict)
-    line = 1
-    try:
-        for cells in reader:
-            if not strict and any("\n" in cell for cell in cells):
-                raise InputError(f"{source}, line {line}: a quote is opened and not closed")
-            cells = list(map(str.strip, cells))
-            # In a file of one column, "" is a missing value and not a blank row.
-            if any(cells) or (delimiter == NO_DELIMITER and '"' in lines[line - 1]):
-                yield Row(line, cells)
-            line = reader.line_num + 1
-    except csv.Error:
-        raise InputError(
-            f"{source}, line {line}: a field is longer than the limit, "
-            f"{csv.field_size_limit():,} characters, or a quote is not closed"
-        ) from None
+def _rows(
+    lines: Sequence[str], delimiter: str, source: str, starts: Sequence[int] | None, *, strict: bool
+) -> Iterator[Row]:
+    at = 0
+
+    def following() -> str:
+        nonlocal at
+        if at == len(lines):
+            return ""
+        line, at = lines[at], at + 1
+        return (line.replace("\t", " ").strip() if delimiter == " " else line) + "\n"
+
+    reader = csv.reader(
+        iter(following, ""), delimiter=delimiter, skipinitialspace=True, strict=strict
+    )
+    for start in range(len(lines)) if starts is None else starts:
+        if start < at:
+            continue
+        at = start
+        try:
+            cells = next(reader)
+        except csv.Error:
+            raise InputError(
+                f"{source}, line {start + 1}: a field is longer than the limit, "
+                f"{csv.field_size_limit():,} characters, or a quote is not closed"
+            ) from None
+        if not strict and any("\n" in cell for cell in cells):
+            raise InputError(f"{source}, line {start + 1}: a quote is opened and not closed")
+        cells = list(map(str.strip, cells))
+        # In a file of one column, "" is a missing value and not a blank row.
+        if any(cells) or (delimiter == NO_DELIMITER and '"' in lines[start]):
+            yield Row(start + 1, cells, at - start - 1)
 
 
 def detect(
@@ -117,13 +141,18 @@ def detect(
     return max(ranked, key=lambda pair: pair[0])[1]
 
 
+def first_rows(lines: Sequence[str], delimiter: str) -> list[Row]:
+    """The rows that `detect` looked at."""
+    return _sample_rows(_sample(lines), delimiter)
+
+
 def _sample(lines: Sequence[str]) -> Sequence[str]:
     filled = size = 0
     for k, line in enumerate(lines):
         filled, size = filled + bool(line), size + len(line)
         if filled > _SAMPLE_LINES or (filled > 12 and size > _SAMPLE_CHARACTERS):
             return lines[:k]
-    return lines
+    return lines[:]
 
 
 def _sample_rows(sample: Sequence[str], delimiter: str) -> list[Row]:
@@ -131,7 +160,7 @@ def _sample_rows(sample: Sequence[str], delimiter: str) -> list[Row]:
     attempts: list[list[Row]] = [[], []]
     for rows, strict in zip(attempts, (True, False), strict=True):
         try:
-            for row in _rows(sample, delimiter, "", strict=strict):
+            for row in _rows(sample, delimiter, "", None, strict=strict):
                 rows.append(row)
             return rows
         except InputError:
@@ -200,8 +229,8 @@ def _without_marker(row: Row, delimiter: str, width: int) -> Row:
     """NumPy writes "# " before a header, and NIST "Data:"."""
     first, rest = row.cells[0], row.cells[1:]
     if delimiter == " " and len(rest) == width and (first == "#" or first.endswith(":")):
-        return Row(row.line, rest)
-    return Row(row.line, [first.removeprefix("# "), *rest])
+        return row._replace(cells=rest)
+    return row._replace(cells=[first.removeprefix("# "), *rest])
 
 
 def _have_row_names(rows: list[Row], delimiter: str, lines: Sequence[str]) -> bool:

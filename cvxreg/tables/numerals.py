@@ -21,7 +21,6 @@ def _grammar(mark: str, group: str) -> re.Pattern[str]:
 
 
 _GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
-_PLAIN_CHARACTERS = re.compile(r"[0-9eE+\-.]*")
 # Not NFKC, which would read 10² as 102.
 _TO_ASCII = {0xFF01 + k: 0x21 + k for k in range(94)} | str.maketrans("−–\xa0\u202f\u2009", "--   ")
 
@@ -43,14 +42,6 @@ def is_number(cell: str) -> bool:
 
 def is_infinite(cell: str) -> bool:
     return unicodedata.normalize("NFKC", cell).lstrip("+-−").lower() in ("inf", "infinity", "∞")
-
-
-def plain_floats(cells: Sequence[str]) -> list[float] | None:
-    """The values, if `float` can take all the cells as they stand. Much quicker than `numeral`."""
-    try:
-        return list(map(float, cells)) if _PLAIN_CHARACTERS.fullmatch("".join(cells)) else None
-    except ValueError:
-        return None
 
 
 def decimal_mark(

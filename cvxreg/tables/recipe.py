@@ -1,200 +1,139 @@
-"""How a file's columns become X, y and the weights. It is saved with a solution."""
+"""How a file becomes a loss. It is saved with a solution."""
 
 from __future__ import annotations
 
-import itertools
-import math
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Any
 
+import msgspec
 import numpy as np
 
-from ..display import counted, quoted, quoted_list
+from ..display import quoted, quoted_list
 from ..errors import InputError
-from ..model.features import polynomial_features
+from ..model.features import named
+from ..model.inputs import EntryError
+from ..model.kinds import loss_named
 from ..model.losses.base import Loss
-from ..model.losses.logistic import LogisticLoss
-from ..model.losses.squared import SquaredLoss
-from . import values
+from .categories import MAX_LEVELS, Variable
+from .columns import Rounding, dense
+from .design import SAVED_AS, Design, position
+from .files import read_table
 from .settings import ReaderOptions
-from .table import Table, read_table
+from .table import Table
+from .transforms import Transform
 
-#: A fit of p columns can need several p × p matrices, so a slip in --degree is stopped early.
-MAX_MONOMIALS = 10_000
-MAX_ENTRIES = 200_000_000
-
-
-@dataclass(frozen=True)
-class Variable:
-    """A column of the file."""
-
-    name: str
-    #: None for numbers. Each level but the first gets a dummy.
-    levels: list[str] | None = None
-
-
-class Arrays(NamedTuple):
-    X: Any
-    names: list[str]
-    y: Any
-    weights: Any
+#: What the first release did not know. Left out at their defaults, it can read the rest.
+_LATER = ("add", "keep_levels", "other_targets", "offsets", "parameters")
 
 
 @dataclass(frozen=True)
-class Recipe:
+class Recipe(Design):
     target: Variable
-    features: list[Variable]
     weight: str | None
+    #: As `--loss` names it.
     loss: str
-    degree: int
-    bias: bool
     intercept: bool
-    exact_input: bool
     reader: ReaderOptions
+    other_targets: list[str] = field(default_factory=list)
+    #: One for each row of `coef`, or none.
+    offsets: list[str | Transform] = field(default_factory=list)
+    #: Of the loss, such as its threshold.
+    parameters: dict[str, Decimal] = field(default_factory=dict)
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(self)
+        saved = msgspec.to_builtins(self)
+        if self.reader.sheet is None:
+            del saved["reader"]["sheet"]
+        return {key: value for key, value in saved.items() if value or key not in _LATER}
 
-    @staticmethod
-    def from_json(saved: Any) -> Recipe:
-        try:
-            parts = {
-                "target": Variable(**saved["target"]),
-                "features": [Variable(**each) for each in saved["features"]],
-                "reader": ReaderOptions(**saved["reader"]),
-            }
-            recipe = Recipe(**saved | parts)
-            if recipe._is_well_formed():
-                return recipe
-        except (KeyError, TypeError):
-            pass
-        raise InputError("the saved feature recipe is damaged, or was not written by `cvxreg fit`")
+    @property
+    def drops_missing(self) -> bool:
+        return self.reader.drop_missing
 
-    def _is_well_formed(self) -> bool:
-        variables = [self.target, *self.features]
-        texts = [text for each in variables for text in (each.name, *(each.levels or ()))]
-        kinds = {"skip_rows": int, "no_header": bool, "drop_missing": bool}
-        reader = [
-            (getattr(self.reader, f.name), kinds.get(f.name, str)) for f in fields(self.reader)
-        ]
-        return (
-            all(isinstance(text, str) for text in texts)
-            and all(isinstance(each.levels, list | None) for each in variables)
-            and all(value is None or isinstance(value, kind) for value, kind in reader)
-            and all(
-                isinstance(flag, bool) for flag in (self.bias, self.intercept, self.exact_input)
-            )
-            and isinstance(self.weight, str | None)
-            and isinstance(self.degree, int)
-            and self.loss in ("squared", "logistic")
-        )
+    def _reading(self) -> tuple[str | None, Rounding]:
+        return self.reader.decimal, "decimal" if self.exact_input else "nearest"
+
+    @property
+    def targets(self) -> list[Variable]:
+        return [self.target, *map(Variable, self.other_targets)]
 
     def variables(self, *, fitting: bool) -> list[Variable]:
-        """The features; then, for fitting, the target and any weight."""
+        """The inputs and any offsets; then, for fitting, the targets and any weight."""
+        offsets = [
+            Variable(each if isinstance(each, str) else each.column) for each in self.offsets
+        ]
         weight = [] if self.weight is None else [Variable(self.weight)]
-        return [*self.features, self.target, *weight] if fitting else self.features
+        return [*self.inputs, *offsets, *([*self.targets, *weight] if fitting else [])]
 
     def read(self, path: str, *, fitting: bool) -> Table:
-        """The usable rows of another file. Its columns are matched by name, in any order."""
+        """The usable rows of a file."""
         variables = self.variables(fitting=fitting)
         table = read_table(path, self.reader, [each.name for each in variables])
-        numeric = {_position(table, each): each.levels is None for each in variables}
-        return values.complete_rows(table, numeric, self.reader.drop_missing)
+        return self.usable(table, variables)
 
-    def arrays(self, table: Table, *, fitting: bool) -> Arrays:
-        variables = self.variables(fitting=fitting)
-        spots = [_position(table, each) for each in variables]
-        numeric = [j for j, each in zip(spots, variables, strict=True) if each.levels is None]
-        mark = values.mark_of(table, numeric, self.reader)
-        columns = [
-            values.numbers(table, j, mark, self.exact_input)
-            if each.levels is None
-            else values.level_numbers(table, j, each.levels)
-            for j, each in zip(spots, variables, strict=True)
+    def arguments(self, table: Table, *, fitting: bool) -> dict[str, Any]:
+        """X and the offset; and for fitting, y and the sample weights."""
+        values = self.values(table, self.variables(fitting=fitting))
+        offsets = [
+            dense(values[x]) if isinstance(x, str) else x.of(dense(values[x.column]), table)
+            for x in self.offsets
         ]
-        count = len(self.features)
-        X, names = self._design(columns[:count], len(table.rows))
-        y, weights = [*columns[count:], None, None][:2]
-        if weights is not None:
-            for row in np.flatnonzero(weights < 0)[:1]:
-                raise InputError(f"{table.place(spots[-1], int(row))}: the weight is negative")
-        return Arrays(X, names, y, weights)
+        found = {
+            "X": self.matrix(table, values),
+            "offset": np.column_stack(offsets) if offsets else None,
+        }
+        if fitting:
+            found["y"] = self._y([dense(values[each.name]) for each in self.targets])
+            found["sample_weight"] = None if self.weight is None else dense(values[self.weight])
+        return found
+
+    def _y(self, columns: list[Any]) -> Any:
+        if self.target.levels is not None:
+            return np.array(self.target.levels, dtype=object)[columns[0]]
+        if self.other_targets:
+            return named(np.column_stack(columns), [each.name for each in self.targets])
+        if not loss_named(self.loss)[0].has_classes:
+            return columns[0]
+        distinct, places = np.unique(columns[0], return_inverse=True)
+        labels = [int(x) if x == int(x) else float(x) for x in distinct]
+        return np.array(labels, dtype=object)[places]
 
     def loss_of(self, table: Table) -> Loss:
-        X, names, y, weights = self.arrays(table, fitting=True)
-        shared = {"intercept": self.intercept, "sample_weight": weights, "names": names}
-        if self.loss == "squared":
-            return SquaredLoss(X, y, **shared)
-        if self.target.levels is not None:
-            labels = [self.target.levels[k] for k in y]
-            both = self.target.levels if len(self.target.levels) == 2 else None
-            return LogisticLoss(X, labels, classes=both, **shared)
-        labels = [int(label) if label == int(label) else float(label) for label in y]
-        if len(found := sorted(set(labels))) > 2:
-            raise too_many_labels(self.target.name, [str(label) for label in found])
-        return LogisticLoss(X, labels, **shared)
+        make, settings = loss_named(self.loss)
+        settings |= {k: x if self.exact_input else float(x) for k, x in self.parameters.items()}
+        given = self.arguments(table, fitting=True)
+        if make.has_classes:
+            self._check_labels(sorted(set(given["y"])), make.most_classes or MAX_LEVELS)
+            if len(self.target.levels or ()) > 1:
+                settings["classes"] = self.target.levels
+        try:
+            return make(**given, **settings, intercept=self.intercept, names=self.names)
+        except EntryError as error:
+            column = Variable(self.weight or "") if error.name == "sample_weight" else self.target
+            role = "a weight" if error.name == "sample_weight" else f"for --loss {self.loss} it"
+            reason = f"is not allowed: {role} must {error.rule}"
+            table.refuse(position(table, column), error.index[0], reason)
 
-    def _design(self, columns: Sequence[Any], rows: int) -> tuple[Any, list[str]]:
-        """Dummies, then monomials."""
-        names: list[str] = []
-        owners: list[int] = []
-        for k, each in enumerate(self.features):
-            dummies = [f"{each.name}={level}" for level in (each.levels or ())[1:]]
-            names += [each.name] if each.levels is None else dummies
-            owners += [k] * (len(names) - len(owners))
-        if not names:
-            raise InputError(f"there is no column to predict {quoted(self.target.name)} from")
-        self._check_size(rows, len(names))
-        blocks = [
-            column if each.levels is None else 1.0 * (column[:, None] == range(1, len(each.levels)))
-            for each, column in zip(self.features, columns, strict=True)
-        ]
-        X = np.column_stack(blocks)
-        if self.degree != 1 or self.bias:
-            X = polynomial_features(
-                X, self.degree, bias=self.bias, exact=self.exact_input, names=names
-            )
-            if any(each.levels for each in self.features):
-                X = X[:, self._useful_monomials(owners)]
-            names = list(X.names or ())
-        for name, times in Counter(names).items():
-            if times > 1:
-                raise InputError(f"two of the model's columns would be {quoted(name)}; rename one")
-        return np.asarray(X), names
-
-    def _check_size(self, rows: int, inputs: int) -> None:
-        # The count only grows with the degree, so a huge one need not be counted out.
-        columns = math.comb(inputs + min(max(self.degree, 0), MAX_MONOMIALS + 1), inputs) - 1
-        if self.degree > 1 and columns > MAX_MONOMIALS:
+    def _check_labels(self, labels: list[Any], most: int) -> None:
+        if len(labels) > most:
+            hint = "; for more give --loss multinomial" if len(labels) <= MAX_LEVELS else ""
             raise InputError(
-                f"--degree {self.degree} in {counted(inputs, 'input')} makes more columns than "
-                f"the limit, {MAX_MONOMIALS:,}, and could exhaust memory; lower the degree, or "
-                "choose fewer --features"
-            )
-        if rows * columns > MAX_ENTRIES:
-            raise InputError(
-                f"{columns:,} columns of {rows:,} rows are more entries than the limit, "
-                f"{MAX_ENTRIES:,}; lower the --degree, or --drop a category with many levels"
+                f"--loss {self.loss} takes {'two' if most == 2 else f'at most {most}'} labels, but "
+                f"the target {quoted(self.target.name)} has {len(labels):,}: "
+                f"{quoted_list(map(str, labels), 5)}{hint}"
             )
 
-    def _useful_monomials(self, owners: Sequence[int]) -> list[bool]:
-        """A dummy's square is the dummy again, and two of one category multiply to zero."""
-        useful = []
-        for order in range(0 if self.bias else 1, self.degree + 1):
-            for monomial in itertools.combinations_with_replacement(owners, order):
-                categories = [k for k in monomial if self.features[k].levels]
-                useful.append(len(set(categories)) == len(categories))
-        return useful
 
-
-def too_many_labels(target: str, labels: Sequence[str]) -> InputError:
-    return InputError(
-        f"--loss logistic takes two labels, but the target {quoted(target)} has "
-        f"{len(labels):,}: {quoted_list(labels, 5)}"
-    )
-
-
-def _position(table: Table, variable: Variable) -> int:
-    return table.lookup.named(variable.name, "the fit needs a column")
+def design_from_json(saved: Any) -> Design | None:
+    """None for a recipe of the user's own."""
+    try:
+        if isinstance(saved, dict) and SAVED_AS in saved:
+            return msgspec.convert(saved[SAVED_AS], Design)
+        if isinstance(saved, dict) and {"reader", "features", "target"} <= saved.keys():
+            recipe = msgspec.convert(saved, Recipe)
+            loss_named(recipe.loss)
+            return recipe
+    except (msgspec.ValidationError, InputError) as error:
+        raise InputError(f"the saved recipe is damaged: {error}") from None
+    return None

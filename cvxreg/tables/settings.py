@@ -19,6 +19,7 @@ class ReaderOptions:
     skip_rows: int | None = None
     no_header: bool = False
     drop_missing: bool = False
+    sheet: str | None = None
 
     def __post_init__(self) -> None:
         if self.delimiter is not None:

@@ -1,176 +1,114 @@
-"""A file as named columns of text."""
+"""Named columns, from a file or a frame, and their numbers."""
 
 from __future__ import annotations
 
-import math
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, NoReturn
 
-from ..display import counted, note, quoted
+import numpy as np
+
+from ..display import counted, note, quoted, quoted_list
 from ..errors import InputError
-from ..model.names import Names, folded
-from .layout import NO_DELIMITER, Layout, Row, detect, split, without_wrapping
-from .numerals import is_number, numeral
-from .settings import DELIMITERS, ReaderOptions
-from .text import read_lines, source_name
-
-#: What R, pandas and readr call a column of row names when they write it out again.
-_ROW_NAMES = re.compile(r"|row\.?names|Unnamed: 0(\.\d+)?|\.\.\.1")
-_SUMMARIES = dict.fromkeys(("total", "totals", "grand total", "sum"), "totals")
-_SUMMARIES |= dict.fromkeys(("mean", "average"), "means")
+from ..model.names import Names
+from .columns import MISSING_NUMBER, Column, Rounding
+from .numerals import decimal_mark, is_number
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Table:
+    #: The file's name, or the argument's.
     source: str
     names: Sequence[str]
-    columns: Sequence[Sequence[str]]
-    #: For each row: its number among the file's rows of data, and its line. Both count from 1.
-    rows: Sequence[int]
-    lines: Sequence[int]
+    columns: Sequence[Column]
+    #: Each row's number among the source's rows of data: from 1 in a file, and from 0 in a frame.
+    rows: Any
+    #: Each row's line, from 1, if the file has lines.
+    lines: Any = None
     #: Positions of the columns that label the rows.
-    row_names: Sequence[int]
+    row_names: Sequence[int] = ()
     #: Positions of the columns that have neither a name nor a value.
-    blank: Sequence[int]
-    delimiter: str
+    blank: Sequence[int] = ()
+    #: None where the source has types of its own, and so its own way to mark a missing value.
+    delimiter: str | None = None
+    is_frame: bool = False
 
     @cached_property
     def lookup(self) -> Names:
         return Names(self.names, self.source)
 
-    def place(self, column: int, row: int) -> str:
-        return (
-            f"{self.source}, column {quoted(self.names[column])}, "
-            f"row {self.rows[row]} (line {self.lines[row]})"
-        )
+    def title(self, column: int) -> str:
+        """How a message names a column."""
+        name = quoted(self.names[column])
+        return f"{self.source}[{name}]" if self.is_frame else f"{self.source}, column {name}"
 
-    def take(self, kept: Sequence[int]) -> Table:
+    def place(self, column: int, row: int) -> str:
+        if self.is_frame:
+            return f"{self.title(column)}[{self.rows[row]}]"
+        line = "" if self.lines is None else f" (line {self.lines[row]})"
+        return f"{self.title(column)}, row {self.rows[row]}{line}"
+
+    def refuse(self, column: int, row: int, reason: str) -> NoReturn:
+        cell = quoted(self.columns[column].cell(row))
+        raise InputError(f"{self.place(column, row)}: {cell} {reason}")
+
+    def take(self, kept: Any) -> Table:
         return replace(
             self,
-            columns=[[cells[i] for i in kept] for cells in self.columns],
-            rows=[self.rows[i] for i in kept],
-            lines=[self.lines[i] for i in kept],
+            columns=[column.take(kept) for column in self.columns],
+            rows=self.rows[kept],
+            lines=None if self.lines is None else self.lines[kept],
         )
 
-
-def read_table(path: str, options: ReaderOptions, wanted: Sequence[str] = ()) -> Table:
-    """`wanted` are names that the header should hold, which helps to tell it from a title."""
-    source = source_name(path)
-    lines, stated = without_wrapping(read_lines(path, options.encoding), options)
-    layout = detect(lines, stated, options, wanted)
-    if not options.delimiter and layout.delimiter not in (",", NO_DELIMITER):
-        words = {mark: f"{word}s" for word, mark in DELIMITERS.items()}
-        note(f"{source} is separated by {words.get(layout.delimiter, repr(layout.delimiter))}")
-    rows = split(lines, layout.delimiter, source)
-    header, rows = _header_and_body(rows, layout, options, source)
-    rows = _fitted(rows, header, lines, layout.delimiter, source)
-    if not rows:
-        raise InputError(f"{source} has a header, but no rows of data")
-    rows = _without_summary(rows)
-    columns = list(zip(*(row.cells for row in rows), strict=True))
-    blank = [j for j, name in enumerate(header) if not name and not any(columns[j])]
-    labels = [] if options.no_header else _row_name_columns(header, columns, blank)
-    return Table(
-        source=source,
-        names=[" ".join(name.split()) or f"c{j}" for j, name in enumerate(header)],
-        columns=columns,
-        rows=range(1, len(rows) + 1),
-        lines=[row.line for row in rows],
-        row_names=labels,
-        blank=blank,
-        delimiter=layout.delimiter,
-    )
-
-
-def _row_name_columns(
-    header: list[str], columns: Sequence[Sequence[str]], blank: list[int]
-) -> list[int]:
-    """An unnamed column labels the rows if it is the first, or has distinct words or counts."""
-    filled, found = [j for j in range(len(header)) if j not in blank], []
-    for j in (j for j in filled if _ROW_NAMES.fullmatch(header[j])):
-        labels = {cell for cell in columns[j] if cell.isdecimal() or not is_number(cell)}
-        if header[j] or j == filled[0] or len(labels) == len(columns[j]):
-            found.append(j)
-        else:
-            note(f"column {j} has no name, so it is called c{j}")
-    return found
-
-
-def _header_and_body(
-    rows: list[Row], layout: Layout, options: ReaderOptions, source: str
-) -> tuple[list[str], list[Row]]:
-    if not rows:
-        raise InputError(
-            f"{source} has no rows" + (" after --skip-rows" if options.skip_rows else "")
-        )
-    if options.no_header:
-        return [""] * len(next((row for row in rows if not row.is_comment), rows[0]).cells), rows
-    if layout.header is None:
-        raise InputError(
-            f"{source} has no header: no line above the numbers names each column. Give "
-            "--no-header to call the columns c0, c1, ...; or --skip-rows N if the header is on "
-            "line N + 1; or --delimiter if the cells are split wrongly"
-        )
-    line, names = layout.header
-    if above := sum(row.line < line for row in rows):
-        note(f"took line {line} for the header, and skipped {counted(above, 'line')} above it")
-    return [""] * layout.header_is_short + names, [row for row in rows if row.line > line]
-
-
-def _fitted(
-    rows: list[Row], header: list[str], lines: Sequence[str], delimiter: str, source: str
-) -> list[Row]:
-    """Rows as wide as the header, without comments and without notes below the table."""
-    width, named = len(header), Row(0, header).extent or len(header)
-    end = len(rows)
-    while end > 1 and width > 1 and _is_remark(rows[end - 1], named, delimiter):
-        end -= 1
-    # Only a gap tells a footnote from a row that was cut short.
-    while end < len(rows) and lines[rows[end].line - 2].strip(delimiter + " "):
-        end += 1
-    kept, skipped = [], [row.line for row in rows[end:]]
-    for row in rows[:end]:
-        size = len(row.cells)
-        if row.is_comment and (size != width or row.cells[0].partition(" ")[0] == "#"):
-            skipped.append(row.line)
-        elif size == width:
-            kept.append(row)
-        elif size >= named and row.extent <= width:
-            kept.append(Row(row.line, (row.cells + [""] * width)[:width]))
-        else:
-            cause = ""
-            if delimiter == "," and size > width:
-                cause = "; a number or a text that holds a comma must be in quotes"
+    def complete(self, marks: Mapping[int, frozenset[str]], drop_missing: bool) -> Table:
+        """Without missing values in these columns. `marks` has the cells that stand for one."""
+        self._refuse_units([j for j in marks if marks[j] == MISSING_NUMBER])
+        total = len(self.rows)
+        gaps = {j: rows for j in marks if len(rows := self.columns[j].gaps(marks[j]))}
+        for j in (j for j in gaps if len(gaps[j]) == total):
+            remedy = "" if self.is_frame else ". Leave it out with --drop"
+            raise InputError(f"{self.title(j)} has no values: every row is missing{remedy}")
+        if not gaps:
+            return self
+        is_whole = np.ones(total, dtype=bool)
+        is_whole[np.concatenate(list(gaps.values()))] = False
+        count = total - int(is_whole.sum())
+        if not drop_missing:
+            i, j = min((int(rows.min()), j) for j, rows in gaps.items())
+            remedy = "Fill in or drop" if self.is_frame else "--drop-missing leaves out"
             raise InputError(
-                f"{source}, line {row.line} has {counted(size, 'cell')}, "
-                f"but the table has {counted(named, 'column')}{cause}"
+                f"{self.place(j, i)}: the value is missing ({quoted(self.columns[j].cell(i))}). "
+                f"{remedy} such rows, here {count:,} of {total:,}"
             )
-    if skipped:
-        note(
-            f"skipped {counted(len(skipped), 'line')} of remarks, the first at line {min(skipped)}"
-        )
-    return kept
+        where = quoted_list(self.names[j] for j in gaps)
+        if count == total:
+            raise InputError(f"every row of {self.source} has a missing value, in one of {where}")
+        note(f"dropped {counted(count, 'row')} of {total:,} with missing values, in {where}")
+        return self.take(np.flatnonzero(is_whole))
 
+    def _refuse_units(self, numeric: Sequence[int]) -> None:
+        if self.delimiter is None or any(is_number(each.cell(0)) for each in self.columns):
+            return
+        for j in (j for j in numeric if self.columns[j].cell(0) not in MISSING_NUMBER):
+            reason = "is not a number; if this line holds units or a second header, delete it"
+            self.refuse(j, 0, reason)
 
-def _is_remark(row: Row, width: int, delimiter: str) -> bool:
-    if delimiter == " ":
-        return len(row.cells) != width and not row.has_number
-    return row.extent == 1 and not row.has_number
+    def numbers(self, columns: Sequence[int], mark: str | None, rounding: Rounding) -> list[Any]:
+        """Of these columns, which share one decimal mark. It is detected if it is not given."""
+        mark = mark or self._mark(columns)
 
+        def read(j: int) -> Any:
+            return self.columns[j].numbers(mark, rounding, lambda i, why: self.refuse(j, i, why))
 
-def _without_summary(rows: list[Row]) -> list[Row]:
-    """A last row that alone is labelled as a total or a mean, and holds one, is no observation."""
-    labels = [cell for cell in rows[-1].cells if folded(cell).rstrip(":") in _SUMMARIES]
-    if len(rows) < 3 or not labels or any(labels[0] in row.cells for row in rows[:-1]):
-        return rows
-    kind = _SUMMARIES[folded(labels[0]).rstrip(":")]
-    for cells in zip(*(row.cells for row in rows), strict=True):
-        for mark in ".,":
-            *parts, last = (float(numeral(cell, mark) or 0) for cell in cells)
-            expected = sum(parts) / (len(parts) if kind == "means" else 1)
-            if last and math.isclose(expected, last, rel_tol=1e-2):
-                note(f"skipped line {rows[-1].line}, a row of {kind}")
-                return rows[:-1]
-    return rows
+        return [read(j) for j in columns]
+
+    def _mark(self, columns: Sequence[int]) -> str:
+        suspect = self.delimiter == ";"
+        if self.delimiter is None and not self.is_frame:
+            return "."  # A workbook's or a Parquet file's numbers are spelled by us.
+        if not suspect and all(self.columns[j].is_plain() for j in columns):
+            return "."
+        rows = [self.columns[j].telling_rows() for j in columns]
+        cells = [[self.columns[j].cell(i) for i in rows[k]] for k, j in enumerate(columns)]
+        return decimal_mark(cells, lambda k, i: self.place(columns[k], rows[k][i]), suspect=suspect)

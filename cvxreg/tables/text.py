@@ -1,12 +1,16 @@
-"""From a file's bytes to its lines."""
+"""From a file's bytes to its text."""
 
 from __future__ import annotations
 
-import codecs
+import gzip
+import io
 import re
 import sys
 import unicodedata
-from typing import BinaryIO
+import zlib
+from typing import Any
+
+import charset_normalizer
 
 from ..display import note
 from ..errors import InputError
@@ -15,22 +19,24 @@ MAX_FILE_BYTES = 1 << 30
 MAX_LINE_BYTES = 1 << 25
 _CHUNK = 1 << 20
 
-# UTF-32's little-endian mark begins with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "UTF-32"),
-    (codecs.BOM_UTF32_BE, "UTF-32"),
-    (codecs.BOM_UTF16_LE, "UTF-16"),
-    (codecs.BOM_UTF16_BE, "UTF-16"),
-    (codecs.BOM_UTF8, "UTF-8"),
-)
+ZIP, PARQUET, _GZIP = b"PK\x03\x04", b"PAR1", b"\x1f\x8b"
 _NOT_TEXT = {
-    b"PK\x03\x04": "a spreadsheet or a zip archive; save the table as CSV",
-    b"\xd0\xcf\x11\xe0": "an Excel workbook; save the table as CSV",
-    b"\x1f\x8b": "compressed; unpack it, or pipe it in and give - as the file",
-    b"PAR1\x15": "a Parquet file; save the table as CSV",
+    ZIP: "a spreadsheet or a zip archive; save the table as CSV",
+    b"\xd0\xcf\x11\xe0": "an old Excel workbook; save the table as .xlsx or CSV",
+    PARQUET + b"\x15": "a Parquet file, or the start of one",
     b"\x93NUMPY": "a NumPy array; write it with numpy.savetxt",
 }
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
+#: The encodings that are detected, and what each is called where it is worth a remark.
+_ENCODINGS = {
+    "ascii": None,
+    "utf_8": None,
+    "utf_16": "UTF-16",
+    "utf_16_le": "UTF-16",
+    "utf_16_be": "UTF-16",
+    "utf_32": "UTF-32",
+    "cp1252": "Windows-1252",
+}
 
 
 def source_name(path: str) -> str:
@@ -39,6 +45,11 @@ def source_name(path: str) -> str:
 
 def read_lines(path: str, encoding: str | None = None) -> list[str]:
     """The lines of a file, or of standard input for -, without their ends."""
+    return decoded(read_bytes(path), source_name(path), encoding).split("\n")
+
+
+def read_bytes(path: str) -> bytes:
+    """Of a file, or of standard input for -. They are unpacked if they are gzip's."""
     source = source_name(path)
     try:
         if path != "-":
@@ -50,64 +61,61 @@ def read_lines(path: str, encoding: str | None = None) -> list[str]:
             data = _read(sys.stdin.buffer, source)
         else:
             data = sys.stdin.read().encode()
-    except OSError as error:
-        raise InputError(f"cannot read {source}: {error.strerror or error}") from None
-    for start, kind in _NOT_TEXT.items():
-        if data.startswith(start):
-            raise InputError(f"{source} is not text, but {kind}")
-    text = _decode(data, encoding, source)
-    if len(_CONTROL.findall(text[:4096].replace("\0", ""))) > 2 + len(text[:4096]) // 50:
-        raise InputError(f"{source} is not text; save the table as CSV, or give its --encoding")
-    for old, new in (("\r\n", "\n"), ("\r", "\n"), ("\0", " "), ("\ufeff", ""), ("\u200b", "")):
-        text = text.replace(old, new)
-    if not text.strip():
-        raise InputError(f"{source} is empty")
-    # DOS ends a file with Ctrl-Z. macOS stores an accent apart from its letter.
-    return unicodedata.normalize("NFC", text.removesuffix("\x1a")).split("\n")
+        return _read(gzip.open(io.BytesIO(data)), source) if data.startswith(_GZIP) else data
+    except (OSError, EOFError, zlib.error) as error:
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"cannot read {source}: {reason}") from None
 
 
-def _read(stream: BinaryIO, source: str) -> bytes:
+def _read(stream: Any, source: str) -> bytes:
     """In pieces, so that an endless stream is refused before it fills the memory."""
-    chunks, size, line = [], 0, 0
+    data, line = io.BytesIO(), 0
     while chunk := stream.read(_CHUNK):
-        chunks.append(chunk)
-        size += len(chunk)
+        data.write(chunk)
         end = max(chunk.rfind(b"\n"), chunk.rfind(b"\r"))
         line = line + len(chunk) if end < 0 else len(chunk) - end - 1
         if line > MAX_LINE_BYTES:
             raise InputError(
                 f"{source} has a line longer than the limit, {MAX_LINE_BYTES >> 20} MiB"
             )
-        if size > MAX_FILE_BYTES:
+        if data.tell() > MAX_FILE_BYTES:
             raise InputError(f"{source} is larger than the limit, {MAX_FILE_BYTES >> 20:,} MiB")
-    return b"".join(chunks)
+    return data.getvalue()
 
 
-def _decode(data: bytes, stated: str | None, source: str) -> str:
-    known = stated or _marked_encoding(data)
+def decoded(data: bytes, source: str, encoding: str | None = None) -> str:
+    """The text, with each line ended by a line feed, and without invisible characters."""
+    for start, kind in _NOT_TEXT.items():
+        if data.startswith(start):
+            raise InputError(f"{source} is not text, but {kind}")
+    text = _detected(data, source) if encoding is None else _stated(data, source, encoding)
+    if len(_CONTROL.findall(text[:4096].replace("\0", ""))) > 2 + len(text[:4096]) // 50:
+        raise InputError(f"{source} is not text; save the table as CSV, or give its --encoding")
+    for old, new in (("\r\n", "\n"), ("\r", "\n"), ("\0", " "), ("\ufeff", ""), ("\u200b", "")):
+        text = text.replace(old, new) if old[0] in text else text
+    if not text or text.isspace():
+        raise InputError(f"{source} is empty")
+    # DOS ends a file with Ctrl-Z. macOS stores an accent apart from its letter.
+    return unicodedata.normalize("NFC", text.removesuffix("\x1a"))
+
+
+def _detected(data: bytes, source: str) -> str:
+    best = charset_normalizer.from_bytes(
+        data, cp_isolation=list(_ENCODINGS), threshold=10, preemptive_behaviour=False
+    ).best()
+    if best is None:
+        raise InputError(f"{source} is not text in a usual encoding; give its --encoding")
+    if name := _ENCODINGS[best.encoding]:
+        note(f"read {source} as {name} (--encoding overrides)")
+    return str(best)
+
+
+def _stated(data: bytes, source: str, encoding: str) -> str:
     try:
-        text = data.decode(known or "UTF-8")
+        return data.decode(encoding)
     except LookupError:
-        raise InputError(f"--encoding is {stated!r}, which is not a text encoding") from None
+        raise InputError(f"--encoding is {encoding!r}, which is not a text encoding") from None
     except UnicodeError as error:
-        if known:
-            raise InputError(
-                f"{source} is not valid {known} ({error}); give its --encoding"
-            ) from None
-        note(f"{source} is not UTF-8; read it as Windows-1252 (--encoding overrides)")
-        return data.decode("cp1252", errors="backslashreplace")
-    if not stated and known not in (None, "UTF-8"):
-        note(f"read {source} as {known}")
-    return text
-
-
-def _marked_encoding(data: bytes) -> str | None:
-    for mark, name in _MARKS:
-        if data.startswith(mark):
-            return name
-    # Without a mark, UTF-16 shows in the zero byte beside each digit.
-    even, odd = data[:4096:2], data[1:4096:2]
-    for name, high, low in (("UTF-16-LE", odd, even), ("UTF-16-BE", even, odd)):
-        if high.count(0) > len(high) / 4 > 4 * low.count(0):
-            return name
-    return None
+        raise InputError(
+            f"{source} is not valid {encoding} ({error}); give its --encoding"
+        ) from None

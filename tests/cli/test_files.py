@@ -44,6 +44,7 @@ SAME = {
     "utf-16 big-endian, unmarked": CLEAN.encode("utf-16-be"),
     "utf-32": CLEAN.encode("utf-32"),
     "windows-1252": ("Größe in €\n" + CLEAN).encode("cp1252"),
+    "gzip": gzip.compress(SEMICOLONS.encode("utf-16")),
     "crlf": CLEAN.replace("\n", "\r\n"),
     "cr": CLEAN.replace("\n", "\r"),
     "blank rows": "\n" + CLEAN.replace("\n", "\n \n,,\n"),
@@ -127,7 +128,7 @@ REFUSED = {
     "text target": ("x,y\n1,no\n2,yes\n", "--loss logistic"),
     "empty column": ("x,z,y\n1,,2\n2,,3\n", "'z' has no values"),
     "long field": ("x,y\n1," + "1" * 200_000, "limit"),
-    "gzip": (gzip.compress(CLEAN.encode()), "compressed"),
+    "gzip, cut short": (gzip.compress(CLEAN.encode())[:-9], "cannot read", "ended"),
     "workbook": (b"PK\x03\x04" + bytes(50), "spreadsheet"),
     "binary": (bytes(range(256)) * 4, "not text"),
 }

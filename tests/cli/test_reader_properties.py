@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import io
+import math
 from decimal import Decimal
 
 import pytest
@@ -14,7 +15,8 @@ from cvxreg.cli import building
 from cvxreg.cli.app import build_parser
 from cvxreg.cli.reader.coefficients import read_coefficients
 from cvxreg.model.names import folded
-from cvxreg.tables.numerals import numeral, plain_floats
+from cvxreg.tables.columns import Text
+from cvxreg.tables.numerals import numeral
 
 NAMES = st.from_regex(r"[a-xé][a-zß]{2,5}( [a-z]{1,3}|, [a-z]|;[a-z]|\"s)?", fullmatch=True)
 FLOATS = st.floats(-1e30, 1e30) | st.integers(-5000, 5000).map(lambda k: k / 8)
@@ -92,7 +94,7 @@ def test_junk_is_read_or_refused(load, path, content, flags):
 @given(st.text("0123456789+-.eE", max_size=6))
 def test_the_quick_path_takes_what_the_grammar_takes(cell):
     text = numeral(cell, ".")
-    assert plain_floats([cell]) == (None if text is None else [float(text)])
+    assert Text([cell]).is_plain() == (text is not None and math.isfinite(float(text)))
 
 
 @given(st.decimals(-(10**12), 10**12, places=2), st.sampled_from([",.", ".,", " ,", "'."]))

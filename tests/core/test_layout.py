@@ -21,6 +21,7 @@ LAYERS = [
         "refusals",
         "solving",
         "problem",
+        "scoring",
         "solution",
         "saving",
         "result",

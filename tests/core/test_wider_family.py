@@ -295,20 +295,3 @@ def test_the_literal_problem_and_a_warm_start_give_the_same_bits(kind):
     assert point(solve_exactly(problem, near=near).solution) == point(solution)
 
 
-@pytest.mark.parametrize(
-    ("problem", "term"),
-    [
-        (cr.Problem(cr.PoissonLoss(*LEVELS) + cr.L1()), "the poisson loss"),
-        (cr.Problem(H.replace(offset=H_Y) + cr.L1()), "an offset"),
-        (cr.Problem(BOTH + cr.L1()), "several targets"),
-        (cr.Problem(H, [cr.L2(center=1) <= 1]), r"L2\(center=1.0\)"),
-    ],
-)
-def test_tasks_refuse_by_name_what_they_have_no_formula_for(problem, term, tmp_path):
-    solution = problem.solve()
-    for task in (
-        lambda: solution.save(tmp_path / "fit.json"),
-        lambda: cr.verify(solution, problem.loss),
-    ):
-        with pytest.raises(cr.InputError, match=f"does not take {term}"):
-            task()

@@ -143,7 +143,7 @@ BAD = [
     (squared([[1, 2], [1, 2], [1], [1, 2]]), "row 2 has 1"),
     (squared(PANDAS.assign(b=[1, 2, "x", 3])), "X['b'][2] is 'x'"),
     (squared(PANDAS.assign(b=pd.array([1, None, 2, 3], "Int64"))), "X['b'][1]"),
-    (squared(PANDAS.assign(b=pd.Categorical(list("uvuv")))), "X['b'][0] is 'u'"),
+    (squared(PANDAS.assign(b=pd.Categorical(["u", None, "u", "v"]))), "X['b'][1]: the value"),
     (squared(PANDAS.assign(b=pd.date_range("2020", periods=4))), "X['b'] holds dates"),
     (squared(POLARS.with_columns(b=pl.Series([1, 2, 3, None]))), "X['b'][3]"),
     (squared(PANDAS.iloc[:0], []), "X has no rows"),

@@ -324,16 +324,16 @@ def test_an_unfinished_proof_does_not_pass(saved, noisy):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda d: d.update(version=2, coef=None), "format version 2"),
+        (lambda d: d.update(version=3, coef=None), "format version 3"),
         (lambda d: d.update(format="other"), "is not a solution"),
-        (lambda d: d.pop("coef"), "coef is missing"),
-        (lambda d: d["coef"].pop(), "it must be a list of 4"),
-        (lambda d: d.update(intercept="1"), "intercept is '1'; it must be a finite number"),
-        (lambda d: d.update(intercept=10**400), "it must be a finite number"),
+        (lambda d: d.pop("coef"), "missing required field `coef`"),
+        (lambda d: d["coef"].pop(), "coef has the shape (3,); it must have (4,)"),
+        (lambda d: d.update(intercept="1"), "got `str` - at `$.intercept`"),
+        (lambda d: d.update(intercept=10**400), "out of range - at `$.intercept`"),
         (lambda d: d.update(intercept=math.nan), "NaN is not a JSON number"),
-        (lambda d: d.update(status="optimal"), "status is 'optimal'"),
+        (lambda d: d.update(status="optimal"), "'optimal' - at `$.status`"),
         (lambda d: d["problem"]["penalties"][0].update(lam="1/0"), "problem.penalties[0].lam"),
-        (lambda d: d["problem"]["constraints"][0].pop("C"), "the arguments of Budget"),
+        (lambda d: d["problem"]["constraints"][0].pop("C"), "`C` - at `$.problem.constraints[0]`"),
     ],
 )
 def test_a_damaged_file_is_refused_with_the_place(saved, change, message):

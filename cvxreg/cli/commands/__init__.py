@@ -4,4 +4,4 @@ A module's docstring is its help. It defines `configure(parser)` and `run(args)`
 the exit status, and imports NumPy and CVXPY only inside functions, so that `--help` is quick.
 """
 
-NAMES = ("fit", "compare", "path", "cv", "check", "suite", "verify", "predict")
+NAMES = ("fit", "compare", "path", "cv", "check", "suite", "verify", "predict", "score")

@@ -69,7 +69,7 @@ def run(args: Namespace) -> int:
         own["lam" if getattr(args, kind) is None else "C"] = building.value(args, args.against)
     result = compare(
         building.problem(args, loss),
-        building.regularizer(args, kind),
+        building.regularizer(args, kind, loss),
         solver=args.solver,
         time_limit=args.time_limit,
         **own,

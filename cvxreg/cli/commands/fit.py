@@ -4,22 +4,18 @@ examples:
   cvxreg fit data.csv --target y --l1 0.5 --standardize
   cvxreg fit data.csv --target y --degree 10 --bias --zero 3-10
   cvxreg fit data.csv --target sick --loss logistic --l2 0.01 --lower 0 --save fit.json
+  cvxreg fit data.csv --target claims --loss poisson --offset 'log(years)' --group 0.01
 """
 
 from __future__ import annotations
 
 import os
 from argparse import ArgumentParser, Namespace
-from typing import TYPE_CHECKING
 
 from ...errors import InputError
 from .. import options, report
 from ..destinations import require_folder
-from ..output import note, number, print_json, print_table, say
-
-if TYPE_CHECKING:
-    from ...problem import Problem
-    from ...solution import Solution
+from ..output import note, print_json, say
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -46,7 +42,8 @@ def run(args: Namespace) -> int:
     if args.json:
         print_json(report.data_as_json(problem.loss, target) | report.as_json(problem, solution))
     else:
-        _print(problem, solution, target)
+        say(f"fit         {report.data_line(problem.loss, target)}")
+        say(*solution._blocks(for_command=True))
     return 0
 
 
@@ -58,19 +55,3 @@ def _check_destination(path: str, data: str) -> None:
     require_folder(path, "--save")
     if os.path.exists(path) and os.path.exists(data) and os.path.samefile(path, data):
         raise InputError(f"--save would overwrite the data, {data}")
-
-
-def _print(problem: Problem, solution: Solution, target: str) -> None:
-    say(f"fit         {report.data_line(problem.loss, target)}")
-    say(problem)
-    say()
-    print_table(["", "column", "coefficient"], report.coefficient_rows(problem.loss, solution))
-    if rows := [each[1:] for each in report.multipliers(problem, solution)]:
-        say()
-        print_table(["constraint", "multiplier"], rows)
-    say()
-    say(f"objective   {number(solution.objective)}")
-    if solution.lam is not None:
-        say(f"λ           {number(solution.lam)}")
-    say(f"unique      {report.uniqueness(problem, solution)}")
-    say(f"status      {report.what_is_proved(solution)}")

@@ -97,8 +97,8 @@ def range_arguments(args: Namespace, flag: str, loss: Loss) -> dict[str, Any]:
     kind, _, budget = flag.partition("_")
     values = [building.value(args, number) for number in getattr(args, flag) or ()]
     return {
-        "loss": Objective(loss, tuple(building.penalties(fixed))),
-        "r": building.regularizer(args, kind),
+        "loss": Objective(loss, tuple(building.penalties(fixed, loss))),
+        "r": building.regularizer(args, kind, loss),
         "constraints": building.constraints(fixed, loss),
         "budgets" if budget else "lams": values or None,
         "over": budget or "lam",

@@ -13,11 +13,7 @@ from ..output import print_json, say
 
 
 def configure(parser: ArgumentParser) -> None:
-    options.add_saved_options(parser)
-    for flag, role in (("--target", "target"), ("--weight", "sample weights")):
-        parser.add_argument(
-            flag, metavar="NAME", help=f"the column of the {role}, if SAVED does not name it"
-        )
+    options.add_saved_options(parser, fitting=True)
     options.add_time_limit_option(parser)
     options.add_json_option(parser)
 
@@ -27,8 +23,8 @@ def run(args: Namespace) -> int:
     from ..saved import read_data
 
     saved = read_unchecked(args.saved)
-    recipe, table = read_data(saved.solution, args, fitting=True)
-    result = verify(saved, recipe.loss_of(table), time_limit=args.time_limit)
+    given = read_data(saved.solution, args, fitting=True).arguments
+    result = verify(saved, **given, time_limit=args.time_limit)
     if args.json:
         print_json(
             {"passed": result.passed, "same_data": result.same_data, "failures": result.failures}

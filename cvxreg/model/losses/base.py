@@ -18,27 +18,18 @@ from ...errors import InputError
 from ...program.function import Function, Term, squared_norm
 from ...program.normal_equations import NormalEquations
 from ...program.reader import Reader
+from ..columns import column_names
+from ..containers import Frame, as_frame, raw_array
 from ..data import Data
+from ..features import named
 from ..frozen import Frozen, read_only
-from ..inputs import exact_matrix, exact_offset, flag, given_names
+from ..inputs import exact_matrix, exact_offset, flag, given_names, holds_text
 from ..layout import Layout
 from ..summary import Summary
 from ..terms import Objective, Penalties
 from ..variables import Variables
 
 REMEDY = "Put an L2 or L1 penalty, a budget or Bounds on these columns, or drop them"
-
-
-def column_names(names: Any, count: int) -> tuple[str, ...]:
-    if names is None:
-        return tuple(f"x{j}" for j in range(count))
-    if (
-        isinstance(names, str | set | frozenset)
-        or not hasattr(names, "__len__")
-        or len(names) != count
-    ):
-        raise InputError(f"names must list one name for each of the {count} columns, in order")
-    return tuple(map(str, names))
 
 
 class Options(TypedDict, total=False):
@@ -59,12 +50,18 @@ class Loss(Frozen, ABC):
     parameter_names: ClassVar[tuple[str, ...]] = ()
     #: The labels of a classification, class 0 first. None where y holds numbers.
     classes: tuple[Any, ...] | None
+    #: Whether y holds labels, and how many it may have.
+    has_classes: ClassVar[bool] = False
+    most_classes: ClassVar[int | None] = None
+    gives_probabilities: ClassVar[bool] = False
+    takes_several_targets: ClassVar[bool] = False
     #: Whether it is a weighted mean over the rows, and not a weighted sum.
     is_mean: bool
     #: What the mean of `row_losses` is called.
     error_name: str
     #: The rows as they were given, or a summary of them.
     source: Data | Summary
+    _defaults: ClassVar[dict[str, Any]] = {"_target_names": None}
 
     def __init__(
         self,
@@ -77,11 +74,13 @@ class Loss(Frozen, ABC):
         names: Sequence[str] | None = None,
     ) -> None:
         self.intercept = flag(intercept, "intercept")
+        X = _with_dummies(X)
         matrix = exact_matrix(X, "X")
         self.n_rows, self.n_columns = matrix.shape
         self.names = column_names(given_names(X) if names is None else names, self.n_columns)
         self.is_weighted = sample_weight is not None
         target = self._target(y)
+        self._target_names = given_names(y) if target.ndim > 1 else None
         if offset is not None:
             count = len(self._row_names(target.size // self.n_rows))
             offset = exact_offset(offset, (self.n_rows, count) if count else (self.n_rows,))
@@ -107,7 +106,9 @@ class Loss(Frozen, ABC):
 
     def _row_names(self, n_targets: int) -> tuple[str, ...]:
         """Of the rows of `coef`, if it has several."""
-        return tuple(f"y{k}" for k in range(n_targets)) if n_targets > 1 else ()
+        if n_targets == 1:
+            return ()
+        return self._target_names or tuple(f"y{k}" for k in range(n_targets))
 
     @property
     def _given(self) -> Data:
@@ -310,9 +311,10 @@ class Loss(Frozen, ABC):
     def arguments(self) -> dict[str, Any]:
         """Constructor arguments that give this loss again, exactly."""
         weights, offset = self._given.weights, self._given.offset
+        y = _squeezed(self._given.y.exact())
         return {
             "X": self._given.matrix.exact()[:, : self.n_columns],
-            "y": _squeezed(self._given.y.exact()),
+            "y": y if self._target_names is None else named(y, self._target_names),
             "intercept": self.intercept,
             "sample_weight": None if weights is None else weights.exact()[:, 0],
             "offset": None if offset is None else _squeezed(offset.exact()),
@@ -330,6 +332,18 @@ class Loss(Frozen, ABC):
         given = self.arguments()
         per_row = ("X", "y", "sample_weight", "offset")
         return type(self)(**given | {k: given[k][rows] for k in per_row if given[k] is not None})
+
+
+def _with_dummies(X: Any) -> Any:
+    """A frame's columns of text are categories."""
+    if (frame := as_frame(X)) is None:
+        return X
+    arrays = frame.arrays("X", raw_array)
+    if not any(map(holds_text, arrays)):
+        return Frame(frame.labels, arrays.__getitem__)
+    from ...tables.frames import design_matrix  # Only such frames wait for Arrow.
+
+    return design_matrix(frame)
 
 
 def _squeezed(columns: Any) -> Any:

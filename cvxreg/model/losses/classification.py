@@ -10,7 +10,7 @@ import numpy as np
 
 from ...arithmetic.rounding import Floats
 from ...errors import InputError
-from ..inputs import one_per_row, raw_array
+from ..inputs import is_missing, one_per_row, raw_array
 from .base import REMEDY, Loss, Options
 
 
@@ -19,6 +19,7 @@ class Classification(Loss):
 
     classes: tuple[Any, ...]
     is_mean = True
+    has_classes = True
     #: For messages: what each entry of y must be.
     _wanted = "a label"
 
@@ -69,6 +70,7 @@ class Classification(Loss):
 class TwoClasses(Classification):
     """A positive margin speaks for class 1."""
 
+    most_classes = 2
     _wanted = "one of two labels"
 
     def _checked(self, classes: Sequence[Any]) -> tuple[Any, ...]:
@@ -108,10 +110,7 @@ def separation(columns: str, moved: int, rows: int) -> str:
 
 
 def _is_missing(label: Any) -> bool:
-    try:
-        return label is None or bool(label != label) or label in (np.inf, -np.inf)
-    except TypeError:  # pandas' NA has no truth value.
-        return True
+    return is_missing(label) or label in (np.inf, -np.inf)
 
 
 def _both_classes(labels: list[Any]) -> tuple[Any, Any]:

@@ -19,6 +19,7 @@ class LogisticLoss(TwoClasses):
     """
 
     kind = "logistic"
+    gives_probabilities = True
     error_name = "mean log loss"
 
     def expression(self, variables: Variables) -> cp.Expression:

@@ -25,6 +25,7 @@ class MultinomialLoss(Classification):
     """
 
     kind = "multinomial"
+    gives_probabilities = True
     error_name = "mean log loss"
 
     def _classes_of(self, labels: list[Any]) -> tuple[Any, ...]:

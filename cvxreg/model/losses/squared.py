@@ -11,10 +11,10 @@ from scipy import sparse
 from ...arithmetic.rounding import Floats
 from ...arithmetic.vectors import vector
 from ...errors import InputError
+from ..columns import column_names
 from ..inputs import exact_array, flag
 from ..summary import Summary, is_dask
 from ..variables import Variables, total
-from .base import column_names
 from .regression import Regression
 
 
@@ -30,6 +30,7 @@ class SquaredLoss(Regression):
 
     kind = "squared"
     is_mean = False
+    takes_several_targets = True
     error_name = "mean squared error"
 
     def __init__(

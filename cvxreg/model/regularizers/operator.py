@@ -7,6 +7,7 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
+from scipy import sparse
 
 from ...arithmetic.matrix import ExactMatrix
 from ...errors import InputError
@@ -54,3 +55,17 @@ class Operator(Frozen):
 
     def __repr__(self) -> str:
         return "<{}×{} matrix>".format(*self.matrix.shape)
+
+
+def differences(order: int, along: Sequence[int], width: int) -> Any:
+    """The sparse D whose rows are the differences of this order along some of `width` columns."""
+    if order >= len(along):
+        raise InputError(
+            f"differences of order {order} need more columns than the {len(along)} given"
+        )
+    if order > 50:  # Floats hold the binomial coefficients up to here.
+        raise InputError(f"the order of the differences is {order}; the limit is 50")
+    D = sparse.eye_array(width, format="csr")[list(along)]
+    for _ in range(order):
+        D = D[1:] - D[:-1]
+    return D

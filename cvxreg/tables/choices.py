@@ -1,0 +1,155 @@
+"""From what a user asks of a file to its recipe."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+
+from ..display import note, quoted, quoted_list
+from ..errors import InputError
+from ..model.kinds import loss_named
+from ..model.losses.base import Loss
+from .categories import Variable, category, levels, missing_marks
+from .columns import MISSING
+from .files import read_table
+from .recipe import Recipe
+from .settings import ReaderOptions
+from .table import Table
+from .transforms import Transform
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The command's options of the same names. Each list holds COLUMNS, as they were typed."""
+
+    target: Sequence[str]
+    features: Sequence[str] = ()
+    drop: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    weight: str | None = None
+    offset: Sequence[str] = ()
+    add: Sequence[str] = ()
+    keep_levels: bool = False
+    degree: int = 1
+    bias: bool = False
+    no_intercept: bool = False
+    exact_input: bool = False
+    loss: str = "squared"
+    parameters: dict[str, Decimal] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    loss: Loss
+    recipe: Recipe
+    #: The rows that the loss holds.
+    table: Table
+    #: The cells of the columns that were kept out of the features.
+    reserved: dict[str, Sequence[str]]
+
+    def loss_of(self, path: str) -> Loss:
+        """The same features and labels, made from another file."""
+        table = self.recipe.read(path, fitting=True)
+        return self.loss.replace(**self.recipe.arguments(table, fitting=True))
+
+
+def load(
+    path: str, options: ReaderOptions, choices: Choices, reserved: Sequence[str] = ()
+) -> Dataset:
+    """`reserved` columns are not features."""
+    wanted = [name for text in choices.target for name in (text, *text.split(","))]
+    table = read_table(path, options, wanted)
+    find, make = table.lookup, loss_named(choices.loss)[0]
+    targets = find.several(choices.target, "--target")
+    if len(targets) > 1 and not make.takes_several_targets:
+        raise InputError(f"--loss {choices.loss} takes one target, and --target has {len(targets)}")
+    weight = [] if choices.weight is None else [find.one(choices.weight, "--weight")]
+    offsets = offsets_of(table, choices.offset)
+    added = [Transform.read(text, table, "--add") for text in choices.add]
+    shifts = [find.named(x if isinstance(x, str) else x.column, "--offset") for x in offsets]
+    sources = [find.named(each.column, "--add") for each in added]
+    for flag, columns in (("--weight", weight), ("--offset", shifts), ("--add", sources)):
+        if set(columns) & set(targets):
+            raise InputError(f"{flag} and --target are the same column")
+    kept_out = {name: find.one(name, "a column is named") for name in reserved}
+    features = _features(table, choices, targets, [*weight, *shifts, *kept_out.values()])
+    for j in (*features, *targets, *weight):
+        find.named(table.names[j], "cannot tell the columns apart")
+
+    stated = find.several(choices.categorical, "--categorical")
+    numeric = {j: j not in stated and table.columns[j].has_number() for j in (*features, *targets)}
+    for j in (*shifts, *sources):
+        if not numeric.get(j, True):
+            raise InputError(f"{table.title(j)} is a category; --add and --offset take numbers")
+    for j in () if make.has_classes else targets:
+        _require_numbers(table, j, choices.loss)
+    numbers = [*weight, *shifts, *sources, *(() if make.has_classes else targets)]
+    numeric = dict.fromkeys(kept_out.values(), False) | numeric | dict.fromkeys(numbers, True)
+    marks = {j: missing_marks(table, each) for j, each in numeric.items()}
+    table = table.complete(marks, options.drop_missing)
+
+    first, *others = targets
+    recipe = Recipe(
+        features=[
+            Variable(table.names[j])
+            if numeric[j]
+            else category(table, j, stated=j in stated, keep_levels=choices.keep_levels)
+            for j in features
+        ],
+        degree=choices.degree,
+        bias=choices.bias,
+        exact_input=choices.exact_input,
+        add=added,
+        keep_levels=choices.keep_levels,
+        target=Variable(table.names[first], None if numeric[first] else levels(table, first)),
+        other_targets=[table.names[j] for j in others],
+        weight=table.names[weight[0]] if weight else None,
+        offsets=offsets,
+        loss=choices.loss,
+        parameters=choices.parameters,
+        intercept=not (choices.bias or choices.no_intercept),
+        reader=options,
+    )
+    cells: dict[str, Sequence[str]] = {}
+    for name, j in kept_out.items():
+        labels, places = table.columns[j].labels()
+        cells[name] = [labels[k] for k in places]
+    return Dataset(recipe.loss_of(table), recipe, table, cells)
+
+
+def offsets_of(table: Table, texts: Sequence[str]) -> list[str | Transform]:
+    """Each text is COLUMNS, or a function of one."""
+    found: list[str | Transform] = []
+    for text in texts:
+        if Transform.is_meant(text, table):
+            found.append(Transform.read(text, table, "--offset"))
+        else:
+            found += [table.names[j] for j in table.lookup.several([text], "--offset")]
+    return found
+
+
+def _features(table: Table, choices: Choices, targets: list[int], taken: list[int]) -> list[int]:
+    dropped = set(table.lookup.several(choices.drop, "--drop"))
+    chosen = table.lookup.several(choices.features, "--features")
+    for flag, columns in (("--drop", dropped), ("--features", chosen)):
+        for j in set(targets) & set(columns):
+            raise InputError(f"{flag} has the target, {quoted(table.names[j])}")
+    if chosen:
+        return [j for j in chosen if j not in dropped]
+    dropped |= {*targets, *taken, *table.blank}
+    for j in set(table.row_names) - dropped:
+        note(f"left out column {j}, which holds row names (--features can name it, as {j})")
+    return [j for j in range(len(table.names)) if j not in dropped and j not in table.row_names]
+
+
+def _require_numbers(table: Table, target: int, loss: str) -> None:
+    column = table.columns[target]
+    if not column.has_number() and (words := sorted(set(column.distinct()[0]) - MISSING)):
+        better = "two classes give --loss logistic"
+        if len(words) != 2:
+            better = "classes give --loss multinomial"
+        raise InputError(
+            f"the target {quoted(table.names[target])} holds text ({quoted_list(words, 3)}), "
+            f"and the {loss} loss needs numbers; for {better}"
+        )
