@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import zip_longest
 from typing import Any
 
-from ..display import proof_facts
+from ..display import what_is_proved as what_is_proved
 from ..model.losses.base import Loss
 from ..solution import Solution
 
@@ -33,5 +33,3 @@ def side_by_side(fits: Sequence[Any]) -> list[list[Any]]:
     ]
 
 
-def what_is_proved(fit: Any) -> str:
-    return proof_facts(fit, "coefficient").partition("\n")[0].removeprefix("status").lstrip()

@@ -293,5 +293,3 @@ def test_the_literal_problem_and_a_warm_start_give_the_same_bits(kind):
     assert literal.constraints[0].dual_value == solution.lam > 0
     near = loss.layout.join(solution.coef, solution.intercept)
     assert point(solve_exactly(problem, near=near).solution) == point(solution)
-
-
