@@ -31,5 +31,3 @@ def side_by_side(fits: Sequence[Any]) -> list[list[Any]]:
         for (name, *_), *entries in columns
         for k, suffix in enumerate([f" for {row}" for row in rows] or [""], 1)
     ]
-
-
