@@ -129,6 +129,11 @@ def digits_of(error: float) -> float:
     return min(max(0.0, -math.log10(error)), ALL_DIGITS) if error else ALL_DIGITS
 
 
+def spreads_of_y(loss: Loss) -> Floats:
+    """The standard deviation of each target."""
+    return _sizes(loss)[2]
+
+
 def _sizes(loss: Loss) -> tuple[Floats, Floats, Floats]:
     """The columns' root mean squares; and for each target less its offset, that and its spread."""
     p = loss.n_columns

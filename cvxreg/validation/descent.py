@@ -1,83 +1,90 @@
-"""Gradient descent, SGD and mini-batch SGD, in plain floats: implementations to be tested.
-
-All three start at θ = 0 and b = 0, and repeat one step on a batch B of the rows:
-
-    (θ, b) ← (θ, b) − γ · (1/|B|) · Σ_{i ∈ B} ∇fᵢ(θ, b)
-
-    squared:    fᵢ = wᵢ·(mᵢ − yᵢ)² + (λ/n)·θᵀθ                  the objective is Σ fᵢ
-    logistic:   fᵢ = (wᵢ/w̄)·(log(1 + exp(mᵢ)) − yᵢmᵢ) + λ·θᵀθ    the objective is their mean
-
-with mᵢ = xᵢᵀθ + b. They differ only in their batches.
-"""
+"""Gradient descent, SGD and mini-batch SGD: runs to compare with, and replays to grade by."""
 
 from __future__ import annotations
 
-import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from functools import cached_property, partial
+from typing import Any, TypedDict, Unpack
 
 import numpy as np
-from flint import arb
-from scipy import sparse
-from scipy.special import expit
 
-from ..arithmetic.real import closest
-from ..arithmetic.rounding import Floats, nearest_float
+from ..arithmetic.rounding import Floats
 from ..display import Displayed, Table, counted
 from ..errors import InputError
 from ..model.frozen import read_only
-from ..model.inputs import is_whole, non_negative, raw_array
+from ..model.inputs import is_whole, raw_array
 from ..problem import Problem
-from ..saving.description import Description
 from .accuracy import ErrorScale, whole_number
-from .checking import NamedChecker, require_problem
-from .evaluation import objective_at
+from .checkers import NamedChecker
+from .checking import require_problem
+from .clock import clock
+from .diagnosis.findings import Diagnosis, Evidence
+from .diagnosis.slips import Slips
+from .iteration import Batches, Method, Terms, flattened
+from .linearization import has_kinks
+from .points import as_point, split_point
 from .report import Report
+from .verdict import Note, Truth, tolerance
 
-Epoch = Iterable[Any]  # The batches of one epoch, each an index into the rows.
+#: The step at time t, from the first step γ and a decay d.
+SCHEDULES: dict[str, Callable[[float, float, int], float]] = {
+    "inverse": lambda first, decay, t: first / (1 + decay * t),
+    "inverse-sqrt": lambda first, decay, t: first / math.sqrt(1 + decay * t),
+    "exponential": lambda first, decay, t: first * decay**t,
+}
+
+
+class Options(TypedDict, total=False):
+    """The keywords that all three methods take. See `gradient_descent`."""
+
+    start: Any
+    per: str
+    tolerance: float | None
 
 
 def gradient_descent(
-    problem: Problem, step: float, epochs: int = 1000, *, tolerance: float | None = None
+    problem: Problem, step: Any, epochs: int = 1000, **options: Unpack[Options]
 ) -> Descent:
     """One step an epoch, on all the rows.
 
+    `step` is a number, a list of steps, or a function of t. From 0, t counts the epochs, or with
+    `per="update"` the steps. `start` is `(coef, intercept)`, or `coef` alone, and by default zero.
     With a `tolerance`, stop once an epoch moves no entry by more than that times the largest.
     """
-    passes = itertools.repeat([slice(None)], whole_number(epochs, "epochs", 0))
-    return _descend(problem, step, passes, tolerance, is_stochastic=False)
+    batches = Batches(require_problem(problem).loss.n_rows)
+    return _descend(problem, step, whole_number(epochs, "epochs", 0), batches, **options)
 
 
 def sgd(
     problem: Problem,
-    step: float,
+    step: Any,
     epochs: int | None = None,
     *,
     seed: int | None = None,
     order: Any = None,
-    tolerance: float | None = None,
+    **options: Unpack[Options],
 ) -> Descent:
     """One step a row. Each epoch takes `numpy.random.default_rng(seed).permutation(n)`.
 
     `order` gives the rows in place of a seed: one list of 0-based positions for every epoch, or
-    a list for each. `epochs` is by default the number of lists, or else 100.
+    a list for each. `epochs` is by default the number of lists, or else 100. The other arguments
+    are those of `gradient_descent`.
     """
     n = require_problem(problem).loss.n_rows
-    orders = _orders(n, epochs, seed, order, lambda generator: generator.permutation(n))
-    return _descend(problem, step, (_cut(rows, 1) for rows in orders), tolerance)
+    return _descend(problem, step, *_batches(n, 1, False, epochs, seed, order), **options)
 
 
 def minibatch_sgd(
     problem: Problem,
-    step: float,
+    step: Any,
     epochs: int | None = None,
     *,
     batch_size: int,
     seed: int | None = None,
     order: Any = None,
-    tolerance: float | None = None,
+    **options: Unpack[Options],
 ) -> Descent:
     """An epoch is ⌈n/B⌉ steps, each on B distinct rows that are sampled afresh.
 
@@ -86,93 +93,17 @@ def minibatch_sgd(
     n, size = require_problem(problem).loss.n_rows, whole_number(batch_size, "batch_size", 1)
     if size > n:
         raise InputError(f"batch_size is {size}, but there are only {counted(n, 'row')}")
-
-    def sample(generator: np.random.Generator) -> Any:
-        steps = range(math.ceil(n / size))
-        return np.concatenate([generator.choice(n, size, replace=False) for _ in steps])
-
-    orders = _orders(n, epochs, seed, order, sample)
-    return _descend(problem, step, (_cut(rows, size) for rows in orders), tolerance)
+    return _descend(problem, step, *_batches(n, size, True, epochs, seed, order), **options)
 
 
-def _descend(
-    problem: Problem, step: Any, epochs: Iterable[Epoch], tolerance: Any, is_stochastic: bool = True
-) -> Descent:
-    rows, gamma = _Rows(require_problem(problem)), nearest_float(non_negative(step, "step"))
-    if not gamma:
-        raise InputError("step is 0; it must be positive")
-    limit = None if tolerance is None else nearest_float(non_negative(tolerance, "tolerance"))
-    point = np.zeros(problem.loss.n_columns + 1)
-    iterates, objectives, status = [point], [rows.objective(point)], "finished"
-    with np.errstate(over="ignore", invalid="ignore"):
-        for batches in epochs:
-            for batch in batches:
-                point = point - gamma * rows.mean_gradient(point, batch)
-            iterates.append(point)
-            objectives.append(rows.objective(point))
-            if not np.isfinite(objectives[-1]):
-                break
-            if limit is not None and abs(point - iterates[-2]).max() <= limit * abs(point).max():
-                status = "converged"
-                break
-    # With a stable step, gradient descent never climbs. SGD does, but stays near the bottom.
-    ceiling = 10 * objectives[0] if is_stochastic else min(objectives) + 1e-9 * objectives[0]
-    if not objectives[-1] <= ceiling:
-        status = "diverged"
-    return Descent(problem, status, read_only(np.array(iterates)), read_only(np.array(objectives)))
-
-
-class _Rows:
-    """The terms fᵢ."""
-
-    def __init__(self, problem: Problem) -> None:
-        Description.of(problem).require_version_one("gradient descent")
-        for penalty in problem.penalties:
-            if penalty.exact_lam and penalty.regularizer.kind != "l2":
-                raise InputError(f"gradient descent takes only an L2 penalty, not {penalty!r}")
-        for constraint in problem.constraints:
-            raise InputError(f"gradient descent takes no constraint, such as {constraint!r}")
-        loss, squares = problem.loss, problem.program.cost.square
-        self.X = loss.X.tocsr() if sparse.issparse(loss.X) else loss.X
-        self.y, self.has_intercept = loss.y, loss.intercept
-        self.is_logistic = loss.kind == "logistic"
-        self.weights = loss.sample_weight if loss.is_weighted else np.ones(loss.n_rows)
-        self.lam = np.array(
-            [closest(squares[j]) if j in squares else 0.0 for j in range(loss.n_columns)]
-        )
-        self.lam_per_row = self.lam if self.is_logistic else self.lam / loss.n_rows
-        if self.is_logistic:
-            self.weights = self.weights / self.weights.mean()
-
-    def mean_gradient(self, point: Floats, batch: Any) -> Floats:
-        X, y, theta = self.X[batch], self.y[batch], point[:-1]
-        margins = X @ theta + point[-1]
-        slopes = expit(margins) - y if self.is_logistic else 2 * (margins - y)
-        slopes = self.weights[batch] * slopes / len(y)
-        for_intercept = slopes.sum() if self.has_intercept else 0.0
-        return np.append(X.T @ slopes + 2 * self.lam_per_row * theta, for_intercept)
-
-    def objective(self, point: Floats) -> float:
-        margins = self.X @ point[:-1] + point[-1]
-        if self.is_logistic:
-            loss = np.mean(self.weights * np.logaddexp(0, (1 - 2 * self.y) * margins))
-        else:
-            loss = self.weights @ (margins - self.y) ** 2
-        return float(loss + self.lam @ point[:-1] ** 2)
-
-
-def _cut(rows: Any, size: int) -> Epoch:
-    return (rows[start : start + size] for start in range(0, len(rows), size))
-
-
-def _orders(
-    n: int, epochs: Any, seed: Any, order: Any, draw: Callable[[np.random.Generator], Any]
-) -> Iterator[Any]:
-    """The rows that each epoch visits."""
+def _batches(
+    n: int, size: int, is_sampled: bool, epochs: Any, seed: Any, order: Any
+) -> tuple[int, Batches]:
+    """With the number of epochs."""
     count = 100 if epochs is None else whole_number(epochs, "epochs", 0)
     if order is None:
-        generator = np.random.default_rng(0 if seed is None else whole_number(seed, "seed", 0))
-        return (draw(generator) for _ in range(count))
+        seed = 0 if seed is None else whole_number(seed, "seed", 0)
+        return count, Batches(n, size, seed, is_sampled=is_sampled)
     if seed is not None:
         raise InputError("give a seed or an order, not both")
     rows = raw_array(order, "order")
@@ -181,12 +112,79 @@ def _orders(
     for row in rows.ravel().tolist():
         if not is_whole(row) or not 0 <= row < n:
             raise InputError(f"order holds {row!r}, but the rows are numbered 0 to {n - 1}")
-    rows = rows.astype(int)
-    if rows.ndim == 1:
-        return itertools.repeat(rows, count)
-    if epochs is not None and count > len(rows):
+    if rows.ndim == 2 and epochs is None:
+        count = len(rows)
+    if rows.ndim == 2 and count > len(rows):
         raise InputError(f"epochs is {count}, but order has rows for only {len(rows)}")
-    return iter(rows if epochs is None else rows[:count])
+    return count, Batches(n, size, order=rows.astype(int))
+
+
+def _schedule(step: Any) -> float | Callable[[int], float]:
+    if callable(step):
+        return partial(_step_at, step)
+    if (steps := raw_array(step, "step")).ndim == 1:
+        return partial(_step_at, steps.tolist())
+    if not (size := tolerance(step, "step")):
+        raise InputError("step is 0; it must be positive")
+    return size
+
+
+def _step_at(schedule: Any, t: int) -> float:
+    if not callable(schedule) and t >= len(schedule):
+        raise InputError(f"step lists {counted(len(schedule), 'step')}, but the run needs more")
+    size = schedule(t) if callable(schedule) else schedule[t]
+    is_plain = isinstance(size, float) and 0 <= size < math.inf
+    return size if is_plain else tolerance(size, f"the step at t = {t}")
+
+
+def _start(problem: Problem, start: Any) -> Floats:
+    layout = problem.loss.layout
+    if start is None:
+        return np.zeros((layout.n_rows, problem.loss.n_columns + 1))
+    is_pair = isinstance(start, tuple) and len(start) == 2
+    is_pair = is_pair and np.size(start[0]) == layout.n_coefficients
+    try:
+        point = as_point(*(start if is_pair else (start, 0.0)), layout)
+    except InputError as error:
+        raise InputError(f"start must be (coef, intercept), or coef alone: {error}") from None
+    if not np.isfinite(point).all():
+        raise InputError("start holds NaN or inf")
+    if point[layout.size :].any():
+        raise InputError("start has an intercept, but the problem has none")
+    coef, intercept = split_point(point, layout)
+    return np.column_stack([np.atleast_2d(coef), np.atleast_1d(intercept)])
+
+
+def _descend(
+    problem: Problem,
+    step: Any,
+    epochs: int,
+    batches: Batches,
+    *,
+    start: Any = None,
+    per: str = "epoch",
+    tolerance: Any = None,
+) -> Descent:
+    terms, limit = Terms(problem), None if tolerance is None else _limit(tolerance)
+    if per not in ("epoch", "update"):
+        raise InputError(f'per is {per!r}; it must be "epoch" or "update"')
+    method = Method(batches, epochs, _start(problem, start), _schedule(step), per == "update", limit)
+    with np.errstate(over="ignore", invalid="ignore"):
+        points = list(method.iterates(terms))
+        objectives = list(map(terms.objective, points))
+        status = "converged" if points[1:] and method.has_converged(*points[-2:]) else "finished"
+        size = max(abs(objectives[0]), abs(terms.objective(0 * points[0])))
+    # With a stable step, smooth gradient descent never climbs. The rest stay near the bottom.
+    is_smooth = not any(has_kinks(term.atom) for term in problem.loss.function.terms)
+    never_climbs = is_smooth and batches.size is None and not callable(method.step)
+    ceiling = min(objectives) + 1e-9 * size if never_climbs else objectives[0] + 9 * size
+    if not objectives[-1] <= ceiling:
+        status = "diverged"
+    iterates = np.array(list(map(flattened, points)))
+    return Descent(problem, status, read_only(iterates), read_only(np.array(objectives)), method)
+
+
+_limit = partial(tolerance, name="tolerance")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -196,7 +194,8 @@ class Descent(Displayed):
     Attributes:
         status: "converged" if it met the tolerance, "finished" if it ran all its epochs, and
             "diverged" if the step is too large.
-        iterates: The coefficients and then the intercept: at the start, and after each epoch.
+        iterates: The coefficients, row by row, and then the intercepts: at the start, and after
+            each epoch.
         objectives: The objective at each of those.
     """
 
@@ -204,14 +203,15 @@ class Descent(Displayed):
     status: str
     iterates: Floats
     objectives: Floats
+    _method: Method | None = None
 
     @property
     def coef(self) -> Floats:
-        return self.iterates[-1, :-1]
+        return read_only(split_point(self.iterates[-1], self.problem.loss.layout)[0])
 
     @property
-    def intercept(self) -> float:
-        return float(self.iterates[-1, -1])
+    def intercept(self) -> Any:
+        return read_only(split_point(self.iterates[-1], self.problem.loss.layout)[1])
 
     @property
     def epochs(self) -> int:
@@ -221,30 +221,51 @@ class Descent(Displayed):
     def diverged(self) -> bool:
         return self.status == "diverged"
 
-    def check(self, coef: Any, intercept: Any = 0.0, **options: Any) -> Report:
-        """As `cvxreg.check`, but against the end of this run in place of the minimizer."""
+    def check(
+        self, coef: Any, intercept: Any = 0.0, *, time_limit: float | None = None, **options: Any
+    ) -> Report:
+        """As `cvxreg.check`, but against the end of this run. The diagnoses are slips in a loop."""
+        with clock(time_limit):
+            return self.checker.check(coef, intercept, **options)
+
+    @cached_property
+    def checker(self) -> NamedChecker:
         if self.diverged:
             raise InputError("the replay diverged, so it can grade nothing; use a smaller step")
-        return _Replay(self).check(coef, intercept, **options)
+        return _Replay(self.problem, self.iterates, self._method)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "checker"}
 
     def _blocks(self) -> Iterator[str | Table]:
-        advice = ": the step is too large" if self.diverged else ""
+        advice, layout = ": the step is too large" if self.diverged else "", self.problem.loss.layout
         yield (
             f"{self.status.capitalize()} after {counted(self.epochs, 'epoch')}{advice}. "
             f"The objective went from {self.objectives[0]:.6g} to {self.objectives[-1]:.6g}."
         )
-        names = [*self.problem.loss.names, *["(intercept)"] * self.problem.loss.intercept]
-        yield Table(["column", "coef"], zip(names, self.iterates[-1].tolist(), strict=False), 20)
+        names = [*layout.names, *["(intercept)"] * layout.has_intercept]
+        rows = np.column_stack([np.atleast_2d(self.coef), np.atleast_1d(self.intercept)])
+        entries = zip(names, *rows.tolist(), strict=False)
+        yield Table(["column", *(layout.row_names or ["coef"])], entries, 20)
 
 
 class _Replay(NamedChecker):
-    def __init__(self, run: Descent) -> None:
-        super().__init__(run.problem)
-        self.run = run
+    is_minimizer = False
 
-    def _truth(self, answer: Floats, slack: Floats, rtol: float) -> tuple[Floats, Floats, arb]:
-        end = self.run.iterates[-1]
-        return end, ErrorScale.of(self.problem).units(end), objective_at(self.problem, end)
+    def __init__(self, problem: Problem, iterates: Floats, method: Method | None) -> None:
+        super().__init__(problem)
+        end, epochs = iterates[-1], counted(len(iterates) - 1, "epoch")
+        note = Note(f"The truth here is the replay after {epochs}.")
+        self._end = Truth(end, ErrorScale.of(problem).units(end), self._objective(end), (note,))
+        self._slips = method and Slips(Terms(problem), method)
 
-    def _notes(self, passed: bool, rtol: float) -> Iterator[str]:
-        yield f"The truth here is the replay after {counted(self.run.epochs, 'epoch')}."
+    def _truth(self, answer: Floats, slack: Floats, rtol: float) -> Truth:
+        return self._end
+
+    def _normalized(self, answer: Floats, slack: Floats) -> tuple[Floats, Floats]:
+        return answer, slack  # A replay keeps the shift that it starts with.
+
+    def _explain(self, evidence: Evidence, given: Floats) -> tuple[Diagnosis, ...]:
+        if self._slips is None or not evidence.is_beyond_printing:
+            return ()
+        return self._slips.explain(evidence)

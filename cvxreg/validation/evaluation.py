@@ -7,6 +7,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from flint import arb
 
 from ..arithmetic.precision import precision
@@ -17,6 +18,7 @@ from ..problem import Problem
 from ..program.function import Function
 from ..program.reading import Reading
 from ..proof.evaluation import completed, value_at
+from .linearization import Linearization
 
 #: Near a minimum the excess is the square of the error, so this is well over twice 53.
 BITS = 192
@@ -70,6 +72,26 @@ def exact_point(reading: Reading, point: Floats) -> list[Number]:
     )
     with precision(BITS + 64):
         return completed(numbers(point[:count]), definitions, definitions)
+
+
+def is_feasible(reading: Reading, point: Floats, units: Floats, allowed: Floats) -> bool:
+    """Whether, to first order, a move within `allowed` would meet each constraint."""
+    program, exact = reading.program, exact_point(reading, point)
+    with precision(BITS + 64):
+        z = np.array([closest(x) for x in exact])
+        count = sum(variable.size for variable in reading.problem.variables())
+        units, allowed = (np.append(v[:count], [v.max()] * (len(z) - count)) for v in (units, allowed))
+        for side, limits in ((-1, program.lower), (1, program.upper)):
+            for j, limit in enumerate(limits):
+                if limit is not None and side * (z[j] - closest(limit)) > allowed[j]:
+                    return False
+        for condition in program.conditions:
+            value = value_at(condition.function, exact)
+            margin = Linearization(condition.function, z, units, 0 * z).sizes @ (allowed / units)
+            for side, limit in ((-1, condition.lower), (1, condition.upper)):
+                if limit is not None and side * float(enclose(value - limit, BITS)) > margin:
+                    return False
+    return True
 
 
 def violation(reading: Reading, point: list[Number], ignored: Collection[int] = ()) -> float:

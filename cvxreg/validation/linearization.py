@@ -24,6 +24,11 @@ MOST_FREE = 2500
 _BLOCK = 4_000_000
 
 
+def has_kinks(atom: Any) -> bool:
+    """Whether each of its rows is linear on both sides of a kink at zero."""
+    return isinstance(atom, Piecewise) and not atom.is_differentiable
+
+
 class Linearization:
     """Within `reach` of the point, a subgradient is `gradient` + `kinks`·s + `rows`ᵀ·t.
 
@@ -56,7 +61,7 @@ class Linearization:
             matrix, slopes = atom.matrix.scaled, atom.float_row_slopes(u)
             magnitudes = abs(matrix)
             self.sizes[places] += weight * rates * (np.abs(slopes) @ magnitudes)[:-1]
-            if isinstance(atom, Piecewise) and not atom.is_differentiable:
+            if has_kinks(atom):
                 left, right = (nearest_float(piece.linear) for piece in atom.pieces)
                 index = np.abs(atom.float_rows(u)) <= magnitudes @ np.append(spread, 0.0)
                 slopes[index] = atom.float_weights[index] * (left + right) / 2
@@ -125,3 +130,16 @@ def normals(pieces: Sequence[Linearization], active: Sequence[Floats], free: Int
     """The pieces' rows at a kink, and the gradients of active conditions, in the free variables."""
     blocks = [piece.rows[:, free].toarray() for piece in pieces]
     return np.vstack([*blocks, *(gradient[free] for gradient in active)])
+
+
+def kinks_crossed(function: Function, first: Floats, second: Floats) -> int | None:
+    """How many rows are on other sides of their kinks at the two points. None if there are none."""
+    counts = []
+    for term in function.terms:
+        atom, places = term.atom, list(term.variables)
+        if has_kinks(atom):
+            a, b = (atom.float_rows(np.ldexp(z[places], atom.exponents)) for z in (first, second))
+            moves = np.abs(a - b)
+            is_clear = np.minimum(np.abs(a), np.abs(b)) > 1e-3 * moves
+            counts.append(np.count_nonzero((np.sign(a) != np.sign(b)) & is_clear))
+    return sum(counts) if counts else None

@@ -22,7 +22,8 @@ class Report(Displayed):
     """How an answer compares with the true one. It is true if the answer passed.
 
     Attributes:
-        passed: Whether `error` is at most `rtol`.
+        passed: Whether `error` is at most `rtol`; or, in a verdict on the objective, whether the
+            answer is feasible and its excess objective at most `allowed_excess`.
         error: The relative error, less any allowance for printing. inf if an entry is not finite.
         digits: The correct digits, from 0 to 16, with no allowance.
         expected_digits: An estimate of the digits that the conditioning lets a float64 method
@@ -35,6 +36,7 @@ class Report(Displayed):
         diagnoses: The faults that explain a failure. Empty if none does.
         true_coef, true_intercept: The truth; of many minimizers, the one nearest the answer.
         notes: Further findings, as sentences.
+        hint: For a failure, the most useful of those in a few words.
     """
 
     passed: bool
@@ -53,7 +55,10 @@ class Report(Displayed):
     true_intercept: Any
     notes: tuple[str, ...]
     _errors: Floats
+    allowed_excess: float | None = None
+    hint: str = ""
     _row_names: tuple[str, ...] = ()
+    _is_replay: bool = False
 
     def __bool__(self) -> bool:
         return self.passed
@@ -73,15 +78,27 @@ class Report(Displayed):
     def cause(self) -> str:
         """The diagnoses in a few words, such as "standardized and lam_scaled ×80"."""
         causes = (
-            " and ".join(d.code + (f" ×{d.factor:.4g}" if d.factor else "") for d in group)
+            " and ".join(map(_in_short, group))
             for group in self._explanations()
         )
         is_weak = self.diagnoses and not self.coef.any()
         return " or ".join(dict.fromkeys(causes)) + (" (all zeros)" if is_weak else "")
 
+    def _grounds(self) -> str:
+        if self.allowed_excess is None or self.error <= self.rtol:
+            relation = "within" if self.passed else "above"
+            return f"the relative error is {self.error:.2g}, {relation} rtol = {self.rtol:g}"
+        if self.passed:
+            return f"the objective is within {self.allowed_excess:.2g} of its minimum"
+        if self.excess_objective <= self.allowed_excess:
+            return "the objective is low enough, but the answer is not feasible"
+        return (
+            f"the excess objective is {self.excess_objective:.2g}, above the allowed "
+            f"{self.allowed_excess:.2g}"
+        )
+
     def _blocks(self) -> Iterator[str | Table]:
-        verdict, relation = ("PASS", "within") if self.passed else ("FAIL", "above")
-        yield f"{verdict}: the relative error is {self.error:.2g}, {relation} rtol = {self.rtol:g}."
+        yield f"{'PASS' if self.passed else 'FAIL'}: {self._grounds()}."
         digits = show_digits(self.digits)
         if self.expected_digits is not None:
             digits += f" (a float64 method can expect about {self.expected_digits:.0f})"
@@ -100,11 +117,11 @@ class Report(Displayed):
             yield from self._entries()
         explanations = self._explanations()
         for k, group in enumerate(explanations):
-            opening = "It equally solves" if k else "The answer solves"
+            opening = "It equally" if k else "The answer"
             faults = "this fault" if len(group) == 1 else "these faults"
-            lines = [
-                f"{opening}, to {show_digits(group[0].digits)} digits, the problem with {faults}:"
-            ]
+            verb, noun = ("matches", "replay") if self._is_replay else ("solves", "problem")
+            digits = show_digits(group[0].digits)
+            lines = [f"{opening} {verb}, to {digits} digits, the {noun} with {faults}:"]
             yield "\n  ".join(lines + [str(diagnosis) for diagnosis in group])
         if self.notes:
             yield "\n".join(self.notes)
@@ -126,6 +143,11 @@ class Report(Displayed):
             [title, "answer", "true", "error"],
             [[labels[j], float(given[j]), float(true[j]), f"{self._errors[j]:.2g}"] for j in worst],
         )
+
+
+def _in_short(diagnosis: Diagnosis) -> str:
+    sign = "λ=" if diagnosis.code == "penalty_added" else "×"
+    return diagnosis.code + ("" if diagnosis.factor is None else f" {sign}{diagnosis.factor:.4g}")
 
 
 def show_digits(digits: float) -> str:

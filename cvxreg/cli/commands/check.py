@@ -113,7 +113,7 @@ def run(args: Namespace) -> int:
 
 
 def _grade(args: Namespace) -> int:
-    from ...validation.checking import ExactChecker
+    from ...validation.checkers import ExactChecker
     from .. import building
 
     settings, loss = grading(args), building.load(args).loss

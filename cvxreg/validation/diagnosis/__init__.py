@@ -1,5 +1,5 @@
 """Say which mistake gave a wrong answer."""
 
-from .search import Diagnosis
+from .findings import Diagnosis
 
 __all__ = ["Diagnosis"]

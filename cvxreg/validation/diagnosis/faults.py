@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+import operator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
@@ -20,6 +21,7 @@ from ...model.regularizers.l1 import L1
 from ...model.regularizers.l2 import L2
 from ...model.terms import Objective, Penalty
 from ...problem import Problem
+from ..accuracy import has_units_of_y, spreads_of_y
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,56 +33,14 @@ class Fault:
     factor: float | None = None
     #: Whether libraries commit it together with a scaled λ.
     pairs: bool = False
+    #: Whether it leaves an intercept of zero, so that no other answer need be tried against it.
+    centres_y: bool = False
 
 
 def faults_of(problem: Problem) -> list[Fault]:
-    """The faults that could change this problem's answer."""
-    groups = (_in_lam, _in_regularizer, _in_intercept, _in_scaling, _in_data, _in_constraints)
+    """The faults that could change this problem's answer. `strength` has those in λ."""
+    groups = (_in_regularizer, _in_loss, _in_intercept, _in_scaling, _in_data, _in_constraints)
     return [fault for group in groups for fault in group(problem)]
-
-
-def _in_lam(problem: Problem) -> Iterator[Fault]:
-    kinds = sorted({p.regularizer.kind for p in problem.penalties if p.exact_lam})
-    if not kinds:
-        return
-    loss, half = problem.loss, fmpq(1, 2)
-    counts = {"n": fmpq(loss.n_rows)}
-    if loss.total_weight != loss.n_rows:
-        counts["W"] = loss.total_weight
-    factors = {
-        "2": (2 * ONE, "the loss has a factor ½"),
-        "1/2": (half, "the penalty has a factor ½"),
-    }
-    for n, count in counts.items():
-        where = f" ({n} is the {'number of rows' if n == 'n' else 'sum of the weights'})"
-        factors |= {
-            n: (count, f"the loss is divided by {n}{where}"),
-            f"2{n}": (2 * count, f"the loss is divided by 2{n}{where}"),
-            f"1/{n}": (1 / count, f"the loss is multiplied by {n}{where}"),
-            f"1/(2{n})": (half / count, f"the loss is multiplied by {n}{where}, and λ halved"),
-        }
-    for name, (factor, cause) in factors.items():
-        if (size := nearest_float(factor)) not in (0, 1):
-            remedy = f"divide λ by {size:.6g}" if size > 1 else f"multiply λ by {1 / size:.6g}"
-            message = f"λ acts as {name} times its value, as when {cause}: {remedy}."
-            change = partial(_scale_lam, dict.fromkeys(kinds, factor))
-            yield Fault("lam_scaled", message, change, size)
-    if kinds != ["l1", "l2"]:
-        return
-    # An elastic net is usually written with ½θᵀθ, which sets the two factors apart.
-    for factor in (
-        ONE,
-        2 * ONE,
-        *(1 / c if loss.is_mean else 2 * c for c in counts.values()),
-    ):
-        first, second = nearest_float(factor), nearest_float(factor / 2)
-        yield Fault(
-            "lam_scaled",
-            f"The L1 λ acts as {first:.6g} times its value and the L2 λ as {second:.6g} times, as "
-            "when only the L2 term has a factor ½: divide each λ by its factor.",
-            partial(_scale_lam, {"l1": factor, "l2": factor / 2}),
-            first if factor != 1 else second,
-        )
 
 
 def _in_regularizer(problem: Problem) -> Iterator[Fault]:
@@ -92,8 +52,8 @@ def _in_regularizer(problem: Problem) -> Iterator[Fault]:
             "The regularizer has no effect: check that it reaches the objective and its gradient.",
             lambda p: Problem(p.loss, sides),
         )
-    if convex and all(not r.arguments().keys() & {"center"} for r in convex):
-        kinds = {r.kind for r in convex}
+    kinds = {r.kind for r in convex}
+    if convex and not any(r.arguments().keys() - {"weights", "standardize"} for r in convex):
         used, wanted = ("L2", "L1") if kinds == {"l1"} else ("L1", "L2")
         yield Fault(
             "other_regularizer",
@@ -102,6 +62,20 @@ def _in_regularizer(problem: Problem) -> Iterator[Fault]:
             else "The L1 and L2 terms have each other's λ: swap them.",
             partial(_change_regularizers, lambda r: _OTHER[r.kind](**r.arguments())),
         )
+    for r in dict.fromkeys(problem.regularizers):
+        given = r.arguments()
+        if r.is_convex and given.keys() - {"weights", "standardize"}:
+            for plain in (L1(), L2()):
+                message = f"{plain.formula()} is used in place of {r.formula()}: change it."
+                yield Fault("other_regularizer", message, partial(_exchange, r, plain))
+        if "groups" in given:
+            roots = [math.sqrt(len(group)) for group in given["groups"]]
+            for code, weights, message in (
+                ("penalty_weights_ignored", None, "Every group is penalized alike: weight them."),
+                ("group_size_weights", roots, "Each group is weighted by the root of its size."),
+            ):
+                if weights != given.get("weights"):
+                    yield Fault(code, message, partial(_exchange, r, _with(r, weights=weights)))
     if any(set(r.given_weights(loss)) != {ONE} for r in convex):
         yield Fault(
             "penalty_weights_ignored",
@@ -111,6 +85,26 @@ def _in_regularizer(problem: Problem) -> Iterator[Fault]:
 
 
 _OTHER = {"l1": L2, "l2": L1}
+
+
+def _in_loss(problem: Problem) -> Iterator[Fault]:
+    loss = problem.loss
+    for name, value in loss.parameters.items():
+        if name in _OPPOSITES and (other := _OPPOSITES[name](value)) != value:
+            yield Fault(
+                "other_loss",
+                f"The loss has {name}={other if isinstance(other, bool) else f'{float(other):g}'}, "
+                f"where {name}={value} is asked for.",
+                _change_loss(partial(loss.replace, **{name: other})),
+                pairs=True,
+            )
+    if loss.has_offset:
+        message = "The offset is ignored: add it to each row's margin."
+        yield Fault("offset_ignored", message, _change_loss(lambda: loss.replace(offset=None)))
+
+
+#: For a loss's parameter, the value that is taken for it by mistake.
+_OPPOSITES: dict[str, Callable[[Any], Any]] = {"quantile": lambda q: 1 - q, "squared": operator.not_}
 
 
 def _in_intercept(problem: Problem) -> Iterator[Fault]:
@@ -162,12 +156,17 @@ def _in_scaling(problem: Problem) -> Iterator[Fault]:
                 partial(_change_regularizers, partial(_standardized, loss, ratio)),
                 pairs=ratio == 1,
             )
-        if loss.has_rows and not loss.data.matrix.is_sparse:
+        if not loss.has_rows or loss.data.matrix.is_sparse:
+            continue
+        remedy = "fit the columns as they are." if raw else "convert them to the units of X."
+        for y in ("", "centred", "standardized") if has_units_of_y(loss) and loss.intercept else [""]:
             yield Fault(
                 "standardized",
-                f"The coefficients are those of standardized columns{how}: "
-                + ("fit the columns as they are." if raw else "convert them to the units of X."),
-                _change_loss(partial(_standardized_loss, loss, ratio)),
+                f"The coefficients are those of standardized columns{how}"
+                f"{y and f' and a {y} y'}: {remedy}",
+                _change_loss(partial(_standardized_loss, loss, ratio, y)),
+                pairs=True,
+                centres_y=bool(y),
             )
 
 
@@ -220,30 +219,28 @@ def _convex_regularizers(problem: Problem) -> list[ConvexRegularizer]:
     return [t.regularizer for t in terms if isinstance(t.regularizer, ConvexRegularizer)]
 
 
-def _with(regularizer: ConvexRegularizer, **changes: Any) -> ConvexRegularizer:
+def _with(regularizer: Any, **changes: Any) -> Any:
     return type(regularizer)(**regularizer.arguments() | changes)
 
 
-def _scale_lam(factors: Mapping[str, fmpq], problem: Problem) -> Problem:
-    penalties = tuple(
-        Penalty(p.exact_lam * factors.get(p.regularizer.kind, ONE), p.regularizer)
-        for p in problem.penalties
-    )
-    return Problem(Objective(problem.loss, penalties), problem.constraints)
-
-
 def _change_loss(make: Callable[[], Loss]) -> Callable[[Problem], Problem]:
-    return lambda problem: Problem(Objective(make(), problem.penalties), problem.constraints)
+    made = cache(make)  # Each λ that is tried with this fault shares the one copy of the data.
+    return lambda problem: Problem(Objective(made(), problem.penalties), problem.constraints)
+
+
+def _exchange(old: Any, new: Any, problem: Problem) -> Problem:
+    return _change_regularizers(lambda r: new if r == old else r, problem, kinds=object)
 
 
 def _change_regularizers(
-    change: Callable[[ConvexRegularizer], ConvexRegularizer],
+    change: Callable[[Any], Any],
     problem: Problem,
     loss: Loss | None = None,
     carry: Callable[[Constraint], Constraint] = lambda constraint: constraint,
+    kinds: type = ConvexRegularizer,
 ) -> Problem:
     def changed(regularizer: Any) -> Any:
-        return change(regularizer) if isinstance(regularizer, ConvexRegularizer) else regularizer
+        return change(regularizer) if isinstance(regularizer, kinds) else regularizer
 
     penalties = tuple(Penalty(p.exact_lam, changed(p.regularizer)) for p in problem.penalties)
     constraints = [
@@ -258,12 +255,16 @@ def _standardized(loss: Loss, ratio: fmpq, r: ConvexRegularizer) -> ConvexRegula
     return _with(r, standardize=True, weights=[w * factor for w in r.given_weights(loss)])
 
 
-def _standardized_loss(loss: Loss, ratio: fmpq) -> Loss:
-    deviations = loss.standard_deviations * math.sqrt(nearest_float(ratio))
-    X = loss.X
+def _standardized_loss(loss: Loss, ratio: fmpq, target: str) -> Loss:
+    root, X, changes = math.sqrt(nearest_float(ratio)), loss.X, {}
+    deviations, spreads = loss.standard_deviations * root, spreads_of_y(loss) * root
     if loss.intercept:
         X = X - np.average(X, axis=0, weights=loss.sample_weight)
-    return loss.replace(X=X / np.where(deviations > 0, deviations, 1.0))
+    if target:
+        changes["y"] = loss.y - np.average(loss.y, axis=0, weights=loss.sample_weight)
+    if target == "standardized":
+        changes["y"] /= np.where(spreads > 0, spreads, 1.0)
+    return loss.replace(X=X / np.where(deviations > 0, deviations, 1.0), **changes)
 
 
 def with_ones(loss: Loss, first: bool) -> Loss:
