@@ -30,7 +30,7 @@ from .diagnosis.reporting import missing_number
 from .diagnosis.search import Diagnostician
 from .evaluation import BITS, exact_point, is_feasible, objective_at, support_of, violation
 from .points import as_floats, as_point
-from .reference import Reference, badness, floats_of, normalized, project
+from .reference import Reference, best_of, floats_of, normalized, project
 from .verdict import Checker, Note, Truth
 
 _MANY = Note("The problem has many minimizers; the answer is compared with the nearest.")
@@ -150,7 +150,7 @@ class CvxpyChecker(Checker):
             whole = exact.proved.restriction.whole
             nearest = project(answer, whole, floats_of(exact), units, allowed)
             measured.append((nearest, scale.units(nearest, truth)))
-        point, units = min(measured, key=lambda pair: badness(answer, *pair, allowed))
+        point, units = best_of(measured, answer, allowed)
         return Truth(point, units, _minimum(exact), (_MANY,) * (exact.solution.unique is False))
 
 

@@ -144,7 +144,7 @@ def _start(problem: Problem, start: Any) -> Floats:
     is_pair = isinstance(start, tuple) and len(start) == 2
     is_pair = is_pair and np.size(start[0]) == layout.n_coefficients
     try:
-        point = as_point(*(start if is_pair else (start, 0.0)), layout)
+        point = as_point(start[0], start[1], layout) if is_pair else as_point(start, 0.0, layout)
     except InputError as error:
         raise InputError(f"start must be (coef, intercept), or coef alone: {error}") from None
     if not np.isfinite(point).all():
@@ -257,7 +257,7 @@ class _Replay(NamedChecker):
         end, epochs = iterates[-1], counted(len(iterates) - 1, "epoch")
         note = Note(f"The truth here is the replay after {epochs}.")
         self._end = Truth(end, ErrorScale.of(problem).units(end), self._objective(end), (note,))
-        self._slips = method and Slips(Terms(problem), method)
+        self._slips = None if method is None else Slips(Terms(problem), method)
 
     def _truth(self, answer: Floats, slack: Floats, rtol: float) -> Truth:
         return self._end

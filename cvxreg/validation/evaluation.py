@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Collection
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -37,19 +36,11 @@ def support_of(problem: Problem, is_used: Any) -> tuple[int, ...]:
     return tuple(j for j in problem.l0_columns if columns[j])
 
 
-def objective_at(problem: Problem, point: Floats, loss: arb | None = None) -> arb:
-    """The same for the objective. `loss` is that of the loss's function, if it is known."""
-    cost, own = problem.program.cost, {term.atom.data for term in problem.loss.function.terms}
+def objective_at(problem: Problem, point: Floats) -> arb:
+    """A narrow ball around the objective, with any L0 penalty."""
     with precision(BITS + 64):
         price = arb(problem.l0_terms[0] * len(support_of(problem, point != 0)))
-        if (
-            loss is None
-            or not own <= problem.program.terms.keys()
-            or any(problem.loss.function.parts)
-        ):
-            return price + ball_at(cost, point)
-        rest = replace(cost, terms=tuple(t for t in cost.terms if t.atom.data not in own))
-        return price + loss + ball_at(rest, point)
+        return price + ball_at(problem.program.cost, point)
 
 
 def difference(first: arb, second: arb) -> float:

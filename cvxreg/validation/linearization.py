@@ -142,4 +142,4 @@ def kinks_crossed(function: Function, first: Floats, second: Floats) -> int | No
             moves = np.abs(a - b)
             is_clear = np.minimum(np.abs(a), np.abs(b)) > 1e-3 * moves
             counts.append(np.count_nonzero((np.sign(a) != np.sign(b)) & is_clear))
-    return sum(counts) if counts else None
+    return int(sum(counts)) if counts else None

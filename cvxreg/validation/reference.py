@@ -67,7 +67,7 @@ class Reference:
         programs = [(each.proved.restriction.whole, floats_of(each)) for each in regions]
         points = [self.point, *(project(answer, *each, self.units, allowed) for each in programs)]
         measured = [(point, self.scale.units(point, self.point)) for point in points]
-        return min(measured, key=lambda pair: badness(answer, *pair, allowed))
+        return best_of(measured, answer, allowed)
 
     def nearly_tied(self, answer: Floats, truth: Floats, allowed: Floats) -> Floats | None:
         """A point within `allowed` of the answer that only rounding keeps from being a minimizer.
@@ -151,9 +151,12 @@ def floats_of(exact: Answer) -> Floats:
         return np.array([closest(z) for z in exact.proved.point])
 
 
-def badness(answer: Floats, point: Floats, units: Floats, allowed: Floats) -> tuple[bool, float]:
-    """For choosing among points to compare the answer with."""
-    return bool(errors(answer, point, units, allowed).any()), errors(answer, point, units).max()
+def best_of(
+    measured: list[tuple[Floats, Floats]], answer: Floats, allowed: Floats
+) -> tuple[Floats, Floats]:
+    """Of some points with their units, the one to compare the answer with."""
+    within = [pair for pair in measured if (np.abs(answer - pair[0]) <= allowed).all()]
+    return min(within or measured, key=lambda pair: errors(answer, *pair).max())
 
 
 def project(answer: Floats, program: Program, near: Floats, units: Floats, allowed: Floats) -> Floats:
@@ -179,7 +182,7 @@ def project(answer: Floats, program: Program, near: Floats, units: Floats, allow
                 return point
             if not (room.all() and shares @ misses**2 <= shares @ room**2 < np.inf):
                 break  # No minimizer is within reach.
-            shares = shares * np.maximum(misses / room, 0.25) ** 2
+            shares = shares * np.maximum(misses / room, 0.1)
     assert first is not None
     return first
 

@@ -23,8 +23,6 @@ from .evaluation import difference
 from .points import as_point, split_point
 from .report import Report
 
-#: An answer looks like an early stop if its relative excess is at most this times its error.
-_EARLY = 0.01
 
 
 def tolerance(value: Any, name: str = "rtol") -> float:
@@ -171,10 +169,10 @@ class Checker:
     def _is_allowed(self, evidence: Evidence, rtol: float) -> bool:
         """Whether the answer is feasible, as far as this tolerance and its printing can tell."""
         allowed, size = evidence.slack + rtol * evidence.units, self.layout.size
+        if (np.abs(evidence.answer[size:]) > allowed[size:]).any():
+            return False
         with np.errstate(all="ignore"):
-            return (np.abs(evidence.answer[size:]) <= allowed[size:]).all() and self._is_feasible(
-                evidence.answer, evidence.units, allowed
-            )
+            return self._is_feasible(evidence.answer, evidence.units, allowed)
 
     def _on_failure(
         self,
@@ -200,8 +198,8 @@ class Checker:
         # A minimum of zero, as where the fit is perfect, gives no scale.
         fall = difference(self._objective(0 * truth.point), truth.objective)
         scale = max(abs(float(truth.objective)), 1e-3 * fall if fall < math.inf else 0.0)
-        is_near = 0 <= excess < _EARLY * min(evidence.error, 1.0) * scale
-        if is_near and self._is_allowed(evidence, rtol):
+        error = min(evidence.error, 1.0)
+        if 0 <= excess < max(0.01, 0.05 * error) * error * scale and self._is_allowed(evidence, rtol):
             yield Note(
                 f"The objective is nearly optimal, with a relative excess of {excess / scale:.1g}, "
                 "though the answer is further off. That looks like an early stop: tighten the "

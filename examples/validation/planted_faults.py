@@ -1,15 +1,15 @@
 """Plant faults in random problems, and count how often `check` fails them and names them.
 
-    python examples/validation/planted_faults.py [--problems 40]
+    python examples/validation/planted_faults.py [--problems 20] [--show]
 
 The faulty problems are built here from the arrays, not by the catalogue that diagnoses them.
 """
 
 import argparse
-import itertools
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from tqdm import tqdm
@@ -25,11 +25,15 @@ DELIVERIES = {
 }
 
 
+#: Answers that have no fault of the catalogue.
+UNNAMED = ("changed data", "noise", "correct")
+
+
 @dataclass(frozen=True)
 class Setup:
     """`lam` times the regularizer is a penalty; if `lam` is None, `budget` limits it."""
 
-    loss: type
+    loss: object
     regularizer: type
     X: np.ndarray
     y: np.ndarray
@@ -55,18 +59,33 @@ class Setup:
         return np.append(solution.coef, solution.intercept)
 
 
-def draw(seed):
+#: Each loss, and how its y is drawn from a signal.
+LOSSES = {
+    "squared": (cr.SquaredLoss, lambda s, rng: s + 5 + rng.normal(size=len(s))),
+    "logistic": (cr.LogisticLoss, lambda s, rng: (s - 1 + rng.logistic(size=len(s)) > 0) * 1.0),
+    "huber": (partial(cr.HuberLoss, threshold=1), lambda s, rng: s + 5 + rng.standard_t(3, len(s))),
+    "poisson": (cr.PoissonLoss, lambda s, rng: rng.poisson(np.exp(s / 2 + 1)) * 1.0),
+}
+LOSSES["quantile"] = partial(cr.QuantileLoss, quantile=0.25), LOSSES["huber"][1]
+LOSSES["hinge"] = cr.HingeLoss, LOSSES["logistic"][1]
+#: The losses, and the least and the most columns.
+FAMILIES = {
+    "squared, logistic": (["squared", "logistic"], 3, 8),
+    "the same, 1 or 2 columns": (["squared", "logistic"], 1, 2),
+    "Huber, Poisson": (["huber", "poisson"], 1, 8),
+    "quantile, hinge": (["quantile", "hinge"], 1, 8),
+}
+
+
+def draw(seed, family):
     """Unequal scales and means away from zero. The seed cycles through losses and regularizers."""
-    rng = np.random.default_rng(seed)
-    loss, r = list(itertools.product([cr.SquaredLoss, cr.LogisticLoss], [cr.L2, cr.L1]))[seed % 4]
-    n, p = rng.integers(60, 120), rng.integers(3, 9)
+    rng, (kinds, least, most) = np.random.default_rng(seed), FAMILIES[family]
+    (loss, target), r = LOSSES[kinds[seed // 2 % 2]], (cr.L2, cr.L1)[seed % 2]
+    n, p = rng.integers(60, 120), rng.integers(least, most + 1)
     Z = rng.normal(size=(n, p)) + 0.5 * rng.normal(size=(n, 1))
     X = (Z + rng.uniform(0.3, 1.5, p)) * np.exp(rng.uniform(-1.2, 1.2, p))
-    signal = Z @ (rng.uniform(0.3, 1, p) * (-1) ** np.arange(p))
-    if loss is cr.SquaredLoss:
-        y, unit = signal + 5 + rng.normal(size=n), 2.0
-    else:
-        y, unit = (signal - 1 + rng.logistic(size=n) > 0) * 1.0, 1 / n
+    y = target(Z @ (rng.uniform(0.3, 1, p) * (-1) ** np.arange(p)), rng)
+    unit = 1 / n if loss(X, y).is_mean else 2.0
     if r is cr.L1:
         lam = unit * abs(X.T @ (y - y.mean())).max() * 10 ** rng.uniform(-2.5, -1.3)
     else:
@@ -75,10 +94,12 @@ def draw(seed):
 
 
 def plant(s, rng):
-    """(code, the problem that was set, the answer). The code is None outside the catalogue."""
+    """(code, the problem that was set, the answer). A code may come with its factor."""
     n, p = s.X.shape
-    for factor in (2, n, 2 * n, 1 / 2, 1 / n, 1 / (2 * n)):
-        yield f"lam_scaled {factor:.6g}", s, replace(s, lam=s.lam * factor).point()
+    for factor in (2, n, 2 * n, 1 / 2, 1 / n, 1 / (2 * n), 10 ** rng.uniform(-1, 1)):
+        yield ("lam_scaled", factor), s, replace(s, lam=s.lam * factor).point()
+    yield ("penalty_added", s.lam), replace(s, lam=0.0), s.point()
+    yield "reordered", s, np.roll(s.point(), -1)
     yield "no_penalty", s, replace(s, lam=0.0).point()
     other = cr.L1 if s.regularizer is cr.L2 else cr.L2
     yield "other_regularizer", s, replace(s, regularizer=other).point()
@@ -104,58 +125,76 @@ def plant(s, rng):
         ball = replace(s, lam=None, budget=min(0.5, s.point()[:-1] @ s.point()[:-1]))
         yield "budget_not_squared", ball, replace(ball, budget=ball.budget**2).point()
     changed, row = s.y.copy(), rng.integers(n)
-    if s.loss is cr.LogisticLoss:
+    if s.problem.loss.classes:
         yield "labels_flipped", s, replace(s, y=1 - s.y).point()
         changed[row] = 1 - changed[row]
     else:
         changed[row] += 3
-    yield None, s, replace(s, y=changed).point()
-    yield None, s, replace(s, X=s.X[:-1], y=s.y[:-1]).point()
-    yield None, s, replace(s, lam=s.lam * 0.7).point()
+    moved = s.X.copy()
+    moved[row, 0] += 3 * s.X[:, 0].std()
+    for data in ({"y": changed}, {"X": moved}, {"X": s.X[:-1], "y": s.y[:-1]}):
+        yield "changed data", s, replace(s, **data).point()
+    for size in (1e-3, 0.03, 0.3):
+        yield "noise", s, s.point() * (1 + size * rng.normal(size=p + 1))
     yield "correct", s, s.point()
 
 
 def outcome(code, report):
     """A tie that lists the planted fault is not a wrong name: the answers are the same."""
-    codes = {d.code + (f" {d.factor:.6g}" if d.factor else "") for d in report.diagnoses}
+    code, factor = (code, None) if isinstance(code, str) else code
     if report.passed:
         return "passed"
-    if code in codes:
-        return "named" if len(codes) == 1 else "named in a tie"
-    return "wrong name" if codes else "no name"
+    if not report.diagnoses:
+        return "no name"
+    # Where a range of λ gives the one answer, any of them is right.
+    is_named = any(
+        d.code == code and (not factor or abs(d.factor / factor - 1) < 0.02 or is_range(d))
+        for d in report.diagnoses
+    )
+    if is_named:
+        return "named" if len({d.explanation for d in report.diagnoses}) == 1 else "named in a tie"
+    return "other name"
 
 
-def measure(seeds, deliveries=tuple(DELIVERIES)):
+def is_range(diagnosis):
+    return re.search(r"\d (to \d|or more)", diagnosis.message)
+
+
+def measure(seeds, family, deliveries=tuple(DELIVERIES), show=False):
     """The counts of the outcomes, by delivery and code."""
     counts = defaultdict(Counter)
     for seed in seeds:
-        setup, rng = draw(seed)
+        setup, rng = draw(seed, family)
         for code, asked, point in plant(setup, rng):
             for delivery in deliveries:
                 damage, allowance = DELIVERIES[delivery]
                 z = damage(point, rng)
                 report = cr.check(asked.problem, z[:-1], z[-1], **allowance)
-                counts[delivery, code and code.split()[0]][outcome(code, report)] += 1
+                name, result = code if isinstance(code, str) else code[0], outcome(code, report)
+                counts[delivery, name][result] += 1
+                is_missed = result == "no name" and name not in UNNAMED and delivery == "exact"
+                if show and (result == "other name" or is_missed):
+                    print(family, seed, setup.X.shape, delivery, code, "->", report.cause)
     return counts
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--problems", type=int, default=40)
-    counts = measure(tqdm(range(parser.parse_args().problems), disable=None))
-    outcomes = ["named", "named in a tie", "no name", "wrong name", "passed"]
-    rows = {f"exact: {code}": c for (how, code), c in counts.items() if how == "exact" and code}
-    del rows["exact: correct"]
-    for how in DELIVERIES:
-        faults = (
-            c for (h, code), c in counts.items() if h == how and code not in (None, "correct")
-        )
-        rows[f"{how}: all catalogued"] = sum(faults, Counter())
-        rows[f"{how}: not catalogued"] = counts[how, None]
-        rows[f"{how}: correct"] = counts[how, "correct"]
-    print("| answers | " + " | ".join(outcomes) + " |\n|" + "---|" * 6)
-    for label, row in rows.items():
-        print(f"| {label} | " + " | ".join(str(row[each]) for each in outcomes) + " |")
+    parser.add_argument("--problems", type=int, default=20, help="in each family")
+    parser.add_argument("--family", choices=FAMILIES, action="append")
+    parser.add_argument("--show", action="store_true", help="list each wrong or missing name")
+    args = parser.parse_args()
+    outcomes = ["named", "named in a tie", "no name", "other name", "passed"]
+    lines = [f"| losses | answers | {' | '.join(outcomes)} |", "|" + "---|" * 7]
+    for family in args.family or FAMILIES:
+        counts = measure(tqdm(range(args.problems), disable=None), family, show=args.show)
+        rows = defaultdict(Counter)
+        for (how, code), count in counts.items():
+            coarse = ", 2 decimals" * (how == "2 decimals")
+            rows[code if code in UNNAMED else f"faults{coarse}"] += count
+        for label, row in rows.items():
+            lines.append(f"| {family} | {label} | {' | '.join(str(row[o]) for o in outcomes)} |")
+    print("\n".join(lines))
 
 
 if __name__ == "__main__":

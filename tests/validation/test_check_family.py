@@ -100,3 +100,24 @@ def test_best_subsets_with_kept_columns_and_several_rows(H):
     for row, passed in (([3, -2, 0], True), ([0, -2, 3], True), ([1, -2, 2], False)):
         report = cr.check(problem, np.outer([1, -1], row), [10, -10])
         assert (report.passed, report.constraint_violation) == (passed, not passed)
+
+
+@pytest.mark.parametrize("penalty", [0, 1e4])
+def test_a_tie_that_only_rounding_breaks_still_passes(penalty):
+    """As a float, 0.1 is a little more than a tenth, which alone makes 2 the only minimizer."""
+    loss = cr.QuantileLoss(np.zeros(10), range(1, 11), 0.1)
+    problem = cr.Problem(loss + (penalty * cr.L2() if penalty else cr.L1()))
+    assert problem.solve().intercept == 2 and problem.solve().unique
+    assert cr.check(problem, [0], 1) and "rounding" in str(cr.check(problem, [1e-9], 1.5))
+    assert not cr.check(problem, [0], 0.99)
+    nearby = cr.Problem(loss.replace(quantile=0.1 + 1e-12) + cr.L1())
+    assert not cr.check(nearby, [0], 1)
+
+
+def test_printing_is_allowed_for_in_each_entry_of_any_minimizer():
+    """The nearest minimizer is 0.008 away in the first entry, but another is within 0.005."""
+    X = np.outer([1, 2], [1, 0.25, 0.25, 0.25, 0.25])
+    problem = cr.Problem(cr.SquaredLoss(X, np.array([1, 2]) * 2.0098, intercept=False))
+    assert cr.check(problem, [1] * 5, decimals=2)
+    problem = cr.Problem(cr.SquaredLoss(X, np.array([1, 2]) * 2.0102, intercept=False))
+    assert not cr.check(problem, [1] * 5, decimals=2)

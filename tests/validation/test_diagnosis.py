@@ -1,10 +1,12 @@
 import itertools
+import re
 
 import numpy as np
 import pytest
+from sklearn import linear_model as lm
 
 import cvxreg as cr
-from cvxreg.validation import suite
+from cvxreg.validation import gradient_descent, suite
 from cvxreg.validation.diagnosis.faults import faults_of
 
 
@@ -15,11 +17,11 @@ def diagnose(problem, solved):
 
 @pytest.mark.parametrize("seed", range(4))  # Both losses, and both regularizers.
 def test_planted_faults(example, seed):
-    counts = example("planted_faults").measure([seed], ["noise of 1e-7"])
-    assert len(counts) >= 14
+    counts = example("planted_faults").measure([seed], "squared, logistic", ["noise of 1e-7"])
+    assert len(counts) >= 17
+    unnamed = {"noise": {"no name"}, "changed data": {"no name"}, "correct": {"passed"}}
     for (_, code), outcomes in counts.items():
-        right = {None: {"no name"}, "correct": {"passed"}}.get(code, {"named", "named in a tie"})
-        assert set(outcomes) <= right, code
+        assert set(outcomes) <= unnamed.get(code, {"named", "named in a tie"}), code
 
 
 def test_ties_are_listed(H):
@@ -78,11 +80,151 @@ def test_a_loosely_converged_answer_is_named(data):
     assert report.cause == "lam_scaled ×50"
 
 
-@pytest.mark.parametrize("factor", [1.9, 2.1, 3, 40])
-def test_a_near_miss_gets_no_name(data, factor):
+@pytest.mark.parametrize("factor", [1e-3, 1.9, 2.01, 3, 49, 1e5])
+def test_any_factor_is_found(data, factor):
     loss = cr.SquaredLoss(*data[:2])
     report = diagnose(cr.Problem(loss + cr.L2()), cr.Problem(loss + factor * cr.L2()))
-    assert not report and report.diagnoses == ()
+    (found,) = report.diagnoses
+    assert found.code == "lam_scaled" and found.factor == pytest.approx(factor, rel=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("factor", "words"),
+    [(50**0.5, "√n times"), (0.3, "λ is squared"), (100, "2n times"), (1 / 0.3, "left at 1")],
+)
+def test_a_factor_is_told_by_its_looks(data, factor, words):
+    loss = cr.SquaredLoss(*data[:2])
+    report = diagnose(cr.Problem(loss + 0.3 * cr.L1()), cr.Problem(loss + 0.3 * factor * cr.L1()))
+    assert words in report.diagnoses[0].message
+
+
+def test_the_library_that_is_blamed_gives_that_factor(data):
+    X, y, labels, _ = data
+    counts = np.exp(y / 4).round()
+    for loss, r, model in (
+        (cr.SquaredLoss(X, y), cr.L1(), lm.Lasso(0.07, tol=1e-12)),
+        (cr.QuantileLoss(X, y, 0.5), cr.L1(), lm.QuantileRegressor(alpha=0.07)),
+        (cr.PoissonLoss(X, counts), cr.L2(), lm.PoissonRegressor(alpha=0.07, tol=1e-10)),
+        (cr.LogisticLoss(X, labels), cr.L2(), lm.LogisticRegression(C=0.07, tol=1e-10)),
+    ):
+        model.fit(X, loss.y)
+        report = cr.check(cr.Problem(loss + 0.07 * r), model.coef_, model.intercept_)
+        name = "C" if loss.classes else type(model).__name__
+        assert f"scikit-learn's {name}" in report.diagnoses[0].message
+
+
+def test_glmnets_ridge_on_one_column():
+    problem = cr.Problem(cr.SquaredLoss([1, 2, 3, 4], [2, 3, 5, 9]) + cr.L2())
+    (found,) = cr.check(problem, [1.771409], 0.321478).diagnoses
+    assert found.factor == pytest.approx(1.492, abs=1e-3)
+    assert "n/sd(y)" in found.message and "glmnet" in found.message
+
+
+def test_scikit_learns_default_penalty():
+    problem = cr.Problem(cr.LogisticLoss(range(1, 9), [0, 0, 1, 0, 1, 0, 1, 1]))
+    (found,) = cr.check(problem, [0.506847], -2.280813).diagnoses
+    assert (found.code, found.factor) == ("penalty_added", 1 / 16)
+    assert "L2" in found.message and "1/16" in found.message and "C=1" in found.message
+
+
+def test_liblinears_default_penalizes_the_intercept_too(data):
+    X, _, labels, _ = data
+    model = lm.LogisticRegression(solver="liblinear").fit(X, labels)
+    report = cr.check(cr.Problem(cr.LogisticLoss(X, labels)), model.coef_, model.intercept_)
+    assert report.cause == "penalty_added λ=0.01 and intercept_penalized"
+
+
+@pytest.mark.parametrize(("l1", "l2"), [(7, 0.3), (0, 1), (3, 3)])
+def test_each_penalty_has_its_own_factor(data, l1, l2):
+    loss = cr.SquaredLoss(*data[:2])
+    asked, solved = (loss + a * cr.L1() + b * cr.L2() for a, b in ((2, 5), (2 * l1, 5 * l2)))
+    (found,) = diagnose(cr.Problem(asked), cr.Problem(solved)).diagnoses
+    assert found.code == "lam_scaled" and found.factor == pytest.approx(l1)
+    assert l1 == l2 or f"the L2 λ as {l2} times" in found.message
+
+
+def test_lam_is_found_under_constraints_and_from_an_ill_conditioned_print():
+    x = np.linspace(0, 1, 30)
+    loss = cr.SquaredLoss(cr.polynomial_features(x, 8), np.sin(7 * x))
+    for limits in ([], [cr.Bounds(-6, 6), cr.Linear([1] * 8, 0, 0)]):
+        wrong = cr.Problem(loss + 3.7e-4 * cr.L2(), limits).solve()
+        problem = cr.Problem(loss + 1e-4 * cr.L2(), limits)
+        report = cr.check(problem, wrong.coef.round(4), round(wrong.intercept, 4))
+        assert report.diagnoses[0].factor == pytest.approx(3.7, rel=0.005 if limits else 1e-4)
+
+
+def test_a_vertex_gives_a_range_of_lam(data):
+    loss = cr.QuantileLoss(*data[:2], 0.5)
+    report = diagnose(cr.Problem(loss + 0.3 * cr.L1()), cr.Problem(loss + 9.9 * cr.L1()))
+    low, high = re.search(r"as (\S+) to (\S+) times", report.diagnoses[0].message).groups()
+    assert float(low) <= 33 <= float(high) < 2 * float(low)
+
+
+@pytest.mark.parametrize(
+    ("numbers", "words"),
+    [
+        ([3, -2, 0.5, 10], "--intercept-last"),
+        ([0.5, -2, 3, 10], "--reversed"),
+        ([10, 0.5, -2, 3], "--reversed --intercept-last"),
+        ([10, -2, 3, 0.5], "another order"),
+    ],
+)
+def test_reordered(H, numbers, words):
+    (found,) = cr.check(cr.Problem(H), numbers[1:], numbers[0]).diagnoses
+    assert found.code == "reordered" and found.message.count("--") == words.count("--")
+    assert words in found.message
+
+
+@pytest.mark.parametrize("y_too", [False, True])
+def test_coefficients_left_in_standardized_units(data, y_too):
+    X, y, _, _ = data
+    problem = cr.Problem(cr.SquaredLoss(X, y) + 0.1 * cr.L1())
+    scale = y.std() if y_too else 1
+    assert cr.check(problem, problem.solve().coef * X.std(axis=0) / scale).cause == "standardized"
+    model = lm.Lasso(0.1, tol=1e-12).fit((X - X.mean(axis=0)) / X.std(axis=0), (y - y.mean()) / scale)
+    report = cr.check(problem, model.coef_, model.intercept_)
+    assert report.cause == "standardized and lam_scaled ×100"
+
+
+def test_an_answer_that_is_one_number_short(data):
+    X, y, _, _ = data
+    problem = cr.Problem(cr.SquaredLoss(X, y) + cr.L2())
+    best, fewer = problem.solve(), cr.Problem(cr.SquaredLoss(X[:, 1:], y) + cr.L2()).solve()
+    for coef, b, words in (
+        (best.coef[:-1], best.intercept, "'x3' is left out"),
+        (fewer.coef, fewer.intercept, "without the column 'x0'"),
+    ):
+        (found,) = cr.check(problem, [b, *coef]).diagnoses
+        assert found.code == "number_missing" and words in found.message
+        with pytest.raises(cr.InputError, match=words):
+            cr.check(problem, coef, b)
+
+
+def test_faults_of_the_wider_family(data):
+    X, y, _, w = data
+    counts, groups = np.exp(y / 4).round(), [[0, 1, 2], [3]]
+    poisson, squared = cr.PoissonLoss(X, counts), cr.SquaredLoss(X, y)
+    for asked, solved, code in (
+        (poisson.replace(offset=np.log(w)), poisson, "offset_ignored"),
+        (cr.QuantileLoss(X, y, 0.25), cr.QuantileLoss(X, y, 0.75), "other_loss"),
+        (squared + 9 * cr.L2(center=1), squared + 9 * cr.L2(), "other_regularizer"),
+        (
+            squared + 9 * cr.GroupNorm(groups),
+            squared + 9 * cr.GroupNorm(groups, [3**0.5, 1]),
+            "group_size_weights",
+        ),
+    ):
+        assert diagnose(cr.Problem(asked), cr.Problem(solved)).cause == code
+
+
+def test_an_early_stop_gets_a_note_and_no_name():
+    x = np.linspace(0, 1, 30)
+    y = 2 * x + np.random.default_rng(0).normal(size=30)
+    problem = cr.Problem(cr.SquaredLoss(np.column_stack([x, x + np.sin(99 * x) / 1e3, x**2]), y))
+    run = gradient_descent(problem, 0.4, 3000)
+    report = cr.check(problem, run.coef, run.intercept)
+    assert report.error > 0.5 and not report.diagnoses and "early stop" in report.hint
+    assert "early" not in str(cr.check(problem, run.coef, run.intercept + 1))
 
 
 def test_one_coefficient_is_weak_evidence():
@@ -99,7 +241,11 @@ def test_a_suspect_without_a_minimizer_is_passed_over():
 
 @pytest.mark.parametrize("case", suite(tiers="ordinary")[3::5], ids=str)
 def test_every_fault_gives_its_own_answer_on_the_suite(case):
-    problems = [case.problem, *(fault.apply(case.problem) for fault in faults_of(case.problem))]
+    faults = [fault for fault in faults_of(case.problem) if not fault.centres_y]
+    problems = [case.problem, *(fault.apply(case.problem) for fault in faults)]
+    for factor in (2, 0.5, len(case.y), 0.5 / len(case.y)) if case.problem.penalties else ():
+        scaled = sum(factor * penalty for penalty in case.problem.penalties)
+        problems.append(cr.Problem(case.problem.loss + scaled, case.problem.constraints))
     size = case.X.shape[1] + 1
     points = [np.append(s.coef, s.intercept)[:size] for s in (p.solve() for p in problems)]
     assert len(points) > 6

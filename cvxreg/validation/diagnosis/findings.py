@@ -117,8 +117,8 @@ class Evidence:
 
 
 def is_settled(matches: Iterable[Match]) -> bool:
-    """Whether no explanation that assumes more could be preferred."""
-    return any(match.distance <= _BETTER * ROUNDING and not match.fitted for match in matches)
+    """Whether one is so near that nothing which assumes more is worth trying."""
+    return any(match.distance <= 1e-6 and not match.fitted for match in matches)
 
 
 def diagnoses_of(matches: Iterable[Match]) -> tuple[Diagnosis, ...]:

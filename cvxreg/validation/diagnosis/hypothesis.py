@@ -5,21 +5,16 @@ from __future__ import annotations
 from functools import cached_property
 
 import numpy as np
-from flint import arb
 
 from ...arithmetic.deadline import check_time
 from ...arithmetic.rounding import Floats
 from ...errors import CvxregError
-from ...model.losses.base import Loss
 from ...problem import Problem
 from ..accuracy import errors
-from ..evaluation import ball_at, difference, objective_at
+from ..linearization import Linearization
 from ..reference import Reference
 from .faults import Fault
 from .findings import NEAR, ROUNDING, Evidence, Match
-
-#: A loss's values at the points of `Hypothesis._is_ruled_out`, for one answer.
-Losses = dict[Loss, list[arb]]
 
 
 class Hypothesis:
@@ -74,10 +69,10 @@ class Hypothesis:
                 self._solved.append(None)
         return self._solved[0] if self._solved else None
 
-    def match(self, evidence: Evidence, losses: Losses) -> Match | None:
+    def match(self, evidence: Evidence) -> Match | None:
         """None unless this problem's solution explains the answer closely."""
         check_time()
-        if self.problem is None or self._is_ruled_out(self.problem, evidence, losses):
+        if self.problem is None or self._is_ruled_out(self.problem, evidence):
             return None
         # The answer is the best start for the right hypothesis, unless it is wild.
         reference = self.reference(evidence.truth if evidence.error > 1e6 else evidence.answer)
@@ -94,21 +89,18 @@ class Hypothesis:
             return Match(distance, self.faults, self.fitted)
         return None
 
-    def _is_ruled_out(self, problem: Problem, evidence: Evidence, losses: Losses) -> bool:
-        """Whether the objective is lower a good way along the line from the truth through the
-        answer than at the answer. This spares most hypotheses a solve."""
-        answer, error = evidence.answer, evidence.answer / 4 - evidence.truth / 4
-        with np.errstate(over="ignore"):
-            points = [self.arranged(answer + step * error) for step in (0, -1, 1)]
-        if not np.isfinite(points).all():
-            return True
+    def _is_ruled_out(self, problem: Problem, evidence: Evidence) -> bool:
+        """Whether, on the line from the truth through the answer, the objective still falls a
+        good way from the answer. This spares most hypotheses a solve."""
         if evidence.is_coarse or problem.constraints or not problem.is_convex:
             return False
-        if problem.loss not in losses:
-            losses[problem.loss] = [ball_at(problem.loss.function, point) for point in points]
-        here, *others = (
-            objective_at(problem, point, loss)
-            for point, loss in zip(points, losses[problem.loss], strict=True)
+        answer, truth, units = (
+            self.arranged(each)[: problem.program.size]
+            for each in (evidence.answer, evidence.truth, evidence.units)
         )
-        # Along a tie the objective is level, but for the answer's own rounding.
-        return any(difference(other, here) < -1e-13 * abs(float(here)) for other in others)
+        with np.errstate(all="ignore"):
+            for step in ((answer - truth) / 8, (truth - answer) / 8):
+                there = Linearization(problem.program.cost, answer + step, units, 0 * units)
+                if there.gradient @ (step / units) < -1e-11 * there.sizes @ np.abs(step / units):
+                    return True
+        return False

@@ -10,7 +10,7 @@ from ...arithmetic.rounding import Floats
 from ..reference import Reference
 from .faults import Fault, faults_of
 from .findings import NEAR, Diagnosis, Evidence, Match, diagnoses_of, is_settled
-from .hypothesis import Hypothesis, Losses
+from .hypothesis import Hypothesis
 from .reporting import misreported, missing_number
 from .strength import Strengths, added_penalties
 
@@ -44,7 +44,6 @@ class Diagnostician:
             return ()
         if evidence.error < NEAR and not coef.any():
             return ()  # A solver that starts at zero may just have found that close enough.
-        losses: Losses = {}
         is_centred = (np.abs(intercept) <= NEAR * np.abs(coef).max()).all()
 
         def applies(faults: Iterable[Fault]) -> bool:
@@ -54,7 +53,7 @@ class Diagnostician:
             for hypothesis in dict.fromkeys(hypotheses):
                 is_open = not (hypothesis.fitted and is_settled(found))
                 if is_open and applies(hypothesis.faults):
-                    yield from filter(None, [hypothesis.match(evidence, losses)])
+                    yield from filter(None, [hypothesis.match(evidence)])
 
         found = list(misreported(self._reference, evidence, given))
         found += matches(self._faults)
@@ -70,6 +69,6 @@ class Diagnostician:
             # What was taken for the coefficients may be an intercept, and all but one of them.
             for shift in (-1, 0):
                 numbers, slack = (np.roll(each[:-1], shift) for each in (answer, evidence.slack))
-                if match := missing_number(self._reference, numbers, slack):
-                    return diagnoses_of([match])
+                if short := missing_number(self._reference, numbers, slack):
+                    return diagnoses_of([short])
         return diagnoses_of(found)

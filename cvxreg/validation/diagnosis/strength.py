@@ -82,7 +82,7 @@ class Strengths:
         knowing = default_strengths if self._added else known_factors
         known = [knowing(problem.loss, problem.penalties[k]) for k in places]
         estimates = self._estimates(problem, places, evidence)
-        if not estimates or any(estimate.range for estimate in estimates):
+        if evidence.is_coarse or not estimates or any(estimate.range for estimate in estimates):
             usual = list(self._usual(problem, places, known))
             yield from (self._kept(problem, places, factors) for factors in usual)
         estimates = [
