@@ -113,5 +113,3 @@ def checker_of(problem: Problem) -> ExactChecker:
         # It gets a copy: the problem itself would then never be freed.
         _CHECKERS[problem] = ExactChecker(Problem(problem.objective, problem.constraints))
     return _CHECKERS[problem]
-
-

@@ -168,7 +168,9 @@ def _descend(
     terms, limit = Terms(problem), None if tolerance is None else _limit(tolerance)
     if per not in ("epoch", "update"):
         raise InputError(f'per is {per!r}; it must be "epoch" or "update"')
-    method = Method(batches, epochs, _start(problem, start), _schedule(step), per == "update", limit)
+    method = Method(
+        batches, epochs, _start(problem, start), _schedule(step), per == "update", limit
+    )
     with np.errstate(over="ignore", invalid="ignore"):
         points = list(method.iterates(terms))
         objectives = list(map(terms.objective, points))
@@ -238,7 +240,10 @@ class Descent(Displayed):
         return {name: value for name, value in vars(self).items() if name != "checker"}
 
     def _blocks(self) -> Iterator[str | Table]:
-        advice, layout = ": the step is too large" if self.diverged else "", self.problem.loss.layout
+        advice, layout = (
+            ": the step is too large" if self.diverged else "",
+            self.problem.loss.layout,
+        )
         yield (
             f"{self.status.capitalize()} after {counted(self.epochs, 'epoch')}{advice}. "
             f"The objective went from {self.objectives[0]:.6g} to {self.objectives[-1]:.6g}."

@@ -71,7 +71,9 @@ def is_feasible(reading: Reading, point: Floats, units: Floats, allowed: Floats)
     with precision(BITS + 64):
         z = np.array([closest(x) for x in exact])
         count = sum(variable.size for variable in reading.problem.variables())
-        units, allowed = (np.append(v[:count], [v.max()] * (len(z) - count)) for v in (units, allowed))
+        units, allowed = (
+            np.append(v[:count], [v.max()] * (len(z) - count)) for v in (units, allowed)
+        )
         for side, limits in ((-1, program.lower), (1, program.upper)):
             for j, limit in enumerate(limits):
                 if limit is not None and side * (z[j] - closest(limit)) > allowed[j]:

@@ -183,7 +183,9 @@ class Method:
                 t = epoch * self.batches.per_epoch + k if self.counts_updates else epoch
                 step = moves * (self.step(t + self.first_t) if callable(self.step) else self.step)
                 size = self.batches.n_rows if self.batches.size is None else len(batch)
-                old = {"previous": previous, "epoch": before, "start": self.start}.get(self.stale or "")
+                old = {"previous": previous, "epoch": before, "start": self.start}.get(
+                    self.stale or ""
+                )
                 previous = point
                 for turn in self.turns:
                     gradient = terms.loss_gradient(point if old is None else old, batch)

@@ -14,6 +14,7 @@ from ..arithmetic.deadline import check_time
 from ..arithmetic.precision import precision
 from ..arithmetic.real import Undecided, closest, sign
 from ..arithmetic.rounding import ZERO, Floats, power_of_two, rational
+from ..arithmetic.vectors import numbers
 from ..errors import InfeasibleError, NoMinimizerError, NotCertifiedError
 from ..model.constraints import Zero
 from ..model.formulation import OF_THE_LOSS
@@ -23,7 +24,6 @@ from ..program.function import Function, Weights, non_zero
 from ..program.program import Condition, Program
 from ..proof.evaluation import value_at
 from ..proof.feasibility import Contradiction
-from ..arithmetic.vectors import numbers
 from ..solver.attempts import Unproved, prove
 from ..solver.start import DEFAULT_SOLVER
 from ..solving import solve_exactly
@@ -31,7 +31,6 @@ from .accuracy import ErrorScale, errors
 from .clock import require_unhurried
 from .evaluation import ball_at, difference, support_of
 from .linearization import Linearization, has_kinks
-
 
 _REWEIGHTINGS = 12
 
@@ -88,7 +87,10 @@ class Reference:
         with np.errstate(all="ignore"):
             slopes = Linearization(flat, truth[:size], self.units[:size], 0 * truth[:size])
             sizes = (slopes.sizes + abs(slopes.rows).sum(axis=0)) / self.units[:size]
-            rounding, noise = 2.0**-51 * sizes @ np.abs(answer - truth)[:size], sizes @ allowed[:size]
+            rounding, noise = (
+                2.0**-51 * sizes @ np.abs(answer - truth)[:size],
+                sizes @ allowed[:size],
+            )
         excess = difference(ball_at(flat, answer), ball_at(flat, truth))
         if not excess <= min(rounding + noise, 1e300):
             return None
@@ -159,7 +161,9 @@ def best_of(
     return min(within or measured, key=lambda pair: errors(answer, *pair).max())
 
 
-def project(answer: Floats, program: Program, near: Floats, units: Floats, allowed: Floats) -> Floats:
+def project(
+    answer: Floats, program: Program, near: Floats, units: Floats, allowed: Floats
+) -> Floats:
     """The program's minimizer z with the least Σ ((zⱼ − answerⱼ) / unitⱼ)², solved exactly.
 
     That can be beyond `allowed` in one entry, although another minimizer is within it in all. So
@@ -196,7 +200,9 @@ def _least_distance(answer: Floats, program: Program, near: Floats, weights: Wei
         changes["cost"] = distance
     try:
         with solving(None):
-            nearest = prove(replace(program, **changes), DEFAULT_SOLVER, near[: program.size].tolist())
+            nearest = prove(
+                replace(program, **changes), DEFAULT_SOLVER, near[: program.size].tolist()
+            )
     except Unproved:
         check_time()
         raise NotCertifiedError(

@@ -77,10 +77,7 @@ class Report(Displayed):
     @property
     def cause(self) -> str:
         """The diagnoses in a few words, such as "standardized and lam_scaled ×80"."""
-        causes = (
-            " and ".join(map(_in_short, group))
-            for group in self._explanations()
-        )
+        causes = (" and ".join(map(_in_short, group)) for group in self._explanations())
         is_weak = self.diagnoses and not self.coef.any()
         return " or ".join(dict.fromkeys(causes)) + (" (all zeros)" if is_weak else "")
 

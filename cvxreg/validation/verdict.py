@@ -24,7 +24,6 @@ from .points import as_point, split_point
 from .report import Report
 
 
-
 def tolerance(value: Any, name: str = "rtol") -> float:
     return nearest_float(non_negative(value, name))
 
@@ -199,7 +198,9 @@ class Checker:
         fall = difference(self._objective(0 * truth.point), truth.objective)
         scale = max(abs(float(truth.objective)), 1e-3 * fall if fall < math.inf else 0.0)
         error = min(evidence.error, 1.0)
-        if 0 <= excess < max(0.01, 0.05 * error) * error * scale and self._is_allowed(evidence, rtol):
+        if 0 <= excess < max(0.01, 0.05 * error) * error * scale and self._is_allowed(
+            evidence, rtol
+        ):
             yield Note(
                 f"The objective is nearly optimal, with a relative excess of {excess / scale:.1g}, "
                 "though the answer is further off. That looks like an early stop: tighten the "

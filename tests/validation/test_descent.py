@@ -142,9 +142,9 @@ def test_a_replay_names_nothing_else(data, ridge):
     for answer in (submission(X[1:], y[1:]), submission(X, y, step=lambda t: 0.017)):
         report = run.check(*answer)
         assert not report and not report.diagnoses
-    assert gradient_descent(ridge, 0.02, 30, start=[1] * 4).check(run.coef, run.intercept).cause == (
-        "start_ignored"
-    )
+    assert gradient_descent(ridge, 0.02, 30, start=[1] * 4).check(
+        run.coef, run.intercept
+    ).cause == ("start_ignored")
 
 
 def test_a_schedule_counts_epochs_or_updates():

@@ -181,7 +181,9 @@ def test_coefficients_left_in_standardized_units(data, y_too):
     problem = cr.Problem(cr.SquaredLoss(X, y) + 0.1 * cr.L1())
     scale = y.std() if y_too else 1
     assert cr.check(problem, problem.solve().coef * X.std(axis=0) / scale).cause == "standardized"
-    model = lm.Lasso(0.1, tol=1e-12).fit((X - X.mean(axis=0)) / X.std(axis=0), (y - y.mean()) / scale)
+    model = lm.Lasso(0.1, tol=1e-12).fit(
+        (X - X.mean(axis=0)) / X.std(axis=0), (y - y.mean()) / scale
+    )
     report = cr.check(problem, model.coef_, model.intercept_)
     assert report.cause == "standardized and lam_scaled ×100"
 

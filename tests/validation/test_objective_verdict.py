@@ -24,7 +24,8 @@ def test_the_excess_is_held_against_the_minimum(H, options, passed):
 
 
 @pytest.mark.parametrize(
-    "limit", [cr.L2() <= 13, cr.Zero([2]), cr.Bounds(upper=2.9), cr.L0() <= 2, cr.Linear([1, 1, 1], 2)]
+    "limit",
+    [cr.L2() <= 13, cr.Zero([2]), cr.Bounds(upper=2.9), cr.L0() <= 2, cr.Linear([1, 1, 1], 2)],
 )
 def test_an_infeasible_answer_fails_however_low_its_objective(H, limit):
     problem = cr.Problem(H, [limit])

@@ -52,7 +52,10 @@ def _factors(loss: Loss, penalty: Penalty) -> Iterator[Factor]:
     counts = {"n": float(loss.n_rows), "W": float(loss.total_weight)}
     for n, count in counts.items():
         where = f" ({n} is the {'number of rows' if n == 'n' else 'sum of the weights'})"
-        divided, times = f"the loss is divided by {{}}{where}", f"the loss is multiplied by {n}{where}"
+        divided, times = (
+            f"the loss is divided by {{}}{where}",
+            f"the loss is multiplied by {n}{where}",
+        )
         yield Factor(count, n, divided.format(n), True)
         yield Factor(2 * count, f"2{n}", divided.format(f"2{n}"), True)
         yield Factor(1 / count, f"1/{n}", times, True)

@@ -104,7 +104,10 @@ def _in_loss(problem: Problem) -> Iterator[Fault]:
 
 
 #: For a loss's parameter, the value that is taken for it by mistake.
-_OPPOSITES: dict[str, Callable[[Any], Any]] = {"quantile": lambda q: 1 - q, "squared": operator.not_}
+_OPPOSITES: dict[str, Callable[[Any], Any]] = {
+    "quantile": lambda q: 1 - q,
+    "squared": operator.not_,
+}
 
 
 def _in_intercept(problem: Problem) -> Iterator[Fault]:
@@ -159,7 +162,9 @@ def _in_scaling(problem: Problem) -> Iterator[Fault]:
         if not loss.has_rows or loss.data.matrix.is_sparse:
             continue
         remedy = "fit the columns as they are." if raw else "convert them to the units of X."
-        for y in ("", "centred", "standardized") if has_units_of_y(loss) and loss.intercept else [""]:
+        for y in (
+            ("", "centred", "standardized") if has_units_of_y(loss) and loss.intercept else [""]
+        ):
             yield Fault(
                 "standardized",
                 f"The coefficients are those of standardized columns{how}"

@@ -92,7 +92,9 @@ class Evidence:
 
     @property
     def is_beyond_printing(self) -> bool:
-        return bool(errors(self.answer, self.truth, self.units, _BEYOND_PRINTING * self.slack).any())
+        return bool(
+            errors(self.answer, self.truth, self.units, _BEYOND_PRINTING * self.slack).any()
+        )
 
     @property
     def is_coarse(self) -> bool:

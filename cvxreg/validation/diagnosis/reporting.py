@@ -38,12 +38,17 @@ def misreported(reference: Reference, evidence: Evidence, given: Floats) -> Iter
         ):
             message = "The coefficients are right, but the intercept is 0: report the fitted one."
             yield Match(distance, (Mistake("intercept_missing", message),))
-    for code, message, correct in (*_orders(loss.layout, given, truth), *_units(loss, given, truth)):
+    for code, message, correct in (
+        *_orders(loss.layout, given, truth),
+        *_units(loss, given, truth),
+    ):
         check_time()
         with np.errstate(all="ignore"):
             point, allowed = correct(given), np.abs(correct(given + slack) - correct(given))
         if np.isfinite(point).all() and np.isfinite(allowed).all():
-            distance = _distance(reference, evidence, *normalized(reference.problem, point, allowed))
+            distance = _distance(
+                reference, evidence, *normalized(reference.problem, point, allowed)
+            )
             if distance <= min(NEAR, UNEXPLAINED / 10 * evidence.error) and np.any(given[:count]):
                 yield Match(distance, (Mistake(code, message),))
 
@@ -53,7 +58,9 @@ def _distance(reference: Reference, evidence: Evidence, point: Floats, slack: Fl
     problem = reference.problem
     if not reference.solution.unique:  # A projection is dear, so the objective must speak for it.
         least = objective_at(problem, reference.point)
-        now, before = (difference(objective_at(problem, z), least) for z in (point, evidence.answer))
+        now, before = (
+            difference(objective_at(problem, z), least) for z in (point, evidence.answer)
+        )
         if not abs(now) < 0.1 * abs(before):
             return math.inf
     try:
@@ -99,7 +106,11 @@ def _orders(layout: Layout, answer: Floats, truth: Floats) -> Iterator[Correctio
             rows[:, ::-1],
         ),
         ("The columns are in the order of their names. Label the numbers", rows, rows[:, by_name]),
-        ("The rows and the columns are exchanged. Transpose coef", rows, rows.reshape(-1, len(rows)).T),
+        (
+            "The rows and the columns are exchanged. Transpose coef",
+            rows,
+            rows.reshape(-1, len(rows)).T,
+        ),
     ]
     used = places[: layout.size]
     ranked = used[np.argsort(truth[used], kind="stable")], np.argsort(answer[used], kind="stable")

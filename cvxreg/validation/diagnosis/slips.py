@@ -48,7 +48,9 @@ def _in_scale(terms: Terms, method: Method) -> Iterator[Slip]:
         factor, cause = (1 / n, "") if terms.loss.is_mean else (float(n), "not ")
         message = f"In a row's term, λ is {cause}divided by n, the number of rows."
         yield Slip("lam_scaled", message, {"penalty_factor": factor}, factor)
-        yield Slip("no_penalty", "The penalty is left out of the gradient.", {"penalty_factor": 0.0})
+        yield Slip(
+            "no_penalty", "The penalty is left out of the gradient.", {"penalty_factor": 0.0}
+        )
 
 
 def _in_loop(terms: Terms, method: Method) -> Iterator[Slip]:
@@ -57,10 +59,17 @@ def _in_loop(terms: Terms, method: Method) -> Iterator[Slip]:
         message = "The intercept is penalized too: leave it out of the penalty's gradient."
         yield Slip("intercept_penalized", message, {"penalizes_intercept": True})
     if has_intercept:
-        yield Slip("intercept_missing", "The intercept is never updated.", {"fits_intercept": False})
-    for code, epochs in (("epoch_too_many", method.epochs + 1), ("epoch_too_few", method.epochs - 1)):
+        yield Slip(
+            "intercept_missing", "The intercept is never updated.", {"fits_intercept": False}
+        )
+    for code, epochs in (
+        ("epoch_too_many", method.epochs + 1),
+        ("epoch_too_few", method.epochs - 1),
+    ):
         if epochs >= 0 and method.tolerance is None:
-            yield Slip(code, f"The loop runs {epochs} times, not {method.epochs}.", {"epochs": epochs})
+            yield Slip(
+                code, f"The loop runs {epochs} times, not {method.epochs}.", {"epochs": epochs}
+            )
     turns: dict[str, list[Any]] = {}
     if has_intercept:
         turns["The intercept's gradient is taken at the new coefficients"] = [slice(p), p]
@@ -70,13 +79,17 @@ def _in_loop(terms: Terms, method: Method) -> Iterator[Slip]:
     for words, order in turns.items():
         yield Slip("stale_parameter", f"{words}: update them all together.", {"turns": order})
     ages = {"previous": "one step before", "start": "the start"}
-    for age, words in (ages | {"epoch": "the epoch's start"} if method.batches.size else ages).items():
+    for age, words in (
+        ages | {"epoch": "the epoch's start"} if method.batches.size else ages
+    ).items():
         message = f"The residuals are those of {words}: compute them again for each step."
         yield Slip("stale_parameter", message, {"stale": age})
     if method.start.any():
         yield Slip("start_ignored", "The run starts at zero.", {"start": 0 * method.start})
     if callable(method.step):
-        yield Slip("schedule_ignored", "The step stays at its first size.", {"step": method.step(0)})
+        yield Slip(
+            "schedule_ignored", "The step stays at its first size.", {"step": method.step(0)}
+        )
         yield Slip("schedule_shifted", "The schedule's t starts at 1, not 0.", {"first_t": 1})
         if method.batches.per_epoch > 1:
             counts, wanted = ("epochs", "updates")[:: 1 if method.counts_updates else -1]

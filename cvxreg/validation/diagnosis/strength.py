@@ -39,7 +39,9 @@ def added_penalties(problem: Problem) -> list[Fault]:
     """For each plain penalty that the problem lacks, the fault that adds it with λ = 1."""
     kinds = {p.regularizer.kind for p in problem.penalties if p.exact_lam}
     return [
-        Fault("penalty_added", "", partial(_add, 1 * r)) for r in (L2(), L1()) if r.kind not in kinds
+        Fault("penalty_added", "", partial(_add, 1 * r))
+        for r in (L2(), L1())
+        if r.kind not in kinds
     ]
 
 
