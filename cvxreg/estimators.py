@@ -4,19 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from copy import copy
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import expit, log_expit
+from scipy.special import log_softmax
 
 from .arithmetic.rounding import Floats
 from .errors import InputError
 from .extras import require
 from .lazy import is_dask, is_dask_table, loaded
 from .model.inputs import exact_array, flag, non_negative, raw_array, to_floats
-from .model.losses.base import Loss
-from .model.losses.logistic import LogisticLoss
-from .model.losses.squared import SquaredLoss
+from .model.kinds import LOSSES, loss_named
+from .model.losses.regression import LogLink
 from .model.regularizers.l0 import L0
 from .model.regularizers.l1 import L1
 from .model.regularizers.l2 import L2
@@ -25,7 +26,8 @@ from .problem import Problem
 
 require("sklearn", "cvxreg.estimators")
 
-from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin  # noqa: E402
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier  # noqa: E402
+from sklearn.utils.metaestimators import available_if  # noqa: E402
 from sklearn.utils.multiclass import check_classification_targets  # noqa: E402
 from sklearn.utils.validation import check_is_fitted, validate_data  # noqa: E402
 
@@ -43,45 +45,60 @@ def _as_input_errors() -> Iterator[None]:
         raise InputError(str(error)) from None
 
 
+def _listed(given: Any) -> list[Any]:
+    return [] if given is None else list(given) if isinstance(given, Iterable) else [given]
+
+
+@dataclass(kw_only=True, repr=False, eq=False)
 class _ExactModel(BaseEstimator):
-    def __init__(
-        self,
-        *,
-        l1: Any = 0.0,
-        l2: Any = 0.0,
-        l0: Any = 0.0,
-        l1_budget: Any = None,
-        l2_budget: Any = None,
-        l0_budget: Any = None,
-        constraints: Any = (),
-        penalty_weights: Any = None,
-        standardize: bool = False,
-        fit_intercept: bool = True,
-        solver: str | None = None,
-        time_limit: float | None = None,
-    ) -> None:
-        self.l1 = l1
-        self.l2 = l2
-        self.l0 = l0
-        self.l1_budget = l1_budget
-        self.l2_budget = l2_budget
-        self.l0_budget = l0_budget
-        self.constraints = constraints
-        self.penalty_weights = penalty_weights
-        self.standardize = standardize
-        self.fit_intercept = fit_intercept
-        self.solver = solver
-        self.time_limit = time_limit
+    """Its fields are scikit-learn's parameters. The defaults also serve for older pickles."""
+
+    loss: str
+    l1: Any = 0.0
+    l2: Any = 0.0
+    l0: Any = 0.0
+    l1_budget: Any = None
+    l2_budget: Any = None
+    l0_budget: Any = None
+    penalties: Any = ()
+    constraints: Any = ()
+    penalty_weights: Any = None
+    standardize: bool = False
+    fit_intercept: bool = True
+    solver: str | None = None
+    time_limit: float | None = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
 
-    def _problem(self, loss: Loss) -> Problem:
-        objective = Objective(loss, ())
-        given = () if self.constraints is None else self.constraints
-        constraints = list(given) if isinstance(given, Iterable) else [given]
+    @property
+    def _loss_class(self) -> Any:
+        """For the tags, which must not raise: an unknown loss is reported by `fit`."""
+        try:
+            return loss_named(self.loss)[0]
+        except InputError:
+            return LOSSES["logistic" if isinstance(self, ClassifierMixin) else "squared"]
+
+    def _loss_for(self, y: Any) -> tuple[Any, dict[str, Any]]:
+        make, settings = loss_named(self.loss)
+        if make.has_classes != is_classifier(self):
+            other = "ExactClassifier" if make.has_classes else "ExactRegressor"
+            raise InputError(f"loss is {self.loss!r}, which is a loss for {other}")
+        own = (name for name in make.parameter_names if hasattr(self, name))
+        return make, {name: getattr(self, name) for name in own} | settings
+
+    def _problem_on(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Problem:
+        """X and y are the caller's own: scikit-learn's copies may be rounded, and have no names."""
+        (make, settings), intercept = self._loss_for(y), flag(self.fit_intercept, "fit_intercept")
+        loss = make(
+            X, y, intercept=intercept, sample_weight=sample_weight, offset=offset, **settings
+        )
+        objective, constraints = (
+            sum(_listed(self.penalties), Objective(loss, ())),
+            _listed(self.constraints),
+        )
         units = self.penalty_weights, self.standardize
         for r in (L1(*units), L2(*units), L0()):
             lam, budget = getattr(self, r.kind), getattr(self, f"{r.kind}_budget")
@@ -91,10 +108,8 @@ class _ExactModel(BaseEstimator):
                 constraints.append(r <= non_negative(budget, f"{r.kind}_budget"))
         return Problem(objective, constraints)
 
-    def _solve(self, kind: type[Loss], X: Any, y: Any, sample_weight: Any) -> None:
-        """X and y are the caller's own: scikit-learn's copies may be rounded, and have no names."""
-        intercept = flag(self.fit_intercept, "fit_intercept")
-        problem = self._problem(kind(X, y, intercept=intercept, sample_weight=sample_weight))
+    def _solve(self, *data: Any) -> None:
+        problem = self._problem_on(*data)
         self.solution_ = problem.solve(solver=self.solver, time_limit=self.time_limit)
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -105,22 +120,34 @@ class _ExactModel(BaseEstimator):
         for name in ("solution_", "coef_", "intercept_", "classes_"):
             self.__dict__.pop(name, None)
 
-    def _margins(self, X: Any) -> Floats:
+    def _margins(self, X: Any, offset: Any) -> Floats:
         check_is_fitted(self)
         X = loaded(X, "X")
         with _as_input_errors():
             validate_data(self, X, reset=False, accept_sparse=_SPARSE)
-        return to_floats(exact_array(X, "X")) @ self.coef_.ravel() + self.intercept_
+        # From `coef_`, which users may set, as in scikit-learn's linear models.
+        coef = np.reshape(self.coef_, self.solution_.coef.shape)
+        margins = to_floats(exact_array(X, "X")) @ coef.T + self.intercept_
+        return self.solution_._offset_by(margins, offset)
+
+    @property
+    def _fitted_loss(self) -> Any:
+        return LOSSES[self.solution_.description.loss]
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class ExactRegressor(RegressorMixin, _ExactModel):
-    """Minimize Σᵢ wᵢ(xᵢᵀθ + b − yᵢ)² + l1·‖θ‖₁ + l2·θᵀθ + l0·‖θ‖₀, exactly.
+    """Minimize a loss + l1·‖θ‖₁ + l2·θᵀθ + l0·‖θ‖₀, exactly.
 
-    The loss is a sum: `l2` is Ridge's `alpha`, and `l1` is 2n times Lasso's `alpha`.
+    The squared loss is a sum: `l2` is Ridge's `alpha`, and `l1` is 2n times Lasso's `alpha`.
 
     Parameters:
+        loss: "squared", which takes several targets too, "huber", "quantile", "poisson", "gamma",
+            "tweedie" or "binomial".
+        threshold, quantile, power: Of the Huber, quantile and Tweedie losses.
         l1, l2, l0: The penalties' λ.
         l1_budget, l2_budget, l0_budget: Upper limits on ‖θ‖₁, θᵀθ and the number of non-zeros.
+        penalties: Further ones, such as `0.1 * GroupNorm(groups)`.
         constraints: Any of `Zero`, `Bounds`, `Linear` and `r <= C`. Columns may be named.
         penalty_weights, standardize: The `weights` and `standardize` of `L1` and `L2`.
         fit_intercept: Whether there is a b. Nothing penalizes or constrains it.
@@ -131,7 +158,18 @@ class ExactRegressor(RegressorMixin, _ExactModel):
         solution_: The `Solution`, which has the status and can be saved.
     """
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    loss: str = "squared"
+    threshold: Any = 1.0
+    quantile: Any = 0.5
+    power: Any = 1.5
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = self._loss_class.takes_several_targets
+        tags.target_tags.positive_only = issubclass(self._loss_class, LogLink)
+        return tags
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
         self._start_fit()
         if is_dask(X) and X.ndim == 2:
             # scikit-learn would load it all. It gets the columns, and the loss checks the rest.
@@ -141,96 +179,82 @@ class ExactRegressor(RegressorMixin, _ExactModel):
         else:
             X, y = loaded(X, "X"), loaded(y, "y")
             with _as_input_errors():
-                validate_data(self, X, y, accept_sparse=_SPARSE, y_numeric=True)
-        self._solve(SquaredLoss, X, y, sample_weight)
+                several = self._loss_class.takes_several_targets
+                validate_data(
+                    self, X, y, accept_sparse=_SPARSE, y_numeric=True, multi_output=several
+                )
+        self._solve(X, y, sample_weight, offset)
         self.coef_ = self.solution_.coef.copy()
-        self.intercept_ = self.solution_.intercept
+        self.intercept_ = copy(self.solution_.intercept)
         return self
 
-    def predict(self, X: Any) -> Floats:
-        return self._margins(X)
+    def predict(self, X: Any, offset: Any = None) -> Floats:
+        margins = self._margins(X, offset)
+        return self._fitted_loss.predicted(margins)
 
 
+@dataclass(kw_only=True, repr=False, eq=False)
 class ExactClassifier(ClassifierMixin, _ExactModel):
-    """Minimize the mean logistic loss + l1·‖θ‖₁ + l2·θᵀθ + l0·‖θ‖₀, exactly, for two classes.
+    """Minimize a mean loss + l1·‖θ‖₁ + l2·θᵀθ + l0·‖θ‖₀, exactly.
 
-    The parameters are those of `ExactRegressor`, but `l2` is 0.01 unless it is set: without it,
-    separable classes have no fit. LogisticRegression's `C` on n rows is l2 = 1/(2nC).
+    `loss` is "logistic", which for more than two classes is "multinomial"; or for two classes,
+    "hinge" or "squared-hinge". The other parameters are those of `ExactRegressor`, but `l2` is 0.01
+    unless it is set: without it, separable classes have no fit. LogisticRegression's `C` on n rows
+    is l2 = 1/(2nC).
 
     Attributes:
-        classes_: The two labels, class 0 first.
-        coef_, intercept_: θ and b, with shapes (1, p) and (1,) as in LogisticRegression.
+        classes_: The sorted labels.
+        coef_, intercept_: θ and b, with one row; or for the multinomial loss, one for each class.
         solution_: The `Solution`, which has the status and can be saved.
     """
 
-    def __init__(
-        self,
-        *,
-        l1: Any = 0.0,
-        l2: Any = 0.01,
-        l0: Any = 0.0,
-        l1_budget: Any = None,
-        l2_budget: Any = None,
-        l0_budget: Any = None,
-        constraints: Any = (),
-        penalty_weights: Any = None,
-        standardize: bool = False,
-        fit_intercept: bool = True,
-        solver: str | None = None,
-        time_limit: float | None = None,
-    ) -> None:
-        super().__init__(
-            l1=l1,
-            l2=l2,
-            l0=l0,
-            l1_budget=l1_budget,
-            l2_budget=l2_budget,
-            l0_budget=l0_budget,
-            constraints=constraints,
-            penalty_weights=penalty_weights,
-            standardize=standardize,
-            fit_intercept=fit_intercept,
-            solver=solver,
-            time_limit=time_limit,
-        )
+    loss: str = "logistic"
+    l2: Any = 0.01
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
+        tags.classifier_tags.multi_class = self._loss_class.gives_probabilities
         return tags
 
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def _loss_for(self, y: Any) -> tuple[Any, dict[str, Any]]:
+        (make, settings), count = super()._loss_for(y), len(np.unique(y))
+        if count < 2:
+            raise InputError("y has one class only; a classifier needs two")
+        if count > 2 and not make.gives_probabilities:
+            raise InputError(
+                f"Only binary classification is supported by the {self.loss} loss. y has {count} "
+                "classes; wrap the estimator in OneVsRestClassifier"
+            )
+        return (make, settings) if count == 2 else loss_named("multinomial")
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
         self._start_fit()
         X, y = loaded(X, "X"), loaded(y, "y")
         with _as_input_errors():
             _, labels = validate_data(self, X, y, accept_sparse=_SPARSE)
             check_classification_targets(labels)
         raw_array(y, "y")  # Refuses masked labels, whose masks scikit-learn drops.
-        classes = np.unique(labels)
-        if len(classes) > 2:
-            raise InputError(
-                f"Only binary classification is supported. y has {len(classes)} classes; "
-                "wrap the estimator in OneVsRestClassifier"
-            )
-        if len(classes) < 2:
-            raise InputError("y has one class only; a classifier needs two")
-        self._solve(LogisticLoss, X, labels, sample_weight)
-        self.classes_ = classes
-        self.coef_ = self.solution_.coef[None, :].copy()
-        self.intercept_ = np.array([self.solution_.intercept])
+        self._solve(X, labels, sample_weight, offset)
+        self.classes_ = np.unique(labels)
+        self.coef_ = np.array(self.solution_.coef, ndmin=2)
+        self.intercept_ = np.array(self.solution_.intercept, ndmin=1)
         return self
 
-    def decision_function(self, X: Any) -> Floats:
-        """Xθ + b: the log odds of `classes_[1]`."""
-        return self._margins(X)
+    def decision_function(self, X: Any, offset: Any = None) -> Floats:
+        """The margins of each class. Of two, how far that of `classes_[1]` is ahead."""
+        margins = self._margins(X, offset)
+        return margins[:, 1] - margins[:, 0] if margins.shape[1:] == (2,) else margins
 
-    def predict(self, X: Any) -> Any:
-        """The labels, with `classes_[1]` where p ≥ 0.5."""
-        margins = self._margins(X)
-        return self.classes_[(margins >= 0).astype(int)]
+    def predict(self, X: Any, offset: Any = None) -> Any:
+        margins = self._margins(X, offset)
+        return self.classes_[self._fitted_loss.predicted(margins)]
 
-    def predict_proba(self, X: Any) -> Floats:
-        return expit(np.outer(self._margins(X), [-1, 1]))
+    @available_if(lambda self: self._loss_class.gives_probabilities)
+    def predict_proba(self, X: Any, offset: Any = None) -> Floats:
+        margins = self._margins(X, offset)
+        return self._fitted_loss.probabilities(margins)
 
-    def predict_log_proba(self, X: Any) -> Floats:
-        return log_expit(np.outer(self._margins(X), [-1, 1]))
+    @available_if(lambda self: self._loss_class.gives_probabilities)
+    def predict_log_proba(self, X: Any, offset: Any = None) -> Floats:
+        margins = self._margins(X, offset)
+        return log_softmax(np.outer(margins, [0, 1]) if margins.ndim == 1 else margins, axis=1)

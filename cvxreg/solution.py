@@ -140,11 +140,14 @@ class Solution(Displayed, Frozen):
 
     def _kept_margins(self, X: Any, offset: Any) -> tuple[Floats, Any]:
         given, is_kept = self._lined_up(X, offset=offset)
-        self._require_offset(given["offset"])
         margins = to_floats(given["X"]) @ self.coef.T + self.intercept
-        if given["offset"] is not None:
-            margins = margins + to_floats(exact_offset(given["offset"], margins.shape))
-        return margins, is_kept
+        return self._offset_by(margins, given["offset"]), is_kept
+
+    def _offset_by(self, margins: Floats, offset: Any) -> Floats:
+        self._require_offset(offset)
+        return (
+            margins if offset is None else margins + to_floats(exact_offset(offset, margins.shape))
+        )
 
     def _require_offset(self, offset: Any) -> None:
         if offset is None and self.description.has_offset:

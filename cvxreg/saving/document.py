@@ -14,7 +14,7 @@ import numpy as np
 
 from .._version import __version__
 from ..errors import InputError
-from ..model.kinds import LOSSES
+from ..model.kinds import LOSSES, REGULARIZERS
 from ..model.terms import Penalty
 from . import schema, strict_json
 from .description import Deferred, Description
@@ -29,6 +29,8 @@ VERSION = 2
 
 def write(file: File, solution: Any, recipe: Any) -> None:
     problem = solution.description
+    for r in (r for r in problem.regularizers if r.kind not in REGULARIZERS):
+        raise InputError(f"a saved file cannot hold the regularizer {r!r}")
     version = 1 if problem.beyond_version_one() is None else 2
     document: dict[str, Any] = {
         "format": FORMAT,

@@ -14,21 +14,23 @@ from .layout import NO_DELIMITER, Row, split
 
 
 class Lines(Sequence[str]):
-    """A text's lines, held by Arrow."""
+    """A text's lines. Arrow sees them in place, each with its line feed."""
 
-    def __init__(self, array: Any) -> None:
-        self.array = array
-
-    @staticmethod
-    def of(text: str) -> Lines:
-        return Lines(pc.split_pattern(pa.array([text], pa.large_string()), "\n").flatten())
+    def __init__(self, text: str) -> None:
+        data = text.encode()
+        ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1
+        offsets = np.concatenate([[0], ends, [len(data)]]).astype(np.int64)
+        buffers = map(pa.py_buffer, (offsets, data))
+        self.array = pa.LargeStringArray.from_buffers(len(offsets) - 1, *buffers)
+        self.has_quotes = '"' in text
 
     def __len__(self) -> int:
         return len(self.array)
 
     def __getitem__(self, index: Any) -> Any:
-        found = self.array[index]
-        return found.to_pylist() if isinstance(index, slice) else found.as_py()
+        if isinstance(index, slice):
+            return [line.removesuffix("\n") for line in self.array[index].to_pylist()]
+        return self.array[index].as_py().removesuffix("\n")
 
     def __iter__(self) -> Iterator[str]:
         for first in range(0, len(self), 256):
@@ -71,7 +73,9 @@ def split_body(lines: Lines, first: int, delimiter: str, width: int, source: str
     for row in others:  # A quoted cell may run over several lines.
         is_plain[row.line : row.line + row.more_lines] = False
     plain = np.flatnonzero(is_plain)
-    columns, misfits = _parsed(lines.array.filter(is_plain), delimiter, width)
+    is_one_run = len(plain) and plain[-1] - plain[0] < len(plain)  # It then needs no copy.
+    kept = lines.array.slice(plain[0], len(plain)) if is_one_run else lines.array.take(plain)
+    columns, misfits = _parsed(kept, delimiter, width)
     others += split(lines, delimiter, source, plain[misfits].tolist())
     return Body(columns, np.delete(plain, misfits) + 1, sorted(others))
 
@@ -79,17 +83,19 @@ def split_body(lines: Lines, first: int, delimiter: str, width: int, source: str
 def _plain_lines(lines: Lines, delimiter: str) -> Any:
     """Those that are filled beyond the first cell, are no comment, and quote whole cells."""
     if delimiter == NO_DELIMITER:
-        return lines.matching(r"^[!$-~][ !#-~]*$")
+        return lines.matching(r"^[!$-~][ !#-~]*\n?$")
     if not delimiter.isascii():
         return np.zeros(len(lines), dtype=bool)
     mark = rf"\x{ord(delimiter):02x}"
     between = r" \t" if delimiter == " " else mark
     is_plain = lines.matching(rf"[{between}][^{between}]*[0-9A-Za-z]")
     is_plain &= ~lines.matching(r'^[\s\pZ"]*#')
+    if not lines.has_quotes:
+        return is_plain
     if delimiter == " ":
         return is_plain & ~lines.matching('"')
     cell = rf'([^"{mark}]*|"([^"]|"")*")'
-    return is_plain & lines.matching(rf"^{cell}({mark}{cell})*$")
+    return is_plain & lines.matching(rf"^{cell}({mark}{cell})*\n?$")
 
 
 def _parsed(lines: Any, delimiter: str, width: int) -> tuple[list[Any], list[int]]:
@@ -100,9 +106,9 @@ def _parsed(lines: Any, delimiter: str, width: int) -> tuple[list[Any], list[int
     if delimiter == NO_DELIMITER:
         return [pc.utf8_trim_whitespace(lines).cast(pa.string())], misfits
     if delimiter == " ":
-        lines = pc.binary_join(
-            pc.ascii_split_whitespace(pc.utf8_trim_whitespace(lines)), _text(" ")
-        )
+        cells = pc.ascii_split_whitespace(pc.utf8_trim_whitespace(lines))
+        space, nothing, end = pa.array([" ", "", "\n"], lines.type)
+        lines = pc.binary_join_element_wise(pc.binary_join(cells, space), end, nothing)
 
     def skip(row: Any) -> str:
         misfits.append(row.number - 1)
@@ -110,20 +116,15 @@ def _parsed(lines: Any, delimiter: str, width: int) -> tuple[list[Any], list[int
 
     names = list(map(str, range(width)))
     block = max(1 << 22, 2 * pc.max(pc.binary_length(lines)).as_py(), 4096 * width)
-    text = pc.binary_join(pa.LargeListArray.from_arrays([0, len(lines)], lines), _text("\n"))
-    del lines
+    _, offsets, data = lines.buffers()
+    start, end = np.frombuffer(offsets, np.int64)[[lines.offset, lines.offset + len(lines)]]
     table = csv.read_csv(
-        pa.BufferReader(text[0].as_buffer()),
+        pa.BufferReader(data.slice(start, end - start)),
         csv.ReadOptions(column_names=names, use_threads=False, block_size=min(block, 1 << 30)),
         csv.ParseOptions(delimiter=delimiter, invalid_row_handler=skip),
         csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
     )
-    del text
     columns, table = table.columns, None
     for j in range(width):
         columns[j] = pc.utf8_trim_whitespace(columns[j].combine_chunks())
     return columns, misfits
-
-
-def _text(text: str) -> Any:
-    return pa.scalar(text, pa.large_string())

@@ -198,6 +198,9 @@ class Stored(Column):
         return np.flatnonzero(self.entries != self.entries)
 
     def numbers(self, mark: str, rounding: Rounding, refuse: Refuse) -> Any:
+        if self.entries.dtype.kind == "f":
+            for row in np.flatnonzero(np.isinf(self.entries))[:1]:
+                refuse(int(row), _why_no_number("inf", mark))
         values = exact_array(self.entries, self.name)
         if rounding != "decimal":
             return values if rounding == "stored" else to_floats(values)

@@ -27,7 +27,7 @@ _SUMMARIES |= dict.fromkeys(("mean", "average"), "means")
 
 def read_delimited(text: str, source: str, options: ReaderOptions, wanted: Sequence[str]) -> Table:
     text, stated = unwrapped(text, options)
-    lines = Lines.of(text)
+    lines = Lines(text)
     del text
     layout = detect(lines, stated, options, wanted)
     if not options.delimiter and layout.delimiter not in (",", NO_DELIMITER):

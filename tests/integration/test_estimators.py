@@ -106,17 +106,45 @@ def test_the_classifier_is_the_library_fit_and_takes_separable_classes():
         model.predict(X)
 
 
-def test_three_classes_are_refused_with_a_remedy_that_works():
-    X, y = np.eye(3), list("abc")
+def test_three_classes_are_multinomial_as_in_scikit_learn(noisy):
+    X, y = noisy[0], np.array(list("abc"))[np.digitize(noisy[1], [-4, -1])]
+    ours = ExactClassifier(l2=1 / 60).fit(X, y)
+    theirs = LogisticRegression(tol=1e-12, solver="newton-cholesky").fit(X, y)
+    np.testing.assert_allclose(ours.coef_, theirs.coef_, atol=1e-8)
+    for method in ("decision_function", "predict_proba", "predict_log_proba"):
+        np.testing.assert_allclose(getattr(ours, method)(X), getattr(theirs, method)(X), atol=1e-7)
+    assert ours.predict(X).tolist() == theirs.predict(X).tolist()
+
+
+def test_the_hinge_refuses_three_classes_with_a_remedy_that_works():
+    X, y, model = np.eye(3), list("abc"), ExactClassifier(loss="hinge")
     with pytest.raises(cr.InputError, match="OneVsRestClassifier"):
-        ExactClassifier().fit(X, y)
-    assert OneVsRestClassifier(ExactClassifier()).fit(X, y).predict(X).tolist() == y
+        model.fit(X, y)
+    assert OneVsRestClassifier(model).fit(X, y).predict(X).tolist() == y
+    assert not hasattr(model, "predict_proba")
+
+
+def test_losses_targets_offsets_and_penalties(frame, target):
+    x, y = np.arange(5)[:, None], [0, 1, 2, 3, 40]
+    assert ExactRegressor(loss="quantile").fit(x, y).predict([[7]]).tolist() == [7]
+    huber = ExactRegressor(loss="huber", constraints=cr.Bounds(upper=1)).fit(x, y)
+    assert huber.intercept_ == 0.25
+    rates = ExactRegressor(loss="poisson").fit([[0], [1]], [2, 24], offset=np.log([1, 3]))
+    assert rates.predict([[1]], offset=[0]) == pytest.approx([8], rel=1e-15)
+    with pytest.raises(cr.InputError, match="offset is missing"):
+        rates.predict([[1]])
+    both = np.column_stack([target, np.negative(target)])
+    assert ExactRegressor().fit(frame, both).predict(frame).tolist() == both.tolist()
+    centred = ExactRegressor(penalties=[4 * cr.L2(center=1)]).fit(frame, target)
+    assert centred.coef_.tolist() == [2, -0.5, 0.75]
 
 
 @pytest.mark.parametrize(
     "parameters",
     [
         {"l1": -1},
+        {"loss": "cubic"},
+        {"loss": "hinge"},
         {"l2": "big"},
         {"l0_budget": np.nan},
         {"fit_intercept": "no"},
