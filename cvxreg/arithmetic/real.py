@@ -147,9 +147,17 @@ def from_terms(terms: dict[Monomial, fmpq]) -> Number:
 
 def total(numbers: Iterable[Number]) -> Number:
     terms: dict[Monomial, fmpq] = {}
+    constant = ZERO
     for number in numbers:
-        for monomial, factor in terms_of(number).items():
+        if not isinstance(number, Real):
+            constant = number if constant is ZERO else constant + number
+            continue
+        for monomial, factor in number.terms.items():
             terms[monomial] = terms[monomial] + factor if monomial in terms else factor
+    if not terms:
+        return constant or ZERO
+    if constant is not ZERO:
+        terms[()] = terms[()] + constant if () in terms else constant
     return from_terms(terms)
 
 

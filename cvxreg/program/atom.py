@@ -19,6 +19,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from flint import arb, fmpq
 
+from ..arithmetic.elimination import SHORT
 from ..arithmetic.float_bounds import inflate
 from ..arithmetic.matrix import ExactMatrix, float_diagonal, float_gram
 from ..arithmetic.real import Number
@@ -109,6 +110,16 @@ class Atom(ABC):
     def has_rows(self) -> bool:
         """False if only their Gram matrix is known."""
         return True
+
+    @cached_property
+    def has_short_rows(self) -> bool:
+        """Whether it is quicker to take its rows one by one than to form their Gram matrix."""
+        scaled, most = self.data.matrix.scaled, SHORT * self.rows
+        if not self.has_rows or self.size <= 2 * SHORT:
+            return False
+        if self.data.matrix.is_sparse:
+            return bool(scaled.nnz <= most)
+        return bool(np.count_nonzero(scaled[:8]) <= 16 * SHORT and np.count_nonzero(scaled) <= most)
 
     @property
     def rows(self) -> int:

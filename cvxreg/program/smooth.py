@@ -70,6 +70,10 @@ class Smooth(Atom):
 
         Place `size` is the column c.
         """
+        if self.has_short_rows and self.rows <= 2 * len(places):
+            kept, pairs = set(places), self.exact_rows(range(self.rows))
+            rows = (row | {self.size: c} if c else row for row, c in pairs)
+            return [{j: a for j, a in row.items() if j in kept} for row in rows]
         if self.rows < len(places) and self.has_rows:
             entries = self.matrix.columns(places).entries()
             return [{j: a for j, a in zip(places, row, strict=True) if a} for row in entries]

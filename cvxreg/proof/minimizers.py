@@ -6,8 +6,7 @@ from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from flint import fmpq_mat
-
+from ..arithmetic.elimination import null_vectors
 from ..arithmetic.real import Number, Real, Undecided, sign
 from ..arithmetic.rounding import ONE, ZERO
 from ..program.function import Function, Tangents, Weights, dot, non_zero
@@ -60,6 +59,9 @@ def least_norm(
     if optimum.isolated or (counted := program.counted).isdisjoint(optimum.movable()):
         return optimum.point, True
     region, chosen = minimizer_set(optimum), optimum
+    equalities = [c.function.linear for c in region.conditions if c.lower is c.upper is not None]
+    if not _freedom(list(filter(_is_rational, equalities)), optimum.movable(), counted):
+        return optimum.point, True
     for norm in program.tie_break:
         moving = {} if chosen.isolated else {j: j for j in chosen.movable() if j in norm.square}
         if moving:
@@ -162,9 +164,5 @@ def _is_rational(row: Weights) -> bool:
 
 def _freedom(rows: list[Weights], columns: list[int], counted: set[int]) -> int:
     """The dimension of the rows' null space on these columns, as the counted ones show it."""
-
-    def nullity(some: list[int]) -> int:
-        entries = [row.get(j, ZERO) for row in rows for j in some]
-        return len(some) - fmpq_mat(len(rows), len(some), entries).rank()
-
-    return nullity(columns) - nullity([j for j in columns if j not in counted])
+    auxiliary = [j for j in columns if j not in counted]
+    return len(null_vectors(rows, columns)) - len(null_vectors(rows, auxiliary))

@@ -11,11 +11,11 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from flint import arb_mat, fmpq_mat
+from flint import arb_mat
 
-from ..arithmetic.matrix import null_space
+from ..arithmetic.elimination import null_vectors
 from ..arithmetic.precision import precision
 from ..arithmetic.real import (
     FIRST_BITS,
@@ -161,23 +161,23 @@ def _settled(optimum: Optimum, budget: int) -> list[int]:
         for j, (own, touch) in enumerate(zip(activity.signs, activity.variables, strict=True))
         if own != 0 and not any(touch)
     ]
-    rows: list[list[Any]] = []
+    rows, is_free = [], set(free)
     slopes = {}
     for i, condition in enumerate(program.conditions):
         is_given = i < len(activity.conditions)
         if not is_given or any(activity.conditions[i]):
             function = condition.function.linearized(optimum.tangents)
-            row = [function.slope(j, point[j], activity.signs[j] or 0) for j in free]
+            moving = sorted(is_free.intersection(set().union(*function.parts)))
+            row = {j: function.slope(j, point[j], activity.signs[j] or 0) for j in moving}
             if i == budget or (is_given and not optimum.program.conditions[i].function.is_linear):
                 slopes[i] = row
             else:
                 rows.append(row)
-    entries = [entry for row in rows for entry in row]
-    if any(isinstance(entry, Real) for entry in entries):
+    if any(isinstance(entry, Real) for row in rows for entry in row.values()):
         return []
-    directions = null_space(fmpq_mat(len(rows), len(free), entries))
+    directions = null_vectors(rows, free)
     rates = {
-        i: [total(row[k] * factor for k, factor in direction.items()) for direction in directions]
+        i: [total(row[j] * step for j, step in each.items() if j in row) for each in directions]
         for i, row in slopes.items()
     }
     changing = [i for i, row in rates.items() if not all(map(is_plain_zero, row))]

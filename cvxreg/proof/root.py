@@ -6,11 +6,11 @@ from abc import abstractmethod
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from flint import arb
+from flint import arb, fmpq
 
 from ..arithmetic.real import EFFORTS, Number, Real, Source, Symbols, is_plain_zero, simplify
 from ..arithmetic.relations import Relations
-from ..arithmetic.rounding import ZERO, Floats
+from ..arithmetic.rounding import ZERO, Floats, power_of_two
 from ..arithmetic.surds import square_roots
 from ..program.atom import Rows
 from ..program.exponential import Exponential
@@ -37,6 +37,7 @@ class Root(Source):
     ) -> None:
         self.terms = {term.atom.data: term for term in terms}
         known = _rational_norms(self.terms.values(), point)  # They must be the older source.
+        known |= _rational_squares(self.terms.values(), point)
         super().__init__()
         self.size = 0
         self.point, self.multipliers = self._adopted(point), self._adopted(multipliers)
@@ -104,6 +105,24 @@ class Root(Source):
                 if atom.has_apex and is_plain_zero(rewrite(result * self.symbols[atom.data][1])):
                     return ZERO
         return result
+
+
+def _rational_squares(terms: Iterable[Term], point: Sequence[Any]) -> dict[Rows, Tangent]:
+    """The tangents of the sums of short squares whose variables are all given rationals."""
+    tangents = {}
+    for _, atom, variables in terms:
+        is_rational = all(isinstance(point[j], fmpq) for j in variables)
+        if atom.is_quadratic and is_rational and atom.has_short_rows:
+            value, gradient = ZERO, [ZERO] * atom.size
+            unit, rows = power_of_two(atom.data.weight_exponent), atom.exact_rows(range(atom.rows))
+            for (row, level), weight in zip(rows, atom.data.exact_weights, strict=True):
+                residual = sum([entry * point[variables[k]] for k, entry in row.items()], -level)
+                pull = unit * weight * residual
+                value += pull * residual
+                for k, entry in row.items():
+                    gradient[k] += 2 * pull * entry
+            tangents[atom.data] = Tangent(value, gradient)
+    return tangents
 
 
 def _rational_norms(terms: Iterable[Term], point: Sequence[Any]) -> dict[Rows, Tangent]:

@@ -16,12 +16,16 @@ from ..program.atom import Rows
 from ..program.program import Program
 from ..proof.hints import Estimate, Face, Offer
 from ..proof.optimality import Solve
+from .banded import banded_face, is_banded
 from .directions import offer_near, seek_direction
 from .faces import faces_near
 from .fields import Array, Breakdown, Field, working_in
 from .refine import Collapse, Refined, refine
 from .scaled import Scaled
 from .start import DEFAULT_SOLVER, cvxpy_start
+
+#: The proof holds about a dozen square matrices of this order.
+MAX_VARIABLES = 10_000
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,10 @@ class Newton:
         self, program: Program, near: Estimate, bits: int, offer: Offer
     ) -> tuple[Estimate, Iterator[Face]]:
         """After a breakdown: a fresh start, and no faces."""
+        if bits == 53 and is_banded(program) and (face := banded_face(program, self.solver)):
+            return near, iter([face])
+        if program.size > MAX_VARIABLES + 1:
+            return near, iter(())
         if bits == 53 and not near.multipliers and _needs_start(program, near):
             near = cvxpy_start(program, self.solver) or near
         try:

@@ -46,13 +46,31 @@ def cvxpy_start(program: Program, solver: str) -> Estimate | None:
         scaled = Scaled(program, field, Estimate())
         try:
             instance = _Instance(scaled)
-            problem = QuietProblem(instance.problem.objective, instance.problem.constraints)
-            problem.solve(solver=solver, **_effort(solver))
-        except (KeyboardInterrupt, SystemExit):
-            raise
-        except BaseException:  # The numbers may span more than floats do, and Rust can panic.
+        except (ValueError, ArithmeticError):  # The numbers may span more than floats do.
             return None
-        return None if instance.x.value is None else instance.estimate()
+        return instance.estimate() if is_answered(instance.problem, solver) else None
+
+
+def is_answered(problem: cp.Problem, solver: str, **options: Any) -> bool:
+    """Solve it, and say whether its variables got values."""
+    try:
+        QuietProblem(problem.objective, problem.constraints).solve(
+            solver=solver, **_effort(solver), **options
+        )
+    except (KeyboardInterrupt, SystemExit):
+        raise
+    except BaseException:  # Rust can panic.
+        return False
+    return all(variable.value is not None for variable in problem.variables())
+
+
+def within(x: cp.Variable, lower: Floats, upper: Floats) -> list[cp.Constraint]:
+    is_fixed = lower == upper
+    constraints = [x[is_fixed] == lower[is_fixed]] if is_fixed.any() else []
+    for side, limit in ((-1, lower), (1, upper)):
+        if (kept := np.isfinite(limit) & ~is_fixed).any():
+            constraints.append(side * (x[kept] - limit[kept]) <= 0)
+    return constraints
 
 
 def _effort(solver: str) -> dict[str, Any]:
@@ -111,12 +129,7 @@ class _Instance:
                 self._rows.append((side * excess <= 0 if side else excess == 0, index, side or 1))
         cost = self._function(scaled.cost, terms.get(None, []))
         constraints = [row[0] for row in self._rows] + [link for _, link in self._norms]
-        is_fixed = scaled.lower == scaled.upper
-        if is_fixed.any():
-            constraints.append(x[is_fixed] == scaled.lower[is_fixed])
-        for side, limit in ((-1, scaled.lower), (1, scaled.upper)):
-            if (kept := np.isfinite(limit) & ~is_fixed).any():
-                constraints.append(side * (x[kept] - limit[kept]) <= 0)
+        constraints += within(x, scaled.lower, scaled.upper)
         self.problem = cp.Problem(cp.Minimize(cost), constraints)
 
     def _function(self, weights: Floats, terms: list[ScaledTerm]) -> Any:

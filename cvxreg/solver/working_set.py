@@ -17,17 +17,16 @@ from ..program.piecewise import OPEN, Piecewise
 from ..program.program import Program
 from ..proof.hints import Candidate, Estimate, WorkingSet
 from ..proof.restriction import Missing, Restriction
+from .banded import is_banded
 from .fields import Breakdown, working_in
 from .pulls import Pulls
 from .scaled import Scaled
-from .search import settle
+from .search import MAX_VARIABLES, settle
 from .start import cvxpy_start
 
 #: How many of the columns that may be zero go into the first working set. Up to so many columns,
 #: rows of an atom, or conditions are all taken.
 _FIRST = 30
-#: The proof holds about a dozen square matrices of this order.
-MAX_VARIABLES = 10_000
 
 
 class TooLarge(Exception):
@@ -50,6 +49,9 @@ class Guess:
         self._apexes: dict[Rows, Sequence[arb]] = {}
         self._has_point, self._grown = near is not None, False
 
+        self._is_banded = is_banded(program)
+        if self._is_banded:
+            return
         self._pulls = Pulls.of(program)
         optional = self._optional()
         needed = set(range(program.size)) - optional
@@ -82,6 +84,8 @@ class Guess:
 
     @property
     def candidate(self) -> Candidate:
+        if self._is_banded:  # Its search needs no working set, and makes its own start.
+            return Candidate(WorkingSet(range(self.program.size)), Estimate())
         return Candidate(self._working_set(), self._estimate())
 
     def _estimate(self) -> Estimate:
@@ -102,6 +106,8 @@ class Guess:
 
         False if there was nothing new in it.
         """
+        if self._is_banded:
+            return False
         before = self._extent()
         for data, term in self._piecewise():
             if len(index := missing.rows.get(data, ())):

@@ -1,0 +1,98 @@
+"""Gaussian elimination in rationals, on rows that are given by their non-zero entries."""
+
+from __future__ import annotations
+
+import heapq
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from flint import fmpq, fmpq_mat
+
+from .deadline import check_time
+from .matrix import null_space
+from .rounding import ONE, ZERO
+
+Row = dict[int, fmpq]
+#: A row's constant term, which is never a pivot.
+CONSTANT = -1
+#: Rows that are no longer than this, on average, are sparse.
+SHORT = 16
+
+
+class Echelon:
+    """Equations Σⱼ rowⱼ·xⱼ + row[CONSTANT] = 0, reduced by row operations. It uses up the rows.
+
+    The shortest row goes first, on its rarest column, which keeps the rows short (Markowitz).
+    """
+
+    def __init__(self, rows: list[Row]) -> None:
+        #: xⱼ = Σₖ rowₖ·xₖ + row[CONSTANT], in later pivots and in columns that are no pivot.
+        self.pivots: dict[int, Row] = {}
+        #: The equations that the others contradict, and by how much.
+        self.unmet: dict[int, fmpq] = {}
+        holders: dict[int, set[int]] = defaultdict(set)
+        for i, row in enumerate(rows):
+            for j in row:
+                holders[j].add(i)
+        queue, waiting = sorted((len(row), i) for i, row in enumerate(rows)), set(range(len(rows)))
+        while queue:
+            length, i = heapq.heappop(queue)
+            if i not in waiting or length != len(row := rows[i]):
+                continue
+            check_time()
+            waiting.remove(i)
+            column, fewest = CONSTANT, len(rows)
+            for j in row:
+                holders[j].remove(i)
+                if j != CONSTANT and len(holders[j]) < fewest:
+                    column, fewest = j, len(holders[j])
+            if column == CONSTANT:
+                self.unmet.update((i, gap) for gap in row.values())
+                continue
+            scale = -1 / row.pop(column)
+            self.pivots[column] = solved = {j: entry * scale for j, entry in row.items()}
+            for k in holders.pop(column):
+                other = rows[k]
+                factor = other.pop(column)
+                for j, entry in solved.items():
+                    if j not in other:
+                        other[j] = factor * entry
+                        holders[j].add(k)
+                    elif value := other[j] + factor * entry:
+                        other[j] = value
+                    else:
+                        del other[j]
+                        holders[j].remove(k)
+                heapq.heappush(queue, (len(other), k))
+
+    def solution(self, others: Mapping[int, fmpq]) -> Row:
+        """With these values for the columns that are no pivot."""
+        values = {**others, CONSTANT: ONE}
+        for column, row in reversed(self.pivots.items()):
+            check_time()
+            values[column] = sum([entry * values[j] for j, entry in row.items()], ZERO)
+        return values
+
+
+def null_vectors(rows: Iterable[Mapping[int, Any]], columns: Sequence[int]) -> list[Row]:
+    """A basis of the vectors on these columns that every row, of rationals, takes to zero."""
+    kept = set(columns)
+    short = [row for whole in rows if (row := {j: a for j, a in whole.items() if j in kept and a})]
+    if sum(map(len, short)) > SHORT * len(short):
+        entries = [row.get(j, ZERO) for row in short for j in columns]
+        vectors = null_space(fmpq_mat(len(short), len(columns), entries))
+        return [{columns[k]: entry for k, entry in vector.items()} for vector in vectors]
+    pivots = Echelon(short).pivots
+    basis: dict[int, Row] = {j: {j: ONE} for j in columns if j not in pivots}
+    shares = {j: {j: ONE} for j in basis}  # Each column's entries in the vectors of the basis.
+    for column, row in reversed(pivots.items()):
+        check_time()
+        sums: Row = defaultdict(fmpq)
+        for j, entry in row.items():
+            for k, share in shares[j].items():
+                sums[k] += entry * share
+        shares[column] = {k: share for k, share in sums.items() if share}
+        for k, share in shares[column].items():
+            basis[k][column] = share
+    return list(basis.values())
