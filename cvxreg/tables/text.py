@@ -8,6 +8,7 @@ import re
 import sys
 import unicodedata
 import zlib
+from contextlib import suppress
 from typing import Any
 
 import charset_normalizer
@@ -100,6 +101,10 @@ def decoded(data: bytes, source: str, encoding: str | None = None) -> str:
 
 
 def _detected(data: bytes, source: str) -> str:
+    # Only what is not plain UTF-8 is a guess: among numbers, the library can prefer nonsense to it.
+    if b"\0" not in data[:4096]:
+        with suppress(UnicodeError):
+            return data.decode()
     best = charset_normalizer.from_bytes(
         data, cp_isolation=list(_ENCODINGS), threshold=10, preemptive_behaviour=False
     ).best()

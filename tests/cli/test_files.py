@@ -94,6 +94,11 @@ def test_decisions_are_said(fit, form, decision):
     assert decision in fit(SAME[form]).err
 
 
+def test_valid_utf_8_is_never_taken_for_another_encoding():
+    for content in ("1.5\n", "y\n" + "7.0,é\n-0.0,≤\n" * 99, "-2.0,é\n-3.0,£\n" * 20):
+        assert text.decoded(content.encode(), "a file") == content
+
+
 def test_a_clean_file_needs_no_remark(fit):
     assert fit(CLEAN).err == ""
 
