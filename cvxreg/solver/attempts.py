@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from ..program.exponential import Exponential
 from ..program.program import Program
 from ..proof.certify import Proved, certify
 from ..proof.restriction import Missing
+from .fields import Breakdown, working_in
+from .regular import candidate as regular
 from .search import Newton
 from .working_set import MAX_VARIABLES, Guess, TooLarge
 
@@ -36,13 +39,20 @@ def prove(
     greatest: bool = False,
 ) -> Proved:
     """`certify`, from CVXPY's start or a point `near`. Raises its proofs, or `Unproved`."""
-    guess, point = None, np.zeros(program.size)
+    guess, point, proved = None, np.zeros(program.size), None
     try:
-        guess = Guess(program, solver, near)
-        while True:
+        if regular.applies(program):
+            search = regular.RegularSearch(program, solver, near)
+            try:
+                with suppress(Breakdown, Missing, Undecided), working_in(53):
+                    proved = certify(program, search.candidate(), Newton(solver), budgets, greatest)
+            finally:
+                point = search.point
+            near = point.tolist() if search.has_converged else near
+        while proved is None:
+            guess = guess or Guess(program, solver, near)
             try:
                 proved = certify(program, guess.candidate, Newton(solver), budgets, greatest)
-                break
             except Missing as missing:
                 check_time()
                 if not guess.include(missing):

@@ -1,0 +1,105 @@
+"""The losses' Hessian at a point: as a matrix where that is small, and otherwise as AᵀA."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ...arithmetic.deadline import check_time
+from ...arithmetic.matrix import float_diagonal, float_gram
+from ...arithmetic.rounding import Floats, Integers
+from ..fields import Breakdown
+from . import systems
+from .floats import FloatProgram
+
+#: On sparse data with more columns and rows than these, conjugate gradients beat a factorization.
+_COLUMNS, _ROWS = 1500, 400
+
+
+class Hessian:
+    def __init__(self, program: FloatProgram, x: Floats) -> None:
+        self._program, self._x, atoms = program, x, [loss.atom for loss in program.losses]
+        self.rank = sum(atom.rows for atom in atoms)
+        self._has_rows = all(atom.has_rows for atom in atoms)
+        is_sparse = all(atom.data.matrix.is_sparse for atom in atoms)
+        is_large = program.size > _COLUMNS if is_sparse else program.size**2 > systems.LARGEST
+        self.is_formed = not self._has_rows or not (
+            is_large or systems.is_wide(self.rank, program.size)
+        )
+        #: How closely an iterative solver is to solve, and whether the last was a Cholesky factor.
+        self.tolerance, self.is_fair = 1e-14, False
+
+    @cached_property
+    def matrix(self) -> Floats:
+        size = self._program.size
+        matrix = np.zeros((size, size))
+        for loss in self._program.losses:
+            scales, is_whole = loss.scales, np.array_equal(loss.index, np.arange(size))
+            block = loss.atom.float_hessian(loss.at(self._x)) * (scales * loss.factor)
+            matrix[... if is_whole else np.ix_(loss.index, loss.index)] += block * scales[:, None]
+        return matrix
+
+    @cached_property
+    def _root(self) -> Any:
+        size, parts = self._program.size, []
+        for loss in self._program.losses:
+            weights = loss.atom.float_row_curvature(loss.at(self._x)) * np.sqrt(loss.factor)
+            data = loss.atom.matrix.scaled[:, :-1]
+            part = weights @ data if sparse.issparse(weights) else data * weights[:, None]
+            if not np.array_equal(loss.index, np.arange(size)) or (loss.scales != 1).any():
+                placing = (loss.scales, (np.arange(len(loss.index)), loss.index))
+                part = part @ sparse.csr_array(placing, (len(loss.index), size))
+            parts.append(part)
+        return _stacked(parts, size)
+
+    @cached_property
+    def diagonal(self) -> Floats:
+        return self.matrix.diagonal() if self.is_formed else float_diagonal(self._root, None)
+
+    def times(self, vector: Floats) -> Floats:
+        return self.matrix @ vector if self.is_formed else (self._root @ vector) @ self._root
+
+    def solver(self, free: Integers, diagonal: Floats, rows: Any) -> systems.Solver:
+        """For its block on `free`, with a diagonal and rowsᵀ·rows added. Those are given whole."""
+        check_time()
+        if not len(free):
+            return np.zeros_like
+        is_all = len(free) == self._program.size
+        diagonal, rows = diagonal[free], rows if is_all else rows[:, free]
+        if self.is_formed:
+
+            def block(damping: float) -> Floats:
+                matrix = self.matrix.take(free, 0).take(free, 1)
+                if rows.shape[0]:
+                    matrix += float_gram(rows, None)
+                on_it = np.diag_indices(len(free))
+                matrix[on_it] = (matrix[on_it] + diagonal) * (1 + damping) + 1e-300
+                return matrix
+
+            found = systems.by_cholesky(block(0))
+            self.is_fair = found is not None
+            if not found and not self._has_rows:
+                found = systems.by_cholesky(block(1e-14), np.inf)
+                if not found:
+                    raise Breakdown
+            if found:
+                return found
+        root = _stacked([self._root if is_all else self._root[:, free], rows], len(free))
+        if self.is_formed:
+            return systems.by_qr(root, diagonal)
+        if sparse.issparse(root) and len(free) > _COLUMNS and root.shape[0] > _ROWS:
+            return systems.by_iteration(
+                root, diagonal, lambda: systems.factored(root, diagonal), self.tolerance
+            )
+        return systems.factored(root, diagonal)
+
+
+def _stacked(parts: list[Any], width: int) -> Any:
+    parts = [part for part in parts if part.shape[0]] or [np.zeros((0, width))]
+    if sparse.issparse(max(parts, key=lambda part: part.shape[0])):
+        return sparse.vstack(list(map(sparse.csc_array, parts)), "csc")
+    dense = [part.toarray() if sparse.issparse(part) else part for part in parts]
+    return dense[0] if len(dense) == 1 else np.vstack(dense)

@@ -1,0 +1,96 @@
+"""Guess what `proof.degeneracy` checks: columns that must be zero, and null directions."""
+
+from __future__ import annotations
+
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+from scipy import linalg
+
+from ...arithmetic.rounding import Floats, Integers, power_of_two, rational
+from ...program.program import Program
+from ...proof.degeneracy import idle_columns, unconstrained
+from ..fields import Breakdown
+from .floats import FloatProgram
+from .hessian import Hessian
+
+
+def idle(program: Program, floats: FloatProgram) -> tuple[Any, dict[int, int]]:
+    """Whether each column is zero or a multiple of an unconstrained one; and of which."""
+    if not len(program.tables[2]):
+        return np.zeros(program.size, dtype=bool), {}
+    is_free, multiples = unconstrained(program), {}
+    for loss in floats.losses:
+        if loss.atom.has_rows:
+            own, columns = is_free[loss.index], np.asarray(loss.atom.columns)
+            for j, k in _look_alikes(loss.atom.data, columns[own]):
+                multiples |= dict.fromkeys(
+                    loss.index[~own & (columns == j)].tolist(), int(loss.index[columns == k][0])
+                )
+    pushing = [fmpq(1)] * len(program.conditions)
+    return idle_columns(program, np.flatnonzero(is_free), multiples, pushing), multiples
+
+
+def _look_alikes(data: Any, free: Integers) -> list[tuple[int, int]]:
+    """Pairs of a column and one of `free` whose products with some random rows are in proportion."""
+    key = "look-alikes", free.tobytes()
+    if key not in data.shared:
+        matrix, pairs = data.matrix.scaled, list[tuple[int, int]]()
+        if 0 < len(free) <= 100:
+            matrix = matrix if data.matrix.is_sparse else matrix[:: 1 + len(matrix) // 1000]
+            first, second = np.random.default_rng(0).normal(size=(2, matrix.shape[0])) @ matrix
+            ratios = first / second
+            for k in free.tolist():
+                alike = np.flatnonzero(np.abs(ratios - ratios[k]) < 1e-9 * abs(ratios[k]))
+                pairs += [(j, k) for j in alike.tolist() if j != k]
+        data.shared[key] = pairs
+    return data.shared[key]
+
+
+def null_directions(program: Program, floats: FloatProgram) -> list[dict[int, fmpq]]:
+    """Among the unconstrained variables. Raises `Breakdown` if there are too many to list."""
+    columns = np.flatnonzero(unconstrained(program))
+    if len(columns) < 2:
+        return []
+    hessian = Hessian(floats.on(columns), np.zeros(len(columns)))
+    if len(columns) > hessian.rank + 50 or len(columns) > 5000:
+        if len(columns) <= hessian.rank:
+            return []
+        raise Breakdown
+    scales = 1 / np.sqrt(np.where(hessian.matrix.diagonal() > 0, hessian.matrix.diagonal(), 1))
+    matrix = hessian.matrix * np.outer(scales, scales)
+    factor, order, rank, _ = linalg.lapack.dpstrf(matrix, tol=1e-13 * len(columns) ** 0.5)
+    if rank == len(columns):
+        return []
+    order, basis = order - 1, np.zeros((0, len(columns)))
+    if rank:
+        basis = linalg.solve_triangular(factor[:rank, :rank], factor[:rank, rank:])
+    directions = []
+    for place, shares in zip(order[rank:], basis.T, strict=False):
+        used = np.abs(shares) > 1e-8
+        places = np.append(place, order[:rank][used])
+        values = np.append(1, -shares[used]) * scales[places] / scales[place]
+        direction = _exact(floats, columns[places], values)
+        terms = program.terms.values()
+        if any(t.atom.moves([direction.get(j, fmpq(0)) for j in t.variables]) for t in terms):
+            break  # The columns are merely ill-conditioned.
+        directions.append(direction)
+    return directions
+
+
+def _exact(floats: FloatProgram, variables: Integers, values: Floats) -> dict[int, fmpq]:
+    """Short rationals in the program's own units; for two columns, the ratio of their peaks."""
+    shifts = floats.exponents[variables] - floats.exponents[variables[0]]
+    steps = [
+        rational(Fraction(fraction).limit_denominator(10_000)) * power_of_two(power + shift)
+        for fraction, power, shift in zip(*np.frexp(values), shifts, strict=True)
+    ]
+    loss = floats.losses[0]
+    if len(variables) == 2 and loss.atom.has_rows and np.isin(variables, loss.index).all():
+        places = [loss.atom.columns[np.flatnonzero(loss.index == j)[0]] for j in variables]
+        pair = loss.atom.data.matrix.columns(places)
+        first, second = pair.rows([np.abs(pair.scaled[:, 1]).argmax()]).entries()[0]
+        steps[1] = -first / second if second else steps[1]
+    return dict(zip(variables.tolist(), steps, strict=True))
