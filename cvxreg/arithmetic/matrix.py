@@ -267,13 +267,34 @@ def float_gram(matrix: Any, weights: Floats | None, columns: Any = None) -> Floa
             return float_gram(matrix[:, columns], weights)
         return float_gram(matrix, weights).take(columns, 0).take(columns, 1)
     if sparse.issparse(matrix):
-        return (matrix.T @ (matrix if weights is None else matrix * weights[:, None])).toarray()
+        return _sparse_gram(sparse.csr_array(matrix), weights)
     if weights is None:
         return matrix.T @ matrix
     roots = np.sqrt(weights)[:, None]
     entries = max(1 << 16, matrix.shape[1] ** 2)
     blocks = (matrix[rows] * roots[rows] for rows in products.row_blocks(matrix, entries))
     return sum((block.T @ block for block in blocks), np.zeros((matrix.shape[1],) * 2))
+
+
+def _sparse_gram(matrix: Any, weights: Floats | None) -> Floats:
+    """Long rows go to BLAS, in blocks that end in the same column and so may share the others."""
+    counts = np.diff(matrix.indptr).astype(float)
+    order = np.argsort(matrix.indices[matrix.indptr[1:] - 1]) if matrix.nnz else []
+    blocks, work = [], 0
+    for start in range(0, len(order) if counts @ counts > 1e6 else 0, 512):
+        rows = order[start : start + 512]
+        block = matrix[rows]
+        used = np.flatnonzero(np.bincount(block.indices))
+        blocks.append((rows, block, used))
+        work += len(used) ** 2 * (len(rows) + 200)
+    # A sparse product takes some 300 times as long for each multiplication.
+    if not 0 < work < 300 * (counts @ counts):
+        return (matrix.T @ (matrix if weights is None else matrix * weights[:, None])).toarray()
+    whole = np.zeros((matrix.shape[1],) * 2)
+    for rows, block, used in blocks:
+        part = float_gram(block[:, used].toarray(), None if weights is None else weights[rows])
+        whole[... if len(used) == len(whole) else np.ix_(used, used)] += part
+    return whole
 
 
 def _column(weights: ExactMatrix | None) -> Floats | None:

@@ -90,7 +90,10 @@ class _Total:
 
 
 def two_product(a: Floats, b: Floats) -> tuple[Floats, Floats]:
-    """Floats whose sum is exactly a·b (Dekker), for factors that are 0 or in [2⁻⁴⁵⁰, 1]."""
+    """Floats whose sum is exactly a·b (Dekker), for factors that are 0 or in [2⁻⁴⁵⁰, 1].
+
+    For others, underflow costs less than 2⁻¹⁰⁷² (Boldo, 2006), and overflow gives ∞ or NaN.
+    """
 
     def halves(value: Floats) -> tuple[Floats, Floats]:
         spread = value * 134217729.0

@@ -83,6 +83,8 @@ class Atom(ABC):
     #: A d with h(t·m) = tᵈ·h(m), if h's own parameters are scaled too. 0 if there is none.
     degree: ClassVar[int] = 0
     is_quadratic: ClassVar[bool] = False
+    #: Whether it has a kink where all its rows are zero, and is affine on rays from there.
+    has_apex: ClassVar[bool] = False
 
     @classmethod
     def of(cls, data: Rows, *parameters: Any) -> Self:

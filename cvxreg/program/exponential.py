@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from flint import arb, arb_mat, fmpq, fmpq_mat, fmpz_mat
 
-from ..arithmetic.float_bounds import split_balls
+from ..arithmetic.float_bounds import Intervals
 from ..arithmetic.matrix import float_diagonal, float_gram, float_times, null_space
 from ..arithmetic.real import Number, is_plain_zero, terms_of, total
 from ..arithmetic.rounding import ZERO, Floats, ball_power_of_two, exponent, in_units
@@ -25,59 +25,89 @@ class Exponential(Smooth):
     growth: ClassVar[int] = 1
 
     @abstractmethod
-    def at(self, rows: Iterable[arb]) -> tuple[arb, list[arb], list[arb]]:
-        """ℓ; its positive slope in each row; and the c of `Expansion`, before any scaling."""
+    def at(self, rows: Any, weights: Any) -> tuple[arb, Any, Any]:
+        """ℓ; its positive slope in each row; and the c of `Expansion`, before any scaling.
+
+        The arrays are of balls, or `Doubles`. `weights` is None for ones.
+        """
 
     @abstractmethod
     def slope_forms(self, rows: list[Number]) -> list[SlopeForm]:
         """What is known exactly of the slopes, where the rows have these values."""
 
     def expand_at(self, v: list[int], shift: int, bits: int) -> Expansion:
-        products, denominator = self.matrix.times(v)
         step = ball_power_of_two(shift)
-        unit = step / denominator
-        value, slopes, curvatures = self.at(unit * product for product in products)
-        del products
+        with np.errstate(all="ignore"):
+            if (rows := self.quick_rows(v, step, bits)) is not None:
+                value, slopes, curvatures = self.at(rows, self.data.float_weights)
+                if value.is_finite() and (curvatures.radius < 2.0**-53 * curvatures.high).all():
+                    power = exponent(curvatures.sum())
+                    return self._expansion(
+                        (v, step, value, self.quick_gradient(slopes)),
+                        ball_power_of_two(power),
+                        np.ldexp(curvatures.high, -power),
+                        lambda: to_integers(curvatures.balls(), bits),
+                        lambda: Intervals.rounded(slopes.high, slopes.radius).shifted(-power),
+                    )
+        return self._expand_in_balls(v, step, bits + 32)
 
-        bits += 32
-        integers, slope_unit, error = to_integers(slopes, bits)
+    def _expand_in_balls(self, v: list[int], step: arb, bits: int) -> Expansion:
+        products, denominator = self.matrix.times(v)
+        weights = None if self.data.weights is None else np.array(self.data.exact_weights, object)
+        rows = np.array(products, dtype=object) * (step / denominator)
+        value, slopes, curvatures = self.at(rows, weights)
+        integers, unit, error = to_integers(slopes, bits)
         sums, denominator = self.matrix.transposed_times(integers)
 
         whole = sum(curvatures, arb(0))
         curvature = ball_power_of_two(exponent(whole))
-        inverse, scaled = 1 / curvature, self.matrix.scaled
-        c = np.array([float(ball * inverse) for ball in curvatures])
+        c = (curvatures * (1 / curvature)).astype(float)
         # These floats stand for the balls, so those must be narrow. Otherwise claim nothing.
         if not whole.is_finite() or any(ball.rel_accuracy_bits() < 53 for ball in curvatures):
             c[:] = np.nan
+        expansion = self._expansion(
+            (v, step, value, [unit * entry / denominator + error for entry in sums[:-1]]),
+            curvature,
+            c,
+            lambda: to_integers(curvatures, bits),
+            lambda: Intervals.of(slopes * (1 / curvature)),
+        )
+        return self.coupled(expansion, slopes)
+
+    def _expansion(
+        self,
+        centre: tuple[list[int], arb, arb, list[arb]],
+        curvature: arb,
+        c: Floats,
+        in_integers: Callable[[], tuple[list[int], arb, arb]],
+        row_slopes: Callable[[], Intervals],
+    ) -> Expansion:
+        """`in_integers` gives the rows' curvatures as `to_integers` does."""
+        scaled = self.matrix.scaled
 
         def ball_gram() -> arb_mat:
-            factors, factor_unit, slack = to_integers(curvatures, bits)
+            factors, unit, slack = in_integers()
             entries, common = self.matrix.integers
             plain = fmpz_mat(self.rows, self.size, entries[:, :-1].ravel().tolist())
             weighted = entries[:, :-1].T * np.array(factors, dtype=object)
             exact = fmpz_mat(self.size, self.rows, weighted.ravel().tolist()) * plain
             noise = arb_mat(self.size, self.size, [slack] * self.size**2)
-            return (arb_mat(exact) * (factor_unit / common**2) + noise) * inverse
+            return (arb_mat(exact) * (unit / common**2) + noise) * (1 / curvature)
 
-        expansion = Expansion(
+        return Expansion(
             self,
-            v,
-            step,
-            value=value,
-            gradient=[slope_unit * entry / denominator + error for entry in sums[:-1]],
+            *centre,
             curvature=curvature,
             growth=self.growth,
             float_diagonal=float_diagonal(scaled, c)[:-1],
             float_gram=lambda places: float_gram(scaled, c, places),
             float_times=lambda move: float_times(scaled, c, move),
             ball_gram=ball_gram,
-            row_slopes=lambda: split_balls([ball * inverse for ball in slopes]),
+            row_slopes=row_slopes,
         )
-        return self.coupled(expansion, slopes)
 
-    def coupled(self, expansion: Expansion, slopes: list[arb]) -> Expansion:
-        """The same, with any curvature between different rows."""
+    def coupled(self, expansion: Expansion, slopes: Any) -> Expansion:
+        """The same, with any curvature between different rows. Such an atom has no quick rows."""
         return expansion
 
     def relations(
@@ -116,7 +146,7 @@ class Exponential(Smooth):
         return np.where(rows > 0, np.arange(self.rows), -1)
 
 
-def to_integers(balls: list[arb], bits: int) -> tuple[list[int], arb, arb]:
+def to_integers(balls: Sequence[arb], bits: int) -> tuple[list[int], arb, arb]:
     """Integers m, a unit, and a ball that holds any Σ (ballᵢ − mᵢ·unit)·aᵢ with |aᵢ| ≤ 1."""
     whole = sum(balls, arb(0))  # The radius of a sum is at least the sum of the radii.
     if not whole.is_finite():

@@ -54,9 +54,7 @@ class Term(NamedTuple):
     @property
     def vanishes(self) -> bool:
         """Whether it is a norm of nothing."""
-        return getattr(self.atom, "has_apex", False) and not (
-            self.variables or self.atom.has_offset
-        )
+        return self.atom.has_apex and not (self.variables or self.atom.has_offset)
 
 
 class Tangent(NamedTuple):

@@ -10,16 +10,21 @@ from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from flint import arb, arb_mat, fmpq, fmpq_mat
 
+from ..arithmetic import doubles
+from ..arithmetic.doubles import Doubles
 from ..arithmetic.float_bounds import TINY, Intervals, gamma, inflate, norm_above
 from ..arithmetic.matrix import echelon, null_space
 from ..arithmetic.real import Number, total
 from ..arithmetic.rounding import ONE, Floats, fixed_point, float_above, largest, power_of_two
 from .atom import Atom
+
+#: Up to this accuracy, sums of two floats serve for the rows. With fewer rows they save nothing.
+QUICK_BITS, _MANY_ROWS = 80, 1000
 
 
 class Local(Protocol):
@@ -39,9 +44,6 @@ class Local(Protocol):
 
 
 class Smooth(Atom):
-    #: Whether it has a kink where all its rows are zero, and is affine on rays from there.
-    has_apex: ClassVar[bool] = False
-
     @cached_property
     def gram(self) -> fmpq_mat:
         """SᵀWS, exactly."""
@@ -64,6 +66,18 @@ class Smooth(Atom):
     @abstractmethod
     def expand_at(self, v: list[int], shift: int, bits: int) -> Local:
         """About the centre v·2^shift. The gradient should be good to about so many bits."""
+
+    def quick_rows(self, v: list[int], step: arb, bits: int) -> Doubles | None:
+        """S·v·step, where that is the way to an expansion. The float weights are then exact."""
+        held = [self.data.matrix, *filter(None, [self.data.weights])]
+        if bits > QUICK_BITS or not self.has_rows or self.rows < max(_MANY_ROWS, self.size):
+            return None
+        if any(each.rationals is not None for each in held) or self.matrix.is_sparse:
+            return None
+        return doubles.times(self.matrix.scaled, Doubles.of([m * step for m in v]))
+
+    def quick_gradient(self, slopes: Doubles) -> list[arb]:
+        return list(doubles.times(self.matrix.scaled.T, slopes).balls()[:-1])
 
     def row_space(self, places: Sequence[int]) -> list[dict[int, fmpq]]:
         """Rows K such that, for d on these columns, K·d = 0 exactly where A·d = 0.
@@ -121,7 +135,7 @@ class Expansion:
     At the centre ∇²ℓ = curvature·G, where G = SᵀCS and 0 ⪯ C ⪯ diag(c) ⪯ 2I. In floats,
     `float_diagonal` is that of Sᵀ·diag(c)·S, `float_gram` gives G on some columns, and
     `float_times` G·δ, with the rounding errors of at most `products` such products. `row_slopes`
-    gives midpoints and radii for the derivatives in the rows' values, in units of `curvature`.
+    encloses the derivatives in the rows' values, in units of `curvature`.
 
     Where no row's value moves by more than t, C changes by at most a factor e^(growth·t).
     """
@@ -138,7 +152,7 @@ class Expansion:
     float_gram: Callable[[Any], Floats]
     float_times: Callable[[Floats], Floats]
     ball_gram: Callable[[], arb_mat]
-    row_slopes: Callable[[], tuple[Floats, Floats]]
+    row_slopes: Callable[[], Intervals]
     products: int = 1
 
     @cached_property
@@ -205,7 +219,8 @@ class Expansion:
         return self.gradients_within(self._offsets(box)[1])
 
     def gradients_within(self, distance: Distance) -> tuple[Floats, Floats, arb]:
-        slopes, radii = self.row_slopes()
+        enclosed = self.row_slopes()
+        slopes, radii = enclosed.middle, enclosed.radius
         rows, data = len(slopes), self.atom.data
         # Three errors in the slopes, each in the 2-norm: their own, the product's rounding, and
         # the move from the centre, for which ‖C·Sδ‖² ≤ ‖C‖·δᵀGδ.

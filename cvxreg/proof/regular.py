@@ -18,6 +18,7 @@ from ..arithmetic.real import FIRST_BITS, Defined, Number, Undecided, enclose, s
 from ..arithmetic.rounding import Floats
 from ..program.function import Function
 from ..program.program import Program
+from ..program.smooth import Smooth
 from ..program.table import Table
 from .hints import Refuted, RegularFace
 from .optimality import Activity, Lagrangian, Optimum, Touch
@@ -49,8 +50,8 @@ class RegularOptimum(Optimum):
 
 def is_in_family(program: Program) -> bool:
     """Whether its atoms are all in the cost, and have no apex."""
-    return not any(condition.function.terms for condition in program.conditions) and not any(
-        getattr(term.atom, "has_apex", True) for term in program.cost.terms
+    return not any(condition.function.terms for condition in program.conditions) and all(
+        isinstance(term.atom, Smooth) and not term.atom.has_apex for term in program.cost.terms
     )
 
 

@@ -36,7 +36,7 @@ from ..arithmetic.rounding import (
 from ..program.atom import Rows
 from ..program.function import Term
 from ..program.program import Program
-from ..program.smooth import Distance, Expansion
+from ..program.smooth import QUICK_BITS, Distance, Expansion
 from .curvature import Curvature, inverse_norm
 from .hints import Refuted, RegularFace
 from .root import Root
@@ -230,7 +230,8 @@ class Saddle(Root):
     def _step(self, work: int, bits: int) -> int:
         """One pass over the data. Returns about the logarithm of the step's length."""
         check_time()
-        expansions = {rows: self._expanded(term, work) for rows, term in self.terms.items()}
+        asked = QUICK_BITS if self._bits < QUICK_BITS + 10 else work
+        expansions = {rows: self._expanded(term, asked) for rows, term in self.terms.items()}
         balls = self._residual(expansions, work)
         top = exponent((np.abs(balls).sum() + ball_power_of_two(-work)).abs_upper())
         residual = Intervals.of(balls * ball_power_of_two(-top))

@@ -49,14 +49,18 @@ def prove(
             finally:
                 point = search.point
             near = point.tolist() if search.has_converged else near
-        while proved is None:
-            guess = guess or Guess(program, solver, near)
-            try:
-                proved = certify(program, guess.candidate, Newton(solver), budgets, greatest)
-            except Missing as missing:
-                check_time()
-                if not guess.include(missing):
-                    raise Undecided from None
+        # The general proof may also decide a rounding that the other leaves open.
+        with suppress(*([TooLarge, OutOfTime, Undecided] if proved else [])):
+            guess = None if proved and not proved.undecided else Guess(program, solver, near)
+            while guess:
+                try:
+                    proved = certify(program, guess.candidate, Newton(solver), budgets, greatest)
+                    break
+                except Missing as missing:
+                    check_time()
+                    if not guess.include(missing):
+                        raise Undecided from None
+        assert proved is not None
         if np.isfinite(proved.floats).all():
             return proved
         reason = "a coefficient is beyond the range of float64; rescale X or y"

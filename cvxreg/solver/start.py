@@ -163,7 +163,7 @@ class _Instance:
         is_large = atom.rows * atom.size > _LARGEST_CONIC and not self._is_piecewise
         if isinstance(atom, Exponential) and is_large and term.row is None:
             return self._quadratic_model(term, rows)
-        if not getattr(atom, "has_apex", False):
+        if not atom.has_apex:
             return term.factor * atom.expression(rows(atom.matrix.scaled, atom.offset))
         if is_tall:
             return term.factor * atom.expression(rows(_triangle(atom.squared.float_gram)))
@@ -189,7 +189,7 @@ class _Instance:
         duals = {term.atom.data: link.dual_value for term, link in self._norms}
         apexes: dict[Rows, list[arb]] = {}
         for term in scaled.terms:
-            if getattr(term.atom, "has_apex", False) and term.is_tiny(x, _NEAR):
+            if term.atom.has_apex and term.is_tiny(x, _NEAR):
                 dual = duals.get(term.atom.data)
                 unit = ball_power_of_two(scaled.objective_unit - term.atom.unit)
                 pull = np.zeros(term.atom.rows) if dual is None else np.ravel(dual)

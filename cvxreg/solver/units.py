@@ -37,7 +37,7 @@ def limits_of(limits: Sequence[Number | None], bits: int) -> Balls:
 def _level(term: Term, factor: arb) -> int:
     """About the size of a term whose rows are near 1."""
     length = term.atom.rows.bit_length()
-    return exponent(factor) + (length // 2 if getattr(term.atom, "has_apex", False) else length - 4)
+    return exponent(factor) + (length // 2 if term.atom.has_apex else length - 4)
 
 
 def _has_scale(term: Term) -> bool:

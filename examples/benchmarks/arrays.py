@@ -118,6 +118,38 @@ def monomials_data(rows, columns):
     return np.asarray(cr.polynomial_features(x, 3))[:rows, :columns], y[:rows], 1.0
 
 
+def counts_data(rows, columns):
+    X, score = correlated(rows, columns, 10, noise=0)
+    return X, np.random.default_rng(1).poisson(np.exp(score / 6)) * 1.0, 1e-4
+
+
+def heavy_tailed_data(rows, columns):
+    X, score = correlated(rows, columns, columns, noise=0)
+    return X, score + np.random.default_rng(1).standard_t(2, size=rows)
+
+
+def all_digits_data(rows, columns):
+    from sklearn.datasets import load_digits
+
+    X, digit = load_digits(return_X_y=True)
+    return X[:rows, :columns], digit[:rows], 1e-3
+
+
+def groups_data(rows, columns):
+    """Groups of five columns, of which a fortieth matter."""
+    X, noise = correlated(rows, columns, 0)
+    used = max(5, columns // 40)
+    y = X[:, :used] @ np.random.default_rng(1).normal(size=used) + noise
+    pulls = 2 * np.linalg.norm((X.T @ (y - y.mean())).reshape(-1, 5), axis=1)
+    return X, y, 0.1 * pulls.max()
+
+
+def steps_data(_, columns):
+    rng = np.random.default_rng(0)
+    y = np.repeat(rng.normal(size=10), columns // 10) + 0.3 * rng.normal(size=columns)
+    return sparse.eye_array(columns, format="csc"), y, 5.0
+
+
 def for_validation(loss, X, y):
     """With `cross_validate`'s default grid, for the peer, and a fold for each row."""
     grid = choose_grid(NamedForms(cr.Problem(loss(X, y)), cr.L2()), None, None, None, 50)

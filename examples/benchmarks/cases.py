@@ -158,5 +158,43 @@ AWKWARD = {
     "monomials": ridge((442, 285), arrays.monomials_data, "ridge, raw cubic monomials of diabetes"),
 }
 
-GROUPS = {"headline": HEADLINE, "large": LARGE, "awkward": AWKWARD}
-CASES = HEADLINE | LARGE | AWKWARD
+FAMILY = {
+    "poisson": case(
+        "Poisson, L2",
+        (20_000, 50),
+        arrays.counts_data,
+        named.poisson,
+        sklearn=peers.sklearn_poisson,
+    ),
+    "quantile": case(
+        "quantile",
+        (5000, 20),
+        arrays.heavy_tailed_data,
+        named.quantile,
+        sklearn=peers.sklearn_quantile,
+    ),
+    "multinomial": case(
+        "ten-class logistic, L2, digits",
+        (1797, 64),
+        arrays.all_digits_data,
+        named.multinomial,
+        sklearn=peers.sklearn_logistic,
+    ),
+    "group": case(
+        "group lasso",
+        (500, 2000),
+        arrays.groups_data,
+        named.group_lasso,
+        skglm=peers.skglm_group_lasso,
+    ),
+    "tv": case(
+        "total variation",
+        (2000, 2000),
+        arrays.steps_data,
+        named.total_variation,
+        **{"plain CVXPY": peers.cvxpy_total_variation},
+    ),
+}
+
+GROUPS = {"headline": HEADLINE, "large": LARGE, "awkward": AWKWARD, "family": FAMILY}
+CASES = HEADLINE | LARGE | AWKWARD | FAMILY

@@ -2,6 +2,7 @@
 
 import cvxpy as cp
 import numpy as np
+from scipy import sparse
 
 import cvxreg as cr
 
@@ -30,6 +31,29 @@ def least_squares(X, y):
 def isotonic(X, y):
     rising = cr.Linear(np.diff(X, axis=0), lower=0)
     return cr.Problem(cr.SquaredLoss(X, y, intercept=False), [rising])
+
+
+def poisson(X, y, lam):
+    return cr.Problem(cr.PoissonLoss(X, y) + lam * cr.L2())
+
+
+def quantile(X, y):
+    return cr.Problem(cr.QuantileLoss(X, y, quantile=0.75))
+
+
+def multinomial(X, y, lam):
+    return cr.Problem(cr.MultinomialLoss(X, y) + lam * cr.L2())
+
+
+def group_lasso(X, y, lam):
+    groups = np.arange(X.shape[1]).reshape(-1, 5).tolist()
+    return cr.Problem(cr.SquaredLoss(X, y) + lam * cr.GroupNorm(groups))
+
+
+def total_variation(X, y, lam):
+    rows = sparse.csr_array(X)
+    differences = rows[1:] - rows[:-1]
+    return cr.Problem(cr.SquaredLoss(X, y, intercept=False) + lam * cr.L1(operator=differences))
 
 
 def subset(X, y, size):

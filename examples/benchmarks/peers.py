@@ -4,6 +4,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import cvxpy as cp
 import numpy as np
 from scipy import sparse
 from scipy.optimize import nnls
@@ -38,6 +39,30 @@ def sklearn_logistic(X, y, lam, solver="newton-cholesky"):
 
     model = LogisticRegression(C=1 / (2 * len(y) * lam), solver=solver, tol=1e-14, max_iter=1000)
     return fitted(model, X, y)
+
+
+def sklearn_poisson(X, y, lam):
+    from sklearn.linear_model import PoissonRegressor
+
+    return fitted(PoissonRegressor(alpha=2 * lam, solver="newton-cholesky", tol=1e-14), X, y)
+
+
+def sklearn_quantile(X, y):
+    from sklearn.linear_model import QuantileRegressor
+
+    return fitted(QuantileRegressor(quantile=0.75, alpha=0), X, y)
+
+
+def skglm_group_lasso(X, y, lam):
+    from skglm import GroupLasso
+
+    return fitted(GroupLasso(5, lam / (2 * len(y)), tol=1e-14), X, y)
+
+
+def cvxpy_total_variation(_, y, lam):
+    signal = cp.Variable(len(y))
+    cp.Problem(cp.Minimize(cp.sum_squares(signal - y) + lam * cp.tv(signal))).solve()
+    return np.append(signal.value, 0.0)
 
 
 def liblinear(X, y, lam):

@@ -5,7 +5,7 @@
 Each contender runs in a process of its own. Its time is the best of several runs, from the arrays
 to the answer. Its memory is the peak beyond the imports and the arrays (on Linux). A peer that is
 not installed is left out. The case `dask` fits ten million rows on two local workers.
-`headline`, `large` and `awkward` name groups of cases.
+`headline`, `large`, `awkward` and `family` name groups of cases.
 
 `cr.solve` is given the same problem in plain CVXPY. It is built afresh for each run, off the clock.
 """

@@ -18,10 +18,9 @@ from ..rule import Rule
 
 
 class Exp(Exponential):
-    def at(self, rows: Iterable[arb]) -> tuple[arb, list[arb], list[arb]]:
-        pairs = zip(rows, self.data.exact_weights, strict=True)
-        terms = [m.exp() if weight is ONE else m.exp() * weight for m, weight in pairs]
-        return sum(terms, arb(0)), terms, terms
+    def at(self, rows: Any, weights: Any) -> tuple[arb, Any, Any]:
+        terms = np.exp(rows) if weights is None else np.exp(rows) * weights
+        return arb(terms.sum()), terms, terms
 
     def slope_forms(self, rows: list[Number]) -> list[SlopeForm]:
         return [{spelled(m) or None: ONE} for m in rows]

@@ -48,16 +48,17 @@ class LogSumExp(Exponential):
             itertools.starmap(slice, itertools.pairwise([*self._starts.tolist(), self.rows]))
         )
 
-    def at(self, rows: Iterable[arb]) -> tuple[arb, list[arb], list[arb]]:
-        value, slopes, odds = arb(0), [], [m.exp() for m in rows]
-        for run in self._runs:
-            weight, rest = self.data.exact_weights[run.start], sum(odds[run], arb(0))
-            value += rest.log1p() * weight
-            share = weight / (1 + rest)
-            slopes += [each * share for each in odds[run]]
-        return value, slopes, slopes
+    def quick_rows(self, v: list[int], step: arb, bits: int) -> None:
+        return None
 
-    def coupled(self, expansion: Expansion, slopes: list[arb]) -> Expansion:
+    def at(self, rows: Any, weights: Any) -> tuple[arb, Any, Any]:
+        odds = np.exp(rows)
+        rests = np.add.reduceat(odds, self._starts) if self.rows else odds
+        shares = 1 if weights is None else weights[self._starts]
+        slopes = odds * np.repeat(shares / (1 + rests), np.diff(self._starts, append=self.rows))
+        return arb((np.log1p(rests) * shares).sum()), slopes, slopes
+
+    def coupled(self, expansion: Expansion, slopes: Any) -> Expansion:
         """Less bbᵀ for each block, where b = Σₖ √w·pₖ·Sₖ. By Cauchy–Schwarz, bⱼ² ≤ Σₖ w·pₖ·Sₖⱼ²."""
         factors = []
         for run in self._runs:

@@ -19,18 +19,14 @@ from ..rule import Rule
 
 
 class Logistic(Exponential):
-    def at(self, rows: Iterable[arb]) -> tuple[arb, list[arb], list[arb]]:
-        value, one, slopes, curvatures = arb(0), arb(1), [], []
-        for m, weight in zip(rows, self.data.exact_weights, strict=True):
-            # With e = exp(m): h = log(1 + e), h′ = e/(1 + e), h″ = e/(1 + e)².
-            odds = m.exp()
-            term, whole = odds.log1p(), one + odds
-            if weight is not ONE:
-                term, odds = term * weight, odds * weight
-            value += term
-            slopes.append(odds / whole)
-            curvatures.append(slopes[-1] / whole)
-        return value, slopes, curvatures
+    def at(self, rows: Any, weights: Any) -> tuple[arb, Any, Any]:
+        """With e = exp(m): h = log(1 + e), h′ = e/(1 + e), h″ = e/(1 + e)²."""
+        odds = np.exp(rows)
+        terms, whole = np.log1p(odds), odds + 1.0
+        if weights is not None:
+            terms, odds = terms * weights, odds * weights
+        slopes = odds / whole
+        return arb(terms.sum()), slopes, slopes / whole
 
     def slope_forms(self, rows: list[Number]) -> list[SlopeForm]:
         return [probability_forms([m])[0] for m in rows]

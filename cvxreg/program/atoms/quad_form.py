@@ -51,7 +51,10 @@ class GramSquares(Squares):
     def float_gram(self) -> Floats:
         return np.array([list(map(nearest_float, row)) for row in self.gram.tolist()])
 
-    def _gram_times(self, v: list[int]) -> tuple[list[Any], int]:
+    def _whole_gram(self) -> None:
+        return None
+
+    def _gram_times(self, v: list[int], shared: Any) -> tuple[list[Any], int]:
         integers, denominator = (self.gram * fmpq_mat(len(v), 1, v)).numer_denom()
         return integers.entries(), denominator
 

@@ -13,7 +13,7 @@ from cvxpy.atoms.elementwise import power
 from flint import arb, arb_mat, fmpq, fmpq_mat, fmpz_mat
 
 from ...arithmetic import vectors
-from ...arithmetic.float_bounds import gamma, inflate, split_balls
+from ...arithmetic.float_bounds import Intervals, gamma, inflate, split_balls
 from ...arithmetic.matrix import float_diagonal, float_gram, float_times
 from ...arithmetic.real import Number, Real, is_plain_zero, sign, total
 from ...arithmetic.rounding import ONE, ZERO, Floats, Integers, ball_power_of_two, power_of_two
@@ -68,9 +68,21 @@ class Squares(Smooth):
     def _has_float_gram(self) -> bool:
         return not self.has_rows or "float_gram" in vars(self) or "float gram" in self.data.shared
 
-    def _gram_times(self, v: list[int]) -> tuple[list[Any], int]:
-        """G·v exactly, as integers and their denominator."""
-        if shared := self._whole_gram():
+    def _tangent(self, v: list[int], step: arb, bits: int) -> tuple[arb, list[arb]]:
+        shared, weights = self._whole_gram(), self.data.float_weights
+        with np.errstate(all="ignore"):
+            if not shared and (rows := self.quick_rows(v, step, bits)) is not None:
+                halves = rows if weights is None else rows * weights
+                if (value := (rows * halves).sum()).is_finite():
+                    return value, [2 * half for half in self.quick_gradient(halves)]
+        product, denominator = self._gram_times(v, shared)
+        unit = step / denominator
+        value = arb(sum(map(operator.mul, v, product))) * unit * step
+        return value, list(map((2 * unit).__mul__, product[:-1]))
+
+    def _gram_times(self, v: list[int], shared: Any) -> tuple[list[Any], int]:
+        """G·v exactly, as integers and their denominator. `shared` is from `_whole_gram`."""
+        if shared:
             padded, kept = fmpz_mat(shared[0].nrows(), 1), self._with_offset
             for j, entry in zip(kept, v, strict=True):
                 padded[j, 0] = entry
@@ -85,9 +97,8 @@ class Squares(Smooth):
         return product, first * second
 
     def expand_at(self, v: list[int], shift: int, bits: int) -> Expansion:
-        product, denominator = self._gram_times(v)
         step, weights = ball_power_of_two(shift), self.data.float_weights
-        unit = step / denominator
+        value, gradient = self._tangent(v, step, bits)
 
         def block(places: Any) -> Floats:
             if self._has_float_gram or len(places) == self.size:
@@ -99,19 +110,19 @@ class Squares(Smooth):
                 return self.float_gram[:-1, :-1] @ move
             return float_times(self.matrix.scaled, weights, move)
 
-        def row_slopes() -> tuple[Floats, Floats]:
+        def row_slopes() -> Intervals:
             u, radii = split_balls([m * step for m in v[:-1]])
             # Each residual is an inner product of v with entries that are at most 1. Any zeros
             # that pad v add no rounding.
             error = inflate(gamma(len(v)) * (np.abs(u).sum() + 1) + radii.sum(), len(v))
-            return self.float_row_slopes(u) / 2, np.full(self.rows, error)
+            return Intervals(self.float_row_slopes(u) / 2, np.full(self.rows, error))
 
         return Expansion(
             self,
             v,
             step,
-            value=arb(sum(map(operator.mul, v, product))) * unit * step,
-            gradient=list(map((2 * unit).__mul__, product[:-1])),
+            value,
+            gradient,
             curvature=arb(2),
             growth=0,
             float_diagonal=self._float_diagonal[:-1],

@@ -174,7 +174,7 @@ def _restricted(program: Program, variables: list[int]) -> Program:
     """A program and each of its atoms need a variable. Any added for that is last, and zero."""
     kept = list(variables) or [0]
     for term in program.terms.values():
-        if not getattr(term.atom, "has_apex", False) and set(kept).isdisjoint(term.variables):
+        if not term.atom.has_apex and set(kept).isdisjoint(term.variables):
             kept += term.variables[:1]
     return program.on(kept).holding(dict.fromkeys(range(len(variables), len(kept)), ZERO))
 

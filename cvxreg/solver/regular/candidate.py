@@ -76,7 +76,9 @@ class RegularSearch:
         is_tight = (multipliers != 0) | (part.row_lower == part.row_upper)
         rows = np.flatnonzero(is_tight | (np.arange(len(is_tight)) == part.budget_row))
         pieces = {
-            loss.atom.data: np.searchsorted(loss.atom.float_breaks, loss.atom.float_rows(loss.at(x)))
+            loss.atom.data: np.searchsorted(
+                loss.atom.float_breaks, loss.atom.float_rows(loss.at(x))
+            )
             for loss in part.losses
             if isinstance(loss.atom, Piecewise)
         }
@@ -85,12 +87,16 @@ class RegularSearch:
         held = {
             k: program.lower[j] if at == low else program.upper[j] if at == high else ZERO
             for k in np.flatnonzero(~is_free[kept]).tolist()
-            for j, at, low, high in [[each[kept[k]] for each in (columns, x, part.lower, part.upper)]]
+            for j, at, low, high in [
+                [each[kept[k]] for each in (columns, x, part.lower, part.upper)]
+            ]
         }
         system = _System(part, Point(x, multipliers), hessian, is_free, is_tight)
         return Candidate(working_set, system.face(kept, rows, held), directions, interpolates)
 
-    def _start(self, program: Program, floats: FloatProgram, columns: Integers, point: Point) -> None:
+    def _start(
+        self, program: Program, floats: FloatProgram, columns: Integers, point: Point
+    ) -> None:
         """CVXPY solves it on a few columns."""
         if len(columns) > 2 * FEW:
             part = floats.on(columns)
@@ -109,11 +115,15 @@ class RegularSearch:
             if floats.on(columns).value(x[columns]) < before:
                 point.x = x
                 if (i := floats.budget_row) is not None:
-                    lam = np.ldexp(float(start.multipliers[i]), floats.row_exponents[i] - floats.unit)
+                    lam = np.ldexp(
+                        float(start.multipliers[i]), floats.row_exponents[i] - floats.unit
+                    )
                     point.multipliers[i] = lam if 0 < lam < np.inf else 0
 
 
-def _with_strongest(floats: FloatProgram, columns: Integers, point: Point, optional: Any) -> Integers:
+def _with_strongest(
+    floats: FloatProgram, columns: Integers, point: Point, optional: Any
+) -> Integers:
     part, inner = floats.on(columns), Point(point.x[columns], point.multipliers.copy())
     if 0 < len(columns) <= FEW and not len(point.multipliers):
         grown(part, np.arange(len(columns)), inner, np.zeros(len(columns)))
@@ -187,7 +197,9 @@ class _System:
         shifts = np.concatenate([self._shifts[kept], row_shifts[rows]])
         guess = np.ldexp(np.concatenate([x[kept], multipliers[rows]]), -shifts)
         common = int(np.frexp(np.abs(guess[: len(kept)]).max())[1])
-        units = np.concatenate([program.exponents[kept], program.unit - program.row_exponents[rows]])
+        units = np.concatenate(
+            [program.exponents[kept], program.unit - program.row_exponents[rows]]
+        )
         scales = np.ldexp(1.0, -self._shifts[free])
 
         def step(residual: Floats) -> Floats:

@@ -32,7 +32,7 @@ class FloatProgram:
     exponents: Integers
     unit: int
     losses: list[Loss]
-    #: The linear, absolute and square weights: of the cost, and of the condition that is not linear.
+    #: The linear, absolute and square weights: of the cost, and of the budget.
     cost: Floats
     budget: Floats
     lower: Floats
@@ -80,7 +80,10 @@ class FloatProgram:
                     kept[part, table.columns[table.rows == row]] = values[table.rows == row]
             if count and not part:
                 own = table.rows > 0
-                entries = values[own] if len(table) else [], (table.rows[own] - 1, table.columns[own])
+                entries = (
+                    values[own] if len(table) else [],
+                    (table.rows[own] - 1, table.columns[own]),
+                )
                 rows = sparse.csr_array(entries, (count, size))
                 rows = rows.toarray() if count * size < max(10_000, 5 * rows.nnz) else rows
 
@@ -91,7 +94,9 @@ class FloatProgram:
             given = [{i: x for i, x in enumerate(side) if x is not None} for side in sides]
             ends = _limits(Table(given), units[1:])
         budget_row = int(curved[0]) - 1 if len(curved) else None
-        return FloatProgram(exponents, unit, losses, *weights, *box, rows, units[1:], *ends, budget_row)
+        return FloatProgram(
+            exponents, unit, losses, *weights, *box, rows, units[1:], *ends, budget_row
+        )
 
     @property
     def size(self) -> int:

@@ -61,7 +61,9 @@ def strengths(program: FloatProgram, columns: Integers, part: FloatProgram, poin
 
 def strongest(strength: Floats, most: int, least: float) -> Integers:
     wanted = np.flatnonzero(strength > least)
-    return wanted if len(wanted) <= most else wanted[np.argpartition(-strength[wanted], most)[:most]]
+    return (
+        wanted if len(wanted) <= most else wanted[np.argpartition(-strength[wanted], most)[:most]]
+    )
 
 
 def grown(

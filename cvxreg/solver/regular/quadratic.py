@@ -57,7 +57,7 @@ class Model:
         falling_root(Field(), excess, point.multipliers[i] or usual / 16)
 
     def _meet_rows(self) -> None:
-        program, point, linear = self.program, self.point, self._is_linear
+        point, linear = self.point, self._is_linear
         if not linear.any():
             return self._descend()
         usual = np.median(self.hessian.diagonal + 2 * self._weights[2]) or 1.0
@@ -113,7 +113,9 @@ class Model:
                     self._last = key, self.hessian.solver(np.flatnonzero(free), 2 * square, rows)
                 return self._last[1]
 
-            target, is_settled = self._step(slopes + kink * sides, inside, ways, sides, solver, rows)
+            target, is_settled = self._step(
+                slopes + kink * sides, inside, ways, sides, solver, rows
+            )
             if not np.isfinite(target).all():
                 raise Breakdown
             if len(entering) and is_settled and np.array_equal(target[entering], x[entering]):

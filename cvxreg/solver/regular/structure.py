@@ -34,7 +34,7 @@ def idle(program: Program, floats: FloatProgram) -> tuple[Any, dict[int, int]]:
 
 
 def _look_alikes(data: Any, free: Integers) -> list[tuple[int, int]]:
-    """Pairs of a column and one of `free` whose products with some random rows are in proportion."""
+    """Pairs of a column and one of `free` whose products with random rows are in proportion."""
     key = "look-alikes", free.tobytes()
     if key not in data.shared:
         matrix, pairs = data.matrix.scaled, list[tuple[int, int]]()
@@ -87,8 +87,8 @@ def _exact(floats: FloatProgram, variables: Integers, values: Floats) -> dict[in
         rational(Fraction(fraction).limit_denominator(10_000)) * power_of_two(power + shift)
         for fraction, power, shift in zip(*np.frexp(values), shifts, strict=True)
     ]
-    loss = floats.losses[0]
-    if len(variables) == 2 and loss.atom.has_rows and np.isin(variables, loss.index).all():
+    holders = (each for each in floats.losses if np.isin(variables, each.index).all())
+    if len(variables) == 2 and (loss := next(holders, None)) and loss.atom.has_rows:
         places = [loss.atom.columns[np.flatnonzero(loss.index == j)[0]] for j in variables]
         pair = loss.atom.data.matrix.columns(places)
         first, second = pair.rows([np.abs(pair.scaled[:, 1]).argmax()]).entries()[0]

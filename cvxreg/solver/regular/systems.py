@@ -43,7 +43,9 @@ def by_qr(rows: Any, diagonal: Floats) -> Solver:
         raise Breakdown
     rows = rows.toarray() if sparse.issparse(rows) else rows
     damped = np.maximum(diagonal, 1e-29 * (float_diagonal(rows, None) + 1e-200))
-    (triangle,) = linalg.qr(np.vstack([rows, np.diag(np.sqrt(damped))]), mode="r", check_finite=False)
+    (triangle,) = linalg.qr(
+        np.vstack([rows, np.diag(np.sqrt(damped))]), mode="r", check_finite=False
+    )
     factor = np.asfortranarray(triangle[: len(diagonal)])
     return lambda right: lapack.dpotrs(factor, right)[0]
 
@@ -91,7 +93,9 @@ def _with_identity(wide: Floats) -> Solver:
     return solve
 
 
-def by_iteration(rows: Any, diagonal: Floats, otherwise: Callable[[], Solver], tolerance: float) -> Solver:
+def by_iteration(
+    rows: Any, diagonal: Floats, otherwise: Callable[[], Solver], tolerance: float
+) -> Solver:
     """By conjugate gradients; or `otherwise`, once they have proved too slow."""
     columns, weights = rows.T.tocsr(), 1 / (diagonal + float_diagonal(rows, None) + 1e-300)
     rows, direct = rows.tocsr(), list[Solver]()

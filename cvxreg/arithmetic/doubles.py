@@ -1,0 +1,188 @@
+"""Arrays of balls whose midpoints are sums of two floats: some 90 bits, at NumPy's speed.
+
+With u = 2⁻⁵³, a low part is at most u times its high part. The high parts are added (Knuth) and
+multiplied (Dekker) without error. What else an operation rounds or drops is then below 8u² of its
+operands' size. Underflow is below `TINY`, and overflow gives NaN, which claims nothing.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import numpy as np
+from flint import arb
+
+from .deadline import check_time
+from .float_bounds import Intervals, gamma, inflate
+from .precision import precision
+from .products import tiles, two_product
+from .rounding import Floats
+
+#: 64u².
+_ROUNDING = 2.0**-100
+#: The exponential is tabulated up to here.
+_RANGE = 600
+
+
+def _two_sum(a: Floats, b: Floats) -> tuple[Floats, Floats]:
+    total = a + b
+    part = total - a
+    return total, (a - (total - part)) + (b - part)
+
+
+@dataclass(frozen=True)
+class Doubles:
+    """Each number is within `radius` of high + low. It answers to `np.exp` and `np.log1p`."""
+
+    high: Any
+    low: Any
+    radius: Any
+
+    @staticmethod
+    def exactly(values: Any) -> Doubles:
+        return values if isinstance(values, Doubles) else Doubles(values, 0.0, 0.0)
+
+    @staticmethod
+    def of(balls: Sequence[arb]) -> Doubles:
+        high = np.fromiter(map(float, balls), float, len(balls))
+        rest = Intervals.of(np.array(balls, dtype=object) - high)
+        return _normalized(high, rest.middle, rest.radius)
+
+    def balls(self) -> Any:
+        """As an array of python-flint's, at the working precision."""
+        return np.frompyfunc(arb, 2, 1)(self.low, self.radius) + self.high
+
+    def __array_ufunc__(self, ufunc: Any, method: str, operand: Doubles) -> Doubles:
+        return {np.exp: _exp, np.log1p: _log1p}[ufunc](operand)
+
+    def __getitem__(self, index: Any) -> Doubles:
+        return Doubles(self.high[index], self.low[index], self.radius[index])
+
+    def __add__(self, other: Any) -> Doubles:
+        other = Doubles.exactly(other)
+        high, error = _two_sum(self.high, other.high)
+        rounding = _ROUNDING * (np.abs(self.high) + np.abs(other.high))
+        low = error + self.low + other.low
+        return _normalized(high, low, self.radius + other.radius + rounding)
+
+    def __mul__(self, other: Any) -> Doubles:
+        other = Doubles.exactly(other)
+        high, error = two_product(self.high, other.high)
+        low = error + self.high * other.low + self.low * other.high
+        spread = self.radius * (np.abs(other.high) + other.radius)
+        spread += other.radius * np.abs(self.high)
+        return _normalized(high, low, spread + _ROUNDING * np.abs(high))
+
+    def __truediv__(self, other: Doubles) -> Doubles:
+        """a/b = q + (a − q·b)/b, where |b| is at least half its high part."""
+        first = self.high / other.high
+        rest = self + other * -first
+        second = rest.high / other.high
+        error = rest.radius + 2.0**-50 * np.abs(rest.high) + np.abs(second) * other.radius
+        size = np.where(4 * other.radius < np.abs(other.high), np.abs(other.high), np.nan)
+        return _normalized(first, second, 2 * inflate(error) / size)
+
+    def sum(self) -> arb:
+        whole = _summed(np.concatenate([self.high, self.low]), self.radius.sum())
+        return whole.balls()
+
+
+def _normalized(high: Floats, low: Floats, radius: Floats) -> Doubles:
+    return Doubles(*_two_sum(high, low), inflate(radius))
+
+
+def _summed(terms: Floats, radius: Any, again: bool = True) -> Doubles:
+    """Along the first axis. `radius` may be a sum of as many terms.
+
+    Adding and removing a large power of two leaves multiples of one unit, whose sum is exact (Rump,
+    Ogita and Oishi, Accurate Floating-Point Summation I, Lemma 3.3).
+    """
+    count = len(terms)
+    peaks = np.maximum(terms.max(axis=0), -terms.min(axis=0))
+    pivot = np.ldexp(2.0, np.frexp(peaks)[1] + count.bit_length())
+    heads = terms + pivot
+    heads -= pivot
+    high = heads.sum(axis=0)
+    tails = np.subtract(terms, heads, out=heads)
+    if count > 32 and again:
+        return _summed(tails, radius, again=False) + high
+    rounding = gamma(count) * count * 2.0**-53 * pivot  # No tail is above u times the pivot.
+    return _normalized(high, tails.sum(axis=0), inflate(radius + rounding, count))
+
+
+@cache
+def _exponentials() -> tuple[Doubles, Doubles]:
+    """Of the halves from −`_RANGE` on, and of the multiples of 2⁻¹⁵ below a half."""
+
+    def table(steps: range, power: int) -> Doubles:
+        with precision(128):
+            return Doubles.of([arb((k, power)).exp() for k in steps])
+
+    index = np.arange(1 << 14)
+    fine = table(range(128), -8)[index >> 7] * table(range(128), -15)[index & 127]
+    return table(range(-2 * _RANGE, 2 * _RANGE + 1), -1), fine
+
+
+def _exp(x: Doubles) -> Doubles:
+    """Two entries of tables, times the series at what remains, t."""
+    is_known = (np.abs(x.high) <= _RANGE) & (x.radius < 2.0**-30)
+    steps = np.rint(np.where(is_known, x.high, 0) * 2**15)
+    t, index = x + steps / -(2**15), steps.astype(int) + (_RANGE << 15)
+    # |t| < 1.01·2⁻¹⁶. So the terms from t³ on are below 2⁻⁵⁰, with a slope below 2⁻³². Rounding
+    # them, cutting them off, and leaving out t's low part come to less than 2⁻⁹⁸.
+    h = t.high
+    tail = h * h * h * (1 / 6 + h * (1 / 24 + h / 120))
+    rest = Doubles(tail, 0.0, np.where(is_known, 2.0**-98 + t.radius, np.nan))
+    square = t * t
+    half = Doubles(square.high / 2, square.low / 2, square.radius)
+    coarse, fine = _exponentials()
+    return (half + rest + t + 1.0) * fine[index % (1 << 14)] * coarse[index >> 14]
+
+
+def _log1p(x: Doubles) -> Doubles:
+    """Any y, plus log(1 + δ) for 1 + δ = (1 + x)·exp(−y). That is δ ± δ² where |δ| ≤ ½."""
+    guess = np.log1p(x.high)
+    delta = (x + 1.0) * _exp(Doubles.exactly(-guess)) + -1.0
+    size = inflate(np.abs(delta.high) + delta.radius)
+    return delta + Doubles(guess, 0.0, np.where(size < 0.5, inflate(size * size), np.nan))
+
+
+def times(matrix: Floats, vector: Doubles) -> Doubles:
+    """For a dense matrix with entries in [-1, 1].
+
+    While a tile is in the cache, it is cut into two slices of 26 bits and a tail. The vector is cut
+    into three digits and a remainder. The digits are so short that their products with a slice are
+    sums of integers up to 2⁵³, in some unit, and so are exact.
+    """
+    row_runs, column_runs = tiles(matrix)
+    length = min(column_runs[0].stop, matrix.shape[1])
+    bits = 27 - (length - 1).bit_length()
+
+    top = int(np.frexp(np.abs(vector.high).max())[1])
+    rest = high = np.ldexp(vector.high, -top)
+    digits = np.empty((4, len(high)))
+    for k in range(3):
+        unit = 2.0 ** (-bits * (k + 1))
+        digits[k] = np.rint(rest / unit) * unit
+        rest = rest - digits[k]
+    digits[3] = rest + np.ldexp(vector.low, -top)
+
+    terms = np.empty((len(column_runs), 9, matrix.shape[0]))
+    for rows in row_runs:
+        check_time()
+        for each, columns in zip(terms, column_runs, strict=True):
+            tail = matrix[rows, columns]
+            for place, pivot in ((0, 1.5 * 2.0**26), (4, 1.5)):
+                head = tail + pivot  # This rounds to a multiple of 2⁻²⁶, or of 2⁻⁵².
+                head -= pivot
+                each[place : place + 4, rows] = digits[:, columns] @ head.T
+                tail = np.subtract(tail, head, out=head)
+            each[8, rows] = tail @ high[columns]
+    # The slices times the remainder, and the tails times the high parts, are float products.
+    sizes = np.abs(digits[3]).sum() + 2.0**-53 * np.abs(high).sum()
+    error = gamma(length) * sizes + np.ldexp(vector.radius, -top).sum()
+    whole = _summed(terms.reshape(-1, matrix.shape[0]), inflate(error, len(high)))
+    return _normalized(*(np.ldexp(x, top) for x in (whole.high, whole.low, whole.radius)))
