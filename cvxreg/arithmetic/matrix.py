@@ -46,7 +46,7 @@ class ExactMatrix:
                     return matrix
             blocks = [block.toarray() if sparse.issparse(block) else block for block in blocks]
         if all(block.dtype != object for block in blocks):
-            matrix = _from_floats(np.hstack(blocks))
+            matrix = _from_floats(blocks)
             if matrix is not None:
                 return matrix
         entries = np.hstack([_to_rationals(block) for block in blocks])
@@ -111,17 +111,22 @@ class ExactMatrix:
     def has_entries(self) -> Any:
         """Whether each column has an entry that is not zero."""
         held = self.scaled if self.rationals is None else self.rationals
-        return (held != 0).sum(axis=0) > 0 if self.is_sparse else (held != 0).any(axis=0)
+        if self.is_sparse:
+            return (held != 0).sum(axis=0) > 0
+        found = (held[:100] != 0).any(axis=0)  # These rows settle most columns.
+        found[~found] = (held[:, ~found] != 0).any(axis=0)
+        return found
 
-    def is_multiple(self, j: int, k: int) -> bool:
-        """True only if column j is a multiple of column k. It knows those whose sizes are alike."""
+    def ratio(self, j: int, k: int) -> fmpq | None:
+        """A t with column j = t·column k, unscaled. It finds those whose sizes are all alike."""
         pair = self.columns([j, k])
         first, second = (pair.scaled if pair.rationals is None else pair.rationals).T
         signs = (second > 0).astype(int) - (second < 0)
         at = np.abs(signs).argmax()
-        return bool(signs[at]) and all(
-            (column == signs * (column[at] * int(signs[at]))).all() for column in (first, second)
-        )
+        if signs[at] and all((x == signs * (x[at] * int(signs[at]))).all() for x in (first, second)):
+            top, bottom = pair.rows([at]).entries()[0]
+            return top / bottom
+        return None
 
     def non_zeros(self) -> tuple[Integers, Integers, Any]:
         """The rows, columns and exact values of the unscaled matrix's non-zeros, row by row."""
@@ -305,28 +310,33 @@ def _over(values: Any, denominator: int) -> list[fmpq]:
     return [fmpq(int(value), denominator) for value in values]
 
 
-def _scale_in_place(values: Floats, exponents: Integers) -> bool:
-    """Divide by 2^exponents, and say whether that was exact."""
+def _scale(values: Floats, exponents: Integers, out: Floats) -> bool:
+    """Divide by 2^exponents, and say whether that was exact: whether it can be undone."""
     if np.abs(exponents).max(initial=0) > 1000:
-        scaled = np.ldexp(values, -exponents)
-    else:
-        scaled = values * np.ldexp(1.0, -exponents)
-    # Scaling by a power of two can round only where the result is below the normal range.
-    exact = np.count_nonzero(np.abs(scaled) > 2.0**-1022) == np.count_nonzero(values)
-    values[...] = scaled
-    return bool(exact)
+        return np.array_equal(np.ldexp(np.ldexp(values, -exponents, out=out), exponents), values)
+    np.multiply(values, np.ldexp(1.0, -exponents), out=out)
+    return np.array_equal(out * np.ldexp(1.0, exponents), values)
 
 
-def _from_floats(values: Floats) -> ExactMatrix | None:
-    peaks = np.maximum(values.max(axis=0, initial=0), -values.min(axis=0, initial=0))
+def _from_floats(blocks: Sequence[Floats]) -> ExactMatrix | None:
+    widths = [block.shape[1] for block in blocks]
+    scaled, peaks = np.empty((len(blocks[0]), sum(widths))), np.zeros(sum(widths))
+    ends = np.cumsum(widths)
+    for block, first, end in zip(blocks, ends - widths, ends, strict=True):
+        own = peaks[first:end]
+        for rows in products.row_blocks(block):
+            np.maximum(own, np.abs(block[rows], dtype=float).max(axis=0), out=own)
     exponents = np.frexp(peaks)[1].astype(np.int64)
-    exact = all(_scale_in_place(values[rows], exponents) for rows in products.row_blocks(values))
-    return ExactMatrix(values, exponents) if exact else None
+    for rows in products.row_blocks(scaled):
+        if not _scale(np.hstack([block[rows] for block in blocks]), exponents, scaled[rows]):
+            return None
+    return ExactMatrix(scaled, exponents)
 
 
 def _from_sparse(values: Any) -> ExactMatrix | None:
     exponents = np.frexp(abs(values).max(axis=0).toarray().ravel())[1].astype(np.int64)
-    exact = _scale_in_place(values.data, np.repeat(exponents, np.diff(values.indptr)))
+    given, values.data = values.data, np.empty(len(values.data))
+    exact = _scale(given, np.repeat(exponents, np.diff(values.indptr)), values.data)
     return ExactMatrix(values, exponents) if exact else None
 
 
