@@ -36,6 +36,11 @@ class Answer:
     #: The conditions whose least multipliers were asked for.
     budgets: Sequence[int]
 
+    def closed(self) -> Any:
+        """The solution alone. The exact numbers form cycles, which would keep the data alive."""
+        vars(self.proved.optimum.root).clear()
+        return self.solution
+
     def measure(self, function: Function, definitions: Any = None) -> Number:
         """At the minimizer. `definitions` are those of the reader that gave the function."""
         proved, optimum = self.proved, self.proved.optimum

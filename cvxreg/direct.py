@@ -40,7 +40,7 @@ def solve(
     with solving(time_limit):
         answer = answer_of(problem, solver)
         duals = dual_values(answer.reading, answer.proved)
-    result = answer.solution
+    result = answer.closed()
     primal = {variable.id: np.array(result[variable]) for variable in problem.variables()}
     dual: dict[int, Any] = {}
     for constraint, values in zip(problem.constraints, duals, strict=True):

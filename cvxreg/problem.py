@@ -52,7 +52,7 @@ class Problem(Formulation):
         Raises `InfeasibleError` or `NoMinimizerError` where it proves that there is no answer,
         and `NotCertifiedError` where it can prove nothing.
         """
-        return solve_exactly(self, solver=solver, time_limit=time_limit).solution
+        return solve_exactly(self, solver=solver, time_limit=time_limit).closed()
 
     def __repr__(self) -> str:
         return f"Problem({self.objective!r}, {list(self.constraints)!r})"

@@ -123,7 +123,9 @@ class ExactMatrix:
         first, second = (pair.scaled if pair.rationals is None else pair.rationals).T
         signs = (second > 0).astype(int) - (second < 0)
         at = np.abs(signs).argmax()
-        if signs[at] and all((x == signs * (x[at] * int(signs[at]))).all() for x in (first, second)):
+        if signs[at] and all(
+            (x == signs * (x[at] * int(signs[at]))).all() for x in (first, second)
+        ):
             top, bottom = pair.rows([at]).entries()[0]
             return top / bottom
         return None
@@ -282,12 +284,13 @@ def float_gram(matrix: Any, weights: Floats | None, columns: Any = None) -> Floa
 
 
 def _sparse_gram(matrix: Any, weights: Floats | None) -> Floats:
-    """Long rows go to BLAS, in blocks that end in the same column and so may share the others."""
+    """Long rows go to BLAS, in blocks that end in the same columns and so may share the others."""
     counts = np.diff(matrix.indptr).astype(float)
-    order = np.argsort(matrix.indices[matrix.indptr[1:] - 1]) if matrix.nnz else []
-    blocks, work = [], 0
-    for start in range(0, len(order) if counts @ counts > 1e6 else 0, 512):
-        rows = order[start : start + 512]
+    blocks, work, order = [], 0, np.zeros(0, dtype=int)
+    if counts @ counts > 1e6:
+        order = np.lexsort([matrix.indices[matrix.indptr[1:] - k] for k in (2, 1)])
+    for start in range(0, len(order), 256):
+        rows = order[start : start + 256]
         block = matrix[rows]
         used = np.flatnonzero(np.bincount(block.indices))
         blocks.append((rows, block, used))

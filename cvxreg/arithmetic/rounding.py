@@ -20,6 +20,8 @@ _OVERFLOW = arb((1, 1024))
 
 def rational(value: Any) -> fmpq:
     """The rational that a finite int, float, Fraction or Decimal stores."""
+    if type(value) is float:
+        return fmpq(*value.as_integer_ratio())
     if isinstance(value, fmpq):
         return value
     if isinstance(value, int | np.integer | np.bool_):

@@ -20,6 +20,8 @@ def numbers(values: Exact) -> list[Any]:
     """The entries of a vector, as rationals or reals."""
     if values.dtype == object:
         return values.tolist()
+    if len(values) and (values == values[0]).all():
+        return [rational(values[0].item())] * len(values)
     distinct, places = np.unique(values, return_inverse=True)
     exact = [rational(value) for value in distinct.tolist()]
     return [exact[k] for k in places.tolist()]

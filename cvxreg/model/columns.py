@@ -8,7 +8,8 @@ import numpy as np
 from flint import fmpq
 from scipy import sparse
 
-from ..arithmetic.rounding import rational
+from ..arithmetic.rounding import ZERO, rational
+from ..arithmetic.vectors import Exact, vector
 from ..errors import InputError
 from .frozen import Frozen
 from .inputs import exact_array, exact_number, is_whole, plain, require_non_negative
@@ -144,6 +145,12 @@ class PerColumn(Frozen):
                 f"{self.where} has {len(entries)} entries, but X has {len(names)} columns"
             )
         return entries if self._values.ndim else entries * len(names)
+
+    def exact(self, names: Sequence[str]) -> Exact:
+        """Finite numbers as an array, with zeros by default. Floats take no step of Python each."""
+        if self._keys is None and self._values.shape == (len(names),):
+            return self._values
+        return vector(self.resolve(names, ZERO))
 
     def holds(self, value: float) -> bool:
         return any(isinstance(x, float) and x == value for x in self._values.flat)

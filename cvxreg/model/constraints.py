@@ -14,7 +14,7 @@ from scipy import sparse
 
 from ..arithmetic.matrix import ExactMatrix
 from ..arithmetic.rounding import ZERO, Floats
-from ..arithmetic.vectors import vector
+from ..arithmetic.vectors import joined
 from ..errors import InputError
 from .columns import PerColumn, as_columns, as_mapping, position
 from .containers import as_frame
@@ -296,9 +296,10 @@ class Linear(_Between):
         return self if self._text is None else Linear.read(self._text, "Linear", names)
 
     def _of_row(self, variables: Variables, loss: Columns) -> list[cp.Constraint]:
-        if not (rows := self.rows(loss.names)):
+        if not (rows := self.resolved(loss.names)._rows):
             return []
-        A = ExactMatrix.stack([vector(x for row in rows for x in row).reshape(len(rows), -1)])
+        entries = joined([row.exact(loss.names) for row in rows])
+        A = ExactMatrix.stack([entries.reshape(len(rows), -1)])
         return self._between(variables.constant(A) @ variables.coef, variables, loss)
 
     def rows(self, names: Sequence[str]) -> list[list[fmpq]]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
@@ -24,6 +24,21 @@ def collected(values: Iterable[tuple[int, Number]]) -> Weights:
     for j, value in values:
         result[j] = total([result[j], value]) if j in result else value
     return non_zero(result.items())
+
+
+def is_uniform(values: list[Number]) -> bool:
+    """True only if it is one number, many times over. That is quick to see, and usual."""
+    return bool(values) and values[-1] is values[0] and values.count(values[0]) == len(values)
+
+
+def weights_of(variables: Sequence[int], formula: Callable[..., Number], *columns: Any) -> Weights:
+    """`collected`, for a formula of the entries of these lists."""
+    if all(map(is_uniform, columns)):
+        value = formula(*(column[0] for column in columns))
+        found = {} if is_plain_zero(value) else dict.fromkeys(variables, value)
+        if len(found) in (0, len(variables)):
+            return found
+    return collected(zip(variables, map(formula, *columns), strict=True))
 
 
 def dot(row: Weights, point: Sequence[Number]) -> Number:
@@ -115,7 +130,9 @@ class Function:
             return Function()
         if factor == ONE:
             return self
-        linear, absolute, square = ({j: factor * w for j, w in p.items()} for p in self.parts)
+        linear, absolute, square = (
+            weights_of(list(part), lambda w: factor * w, list(part.values())) for part in self.parts
+        )
         terms = tuple(term._replace(weight=factor * term.weight) for term in self.terms)
         return Function(linear, absolute, square, factor * self.constant, terms)
 

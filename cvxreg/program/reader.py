@@ -24,7 +24,7 @@ from ..errors import InputError
 from . import affine, atoms
 from .arguments import rational_only
 from .combination import CONSTANT, VARIABLES, Combination, Entries, Outputs
-from .function import Function
+from .function import Function, is_uniform
 from .leaves import value_of
 from .program import Condition
 from .rule import described, indices, refusal
@@ -265,7 +265,8 @@ def _weighted(source: Outputs, entries: Entries) -> Function:
 
 
 def require_convex(function: Function) -> Function:
-    weights = [*function.absolute.values(), *function.square.values()]
+    parts = list(function.absolute.values()), list(function.square.values())
+    weights = [weight for part in parts for weight in (part[:1] if is_uniform(part) else part)]
     if any(sign(weight) <= 0 for weight in [*weights, *(term.weight for term in function.terms)]):
         raise InputError(_NOT_CONVEX)
     return function

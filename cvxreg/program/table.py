@@ -13,7 +13,7 @@ from ..arithmetic.float_bounds import Intervals
 from ..arithmetic.precision import precision
 from ..arithmetic.real import FIRST_BITS, ball_of
 from ..arithmetic.rounding import Integers, ball_power_of_two, exponent
-from .function import Weights
+from .function import Weights, is_uniform
 
 
 class Table:
@@ -23,12 +23,11 @@ class Table:
         numbers = list(chain.from_iterable(part.values() for part in parts))
         self.rows = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
         self.columns = np.fromiter(chain.from_iterable(parts), int, len(numbers))
-        # Most weights are one object, many times over.
-        ids = np.fromiter(map(id, numbers), int, len(numbers))
-        first, self._index = np.arange(min(1, len(ids))), 0 * ids
-        if (ids != ids[:1]).any():
+        self._distinct, self._index = numbers[:1], np.zeros(len(numbers), dtype=int)
+        if numbers and not is_uniform(numbers):
+            ids = np.fromiter(map(id, numbers), int, len(numbers))
             _, first, self._index = np.unique(ids, return_index=True, return_inverse=True)
-        self._distinct = [numbers[k] for k in first.tolist()]
+            self._distinct = [numbers[k] for k in first.tolist()]
 
     def __len__(self) -> int:
         return len(self.columns)

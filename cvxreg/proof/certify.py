@@ -17,7 +17,7 @@ from ..arithmetic.real import Number, Undecided, approximate, closest, enclose, 
 from ..arithmetic.rounding import Floats, float_above
 from ..program.function import places_of
 from ..program.program import Program
-from .degeneracy import interpolating, of_interpolant, without_null_directions
+from .degeneracy import interpolating, of_interpolant, require_null, without_null_directions
 from .feasibility import Contradiction
 from .hints import Candidate, Refuted, RegularFace, Search, WorkingSet
 from .ladder import Prover
@@ -157,9 +157,14 @@ def _regular(
         restriction = Restriction(program, WorkingSet(range(program.size)))
         optimum, unique = of_interpolant(program, least), False
     else:
-        program, unique = without_null_directions(program, candidate.null_directions)
-        restriction = Restriction(program, candidate.working_set)
-        optimum = prove_regular(restriction.program, candidate.near)
+        directions, face = candidate.null_directions, candidate.near
+        restriction = Restriction(
+            without_null_directions(program, directions), candidate.working_set
+        )
+        optimum, unique = prove_regular(restriction.program, face), not directions
+        if directions:
+            sides = enumerate(zip(restriction.columns, face.sides.tolist(), strict=False))
+            require_null(program, directions, {j: s for k, (j, s) in sides if k not in face.held})
     return replace(_answer(restriction, optimum, budgets, greatest, solve), unique=unique)
 
 

@@ -5,23 +5,29 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from flint import fmpq
 
-from ..arithmetic.real import FIRST_BITS, Number, enclose, is_plain_zero
+from ..arithmetic.real import FIRST_BITS, Number, enclose, is_plain_zero, total
 from ..arithmetic.rounding import ZERO
-from ..program.function import Tangent, Term, non_zero
+from ..program.function import Tangent, Term, non_zero, places_of
 from ..program.program import Condition, Program
 from .hints import Refuted
 from .optimality import Optimum
 
+#: The search and the proof both ask, and it takes a rational for each entry of the data.
+_INTERPOLATING: WeakKeyDictionary[Program, Program] = WeakKeyDictionary()
+
 
 def unconstrained(program: Program) -> Any:
-    """Whether each variable occurs in the atoms alone, and has no limit."""
+    """Whether each variable has no limit, and occurs in just the atoms and the linear cost."""
+    linear, absolute, square = program.tables
     is_alone = np.ones(program.size, dtype=bool)
-    for table in (*program.tables, program.limits):
+    for table in (absolute, square, program.limits):
         is_alone[table.columns] = False
+    is_alone[linear.columns[linear.rows > 0]] = False
     return is_alone
 
 
@@ -40,7 +46,7 @@ def idle_columns(
     pushes = [True, *(not is_plain_zero(m) and enclose(m, FIRST_BITS) > 0 for m in multipliers)]
     is_idle = np.zeros(program.size, dtype=bool)
     is_idle[square.columns[np.array(pushes)[square.rows]]] = True
-    is_idle[linear.columns] = is_idle[program.limits.columns] = False
+    is_idle[linear.columns[linear.rows > 0]] = is_idle[program.limits.columns] = False
     if not is_idle.any():
         return is_idle
     uses = np.zeros(program.size, dtype=int)
@@ -50,32 +56,56 @@ def idle_columns(
         else:
             uses[term.variables] += term.atom.data.matrix.has_entries[term.atom.columns]
     is_excused, is_free = uses == 0, unconstrained(program) & (uses == 1)
+    is_excused[linear.columns], cost = False, program.cost.linear
     for term in program.terms.values() if multiples else ():
         places, kept = dict(zip(term.variables, term.atom.columns, strict=True)), set(inside)
         for j, k in multiples.items():
             if j in places and k in places and k in kept and uses[j] == 1 and is_free[k]:
-                is_excused[j] |= term.atom.data.matrix.is_multiple(places[j], places[k])
+                t = term.atom.data.matrix.ratio(places[j], places[k])
+                is_excused[j] |= t is not None and is_plain_zero(
+                    cost.get(j, ZERO) - cost.get(k, ZERO) * t
+                )
     return is_idle & is_excused
 
 
-def without_null_directions(
-    program: Program, directions: Sequence[Mapping[int, fmpq]]
-) -> tuple[Program, bool]:
-    """With a condition for each direction d along which nothing changes; and whether all is unique.
+def moves_an_atom(program: Program, direction: Mapping[int, fmpq]) -> bool:
+    places, steps = places_of(list(direction)), list(direction.values())
+    terms = (term.on(places) for term in program.terms.values())
+    return any(t.variables and t.atom.moves([steps[k] for k in t.variables]) for t in terms)
 
-    The condition is that the first tie-break to feel d is stationary along it. Suppose that the
-    result has one minimizer. Then the conditions fix a move along the directions, so any minimizer
-    of the program can be moved to that one, and it is the least of them.
+
+def require_null(
+    program: Program, directions: Sequence[Mapping[int, fmpq]], sides: Mapping[int, int]
+) -> None:
+    """That no function changes along these directions, near a point.
+
+    `sides` gives the signs of its variables that are strictly within their limits and off any kink.
+    """
+    is_free = unconstrained(program) if directions else ()
+    for direction in directions:
+        if not all(j in sides or is_free[j] for j in direction):
+            raise Refuted("a null direction meets a kink or a limit")
+        for f in program.functions:
+            slope = total(f.slope(j, ZERO, sides.get(j, 0)) * d for j, d in direction.items())
+            if not (f.square.keys().isdisjoint(direction) and is_plain_zero(slope)):
+                raise Refuted("a function changes along a null direction")
+        if moves_an_atom(program, direction):
+            raise Refuted("an atom changes along a null direction")
+
+
+def without_null_directions(program: Program, directions: Sequence[Mapping[int, fmpq]]) -> Program:
+    """With a condition for each direction d: the first tie-break to feel d is stationary along it.
+
+    Suppose that the result has one minimizer, near which `require_null` holds. Then the conditions
+    bear no force, so it minimizes the program. Any other minimizer nearby can be moved along the
+    directions to meet them, and so to this one. It is the least nearby, and by convexity of all.
     """
     if not directions:
-        return program, True
+        return program
     is_free, rows = unconstrained(program), []
     for direction in directions:
-        if not all(0 <= j < program.size and is_free[j] for j in direction):
-            raise Refuted("a null direction meets a weight or a limit")
-        for _, atom, variables in program.terms.values():
-            if atom.moves([direction.get(j, ZERO) for j in variables]):
-                raise Refuted("an atom changes along a null direction")
+        if not all(0 <= j < program.size for j in direction):
+            raise Refuted("a null direction is that of another program")
         slopes = (
             non_zero((j, norm.square[j] * d) for j, d in direction.items() if j in norm.square)
             for norm in program.tie_break
@@ -85,16 +115,18 @@ def without_null_directions(
         rows.append(row)
     conditions = [*program.conditions, *(Condition.equality(r, ZERO) for r in rows if len(r) > 1)]
     zeros: dict[int, Number] = {j: ZERO for row in rows if len(row) == 1 for j in row}
-    return replace(program, conditions=conditions).holding(zeros), False
+    if not is_free[list(zeros)].all():
+        raise Refuted("a null direction leads to a kink or a limit")
+    return replace(program, conditions=conditions).holding(zeros)
 
 
 def may_interpolate(program: Program) -> bool:
     """Whether it is just one sum of squares, with fewer rows than variables, all of which count."""
-    if program.conditions or len(program.cost.terms) != 1 or not unconstrained(program).all():
+    if program.conditions or program.cost.linear or len(program.cost.terms) != 1:
         return False
     atom, counted = program.cost.terms[0].atom, program.counted
     is_wide = atom.is_quadratic and atom.has_rows and atom.rows < program.size
-    return is_wide and len(counted) == program.size
+    return is_wide and len(counted) == program.size and bool(unconstrained(program).all())
 
 
 def interpolating(program: Program) -> Program:
@@ -102,9 +134,11 @@ def interpolating(program: Program) -> Program:
     if not may_interpolate(program):
         raise Refuted("the program is not one of squares alone")
     term: Term = program.cost.terms[0]
-    rows = term.atom.exact_rows(range(term.atom.rows))
-    conditions = [Condition.equality(term.placed(row), level) for row, level in rows]
-    return replace(program, cost=program.tie_break[0], conditions=conditions)
+    if program not in _INTERPOLATING:
+        rows = term.atom.exact_rows(range(term.atom.rows))
+        conditions = [Condition.equality(term.placed(row), level) for row, level in rows]
+        _INTERPOLATING[program] = replace(program, cost=program.tie_break[0], conditions=conditions)
+    return _INTERPOLATING[program]
 
 
 def of_interpolant(program: Program, least: Optimum) -> Optimum:

@@ -66,7 +66,7 @@ class Candidate(NamedTuple):
     working_set: WorkingSet
     #: For the program that is restricted to the working set.
     near: Estimate | RegularFace
-    #: Directions along which nothing in the program changes. See `degeneracy`.
+    #: Directions along which nothing changes near the answer. See `degeneracy`.
     null_directions: Sequence[Mapping[int, fmpq]] = ()
     #: Whether the cost is squares that can all be zero. The rest then speaks of `interpolating`.
     interpolates: bool = False

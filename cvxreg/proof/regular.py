@@ -2,6 +2,9 @@
 
 The Lagrangian is then strictly convex near the point, along the face, and rises strictly off it.
 So there is no other minimizer, and with independent gradients no other set of multipliers.
+
+One tie is allowed: a condition may be at its limit with no force. The point is the one minimizer
+even without that condition.
 """
 
 from __future__ import annotations
@@ -22,7 +25,7 @@ from ..program.smooth import Smooth
 from ..program.table import Table
 from .hints import Refuted, RegularFace
 from .optimality import Activity, Lagrangian, Optimum, Touch
-from .saddle import Saddle
+from .saddle import TIE_BITS, Saddle
 
 #: A sign that is still open at this accuracy is taken for a tie, and left to the general proof.
 _PATIENCE = 100
@@ -95,7 +98,14 @@ def prove_regular(program: Program, face: RegularFace) -> RegularOptimum:
         signs[j] = own if j in program.kinks else None
         touches[j], flat[j] = Touch(not low, not high), (False, False)
 
-    conditions = []
+    def gap_sign(gap: Number) -> int:
+        with suppress(Undecided):
+            return _strict_sign(gap)
+        if not root.is_rational(TIE_BITS):
+            raise Undecided
+        return sign(gap)
+
+    conditions, has_tie = [], False
     for condition, side, multiplier in zip(
         program.conditions, row_sides, root.multipliers, strict=True
     ):
@@ -103,12 +113,15 @@ def prove_regular(program: Program, face: RegularFace) -> RegularOptimum:
         width = 1 if lower is None or upper is None else sign(upper - lower)
         if width < 0 or (width and side and _strict_sign(multiplier) != side):
             raise Refuted("a multiplier pushes where no limit is")
+        touch = Touch(side < 0 or not width, side > 0 or not width)
         if not side:
             value = _separable_value(root, condition.function, sides)
-            gaps = [(x - value) * s for x, s in ((lower, -1), (upper, 1)) if x is not None]
-            if any(_strict_sign(gap) < 0 for gap in gaps):
+            low = 1 if lower is None else gap_sign(value - lower)
+            high = 1 if upper is None else gap_sign(upper - value)
+            if min(low, high) < 0:
                 raise Refuted("a condition is outside its limits")
-        conditions.append(Touch(side < 0 or not width, side > 0 or not width))
+            touch, has_tie = Touch(not low, not high), has_tie or not (low and high)
+        conditions.append(touch)
 
     return RegularOptimum(
         program,
@@ -121,7 +134,7 @@ def prove_regular(program: Program, face: RegularFace) -> RegularOptimum:
         [1 if all(touch) else side for touch, side in zip(conditions, row_sides, strict=True)],
         flat,
         isolated=True,
-        has_one_dual=True,
+        has_one_dual=not has_tie,
     )
 
 
@@ -149,7 +162,8 @@ def _separable_value(root: Saddle, function: Function, signs: list[int]) -> Numb
     """Without its constant and its terms. `signs` must be right for its kinks."""
     if not any(function.parts):
         return function.constant * 0
-    tables = {k: Table([part]) for k, part in enumerate(function.parts) if part}
+    parts = function.parts  # Not the terms, whose data this number would keep alive.
+    tables = {k: Table([part]) for k, part in enumerate(parts) if part}
 
     def ball(bits: int) -> arb:
         value = arb(0)
@@ -158,6 +172,6 @@ def _separable_value(root: Saddle, function: Function, signs: list[int]) -> Numb
             value += table.balls(bits) @ (np.abs(z) if part == 1 else z * z if part else z)
         return value
 
-    value = Defined(ball, lambda: Function(*function.parts).value(root.point, signs, {}))
+    value = Defined(ball, lambda: Function(*parts).value(root.point, signs, {}))
     value.simplifies_slowly = root.simplifies_slowly
     return value.number

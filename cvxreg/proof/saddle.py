@@ -39,12 +39,15 @@ from ..program.program import Program
 from ..program.smooth import QUICK_BITS, Distance, Expansion
 from .curvature import Curvature, inverse_norm
 from .hints import Refuted, RegularFace
+from .rational import RationalZero, short_fractions
 from .root import Root
 
 #: A step is cut to so many bits below its largest entry, so that the centre stays exact.
 _STEP_BITS = 60
 #: With more unknowns, exact elimination would not end. Ties then stay undecided.
 _TOO_MANY = 600
+#: A question that is still open at this accuracy is likely to be a tie.
+TIE_BITS = 250
 
 
 @dataclass(eq=False)
@@ -95,6 +98,8 @@ class Saddle(Root):
                 raise Refuted("a limit is not a sum of powers of two")
             self._integers[j], self._powers[j] = int(value.p), 1 - value.q.bit_length()
         self._bits, self._accuracy, self._inverse_norm = 0, 0, np.inf
+        self._rational: RationalZero | None = None
+        self._guessed_at = 0
         with precision(128), np.errstate(all="ignore"):
             known = np.flatnonzero(~self.is_unknown)
             balls = self._integers[known] * ball_powers((self._powers - self._exponents)[known])
@@ -105,7 +110,28 @@ class Saddle(Root):
         return self._equations()
 
     def simplify(self, number: Real, effort: int) -> Number:
+        if self._rational is not None:
+            return self._rational.at(number)
         return number if self.size > _TOO_MANY else super().simplify(number, effort)
+
+    def is_rational(self, bits: int) -> bool:
+        """True if the zero is found among short fractions at this accuracy.
+
+        A zero within the enclosure is this zero, since its multipliers have the same signs.
+        """
+        is_polynomial = all(term.atom.is_quadratic for term in self.terms.values())
+        if self._rational is None and is_polynomial and bits > self._guessed_at:
+            self._guessed_at = bits
+            with precision(self._at(bits).bits + GUARD_BITS):
+                balls = zip(
+                    self.balls(bits, self._unknowns),
+                    self._exponents[self._unknowns].tolist(),
+                    strict=True,
+                )
+                guess = short_fractions(balls, bits)
+            if guess is not None and (zero := RationalZero(self, guess)).solves_equations:
+                self._rational, self.simplifies_slowly = zero, False
+        return self._rational is not None
 
     # The centre, and the equations there.
 
@@ -309,6 +335,10 @@ class Saddle(Root):
             return np.where((errors < gaps / 2) & (np.abs(guesses) < 1e300), guesses, np.nan)
 
     def enclose(self, index: int, bits: int) -> arb:
+        if bits > TIE_BITS:
+            self.is_rational(bits)
+        if self._rational is not None:
+            return arb(self._rational.values[index])
         found = self._at(bits)
         if index < self.size:
             j = self._unknowns[index]

@@ -13,6 +13,7 @@ from ..arithmetic.rounding import Floats
 from ..program.exponential import Exponential
 from ..program.program import Program
 from ..proof.certify import Proved, certify
+from ..proof.hints import Refuted
 from ..proof.restriction import Missing
 from .fields import Breakdown, working_in
 from .regular import candidate as regular
@@ -44,8 +45,10 @@ def prove(
         if regular.applies(program):
             search = regular.RegularSearch(program, solver, near)
             try:
-                with suppress(Breakdown, Missing, Undecided), working_in(53):
-                    proved = certify(program, search.candidate(), Newton(solver), budgets, greatest)
+                for find in (search.candidate, search.tied_candidate):
+                    with suppress(Breakdown, Missing, Refuted, Undecided), working_in(53):
+                        proved = certify(program, find(), Newton(solver), budgets, greatest)
+                        break
             finally:
                 point = search.point
             near = point.tolist() if search.has_converged else near

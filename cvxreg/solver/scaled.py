@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -38,7 +39,8 @@ class ScaledTerm:
 
     def __init__(self, scaled: Scaled, term: Term, factor: arb, row: int | None) -> None:
         self.atom, self.row, self.index = term.atom, row, np.array(term.variables, dtype=int)
-        self._scaled, self._factor, self._field = scaled, factor, scaled.field
+        # A cycle would keep the data alive until the next full collection.
+        self._scaled, self._factor, self._field = weakref.proxy(scaled), factor, scaled.field
         self._units = [scaled.variable_units[j] for j in term.variables]
         self._powers = np.array(self._units, dtype=int) + term.atom.exponents
         #: u = x·these.

@@ -13,7 +13,7 @@ from ...arithmetic.rounding import ONE, ZERO, Integers, nearest_float
 from ...arithmetic.vectors import Exact
 from ..arguments import lone_variables, term_of, without_scales
 from ..combination import CONSTANT, Combination, Outputs
-from ..function import Function, collected
+from ..function import Function, is_uniform, weights_of
 from ..piecewise import Part, Piece, Piecewise
 from ..rule import Context, Rule, groups_of, refusal
 from .square import squares
@@ -45,20 +45,20 @@ def kinks(argument: Combination, left: fmpq) -> Combination:
     def weighted(places: Integers, weights: Exact) -> Function:
         rows = argument.take(places)
         lone = lone_variables(rows)
-        if lone is None or not all(map(_either_is_zero, *lone[1:])):
+        if lone is None or not (_are_zero(lone[2]) or all(map(_either_is_zero, *lone[1:]))):
             scales, rows = without_scales(rows)
             pieces = Piece(linear=left), Piece(linear=ONE)
             return term_of(Kink, rows, vectors.product(weights, scales), (ZERO,), pieces, (part,))
-        entries = list(zip(vectors.numbers(weights), *lone, strict=True))
+        variables, columns = lone[0], (vectors.numbers(weights), *lone[1:])
+        levels = weights_of(
+            variables, lambda w, a, b: w * b * (ONE if sign(b) > 0 else left), *columns
+        )
         return Function(
-            linear=collected((j, w * a * part.linear) for w, j, a, _ in entries if part.linear),
-            absolute=collected(
-                (j, w if left and a == 1 else w * a * (part.absolute * sign(a)))
-                for w, j, a, _ in entries
+            linear=weights_of(variables, lambda w, a, b: w * a * part.linear, *columns),
+            absolute=weights_of(
+                variables, lambda w, a, b: w * a * (part.absolute * sign(a)), *columns
             ),
-            constant=total(
-                w * b * (ONE if sign(b) > 0 else left) for w, _, _, b in entries if b != 0
-            ),
+            constant=total(levels.values()),
         )
 
     def squared() -> Combination:
@@ -68,6 +68,10 @@ def kinks(argument: Combination, left: fmpq) -> Combination:
         return [argument, -argument if left else Combination(argument.size, {})]
 
     return Combination.of(Outputs(weighted, squared, pieces), argument.size)
+
+
+def _are_zero(values: list[Any]) -> bool:
+    return is_uniform(values) and is_plain_zero(values[0])
 
 
 def _either_is_zero(slope: Any, offset: Any) -> bool:

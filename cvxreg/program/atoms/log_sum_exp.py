@@ -7,7 +7,7 @@ row moves by more than t, no p changes by more than a factor e²ᵗ, and so neit
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import cvxpy as cp
@@ -11,7 +11,7 @@ from flint import arb, fmpq
 from scipy.special import expit
 
 from ...arithmetic.real import Number
-from ...arithmetic.rounding import ONE, ZERO, Floats
+from ...arithmetic.rounding import ZERO, Floats
 from ..arguments import elementwise
 from ..atom import Recession
 from ..exponential import Exponential, SlopeForm, probability_forms

@@ -15,14 +15,14 @@ from flint import arb, arb_mat, fmpq, fmpq_mat, fmpz_mat
 from ...arithmetic import vectors
 from ...arithmetic.float_bounds import Intervals, gamma, inflate, split_balls
 from ...arithmetic.matrix import float_diagonal, float_gram, float_times
-from ...arithmetic.real import Number, Real, is_plain_zero, sign, total
+from ...arithmetic.real import Number, Real, sign, total
 from ...arithmetic.rounding import ONE, ZERO, Floats, Integers, ball_power_of_two, power_of_two
 from ...arithmetic.surds import square_roots
 from ...arithmetic.vectors import Exact
 from ..arguments import lone_variables, rational_only, term_of, without_scales
 from ..atom import Recession
 from ..combination import Combination, Outputs
-from ..function import Function, collected
+from ..function import Function, weights_of
 from ..rule import Context, Rule, groups_of, refusal
 from ..smooth import Expansion, Smooth
 
@@ -138,6 +138,16 @@ class Squares(Smooth):
             return self.float_gram.diagonal()
         return float_diagonal(self.matrix.scaled, self.data.float_weights)
 
+    def exact_tangent(self, point: Sequence[fmpq]) -> tuple[fmpq, list[fmpq]]:
+        """The atom's value and gradient in z. It needs no Gram matrix."""
+        scales = list(map(power_of_two, self.exponents))
+        v, common = fmpq_mat([[*map(operator.mul, point, scales), -ONE]]).numer_denom()
+        integers = list(map(int, v.entries()))
+        product, denominator = self._gram_times(integers, self._whole_gram())
+        unit = self.factor / (common * denominator)
+        gradient = [2 * unit * scale * entry for scale, entry in zip(scales, product, strict=False)]
+        return sum(map(operator.mul, integers, product)) * unit / common, gradient
+
     def half_gradient(self, point: Sequence[Number]) -> list[Number]:
         """Polynomials in z: half the gradient, and last the h with atom = z·(those) − h."""
         scales = [*map(power_of_two, self.exponents), ONE]
@@ -206,12 +216,11 @@ def squares(argument: Combination) -> Combination:
             scales, rows = without_scales(rows)
             return term_of(Squares, rows, vectors.product(vectors.product(weights, scales), scales))
         # w·(a·z + b)², multiplied out.
-        entries = list(zip(vectors.numbers(weights), *lone, strict=True))
-        shifted = [entry for entry in entries if not is_plain_zero(entry[3])]
+        variables, columns = lone[0], (vectors.numbers(weights), *lone[1:])
         return Function(
-            linear=collected((j, w * a * b * 2) for w, j, a, b in shifted),
-            square=collected((j, w if a == 1 else w * a * a) for w, j, a, _ in entries),
-            constant=total(w * b * b for w, _, _, b in shifted),
+            linear=weights_of(variables, lambda w, a, b: w * a * b * 2, *columns),
+            square=weights_of(variables, lambda w, a, b: w * a * a, *columns),
+            constant=total(weights_of(variables, lambda w, a, b: w * b * b, *columns).values()),
         )
 
     return Combination.of(Outputs(weighted), argument.size)

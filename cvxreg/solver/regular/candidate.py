@@ -11,7 +11,12 @@ from scipy import sparse
 from ...arithmetic.rounding import ZERO, Floats, Integers
 from ...program.piecewise import Piecewise
 from ...program.program import Program
-from ...proof.degeneracy import interpolating, may_interpolate, without_null_directions
+from ...proof.degeneracy import (
+    interpolating,
+    may_interpolate,
+    unconstrained,
+    without_null_directions,
+)
 from ...proof.hints import Candidate, RegularFace, WorkingSet
 from ..fields import Breakdown
 from ..start import cvxpy_start
@@ -41,15 +46,36 @@ class RegularSearch:
         self._given, self._solver = program, solver
         self._is_cold, self.has_converged = near is None, False
         self.point = np.zeros(program.size) if near is None else np.array(near, dtype=float)
+        self._floats: FloatProgram | None = None
 
     def candidate(self) -> Candidate:
         """Raises `Breakdown` if it finds none."""
-        program, interpolates = self._given, may_interpolate(self._given)
-        program = interpolating(program) if interpolates else program
-        floats = FloatProgram.of(program)
-        if directions := structure.null_directions(program, floats):
-            program = without_null_directions(program, directions)[0]
-            floats = FloatProgram.of(program)
+        if may_interpolate(program := self._given):
+            program = interpolating(program)
+            return self._solved(program, FloatProgram.of(program))._replace(interpolates=True)
+        self._floats = floats = FloatProgram.of(program)
+        return self._without(structure.null_directions(program, floats, unconstrained(program)))
+
+    def tied_candidate(self) -> Candidate:
+        """After that has failed: for many minimizers on one face, as twin columns give a lasso."""
+        if self._floats is None or not (self.has_converged and self._floats.has_kink.any()):
+            raise Breakdown
+        x, count = np.ldexp(self.point, -self._floats.exponents), len(self._given.conditions)
+        among = structure.on_flat_face(self._floats, Point(x, self._multipliers[:count]))
+        if not (directions := structure.null_directions(self._given, self._floats, among)):
+            raise Breakdown
+        self._is_cold, minimizer = False, self.point
+        try:
+            return self._without(directions)
+        finally:
+            self.point = minimizer  # Those conditions may bear a force.
+
+    def _without(self, directions: list[dict[int, Any]]) -> Candidate:
+        program = without_null_directions(self._given, directions)
+        floats = FloatProgram.of(program) if directions or not self._floats else self._floats
+        return self._solved(program, floats)._replace(null_directions=directions)
+
+    def _solved(self, program: Program, floats: FloatProgram) -> Candidate:
         is_idle, multiples = structure.idle(program, floats)
 
         x = np.clip(np.ldexp(self.point, -floats.exponents), floats.lower, floats.upper) * ~is_idle
@@ -68,13 +94,21 @@ class RegularSearch:
             self._start(program, floats, columns, point)
         columns, part, hessian = grown(floats, columns, point, is_optional)
         self.point, self.has_converged = np.ldexp(point.x, floats.exponents), True
+        self._multipliers = point.multipliers.copy()
 
         # Zeros at a kink or a limit stay outside, where one product clears them all.
         x, multipliers = point.x[columns], point.multipliers
         is_free = (x != part.lower) & (x != part.upper) & ~(part.has_kink & (x == 0))
         kept = np.flatnonzero(is_free | (x != 0) | (not has_rows) | (not is_free.any()))
-        is_tight = (multipliers != 0) | (part.row_lower == part.row_upper)
-        rows = np.flatnonzero(is_tight | (np.arange(len(is_tight)) == part.budget_row))
+        # A condition that is at its limit with no force is not tight, and not left out either.
+        is_tight = np.abs(multipliers) > 1e-9 * np.abs(multipliers).max(initial=0)
+        is_budget = np.arange(len(multipliers)) == part.budget_row
+        is_tight = np.where(is_budget, multipliers != 0, is_tight) | (
+            part.row_lower == part.row_upper
+        )
+        multipliers[~is_tight], values = 0, part.rows @ x
+        room = np.minimum(values - part.row_lower, part.row_upper - values)
+        rows = np.flatnonzero(is_tight | is_budget | (room < 1e-8 * np.abs(x).max()))
         pieces = {
             loss.atom.data: np.searchsorted(
                 loss.atom.float_breaks, loss.atom.float_rows(loss.at(x))
@@ -92,7 +126,7 @@ class RegularSearch:
             ]
         }
         system = _System(part, Point(x, multipliers), hessian, is_free, is_tight)
-        return Candidate(working_set, system.face(kept, rows, held), directions, interpolates)
+        return Candidate(working_set, system.face(kept, rows, held))
 
     def _start(
         self, program: Program, floats: FloatProgram, columns: Integers, point: Point

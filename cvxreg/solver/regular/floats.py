@@ -16,15 +16,15 @@ from ..fields import Breakdown
 
 
 class Loss(NamedTuple):
-    """factor·ℓ(x[index]·scales)."""
+    """factor·ℓ(x[variables]·scales)."""
 
     atom: Any
-    index: Integers
+    variables: Integers
     scales: Floats
     factor: float
 
     def at(self, x: Floats) -> Floats:
-        return x[self.index] * self.scales
+        return x[self.variables] * self.scales
 
 
 @dataclass(frozen=True)
@@ -67,7 +67,9 @@ class FloatProgram:
         for table, shift in zip(tables, shifts, strict=True) if count else ():
             np.maximum.at(sizes, table.rows, np.abs(table.times(shift).middle))
         units[1:] = np.frexp(sizes[1:])[1]
-        curved = np.setdiff1d(np.append(tables[1].rows, tables[2].rows), 0) if count else []
+        curved = (
+            np.setdiff1d(np.append(tables[1].rows, tables[2].rows), 0).tolist() if count else []
+        )
         if len(curved) > 1:
             raise Breakdown
         weights, rows = np.zeros((2, 3, size)), np.zeros((0, size))
@@ -94,9 +96,8 @@ class FloatProgram:
             given = [{i: x for i, x in enumerate(side) if x is not None} for side in sides]
             ends = _limits(Table(given), units[1:])
         budget_row = int(curved[0]) - 1 if len(curved) else None
-        return FloatProgram(
-            exponents, unit, losses, *weights, *box, rows, units[1:], *ends, budget_row
-        )
+        limited = box[0], box[1], rows, units[1:], ends[0], ends[1]
+        return FloatProgram(exponents, unit, losses, weights[0], weights[1], *limited, budget_row)
 
     @property
     def size(self) -> int:
@@ -132,7 +133,9 @@ class FloatProgram:
         """Of the losses."""
         gradient = np.zeros(self.size)
         for loss in self.losses:
-            gradient[loss.index] += loss.atom.float_gradient(loss.at(x)) * loss.scales * loss.factor
+            gradient[loss.variables] += (
+                loss.atom.float_gradient(loss.at(x)) * loss.scales * loss.factor
+            )
         return gradient
 
     def gradient_from(self, part: FloatProgram, x: Floats) -> Floats:
@@ -140,7 +143,7 @@ class FloatProgram:
         gradient = np.zeros(self.size)
         for loss, inner in zip(self.losses, part.losses, strict=True):
             slopes = inner.atom.float_all_slopes(inner.at(x))[loss.atom.columns]
-            gradient[loss.index] += slopes * loss.scales * loss.factor
+            gradient[loss.variables] += slopes * loss.scales * loss.factor
         return gradient
 
 

@@ -16,7 +16,7 @@ from . import systems
 from .floats import FloatProgram
 
 #: On sparse data with more columns and rows than these, conjugate gradients beat a factorization.
-_COLUMNS, _ROWS = 1500, 400
+_COLUMNS, _ROWS = 2000, 400
 
 
 class Hessian:
@@ -31,15 +31,19 @@ class Hessian:
         )
         #: How closely an iterative solver is to solve, and whether the last was a Cholesky factor.
         self.tolerance, self.is_fair = 1e-14, False
+        #: For the caller's use: its last solver, and what that was for.
+        self.last: tuple[Any, systems.Solver] | None = None
 
     @cached_property
     def matrix(self) -> Floats:
         size = self._program.size
         matrix = np.zeros((size, size))
         for loss in self._program.losses:
-            scales, is_whole = loss.scales, np.array_equal(loss.index, np.arange(size))
+            scales, is_whole = loss.scales, np.array_equal(loss.variables, np.arange(size))
             block = loss.atom.float_hessian(loss.at(self._x)) * (scales * loss.factor)
-            matrix[... if is_whole else np.ix_(loss.index, loss.index)] += block * scales[:, None]
+            matrix[... if is_whole else np.ix_(loss.variables, loss.variables)] += (
+                block * scales[:, None]
+            )
         return matrix
 
     @cached_property
@@ -49,9 +53,9 @@ class Hessian:
             weights = loss.atom.float_row_curvature(loss.at(self._x)) * np.sqrt(loss.factor)
             data = loss.atom.matrix.scaled[:, :-1]
             part = weights @ data if sparse.issparse(weights) else data * weights[:, None]
-            if not np.array_equal(loss.index, np.arange(size)) or (loss.scales != 1).any():
-                placing = (loss.scales, (np.arange(len(loss.index)), loss.index))
-                part = part @ sparse.csr_array(placing, (len(loss.index), size))
+            if not np.array_equal(loss.variables, np.arange(size)) or (loss.scales != 1).any():
+                placing = (loss.scales, (np.arange(len(loss.variables)), loss.variables))
+                part = part @ sparse.csr_array(placing, (len(loss.variables), size))
             parts.append(part)
         return _stacked(parts, size)
 
@@ -72,8 +76,11 @@ class Hessian:
         if self.is_formed:
 
             def block(damping: float) -> Floats:
-                matrix = self.matrix.take(free, 0).take(free, 1)
-                if rows.shape[0]:
+                matrix = self.matrix.copy() if is_all else self.matrix.take(free, 0).take(free, 1)
+                if sparse.issparse(rows):
+                    gram = sparse.coo_array(rows.T @ rows)
+                    matrix[gram.coords] += gram.data
+                elif rows.shape[0]:
                     matrix += float_gram(rows, None)
                 on_it = np.diag_indices(len(free))
                 matrix[on_it] = (matrix[on_it] + diagonal) * (1 + damping) + 1e-300

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from ...arithmetic.rounding import Floats, Integers
@@ -14,30 +17,39 @@ from .quadratic import Model, Point
 FEW = 30
 
 
-def newton(program: FloatProgram, point: Point) -> Hessian:
-    """Move the point to the minimizer. Returns the Hessian from just before the last step."""
-    is_feasible, size, hessian = not len(point.multipliers), np.inf, None
-    for _ in range(60):
+def newton(program: FloatProgram, point: Point, is_enough: Callable[[], bool]) -> Hessian | None:
+    """Move the point to the minimizer. Returns the Hessian from just before the last step.
+
+    Or None, if `is_enough` says so of the first point that is roughly right.
+    """
+    is_feasible, size, hessian, has_asked = not len(point.multipliers), np.inf, None, False
+    is_plain = is_feasible and not program.is_quadratic
+    for _ in range(80):
         x = point.x
-        is_fresh = hessian is None or not 1e-9 < size < 1e-4 or not hessian.is_formed
+        is_fresh = hessian is None or not 1e-9 < size < 1e-3 or not hessian.is_formed
         if hessian is None or is_fresh:
             hessian = Hessian(program, x)
         hessian.tolerance = 1e-14 if program.is_quadratic else np.clip(size, 1e-9, 1e-2)
         model = Model(program, point, hessian)
-        model.minimize()
+        # Far from the answer, any step that lowers the model will do.
+        is_solved = model.descend(1) if is_plain and size > 0.03 else model.minimize()
         step, before = point.x - x, size
         scales = np.sqrt(hessian.diagonal + 2 * program.cost[2])
         size = np.abs(step * scales).max() / (np.abs(point.x * scales).max() or 1.0)
         # Where rounding keeps the steps from shrinking, the proof's own steps go on.
-        if program.is_quadratic or (is_fresh and (size < 1e-8 or before / 2 < size < 1e-5)):
+        is_close = is_fresh and is_solved and (size < 1e-8 or before / 2 < size < 1e-5)
+        if program.is_quadratic or is_close:
             hessian.tolerance = 1e-14
             return hessian
         if not is_fresh and size > before / 10:
             size = min(size, 1e-9)
         gain = separable(program.cost, x) - separable(program.cost, point.x) - model.gradient @ step
         if is_feasible and size > 1e-3:
-            point.x = _line_search(program, x, point.x, gain)
+            point.x = _line_search(program, x, point.x, float(gain))
         is_feasible = True
+        if size < 0.1 and not has_asked and is_enough():
+            return None
+        has_asked |= size < 0.1
     raise Breakdown
 
 
@@ -66,20 +78,23 @@ def strongest(strength: Floats, most: int, least: float) -> Integers:
     )
 
 
+def _many_want_in(pulls: Callable[[], Floats] | None, may_enter: Floats) -> bool:
+    return pulls is not None and bool((pulls() * may_enter > 1.01).sum() > 3)
+
+
 def grown(
     program: FloatProgram, columns: Integers, point: Point, may_enter: Floats
 ) -> tuple[Integers, FloatProgram, Hessian]:
     """Move the point to the minimizer. The last two results are on the columns that it needed."""
     while True:
-        part = program.on(columns)
-        inner = Point(point.x[columns], point.multipliers)
-        hessian = newton(part, inner)
+        part, inner = program.on(columns), Point(point.x[columns], point.multipliers)
+        is_open = np.delete(may_enter, columns).any()
+        pulls = partial(strengths, program, columns, part, inner) if is_open else None
+        hessian = newton(part, inner, partial(_many_want_in, pulls, may_enter))
         point.x[columns] = inner.x
-        if not np.delete(may_enter, columns).any():
-            return columns, part, hessian
-        strength = strengths(program, columns, part, inner) * may_enter
-        if not (strength > 1 + 1e-10).any():
+        strength = pulls() * may_enter if pulls else np.zeros(0)
+        if hessian is not None and not (strength > 1 + 1e-10).any():
             return columns, part, hessian
         # Those that nearly want in are likely to, once the others are in.
-        count = max(FEW, np.count_nonzero(inner.x))
+        count = max(FEW, int(np.count_nonzero(inner.x)))
         columns = np.union1d(columns, strongest(strength, count, 0.8))

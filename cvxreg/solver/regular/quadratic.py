@@ -35,12 +35,13 @@ class Model:
         self._weights, self._stiffness = program.cost, 0.0
         self._has_kink = program.has_kink
         self._is_linear = np.arange(len(point.multipliers)) != program.budget_row
-        self._last: tuple[Any, Solver] | None = None
 
-    def minimize(self) -> None:
+    def minimize(self) -> bool:
+        """True, or raises `Breakdown`."""
         program, point, i = self.program, self.point, self.program.budget_row
         if i is None:
-            return self._meet_rows()
+            self._meet_rows()
+            return True
         limit, is_ball = program.row_upper[i], not program.budget[:2].any()
         if not limit > 0:
             raise Breakdown
@@ -55,15 +56,16 @@ class Model:
         squares = program.budget[2].max()
         usual = self.hessian.diagonal.max() / squares if squares else np.abs(self.gradient).max()
         falling_root(Field(), excess, point.multipliers[i] or usual / 16)
+        return True
 
     def _meet_rows(self) -> None:
         point, linear = self.point, self._is_linear
         if not linear.any():
-            return self._descend()
+            return self._settle()
         usual = np.median(self.hessian.diagonal + 2 * self._weights[2]) or 1.0
         self._stiffness = self._stiffness or usual * (1e4 if point.multipliers[linear].any() else 1)
         for _ in range(25):
-            self._descend()
+            self._settle()
             forces = self._forces(point.x)
             violation = np.abs(forces - point.multipliers)[linear].max() / self._stiffness
             point.multipliers[linear] = forces[linear]
@@ -83,13 +85,18 @@ class Model:
     def _value(self, x: Floats) -> float:
         move, forces = x - self.centre, self._forces(x)
         value = move @ (self.gradient + self.hessian.times(move) / 2) + separable(self._weights, x)
-        return value + forces @ forces / (2 * self._stiffness or 1)
+        return float(value + forces @ forces / (2 * self._stiffness or 1))
 
-    def _descend(self) -> None:
+    def _settle(self) -> None:
+        if not self.descend(150):
+            raise Breakdown
+
+    def descend(self, steps: int) -> bool:
+        """Whether the minimum is reached, with the rows' multipliers as they are."""
         program, (linear, kink, square) = self.program, self._weights
         is_equality = program.row_lower == program.row_upper
-        is_settled, was_pressing = False, None
-        for _ in range(150):
+        is_settled, was_pressing = False, np.zeros(0, dtype=int)
+        for taken in range(steps + 1):
             x = self.point.x
             forces = self._forces(x)
             pressing = np.flatnonzero((forces != 0) | is_equality)
@@ -101,7 +108,9 @@ class Model:
             inside = (x != program.lower) & (x != program.upper) & ~(self._has_kink & (x == 0))
             entering, outward = self._entering(x, slopes, inside)
             if is_settled and not len(entering) and np.array_equal(pressing, was_pressing):
-                return
+                return True
+            if taken == steps:
+                break
             sides, ways = np.sign(x), np.zeros(len(x))
             ways[entering] = outward
             sides[entering] += outward * (x[entering] == 0)
@@ -109,9 +118,10 @@ class Model:
 
             def solver(free: Any, rows: Any = rows, pressing: Any = pressing) -> Solver:
                 key = free.tobytes(), square.tobytes(), pressing.tobytes(), self._stiffness
-                if self._last is None or self._last[0] != key:
-                    self._last = key, self.hessian.solver(np.flatnonzero(free), 2 * square, rows)
-                return self._last[1]
+                if (last := self.hessian.last) is None or last[0] != key:
+                    last = key, self.hessian.solver(np.flatnonzero(free), 2 * square, rows)
+                self.hessian.last = last
+                return last[1]
 
             target, is_settled = self._step(
                 slopes + kink * sides, inside, ways, sides, solver, rows
@@ -120,7 +130,7 @@ class Model:
                 raise Breakdown
             if len(entering) and is_settled and np.array_equal(target[entering], x[entering]):
                 self.point.x = target
-                return  # What seemed to pull was rounding.
+                return True  # What seemed to pull was rounding.
             if self._stiffness and not is_equality[self._is_linear].all():
                 level = self._value(x)
                 for _ in range(40):
@@ -128,7 +138,7 @@ class Model:
                         break
                     target, is_settled = (x + target) / 2, False
             self.point.x, was_pressing = target, pressing
-        raise Breakdown
+        return False
 
     def _entering(self, x: Floats, slopes: Floats, inside: Any) -> tuple[Any, Floats]:
         """The held variables along which the model falls fastest, and which way they go."""
@@ -140,6 +150,8 @@ class Model:
         down = np.where(at > program.lower[held], slope + kink * np.where(at > 0, 1, -1), 0)
         gain = np.maximum(up, down) - 1e-12 * kink
         wanted = np.flatnonzero(gain > 0)
+        if len(wanted) > 1 and not self._weights[2, held].all():  # Twins would be singular.
+            wanted = wanted[np.unique(gain[wanted], return_index=True)[1]]
         # More variables than rows would make the face singular.
         bare = np.count_nonzero(inside & (self._weights[2] == 0))
         room = len(x) if self._weights[2, held].all() else (self.hessian.rank - bare + 1) // 2

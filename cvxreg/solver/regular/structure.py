@@ -11,26 +11,28 @@ from scipy import linalg
 
 from ...arithmetic.rounding import Floats, Integers, power_of_two, rational
 from ...program.program import Program
-from ...proof.degeneracy import idle_columns, unconstrained
+from ...proof.degeneracy import idle_columns, moves_an_atom, unconstrained
 from ..fields import Breakdown
 from .floats import FloatProgram
 from .hessian import Hessian
+from .quadratic import Point
 
 
 def idle(program: Program, floats: FloatProgram) -> tuple[Any, dict[int, int]]:
     """Whether each column is zero or a multiple of an unconstrained one; and of which."""
     if not len(program.tables[2]):
         return np.zeros(program.size, dtype=bool), {}
-    is_free, multiples = unconstrained(program), {}
+    is_free, multiples = unconstrained(program), dict[int, int]()
     for loss in floats.losses:
         if loss.atom.has_rows:
-            own, columns = is_free[loss.index], np.asarray(loss.atom.columns)
+            own, columns = is_free[loss.variables], np.asarray(loss.atom.columns)
             for j, k in _look_alikes(loss.atom.data, columns[own]):
                 multiples |= dict.fromkeys(
-                    loss.index[~own & (columns == j)].tolist(), int(loss.index[columns == k][0])
+                    loss.variables[~own & (columns == j)].tolist(),
+                    int(loss.variables[columns == k][0]),
                 )
     pushing = [fmpq(1)] * len(program.conditions)
-    return idle_columns(program, np.flatnonzero(is_free), multiples, pushing), multiples
+    return idle_columns(program, np.flatnonzero(is_free).tolist(), multiples, pushing), multiples
 
 
 def _look_alikes(data: Any, free: Integers) -> list[tuple[int, int]]:
@@ -49,9 +51,18 @@ def _look_alikes(data: Any, free: Integers) -> list[tuple[int, int]]:
     return data.shared[key]
 
 
-def null_directions(program: Program, floats: FloatProgram) -> list[dict[int, fmpq]]:
-    """Among the unconstrained variables. Raises `Breakdown` if there are too many to list."""
-    columns = np.flatnonzero(unconstrained(program))
+def on_flat_face(floats: FloatProgram, point: Point) -> Any:
+    """Whether each variable has no square, and is free or would cost nothing to set free."""
+    x, multipliers, i = point.x, point.multipliers, floats.budget_row
+    _, kinks, squares = floats.cost + (0 if i is None else multipliers[i] * floats.budget)
+    slopes = floats.gradient(x) + floats.cost[0] + multipliers @ floats.rows
+    is_loose = (x != 0) | (np.abs(slopes) >= kinks * (1 - 1e-8))
+    return is_loose & (squares == 0) & (x != floats.lower) & (x != floats.upper)
+
+
+def null_directions(program: Program, floats: FloatProgram, among: Any) -> list[dict[int, fmpq]]:
+    """Of the atoms, among these variables. Raises `Breakdown` if there are too many to list."""
+    columns = np.flatnonzero(among)
     if len(columns) < 2:
         return []
     hessian = Hessian(floats.on(columns), np.zeros(len(columns)))
@@ -73,8 +84,7 @@ def null_directions(program: Program, floats: FloatProgram) -> list[dict[int, fm
         places = np.append(place, order[:rank][used])
         values = np.append(1, -shares[used]) * scales[places] / scales[place]
         direction = _exact(floats, columns[places], values)
-        terms = program.terms.values()
-        if any(t.atom.moves([direction.get(j, fmpq(0)) for j in t.variables]) for t in terms):
+        if moves_an_atom(program, direction):
             break  # The columns are merely ill-conditioned.
         directions.append(direction)
     return directions
@@ -87,9 +97,9 @@ def _exact(floats: FloatProgram, variables: Integers, values: Floats) -> dict[in
         rational(Fraction(fraction).limit_denominator(10_000)) * power_of_two(power + shift)
         for fraction, power, shift in zip(*np.frexp(values), shifts, strict=True)
     ]
-    holders = (each for each in floats.losses if np.isin(variables, each.index).all())
+    holders = (each for each in floats.losses if np.isin(variables, each.variables).all())
     if len(variables) == 2 and (loss := next(holders, None)) and loss.atom.has_rows:
-        places = [loss.atom.columns[np.flatnonzero(loss.index == j)[0]] for j in variables]
+        places = [loss.atom.columns[np.flatnonzero(loss.variables == j)[0]] for j in variables]
         pair = loss.atom.data.matrix.columns(places)
         first, second = pair.rows([np.abs(pair.scaled[:, 1]).argmax()]).entries()[0]
         steps[1] = -first / second if second else steps[1]

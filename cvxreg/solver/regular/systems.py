@@ -28,7 +28,13 @@ LARGEST = 40_000_000
 
 def by_cholesky(matrix: Floats, limit: float = _ILL) -> Solver | None:
     """None if the condition number is above the limit. The matrix is overwritten."""
-    scales = 1 / np.sqrt(matrix.diagonal())
+    scales, size = 1 / np.sqrt(matrix.diagonal()), len(matrix)
+    if size > 200 and (width := linalg.bandwidth(matrix)[0]) < size / 20:
+        bands = [np.pad(matrix.diagonal(k), (0, k)) for k in range(width + 1)]
+        factor, failed = lapack.dpbtrf(np.array(bands), lower=True)
+        if failed or not (factor[0] * scales).min() ** 2 * limit > 1:
+            return None
+        return lambda right: lapack.dpbtrs(factor, right, lower=True)[0]
     matrix *= scales
     matrix *= scales[:, None]
     factor, failed = lapack.dpotrf(matrix.T, overwrite_a=True, clean=False)
