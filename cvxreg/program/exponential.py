@@ -35,6 +35,10 @@ class Exponential(Smooth):
     def slope_forms(self, rows: list[Number]) -> list[SlopeForm]:
         """What is known exactly of the slopes, where the rows have these values."""
 
+    def at_balls(self, rows: Any) -> tuple[arb, Any, Any]:
+        weights = None if self.data.weights is None else np.array(self.data.exact_weights, object)
+        return self.at(np.asarray(rows, dtype=object), weights)
+
     def expand_at(self, v: list[int], shift: int, bits: int) -> Expansion:
         step = ball_power_of_two(shift)
         with np.errstate(all="ignore"):
@@ -53,9 +57,7 @@ class Exponential(Smooth):
 
     def _expand_in_balls(self, v: list[int], step: arb, bits: int) -> Expansion:
         products, denominator = self.matrix.times(v)
-        weights = None if self.data.weights is None else np.array(self.data.exact_weights, object)
-        rows = np.array(products, dtype=object) * (step / denominator)
-        value, slopes, curvatures = self.at(rows, weights)
+        value, slopes, curvatures = self.at_balls(np.array(products, object) * (step / denominator))
         integers, unit, error = to_integers(slopes, bits)
         sums, denominator = self.matrix.transposed_times(integers)
 

@@ -18,7 +18,9 @@ class _Value(Source):
         self._atom, self._rows, self.number = atom, rows, self.symbol(0)
 
     def enclose(self, index: int, bits: int) -> arb:
-        return self._atom.at(enclose(row, bits) for row in self._rows)[0] * self._atom.factor
+        return (
+            self._atom.at_balls([enclose(row, bits) for row in self._rows])[0] * self._atom.factor
+        )
 
     def simplify(self, number: Real, effort: int) -> Number:
         return number
