@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..answer import float_at_least
-from ..arithmetic.real import Number, closest
+from ..arithmetic.real import Number, Undecided, closest, sign
+from ..arithmetic.rounding import ZERO
 from ..errors import InfeasibleError, InputError, NoMinimizerError, NotCertifiedError
 from ..model.inputs import is_whole, non_negative, plain
 from ..problem import Problem
 from ..program.piecewise import Piecewise
 from .named_forms import NamedForms
-from .ridge_span import has_squares, ridge_span
+from .ridge_span import has_squares
 from .subset_sizes import SubsetSizes
 
 MAX_POINTS = 100_000
@@ -88,6 +90,11 @@ def lam_max(forms: NamedForms) -> Number | None:
         ends = SubsetSizes(forms).exact_range(_fewest_columns(forms))
         return None if ends is None else ends[0]
     forms = forms.without_l0()
+    if forms.r_is_quadratic and forms.r_can_vanish:
+        # Such an r has no slope where it is zero. So any λ brings the fit there, or none does.
+        strong = forms.solve(forms.penalized(forms.ridge_span[0]))
+        with suppress(Undecided):
+            return None if sign(forms.r_value(strong)) else ZERO
     try:
         return forms.solve(forms.constrained(0)).last_range[0]
     except InfeasibleError:
@@ -105,7 +112,7 @@ def _default_lams(forms: NamedForms, points: int) -> Iterable[float]:
     if top == 0:
         return [0.0]
     if forms.r_is_quadratic or (math.isinf(top) and has_squares(forms.function)):
-        high, low = ridge_span(forms)
+        high, low = forms.ridge_span
         top = top if math.isfinite(top) else high
         bottom = min(low, top / 1000)
     else:

@@ -27,6 +27,7 @@ from ..solver.search import Newton
 from ..solving import solve_exactly
 from .both_forms import BothForms
 from .mix import Mix
+from .ridge_span import ridge_span
 
 
 class _UnroundedBudget(Budget):
@@ -70,6 +71,10 @@ class NamedForms(BothForms):
         """The columns that L0 counts, if r or the rest has it."""
         return self.r.counted(self.loss.names) if isinstance(self.r, L0) else self.rest.l0_columns
 
+    @cached_property
+    def ridge_span(self) -> tuple[float, float]:
+        return ridge_span(self.loss, self.function)
+
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in self.__dict__.items() if name != "function"}
 
@@ -82,8 +87,24 @@ class NamedForms(BothForms):
     @property
     def _r_is_centred_at_zero(self) -> bool:
         """Then r is 0 at θ = 0, and where it is positive it rises along the ray from there."""
-        r = self.function
-        return not r.linear and r.constant == 0 and not any(t.atom.has_offset for t in r.terms)
+        return not self.function.linear and _is_zero_at_origin(self.function)
+
+    @property
+    def r_can_vanish(self) -> bool:
+        """True only if the constraints allow r(θ) = 0."""
+        if not (self.rest.constraints or isinstance(self.r, Mix)):
+            return True
+        program = self.rest.program
+        return (
+            self._r_is_centred_at_zero
+            and all(map(program.allows_zero, range(program.size)))
+            and all(
+                _is_zero_at_origin(each.function)
+                and (each.lower is None or sign(each.lower) <= 0)
+                and (each.upper is None or sign(each.upper) >= 0)
+                for each in program.conditions
+            )
+        )
 
     @property
     def has_no_flat_stretch(self) -> bool:
@@ -105,6 +126,8 @@ class NamedForms(BothForms):
     def without_l0(self, *more: Constraint) -> NamedForms:
         """With only the convex part of the rest, and any `more` constraints."""
         rest = self.rest
+        if rest.is_convex and not more:
+            return self
         penalties = tuple(each for each in rest.penalties if each.regularizer.is_convex)
         kept = [c for c in rest.constraints if c.is_convex]
         return replace(self, rest=Problem(Objective(rest.loss, penalties), [*kept, *more]))
@@ -139,7 +162,7 @@ class NamedForms(BothForms):
         )
 
     def least_budget(self) -> Number:
-        if self.only_holds_zeros and self._r_is_centred_at_zero:
+        if self.r_can_vanish:
             return ZERO
         program = replace(self.rest.program, cost=self.function, feasible=True)
         try:
@@ -156,6 +179,11 @@ class NamedForms(BothForms):
     def selected(self, solved: Answer) -> list[int]:
         """The columns of the support that L0 counts."""
         return np.intersect1d(support(solved), self.counted).tolist()
+
+
+def _is_zero_at_origin(function: Function) -> bool:
+    """For a function of regularizers, whose atoms are all zero where their rows are."""
+    return function.constant == 0 and not any(term.atom.has_offset for term in function.terms)
 
 
 def support(solved: Answer) -> list[int]:

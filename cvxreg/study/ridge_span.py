@@ -17,7 +17,6 @@ from ..arithmetic.rounding import Floats, Integers, exponent, nearest_float, pow
 from ..model.losses.base import Loss
 from ..program.function import Function
 from .design import Design, scaled_gram
-from .named_forms import NamedForms
 
 #: The eigenvalues are those of at most so many rows or columns.
 _MOST = 1000
@@ -35,10 +34,9 @@ def has_squares(r: Function) -> bool:
     return bool(r.square) or any(term.atom.is_quadratic for term in r.terms)
 
 
-def ridge_span(forms: NamedForms) -> tuple[float, float]:
+def ridge_span(loss: Loss, r: Function) -> tuple[float, float]:
     """A λ well above the loss's greatest curvature, and one well below its least."""
-    loss = forms.loss
-    penalty = _of_penalty(forms.function, loss.n_columns)
+    penalty = _of_penalty(r, loss.n_columns)
     columns = np.flatnonzero(np.isfinite(penalty.diagonal))
     data = _of_design(Design.of(loss) if loss.has_rows else _from_summary(loss), columns)
     ratios = data.diagonal - penalty.diagonal[columns]
