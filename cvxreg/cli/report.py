@@ -12,8 +12,6 @@ if TYPE_CHECKING:
     from ..problem import Problem
     from ..solution import Solution
 
-UNIQUE = {True: "yes", False: "no", None: "not decided"}
-
 
 def _targets(loss: Loss, target: str) -> list[str]:
     return list((loss.classes is None and loss.layout.row_names) or [target])
@@ -25,18 +23,6 @@ def data_line(loss: Loss, target: str) -> str:
     if loss.classes not in (None, (0, 1)) and loss.classes and not loss.layout.row_names:
         line += f"; y is 1 for {loss.classes[1]!r} and 0 for {loss.classes[0]!r}"
     return line
-
-
-def coefficient_rows(loss: Loss, *solutions: Solution) -> list[list[Any]]:
-    """Position, name, and a value for each solution. Each row of `coef` follows the one before."""
-    entries = list(zip(*(each._entries() for each in solutions), strict=True))
-    places = [*[None] * loss.intercept, *range(loss.n_columns)]
-    rows = [f" for {name}" for name in loss.layout.row_names] or [""]
-    return [
-        [j, same[0][0] + row, *(entry[k] for entry in same)]
-        for k, row in enumerate(rows, 1)
-        for j, same in zip(places, entries, strict=True)
-    ]
 
 
 def as_json(problem: Problem, solution: Solution) -> dict[str, Any]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..arithmetic.rounding import Floats
 from ..errors import InputError
-from ..study.cross_validation import CrossValidation
+from ..study.cross_validation_result import CrossValidation
 from ..study.paths import Path
 from . import style
 from .style import AXIS_TITLES, BLUE, COLOURS, GREEN, GREY, ORANGE

@@ -12,6 +12,7 @@ from scipy import sparse
 
 from ..arithmetic.rounding import Floats, Integers
 from ..errors import InputError
+from ..model.features import named
 from ..model.inputs import (
     exact_array,
     exact_matrix,
@@ -22,14 +23,15 @@ from ..model.inputs import (
     to_floats,
 )
 from ..model.kinds import LOSSES
-from ..model.losses.base import Loss
 from ..solution import Solution
-from ..study.degrees import as_polynomial
+from ..study.polynomials import as_polynomial
 from . import style
 from .style import BLUE, COLOURS, ORANGE
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+    from ..tables.choices import Dataset
 
 Function = Callable[[Any], Any]
 
@@ -66,7 +68,9 @@ def fitted_curves(
     grid = np.linspace(ends[0], ends[1], 400)
     curves: list[tuple[str, Floats]] = []
     for label, fit in labelled.items():
-        responses = _responses(fit, _margins(fit, grid, features, offset)).reshape(len(grid), -1)
+        responses = _responses(fit, _margins(fit, grid, given_names(x), features, offset)).reshape(
+            len(grid), -1
+        )
         titles = [f"{label} for {row}" for row in fit.description.row_names] or [label]
         curves += zip(titles, responses.T, strict=True)
 
@@ -119,9 +123,11 @@ def decision_boundary(
             f"{solution.description.loss} loss"
         )
     places = _places(y, classes, len(points))
-    across, up = np.meshgrid(*(np.linspace(*_span(column, 0.03), 160) for column in points.T))
+    # Beyond the data, a logarithm may have no value.
+    room = 0 if solution._design is not None and solution._design.add else 0.03
+    across, up = np.meshgrid(*(np.linspace(*_span(column, room), 160) for column in points.T))
     grid = np.column_stack([across.ravel(), up.ravel()])
-    fitted = _leads(_margins(solution, grid, features, offset), 0, across.shape)
+    fitted = _leads(_margins(solution, grid, given_names(X), features, offset), 0, across.shape)
 
     ax, entries = style.axes(ax), list[tuple[Any, str]]()
     looks = zip(itertools.cycle(COLOURS), itertools.cycle("o^sDvP*"))
@@ -165,6 +171,29 @@ def coefficients(solution: Solution, ax: Axes | None = None) -> Axes:
     return ax
 
 
+def draw_fit(solution: Solution, dataset: Dataset, ax: Axes) -> Axes:
+    """The curve in one input, the decision boundary in two, or else the coefficients."""
+    names, recipe, loss = _numeric_inputs(solution), dataset.recipe, dataset.loss
+    if loss.has_offset or not 1 <= len(names) <= (1 if loss.classes is None else 2):
+        return coefficients(solution, ax)
+    values = recipe.values(dataset.table, recipe.inputs)
+    columns = [values[name].reshape(loss.n_rows, 1) for name in names]
+    X = named(np.hstack([_inputs(column, "x", 1) for column in columns]), names)
+    if loss.classes is None:
+        y = named(loss.y.reshape(loss.n_rows, -1), [each.name for each in recipe.targets])
+    else:
+        y = loss.arguments()["y"]
+    return (fitted_curves if len(names) == 1 else decision_boundary)(X, y, solution, ax)
+
+
+def _numeric_inputs(fit: Solution) -> list[str]:
+    """The columns of a table that the fit's were made of; none if any is a category."""
+    variables = [] if fit._design is None else fit._design.inputs
+    if any(each.levels is not None for each in variables):
+        return []
+    return list(dict.fromkeys(each.name for each in variables))
+
+
 def _inputs(given: Any, name: str, count: int) -> Any:
     values = to_floats(exact_matrix(given, name))
     if values.shape[1] != count:
@@ -188,12 +217,13 @@ def _heights(y: Any, fit: Solution | None, rows: int) -> tuple[Floats, str]:
     """The data, with a column for each of a fit's curves; and the title of their axis."""
     if fit is None or fit.classes is None:
         values = to_floats(exact_array(y, "y"))
+        title = "y" if values.size > rows else (given_names(y) or "y")[0]
         is_several = fit is not None and values.shape == (rows, len(fit.description.row_names))
-        return values if is_several else one_per_row(values, "y", rows)[:, None], "y"
+        return values if is_several else one_per_row(values, "y", rows)[:, None], title
     ones = _places(y, fit.classes, rows)[:, None] == np.arange(len(fit.classes))
     if fit.description.row_names:
         return np.where(ones, 1.0, np.nan), "probability"
-    kind = "probability of {}" if _has_probabilities(fit) else "1 for {}"
+    kind = "probability of {}" if LOSSES[fit.description.loss].gives_probabilities else "1 for {}"
     return ones[:, 1:] * 1.0, kind.format(fit.classes[1])
 
 
@@ -212,19 +242,17 @@ def _leads(scores: Floats, even: float, shape: tuple[int, ...]) -> list[Floats]:
     return [(own - other).reshape(shape) for own, other in zip(scores.T, best_other, strict=True)]
 
 
-def _has_probabilities(fit: Solution) -> bool:
-    return LOSSES[fit.description.loss].probabilities is not Loss.probabilities
-
-
 def _responses(fit: Solution, margins: Floats) -> Floats:
     loss = LOSSES[fit.description.loss]
-    if not _has_probabilities(fit):
+    if not loss.gives_probabilities:
         return loss.predicted(margins)
     return loss.probabilities(margins)[:, 0 if fit.description.row_names else 1 :]
 
 
-def _margins(fit: Solution, inputs: Floats, features: Function | None, offset: Any) -> Floats:
-    columns = np.asarray(features(inputs) if features else _monomials(fit, inputs))
+def _margins(
+    fit: Solution, inputs: Floats, names: Any, features: Function | None, offset: Any
+) -> Floats:
+    columns = np.asarray(features(inputs)) if features else _columns(fit, inputs, names)
     if offset is None and fit.description.has_offset:
         raise InputError("the fit had an offset; give offset, as a number or a function of x")
     if offset is not None and not callable(offset):
@@ -233,8 +261,12 @@ def _margins(fit: Solution, inputs: Floats, features: Function | None, offset: A
     return fit._margins(columns, None if offset is None else offset(inputs))
 
 
-def _monomials(fit: Solution, inputs: Floats) -> Floats:
-    inputs, polynomial = inputs.reshape(len(inputs), -1), as_polynomial(fit.names)
+def _columns(fit: Solution, inputs: Floats, names: Any) -> Any:
+    """What the fit predicts from: a table of the inputs, if its columns were made of one."""
+    inputs, own = inputs.reshape(len(inputs), -1), _numeric_inputs(fit)
+    if len(own) == inputs.shape[1]:
+        return dict(zip(names if set(names or ()) == set(own) else own, inputs.T, strict=True))
+    polynomial = as_polynomial(fit.names)
     if polynomial is None or len(polynomial.inputs) != inputs.shape[1]:
         raise InputError(
             "the fit's columns are not named as polynomial_features names them; give features, the "

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from functools import cached_property
 from typing import Any
 
 import cvxpy as cp
@@ -12,98 +10,18 @@ import cvxpy as cp
 from ..answer import Answer, float_at_least
 from ..arithmetic.real import Number, Undecided, closest, sign
 from ..arithmetic.rounding import ZERO, rational
-from ..display import Displayed, Table
 from ..errors import InfeasibleError, InputError, NoMinimizerError
 from ..model.constraints import Budget, Zero
-from ..model.frozen import Frozen
 from ..model.inputs import exact_number, non_negative, plain, show
 from ..model.regularizers.base import Regularizer
 from ..model.terms import Objective, Penalty
 from ..problem import Problem
-from ..program.rule import text_of
 from .both_forms import BothForms, lam_range
 from .coincidence import curve_passes, is_smallest, matching_lams, objectives_agree
+from .comparison_result import Comparison
 from .cvxpy_forms import split_cvxpy
 from .named_forms import NamedForms
-from .printing import side_by_side
-from .subset_sizes import Size, SubsetSizes
-
-
-class Comparison(Frozen, Displayed):
-    """The two forms of one regularizer `r`.
-
-    Attributes:
-        constrained, penalized: The two solutions. One is None if no number that a float can hold
-            matches the given one, and `reason` then says why.
-        constrained_problem, penalized_problem: What they solve.
-        C, lam: The budget and the penalty. One was given, and the other matches it.
-        lam_range: The least and the greatest λ that match. None if, with L0, none does, or if
-            the range is not decided.
-        coincide: Proved: the constrained solution minimizes the penalized problem, up to the
-            rounding of `lam` or `C`.
-        max_difference: The largest difference in a coefficient or the intercept.
-        notes: Sentences on anything unusual, such as a slack budget.
-    """
-
-    def __init__(
-        self,
-        forms: Any,
-        constrained: Answer | None,
-        penalized: Answer | None,
-        *,
-        C: Any,
-        lam: Any,
-        lam_range: tuple[float, float] | None,
-        coincide: bool = False,
-        reason: str | None = None,
-        notes: Sequence[str] = (),
-        sizes: SubsetSizes | None = None,
-    ) -> None:
-        self.r = forms.r
-        self.constrained = None if constrained is None else constrained.solution
-        self.penalized = None if penalized is None else penalized.solution
-        self.constrained_problem = None if constrained is None else constrained.problem
-        self.penalized_problem = None if penalized is None else penalized.problem
-        self.C, self.lam, self.lam_range = C, lam, lam_range
-        self.coincide, self.reason, self.notes = coincide, reason, tuple(notes)
-        self._sizes = sizes
-
-    @property
-    def max_difference(self) -> float | None:
-        a, b = self.constrained, self.penalized
-        if a is None or b is None:
-            return None
-        return max(abs(x - y) for _, x, y in side_by_side([a, b]))
-
-    @property
-    def _r_text(self) -> str:
-        return text_of(self.r) if isinstance(self.r, cp.Expression) else self.r.formula()
-
-    @cached_property
-    def sizes(self) -> tuple[Size, ...] | None:
-        """For L0: each size `k`, with its best `objective` and `support`, and its `lam_range`."""
-        return None if self._sizes is None else self._sizes.restarted().table()
-
-    @property
-    def lam_ranges(self) -> dict[int, tuple[float, float] | None] | None:
-        """For L0: the range of λ that gives each size, or None where no λ does."""
-        return None if self.sizes is None else {size.k: size.lam_range for size in self.sizes}
-
-    @property
-    def unreachable(self) -> tuple[int, ...]:
-        """For L0: the sizes that a budget gives and no penalty does."""
-        return tuple(size.k for size in self.sizes or () if size.lam_range is None)
-
-    def _blocks(self) -> list[str | Table]:
-        verdict = "coincide" if self.coincide else "do not coincide"
-        numbers = f"C = {show(self.C)}" + ("" if self.lam is None else f" and λ = {show(self.lam)}")
-        lines = [f"With r(θ) = {self._r_text}, {numbers}, the forms {verdict}."]
-        if self.max_difference is not None:
-            lines.append(f"The largest difference between them is {self.max_difference:.3g}.")
-        lines += [*([self.reason] if self.reason else []), *self.notes]
-        solved = {"constrained": self.constrained, "penalized": self.penalized}
-        fits = {title: fit for title, fit in solved.items() if fit is not None}
-        return ["\n".join(lines), Table(["", *fits], side_by_side(list(fits.values())), most=30)]
+from .subset_sizes import SubsetSizes
 
 
 def compare(

@@ -17,7 +17,7 @@ from flint import fmpq
 from ..arithmetic.rounding import ZERO, Floats, Integers, nearest_float, power_of_two, rational
 from ..model.losses.base import Loss
 from ..program.normal_equations import NormalEquations
-from .design import Design, scaled_gram
+from .centred import Centred, scaled_gram
 from .named_forms import NamedForms
 from .printing import loss_in_words
 
@@ -70,13 +70,13 @@ def _from_rows(loss: Loss, ridge: Ridge) -> Callable[[float], float | None]:
     """The trace under λ times this ridge, or None where floats leave nine digits in doubt."""
     if not loss.has_rows:
         return lambda lam: None
-    design = Design.of(loss)
+    matrix = Centred.of(loss)
     penalized = np.array([j for j in ridge if ridge[j]], dtype=int)
     plain = _varying(loss, [j for j in ridge if not ridge[j]])
-    units = design.raw_squares[plain] ** -0.5
-    most = design.n_rows - loss.intercept
+    units = matrix.raw_squares[plain] ** -0.5
+    most = matrix.n_rows - loss.intercept
     if len(plain):
-        own = np.linalg.svd(design.triangle(plain, units), compute_uv=False)[:most]
+        own = np.linalg.svd(matrix.triangle(plain, units), compute_uv=False)[:most]
         if not len(own) or own[-1] * _CONDITION < 1:
             return lambda lam: None
     if len(plain) >= most or not len(penalized):
@@ -84,17 +84,17 @@ def _from_rows(loss: Loss, ridge: Ridge) -> Callable[[float], float | None]:
 
     with np.errstate(over="ignore"):
         shares = [nearest_float(loss.total_weight / ridge[j]) for j in penalized.tolist()]
-        scales = np.ldexp(np.sqrt(shares), design.exponents[penalized])
+        scales = np.ldexp(np.sqrt(shares), matrix.exponents[penalized])
     if not ((scales > 1e-100) & (scales < 1e100)).all():
         return lambda lam: None
-    if len(plain) + len(penalized) <= design.n_rows:
-        R: Any = design.triangle(np.append(plain, penalized), np.append(units, scales))
+    if len(plain) + len(penalized) <= matrix.n_rows:
+        R: Any = matrix.triangle(np.append(plain, penalized), np.append(units, scales))
     else:
-        is_wide = len(penalized) > design.n_rows
-        rest = design.triangle(penalized, scales).T if is_wide else design.block(penalized) * scales
-        R = np.linalg.qr(np.hstack([design.block(plain), rest]), mode="r")
+        is_wide = len(penalized) > matrix.n_rows
+        rest = matrix.triangle(penalized, scales).T if is_wide else matrix.block(penalized) * scales
+        R = np.linalg.qr(np.hstack([matrix.block(plain), rest]), mode="r")
     values = np.linalg.svd(R[len(plain) :, len(plain) :], compute_uv=False)
-    error = 2.0**-50 * math.sqrt(design.raw_squares[penalized] @ scales**2)
+    error = 2.0**-50 * math.sqrt(matrix.raw_squares[penalized] @ scales**2)
     error /= min(1, own[-1]) if len(plain) else 1
 
     def trace(lam: float) -> float | None:

@@ -11,8 +11,10 @@ from ..arithmetic.rounding import Integers
 from ..display import counted
 from ..errors import InputError
 from ..lazy import loaded
+from ..model.columns import design_of
 from ..model.inputs import is_whole
 from ..model.losses.base import Loss
+from ..saving.matching import matched_targets
 
 #: The training rows and the validation rows.
 Fold = tuple[Integers, Integers]
@@ -129,7 +131,10 @@ def held_out_loss(loss: Loss, given: Any) -> Loss:
         shared["classes"] = loss.classes
     try:
         if isinstance(given, tuple | list) and len(given) == 2:
-            other = type(loss)(*(loaded(each, "held_out") for each in given), **shared)
+            X, y = (loaded(each, "held_out") for each in given)
+            if loss.classes is None and loss.layout.row_names:
+                y = matched_targets(y, loss.layout.row_names)
+            other = type(loss)(_columns_like(loss, X), y, **shared)
         elif isinstance(given, Loss) and given.kind == loss.kind and given.has_rows:
             if given.parameters != loss.parameters:
                 raise InputError(f"it is {given!r}, whose error is not that of {loss!r}")
@@ -147,4 +152,16 @@ def held_out_loss(loss: Loss, given: Any) -> Loss:
         raise InputError(f"held_out has {targets}, but y has {loss.layout.n_rows}")
     if other.names != loss.names and sorted(other.names) == sorted(loss.names):
         raise InputError("held_out has the columns of X in another order")
+    if other.names != loss.names and design_of(other.names) and design_of(loss.names):
+        raise InputError("held_out has other dummies than X; give it as (X, y), with the raw frame")
     return other
+
+
+def _columns_like(loss: Loss, X: Any) -> Any:
+    """Where the loss's columns were made of a table, another table's are made in the same way."""
+    if (design := design_of(loss.names)) is None or design.names != loss.names:
+        return X
+    from ..tables.new_data import rows_of  # Only such fits wait for Arrow.
+
+    rows = rows_of(design, X, {}, fitting=False)
+    return X if rows is None else rows.arguments["X"]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -133,14 +133,49 @@ class Path(Frozen, Displayed):
     def __len__(self) -> int:
         return len(self.solutions)
 
-    def _blocks(self) -> list[str | Table]:
+    def _blocks(self, for_command: bool = False, knots: Sequence[Knot] = ()) -> list[str | Table]:
+        """The command prints every row, and the columns that take time to compute."""
         symbol, values = ("λ", self.lams) if self.over == "lam" else ("C", self.budgets)
-        columns = values, self.losses, self.r_values, self.support_sizes
-        rows = [[*map(brief, row[:-1]), int(row[-1])] for row in zip(*columns, strict=True)]
-        return [
+        numbers = {symbol: values} | ({"λ": self.lams} if for_command or self.r.is_convex else {})
+        numbers |= {"loss": self.losses, "r(θ)": self.r_values}
+        if for_command and self.degrees_of_freedom is not None:
+            numbers["degrees of freedom"] = self.degrees_of_freedom
+        columns: dict[str, Iterable[Any]] = {
+            title: ["none" if math.isnan(x) else brief(x) for x in column]
+            for title, column in numbers.items()
+        }
+        columns["non-zeros"] = self.support_sizes.tolist()
+        if not self._forms.r_is_quadratic:
+            columns["change"] = self._changes()
+        blocks: list[str | Table] = [
             f"r(θ) = {self.r.formula()} at {counted(len(self), 'value')} of {symbol}",
-            Table([symbol, "loss", "r(θ)", "non-zeros"], rows, most=15),
+            Table(list(columns), zip(*columns.values(), strict=True), None if for_command else 15),
         ]
+        if knots:
+            rows = [
+                [k, lam, self.names[column], "enters" if enters else "leaves"]
+                for k, (lam, column, enters) in enumerate(knots, 1)
+            ]
+            blocks.append(Table(["knot", "λ", "column", ""], rows))
+        bounded = sum(solution.status != "exact" for solution in self.solutions)
+        rest = f", and bounded at {bounded:,}" if bounded else ""
+        status = f"status      exact at {counted(len(self) - bounded, 'point')}{rest}"
+        lacks_knots = for_command and self.why_no_knots and self._forms.function.absolute
+        return [
+            *blocks,
+            f"knots       none: {self.why_no_knots}\n{status}" if lacks_knots else status,
+        ]
+
+    def _changes(self) -> Iterator[str]:
+        """At each point, the columns that come and go."""
+        before: Any = np.zeros(len(self.names), dtype=bool)
+        for coef in self.coefs:
+            now = np.atleast_2d(coef).any(axis=0)
+            changes = [f"+{self.names[j]}" for j in np.flatnonzero(now & ~before)]
+            changes += [f"−{self.names[j]}" for j in np.flatnonzero(before & ~now)]
+            more = [f"and {len(changes) - 3:,} more"]
+            yield " ".join(changes if len(changes) <= 4 else changes[:3] + more)
+            before = now
 
 
 def path(

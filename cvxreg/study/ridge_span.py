@@ -16,7 +16,7 @@ from flint import fmpq
 from ..arithmetic.rounding import Floats, Integers, exponent, nearest_float, power_of_two
 from ..model.losses.base import Loss
 from ..program.function import Function
-from .design import Design, scaled_gram
+from .centred import Centred, scaled_gram
 
 #: The eigenvalues are those of at most so many rows or columns.
 _MOST = 1000
@@ -38,7 +38,7 @@ def ridge_span(loss: Loss, r: Function) -> tuple[float, float]:
     """A λ well above the loss's greatest curvature, and one well below its least."""
     penalty = _of_penalty(r, loss.n_columns)
     columns = np.flatnonzero(np.isfinite(penalty.diagonal))
-    data = _of_design(Design.of(loss) if loss.has_rows else _from_summary(loss), columns)
+    data = _of_matrix(Centred.of(loss) if loss.has_rows else _from_summary(loss), columns)
     ratios = data.diagonal - penalty.diagonal[columns]
     if not len(ratios := ratios[np.isfinite(ratios)]):
         return 100.0, 0.01
@@ -65,25 +65,25 @@ def _of_penalty(r: Function, count: int) -> _Curvature:
             diagonal[j] = _log2(weight)
     for weight, atom, variables in r.terms:
         if atom.is_quadratic and max(variables) < count:
-            rows = Design(atom.matrix.scaled, atom.exponents, atom.data.float_weights, False)
-            own = _of_design(rows, np.arange(atom.size))
+            rows = Centred(atom.matrix.scaled, atom.exponents, atom.data.float_weights, False)
+            own = _of_matrix(rows, np.arange(atom.size))
             added = own.diagonal + _log2(weight * atom.factor * atom.rows)
             diagonal[variables] = np.logaddexp2(diagonal[variables], added)
             least, greatest = min(least, own.least), max(greatest, own.greatest)
     return _Curvature(diagonal, least, greatest)
 
 
-def _of_design(design: Design, columns: Integers) -> _Curvature:
+def _of_matrix(matrix: Centred, columns: Integers) -> _Curvature:
     """Of AᵀA."""
-    varies = design.squares[columns] > 1e-15 * design.raw_squares[columns]
-    diagonal, kept, rows = np.full(len(columns), -np.inf), columns[varies], design.n_rows
+    varies = matrix.squares[columns] > 1e-15 * matrix.raw_squares[columns]
+    diagonal, kept, rows = np.full(len(columns), -np.inf), columns[varies], matrix.n_rows
     if not len(kept):
         return _Curvature(diagonal)
-    diagonal[varies] = np.log2(design.squares[kept]) + 2 * design.exponents[kept]
+    diagonal[varies] = np.log2(matrix.squares[kept]) + 2 * matrix.exponents[kept]
     # Where only a part is looked at, the whole may reach further.
     beyond = math.log2(max(1, min(rows, len(kept)) / _MOST))
     kept, rows = (kept, min(rows, _MOST)) if len(kept) > rows else (kept[:_MOST], rows)
-    parts = design.slices(kept, design.squares[kept] ** -0.5, rows)
+    parts = matrix.slices(kept, matrix.squares[kept] ** -0.5, rows)
     spectrum = np.linalg.eigvalsh(sum(part.T @ part for part in parts))
     if spectrum[-1] <= 0:
         return _Curvature(diagonal)
@@ -91,10 +91,10 @@ def _of_design(design: Design, columns: Integers) -> _Curvature:
     return _Curvature(diagonal, spectrum[0] - beyond, spectrum[-1] + beyond)
 
 
-def _from_summary(loss: Loss) -> Design:
+def _from_summary(loss: Loss) -> Centred:
     """Rows with the same centred Gram matrix."""
     gram, exponents = scaled_gram(loss.centred_equations(), range(loss.n_columns))
     values, vectors = np.linalg.eigh(gram)
     rows = (vectors * np.sqrt(np.maximum(values, 0))).T * (gram.diagonal() > 0)
     rows *= math.sqrt(len(rows)) * 2 ** (-_log2(loss.total_weight) / 2)
-    return Design(rows, exponents, None, False)
+    return Centred(rows, exponents, None, False)

@@ -134,6 +134,16 @@ class Design:
             return sparse.hstack([sparse.csc_array(x.reshape(rows, 1)) for x in columns], "csc")
         return np.array(list(map(dense, columns))).T
 
+    def matrix_from(self, X: Any, other: Design) -> Any:
+        """X, from that of a design which differs only in its degree, which is at least 1."""
+        self._check_size(0 if self.degree == 1 else X.shape[0], "degree")
+        added = list(range(X.shape[1] - len(self.add), X.shape[1]))
+        if self.degree <= other.degree or not self._factors:
+            return X[:, [*range(len(self._monomials)), *added]]
+        X = X.toarray() if sparse.issparse(X) else X
+        powers = self._powers(X[:, self.bias : self.bias + len(self._factors)])
+        return np.column_stack([*powers, X[:, added]])
+
     def _powers(self, factors: Any) -> list[Any]:
         names = [name for name, _, _ in self._factors]
         powers = polynomial_features(

@@ -11,27 +11,18 @@ examples:
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from ...errors import InputError
 from .. import options, report
-from ..output import number, print_json, print_table, say
+from ..output import print_json, say
 
 if TYPE_CHECKING:
-    from ...model.losses.base import Loss
-    from ...problem import Problem
-    from ...solution import Solution
-    from ...study.comparison import Comparison
+    from ...study.comparison_result import Comparison
     from ..plain_cvxpy import Attempt
 
 #: With more columns, searching every size of subset can take long.
 _FEW_COLUMNS = 15
-
-
-class _Form(NamedTuple):
-    problem: Problem
-    solution: Solution
-    plain: Attempt
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -74,19 +65,21 @@ def run(args: Namespace) -> int:
         time_limit=args.time_limit,
         **own,
     )
-    forms = {}
-    for title in ("constrained", "penalized"):
-        problem, solution = getattr(result, f"{title}_problem"), getattr(result, title)
-        if solution is not None:
-            plain = plain_cvxpy.attempt(problem, solution, args.solver, args.time_limit)
-            forms[title] = _Form(problem, solution, plain)
+    plain = {
+        title: plain_cvxpy.attempt(
+            getattr(result, f"{title}_problem"), fit, args.solver, args.time_limit
+        )
+        for title, fit in result._fits.items()
+    }
     sizes = result.sizes if args.all_sizes or loss.n_columns <= _FEW_COLUMNS else None
     if args.json:
-        print_json(report.data_as_json(loss, target) | _as_json(result, forms, sizes))
+        print_json(report.data_as_json(loss, target) | _as_json(result, plain, sizes))
     else:
-        say(f"fit         {report.data_line(loss, target)}")
-        _print_forms(forms, loss)
-        _print_match(result, sizes, loss)
+        more = {
+            "plain CVXPY": list(map(_digits, plain.values())),
+            "its verdict": list(map(_verdict, plain.values())),
+        }
+        say(f"fit         {report.data_line(loss, target)}", *result._blocks(True, more, sizes))
     return 0
 
 
@@ -106,36 +99,15 @@ def _compared_kind(args: Namespace) -> str:
     return args.regularizer or given[0]
 
 
-def _as_json(result: Comparison, forms: dict[str, _Form], sizes: Any) -> dict[str, Any]:
+def _as_json(result: Comparison, plain: dict[str, Attempt], sizes: Any) -> dict[str, Any]:
     keys = ("C", "lam", "lam_range", "coincide", "max_difference", "reason", "notes")
     document: dict[str, Any] = {"regularizer": result.r.kind}
     document |= {key: getattr(result, key) for key in keys}
     document |= {"constrained": None, "penalized": None}
-    for title, form in forms.items():
-        document[title] = report.as_json(form.problem, form.solution)
-        document[title]["plain_cvxpy"] = form.plain._asdict()
-    keys_of_size = ("k", "objective", "support", "lam_range")
-    return document | {
-        "sizes": sizes and [{key: getattr(size, key) for key in keys_of_size} for size in sizes]
-    }
-
-
-def _print_forms(forms: dict[str, _Form], loss: Loss) -> None:
-    for title, form in forms.items():
-        say(f"\nThe {title} form:\n{form.problem}")
-    rows = report.coefficient_rows(loss, *(form.solution for form in forms.values()))
-    rows.append([None] * (2 + len(forms)))
-    summary = {
-        "status": [form.solution.status for form in forms.values()],
-        "unique": [report.UNIQUE[form.solution.unique] for form in forms.values()],
-        "plain CVXPY": [_digits(form.plain) for form in forms.values()],
-        "its verdict": [_verdict(form.plain) for form in forms.values()],
-    }
-    say()
-    print_table(["", "column", *forms], rows + [[None, k, *v] for k, v in summary.items()])
-    for title, form in forms.items():
-        if form.solution.status != "exact":
-            say(f"The {title} form is {report.what_is_proved(form.solution)}.")
+    for title, fit in result._fits.items():
+        document[title] = report.as_json(getattr(result, f"{title}_problem"), fit)
+        document[title]["plain_cvxpy"] = plain[title]._asdict()
+    return document | {"sizes": sizes and [size._asdict() for size in sizes]}
 
 
 def _digits(plain: Attempt) -> str:
@@ -144,31 +116,3 @@ def _digits(plain: Attempt) -> str:
 
 def _verdict(plain: Attempt) -> str:
     return plain.status + (f" ({plain.solver})" if plain.solver else "")
-
-
-def _print_match(result: Comparison, sizes: Any, loss: Loss) -> None:
-    if sizes:
-        say()
-        print_table(
-            ["k", "objective", "λ from", "to", "columns"],
-            [
-                [
-                    size.k,
-                    size.objective,
-                    *(size.lam_range or ("no λ reaches it", None)),
-                    ", ".join(loss.names[j] for j in size.support),
-                ]
-                for size in sizes
-            ],
-        )
-    say()
-    say(f"C           {number(result.C)}")
-    say(f"λ           {'none' if result.lam is None else number(result.lam)}")
-    if result.max_difference is not None:
-        say(f"difference  {result.max_difference:.3g}, at most, in any coefficient")
-    if result.coincide:
-        say("coincide    yes, proved up to the rounding of λ or C")
-    else:
-        say("coincide    no")
-    for sentence in filter(None, (result.reason, *result.notes)):
-        say(sentence)

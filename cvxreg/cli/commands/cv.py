@@ -1,4 +1,4 @@
-"""Choose a penalty or a budget by cross-validation, and refit.
+"""Choose a penalty, a budget or a degree by cross-validation, and refit.
 
 Name the regularizer with no number for a default range, or with a list of numbers. Another one,
 with a single number, stays as it is.
@@ -7,26 +7,35 @@ examples:
   cvxreg cv data.csv --target y --l1 --standardize --plot cv.png
   cvxreg cv data.csv --target y --l0-budget --folds 10 --one-se
   cvxreg cv train.csv --target y --degree 10 --l2 --held-out test.csv
+  cvxreg cv data.csv --target y --degrees 1-10 --save fit.json
 """
 
 from __future__ import annotations
 
-from argparse import ArgumentParser, Namespace
+import re
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from ...display import as_text
-from .. import options, report
+from ...errors import InputError
+from .. import destinations, options, pictures, ranges, report
 from ..output import print_json, say
-from .path import add_range_options, check_picture, range_arguments, save_picture, varied_flag
 
 if TYPE_CHECKING:
-    from ...model.losses.base import Loss
-    from ...study.cross_validation import Choice, CrossValidation
+    from ...study.cross_validation_result import Choice, CrossValidation
 
 
 def configure(parser: ArgumentParser) -> None:
-    add_range_options(parser, points=50)
+    ranges.add_options(parser, points=50)
+    destinations.add_save_option(parser)
+    pictures.add_plot_option(parser, "the training and validation errors")
     group = parser.add_argument_group("validation")
+    group.add_argument(
+        "--degrees",
+        type=_degrees,
+        metavar="LIST",
+        help="choose the degree too, among such as 1-10 or 1,3,5; with no regularizer, alone",
+    )
     split = group.add_mutually_exclusive_group()
     split.add_argument(
         "--folds", type=options.count, metavar="K", help="deal the rows into K folds (default: 5)"
@@ -45,35 +54,53 @@ def configure(parser: ArgumentParser) -> None:
     group.add_argument(
         "--one-se",
         action="store_true",
-        help="choose the most regularized fit within one standard error of the minimum",
+        help="choose the simplest fit within one standard error of the minimum",
     )
 
 
+def _degrees(text: str) -> list[int]:
+    found: set[int] = set()
+    for part in text.split(","):
+        ends = re.fullmatch(r"\s*([0-9]{1,4})\s*(?:-\s*([0-9]{1,4})\s*)?", part)
+        if ends is None or not (span := range(int(ends[1]), int(ends[2] or ends[1]) + 1)):
+            raise ArgumentTypeError(f"{part!r} is neither a degree nor a rising range such as 1-10")
+        found.update(span)
+    return sorted(found)
+
+
 def run(args: Namespace) -> int:
-    flag = varied_flag(args)
-    check_picture(args.plot)
+    if args.degrees and args.degree != 1:
+        raise InputError("give --degree or --degrees, not both")
+    is_alone = args.degrees and not ranges.names_a_regularizer(args)
+    if is_alone and (args.standardize or args.differences):
+        raise InputError("--standardize and --differences need a regularizer, such as --l2")
+    flag = None if is_alone else ranges.varied_flag(args)
+    destinations.check_save(args.save, args.file, args.held_out)
+    pictures.check(args.plot)
 
     from ... import plots
-    from ...study.cross_validation import cross_validate
+    from ...study.cross_validation import choose_among
     from .. import building
 
     dataset = building.load(args, reserved=[] if args.fold_column is None else [args.fold_column])
     loss, target = dataset.loss, dataset.recipe.target.name
-    result = cross_validate(
-        **range_arguments(args, flag, loss),
+    result = choose_among(
+        loss,
+        partial(ranges.terms, args, flag),
+        degrees=args.degrees,
         folds=dataset.reserved.get(args.fold_column, args.folds),
         held_out=None if args.held_out is None else dataset.loss_of(args.held_out),
         seed=args.seed,
         rule="one_se" if args.one_se else "minimum",
         error=args.error,
+        **ranges.grid_arguments(args, flag),
     )
+    destinations.save(result.solution, args.save)
     if args.json:
         print_json(report.data_as_json(loss, target) | _as_json(result))
     else:
-        say(f"fit         {report.data_line(loss, target)}\n")
-        _print(result, loss)
-    if args.plot is not None:
-        save_picture(args.plot, result, plots.validation_curve)
+        say(f"fit         {report.data_line(loss, target)}", *result._blocks(for_command=True))
+    pictures.save(args.plot, partial(plots.validation_curve, result))
     return 0
 
 
@@ -81,15 +108,11 @@ def _as_json(result: CrossValidation) -> dict[str, Any]:
     def refit(choice: Choice) -> dict[str, Any]:
         fit = choice.solution
         numbers = {key: value for key, value in choice._asdict().items() if key != "solution"}
-        coef = dict(zip(fit.names, fit.coef, strict=True))
+        coef = fit.coef_by_name
         return numbers | {"coef": coef, "intercept": fit.intercept, "status": fit.status}
 
     choices = {"minimum": refit(result.minimum), "one_se": refit(result.one_se)}
-    keys = ["over", "rule", "measure", "lams", "budgets", "errors", "standard_errors"]
-    keys += ["training_errors", "fold_errors", "notes"]
+    keys = ["over", "rule", "measure", "lams", "budgets", "degrees", "errors"]
+    keys += ["standard_errors", "training_errors", "fold_errors", "notes"]
     document = {"regularizer": result.r and result.r.kind, "folds": len(result.folds) or None}
     return document | choices[result.rule] | choices | {key: getattr(result, key) for key in keys}
-
-
-def _print(result: CrossValidation, loss: Loss) -> None:
-    say(as_text(result._blocks(whole=True)))

@@ -19,7 +19,7 @@ from ..program.normal_equations import NormalEquations
 _BLOCK_ENTRIES = 1 << 20
 
 
-class Design:
+class Centred:
     """A = √W·(S − means), where the weights W sum to 1. S is the matrix over 2^exponents."""
 
     def __init__(self, scaled: Any, exponents: Integers, weights: Floats | None, centre: bool):
@@ -33,10 +33,12 @@ class Design:
         self.squares = self.raw_squares - self._means**2
 
     @staticmethod
-    def of(loss: Loss) -> Design:
+    def of(loss: Loss) -> Centred:
         """Of X, at the best intercept. Columns after X's own are there too."""
         data = loss.data
-        return Design(data.matrix.scaled, data.matrix.exponents, data.float_weights, loss.intercept)
+        return Centred(
+            data.matrix.scaled, data.matrix.exponents, data.float_weights, loss.intercept
+        )
 
     def block(self, columns: Integers, rows: slice = slice(None)) -> Floats:
         """Dense."""

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..errors import InputError
+from ..errors import CvxregError, InputError
+from ..model.columns import column_names, design_of
 from ..model.features import polynomial_features
 from ..model.inputs import is_whole
-from ..model.losses.base import Loss, column_names
+from ..model.losses.base import Loss
+from .paths import locate
 
 
 class Polynomial(NamedTuple):
@@ -53,20 +57,40 @@ def checked_degrees(given: Any) -> list[int]:
     return sorted(set(map(int, listed)))
 
 
-def of_degree(loss: Loss, degree: int) -> Loss:
+def of_degree(loss: Loss, degree: int | None) -> Loss:
     """The same on the monomials of its inputs. It may hold monomials already, or just inputs."""
+    if degree is None:
+        return loss
     if not loss.has_rows:
         raise InputError("degrees needs the rows of the data, and the loss holds only a Summary")
-    X, held = loss.arguments()["X"], as_polynomial(loss.names)
-    if held is None:
+    X, design = loss.arguments()["X"], design_of(loss.names)
+    if design is None or design.names != loss.names:
+        design = _design_of_polynomial(loss.names, X.dtype == object)
+    raised = replace(design, degree=degree)
+    return loss.replace(X=raised.matrix_from(X, design), names=raised.names)
+
+
+def _design_of_polynomial(names: Sequence[str], exact: bool) -> Any:
+    """With it, a fit predicts from a table of its inputs."""
+    from ..tables.categories import Variable  # Only such fits wait for Arrow.
+    from ..tables.design import Design
+
+    if (held := as_polynomial(names)) is None:
         raise InputError(
             "degrees needs a loss on the inputs themselves, or on all their polynomial_features"
         )
-    if 0 < (count := held.n_columns(degree)) <= loss.n_columns and (held.bias or held.degree > 1):
-        return loss.replace(X=X[:, :count], names=loss.names[:count])
-    inputs = X[:, held.bias : held.n_columns(1)]
-    names = None if held.inputs == column_names(None, len(held.inputs)) else held.inputs
-    columns = polynomial_features(
-        inputs, degree, bias=held.bias, exact=X.dtype == object, names=names
-    )
-    return loss.replace(X=columns, names=columns.names)
+    inputs = held.inputs
+    if inputs == column_names(None, len(inputs)):
+        inputs = polynomial_features(np.zeros((1, len(inputs))), 1).names or ()
+    return Design(list(map(Variable, inputs)), held.degree, held.bias, exact)
+
+
+@contextmanager
+def at_degree(degree: int | None) -> Iterator[None]:
+    """An error says at which degree it arose."""
+    try:
+        yield
+    except CvxregError as error:
+        if degree is not None:
+            locate(error, f"degree {degree}")
+        raise

@@ -1,0 +1,118 @@
+"""The flags that `path` and `cv` share: a regularizer that varies, among others that do not."""
+
+from __future__ import annotations
+
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from decimal import Decimal
+from typing import TYPE_CHECKING, Any
+
+from ..errors import InputError
+from . import options
+from .output import note
+
+if TYPE_CHECKING:
+    from ..model.losses.base import Loss
+    from ..problem import Problem
+
+_FLAGS = [kind + form for kind in options.REGULARIZERS for form in ("", "_budget")]
+
+
+def add_options(parser: ArgumentParser, points: int) -> None:
+    options.add_data_options(parser)
+    group = parser.add_argument_group(
+        "regularizers",
+        "The one with no number, or with a comma-separated list, varies (default: --l1).\n"
+        "L2 is the sum of squares, L1 of absolute values, L0 the number of non-zeros,\n"
+        "and GROUP the sum of the groups' Euclidean norms.",
+    )
+    for kind in options.REGULARIZERS:
+        form, name = group.add_mutually_exclusive_group(), kind.upper()
+        for flag, metavar, meaning in (
+            (f"--{kind}", "LAMS", f"add LAM times {name}"),
+            (f"--{kind}-budget", "BUDGETS", f"require {name} <= C"),
+        ):
+            form.add_argument(
+                flag, nargs="?", const=[], type=_amounts, metavar=metavar, help=meaning
+            )
+    group.add_argument(
+        "--l1-ratio",
+        type=_share,
+        metavar="A",
+        help="the elastic net: --l1 varies LAM times (A L1 + (1 - A)/2 L2)",
+    )
+    group.add_argument(
+        "--points",
+        type=options.count,
+        default=points,
+        metavar="N",
+        help=f"the length of the default range (default: {points})",
+    )
+    options.add_constraint_options(parser)
+    options.add_solver_options(parser)
+    options.add_json_option(parser)
+
+
+def _amounts(text: str) -> list[Decimal]:
+    return [options.amount(part) for part in text.split(",")]
+
+
+def _share(text: str) -> Decimal:
+    if (share := options.amount(text)) > 1:
+        raise ArgumentTypeError(f"{text} is not from 0 to 1")
+    return share
+
+
+def names_a_regularizer(args: Namespace) -> bool:
+    return any(getattr(args, flag) is not None for flag in (*_FLAGS, "l1_ratio"))
+
+
+def varied_flag(args: Namespace) -> str:
+    given = [flag for flag in _FLAGS if getattr(args, flag) is not None]
+    varied = [flag for flag in given if len(getattr(args, flag)) != 1]
+    if args.l1_ratio is not None:
+        if set(varied) - {"l1"} or "l1_budget" in given:
+            raise InputError("--l1-ratio goes with --l1, which then varies, and no other may")
+        return "l1"
+    if not given:
+        note("no regularizer is named, so this is --l1")
+        return "l1"
+    if len(varied := varied or given) > 1:
+        flags = " and ".join("--" + flag.replace("_", "-") for flag in varied)
+        raise InputError(
+            f"only one of {flags} can vary: give it no number or a list, and each other one number"
+        )
+    return varied[0]
+
+
+def terms(args: Namespace, flag: str | None, loss: Loss) -> tuple[Problem, Any]:
+    """The problem without the regularizer that varies, and that one."""
+    from ..model.terms import Objective
+    from ..problem import Problem
+    from . import building
+
+    single = {f: getattr(args, f)[0] for f in _FLAGS if f != flag and getattr(args, f)}
+    fixed = Namespace(**vars(args) | dict.fromkeys(_FLAGS) | single)
+    objective = Objective(loss, tuple(building.penalties(fixed, loss)))
+    rest = Problem(objective, building.constraints(fixed, loss))
+    r: Any = flag and building.regularizer(args, flag.removesuffix("_budget"), loss)
+    if args.l1_ratio is not None:
+        share = building.value(args, args.l1_ratio)
+        r = r * share + building.regularizer(args, "l2", loss) * ((1 - share) / 2)
+    return rest, r
+
+
+def grid_arguments(args: Namespace, flag: str | None) -> dict[str, Any]:
+    """The other arguments that `path` and `cross_validate` share."""
+    from . import building
+
+    over = flag and ("budget" if flag.endswith("_budget") else "lam")
+    values = [building.value(args, number) for number in (flag and getattr(args, flag)) or ()]
+    return {
+        "budgets" if over == "budget" else "lams": values or None,
+        "over": over,
+        "points": args.points,
+        "solver": args.solver,
+        "time_limit": args.time_limit,
+        "progress": sys.stderr.isatty(),
+    }
