@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import CvxregError, InputError
-from ..model.columns import column_names, design_of
+from ..model.columns import design_of
 from ..model.features import polynomial_features
 from ..model.inputs import is_whole
 from ..model.losses.base import Loss
@@ -65,22 +65,22 @@ def of_degree(loss: Loss, degree: int | None) -> Loss:
         raise InputError("degrees needs the rows of the data, and the loss holds only a Summary")
     X, design = loss.arguments()["X"], design_of(loss.names)
     if design is None or design.names != loss.names:
-        design = _design_of_polynomial(loss.names, X.dtype == object)
+        design = _design_of_polynomial(loss, X.dtype == object)
     raised = replace(design, degree=degree)
     return loss.replace(X=raised.matrix_from(X, design), names=raised.names)
 
 
-def _design_of_polynomial(names: Sequence[str], exact: bool) -> Any:
+def _design_of_polynomial(loss: Loss, exact: bool) -> Any:
     """With it, a fit predicts from a table of its inputs."""
     from ..tables.categories import Variable  # Only such fits wait for Arrow.
     from ..tables.design import Design
 
-    if (held := as_polynomial(names)) is None:
+    if (held := as_polynomial(loss.names)) is None:
         raise InputError(
             "degrees needs a loss on the inputs themselves, or on all their polynomial_features"
         )
     inputs = held.inputs
-    if inputs == column_names(None, len(inputs)):
+    if not loss.is_named:
         inputs = polynomial_features(np.zeros((1, len(inputs))), 1).names or ()
     return Design(list(map(Variable, inputs)), held.degree, held.bias, exact)
 

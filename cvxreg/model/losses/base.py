@@ -61,7 +61,7 @@ class Loss(Frozen, ABC):
     error_name: str
     #: The rows as they were given, or a summary of them.
     source: Data | Summary
-    _defaults: ClassVar[dict[str, Any]] = {"_target_names": None}
+    _defaults: ClassVar[dict[str, Any]] = {"_target_names": None, "is_named": True}
 
     def __init__(
         self,
@@ -77,7 +77,8 @@ class Loss(Frozen, ABC):
         X = _with_dummies(X)
         matrix = exact_matrix(X, "X")
         self.n_rows, self.n_columns = matrix.shape
-        self.names = column_names(given_names(X) if names is None else names, self.n_columns)
+        names = given_names(X) if names is None else names
+        self.names, self.is_named = column_names(names, self.n_columns), names is not None
         self.is_weighted = sample_weight is not None
         target = self._target(y)
         self._target_names = given_names(y) if target.ndim > 1 else None
