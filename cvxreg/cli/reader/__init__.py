@@ -1,1 +1,0 @@
-"""Read the answers of other programs."""

@@ -1,0 +1,150 @@
+"""From a file to an answer."""
+
+from __future__ import annotations
+
+import io
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ...arithmetic.rounding import Floats
+from ...display import listing, note, quoted_list
+from ...errors import InputError
+from ...model.losses.base import Loss
+from ...tables.text import decoded, read_bytes, source_name
+from .fields import Field, fields_of
+from .labels import Columns
+from .placing import Order, Placed, Unreadable, place
+from .tokens import ALIASED, value_of
+
+#: An answer is far smaller than this, and a file of data would take minutes to refuse.
+_MOST_CHARACTERS = 20_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Submission:
+    """`intercept` is zero if the file has none. `other` is a second order that its lines allow."""
+
+    coef: Floats
+    intercept: Any
+    other: Submission | None = None
+
+
+def read_answer(
+    path: str, loss: Loss, order: Order | None = None, decimal: str | None = None
+) -> Submission:
+    """`decimal` is the mark that settles it, if the file can be read with either."""
+    source, data, columns = source_name(path), read_bytes(path), Columns(loss.layout)
+    if data.startswith(b"\x93NUMPY"):
+        readings = {".": _from_npy(data, source)}
+    else:
+        readings = _readings(decoded(data, source), columns, source)
+    found: dict[str, Placed] = {}
+    failures = []
+    for mark, fields in readings.items():
+        try:
+            found[mark] = place(fields, columns, order or Order())
+        except Unreadable as failure:
+            failures.append(failure)
+    if not found:
+        best = max(failures, key=lambda failure: bool(failure.numbers))
+        raise Unreadable(f"{source}: {best}", best.numbers, best.intercept)
+    numbers = {mark: sum([*p.columns, p.intercept or []], []) for mark, p in found.items()}
+    if len(set(map(tuple, numbers.values()))) > 1 and decimal is None:
+        either = " or ".join(f"[{listing(each, ' ', 3)}]" for each in numbers.values())
+        raise Unreadable(
+            f"{source} is ambiguous: it holds {either}. Name the coefficients, or give "
+            "--decimal comma or --decimal point"
+        )
+    placed = found.get(decimal or ".") or next(iter(found.values()))
+    for remark in placed.remarks if placed.other is None else ():
+        note(f"{source}: {remark}")
+    if placed.intercept is None and loss.intercept:
+        note(f"{source}: found no intercept, and took it to be 0")
+    return _in_floats(placed, loss, source)
+
+
+def _readings(text: str, columns: Columns, source: str) -> dict[str, list[Field]]:
+    """For each decimal mark, unless the other one reads more of the numbers."""
+    if len(text) > _MOST_CHARACTERS:
+        raise Unreadable(f"{source} is too long for an answer; save the numbers as .npy")
+    try:
+        document = json.loads(text, parse_float=str, parse_int=str, parse_constant=str)
+    except (ValueError, RecursionError):
+        document = None
+    if isinstance(document, dict):
+        return {".": list(_from_json(document))}
+    marks = ".," if re.search(r"\d,\d", text) else "."
+    readings = {mark: fields_of(text, mark, columns) for mark in marks}
+    damage = {mark: sum(each.is_damaged for each in fields) for mark, fields in readings.items()}
+    return {mark: fields for mark, fields in readings.items() if damage[mark] == min(damage.values())}
+
+
+def _from_json(document: dict[str, Any]) -> Iterator[Field]:
+    """An object with `coef` is taken at its word, since a saved solution holds much else."""
+    keys = {key.rstrip("_"): key for key in document}
+    coef = next((keys[key] for key in ("coef", "coefficients") if key in keys), None)
+    entries = dict(document)
+    if coef is not None:
+        values, names = document[coef], document.get("names")
+        entries = dict(values) if isinstance(values, dict) else {"coef": values}
+        if isinstance(names, list) and isinstance(values, list) and (rows := _rows(values)):
+            by_column = rows if len(rows[0]) == 1 < len(rows) else list(zip(*rows, strict=False))
+            if len(by_column) == len(names) == len(set(map(str, names))):
+                entries = dict(zip(map(str, names), map(list, by_column), strict=True))
+        if document.get(keys.get("intercept", "")) is not None:
+            entries["(Intercept)"] = document[keys["intercept"]]
+    for label, value in entries.items():
+        if isinstance(value, dict):
+            yield from (Field(key, _rows(each), is_array=True) for key, each in value.items())
+        else:
+            yield Field(label, _rows(value), is_array=isinstance(value, list))
+
+
+def _rows(value: Any) -> list[list[str]]:
+    """None of them unless all are numbers."""
+    is_nested = isinstance(value, list) and any(isinstance(row, list) for row in value)
+    rows = [row if isinstance(row, list) else [row] for row in (value if is_nested else [value])]
+    cells = [["nan" if x is None else value_of(str(x), ".") or "" for x in row] for row in rows]
+    return cells if all(row and all(row) for row in cells) else []
+
+
+def _from_npy(data: bytes, source: str) -> list[Field]:
+    try:
+        array = np.load(io.BytesIO(data), allow_pickle=False)
+    except Exception as error:  # A damaged header raises all kinds.
+        raise Unreadable(f"{source} is no .npy file of plain numbers: {error}") from None
+    if array.dtype.kind not in "iuf" or array.squeeze().ndim > 2:
+        raise Unreadable(f"{source} holds {array.dtype} in shape {array.shape}, not coefficients")
+    rows = np.atleast_2d(array.squeeze()).astype(float).tolist()
+    return [Field("", [list(map(repr, row)) for row in rows if row], is_array=True)]
+
+
+def _in_floats(placed: Placed, loss: Loss, source: str) -> Submission:
+    layout, missing = loss.layout, "nan"
+    dropped = [name for name, e in zip(loss.names, placed.columns, strict=True) if ALIASED in e]
+    if 0 < len(dropped) <= _spare_columns(loss, bool(dropped)):
+        note(f"{source}: took the NA of {quoted_list(dropped)} for 0, as R drops an aliased column")
+        missing = "0"
+    coef, intercept = (
+        np.array([[float(missing if x == ALIASED else x) for x in entry] for entry in entries]).T
+        for entries in (placed.columns, [placed.intercept or ["0"] * layout.n_rows])
+    )
+    other = None if placed.other is None else _in_floats(placed.other, loss, source)
+    constant = intercept[:, 0] if layout.row_names else float(intercept[0, 0])
+    return Submission(coef.reshape(layout.coef_shape), constant, other)
+
+
+def _spare_columns(loss: Loss, is_asked: bool) -> int:
+    """How many columns R would find to depend on the others."""
+    if not (is_asked and loss.has_rows):
+        return 0
+    X = loss.X.toarray() if sparse.issparse(loss.X) else loss.X
+    X = np.column_stack([X, *[np.ones(len(X))] * loss.intercept])
+    X = X / np.maximum(np.hypot.reduce(np.abs(X), axis=0), np.finfo(float).tiny)
+    return X.shape[1] - int(np.linalg.matrix_rank(X, 1e-7))

@@ -1,0 +1,138 @@
+"""Check files of answers, and lay out the verdicts."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..display import Displayed, Table, counted, note
+from ..errors import InputError
+from ..model.losses.base import Loss
+from ..problem import Problem
+from .answers.placing import Order, Unreadable
+from .answers.reading import Submission, read_answer
+from .checkers import ExactChecker, NamedChecker
+from .checking import checker_of
+from .clock import CUT_SHORT, clock
+from .descent import Descent
+from .report import Report, show_digits
+
+
+class Grade(NamedTuple):
+    """One file's `report`; or, if that is None, why it is `unreadable`."""
+
+    file: str
+    report: Report | None
+    unreadable: str | None = None
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Grades(Displayed):
+    """The `answers` to a problem. It is true if every one was read, and passed."""
+
+    problem: Problem
+    answers: tuple[Grade, ...]
+
+    @property
+    def passed(self) -> bool:
+        return all(answer.report for answer in self.answers)
+
+    def __bool__(self) -> bool:
+        return self.passed
+
+    def to_dict(self) -> dict[str, Any]:
+        answers = [
+            {"file": file} | ({"passed": False, "unreadable": why} if r is None else r.to_dict())
+            for file, r, why in self.answers
+        ]
+        return {"passed": self.passed, "problem": str(self.problem), "answers": answers}
+
+    def _blocks(self) -> Iterator[str | Table]:
+        reports = [answer.report for answer in self.answers if answer.report is not None]
+        yield str(self.problem)
+        if len(self.answers) == len(reports) == 1:
+            yield from reports[0]._blocks()
+            return
+        header = ["answer", "result", "digits", "excess objective", "cause"]
+        yield Table(header, map(_row, self.answers))
+        lines = [f"{sum(map(bool, reports)):,} of {counted(len(self.answers), 'answer')} passed."]
+        lines += dict.fromkeys(str(d) for report in reports for d in report.diagnoses)
+        yield "\n".join(lines + [CUT_SHORT] * any(CUT_SHORT in each.notes for each in reports))
+
+
+def _row(grade: Grade) -> list[Any]:
+    file, report, unreadable = grade
+    if report is None:
+        return [file, "unreadable", None, None, (unreadable or "").removeprefix(f"{file}: ")]
+    digits, excess = show_digits(report.digits).rjust(4), f"{report.excess_objective:.3g}"
+    cause = "; ".join(filter(None, [report.cause, report.hint]))
+    return [file, "pass" if report else "FAIL", digits, excess, cause]
+
+
+def check_files(
+    problem: Problem | Descent,
+    files: Any,
+    *,
+    intercept_last: bool = False,
+    reversed: bool = False,
+    time_limit: float | None = None,
+    **options: Any,
+) -> Grades:
+    """Read each file's coefficients, however they were printed, and `check` them.
+
+    Against a `Descent`, that is its replay. Among numbers with no names the intercept is first, or
+    with `intercept_last` last; `reversed` reads them from the end, as for the highest power first.
+    A file whose reading is in doubt gets no verdict. The other options are those of `check`.
+    """
+    checker = problem.checker if isinstance(problem, Descent) else checker_of(problem)
+    paths = [files] if isinstance(files, str | os.PathLike) else list(files)
+    if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
+        raise InputError("files must be a path, or a list of one or more")
+    with clock(time_limit):
+        order = Order(intercept_last, reversed)
+        return grade(checker, map(os.fspath, paths), checker.problem.loss, order, None, options)
+
+
+def grade(
+    checker: NamedChecker,
+    paths: Iterable[str],
+    loss: Loss,
+    order: Order,
+    decimal: str | None,
+    options: dict[str, Any],
+) -> Grades:
+    """The answers are in the columns of `loss`. The checker's may have its intercept as a first."""
+
+    def check(answer: Submission, **changes: Any) -> Report:
+        coef, intercept = answer.coef, answer.intercept
+        if checker.problem.loss.n_columns > loss.n_columns:
+            coef, intercept = np.insert(coef, 0, intercept, axis=-1), 0.0
+        return checker.check(coef, intercept, **options | changes)
+
+    grades = []
+    for path in paths:
+        try:
+            answer = read_answer(path, loss, order, decimal)
+        except InputError as error:
+            reason = f"{error}{_why_short(checker, error, options)}"
+            note(reason)
+            grades.append(Grade(path, None, reason))
+            continue
+        if answer.other is not None and check(answer.other, diagnose=False):
+            answer = answer.other
+        grades.append(Grade(path, check(answer)))
+    return Grades(checker.problem, tuple(grades))
+
+
+def _why_short(checker: NamedChecker, error: InputError, options: dict[str, Any]) -> str:
+    if not (isinstance(error, Unreadable) and isinstance(checker, ExactChecker)):
+        return ""
+    if "NA" in (numbers := [*error.numbers, *(error.intercept or ["0"])]):
+        return ""
+    *coef, intercept = map(float, numbers)
+    missing = checker.why_short(coef, intercept, (options.get("decimals"), options.get("significant")))
+    return f". {missing}" if missing else ""
