@@ -8,6 +8,7 @@ from .conformance.scorecard import Scorecard, validate
 from .conventions import CONVENTIONS, check_fitted, to_parameters, to_problem
 from .descent import Descent, gradient_descent, minibatch_sgd, sgd
 from .diagnosis import Diagnosis
+from .grading import Grades, check_files
 from .report import Report
 
 __all__ = [
@@ -15,10 +16,12 @@ __all__ = [
     "Case",
     "Descent",
     "Diagnosis",
+    "Grades",
     "Report",
     "Scorecard",
     "assert_optimal",
     "check",
+    "check_files",
     "check_fitted",
     "export_suite",
     "gradient_descent",

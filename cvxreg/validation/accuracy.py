@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -183,6 +184,21 @@ def rounding_slack(answer: Floats, decimals: int | None, significant: int | None
         with np.errstate(divide="ignore"):
             slack = np.maximum(slack, 5 * 10.0 ** (np.floor(np.log10(sizes)) - count))
     return slack
+
+
+class Printed(NamedTuple):
+    """The most digits that any of some numbers shows."""
+
+    decimals: int
+    significant: int
+    #: Where each has so many decimals or else so many digits, as statsmodels prints them.
+    either: int
+
+
+def printed_digits(values: Floats) -> Printed:
+    numbers = [Decimal(repr(x)).normalize().as_tuple() for x in values.tolist() if x]
+    counts = [(-int(number.exponent), len(number.digits)) for number in numbers]
+    return Printed(*np.max([(0, 0, 0), *((d, s, min(d, s)) for d, s in counts)], axis=0).tolist())
 
 
 def whole_number(value: Any, name: str, least: int) -> int:

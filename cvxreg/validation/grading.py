@@ -13,7 +13,8 @@ from ..display import Displayed, Table, counted, note
 from ..errors import InputError
 from ..model.losses.base import Loss
 from ..problem import Problem
-from .answers.placing import Order, Unreadable
+from .answers.by_position import Order
+from .answers.entries import Unreadable
 from .answers.reading import Submission, read_answer
 from .checkers import ExactChecker, NamedChecker
 from .checking import checker_of
@@ -94,7 +95,7 @@ def check_files(
         raise InputError("files must be a path, or a list of one or more")
     with clock(time_limit):
         order = Order(intercept_last, reversed)
-        return grade(checker, map(os.fspath, paths), checker.problem.loss, order, None, options)
+        return grade(checker, map(str, paths), checker.problem.loss, order, None, options)
 
 
 def grade(
@@ -134,5 +135,7 @@ def _why_short(checker: NamedChecker, error: InputError, options: dict[str, Any]
     if "NA" in (numbers := [*error.numbers, *(error.intercept or ["0"])]):
         return ""
     *coef, intercept = map(float, numbers)
-    missing = checker.why_short(coef, intercept, (options.get("decimals"), options.get("significant")))
+    missing = checker.why_short(
+        coef, intercept, (options.get("decimals"), options.get("significant"))
+    )
     return f". {missing}" if missing else ""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from decimal import Decimal
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,12 +15,14 @@ from ..errors import NotCertifiedError
 from ..model.frozen import read_only
 from ..model.inputs import non_negative
 from ..model.layout import Layout
-from .accuracy import digits_of, errors, rounding_slack
+from .accuracy import digits_of, errors, printed_digits, rounding_slack
 from .clock import CUT_SHORT, TOO_LATE
 from .diagnosis.findings import Diagnosis, Evidence
 from .evaluation import difference
 from .points import as_point, split_point
 from .report import Report
+
+_PRINTING = ("decimals", "significant")
 
 
 def tolerance(value: Any, name: str = "rtol") -> float:
@@ -210,17 +211,23 @@ class Checker:
 
     def _printing(self, given: Floats, evidence: Evidence, rtol: float) -> dict[str, int]:
         """The options that would pass an answer whose only fault is to be printed short."""
-        printed = [Decimal(repr(x)).normalize().as_tuple() for x in given.tolist() if x]
-        places = [(-int(number.exponent), len(number.digits)) for number in printed]
-        decimals, significant = np.max([(0, 0), *places], axis=0).tolist()
-        options = [{"decimals": decimals}] * (decimals > 0) + [{"significant": significant}]
-        # statsmodels gives most entries 4 decimals, and very large or small ones 4 digits.
-        both = max(map(min, places), default=0)
-        options += [{"decimals": both, "significant": both}] * (both > 1)
-        for option in options if 2 <= significant < 16 else ():
-            slack = rounding_slack(given, option.get("decimals"), option.get("significant"))
-            slack[self.layout.size :] = 0.0
-            answer, slack = self._normalized(given, slack)
-            if errors(answer, evidence.truth, evidence.units, slack).max() <= rtol:
-                return option
+        parts = np.split(given, [self.layout.n_coefficients])
+        whole, *own = (printed_digits(part) for part in (given, *parts))
+        # The intercept is often printed apart, and to other digits.
+        own = [digits if digits.significant > 2 else whole for digits in own]
+        for names in (["decimals"], ["significant"], ["decimals", "significant"]):
+            for each in ([whole, whole], own) if whole.significant > 1 else ():
+                counts = [d.either if len(names) > 1 else getattr(d, names[0]) for d in each]
+                if not 0 < min(counts) < 15:
+                    continue
+                slack = np.concatenate(
+                    [
+                        rounding_slack(part, *(count if n in names else None for n in _PRINTING))
+                        for part, count in zip(parts, counts, strict=True)
+                    ]
+                )
+                slack[self.layout.size :] = 0.0
+                answer, slack = self._normalized(given, slack)
+                if errors(answer, evidence.truth, evidence.units, slack).max() <= rtol:
+                    return dict.fromkeys(names, min(counts))
         return {}

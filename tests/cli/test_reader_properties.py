@@ -10,13 +10,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cvxreg import InputError
+from cvxreg import InputError, SquaredLoss
 from cvxreg.cli import building
 from cvxreg.cli.app import build_parser
-from cvxreg.cli.reader.coefficients import read_coefficients
 from cvxreg.model.names import folded
 from cvxreg.tables.columns import Text
 from cvxreg.tables.numerals import numeral
+from cvxreg.validation.answers.reading import read_answer
 
 NAMES = st.from_regex(r"[a-xé][a-zß]{2,5}( [a-z]{1,3}|, [a-z]|;[a-z]|\"s)?", fullmatch=True)
 FLOATS = st.floats(-1e30, 1e30) | st.integers(-5000, 5000).map(lambda k: k / 8)
@@ -87,7 +87,7 @@ def test_junk_is_read_or_refused(load, path, content, flags):
     with contextlib.suppress(InputError):
         assert load(content, *flags).loss.n_rows >= 1
     with contextlib.suppress(InputError), contextlib.redirect_stderr(io.StringIO()):
-        assert len(read_coefficients(str(path), ["x", "y"], True).coef) == 2
+        assert len(read_answer(str(path), SquaredLoss([[1, 2]], [3], names=["x", "y"])).coef) == 2
 
 
 @settings(max_examples=300)

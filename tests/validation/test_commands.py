@@ -9,7 +9,7 @@ from sklearn.linear_model import ElasticNet, Lasso, LogisticRegression, Ridge
 
 import cvxreg as cr
 from cvxreg.cli import main
-from cvxreg.validation import sgd
+from cvxreg.validation import check_files, sgd
 
 VERSION_1 = Path(__file__).parent / "suite-v1"
 CHECK = "check h.csv --target y --l1 8"
@@ -153,3 +153,77 @@ def test_glmnet_goes_through_export_and_grade(run, example):
     subprocess.run(["Rscript", script, "suite", "answers"], check=True, capture_output=True)
     status, text = run("suite grade suite answers")
     assert status == 0 and "34 of 34 cases" in text
+
+
+R_SUMMARY = """\
+## Call:
+## lm(formula = y ~ ., data = d)
+##
+## Residuals:
+##    1    2    3    4    5    6
+##  0.5 -0.5  0.0  1.0 -1.0  0.0
+##
+## Coefficients: (1 not defined because of singularities)
+##              Estimate Std. Error t value Pr(>|t|)
+## (Intercept)    2.0000     0.5000   4.000  < 2e-16 ***
+## twice          1.5000     0.3536   4.243   0.0624 .
+## factor(cyl)6       NA         NA      NA       NA
+## ---
+## Signif. codes:  0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1
+##
+## Residual standard error: 0.866 on 4 degrees of freedom
+## Multiple R-squared:  0.8182,	Adjusted R-squared:  0.7727
+"""
+
+
+def test_rs_summary_with_an_aliased_column(run):
+    Path("d.csv").write_text("twice,cyl,y\n0,4,2.5\n0,4,1.5\n0,4,2\n2,6,6\n2,6,4\n2,6,5\n")
+    Path("lm.txt").write_text(R_SUMMARY)
+    status, text = run("check d.csv --target y --categorical cyl --coef lm.txt")
+    assert status == 0 and "aliased" in text
+    Path("na.txt").write_text("10 2 -1 NA")
+    assert run(f"{CHECK} --coef na.txt")[0] == 1  # No column of h.csv is aliased.
+
+
+def test_the_table_has_the_hints_and_python_prints_the_same(run, data):
+    import statsmodels.api as sm
+
+    X, y, _, _ = data
+    np.savetxt("d.csv", np.column_stack([X, y]), delimiter=",", header="a,b,c,d,y", comments="")
+    fit = sm.OLS(y, sm.add_constant(X)).fit()
+    Path("summary.txt").write_text(str(fit.summary()))
+    Path("apart.txt").write_text(f"{fit.params[1:].round(5)} {fit.params[0]}")
+    Path("lines.txt").write_text(" ".join(map(str, fit.params[1:])) + f"\n{fit.params[0]}")
+    Path("short.txt").write_text(f"{fit.params[1:-1]}\nintercept {fit.params[0]}")
+    np.save("backwards.npy", fit.params[::-1])
+    files = ["summary.txt", "apart.txt", "lines.txt", "short.txt", "backwards.npy"]
+    status, text = run(f"check d.csv --target y --rtol 1e-8 --coef {' '.join(files)}")
+    endings = ["--decimals 4", "--decimals 5", "", "'d' is left out.", "reordered"]
+    assert status == 2 and all(map(str.endswith, text.splitlines()[4:9], endings))
+    assert text.splitlines()[6].split()[1] == "pass"
+    problem = cr.Problem(cr.SquaredLoss(X, y, names=list("abcd")))
+    assert text.startswith(str(check_files(problem, files, rtol=1e-8)))
+    assert check_files(problem, Path("summary.txt"), decimals=4)
+    assert run("check d.csv --target y --reversed --coef backwards.npy")[0] == 0
+
+
+def test_a_lone_number_on_a_second_line_may_end_a_row_or_be_the_intercept(run):
+    for content, status in (("10 2 -1\n0", 0), ("2 -1 0\n10", 0), ("2 -1 0\n11", 1)):
+        Path("two.txt").write_text(content)
+        assert run(f"{CHECK} --coef two.txt")[0] == status
+
+
+def test_a_verdict_on_the_objective(run):
+    Path("near.txt").write_text("10 2.01 -1 0")
+    flags = ("", "--objective-rtol 1e-4", "--objective-rtol 1e-5", "--objective-atol 1e-3")
+    assert [run(f"{CHECK} --coef near.txt {each}")[0] for each in flags] == [1, 0, 1, 0]
+
+
+def test_a_replay_from_a_start_on_a_schedule(run):
+    """The gradient at θ is 2(θ − θ*), so the steps 1/4 and 1/8 leave 3/8 of the first error."""
+    Path("start.txt").write_text("theta = [2, 3, 6, 0.5]")
+    Path("end.txt").write_text("7 3 1 0.5")
+    line = "check h.csv --target y --coef end.txt --replay gd --start start.txt --schedule inverse"
+    assert run(f"{line} --step 0.25 --epochs 2")[0] == 0
+    status, text = run(f"{line} --step 0.25 --epochs 1")
+    assert status == 1 and "epoch_too_many" in text

@@ -13,16 +13,18 @@ from __future__ import annotations
 
 import json
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ...errors import CvxregError, InputError
 from .. import options
-from ..output import counted, note, print_json, print_table, say
+from ..output import print_json, say
 
 if TYPE_CHECKING:
     from ...model.losses.base import Loss
     from ...problem import Problem
-    from ...validation import Descent, Report
+    from ...validation import Descent
+    from ...validation.answers.by_position import Order
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -34,7 +36,7 @@ def configure(parser: ArgumentParser) -> None:
         nargs="+",
         action="extend",
         metavar="ANSWER",
-        help="files of coefficients: a row or a column of numbers, names with values, or JSON",
+        help="files of coefficients: as Python, R, Octave or MATLAB print them; CSV, JSON or .npy",
     )
     add_grading_options(parser)
     group = parser.add_argument_group("another library's convention")
@@ -53,10 +55,20 @@ def configure(parser: ArgumentParser) -> None:
         help="another of its parameters, such as l1_ratio=0.5 or standardize=false",
     )
     group = parser.add_argument_group(
-        "replay", "Compare with a run of constant-step descent, which never reaches the optimum."
+        "replay", "Compare with a run of descent, which stops short of the optimum, and name slips."
     )
     group.add_argument("--replay", choices=["gd", "sgd"], help="gradient descent, or SGD")
-    group.add_argument("--step", type=options.amount, help="the step size")
+    group.add_argument("--step", type=options.amount, help="the step size, or the first one")
+    group.add_argument(
+        "--schedule",
+        choices=["inverse", "inverse-sqrt", "exponential"],
+        help="in epoch t, from 0: STEP/(1 + D*t), STEP/sqrt(1 + D*t) or STEP*D^t",
+    )
+    group.add_argument("--decay", type=options.amount, metavar="D", help="of the schedule (1)")
+    group.add_argument("--per", choices=["epoch", "update"], help="what t counts (epoch)")
+    group.add_argument(
+        "--start", metavar="FILE", help="the first point, written like an answer (0)"
+    )
     group.add_argument("--epochs", type=options.count, metavar="N", help="passes over the rows")
     group.add_argument("--batch-size", type=options.count, metavar="B", help="rows a step (1)")
     rows = group.add_mutually_exclusive_group()
@@ -84,64 +96,63 @@ def add_grading_options(parser: ArgumentParser) -> None:
         action="store_true",
         help="among unnamed numbers the intercept is last, not first",
     )
+    group.add_argument(
+        "--reversed",
+        action="store_true",
+        help="unnamed numbers run backwards, as when the highest power is first",
+    )
+    for name, unit in (("rtol", "times the minimum"), ("atol", "in its own units")):
+        meaning = f"also pass a feasible answer whose objective is too high by at most TOL {unit}"
+        group.add_argument(f"--objective-{name}", type=options.amount, metavar="TOL", help=meaning)
     options.add_time_limit_option(group)
 
 
 def grading(args: Namespace) -> dict[str, Any]:
     if args.significant == 0:
         raise InputError("--significant must be at least 1")
-    return {"rtol": float(args.rtol), "decimals": args.decimals, "significant": args.significant}
+    gaps = {name: getattr(args, name) for name in ("objective_rtol", "objective_atol")}
+    settings = {
+        "rtol": float(args.rtol),
+        "decimals": args.decimals,
+        "significant": args.significant,
+    }
+    return settings | {name: float(gap) for name, gap in gaps.items() if gap is not None}
 
 
-def read_answer(path: str, loss: Loss, args: Namespace) -> tuple[list[float], float]:
-    from ..building import reader_options
-    from ..reader.coefficients import read_coefficients
+def _reading(args: Namespace) -> tuple[Order, str | None]:
+    from ...validation.answers.by_position import Order
 
-    answer = read_coefficients(
-        path, loss.names, loss.intercept, reader_options(args), intercept_last=args.intercept_last
-    )
-    if answer.intercept is None and loss.intercept:
-        note(f"{path}: found no intercept, and took it to be 0")
-    return answer.coef, answer.intercept or 0.0
+    return Order(args.intercept_last, args.reversed), getattr(args, "decimal", None)
+
+
+def read_answer(path: str, loss: Loss, args: Namespace) -> tuple[Any, Any]:
+    from ...validation.answers import reading
+
+    answer = reading.read_answer(path, loss, *_reading(args))
+    return answer.coef, answer.intercept
 
 
 def run(args: Namespace) -> int:
-    from ...validation.clock import clock
-
-    with clock(args.time_limit):
-        return _grade(args)
-
-
-def _grade(args: Namespace) -> int:
     from ...validation.checkers import ExactChecker
+    from ...validation.clock import clock
+    from ...validation.grading import grade
     from .. import building
 
-    settings, loss = grading(args), building.load(args).loss
-    if args.convention is not None:
-        problem = _translated(args, loss)
-    elif args.param:
-        raise InputError("--param needs --convention")
-    else:
-        problem = building.problem(args, loss)
-    checker = _replay(args, problem) or ExactChecker(problem)
-
-    outcomes: list[tuple[str, Report | str]] = []
-    for path in args.coef:
+    with clock(args.time_limit):
+        settings, loss = grading(args), building.load(args).loss
+        problem = _problem(args, loss)
+        replay = _replay(args, problem, loss)
         try:
-            coef, intercept = read_answer(path, loss, args)
-        except (InputError, OSError) as error:
-            reason = f"{path}: {error.strerror}" if isinstance(error, OSError) else str(error)
-            note(reason)
-            outcomes.append((path, reason))
-            continue
-        if problem.loss.n_columns > loss.n_columns:  # The library's intercept is column 0.
-            coef, intercept = [intercept, *coef], 0.0
-        try:
-            outcomes.append((path, checker.check(coef, intercept, **settings)))
+            checker = ExactChecker(problem) if replay is None else replay.checker
+            grades = grade(checker, args.coef, loss, *_reading(args), settings)
         except CvxregError as error:
             raise InputError(f"cannot check the answers: {error}") from None  # Not a failed answer.
-    (_print_json if args.json else _print)(problem, outcomes)
-    return max(2 if isinstance(each, str) else int(not each.passed) for _, each in outcomes)
+    reports = [answer.report for answer in grades.answers]
+    if args.json:
+        print_json(grades.to_dict())
+    elif reports != [None]:
+        say(grades)
+    return 2 if None in reports else int(not grades.passed)
 
 
 def _parameter(text: str) -> tuple[str, Any]:
@@ -163,104 +174,58 @@ def _given(args: Namespace, *names: str) -> list[str]:
     return [f"--{n.replace('_', '-')}" for n in names if getattr(args, n) not in (None, [])]
 
 
-def _translated(args: Namespace, loss: Loss) -> Problem:
-    from ...validation.conventions.choosing import choose
-    from ..building import value
+def _problem(args: Namespace, loss: Loss) -> Problem:
+    from ...validation.translation import translated
+    from .. import building
 
-    ours = ("l0", "l2_budget", "l1_budget", "l0_budget", "zero", "lower", "upper", "linear")
+    if args.convention is None:
+        if args.param:
+            raise InputError("--param needs --convention")
+        return building.problem(args, loss)
+    ours = ["l0", "group", *(f"{kind}_budget" for kind in options.REGULARIZERS)]
+    ours += ["zero", "lower", "upper", "linear", "center", "differences"]
     for flag in _given(args, *ours):
         raise InputError(f"{flag} does not go with --convention; give its parameters with --param")
-    penalties = [
-        (k, value(args, v)) for k, v in (("l1", args.l1), ("l2", args.l2)) if v is not None
-    ]
-    if len(penalties) > 1:
-        raise InputError(
-            "a library has one strength and a mixing ratio; with --convention give the strength "
-            "as --l1, and the ratio as in --param l1_ratio=0.5"
-        )
-    rules, parameters = choose(args.convention, loss, next(iter(penalties), None), dict(args.param))
-    if args.standardize and rules.name != "MASS.lm.ridge":
-        parameters.setdefault(rules.standardize_key or rules.refuse("--standardize"), True)
-    settings = rules.settings(parameters)
-    if rules.standardize_key is not None:  # The default that surprises people most.
-        parameters[rules.standardize_key] = settings[rules.standardize_key]
-    note(
-        f"took the problem of {rules.name}({', '.join(f'{k}={v}' for k, v in parameters.items())})"
-    )
-    return rules.read(loss, settings).problem()
+    given = {kind: getattr(args, kind) for kind in ("l1", "l2")}
+    strengths = {kind: building.value(args, lam) for kind, lam in given.items() if lam is not None}
+    return translated(args.convention, loss, strengths, dict(args.param), args.standardize)
 
 
-def _replay(args: Namespace, problem: Problem) -> Descent | None:
-    from ...validation import gradient_descent, minibatch_sgd, sgd
+def _replay(args: Namespace, problem: Problem, loss: Loss) -> Descent | None:
+    from ...validation.answers.orders import read_order
+    from ...validation.descent import SCHEDULES, gradient_descent, minibatch_sgd, sgd
 
     stochastic = _given(args, "batch_size", "order", "seed")
     if args.replay is None:
-        for flag in _given(args, "step", "epochs") + stochastic:
+        for flag in (
+            _given(args, "step", "epochs", "schedule", "decay", "per", "start") + stochastic
+        ):
             raise InputError(f"{flag} needs --replay")
         return None
     if args.step is None or args.epochs is None:
         raise InputError("--replay needs --step and --epochs")
+    for flag in _given(args, "decay", "per") if args.schedule is None else ():
+        raise InputError(f"{flag} needs --schedule")
+    if args.schedule == "exponential" and not (args.decay and args.decay <= 1):
+        raise InputError("--schedule exponential needs a --decay above 0 and at most 1")
+    settings: dict[str, Any] = {
+        "step": args.step,
+        "epochs": args.epochs,
+        "per": args.per or "epoch",
+    }
+    if args.schedule is not None:
+        decay = 1.0 if args.decay is None else float(args.decay)
+        settings["step"] = partial(SCHEDULES[args.schedule], float(args.step), decay)
+    if args.start is not None:
+        settings["start"] = read_answer(args.start, loss, args)
     if args.replay == "gd":
         for flag in stochastic:
             raise InputError(f"{flag} needs --replay sgd")
-        return gradient_descent(problem, args.step, args.epochs)
-    rows: dict[str, Any] = {"seed": args.seed}
-    if args.seed is None:
-        rows = {"order": range(problem.loss.n_rows) if args.order is None else _order(args.order)}
+        return gradient_descent(problem, **settings)
+    if args.seed is not None:
+        settings["seed"] = args.seed
+    else:
+        settings["order"] = range(loss.n_rows) if args.order is None else read_order(args.order)
     if args.batch_size is None:
-        return sgd(problem, args.step, args.epochs, **rows)
-    return minibatch_sgd(problem, args.step, args.epochs, batch_size=args.batch_size, **rows)
-
-
-def _order(path: str) -> list[Any]:
-    from ...tables.text import read_lines
-
-    lines = [line.replace(",", " ").split() for line in read_lines(path)]
-    try:
-        rows = [[options.count(cell) for cell in line] for line in lines if line]
-    except ArgumentTypeError as error:
-        raise InputError(f"{path}: {error}") from None
-    is_one_list = len(rows) == 1 or all(len(line) == 1 for line in rows)
-    return [row for line in rows for row in line] if is_one_list else rows
-
-
-def _print_json(problem: Problem, outcomes: list[tuple[str, Report | str]]) -> None:
-    answers = [
-        {"file": path}
-        | ({"passed": False, "unreadable": each} if isinstance(each, str) else each.to_dict())
-        for path, each in outcomes
-    ]
-    passed = all(answer["passed"] for answer in answers)
-    print_json({"passed": passed, "problem": str(problem), "answers": answers})
-
-
-def _print(problem: Problem, outcomes: list[tuple[str, Report | str]]) -> None:
-    from ...validation.clock import CUT_SHORT
-    from ...validation.report import show_digits
-
-    reports = [each for _, each in outcomes if not isinstance(each, str)]
-    if len(outcomes) == 1:
-        for report in reports:
-            say(f"{problem}\n\n{report}")
-        return
-    say(f"{problem}\n")
-    print_table(
-        ["answer", "result", "digits", "excess objective", "cause"],
-        (
-            [path, "unreadable", None, None, each.removeprefix(f"{path}: ")]
-            if isinstance(each, str)
-            else [
-                path,
-                "pass" if each.passed else "FAIL",
-                show_digits(each.digits).rjust(4),
-                f"{each.excess_objective:.3g}",
-                each.cause,
-            ]
-            for path, each in outcomes
-        ),
-    )
-    say(f"\n{sum(map(bool, reports)):,} of {counted(len(outcomes), 'answer')} passed.")
-    for advice in dict.fromkeys(str(d) for report in reports for d in report.diagnoses):
-        say(advice)
-    if any(CUT_SHORT in report.notes for report in reports):
-        say(CUT_SHORT)
+        return sgd(problem, **settings)
+    return minibatch_sgd(problem, batch_size=args.batch_size, **settings)

@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 from decimal import Decimal
+from itertools import pairwise
 from typing import NamedTuple
 
 from .labels import Columns, has_value_title, is_intercept, numbered
 from .tokens import CLOSE, NUMBER, OPEN, ROW, WORD, Token, cleaned, is_damaged, tokens_of
 
-_R_INDEX = re.compile(r"\s*\[(\d+),?\] +(?=[-\"\d.NI])")
+_R_INDEX = re.compile(r"\s*\[(\d{1,9})(,?)\] +(?=[-\"\d.NI])")
 #: Where a wide array is printed in blocks, the column at which one starts: MATLAB's, and R's.
 _BLOCK = re.compile(r"\s*(?:Columns? (\d+)(?: (?:through|and) \d+)?:?|\[,(\d+)\][][,\d\s]*)\s*$")
 #: MATLAB's and Octave's common factor.
@@ -30,6 +31,8 @@ class Field:
     is_cut_short: bool = False
     #: Whether its label has something that should have been a number.
     is_damaged: bool = False
+    #: Whether each of its rows is known to belong to one column of the model.
+    is_by_column: bool = False
 
     @property
     def numbers(self) -> list[str]:
@@ -41,6 +44,8 @@ class _Line(NamedTuple):
     tokens: list[Token]
     #: R's index of its first number, or of its row.
     position: int | None
+    #: Whether that index says that it goes on with the line above.
+    continues: bool
 
     def of_kind(self, kind: str) -> list[str]:
         return [token.text for token in self.tokens if token.kind == kind]
@@ -52,7 +57,8 @@ def fields_of(text: str, mark: str, columns: Columns) -> list[Field]:
         index = _R_INDEX.match(line)
         line = line[index.end() :] if index else line
         if tokens := tokens_of(line, mark, columns):
-            lines.append(_Line(line, tokens, int(index[1]) if index else None))
+            continues = index is not None and index[1] != "1" and not index[2]
+            lines.append(_Line(line, tokens, int(index[1]) if index else None, continues))
     collector, k = _Collector(columns), 0
     while k < len(lines):
         table = _by_header(lines, k, columns)
@@ -93,13 +99,18 @@ class _Collector:
             self._depth = 0
         if line.position == 1 and self._block_row is None:
             self._run = None
-        if not self._depth:
+        if not (self._depth or line.continues):
             self._row = None
         kinds = [token.kind for token in tokens if token.kind not in (OPEN, ROW)]
         if kinds[:2] == [NUMBER, WORD] and NUMBER in kinds[2:] and tokens[0].text.isdecimal():
             tokens = tokens[1:]  # A row's index.
-        if NUMBER not in kinds and has_value_title(titles := _cells(line)):
+        titles, classes = _cells(line), set(self._columns.layout.row_names)
+        if (NUMBER not in kinds and has_value_title(titles)) or (
+            classes and classes <= set(titles)
+        ):
             self._titles = titles
+        if line.text.startswith('""') and len(tokens) == 1:  # Its name is blank.
+            self._waiting = None
         if WORD in kinds:
             self._exponent, self._block_row = 0, None
         self._walk(line, tokens, is_beside=WORD in kinds)
@@ -158,7 +169,7 @@ class _Collector:
 def _cells(line: _Line) -> tuple[str, ...]:
     """Its words and numbers. Where it has delimiters, spaces alone do not part them."""
     tokens = [token for token in line.tokens if token.kind in (WORD, NUMBER)]
-    gaps = [line.text[a.end : b.start] for a, b in zip(tokens, tokens[1:], strict=False)]
+    gaps = [line.text[a.end : b.start] for a, b in pairwise(tokens)]
     joins = (":", " ", " (") if _is_delimited(line) else (":",)
     cells = [token.text for token in tokens[:1]]
     for gap, token in zip(gaps, tokens[1:], strict=True):
@@ -182,7 +193,9 @@ def _by_header(lines: list[_Line], k: int, columns: Columns) -> tuple[list[Field
     for line in lines[k + 1 : k + count + 2]:
         kinds = "".join(token.kind[0] for token in line.tokens if token.kind != ROW)
         name, row = " ".join(line.of_kind(WORD)), line.of_kind(NUMBER)
-        is_term = columns.named(name) is not None or is_intercept(name) or re.search("[:=]", line.text)
+        is_term = (
+            columns.named(name) is not None or is_intercept(name) or re.search("[:=]", line.text)
+        )
         if not re.fullmatch("w*n+", kinds) or is_term or (rows and len(row) != len(rows[0])):
             break
         rows.append(row)
@@ -200,7 +213,9 @@ def _by_header(lines: list[_Line], k: int, columns: Columns) -> tuple[list[Field
         return None
     if len(rows[0]) == len(labels) + 1 and len(rows) <= count:
         first, *others = rows[0]
-        is_index = first.isdecimal() and (first in "01" or not all(x.lstrip("-").isdecimal() for x in others))
+        is_index = first.isdecimal() and (
+            first in "01" or not all(x.lstrip("-").isdecimal() for x in others)
+        )
         if is_index or any(map(is_intercept, labels)):
             row_names, rows = [row[0] for row in rows], [row[1:] for row in rows]
         else:

@@ -8,7 +8,7 @@ from ...model.layout import Layout
 from ...model.names import Names, folded
 
 #: How R, patsy and scikit-learn's transformers dress up a column's name.
-_DRESS = re.compile(r"\b(?:as\.)?factor\(|\b[ciq]\(|\[t\.|\bnp\.")
+_DRESS = re.compile(r"\b(?:(?:as\.)?factor|relevel)\(|\b[ciq]\(|\[t\.|\bnp\.")
 _RAW_POWER = re.compile(r"poly\((.+?),.*raw ?= ?t\w*\)(\d+)")
 
 _INTERCEPT = {"intercept", "intercepts", "icpt", "const", "constant", "cons", "bias"}
@@ -20,7 +20,7 @@ _COEFFICIENTS = re.compile(
 _OTHER = re.compile(
     r"r?mse|mae|[rst]s[se]|r2|rsquared|squared|loss(es)?|cost|j|objective|err(or)?s?|score|accuracy"
     r"|dev(iance)?|[ab]ic|likelihood|norm|se|std|sd|sigma|variance|mean|residuals?|grad(ient)?s?"
-    r"|pred(iction|icted)?s?|y|lam(bda)?|λ|alpha|rate|lr|step|tol(erance)?|epochs?|iter(ation)?s?"
+    r"|pred(iction|icted)?s?|y|data|features|lam(bda)?|λ|alpha|rate|lr|step|tol(erance)?|epochs?|iter(ation)?s?"
     r"|time|elapsed|seed|n|rows|samples|df|shape|scaling|init(ial)?|start(ing)?|true|expected|zero"
 )
 _FINAL = {"final", "fitted", "learned", "learnt", "optimal", "estimated", "trained"}
@@ -56,13 +56,13 @@ def is_coefficients(label: str) -> bool:
 def is_other(label: str) -> bool:
     """The last telling word decides, short of a remark: "weights (lambda 2)", "final loss"."""
     head = re.split(r"(?<=\w)\s*\(|\b(?:after|with|for|from|by|at|using|of)\b", folded(label))[0]
-    told = [w for w in words(head) if w in _INTERCEPT or _COEFFICIENTS.fullmatch(w) or _OTHER.fullmatch(w)]
+    told = [
+        w
+        for w in words(head)
+        if w in _INTERCEPT or _COEFFICIENTS.fullmatch(w) or _OTHER.fullmatch(w)
+    ]
     is_not_fitted = {"initial", "init", "starting", "true", "expected", "zero"} & set(told)
     return bool(told and (is_not_fitted or _OTHER.fullmatch(told[-1])))
-
-
-def is_final(label: str) -> bool:
-    return bool(_FINAL.intersection(words(label)))
 
 
 def numbered(label: str) -> tuple[str, int] | None:
@@ -120,9 +120,17 @@ class Columns:
         if (j := self.named(label)) is not None:
             return j
         found = re.match(r"(?i)\W*(?:the )?(\w+?)(?: for | of | on |[ _\[(])(.+)", label)
-        return self.named(found[2]) if found and is_coefficients(found[1]) and not numbered(label) else None
+        return (
+            self.named(found[2])
+            if found and is_coefficients(found[1]) and not numbered(label)
+            else None
+        )
 
     def category_of(self, label: str) -> str | None:
         """The category that the label seems to be a level of."""
-        categories = dict.fromkeys(name.partition("=")[0] for name in self.layout.names if "=" in name)
-        return next((each for each in categories if _key(label).startswith(_key(each) or "=")), None)
+        categories = dict.fromkeys(
+            name.partition("=")[0] for name in self.layout.names if "=" in name
+        )
+        return next(
+            (each for each in categories if _key(label).startswith(_key(each) or "=")), None
+        )

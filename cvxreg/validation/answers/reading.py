@@ -14,12 +14,13 @@ from scipy import sparse
 
 from ...arithmetic.rounding import Floats
 from ...display import listing, note, quoted_list
-from ...errors import InputError
 from ...model.losses.base import Loss
 from ...tables.text import decoded, read_bytes, source_name
+from .by_name import ByName
+from .by_position import Order, by_position
+from .entries import Placed, Unreadable, flat
 from .fields import Field, fields_of
 from .labels import Columns
-from .placing import Order, Placed, Unreadable, place
 from .tokens import ALIASED, value_of
 
 #: An answer is far smaller than this, and a file of data would take minutes to refuse.
@@ -48,13 +49,13 @@ def read_answer(
     failures = []
     for mark, fields in readings.items():
         try:
-            found[mark] = place(fields, columns, order or Order())
+            found[mark] = _place(fields, columns, order or Order())
         except Unreadable as failure:
             failures.append(failure)
     if not found:
         best = max(failures, key=lambda failure: bool(failure.numbers))
         raise Unreadable(f"{source}: {best}", best.numbers, best.intercept)
-    numbers = {mark: sum([*p.columns, p.intercept or []], []) for mark, p in found.items()}
+    numbers = {mark: flat([*p.columns, p.intercept or []]) for mark, p in found.items()}
     if len(set(map(tuple, numbers.values()))) > 1 and decimal is None:
         either = " or ".join(f"[{listing(each, ' ', 3)}]" for each in numbers.values())
         raise Unreadable(
@@ -67,6 +68,21 @@ def read_answer(
     if placed.intercept is None and loss.intercept:
         note(f"{source}: found no intercept, and took it to be 0")
     return _in_floats(placed, loss, source)
+
+
+def _place(fields: list[Field], columns: Columns, order: Order) -> Placed:
+    """By name if every column is named, and otherwise by position."""
+    if fields and fields[-1].is_cut_short:
+        raise Unreadable("a bracket is never closed: is the array or the JSON cut short?")
+    by_name = ByName(fields, columns)
+    if by_name.is_complete:
+        return by_name.placed()
+    try:
+        return by_position(fields, columns, order, must_be_labelled=by_name.is_meant)
+    except Unreadable:
+        if by_name.is_meant or by_name.has_other_names:
+            raise by_name.refusal() from None
+        raise
 
 
 def _readings(text: str, columns: Columns, source: str) -> dict[str, list[Field]]:
@@ -82,7 +98,9 @@ def _readings(text: str, columns: Columns, source: str) -> dict[str, list[Field]
     marks = ".," if re.search(r"\d,\d", text) else "."
     readings = {mark: fields_of(text, mark, columns) for mark in marks}
     damage = {mark: sum(each.is_damaged for each in fields) for mark, fields in readings.items()}
-    return {mark: fields for mark, fields in readings.items() if damage[mark] == min(damage.values())}
+    return {
+        mark: fields for mark, fields in readings.items() if damage[mark] == min(damage.values())
+    }
 
 
 def _from_json(document: dict[str, Any]) -> Iterator[Field]:

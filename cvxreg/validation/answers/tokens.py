@@ -17,9 +17,10 @@ ALIASED = "NA"
 _PREFIX = re.compile(r"\s*(?:##|#>|>>>?|> |(?:In|Out) ?\[\d*\]:|octave:\d+>)")
 #: What programs say about an array: its type, its size, and the titles of confidence limits.
 _ABOUT = re.compile(
-    r"^\s*(?:```.*|%.*|\[\[\d+\]\]\s*$|(?:Name|Length): .*dtype.*|\[?\d+ ?(?:rows )?[x×] ?\d+ [a-zA-Z].*)"
+    r"^\s*(?:```.*|%.*|\[\[\d+\]\]\s*$|(?:Name|Length): .*dtype.*"
+    r"|\[?\d+ ?(?:rows )?[x×] ?\d+ [a-zA-Z].*)"
     r"|\b(?:dtype|requires_grad|device|grad_fn) ?[=:] ?[^\s,)]+|\bshape=\([^)]*\)"
-    r"|(?<=\|)\s+\[0\.0\d+\s+0\.9\d+\]|\s#\s.*"
+    r"|(?<=\|)[\s,]+\[0\.0\d+[\s,]+0\.9\d+\]|\s#\s.*"
 )
 _CALL = re.compile(r"(?<![\w.])(?:j?np\.(?:float\d+|array|matrix)|[aA]rray|tensor|matrix|c)\(")
 _COMMENT = re.compile(r"\s*#(?![A-Z/0]+[!?]|N/A)")
@@ -36,7 +37,9 @@ def _pattern(glue: str) -> re.Pattern[str]:
 
 
 _PATTERNS = {False: _pattern(""), True: _pattern(r"|(?<=\d),(?=\d)")}
-_GROUPED_CELL = re.compile(r"(?:^|(?<=[;\t|,\"]))\s*[-−]?\d{1,3}(?:\s\d{3})+(?:[.,]\d+)?\s*(?=[;\t|\"]|$)")
+_GROUPED_CELL = re.compile(
+    r"(?:^|(?<=[;\t|,\"]))\s*[-−]?\d{1,3}(?:\s\d{3})+(?:[.,]\d+)?\s*(?=[;\t|\"]|$)"
+)
 
 
 class Token(NamedTuple):
@@ -101,7 +104,11 @@ def _scan(
         text, span = match[match.lastgroup].strip(), match.span(match.lastgroup)
         if (value := value_of(text, mark)) is not None:
             yield Token(NUMBER, value, *span)
-        elif match.lastgroup != "bare" and re.search(r"[\s:=\[][-−]?\.?\d", text) and columns.named(text) is None:
+        elif (
+            match.lastgroup != "bare"
+            and re.search(r"[\s:=\[][-−]?\.?\d", text)
+            and columns.named(text) is None
+        ):
             yield from _scan(line, *span, mark, is_glued, columns)  # R quotes a printed sentence.
         elif re.search(r"\w|\.\.\.|…", text):
             yield Token(WORD, text, *span)
