@@ -118,8 +118,9 @@ def choose_among(
     planned: list[tuple[Scored, Loss | None]] = []
     # A degree that is too high is refused first.
     for degree in [None] if degrees is None else checked_degrees(degrees)[::-1]:
+        own = of_degree(loss, degree)
         with at_degree(degree):
-            rest, r = terms(of_degree(loss, degree))
+            rest, r = terms(own)
             if r is None and not (lams is None and budgets is None and over is None):
                 raise InputError("lams, budgets and over need a regularizer r")
             forms = NamedForms.of(rest, NO_REGULARIZER if r is None else r, solver, time_limit)

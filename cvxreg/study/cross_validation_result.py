@@ -79,7 +79,9 @@ class CrossValidation(Frozen, Displayed):
 
         self.fold_errors = joined("validation")
         weights = np.array([fold.weight for fold in first.scores])
-        self.errors, spread = mean_and_error(self.fold_errors, weights, len(weights))
+        floors = np.array([[fold.floor] for fold in first.scores])
+        self.errors = mean_and_error(self.fold_errors, weights, len(weights))[0]
+        spread = mean_and_error(self.fold_errors - floors, weights, len(weights))[1]
         self.standard_errors = spread if len(weights) > 1 else joined("spread")[0]
         self.training_errors = joined("training").mean(axis=0)
 

@@ -24,6 +24,8 @@ class Scores(NamedTuple):
     validation: Floats
     #: The standard error of `validation`, from the spread of its rows.
     spread: Floats
+    #: The part of `validation` that no fit can change. It is no part of any standard error.
+    floor: float
     weight: float
     refusals: list[Refusal]
 
@@ -58,19 +60,23 @@ def score(forms: NamedForms, grid: Grid, train: Loss, test: Loss, error: str, ba
     return Scores(training, *_errors(test, fits, len(training), error), share, refusals)
 
 
-def _errors(rows: Loss, fits: dict[int, Solution], size: int, error: str) -> tuple[Floats, Floats]:
-    """The mean error of each fit on these rows, and its standard error."""
+def _errors(
+    rows: Loss, fits: dict[int, Solution], size: int, error: str
+) -> tuple[Floats, Floats, float]:
+    """The mean error of each fit on these rows, its standard error, and their floor."""
     X, y, offset = rows.X, rows.y, rows.offset if rows.has_offset else 0.0
     weights = np.ones(len(y)) if rows.sample_weight is None else rows.sample_weight
     weights = weights / weights.max()
     count = weights.sum() ** 2 / (weights**2).sum()  # As many equal weights would be as precise.
     results, kept = np.full((size, 2), [np.inf, np.nan]), weights > 0
+    floors = rows.least_row_losses[kept] if error == "loss" else np.zeros(kept.sum())
     with np.errstate(over="ignore", invalid="ignore"):
         for k, fit in fits.items():
             margins = X @ fit.coef.T + fit.intercept + offset
             each = rows.row_losses(margins) if error == "loss" else rows.predicted(margins) != y
-            results[k] = mean_and_error(each[kept] * 1.0, weights[kept], count)
-    return results[:, 0], results[:, 1]
+            results[k] = mean_and_error(each[kept] - floors, weights[kept], count)
+    floor = float(np.average(floors, weights=weights[kept]))
+    return results[:, 0] + floor, results[:, 1], floor
 
 
 def mean_and_error(values: Floats, weights: Floats, count: float) -> tuple[Floats, Floats]:

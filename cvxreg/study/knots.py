@@ -16,21 +16,17 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from flint import arb, arb_mat, fmpq, fmpq_mat
+from flint import fmpq, fmpq_mat
 
 from ..arithmetic.matrix import null_space
 from ..arithmetic.precision import precision
 from ..arithmetic.real import Number, Real, enclose, from_terms, is_plain_zero, sign, terms_of
 from ..arithmetic.rounding import ZERO, nearest_float, round_ball
 from ..errors import NotCertifiedError
+from .knot_steps import BITS, Side, Steps
 from .named_forms import NamedForms
 from .printing import loss_in_words
 
-#: A column and a sign. The sign is 0 for a column with no penalty and no limit, which is always in.
-Side = tuple[int, int]
-
-#: The precision of the balls that decide a knot without a tie.
-_BITS = 256
 _HALF = fmpq(1, 2)
 
 
@@ -82,6 +78,13 @@ def why_no_knots(forms: NamedForms) -> str | None:
     return None
 
 
+def are_quick(forms: NamedForms, support: int | None = None) -> bool:
+    """Whether it takes only seconds to trace the knots up to a support's size; by default, all."""
+    loss = forms.loss
+    size = min(loss.n_rows, loss.n_columns) if support is None else support
+    return size <= 300 and size * loss.n_columns <= 1_000_000
+
+
 def lasso_knots(forms: NamedForms, least: float = 0.0) -> tuple[Knot, ...]:
     """In falling λ, down to `least`. At one λ, exits come first, and then the columns' order."""
     knots: list[Knot] = []
@@ -115,14 +118,18 @@ class _Lasso:
                 self.sides += open_sides
             elif self.gram.column(j)[j]:  # Otherwise the column does nothing, and stays at zero.
                 self.free.add((j, 0))
-        self._balls: dict[int, list[arb]] = {}
+        loss = forms.loss
+        most = (
+            loss.term.atom.rows - loss.intercept if loss.has_rows and not self.ridge else math.inf
+        )
+        self._steps = Steps(self.gram, self.ridge, self.halves, self.sides, most)
 
     def supports(self) -> Iterator[tuple[float, set[int]]]:
         """From λ = ∞ down: the λ at which each piece begins, and its non-zeros."""
         unpenalized = {side for side in self.sides if is_plain_zero(self.halves[side[0]])}
         chosen, lam = self._settle(self.free, unpenalized, ZERO), math.inf
         while True:
-            if (step := self._clear_step(chosen)) is not None:
+            if (step := self._steps.next(chosen)) is not None:
                 yield lam, {j for j, _ in chosen}
                 lam, side = step
                 if side is None:
@@ -203,61 +210,11 @@ class _Lasso:
             system += basis.transpose() * basis
         return system
 
-    def _clear_step(self, chosen: set[Side]) -> tuple[float, Side | None] | None:
-        """The next knot, if balls prove that one margin alone reaches zero first, or none does.
-
-        None says only that balls cannot tell.
-        """
-        with precision(_BITS):
-            lines = self._ball_lines(chosen)
-            if lines is None or any(all(x.contains(0) for x in lines[side]) for side in chosen):
-                return None
-            margins = {s: line for s, line in lines.items() if s[1] and not line[1] > 0}
-            if not margins:
-                return 0.0, None
-            ends = {s: -offset / slope for s, (offset, slope) in margins.items() if slope < 0}
-            if not ends:
-                return None
-            first = min(ends, key=lambda side: ends[side].mid())
-            t = ends[first]
-            if not all(a + b * t > 0 for side, (a, b) in margins.items() if side != first):
-                return None
-            lam = round_ball(1 / t) if t > 0 else None
-            return None if lam is None else (lam, first)
-
-    def _ball_lines(self, chosen: set[Side]) -> dict[Side, tuple[arb, arb]] | None:
-        """Each margin's offset and slope at ε = 0, or None if G may be singular."""
-        inside = sorted(chosen)
-        for j, _ in inside:
-            if j not in self._balls:
-                self._balls[j] = [arb(entry) for entry in self.gram.column(j)]
-                self._balls[j][j] += arb(self.ridge.get(j, ZERO))
-        known = [self._balls[j] for j, _ in inside]
-        halves, c = [enclose(half, _BITS) for half in self.halves], list(map(arb, self.gram.c))
-
-        def block(rows: list[int]) -> arb_mat:
-            return arb_mat(len(rows), len(known), [column[j] for j in rows for column in known])
-
-        sides = arb_mat(len(inside), 2, [x for j, s in inside for x in (-s * halves[j], c[j])])
-        try:
-            phi = block([j for j, _ in inside]).solve(sides) if inside else sides
-        except ZeroDivisionError:
-            return None
-        lines = {
-            (j, s): (phi[k, 0] * (s or 1), phi[k, 1] * (s or 1)) for k, (j, s) in enumerate(inside)
-        }
-        others = sorted(set(self.columns) - {j for j, _ in inside})
-        pulls = dict(zip(others, (block(others) * phi).tolist(), strict=True))
-        for j, s in self.sides:
-            if j in pulls:
-                lines[j, s] = halves[j] + s * pulls[j][0], s * (pulls[j][1] - c[j])
-        return lines
-
 
 def _nearest_reciprocal(t: Number) -> float:
     if not isinstance(t, Real):
         return nearest_float(1 / t)
-    bits = _BITS
+    bits = BITS
     while True:  # An irrational number is never midway between two floats.
         with precision(bits):
             if (lam := round_ball(1 / enclose(t, bits))) is not None:

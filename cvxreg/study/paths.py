@@ -25,7 +25,7 @@ from ..problem import Problem
 from ..solution import Solution
 from .degrees_of_freedom import degrees_of_freedom, why_no_degrees_of_freedom
 from .grids import Grid, choose_grid, lam_max
-from .knots import Knot, lasso_knots, why_no_knots
+from .knots import Knot, are_quick, lasso_knots, why_no_knots
 from .mix import NO_REGULARIZER
 from .named_forms import NamedForms, support
 from .printing import brief
@@ -123,7 +123,10 @@ class Path(Frozen, Displayed):
         if self.why_no_knots or not len(lams):
             return self
         forms = self._forms.restarted()
-        knots = vars(self).get("knots") or lasso_knots(forms, lams.min())
+        if (knots := vars(self).get("knots")) is None:
+            if not are_quick(forms, self.support_sizes.max()):
+                return self
+            knots = lasso_knots(forms, lams.min())
         inside = {knot.lam for knot in knots if lams.min() < knot.lam < lams.max()}
         more = Grid("lam", sorted(inside - set(lams)))
         grid = Grid("lam", [*lams, *more.values])

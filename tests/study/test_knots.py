@@ -97,7 +97,7 @@ def test_wide_data_with_exits(standardize, monkeypatch):
     assert not all(knot.enters for knot in found)
 
     # The same without the balls, and with the Gram matrix made a column at a time.
-    monkeypatch.setattr(knots._Lasso, "_clear_step", lambda *_: None)
+    monkeypatch.setattr(knots.Steps, "next", lambda *_: None)
     monkeypatch.setattr(normal_equations, "_WHOLE", 0)
     assert knots_of(loss, r) == found
 

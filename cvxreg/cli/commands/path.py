@@ -11,13 +11,13 @@ examples:
 
 from __future__ import annotations
 
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ...errors import NotCertifiedError
 from .. import pictures, ranges, report
-from ..output import print_json, say
+from ..output import note, print_json, say
 
 if TYPE_CHECKING:
     from ...study.paths import Path
@@ -27,7 +27,9 @@ def configure(parser: ArgumentParser) -> None:
     ranges.add_options(parser, points=100)
     pictures.add_plot_option(parser, "the budgets and the coefficients")
     parser.add_argument(
-        "--no-knots", action="store_true", help="leave out the lasso's knots, which take time"
+        "--knots",
+        action=BooleanOptionalAction,
+        help="list the lasso's knots, which take time (default: where that is only seconds)",
     )
 
 
@@ -36,6 +38,7 @@ def run(args: Namespace) -> int:
     pictures.check(args.plot)
 
     from ... import plots
+    from ...study.knots import are_quick
     from ...study.paths import path
     from .. import building
 
@@ -44,7 +47,10 @@ def run(args: Namespace) -> int:
     rest, r = ranges.terms(args, flag, loss)
     grid = ranges.grid_arguments(args, flag)
     result = path(rest.objective, r, constraints=rest.constraints, **grid)
-    knots = None if args.no_knots else result.knots
+    wants_knots = are_quick(result._forms) if args.knots is None else args.knots
+    if args.knots is None and not (wants_knots or result.why_no_knots):
+        note("the knots are left out, as they could take minutes; --knots lists them")
+    knots = result.knots if wants_knots else None
     if args.json:
         print_json(report.data_as_json(loss, target) | _as_json(result, knots))
     else:

@@ -146,6 +146,11 @@ class Loss(Frozen, ABC):
         """In floats and before any weights, one for each row's margins. They include any offset."""
 
     @property
+    def least_row_losses(self) -> Floats:
+        """Of each row, at its own best margin: the part that no fit can change."""
+        return np.zeros(self.n_rows)
+
+    @property
     def typical_curvature(self) -> float:
         """Roughly, the second derivative of a row's loss in its margin. It sets a default grid."""
         return 1.0

@@ -6,7 +6,7 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
-from scipy.special import expit
+from scipy.special import entr, expit
 
 from ...arithmetic.rounding import Floats
 from ..inputs import refuse_where
@@ -47,6 +47,10 @@ class BinomialLoss(Regression):
             f"y is {int(self._exact_y[0] == 1)} in every row, so the loss falls for ever along the "
             "intercept. Give another proportion, or drop the intercept and add an L2 or L1 penalty"
         )
+
+    @property
+    def least_row_losses(self) -> Floats:
+        return entr(self.y) + entr(1 - self.y)
 
     @property
     def typical_curvature(self) -> float:

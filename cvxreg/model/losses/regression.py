@@ -45,6 +45,10 @@ class LogLink(Regression):
         with np.errstate(over="ignore"):
             return np.exp(margins)
 
+    @property
+    def least_row_losses(self) -> Floats:
+        return np.where(self.y > 0, self.row_losses(np.log(np.where(self.y > 0, self.y, 1))), 0)
+
     def why_no_minimizer(self, columns: str, moved: int, rows: int) -> str:
         if not columns:
             return (
