@@ -56,6 +56,13 @@ class Proved:
     error_bound: float
     #: The variables whose rounding is not decided; -1 stands for `lam`.
     undecided: list[int]
+    #: The program as it was given, where conditions were added to pick one of its minimizers.
+    given: Program | None = None
+
+    @property
+    def program(self) -> Program:
+        """With all its minimizers."""
+        return self.given or self.restriction.whole
 
     @property
     def status(self) -> str:
@@ -165,7 +172,8 @@ def _regular(
         if directions:
             sides = enumerate(zip(restriction.columns, face.sides.tolist(), strict=False))
             require_null(program, directions, {j: s for k, (j, s) in sides if k not in face.held})
-    return replace(_answer(restriction, optimum, budgets, greatest, solve), unique=unique)
+    proved = _answer(restriction, optimum, budgets, greatest, solve)
+    return replace(proved, unique=unique, given=program)
 
 
 def _answer(

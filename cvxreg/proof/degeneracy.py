@@ -107,17 +107,20 @@ def without_null_directions(program: Program, directions: Sequence[Mapping[int, 
         if not all(0 <= j < program.size for j in direction):
             raise Refuted("a null direction is that of another program")
         slopes = (
-            non_zero((j, norm.square[j] * d) for j, d in direction.items() if j in norm.square)
-            for norm in program.tie_break
+            (non_zero((j, f.square[j] * d) for j, d in direction.items() if j in f.square), f)
+            for f in program.tie_break
         )
-        if (row := next(filter(None, slopes), None)) is None:
+        if (felt := next((pair for pair in slopes if pair[0]), None)) is None:
             raise Refuted("no tie-break feels a null direction")
-        rows.append(row)
-    conditions = [*program.conditions, *(Condition.equality(r, ZERO) for r in rows if len(r) > 1)]
-    zeros: dict[int, Number] = {j: ZERO for row in rows if len(row) == 1 for j in row}
-    if not is_free[list(zeros)].all():
+        row, norm = felt  # A distance from some other point than 0 has a linear part.
+        slope: Any = total(norm.linear.get(j, ZERO) * d for j, d in direction.items())
+        rows.append((row, slope / -2))
+    equalities = (Condition.equality(row, level) for row, level in rows if len(row) > 1)
+    conditions = [*program.conditions, *equalities]
+    held = {j: level / a for row, level in rows if len(row) == 1 for j, a in row.items()}
+    if not is_free[list(held)].all():
         raise Refuted("a null direction leads to a kink or a limit")
-    return replace(program, conditions=conditions).holding(zeros)
+    return replace(program, conditions=conditions).holding(held)
 
 
 def may_interpolate(program: Program) -> bool:

@@ -147,7 +147,7 @@ class CvxpyChecker(Checker):
         units = scale.units(truth)
         measured, allowed = [(truth, units)], slack + rtol * units
         if not exact.solution.unique and np.isfinite(answer).all() and (answer != truth).any():
-            whole = exact.proved.restriction.whole
+            whole = exact.proved.program
             nearest = project(answer, whole, floats_of(exact), units, allowed)
             measured.append((nearest, scale.units(nearest, truth)))
         point, units = best_of(measured, answer, allowed)

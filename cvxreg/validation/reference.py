@@ -63,7 +63,7 @@ class Reference:
         if not self.problem.is_convex:
             supports = {support_of(self.problem, np.abs(answer) > s) for s in (0, allowed)}
             regions += filter(None, map(self._tied_on, sorted(supports)))
-        programs = [(each.proved.restriction.whole, floats_of(each)) for each in regions]
+        programs = [(each.proved.program, floats_of(each)) for each in regions]
         points = [self.point, *(project(answer, *each, self.units, allowed) for each in programs)]
         measured = [(point, self.scale.units(point, self.point)) for point in points]
         return best_of(measured, answer, allowed)

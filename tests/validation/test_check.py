@@ -244,3 +244,14 @@ def test_checking_does_not_keep_the_problem_alive(H):
     del problem
     gc.collect()
     assert watcher() is None
+
+
+def test_any_point_along_a_null_direction_passes():
+    rng, levels = np.random.default_rng(0), np.arange(40) % 3
+    X = np.column_stack([rng.normal(size=(40, 2)), np.eye(3)[levels], np.zeros(40)])
+    dummies = cr.Problem(cr.SquaredLoss(X, rng.normal(size=40)))
+    fit = dummies.solve()
+    assert cr.check(dummies, fit.coef + np.array([0, 0, 1, 1, 1, 7]), fit.intercept - 1)
+    classes = cr.Problem(cr.MultinomialLoss(X[:, :2], levels))
+    fit = classes.solve()
+    assert cr.check(classes, fit.coef - fit.coef[0], fit.intercept)
