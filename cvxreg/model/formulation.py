@@ -9,8 +9,10 @@ Each term gives its own expression, and what is proved is read from those.
 from __future__ import annotations
 
 from collections.abc import Iterable
+from copy import copy
+from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import cvxpy as cp
 from flint import fmpq
@@ -18,6 +20,7 @@ from flint import fmpq
 from ..arithmetic.rounding import ZERO
 from ..display import encodable
 from ..errors import InputError
+from ..program.function import Function
 from ..program.program import Program
 from ..program.reading import Reading, read
 from .constraints import Budget, Constraint
@@ -73,6 +76,18 @@ class Formulation(Frozen):
         variables, expression, reader = self.loss.stated
         problem, places = self._written(variables, expression)
         return read(problem, reader, self.loss.tie_break), places
+
+    def plus(self, penalties: Penalties, function: Function) -> Self:
+        """With more convex penalties, whose sum is `function`, and with nothing read again.
+
+        The objective in its `reading.problem` lacks them.
+        """
+        (reading, places), made = self._read, copy(self)
+        program = replace(reading.program, cost=reading.program.cost + function)
+        objective = self.objective + penalties
+        vars(made).update(objective=objective, penalties=objective.penalties)
+        vars(made).update(_read=(replace(reading, program=program), places))
+        return made
 
     @property
     def reading(self) -> Reading:

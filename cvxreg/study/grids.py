@@ -35,7 +35,11 @@ class Grid(NamedTuple):
         value = self.values[index]
         if self.over == "budget":
             return forms.constrained(value)
-        return forms.penalized(non_negative(value, "lam") * factor)
+        lam = non_negative(value, "lam") * factor
+        if not forms.r.is_convex:
+            return forms.penalized(lam)
+        # r is read once for the whole grid, so its atoms also keep what they have computed.
+        return forms.rest.plus(forms.r * lam, forms.function.times(lam))
 
     def strongest_first(self) -> list[int]:
         places = range(len(self.values))

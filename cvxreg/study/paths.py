@@ -222,7 +222,7 @@ def walk(forms: NamedForms, grid: Grid, factor: Any = 1) -> Iterator[tuple[int, 
     neighbour = None
     for index in grid.strongest_first():
         try:
-            neighbour = forms.solve(grid.problem(forms, index, factor), neighbour)
+            solved = forms.solve(grid.problem(forms, index, factor), neighbour)
         except (InfeasibleError, NoMinimizerError, NotCertifiedError) as error:
             if forms.r is not NO_REGULARIZER:
                 symbol = "λ" if grid.over == "lam" else "C"
@@ -231,7 +231,8 @@ def walk(forms: NamedForms, grid: Grid, factor: Any = 1) -> Iterator[tuple[int, 
                 raise
             yield index, error
         else:
-            yield index, neighbour
+            yield index, (neighbour := solved)
+            solved.closed()  # Its floats are all that the next point needs.
 
 
 def locate(error: Exception, place: str) -> None:
