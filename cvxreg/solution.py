@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .arithmetic.rounding import Floats
-from .display import Displayed, Table, number, proof_facts
+from .display import Displayed, Table, counted, number, proof_facts
 from .errors import InputError
 from .model.columns import as_column, design_of, position
 from .model.formulation import Formulation
@@ -133,7 +133,10 @@ class Solution(Displayed, Frozen):
         """The mean loss, and R² or the accuracy, on data such as `predict` and `verify` take."""
         given, _ = self._lined_up(X, y=y, sample_weight=sample_weight, offset=offset)
         self._require_offset(given["offset"])
-        return Score.of(self.description.loss_on(**given), self.coef, self.intercept)
+        loss, count = self.description.loss_on(**given), self.description.layout.n_rows
+        if loss.layout.n_rows != count:
+            raise InputError(f"y has {counted(loss.layout.n_rows, 'column')}; the fit had {count}")
+        return Score.of(loss, self.coef, self.intercept)
 
     def _margins(self, X: Any, offset: Any = None) -> Floats:
         return _spread(*self._kept_margins(X, offset), np.nan)

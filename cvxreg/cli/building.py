@@ -113,7 +113,7 @@ def _group_norm(args: Namespace, loss: Loss) -> Regularizer:
     taken = {j for group in stated for j in group}
     rest = ([j for j in group if j not in taken] for group in column_groups(loss.names).values())
     make: Any = CLASSES["group"]
-    return make([[loss.names[j] for j in group] for group in (*stated, *rest) if group])
+    return make([group for group in (*stated, *rest) if group])
 
 
 def _amounts(args: Namespace, suffix: str, loss: Loss) -> list[tuple[Regularizer, Any]]:

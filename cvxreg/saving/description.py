@@ -103,22 +103,6 @@ class Description:
             **settings,
         )
 
-    def beyond_version_one(self, *more: Measure) -> str | None:
-        """The first thing that version 1 of the saved format cannot hold, with `more` included."""
-        if self.loss not in ("squared", "logistic"):
-            return f"the {self.loss} loss"
-        if self.has_offset or self.row_names:
-            return "an offset" if self.has_offset else "several targets"
-        for r in (*self.regularizers, *more):
-            if r.arguments().keys() - {"weights", "standardize"}:
-                return repr(r)
-        return None
-
-    def require_version_one(self, task: str, *more: Measure) -> None:
-        """For a task whose formulas are those of the squared and the logistic loss."""
-        if (term := self.beyond_version_one(*more)) is not None:
-            raise InputError(f"{task} does not take {term}")
-
     @property
     def formula(self) -> str:
         """The problem in mathematical notation."""

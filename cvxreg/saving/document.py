@@ -31,7 +31,7 @@ def write(file: File, solution: Any, recipe: Any) -> None:
     problem = solution.description
     for r in (r for r in problem.regularizers if r.kind not in REGULARIZERS):
         raise InputError(f"a saved file cannot hold the regularizer {r!r}")
-    version = 1 if problem.beyond_version_one() is None else 2
+    version = _least_version(problem)
     document: dict[str, Any] = {
         "format": FORMAT,
         "version": version,
@@ -71,6 +71,13 @@ def write(file: File, solution: Any, recipe: Any) -> None:
         document["data"]["offset"] = problem.has_offset
     plain = json.loads(strict_json.dumps(document))
     write_text(_path(file), strict_json.dumps(plain | {"checksum": checksum(plain)}) + "\n")
+
+
+def _least_version(problem: Description) -> int:
+    """The earliest that holds the problem, so that earlier releases can read what they can."""
+    arguments = {name for r in problem.regularizers for name in r.arguments()}
+    is_first = problem.loss in ("squared", "logistic") and arguments <= {"weights", "standardize"}
+    return 1 if is_first and not problem.has_offset and not problem.row_names else 2
 
 
 def _as_json(recipe: Any) -> Any:

@@ -10,7 +10,7 @@ from ..display import note, quoted, quoted_list
 from ..errors import InputError
 from ..model.kinds import loss_named
 from ..model.losses.base import Loss
-from .categories import Variable, category, levels, missing_marks
+from .categories import MAX_LEVELS, Variable, category, levels, missing_marks
 from .columns import MISSING
 from .files import read_table
 from .recipe import Recipe
@@ -146,10 +146,9 @@ def _features(table: Table, choices: Choices, targets: list[int], taken: list[in
 def _require_numbers(table: Table, target: int, loss: str) -> None:
     column = table.columns[target]
     if not column.has_number() and (words := sorted(set(column.distinct()[0]) - MISSING)):
-        better = "two classes give --loss logistic"
-        if len(words) != 2:
-            better = "classes give --loss multinomial"
+        better = "logistic" if len(words) == 2 else "multinomial"
+        hint = f"; for classes give --loss {better}" if 1 < len(words) <= MAX_LEVELS else ""
         raise InputError(
             f"the target {quoted(table.names[target])} holds text ({quoted_list(words, 3)}), "
-            f"and the {loss} loss needs numbers; for {better}"
+            f"and the {loss} loss needs numbers{hint}"
         )

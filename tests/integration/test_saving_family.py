@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from sklearn.metrics import accuracy_score, log_loss, r2_score
 
 import cvxreg as cr
 from cvxreg.model.kinds import LOSSES
@@ -100,6 +101,19 @@ def test_the_proof_catches_a_false_claim_in_any_row(tmp_path, keys, message):
         json.dumps(document | {"checksum": checksum(document)})
     )
     assert message in str(cr.verify(file, problem_of("squared").loss))
+
+
+def test_a_score_is_scikit_learns():
+    weights, fit = [1, 2, 0, 1, 3, 1], cr.Problem(cr.SquaredLoss(X, BOTH)).solve()
+    expected = r2_score(BOTH, fit.predict(X), sample_weight=weights)
+    assert fit.score(X, BOTH, sample_weight=weights).r_squared == pytest.approx(expected)
+    with pytest.raises(cr.InputError, match="y has 1 column; the fit had 2"):
+        fit.score(X, Y)
+    labels = DATA["multinomial"][0]
+    fit = cr.Problem(cr.MultinomialLoss(X, labels) + cr.L2()).solve()
+    score = fit.score(X, labels)
+    assert score.error == pytest.approx(log_loss(labels, fit.predict_proba(X)))
+    assert score.accuracy == accuracy_score(labels, fit.predict(X))
 
 
 def test_a_loss_with_another_parameter_is_only_the_data():

@@ -73,10 +73,13 @@ class Absent:
 
 sys.meta_path.insert(0, Absent())
 import cvxreg as cr
+from cvxreg import cli
 
 solution = cr.Problem(cr.SquaredLoss([0, 1], [1, 3])).solve()
 solution.save("fit.json")
 print(cr.Solution.load("fit.json").predict([2]), cr.verify("fit.json", [0, 1], [1, 3]).passed)
+open("data.csv", "w").write("x,g,y\\n0,a,1\\n1,a,3\\n0,b,2\\n")
+assert cli.main(["fit", "data.csv", "--target", "y", "--save", "fit.json"]) == 0
 try:
     import cvxreg.estimators
 except ImportError as error:
@@ -88,6 +91,6 @@ def test_the_library_works_without_extras_and_names_a_missing_one(tmp_path):
     command = [sys.executable, "-c", WITHOUT_EXTRAS]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    fitted, missing = done.stdout.splitlines()
+    fitted, *_, missing = done.stdout.splitlines()
     assert fitted == "[5.] True"
     assert missing.endswith("pip install scikit-learn")
