@@ -6,7 +6,6 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..errors import InputError
 from ..model.constraints import Budget, Constraint
 from ..model.formulation import Formulation
 from ..model.kinds import LOSSES
