@@ -21,6 +21,7 @@ from typing import Any
 import numpy as np
 from flint import arb, fmpq
 
+from ..arithmetic.deadline import check_time
 from ..arithmetic.float_bounds import Intervals
 from ..arithmetic.precision import precision
 from ..arithmetic.real import FIRST_BITS, Number, Undecided, ball_of, enclose, is_plain_zero
@@ -133,9 +134,9 @@ class Restriction:
             for data, (term, pieces) in self._pieces.items()
             if (pieces != OPEN).any()
         }
-        return Missing(
-            (), rows, [i for i in self._slack if not _is_slack(self.whole.conditions[i], point)]
-        )
+        cleared = _slack_in_floats(self.whole, point) if self._slack else []
+        doubtful = (i for i in self._slack if not cleared[i])
+        return Missing((), rows, [i for i in doubtful if not _is_slack(self.whole.conditions[i], point)])
 
     def missing_along(self, direction: Sequence[fmpq]) -> Missing:
         """The rows that leave their pieces along a direction, and the conditions that stop it."""
@@ -279,7 +280,22 @@ def _add_gradient(
             slopes[j] += arb(m, r) * scale * ball_power_of_two(power)
 
 
+def _slack_in_floats(program: Program, point: Sequence[Number]) -> Any:
+    """Whether float intervals show each condition to be linear, and strictly within its limits."""
+    linear, conditions = program.tables[0], program.conditions
+    cleared = np.array([condition.function.is_linear for condition in conditions])
+    with precision(64), np.errstate(all="ignore"):
+        z = Intervals.of([_ball(entry) for entry in point])
+        values = (linear.times(0) * z[linear.columns]).sums(linear.rows, 1 + len(conditions))[1:]
+        for side, limits in ((-1, [c.lower for c in conditions]), (1, [c.upper for c in conditions])):
+            index = [i for i, limit in enumerate(limits) if limit is not None]
+            gaps = Intervals.of([_ball(x) for x in limits if x is not None]) - values[index]
+            cleared[index] &= Intervals(side * gaps.middle, gaps.radius).are_positive
+    return cleared
+
+
 def _is_slack(condition: Condition, point: Sequence[Number]) -> bool:
+    check_time()
     with suppress(Undecided):
         value = enclose(value_at(condition.function, point, 200), FIRST_BITS)
         limits = (condition.lower, -1), (condition.upper, 1)

@@ -93,26 +93,31 @@ class Scaled:
     def __init__(self, program: Program, field: Field, near: Estimate) -> None:
         self.program, self.field, self.size = program, field, program.size
         conditions, bits = program.conditions, field.bits
-        functions = [Numbers.of(function, bits) for function in program.functions]
+        numbers = Numbers.of(program, bits)
         box = [limits_of(side, bits) for side in (program.lower, program.upper)]
         limits = [
             limits_of([getattr(c, side) for c in conditions], bits) for side in ("lower", "upper")
         ]
-        units = Units(program, functions, box, limits, near.point)
+        units = Units(program, numbers, box, limits, near.point)
         self.variable_units, self.row_units, self.objective_unit = (
             units.variables,
             units.rows,
             units.objective,
         )
 
-        self.cost = self._weights(functions[0].parts, self.objective_unit)
-        self.rows = field.full((3, len(conditions), self.size))
-        for i, row in enumerate(functions[1:]):
-            self.rows[:, i] = self._weights(row.parts, self.row_units[i])
+        shifts = numbers.shifts(units.variables)
+        shifts -= np.array([units.objective, *units.rows])[numbers.functions]
+        weights = field.full((3, 1 + len(conditions), self.size))
+        weights[numbers.kinds, numbers.functions, numbers.variables] = (
+            np.ldexp(numbers.mantissas, numbers.exponents + shifts)
+            if field.dtype is float
+            else self._shifted(numbers.balls, shifts.tolist())
+        )
+        self.cost, self.rows = weights[:, 0], weights[:, 1:]
         self.terms = [
             ScaledTerm(self, term, factor, i - 1 if i else None)
-            for i, function in enumerate(functions)
-            for term, factor in function.terms
+            for i, terms in enumerate(numbers.terms)
+            for term, factor in terms
         ]
         self.lower, self.upper = self._ranges(box, self.variable_units)
         self.row_lower, self.row_upper = self._ranges(limits, self.row_units)
@@ -121,18 +126,11 @@ class Scaled:
 
         #: A ball is Σ wⱼxⱼ² ≤ C. Other curved conditions are followed through their tangents.
         self.is_ball = np.zeros(len(conditions), dtype=bool)
-        self.is_curved = np.array([bool(f.parts[2] or f.terms) for f in functions[1:]], dtype=bool)
-        curved = [functions[1 + i] for i in np.flatnonzero(self.is_curved)]
-        if len(curved) <= _NESTED and not any(f.terms or f.parts[0] or f.parts[1] for f in curved):
+        has = np.zeros((4, 1 + len(conditions)), dtype=bool)  # Each kind of weight, and terms.
+        has[numbers.kinds, numbers.functions], has[3] = True, list(map(bool, numbers.terms))
+        self.is_curved = has[2, 1:] | has[3, 1:]
+        if self.is_curved.sum() <= _NESTED and not (has[[0, 1, 3], 1:] & self.is_curved).any():
             self.is_ball, self.is_curved = self.is_curved, self.is_ball
-
-    def _weights(self, parts: list[Balls], unit: int) -> Array:
-        weights, units = self.field.full((3, self.size)), self.variable_units
-        for row, part, power in zip(weights, parts, (1, 1, 2), strict=True):
-            if part:
-                shifts = [power * units[j] - unit for j in part]
-                row[list(part)] = self._shifted(list(part.values()), shifts)
-        return weights
 
     def _ranges(self, ends: list[Balls], units: list[int]) -> tuple[Array, Array]:
         lower, upper = (self.field.full(len(units), side * np.inf) for side in (-1, 1))

@@ -16,6 +16,7 @@ from ..program.atom import Rows
 from ..program.program import Program
 from ..proof.hints import Estimate, Face, Offer
 from ..proof.optimality import Solve
+from .apexes import shortest_pulls
 from .banded import banded_face, is_banded
 from .directions import offer_near, seek_direction
 from .faces import faces_near
@@ -114,6 +115,11 @@ def settle(
             refined = refine(scaled, start, watch)
             near = split(scaled.to_estimate(refined.x, refined.multipliers))
             leaving = _leaving(program, near, field) if remaining else []
+            if leaving:
+                with suppress(Breakdown):
+                    shared = shortest_pulls(scaled, refined, _weights(program, near, field))
+                    refined, near = shared, split(scaled.to_estimate(shared.x, shared.multipliers))
+                    leaving = _leaving(program, near, field)
             if not leaving:
                 return near, scaled, refined
             # A norm has no gradient at zero. So first move it a little way along its pull.
@@ -136,13 +142,19 @@ def _no_pull(rows: Rows) -> list[arb]:
     return [arb(0)] * rows.matrix.shape[0]
 
 
-def _leaving(program: Program, near: Estimate, field: Field) -> list[Rows]:
-    """The held norms whose multipliers are longer than their weights in the Lagrangian."""
+def _weights(program: Program, near: Estimate, field: Field) -> dict[Rows, arb]:
+    """Of the held norms, in the Lagrangian."""
     weights = dict.fromkeys(near.apexes, arb(0))
     for function, force in zip(program.functions, [arb(1), *near.multipliers], strict=True):
         for term in function.terms if weights else ():
             if term.atom.data in weights:
                 weights[term.atom.data] += force * approximate(term.weight, field.bits)
+    return weights
+
+
+def _leaving(program: Program, near: Estimate, field: Field) -> list[Rows]:
+    """The held norms whose multipliers are longer than their weights."""
+    weights = _weights(program, near, field)
     lengths = {rows: _length(pull) for rows, pull in near.apexes.items()}
     noise = arb(field.tolerance) * max(
         (x.mid() for x in (*weights.values(), *lengths.values())), default=0
