@@ -6,7 +6,9 @@ All threads share the warning filters and stdout, so a library must leave both a
 from __future__ import annotations
 
 import signal
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import cvxpy as cp
@@ -19,8 +21,36 @@ _WAS_INTERRUPTED: dict[str, Callable[[Any], bool]] = {
 }
 
 
+@contextmanager
+def _keeping_interrupts() -> Iterator[None]:
+    """Raise again what Ctrl-C raised, since a compiled import or a destructor may swallow it."""
+    handler, raised = signal.getsignal(signal.SIGINT), []
+    if not callable(handler) or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def recording(number: int, frame: Any) -> None:
+        try:
+            handler(number, frame)
+        except BaseException as error:
+            raised.append(error)
+            raise
+
+    signal.signal(signal.SIGINT, recording)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if raised:
+            raise raised[0]
+
+
 class QuietProblem(cp.Problem):
     """Its solve stops at Ctrl-C, and does not warn of an inaccurate answer."""
+
+    def solve(self, *arguments: Any, **options: Any) -> Any:
+        with _keeping_interrupts():
+            return super().solve(*arguments, **options)
 
     def unpack_results(self, solution: Any, chain: Any, inverse_data: Any) -> None:
         self.solver_used = name = chain.solver.name()

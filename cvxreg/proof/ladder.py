@@ -10,12 +10,14 @@ from functools import partial
 from ..arithmetic.deadline import check_time
 from ..arithmetic.precision import precision
 from ..arithmetic.real import Number, Undecided, approximate, sign
+from ..arithmetic.rounding import ZERO
 from ..program.function import dot
 from ..program.program import Program
+from .evaluation import tangents_at
 from .feasibility import require_ordered_limits, with_interior
 from .hints import Estimate, Refuted, Search
 from .minimizers import minimizer_set
-from .optimality import Lagrangian, Optimum, check, prove_face
+from .optimality import Apex, Lagrangian, Optimum, activity_at, check, prove_face
 from .recession import Descending, check_direction
 
 #: The precisions that a face is sought at, in bits.
@@ -69,6 +71,11 @@ class Prover:
                 if roomy is not program:
                     yield from self._climb(replace(roomy, feasible=True), Estimate(near.point))
                     return
+                conditions = enumerate(program.conditions)
+                normed = [i for i, c in conditions if any(t.atom.has_apex for t in c.function.terms)]
+                for i in normed[-3:]:
+                    with suppress(Undecided, Refuted, Descending):
+                        yield self._unforced(program, i)
             elif bits == LADDER[1]:
                 with suppress(Undecided):
                     self.search.seek_direction(program, near, offer, self.solve)
@@ -76,6 +83,22 @@ class Prover:
                 for i in curved[-3:] if len(program.cost.square) < program.size else ():
                     with suppress(Undecided, Refuted, Descending):
                         yield self._touching(program, i)
+
+    def _unforced(self, program: Program, i: int) -> Optimum:
+        """Where a minimizer without a condition meets it anyway, so that its multiplier is zero.
+
+        A norm in that condition then has no weight, and nothing would hold it at its apex.
+        """
+        others = program.without_limits([i])
+        lifted = self.solve(others)
+        if lifted.program is not others:
+            raise Refuted("it has no multipliers")
+        absent = [term for rows, term in program.terms.items() if rows not in lifted.tangents]
+        tangents = {**lifted.tangents, **tangents_at(absent, lifted.point)}
+        activity = activity_at(Lagrangian(program, lifted.point, lifted.multipliers, tangents))
+        zeros = (term.atom for term in absent if tangents[term.atom.data].gradient is None)
+        apexes = {**lifted.apexes, **{atom.data: Apex([ZERO] * atom.rows, False) for atom in zeros}}
+        return replace(lifted, program=program, tangents=tangents, activity=activity, apexes=apexes)
 
     def _touching(self, program: Program, i: int) -> Optimum:
         """Where a curved condition holds at just one of the minimizers that there are without it.

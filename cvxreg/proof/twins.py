@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from weakref import WeakValueDictionary
 
 from flint import arb
@@ -26,7 +26,7 @@ class _Value(Source):
         return number
 
 
-_VALUES: WeakValueDictionary[Hashable, _Value] = WeakValueDictionary()
+_VALUES: WeakValueDictionary[str, _Value] = WeakValueDictionary()
 
 
 def shared_value(atom: Exponential, point: Sequence[Number]) -> Real:
@@ -34,4 +34,4 @@ def shared_value(atom: Exponential, point: Sequence[Number]) -> Real:
     rows = [dot(dict(row), point) - c for row, c in atom.exact_rows(range(atom.rows))]
     weights = tuple(weight * atom.factor for weight in atom.data.exact_weights)
     key = type(atom), tuple(getattr(atom, "blocks", ())), weights, tuple(map(spelled, rows))
-    return _VALUES.setdefault(key, _Value(atom, rows)).number
+    return _VALUES.setdefault(repr(key), _Value(atom, rows)).number

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arithmetic.deadline import check_time
+from ..arithmetic.real import Undecided
 from ..program.atom import Rows
 from ..proof.hints import Estimate
 from .active_set import ActiveSet, Model
@@ -134,6 +135,8 @@ def _refine_by_merit(scaled: Scaled, x: Array, multipliers: Array, watch: Watch)
         price = 4 * peak(multipliers, field.one)
         x = x if _merit(scaled, x, price) <= _merit(scaled, origin, price) + 16 else origin
     price, recent, reversals, calm = nothing, [x], dict[Rows, int](), 0
+    first_size, depth = peak(x, field.one), field.power(-max(30, field.bits // 4))
+    floors: dict[Rows, Any] = {}
     for count in range(100 if field.bits == 53 else 200):
         check_time()
         found = scaled.derivatives(x, np.maximum(multipliers, nothing))
@@ -142,6 +145,13 @@ def _refine_by_merit(scaled: Scaled, x: Array, multipliers: Array, watch: Watch)
             scaled.rescale_objective(change)
             multipliers, price = multipliers * field.power(-change), price * field.power(-change)
             found = scaled.derivatives(x, multipliers)
+        sunk = [
+            term.atom.data
+            for term, value, _ in found.norms
+            if value < floors.setdefault(term.atom.data, value * depth)
+        ]
+        if sunk:  # So close to an apex, the curvature hides all else.
+            raise Collapse(sunk, scaled.to_estimate(x, multipliers))
         gradient, hessian, slopes = found[:3]
         levels = scaled.row_values(x) - slopes @ x - scaled.rows[1] @ np.abs(x)
         levels[~curved] = nothing
@@ -172,6 +182,9 @@ def _refine_by_merit(scaled: Scaled, x: Array, multipliers: Array, watch: Watch)
         ceiling = max(_merit(scaled, point, price) for point in (recent if curved.any() else [x]))
         x, calm = _backtrack(scaled, x, target, price, ceiling, decrement), 0
         recent = [*recent[-2:], x]
+    else:
+        if field.bits > 192 and peak(x, field.one) > first_size * field.power(64):
+            raise Undecided("the search runs off along a curve, so there may be no minimizer")
     return Refined(x, multipliers, *scaled.derivatives(x, np.maximum(multipliers, nothing))[:4])
 
 

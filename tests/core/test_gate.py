@@ -36,11 +36,11 @@ PROBLEMS = {
 }
 
 
-def answer(problem):
+def answer(problem, time_limit=None):
     if isinstance(problem, cr.Problem):
-        found = problem.solve(time_limit=0.5)
+        found = problem.solve(time_limit=time_limit)
         return found.coef.tolist(), found.intercept, found.lam, found.objective, found.unique
-    found = cr.solve(problem, time_limit=0.5)
+    found = cr.solve(problem, time_limit=time_limit)
     return [np.array(found[v]).tolist() for v in problem.variables()], found.objective, found.unique
 
 
@@ -149,7 +149,7 @@ def test_a_corrupted_search_gives_the_truth_or_nothing(monkeypatch, honest, corr
     monkeypatch.setattr(ladder, "LADDER", (53, 192))
     CORRUPTIONS[corruption](monkeypatch)
     try:
-        found = answer(PROBLEMS[name])
+        found = answer(PROBLEMS[name], time_limit=0.5)
     except cr.NotCertifiedError as error:
         assert "no answer is proved" in str(error)
     else:

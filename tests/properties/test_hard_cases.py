@@ -2,11 +2,14 @@
 
 from dataclasses import replace
 
+import cvxpy as cp
+import mpmath
 import numpy as np
 import pytest
-from oracle import Case, Row, Term
+from oracle import Case, Row, Term, model_answer
 
 import cvxreg as cr
+from properties import family, judge_atoms
 from properties.generate import draw
 from properties.judge import assert_right
 
@@ -29,6 +32,37 @@ def test_an_l1_budget_of_zero_beside_a_binding_ball():
     budgets = (Term("l1", 0, [1, 0, 0]), Term("l2", 0.25, [1, 0.3, 1]))
     case = draw("tall", "plain", "squared", seed=3)
     assert_right(Case([[*row[:2], row[0] * row[1]] for row in case.X], case.y, budgets=budgets))
+
+
+@pytest.mark.parametrize("number", [339, 719, 877, 1420, 2860, 4305, 5561, 6819, 6999, 9159])
+def test_a_norm_at_zero_with_no_weight_or_with_tied_multipliers(number):
+    model = family.numbered(number)
+    assert judge_atoms.compare(family.outcome_of(model), model_answer(model)).kind == "exact"
+
+
+def test_tied_rows_hold_every_group_from_the_least_lam_on():
+    rng = np.random.default_rng(2)
+    X = np.round(rng.normal(size=(40, 4)) * [1, 3, 0.5, 2])
+    loss = cr.QuantileLoss(X, np.round(X @ [0.6, -0.2, 0.5, 0] + rng.normal(size=40)), 0.25)
+    groups = cr.GroupNorm([[0, 1], [2, 3]])
+    least = cr.Problem(loss, [groups <= 0]).solve().lam
+    for lam in (np.nextafter(least, 99), least * 1.000001):
+        assert not cr.Problem(loss + lam * groups).solve(time_limit=30).coef.any()
+    assert cr.Problem(loss + least * 0.999 * groups).solve().coef.any()
+
+
+def test_basis_pursuit_of_a_rounded_product():
+    """Its minimizer has an entry for each row, and most of them are about 1e-17."""
+    rng, x = np.random.default_rng(0), cp.Variable(90)
+    A, truth = rng.normal(size=(30, 90)), rng.normal(size=90) * (np.arange(90) < 3)
+    found = cr.solve(cp.Problem(cp.Minimize(cp.norm1(x)), [A @ x == A @ truth]), time_limit=60)[x]
+    support = np.flatnonzero(found)
+    with mpmath.workprec(300):
+        basis = mpmath.matrix(A[:, support])
+        exact = mpmath.lu_solve(basis, mpmath.matrix(A @ truth))
+        dual = mpmath.lu_solve(basis.T, mpmath.matrix(np.sign(found[support])))
+        assert found[support].tolist() == list(map(float, exact))
+    assert np.abs(np.delete(A, support, 1).T @ np.array(list(dual), float)).max() < 1
 
 
 def test_an_equality_beside_a_ball_on_many_columns():

@@ -82,7 +82,7 @@ def test_a_convex_regularizer_in_both_forms(name, regularizer):
     # The oracle's λ is good to far more than 53 bits, so its penalty has the same floats.
     lam = expected.lam
     expected = replace(expected, objective=expected.objective + lam * BUDGET, lam=None)
-    if name in ("quantile", "hinge"):  # But there it may be a knot, with many minimizers.
+    if name in ("quantile", "hinge", "huber"):  # But there it may be a knot, with many minimizers.
         lam, expected = LAM, model_answer(replace(model, role="penalty", value=LAM))
     assert_same(cr.Problem(loss + lam * r).solve(), expected)
 
