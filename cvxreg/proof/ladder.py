@@ -72,7 +72,9 @@ class Prover:
                     yield from self._climb(replace(roomy, feasible=True), Estimate(near.point))
                     return
                 conditions = enumerate(program.conditions)
-                normed = [i for i, c in conditions if any(t.atom.has_apex for t in c.function.terms)]
+                normed = [
+                    i for i, c in conditions if any(t.atom.has_apex for t in c.function.terms)
+                ]
                 for i in normed[-3:]:
                     with suppress(Undecided, Refuted, Descending):
                         yield self._unforced(program, i)

@@ -136,7 +136,9 @@ class Restriction:
         }
         cleared = _slack_in_floats(self.whole, point) if self._slack else []
         doubtful = (i for i in self._slack if not cleared[i])
-        return Missing((), rows, [i for i in doubtful if not _is_slack(self.whole.conditions[i], point)])
+        return Missing(
+            (), rows, [i for i in doubtful if not _is_slack(self.whole.conditions[i], point)]
+        )
 
     def missing_along(self, direction: Sequence[fmpq]) -> Missing:
         """The rows that leave their pieces along a direction, and the conditions that stop it."""
@@ -287,7 +289,10 @@ def _slack_in_floats(program: Program, point: Sequence[Number]) -> Any:
     with precision(64), np.errstate(all="ignore"):
         z = Intervals.of([_ball(entry) for entry in point])
         values = (linear.times(0) * z[linear.columns]).sums(linear.rows, 1 + len(conditions))[1:]
-        for side, limits in ((-1, [c.lower for c in conditions]), (1, [c.upper for c in conditions])):
+        for side, limits in (
+            (-1, [c.lower for c in conditions]),
+            (1, [c.upper for c in conditions]),
+        ):
             index = [i for i, limit in enumerate(limits) if limit is not None]
             gaps = Intervals.of([_ball(x) for x in limits if x is not None]) - values[index]
             cleared[index] &= Intervals(side * gaps.middle, gaps.radius).are_positive

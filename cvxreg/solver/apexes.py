@@ -29,7 +29,9 @@ def shortest_pulls(scaled: Scaled, refined: Refined, weights: Mapping[Rows, arb]
     at_lower, at_upper = values - scaled.row_lower <= near, scaled.row_upper - values <= near
     is_curved = scaled.is_curved | scaled.is_ball | (scaled.rows[1] != 0).any(axis=1)
     count = len(given) - sum(rows.matrix.shape[0] for rows in weights)
-    is_curved[:count] |= np.array([not c.function.support for c in scaled.program.conditions[:count]], bool)
+    is_curved[:count] |= np.array(
+        [not c.function.support for c in scaled.program.conditions[:count]], bool
+    )
     index = np.flatnonzero((at_lower | at_upper) & ~is_curved)
     if len(index) == len(given) - count == 0:
         raise Breakdown
@@ -37,17 +39,23 @@ def shortest_pulls(scaled: Scaled, refined: Refined, weights: Mapping[Rows, arb]
     # The unknowns are the multipliers in `index`, and last the greatest excess.
     places = {i: k for k, i in enumerate(index.tolist())}
     start = _exact(given[index])
-    smooth = refined.gradient + given @ (refined.slopes + 2 * scaled.rows[2] * scaled.is_ball[:, None] * x)
+    smooth = refined.gradient + given @ (
+        refined.slopes + 2 * scaled.rows[2] * scaled.is_ball[:, None] * x
+    )
     kink = scaled.cost[1] + given @ scaled.rows[1]
     falls = _exact(np.maximum(kink * np.where(x > near, -1, 1) - smooth, 0 * field.one))
     rises = _exact(np.maximum(kink * np.where(x < -near, -1, 1) + smooth, 0 * field.one))
     conditions = []
     for j in range(scaled.size):
         row = non_zero(enumerate(_exact(refined.slopes[index, j])))
-        level = sum((entry * start[k] for k, entry in row.items()), ZERO)  # type: ignore[arg-type]
+        level = sum((entry * start[k] for k, entry in row.items()), ZERO)
         lower = level - rises[j] if scaled.upper[j] - x[j] > near else None
         upper = level + falls[j] if x[j] - scaled.lower[j] > near else None
-        if lower is not None and upper is not None and not (scaled.has_kink[j] and abs(x[j]) <= near):
+        if (
+            lower is not None
+            and upper is not None
+            and not (scaled.has_kink[j] and abs(x[j]) <= near)
+        ):
             lower = upper = level
         conditions += [Condition(Function(row), lower, upper)] if row else []
 

@@ -75,8 +75,8 @@ def prove(
         ) from None
     except OutOfTime:
         reason = "the time limit was reached"
-    except Undecided:
-        reason = ""
+    except Undecided as stop:
+        reason = str(stop)
     for j, value in guess.point.items() if guess else ():
         point[j] = float(value)
     raise Unproved(reason or _why_undecided(program, point), point)

@@ -96,7 +96,9 @@ def _columns(term: Term) -> dict[int, int]:
 def _entries(numbers: Numbers, units: dict[int, int], size: int) -> dict[int, int]:
     """Each variable's largest entry in a row, beside that row's entries of known size."""
     kept, count = (numbers.functions > 0) & (numbers.kinds < 2), len(numbers.terms)
-    blocks: list[Any] = [(numbers.functions[kept], numbers.variables[kept], numbers.exponents[kept])]
+    blocks: list[Any] = [
+        (numbers.functions[kept], numbers.variables[kept], numbers.exponents[kept])
+    ]
     for term, _ in chain.from_iterable(numbers.terms):
         if _has_scale(term):
             blocks.append(([count] * term.atom.size, term.variables, term.atom.exponents))

@@ -237,7 +237,7 @@ def test_attributes_and_parameters():
         (-s, [t >= 1, cp.norm(t) <= 1], cr.InfeasibleError, "limit.* is 1.7320508075688774"),
         (s, [cp.exp(s) <= 0], cr.InfeasibleError, "exp"),
         (s, [cp.Variable(name="p", nonneg=True) <= -1], cr.InfeasibleError, "bounds of p"),
-        (s, [cp.square(s) <= b], cr.NotCertifiedError, "no answer is proved"),
+        (s, [cp.square(s) <= b], cr.NotCertifiedError, "no answer is proved.*runs off"),
     ],
     ids=range(11),
 )
