@@ -5,7 +5,7 @@ from .conformance.case import Case
 from .conformance.catalogue import suite
 from .conformance.files import export_suite, load_suite
 from .conformance.scorecard import Scorecard, validate
-from .conventions import CONVENTIONS, check_fitted, to_parameters, to_problem
+from .conventions import CONVENTIONS, Convention, check_fitted, to_parameters, to_problem
 from .descent import Descent, gradient_descent, minibatch_sgd, sgd
 from .diagnosis import Diagnosis
 from .grading import Grades, check_files
@@ -14,6 +14,7 @@ from .report import Report
 __all__ = [
     "CONVENTIONS",
     "Case",
+    "Convention",
     "Descent",
     "Diagnosis",
     "Grades",

@@ -1,57 +1,68 @@
-"""Call glmnet and MASS's lm.ridge with given parameters, many fits to one R process."""
+"""Call glmnet and MASS's lm.ridge with given parameters, in one R process."""
 
+import atexit
 import json
 import shutil
 import subprocess
+from functools import cache
 
 import numpy as np
+from scipy import sparse
 
 _PROGRAM = """
-jobs <- jsonlite::fromJSON(file("stdin"), simplifyDataFrame = FALSE)
-for (job in jobs) {
+fit <- function(job) {
   given <- job$parameters
-  for (key in intersect(names(given), c("lower.limits", "upper.limits")))
+  if (job$call != "glmnet") return(coef(MASS::lm.ridge(job$y ~ job$X, lambda = given$lambda)))
+  for (key in intersect(names(given), c("lower.limits", "upper.limits", "penalty.factor")))
     given[[key]] <- as.numeric(given[[key]])
-  if (identical(given$family, "gaussian()")) given$family <- gaussian()
-  if (identical(given$family, "binomial()")) given$family <- binomial()
-  answer <- tryCatch(suppressWarnings(
-    if (job$call == "glmnet") {
-      fit <- do.call(glmnet::glmnet, c(list(job$X, job$y, weights = job$w), given))
-      path <- as.matrix(coef(fit))
-      path[, ncol(path)]
-    } else coef(MASS::lm.ridge(job$y ~ job$X, lambda = given$lambda))
-  ), error = function(problem) rep(NaN, ncol(job$X) + 1))
-  cat(sprintf("%.17g", answer), "\\n")
+  if (isTRUE(endsWith(paste(given$family), ")"))) given$family <- eval(str2lang(given$family))
+  glmnet::glmnet.control(factory = TRUE)
+  do.call(glmnet::glmnet.control, as.list(given$control))
+  given$control <- NULL
+  x <- if (job$is_sparse) Matrix::Matrix(job$X, sparse = TRUE) else job$X
+  data <- list(x, job$y, weights = job$w, offset = job$offset)
+  paths <- coef(do.call(glmnet::glmnet, c(data, given)))
+  sapply(if (is.list(paths)) paths else list(paths), function(path) path[, ncol(path)])
+}
+input <- file("stdin", "r")
+while (length(line <- readLines(input, 1))) {
+  job <- jsonlite::fromJSON(line, simplifyDataFrame = FALSE)
+  answer <- tryCatch(
+    sprintf("%.17g", suppressWarnings(fit(job))),
+    error = function(problem) c("Error:", gsub("[[:space:]]+", " ", conditionMessage(problem)))
+  )
+  cat(answer, "\\n")
+  flush(stdout())
 }
 """
-
-
-def _run(program, text=""):
-    done = subprocess.run(["Rscript", "-e", program], input=text, capture_output=True, text=True)
-    if done.returncode:
-        raise RuntimeError(done.stderr)
-    return done.stdout
 
 
 def version(package):
     """None if R or the package is absent."""
     if shutil.which("Rscript") is None:
         return None
-    try:
-        return _run(
-            f'invisible(packageVersion("jsonlite")); cat(format(packageVersion("{package}")))'
-        )
-    except RuntimeError:
-        return None
+    program = f'invisible(packageVersion("jsonlite")); cat(format(packageVersion("{package}")))'
+    return subprocess.run(["Rscript", "-e", program], capture_output=True, text=True).stdout or None
 
 
-def fit_all(jobs):
-    """A job is (call, X, y, weights, parameters). Gives (coef, intercept), NaN where R stopped."""
-    listed = [
-        {"call": call, "X": X, "y": y, "w": w, "parameters": parameters}
-        for call, X, y, w, parameters in jobs
-    ]
-    text = json.dumps(listed, default=np.ndarray.tolist)
+@cache
+def _process():
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    process = subprocess.Popen(["Rscript", "-e", _PROGRAM], **pipes)
+    atexit.register(process.communicate)
+    return process
+
+
+def fit(call, X, y, parameters, weights=None, offset=None):
+    """Gives (coef, intercept), with a row for each class or target. `family` may be R code."""
+    is_sparse = sparse.issparse(X)
+    job = {"call": call, "X": X.toarray() if is_sparse else X, "is_sparse": is_sparse, "y": y}
+    job |= {"w": weights, "offset": offset, "parameters": parameters}
+    text = json.dumps(job, default=np.ndarray.tolist)
     text = text.replace("-Infinity", '"-Inf"').replace("Infinity", '"Inf"')
-    lines = _run(_PROGRAM, text).replace("NA", "NaN").splitlines()
-    return [(z[1:], z[0]) for z in (np.array(line.split(), dtype=float) for line in lines)]
+    print(text, file=_process().stdin, flush=True)
+    line = _process().stdout.readline()
+    if not line or line.startswith("Error:"):
+        raise RuntimeError(line.strip() or "R has stopped")
+    rows = np.array(line.replace("NA", "NaN").split(), dtype=float).reshape(-1, X.shape[1] + 1)
+    return rows[:, 1:], rows[:, 0]

@@ -1,167 +1,225 @@
-"""Score other libraries on the conformance suite, at their default settings and at tight ones.
+"""Score other libraries on the whole suite, at their defaults and at their best settings.
 
-    python examples/validation/scorecard.py [LIBRARY ...] [--failures]
+    python examples/validation/scorecard.py [LIBRARY ...] [--failures FOLDER]
 
-It needs mpmath. A library that is not installed is left out.
-
-Is a failure theirs, or our translation's? For each one, the objective that the library documents
-is evaluated in its own parameters, to 60 digits, at its answer and at ours. The failure is
-confirmed if ours is lower.
+It needs mpmath. A library that is not installed is left out. Every failure then goes to
+reproduce.py, in a process that does not load cvxreg.
 """
 
 import argparse
-import importlib
+import copy
 import importlib.metadata
+import pickle
+import signal
 import statistics
-import warnings
-from functools import cache
+import subprocess
+import sys
+import tempfile
+from dataclasses import fields
+from pathlib import Path
+from types import SimpleNamespace
 
 import call_r
-import mpmath
+import libraries
 import numpy as np
 
 import cvxreg as cr
 from cvxreg.validation import suite, to_parameters
 
-PENALIZED = {"squared", "logistic", "unpenalized", "l1", "l2", "no_intercept"}
-PENALIZED |= {"bounds", "sample_weight"}
+#: The processor time for one fit, in seconds. A case on which a fit runs out is not a failure.
+SECONDS = 30
 
+DESCENT = [{"tol": 1e-14, "max_iter": 1_000_000}]
+NEWTON = [{"tol": 1e-14, "max_iter": 1000, "solver": s} for s in ("newton-cholesky", "lbfgs")]
+SAGA = {"tol": 1e-14, "max_iter": 100_000, "solver": "saga"}
+LIBLINEAR = {"tol": 1e-12, "max_iter": 1_000_000}
+SKGLM = [{"tol": 1e-12, "max_iter": 100}, {"tol": 1e-15, "max_iter": 1000}]
+CELER = [{"tol": 1e-14}, {"tol": 1e-14, "max_iter": 1000, "prune": False}]
+SWEEPS = {"zero_tol": 0, "cnvrg_tol": 1e-12, "maxiter": 10_000}
+SLSQP = {"acc": 1e-15, "maxiter": 10_000, "trim_mode": "off"}
+GAPS = dict.fromkeys(["tol_gap_abs", "tol_gap_rel", "tol_feas"], 1e-12)
 
-def convention(library, case):
-    """The part of the library that a user would pick for the case."""
-    is_squared, is_lasso = case.loss == "squared", case.l1 and not case.l2
-    if library == "glmnet":
-        return library
-    if library == "glum":
-        return "glum.GeneralizedLinearRegressor"
-    if library == "statsmodels":
-        return f"{library}.{'OLS' if is_squared else 'Logit' if is_lasso else 'GLM'}"
-    if library != "sklearn" and not case.l1:
-        raise NotImplementedError("a solver for sparse problems")
-    if not is_squared:
-        return f"{library}.{'Sparse' if library == 'skglm' else ''}LogisticRegression"
-    if case.l1:
-        return f"{library}.{'Lasso' if is_lasso else 'ElasticNet'}"
-    return f"{library}.{'Ridge' if case.l2 else 'LinearRegression'}"
-
-
-def translate(library, case):
-    name = convention(library, case)
-    try:
-        return name, to_parameters(name, case.problem)
-    except cr.InputError as reason:
-        raise NotImplementedError(reason) from None
-
-
-TIGHT = {
-    "sklearn.LinearRegression": {"tol": 1e-15},
-    "sklearn.LogisticRegression": {"tol": 1e-14, "max_iter": 200_000, "solver": "newton-cholesky"},
-    "sklearn": {"tol": 1e-14, "max_iter": 1_000_000},
-    "skglm": {"tol": 1e-11, "max_iter": 50, "max_epochs": 2000},
-    "celer": {"tol": 1e-14},
-    "glum": {"gradient_tol": 1e-12, "max_iter": 1000},
+#: What a user would call, in order of preference, and the settings to try beyond the defaults.
+CALLS = {
+    "sklearn.LinearRegression": [{"tol": 1e-15}],
+    "sklearn.Ridge": [{"tol": 1e-14}, {"solver": "svd"}, {"solver": "lsqr", "tol": 1e-14}],
+    "sklearn.Lasso": DESCENT,
+    "sklearn.LassoLars": [{}],
+    "sklearn.ElasticNet": DESCENT,
+    "sklearn.MultiTaskLasso": DESCENT,
+    "sklearn.LogisticRegression": [
+        NEWTON[0],
+        SAGA | {"max_iter": 10_000},
+        *({"solver": "liblinear", "intercept_scaling": s, "tol": 1e-12} for s in (1e4, 1e6, 1e8)),
+        SAGA,
+    ],
+    "sklearn.PoissonRegressor": NEWTON,
+    "sklearn.GammaRegressor": NEWTON,
+    "sklearn.TweedieRegressor": NEWTON,
+    "sklearn.QuantileRegressor": [{}],
+    "sklearn.LinearSVC": [LIBLINEAR, LIBLINEAR | {"dual": True}],
+    "sklearn.SVC": [{"tol": 1e-10, "max_iter": 100_000_000}],
+    "statsmodels.OLS": [SWEEPS],
+    "statsmodels.WLS": [SWEEPS],
+    "statsmodels.Logit": [SLSQP],
+    "statsmodels.Poisson": [SLSQP],
+    "statsmodels.GLM": [
+        {"tol": 1e-14},
+        *({"opt_method": method} for method in ("trust-constr", "bfgs", "l-bfgs-b", "newton-cg")),
+        SLSQP | {"method": "l1_slsqp"},
+        SWEEPS,
+    ],
+    "statsmodels.QuantReg": [{"p_tol": 1e-12, "max_iter": 100_000}],
+    "statsmodels.MNLogit": [{}],
+    "glmnet": [
+        {"thresh": thresh, "maxit": 10**8, "control": {"epsnr": 1e-14, "mxitnr": 1000}}
+        for thresh in (1e-22, 1e-28)
+    ],
+    "skglm.Lasso": SKGLM,
+    "skglm.ElasticNet": SKGLM,
+    "skglm.SparseLogisticRegression": SKGLM,
+    "skglm.GroupLasso": SKGLM,
+    "skglm.MultiTaskLasso": SKGLM,
+    "skglm.LinearSVC": SKGLM,
+    "skglm.GeneralizedLinearEstimator": SKGLM,
+    "celer.Lasso": CELER,
+    "celer.ElasticNet": CELER,
+    "celer.GroupLasso": CELER,
+    "celer.LogisticRegression": [CELER[0], CELER[0] | {"solver": "celer"}],
+    "glum.GeneralizedLinearRegressor": [
+        {"gradient_tol": tol, "max_iter": 1000, **solver}
+        for tol in (1e-12, 1e-15)
+        for solver in ({}, {"solver": "irls-cd"}, {"solver": "lbfgs"})
+    ],
+    "cvxpy": [
+        {"solver": "CLARABEL", "max_iter": 1000, **GAPS},
+        {"solver": "CLARABEL", "max_iter": 1000, **dict.fromkeys(GAPS, 1e-16)},
+        {"solver": "OSQP", "eps_abs": 1e-12, "eps_rel": 1e-12, "max_iter": 100_000},
+        {"solver": "SCS", "eps_abs": 1e-12, "eps_rel": 1e-12, "max_iters": 100_000},
+    ],
 }
+LIBRARIES = list(dict.fromkeys(call.partition(".")[0] for call in CALLS))
+#: What is not given to a library. A budget would need our own solution for its λ.
+WITHHELD = dict.fromkeys(
+    LIBRARIES, frozenset({"l0_budget", "l1_budget", "l2_budget", "group_budget"})
+)
+WITHHELD["statsmodels"] |= {"sparse", "float32"}
+WITHHELD["glmnet"] |= {"float32"}
+WITHHELD["cvxpy"] = frozenset({"l0_budget", "float32"})
 
 
-def fit_estimator(library, case, tight):
-    name, parameters = translate(library, case)
-    module = importlib.import_module("sklearn.linear_model" if library == "sklearn" else library)
-    settings = TIGHT.get(name, TIGHT[library]) if tight else {}
-    model = getattr(module, name.partition(".")[2])(**settings | parameters)
-    if "random_state" in model.get_params():
-        model.set_params(random_state=0)
-    weights = {} if case.sample_weight is None else {"sample_weight": case.sample_weight}
-    return model.fit(case.X, case.y, **weights)
+def job_for(call, case):
+    """At the library's defaults. Raises NotImplementedError if it cannot state the case."""
+    parameters = {} if call == "cvxpy" else to_parameters(call, case.problem)
+    if call == "glmnet" and parameters["lambda"]:  # Its manual asks for a falling sequence.
+        parameters["lambda"] = parameters["lambda"] * np.geomspace(100, 1, 10)
+    data = {field.name: getattr(case, field.name) for field in fields(case)}
+    return SimpleNamespace(call=call, parameters=parameters, **data)
 
 
-def fit_statsmodels(library, case, tight):
-    import statsmodels.api as sm
-
-    name, parameters = translate(library, case)
-    X = sm.add_constant(case.X, has_constant="add") if case.intercept else case.X
-    if name.endswith("Logit"):
-        settings = {"acc": 1e-14, "maxiter": 10_000} if tight else {}
-        z = sm.Logit(case.y, X).fit_regularized(disp=0, **parameters, **settings).params
-    else:
-        is_squared = case.loss == "squared"
-        model = sm.OLS(case.y, X) if is_squared else sm.GLM(case.y, X, sm.families.Binomial())
-        if "unpenalized" in case.needs:
-            z = model.fit(**({"tol": 1e-14} if tight and not is_squared else {})).params
-        else:
-            settings = {"cnvrg_tol": 1e-14, "zero_tol": 1e-14, "maxiter": 1000} if tight else {}
-            z = model.fit_regularized(**parameters, **settings).params
-    return (z[1:], z[0]) if case.intercept else z
+def with_settings(job, settings):
+    job = copy.deepcopy(job)
+    solver = job.parameters.get("solver")
+    (vars(solver) if hasattr(solver, "solve") else job.parameters).update(settings)
+    return job
 
 
-@cache
-def glmnet_answers(tight):
-    jobs = {}
-    for case in suite(supports=PENALIZED):
-        _, parameters = translate("glmnet", case)
-        if lam := parameters["lambda"]:  # Its manual asks for a falling sequence, not one value.
-            parameters["lambda"] = lam * np.geomspace(100, 1, 10)
-        parameters |= {"thresh": 1e-22, "maxit": 10_000_000} if tight else {}
-        jobs[case.name] = "glmnet", case.X, case.y, case.sample_weight, parameters
-    return dict(zip(jobs, call_r.fit_all(jobs.values()), strict=True))
-
-
-def fit_cvxpy(library, case, tight):
-    problem = case.problem.to_cvxpy()
-    tolerances = dict.fromkeys(["tol_gap_abs", "tol_gap_rel", "tol_feas"], 1e-12)
-    problem.solve(**({"solver": "CLARABEL", "max_iter": 1000, **tolerances} if tight else {}))
-    values = {variable.name(): variable.value for variable in problem.variables()}
-    return values["coef"], values.get("intercept", 0.0)
-
-
-FITS = {
-    "sklearn": fit_estimator,
-    "statsmodels": fit_statsmodels,
-    "glmnet": lambda library, case, tight: glmnet_answers(tight)[case.name],
-    "skglm": fit_estimator,
-    "celer": fit_estimator,
-    "glum": fit_estimator,
-    "cvxpy": fit_cvxpy,
-}
-
-
-def their_objective(library, case, coef, intercept):
-    """As each library's manual states it, with no use of our conventions but for the parameters."""
-    name, given = translate(library, case)
-    w = np.ones(len(case.y)) if case.sample_weight is None else case.sample_weight
-    coef = [mpmath.mpf(x) for x in coef]
-    margins = [mpmath.fdot(row, coef) + intercept for row in case.X.tolist()]
-    pairs = list(zip(margins, case.y.tolist(), strict=True))
-    if case.loss == "squared":
-        total = mpmath.fdot(w.tolist(), [(m - y) ** 2 for m, y in pairs])
-    else:
-        total = mpmath.fdot(w.tolist(), [mpmath.log1p(mpmath.exp(m)) - y * m for m, y in pairs])
-    l1, l2 = mpmath.fsum(coef, absolute=True), mpmath.fsum(coef, squared=True)
-    alpha = float(np.ravel(given.get("alpha", 0.0))[-1])
-    ratio = given.get("l1_ratio", given.get("L1_wt", 1.0))
-    if name in ("sklearn.LinearRegression", "sklearn.Ridge"):
-        return total + alpha * l2
-    if name == "statsmodels.Logit":
-        return total + alpha * l1
-    if "C" in given:
-        return total + (ratio * l1 + (1 - ratio) * l2 / 2) / given["C"]
-    if name == "glmnet":
-        alpha, ratio = given["lambda"], alpha
-        if case.loss == "squared":  # It fits y divided by its standard deviation.
-            centre = np.average(case.y, weights=w) if case.intercept else 0.0
-            l2 /= np.sqrt(np.average((case.y - centre) ** 2, weights=w))
-    mean = total / w.sum() / (2 if case.loss == "squared" else 1)
-    return mean + alpha * (ratio * l1 + (1 - ratio) * l2 / 2)
-
-
-def is_confirmed(library, result):
-    report = result.report
-    if library == "cvxpy" or report is None or not np.isfinite(report.error):
-        return True  # Nothing was translated, or there is no answer.
-    with mpmath.workdps(60):
-        theirs = their_objective(library, result.case, report.coef, report.intercept)
-        return (
-            their_objective(library, result.case, report.true_coef, report.true_intercept) < theirs
+def is_meant_for(job):
+    """skglm and celer solve sparse problems, and some solvers cannot take every penalty."""
+    given, library = job.parameters, job.call.partition(".")[0]
+    if library in ("skglm", "celer"):
+        return bool(job.l1 or job.group or job.loss == "hinge")
+    if job.call == "statsmodels.GLM":
+        is_ridge, is_lasso = job.l2 and not job.l1, job.l1 and not job.l2
+        rules = {"tol": not (job.l1 or job.l2), "opt_method": is_ridge, "method": is_lasso}
+        return all(rules[key] for key in rules if key in given) and not (
+            "zero_tol" in given and not job.l1
         )
+    if library == "glum" and given.get("solver") == "lbfgs":
+        return not job.l1
+    return not (job.call.endswith("Lars") and (job.form == "sparse" or not job.l1))
+
+
+def jobs_for(library, case, is_best):
+    found = []
+    for call in CALLS:
+        if call.partition(".")[0] == library and not case.needs & WITHHELD[library]:
+            try:
+                found.append(job_for(call, case))
+            except NotImplementedError:
+                continue
+    found = list(filter(is_meant_for, found))
+    tuned = [with_settings(job, settings) for job in found for settings in CALLS[job.call]]
+    return [*filter(is_meant_for, tuned), *found[:1]] if is_best else found[:1]
+
+
+class OutOfTime(NotImplementedError):
+    """`validate` counts it as skipped."""
+
+
+def _interrupt(*_):
+    raise OutOfTime(f"a fit took more than {SECONDS} s")
+
+
+def timed_fit(job):
+    signal.signal(signal.SIGPROF, _interrupt)
+    signal.setitimer(signal.ITIMER_PROF, SECONDS)
+    try:
+        return libraries.fit(job)
+    finally:
+        signal.setitimer(signal.ITIMER_PROF, 0)
+
+
+def attempt(library, case, is_best):
+    """The first job that passes and its result; or else the best. None if there is no job."""
+    tried = []
+    for job in jobs_for(library, case, is_best):
+        card = cr.validate(lambda _, job=job: timed_fit(job), cases=[case], diagnose=False)
+        tried.append((job, card.results[0]))
+        if card.passed:
+            return tried[-1]
+    return max(
+        tried,
+        key=lambda pair: (isinstance(pair[1].error, OutOfTime), digits(pair[1]), pair[1].status),
+        default=None,
+    )
+
+
+def digits(result):
+    return 0.0 if result.report is None else result.report.digits
+
+
+def reproduced(failures, file):
+    """What reproduce.py says of each."""
+    for job, result in failures:
+        report, truth = result.report, result.case.solution
+        coef, b = (
+            (truth.coef, truth.intercept)
+            if report is None
+            else (report.true_coef, report.true_intercept)
+        )
+        job.better = np.atleast_2d(coef), np.ravel(b)
+    file.write_bytes(pickle.dumps([job for job, _ in failures]))
+    command = [sys.executable, Path(__file__).with_name("reproduce.py"), file]
+    return subprocess.run(
+        command, stdout=subprocess.PIPE, text=True, check=True
+    ).stdout.splitlines()
+
+
+def row(library, is_best, file):
+    attempts = list(filter(None, (attempt(library, c, is_best) for c in suite(supports="all"))))
+    ran, cells = [result for _, result in attempts if result.status != "skipped"], []
+    for column in ("ordinary", "hard", "degenerate", "wider"):
+        own = [r for r in ran if (r.case.tier if r.case in suite() else "wider") == column]
+        passed = sum(result.status == "pass" for result in own)
+        cells.append(f"{passed}/{len(own)} ({statistics.median(map(digits, own)):.1f})")
+    failures = [pair for pair in attempts if pair[1].status in ("fail", "error")]
+    lines = reproduced(failures, file)
+    notes = [f"{x} ({digits(r):.1f} digits)" for x, (_, r) in zip(lines, failures, strict=True)]
+    notes += [f"{r.case.name}: {r.cause}" for _, r in attempts if r.status == "skipped"]
+    file.with_suffix(".txt").write_text("".join(f"{note}\n" for note in notes))
+    count = sum("NOT REPRODUCED" not in line for line in lines)
+    return [*cells, str(len(attempts) - len(ran)), f"{count}/{len(failures)}"]
 
 
 def version(library):
@@ -173,43 +231,24 @@ def version(library):
         return None
 
 
-def score(library, tight, tiers=None):
-    supports = PENALIZED | ({"l1_budget", "l2_budget"} if library == "cvxpy" else set())
-    with warnings.catch_warnings(record=True):  # Of failed convergence, by the hundred.
-        return cr.validate(
-            lambda case: FITS[library](library, case, tight), supports=supports, tiers=tiers
-        )
-
-
-def row(library, card):
-    cells = []
-    for tier in ("ordinary", "hard", "degenerate"):
-        ran = [r for r in card.results if r.case.tier == tier and r.status != "skipped"]
-        digits = statistics.median(0.0 if r.report is None else r.report.digits for r in ran)
-        cells.append(f"{card.count('pass', tier)}/{len(ran)} ({digits:.1f})")
-    confirmed = sum(is_confirmed(library, result) for result in card.failures)
-    return [*cells, str(card.count("error")), f"{confirmed}/{len(card.failures)}"]
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("libraries", nargs="*", metavar="LIBRARY", help=", ".join(FITS))
-    parser.add_argument("--failures", action="store_true", help="list the failed cases too")
+    parser.add_argument("libraries", nargs="*", metavar="LIBRARY", help=", ".join(LIBRARIES))
+    parser.add_argument(
+        "--failures", metavar="FOLDER", help="keep a list and a pickle of them here"
+    )
     args = parser.parse_args()
-    for unknown in set(args.libraries) - set(FITS):
+    for unknown in set(args.libraries) - set(LIBRARIES):
         parser.error(f"there is no library {unknown!r}")
-    print("| library | settings | ordinary | hard | degenerate | raised | failures confirmed |")
-    print("|---" * 7 + "|")
-    for library in args.libraries or FITS:
-        for tight in (False, True) if (installed := version(library)) else ():
-            card = score(library, tight)
-            cells = [f"{library} {installed}", "tight" if tight else "default", *row(library, card)]
-            print(f"| {' | '.join(cells)} |", flush=True)
-            if args.failures:
-                unconfirmed = [r.case.name for r in card.failures if not is_confirmed(library, r)]
-                print(
-                    f"\n{card}\n\nnot confirmed: {', '.join(unconfirmed) or 'none'}\n", flush=True
-                )
+    print("| library | settings | ordinary | hard | degenerate | wider | unfinished | reproduced |")
+    print("|---" * 8 + "|")
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(args.failures or scratch)
+        folder.mkdir(parents=True, exist_ok=True)
+        for library in args.libraries or LIBRARIES:
+            for settings in ("default", "best") if (installed := version(library)) else ():
+                cells = row(library, settings == "best", folder / f"{library}-{settings}.pickle")
+                print(f"| {' | '.join([f'{library} {installed}', settings, *cells])} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,5 @@
 import importlib.util
+import os
 import sys
 from pathlib import Path
 
@@ -26,6 +27,17 @@ def example(monkeypatch):
 
 
 @pytest.fixture
+def skglm(monkeypatch):
+    """As plain Python, since compiling takes minutes and these fits take none."""
+    os.environ.setdefault("NUMBA_DISABLE_JIT", "1")
+    library = pytest.importorskip("skglm")
+    if sys.modules["numba"].config.DISABLE_JIT:
+        for module in (library.penalties.separable, library.penalties.block_separable):
+            monkeypatch.setattr(module, "bool_", np.bool_, raising=False)
+    return library
+
+
+@pytest.fixture
 def H():
     """Least squares gives (3, -2, 0.5) and 10."""
     X = [[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]]
@@ -41,3 +53,26 @@ def data():
     X = (Z + np.array([1, -0.5, 0.5, 0.8])) * [2, 0.6, 1, 1.5]
     labels = (signal + 0.7 + rng.logistic(size=50) > 0) * 1.0
     return X, 2 * signal + 4 + rng.normal(size=50), labels, rng.uniform(0.3, 3, 50)
+
+
+@pytest.fixture
+def targets(data):
+    """The same X, with a y for each kind of loss."""
+    X, y, labels, w = data
+    rng = np.random.default_rng(6)
+    mean, other = np.exp((y - y.mean()) / 5 + 1), X @ [0.5, 1, 0, -1] + rng.normal(size=50)
+    classes = np.digitize(y + 3 * rng.normal(size=50), [2.5, 5.5])
+    return {
+        "X": X,
+        "w": w,
+        "offset": rng.uniform(-0.5, 0.5, 50),
+        "squared": y,
+        "several": np.column_stack([y, other]),
+        "logistic": labels,
+        "words": np.where(labels, "yes", "no"),
+        "tags": np.column_stack([labels, other > 0]).astype(int),
+        "multinomial": np.array(list("abc"))[classes],
+        "binomial": rng.binomial(5, mean / (3 + mean)) / 5,
+        "poisson": rng.poisson(mean) * 1.0,
+        "gamma": rng.gamma(4, mean / 4),
+    }

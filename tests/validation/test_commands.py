@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from sklearn.linear_model import ElasticNet, Lasso, LogisticRegression, Ridge
+from sklearn.linear_model import ElasticNet, Lasso, LogisticRegression, QuantileRegressor, Ridge
 
 import cvxreg as cr
 from cvxreg.cli import main
@@ -68,6 +68,8 @@ def test_grading_options(run):
             "sklearn.Lasso --param alpha=0.1 --param positive=true",
             Lasso(0.1, positive=True, tol=1e-12),
         ),
+        ("sklearn --loss quantile --quantile 0.5 --l1 0.01", QuantileRegressor(alpha=0.01)),
+        ("skglm.GroupLasso --l1 0.1 --param groups=1", Lasso(0.1, tol=1e-12)),
         ("glmnet --l1 0.1 --param standardize=FALSE", Lasso(0.1, tol=1e-12)),
         (
             "sklearn --loss logistic --l2 2 --param solver=liblinear",

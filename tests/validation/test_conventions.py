@@ -9,7 +9,14 @@ import statsmodels.api as sm
 from sklearn import linear_model as sk
 
 import cvxreg as cr
-from cvxreg.validation import CONVENTIONS, check_fitted, gradient_descent, to_parameters, to_problem
+from cvxreg.validation import (
+    CONVENTIONS,
+    check_fitted,
+    gradient_descent,
+    suite,
+    to_parameters,
+    to_problem,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::UserWarning")
 
@@ -119,18 +126,6 @@ def test_forgotten_weights_are_diagnosed(data):
     assert check_fitted(sk.Ridge().fit(X, y), X, y, w).cause == "weights_ignored"
 
 
-def test_what_check_fitted_refuses(data):
-    X, y, _, _ = data
-    for model, target, message in [
-        (sk.Lasso(), y, "not fitted"),
-        (sk.LassoCV(cv=2).fit(X, y), y, "cannot check a sklearn.LassoCV"),
-        (sk.Ridge().fit(X, X[:, :2]), X[:, :2], "2 targets"),
-        (sk.LogisticRegression().fit(X, np.arange(50) % 3), np.arange(50) % 3, "3 classes"),
-    ]:
-        with pytest.raises(cr.InputError, match=message):
-            check_fitted(model, X, target)
-
-
 def fit_statsmodels(name, X, y, parameters):
     if name == "Logit":
         return sm.Logit(y, X).fit_regularized(**parameters, acc=1e-15, disp=0).params
@@ -212,43 +207,160 @@ VARIANTS = [
         ),
     ],
 )
-def test_other_estimators(data, name, kind, terms):
+def test_other_estimators(data, request, name, kind, terms):
     library = name.partition(".")[0]
-    pytest.importorskip(library)
+    request.getfixturevalue(library) if library == "skglm" else pytest.importorskip(library)
     settings = {"gradient_tol": 1e-10} if library == "glum" else {"tol": 1e-13}
     module = importlib.import_module(library)
     estimator_both_ways(penalized(data, kind, **terms), name, module, settings)
 
 
-@pytest.mark.peer
-def test_glmnet_and_lm_ridge(data, example):
-    r = example("call_r")
-    if r.version("glmnet") is None:
+@pytest.fixture
+def r(example):
+    module = example("call_r")
+    if module.version("glmnet") is None:
         pytest.skip("R with glmnet and jsonlite is absent")
-    X, y, labels, w = data
+    return module
+
+
+R_TIGHT = {"thresh": 1e-22, "control": {"epsnr": 1e-14, "mxitnr": 1000}}
+
+
+@pytest.mark.peer
+def test_glmnet_and_lm_ridge(data, r):
+    def fit(loss, parameters):
+        return r.fit(name, loss.X, loss.y, parameters | R_TIGHT, loss.sample_weight)
+
     variants = [*VARIANTS, NET | {"standardize": True, "intercept": False}]
     ours = [("glmnet", penalized(data, k, **t)) for k in ("squared", "logistic") for t in variants]
-    ours.append(("MASS.lm.ridge", penalized(data, "squared", l2=1, standardize=True)))
-    calls = [(n, p.loss.X, p.loss.y, p.loss.sample_weight, to_parameters(n, p)) for n, p in ours]
-    net = {"lambda": 0.05, "alpha": 0.4}
-    calls += [
-        ("glmnet", X, y, None, net),
-        ("glmnet", X, y, w, net | {"penalty.factor": [0, 1, 2, 7]}),
-        ("glmnet", sm.add_constant(X), y, None, net | {"intercept": False, "standardize": False}),
-        ("glmnet", X, labels, w, net | {"family": "binomial"}),
-        ("glmnet", X, y, w, net | {"family": "gaussian()"}),
-    ]
-    answers = r.fit_all([(*call[:-1], call[-1] | {"thresh": 1e-22}) for call in calls])
-    for (_, problem), answer in zip(ours, answers, strict=False):
+    for name, problem in [*ours, ("MASS", penalized(data, "squared", l2=1, standardize=True))]:
+        both_ways(problem, name, fit)
+
+
+@pytest.mark.peer
+def test_glmnet_families(targets, r):
+    X, w, offset, counts = (targets[key] for key in ("X", "w", "offset", "poisson"))
+    with_ones, trials = sm.add_constant(X), np.column_stack([counts, counts[::-1] + 1])
+    factors, shares = {"penalty.factor": [9, 0, 1, 2, 7]}, np.where(targets["logistic"], 0.8, 0.3)
+    for A, y, more in [
+        (X, "squared", {"offset": offset}),
+        (with_ones, "squared", {"intercept": False, "standardize": False}),
+        (with_ones, "squared", factors),
+        (with_ones, "squared", factors | {"family": "gaussian()"}),
+        (with_ones, "poisson", factors | {"family": "poisson", "exclude": [3], "offset": offset}),
+        (
+            X,
+            "poisson",
+            {"family": "quasipoisson(link = 'log')", "penalty.factor": [3, 1, math.inf, 2]},
+        ),
+        (X, "gamma", {"family": 'Gamma(link = "log")', "offset": offset}),
+        (X, "poisson", {"family": "statmod::tweedie(var.power = 1.2, link.power = 0)"}),
+        (X, shares, {"family": "binomial"}),
+        (X, shares, {"family": "binomial()"}),
+        (X, trials, {"family": "binomial"}),
+        (X, trials, {"family": "binomial()"}),
+        (X, "multinomial", {"family": "multinomial", "offset": np.outer(offset, [1, 0, 2])}),
+        (X, "multinomial", {"family": "multinomial", "type.multinomial": "grouped"}),
+        (X, "several", {"family": "mgaussian", "penalty.factor": WEIGHTS}),
+    ]:
+        y = targets[y] if isinstance(y, str) else y
+        given = {"lambda": 0.03, "alpha": 0.4} | more
+        data = {"offset": given.pop("offset", None)}
+        answer = r.fit("glmnet", A, y, given | R_TIGHT, w, **data)
+        problem = to_problem("glmnet", A, y, given, sample_weight=w, **data)
         cr.assert_optimal(problem, *answer)
-    for (name, X, y, w, parameters), answer in zip(calls, answers, strict=True):
-        cr.assert_optimal(to_problem(name, X, y, parameters, sample_weight=w), *answer)
+        if problem.penalties[-1].regularizer.kind == "group":  # GroupNorm cannot standardize.
+            problem = to_problem("glmnet", A, y, given, sample_weight=w, standardize=False)
+        loss, written = problem.loss, to_parameters("glmnet", problem) | R_TIGHT
+        cr.assert_optimal(problem, *r.fit("glmnet", A, loss.y, written, loss.sample_weight, **data))
+
+
+def test_glmnet_prints_this_for_poisson():
+    X, y = [[-2, 0], [-1, 0], [1, 1], [2, 1]], [0, 1, 1, 2]
+    given = {"lambda": 1, "alpha": 0, "family": "poisson", "standardize": False}
+    problem = to_problem("glmnet", X, y, given)
+    assert problem.penalties[0].lam == 0.5
+    cr.assert_optimal(problem, [0.29019208, 0.03741173], -0.12889387, decimals=8)
+
+
+def test_statsmodels_adds_no_second_constant(data):
+    X, y, given = np.insert(data[0], 2, 3.0, axis=1), data[1], {"alpha": 0.1, "L1_wt": 0.0}
+    z = sm.OLS(y, sm.add_constant(X)).fit_regularized(**given).params
+    cr.assert_optimal(to_problem("statsmodels.OLS", X, y, given, add_constant=True), z)
+
+
+def test_a_class_weight_for_no_label(data):
+    X, _, labels, _ = data
+    with pytest.raises(ValueError, match="not in class_weight"):
+        sk.LogisticRegression(class_weight={"yes": 3}).fit(X, labels)
+    with pytest.raises(cr.InputError, match="'yes', which is not a label"):
+        to_problem("sklearn.LogisticRegression", X, labels, class_weight={"yes": 3})
+    spare = {0: 1, 1: 2, 7: 3}  # It lets a stray key pass if every label has one.
+    model = sk.LogisticRegression(class_weight=spare, solver="newton-cholesky", **TIGHT)
+    assert check_fitted(model.fit(X, labels), X, labels)
+
+
+def test_classes_out_of_order_are_refused(data):
+    loss = cr.LogisticLoss(data[0], np.where(data[2], "a", "b"), classes=("b", "a"))
+    with pytest.raises(cr.InputError, match="in the order"):
+        to_parameters("sklearn.LogisticRegression", cr.Problem(loss))
+
+
+def test_alpha_is_written_where_the_library_has_it(data, monkeypatch):
+    monkeypatch.setattr(sk, "LogisticRegression", lambda alpha, C: None)
+    written = to_parameters("sklearn.LogisticRegression", penalized(data, "logistic", l2=1))
+    assert "C" not in written and written["alpha"] == pytest.approx(2 * 50 * 0.7 * 0.02)
+
+
+@pytest.mark.parametrize(
+    ("name", "cases"),
+    [
+        ("sklearn.Ridge", "targets-l2"),
+        ("sklearn.MultiTaskElasticNet", "targets-group-columns"),
+        ("sklearn.LogisticRegression", "multinomial-l2"),
+        ("sklearn.TweedieRegressor", "tweedie-l2 gamma-l2 poisson-l2-no-intercept"),
+        ("sklearn.QuantileRegressor", "quantile-l1"),
+        ("sklearn.LinearSVC", "hinge-l2-no-intercept squared-hinge-l2-no-intercept"),
+        ("sklearn.LinearSVR", "squared-l2-no-intercept"),
+        ("statsmodels.WLS", "squared-l2-weighted"),
+        ("statsmodels.GLM", "logistic-l2-weighted"),
+        ("statsmodels.Poisson", "poisson-l1"),
+        *(
+            pytest.param(name, cases, marks=pytest.mark.peer)
+            for name, cases in [
+                ("skglm.GroupLasso", "squared-group squared-group-budget"),
+                ("skglm.LinearSVC", "hinge-l2-no-intercept"),
+                ("skglm.GeneralizedLinearEstimator", "huber-l1 squared-net-weighted poisson-group"),
+                ("celer.GroupLasso", "squared-group squared-l1-weighted"),
+                ("glum", "tweedie-net-weighted binomial-l1 gamma-net-offset"),
+                ("glum", "poisson-l2-second-differences poisson-l2-rising"),
+            ]
+        ),
+    ],
+)
+def test_the_wider_family_both_ways(example, request, name, cases):
+    library = name.partition(".")[0]
+    request.getfixturevalue(library) if library == "skglm" else pytest.importorskip(library)
+    scorecard = example("scorecard")
+    name = next(full for full in CONVENTIONS if f"{full}.".startswith(f"{name}."))
+    chosen = [case for case in suite(supports="all") if case.name in cases.split()]
+    assert len(chosen) == len(cases.split())
+    for case in chosen:
+        job = scorecard.job_for(name, case)
+        more = {"add_constant": True} if library == "statsmodels" else {}
+        more |= {"sample_weight": case.sample_weight, "offset": case.offset}
+        back = to_problem(name, case.X, case.y, job.parameters, **more)
+        settings = scorecard.CALLS.get(name, [{"tol": 1e-11, "max_iter": 10**6}])[0]
+        settings = {"opt_method": "trust-constr"} if name.endswith("GLM") else settings
+        answer = scorecard.libraries.fit(scorecard.with_settings(job, settings))
+        cr.assert_optimal(case.problem, *answer)
+        cr.assert_optimal(back, *answer)
 
 
 @pytest.mark.parametrize("name", CONVENTIONS)
 def test_an_unknown_parameter_is_refused_by_name(data, name):
-    with pytest.raises(cr.InputError, match="parameter 'offset'"):
-        to_problem(name, data[0], data[2], offset=1)
+    with pytest.raises(cr.InputError, match="parameter 'tilt'"):
+        to_problem(name, data[0], data[2], tilt=1)
 
 
 @pytest.mark.parametrize(
@@ -262,10 +374,10 @@ def test_an_unknown_parameter_is_refused_by_name(data, name):
         ("sklearn.ElasticNet", {"l1_ratio": 2}, "from 0 to 1"),
         ("sklearn.LogisticRegression", {"C": 0}, "positive"),
         ("glmnet", {}, "needs a value for lambda"),
-        ("glmnet", {"lambda_": 1, "family": "poisson"}, "family='poisson'"),
+        ("glmnet", {"lambda_": 1, "family": "cox"}, "family='cox'"),
         ("statsmodels.OLS", {"refit": True}, "refit=True"),
         ("glum", {"family": "binomial", "link": "cloglog"}, "link='cloglog'"),
-        ("celer.Lasso", {"sample_weight": np.ones(50)}, "no sample_weight"),
+        ("skglm.Lasso", {"sample_weight": np.ones(50)}, "no sample_weight"),
     ],
 )
 def test_their_settings_that_we_refuse(data, name, parameters, message):
@@ -295,6 +407,32 @@ def test_their_settings_that_we_refuse(data, name, parameters, message):
 def test_our_problems_that_they_cannot_represent(data, name, terms, message):
     with pytest.raises(cr.InputError, match=f"cannot represent .*{message}"):
         to_parameters(name, penalized(data, "squared", **terms))
+
+
+@pytest.mark.parametrize(
+    ("name", "case", "message"),
+    [
+        ("sklearn.Ridge", "squared-l2-center", "center"),
+        ("sklearn.Ridge", "squared-l2-second-differences", "an operator"),
+        ("glum", "squared-l1-differences", "an operator"),
+        ("sklearn.ElasticNet", "squared-net-offset", "an offset"),
+        ("sklearn.Lasso", "squared-group", "a group penalty"),
+        ("sklearn.MultiTaskLasso", "targets-l1", "an L1 penalty"),
+        ("sklearn.MultiTaskLasso", "squared-l1-small", "a single target"),
+        ("skglm.Lasso", "targets-l1", "several targets"),
+        ("sklearn.LinearSVC", "hinge-l2", "a free intercept"),
+        ("sklearn.SVR", "quantile-l2", "other than 0.5"),
+        ("sklearn.SVC", "hinge-unpenalized", "C=inf"),
+        ("sklearn.RidgeClassifier", "squared-l2-small", "−1 and 1"),
+        ("celer.ElasticNet", "squared-l2-small", "l1_ratio=0"),
+        ("statsmodels.GLM", "gamma-l2", "a scale"),
+        ("statsmodels.Logit", "binomial-l1", "proportions"),
+    ],
+)
+def test_wider_problems_that_they_cannot_represent(name, case, message):
+    (problem,) = (c.problem for c in suite(supports="all") if c.name == case)
+    with pytest.raises(cr.InputError, match=f"cannot represent .*{message}"):
+        to_parameters(name, problem)
 
 
 def test_no_penalty_is_an_infinite_C(data):

@@ -1,5 +1,6 @@
 import hashlib
 import json
+import math
 import pickle
 import shutil
 from collections import Counter
@@ -7,11 +8,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy import sparse
+from sklearn.linear_model import Ridge
 
 import cvxreg as cr
-from cvxreg.validation import export_suite, load_suite, suite
+from cvxreg.validation import export_suite, load_suite, suite, to_parameters
 
 VERSION_1 = Path(__file__).parent / "suite-v1"
+VERSION_2 = Path(__file__).parent / "suite-v2"
 RIDGE = ["squared", "l2"]
 
 
@@ -119,7 +123,7 @@ def test_version_1_still_loads_and_is_what_export_writes(tmp_path):
 @pytest.mark.parametrize(
     ("file", "old", "new", "message"),
     [
-        ("suite.json", '"version": 1', '"version": 2', "has version 2"),
+        ("suite.json", '"version": 1', '"version": 3', "has version 3"),
         ("suite.json", '"l1": 8.0', '"l1": 9.0', "not the solution"),
         ("suite.json", '"l1": 8.0', '"l1": "x"', "lam is 'x'"),
         ("suite.json", '"tier"', '"rank"', "'tier' is missing"),
@@ -136,15 +140,110 @@ def test_a_damaged_export_is_refused(tmp_path, file, old, new, message):
         load_suite(tmp_path / "suite")
 
 
-def test_the_scorecard_confirms_their_failures_and_not_ours(example, monkeypatch):
-    scorecard = example("scorecard")
-    cases = suite(tiers="ordinary", supports=["squared", "l1"])
+WIDER = suite(supports="all")[110:]
 
-    def run():
-        return cr.validate(
-            lambda case: scorecard.fit_estimator("sklearn", case, False), cases=cases
+
+def named(*names):
+    return [case for case in suite(supports="all") if case.name in names]
+
+
+def test_a_wider_case_goes_only_to_a_solver_that_names_its_needs():
+    assert len(suite()) == len(suite(tiers=["ordinary", "hard", "degenerate"])) == 110
+    assert suite(supports="all")[:110] == suite() and len({c.name for c in WIDER}) == 129
+    basic = set().union(*(case.needs for case in suite()))
+    assert suite(supports=basic) == suite()
+    card = cr.validate(lambda case: case.solution, supports=["poisson", "l2"], tiers="ordinary")
+    assert [r.case.name for r in card.results if r.status == "pass"] == ["poisson-l2"]
+    assert card.count("skipped") == 38
+
+
+def test_the_wider_data_has_the_same_bits_everywhere():
+    digest = hashlib.sha256()
+    for case in WIDER:
+        for name, value in case.__getstate__().items():
+            value = value.toarray() if sparse.issparse(value) else value
+            is_array = isinstance(value, np.ndarray)
+            digest.update(value.astype("<f8").tobytes() if is_array else f"{name}={value}".encode())
+    assert digest.hexdigest() == "ebb49a21fe99cac3d33d7bb1422420956bb1cc5ad144f8f637d573f904e16356"
+
+
+def test_every_wider_case_is_proved_and_not_trivial():
+    for case in WIDER:
+        assert case.solution.status == "exact" and case.solution.coef.any(), case
+        assert all(np.any(multiplier) for multiplier in case.solution.multipliers), case
+
+
+def test_float32_and_sparse_cases_come_as_such():
+    def fit(case):
+        seen.append(case.X.dtype if case.form == "float32" else case.X.format)
+        (case.X.data if case.form == "sparse" else case.X)[0] = 0
+        return case.solution.coef * (1 + 3e-5), case.solution.intercept
+
+    seen, cases = [], named("squared-l2-sparse", "squared-l2-float32")
+    card = cr.validate(fit, cases=cases, diagnose=False)
+    assert seen == ["csc", np.float32] and [r.status for r in card.results] == ["fail", "pass"]
+    assert cases[0].X.data[0]
+
+
+def test_plain_problems_are_cases(H):
+    def fit(case):
+        case.X[0, 0] += 0  # Its own copy.
+        return Ridge(**to_parameters("sklearn.Ridge", case)).fit(case.X, case.y)
+
+    problems = [cr.Problem(H + 4 * cr.L2()), cr.Problem(H + 8 * cr.L1())]
+    card = cr.validate(fit, cases=problems)
+    assert card and [result.status for result in card.results] == ["pass", "skipped"]
+    assert card.results[1].cause == "sklearn.Ridge cannot represent an L1 penalty"
+    card = cr.validate(lambda p: p.solve(), cases=problems, supports=["squared", "l1"])
+    assert [result.status for result in card.results] == ["skipped", "pass"]
+    assert "problem-0" in str(cr.validate(lambda case: [1, 2, 3], cases=problems))
+    with pytest.raises(cr.InputError, match=r"cases\[1\] is a SquaredLoss"):
+        cr.validate(fit, cases=[problems[0], H])
+
+
+def test_a_verdict_on_the_objective():
+    def fit(case):
+        return case.solution.coef * (1 + 1e-5), case.solution.intercept
+
+    assert not cr.validate(fit, cases=suite()[:2], diagnose=False)
+    card = cr.validate(fit, cases=suite()[:2], objective_rtol=1e-6)
+    assert card and "passed at objective_rtol = 1e-06" in str(card)
+
+
+def test_version_2_round_trips_every_bit(tmp_path):
+    words = ("-columns", "-center", "-rising", "-offset", "l1-sparse", "l1-float32", "tweedie-l2")
+    cases = [next(case for case in WIDER if case.name.endswith(word)) for word in words]
+    cases += named("multinomial-group-columns", "squared-l1-differences", "squared-l1-small")
+    export_suite(tmp_path, cases)
+    for before, after in zip(cases, load_suite(tmp_path), strict=True):
+        assert (type(after.X), after.X.dtype, after.needs) == (
+            type(before.X),
+            before.X.dtype,
+            before.needs,
         )
+        assert after.solution.description.data_hash == before.solution.description.data_hash
+        assert str(after.problem) == str(before.problem)
 
-    assert run().failures and all(scorecard.is_confirmed("sklearn", r) for r in run().failures)
+
+def test_version_2_still_loads_and_is_what_export_writes(tmp_path):
+    cases = load_suite(VERSION_2)
+    assert [case.solution.coef.tolist() for case in cases] == [
+        [1.5, 2, 0],
+        [[2, -0.25, -0.25], [-2, 0.25, 0.25]],
+        [math.log(4)],
+    ]
+    export_suite(tmp_path, cases)
+    for path in VERSION_2.rglob("*.*"):
+        assert (tmp_path / path.relative_to(VERSION_2)).read_text() == path.read_text()
+
+
+def test_the_scorecard_reproduces_their_failures_and_not_ours(example, monkeypatch, tmp_path):
+    scorecard = example("scorecard")
+    cases = named("squared-l1-small", "logistic-l2-small", "poisson-l2", "targets-group-columns")
+    assert all(scorecard.attempt("sklearn", case, True)[1].status == "pass" for case in cases)
+    failures = [scorecard.attempt("sklearn", case, False) for case in cases]
     monkeypatch.setattr(scorecard, "to_parameters", lambda name, problem: {"alpha": 0.5})
-    assert [scorecard.is_confirmed("sklearn", r) for r in run().failures] == [False] * len(cases)
+    failures.append((job := scorecard.job_for("sklearn.Lasso", cases[0]), failures[0][1]))
+    lines = scorecard.reproduced(failures, tmp_path / "failures")
+    assert ["too high" in line for line in lines] == [True] * 4 + [False]
+    assert lines[-1] == f"{job.name}, by sklearn.Lasso: NOT REPRODUCED"

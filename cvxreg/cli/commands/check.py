@@ -175,7 +175,7 @@ def _given(args: Namespace, *names: str) -> list[str]:
 
 
 def _problem(args: Namespace, loss: Loss) -> Problem:
-    from ...validation.translation import translated
+    from ...validation.conventions.choosing import translated
     from .. import building
 
     if args.convention is None:

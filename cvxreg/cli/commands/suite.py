@@ -2,6 +2,7 @@
 
 examples:
   cvxreg suite export suite
+  cvxreg suite export counts --supports poisson,l1,l2,offset
   cvxreg suite grade suite answers --tier ordinary
 
 The answer to a case is a file in ANSWERS that has the case's name, such as squared-l1-small.csv.
@@ -41,7 +42,8 @@ def configure(parser: ArgumentParser) -> None:
             "--supports",
             action="append",
             metavar="FEATURES",
-            help="only the cases that need no other features, such as squared,l1,sample_weight",
+            help="the cases that need no other features, such as squared,l1,sample_weight, or "
+            "all; without it, export writes the basic cases",
         )
     grade.add_argument("answers", metavar="ANSWERS", help="a folder with a file for each case")
     grade.add_argument(

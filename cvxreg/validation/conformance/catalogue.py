@@ -1,17 +1,20 @@
-"""The cases of the suite. A name keeps its problem for ever: add cases, and change none."""
+"""The basic cases, and a choice among all. A name keeps its problem for ever."""
 
 from __future__ import annotations
 
 import difflib
 from collections.abc import Iterable, Iterator
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 from ...errors import InputError
 from . import designs
-from .case import FEATURES, TIERS, Case
+from .case import BASIC, FEATURES, TIERS, Case
 from .designs import Sample
+from .problem_case import ProblemCase
+from .wider import wider_cases
 
+_Case = TypeVar("_Case", bound=Case | ProblemCase)
 Entry = tuple[str, Sample, dict[str, Any]]
 
 
@@ -97,7 +100,7 @@ def _degenerate(loss: str) -> Iterator[Entry]:
 
 
 @cache
-def _all_cases() -> tuple[Case, ...]:
+def _basic_cases() -> tuple[Case, ...]:
     return tuple(
         Case(f"{loss}-{label}", tier, loss, *sample, **settings)
         for tier, entries in zip(TIERS, (_ordinary, _hard, _degenerate), strict=True)
@@ -109,15 +112,25 @@ def _all_cases() -> tuple[Case, ...]:
 def suite(
     *, tiers: Iterable[str] | None = None, supports: Iterable[str] | None = None
 ) -> tuple[Case, ...]:
-    """The cases in these tiers that need no feature beyond `supports`. None is all."""
-    return select(_all_cases(), tiers, supports)
+    """The cases in these tiers that need no feature beyond `supports`, which may be "all".
+
+    With None, they are the basic cases.
+    """
+    able = features(BASIC if supports is None else supports)
+    is_basic = able <= set(BASIC)
+    return select(_basic_cases() + (() if is_basic else wider_cases()), tiers, able)
 
 
 def select(
-    cases: Iterable[Case], tiers: Iterable[str] | None, supports: Iterable[str] | None
-) -> tuple[Case, ...]:
-    wanted, able = _among(tiers, TIERS, "tier"), _among(supports, FEATURES, "feature")
-    return tuple(case for case in cases if case.tier in wanted and case.needs <= able)
+    cases: Iterable[_Case], tiers: Iterable[str] | None, able: set[str] | None
+) -> tuple[_Case, ...]:
+    wanted = _among(tiers, TIERS, "tier")
+    return tuple(c for c in cases if c.tier in wanted and (able is None or c.needs <= able))
+
+
+def features(supports: Iterable[str]) -> set[str]:
+    names = _among(supports, (*FEATURES, "all"), "feature")
+    return set(FEATURES) if "all" in names else names
 
 
 def _among(given: Iterable[str] | None, known: tuple[str, ...], noun: str) -> set[str]:

@@ -56,7 +56,28 @@ def _target(source: Source, loss: str, Z: Floats, noise: float = 1.0) -> Floats:
     coef = np.zeros(Z.shape[1])
     coef[:6] = [1.5, -1.0, 0.0, 0.75, 0.0, -0.5][: len(coef)]
     signal, errors = product(Z, coef), noise * source.normal(len(Z))
-    return signal + errors + 4 if loss == "squared" else _labels(signal + 2 * errors + 0.75)
+    if loss in ("squared", "logistic"):
+        return signal + errors + 4 if loss == "squared" else _labels(signal + 2 * errors + 0.75)
+    return _other_target(source, loss, signal, errors)
+
+
+def _other_target(source: Source, loss: str, signal: Floats, errors: Floats) -> Floats:
+    draws = source.uniform(len(signal))
+    if loss in ("huber", "quantile"):  # One row in eight is an outlier.
+        return signal + 4 + errors * np.where(draws < 1 / 8, 12, 1)
+    if loss in ("hinge", "squared-hinge"):
+        return _labels(signal + 2 * errors + 0.75)
+    if loss == "multinomial":
+        return np.column_stack([signal + errors, 4 * draws - 2, -signal / 2]).argmax(axis=1) * 1.0
+    if loss == "binomial":
+        return np.clip(np.floor(signal + errors + 4), 0, 8) / 8
+    if loss == "targets":
+        return np.column_stack([signal + errors + 4, 4 * draws - signal / 2, signal - errors])
+    # A polynomial stands for the exponential.
+    amounts = (0.25 + (1.5 + signal / 4) * (1.5 + signal / 4)) * (0.25 + 1.5 * draws)
+    if loss == "poisson":
+        return np.floor(amounts)
+    return amounts if loss == "gamma" else np.where(errors < -0.75, 0.0, amounts)
 
 
 def _in_units(Z: Floats) -> Floats:
@@ -127,6 +148,14 @@ def with_column(loss: str, factors: list[float], constant: float = 0.0) -> Sampl
     X, y, _ = plain(loss)
     extra = product(X[:, : len(factors)], np.array(factors)) + constant
     return Sample(np.column_stack([X, extra]), y)
+
+
+def mostly_zero(loss: str, rows: int, columns: int) -> Sample:
+    """One entry in eight is not zero, and the last column has none."""
+    source = Source(f"mostly zero {loss} {rows} {columns}")
+    Z = np.where(source.uniform(rows, columns) < 1 / 8, 2 * source.normal(rows, columns) + 1, 0.0)
+    Z[:, -1] = 0.0
+    return Sample(Z, _target(source, loss, Z))
 
 
 def with_dummies(loss: str) -> Sample:

@@ -3,29 +3,33 @@
 from __future__ import annotations
 
 import statistics
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from ...arithmetic.deadline import no_time_limit, seconds_left
+from ...arithmetic.rounding import nearest_float
 from ...display import Displayed, Table, counted
 from ...errors import InputError, NotCertifiedError
+from ...model.inputs import non_negative
+from ...problem import Problem
 from ..accuracy import rounding_slack
 from ..checking import check, tolerance
 from ..clock import CUT_SHORT, clock
 from ..points import as_point, split_point
 from ..report import Report, show_digits
-from .case import TIERS, Case
-from .catalogue import select, suite
+from .case import FLOAT32_RTOL, TIERS, Case
+from .catalogue import features, select, suite
+from .problem_case import ProblemCase, as_cases
 
 
 @dataclass(frozen=True)
 class Result:
     """One case's outcome. `status` is "pass", "fail", "error" or "skipped"."""
 
-    case: Case
+    case: Case | ProblemCase
     status: str
     report: Report | None = None
     #: What `fit` raised, or what was wrong with the form of its answer.
@@ -34,7 +38,7 @@ class Result:
     @property
     def cause(self) -> str:
         if self.report is not None:
-            return self.report.cause
+            return self.report.cause or self.report.hint
         if self.error is None or isinstance(self.error, InputError):
             return str(self.error or "")
         return f"{type(self.error).__name__}: {self.error}"
@@ -46,6 +50,8 @@ class Scorecard(Displayed):
 
     results: tuple[Result, ...]
     rtol: float
+    #: The tolerances of a verdict on the objective, where that was asked for.
+    _gap: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def failures(self) -> tuple[Result, ...]:
@@ -65,6 +71,7 @@ class Scorecard(Displayed):
         return {
             "passed": self.passed,
             "rtol": self.rtol,
+            **self._gap,
             "counts": {status: self.count(status) for status in _STATUSES},
             "results": [
                 {
@@ -81,7 +88,8 @@ class Scorecard(Displayed):
     def _blocks(self) -> Iterator[str | Table]:
         ran = counted(self.count("pass") + len(self.failures), "case")
         verdict = "PASS" if self.passed else "FAIL"
-        yield f"{verdict}: {self.count('pass')} of {ran} passed at rtol = {self.rtol:g}."
+        limits = (f"{name} = {x:g}" for name, x in (self._gap or {"rtol": self.rtol}).items())
+        yield f"{verdict}: {self.count('pass')} of {ran} passed at {' and '.join(limits)}."
         rows = []
         for tier in TIERS:
             results = [r for r in self.results if r.case.tier == tier]
@@ -113,14 +121,16 @@ def _row(result: Result) -> list[Any]:
 
 
 def validate(
-    fit: Callable[[Case], Any],
+    fit: Callable[[Any], Any],
     *,
     tiers: Iterable[str] | None = None,
     supports: Iterable[str] | None = None,
-    cases: Iterable[Case] | None = None,
+    cases: Iterable[Case | Problem] | None = None,
     rtol: float = 1e-6,
     decimals: int | None = None,
     significant: int | None = None,
+    objective_rtol: float | None = None,
+    objective_atol: float | None = None,
     diagnose: bool = True,
     time_limit: float | None = None,
 ) -> Scorecard:
@@ -128,7 +138,8 @@ def validate(
 
     `fit` returns `(coef, intercept)`, `coef` alone, or an object with `coef` and `intercept` or
     `coef_` and `intercept_`. A case is skipped if it needs a feature beyond `supports`, or if
-    `fit` raises NotImplementedError. Any other exception fails that case alone.
+    `fit` raises NotImplementedError, as `to_parameters` does.
+    Any other exception fails that case alone. `cases` may hold plain Problems.
 
     `time_limit` is in seconds, for the whole call, though a running `fit` is not interrupted. If it
     ends after a case has failed, the rest are skipped. If it ends before, there is no verdict, and
@@ -139,14 +150,20 @@ def validate(
     rtol = tolerance(rtol)
     rounding_slack(np.zeros(1), decimals, significant)  # Bad options are reported before any fit.
     options = {"rtol": rtol, "decimals": decimals, "significant": significant, "diagnose": diagnose}
+    gap = {"objective_rtol": objective_rtol, "objective_atol": objective_atol}
+    gap = {name: nearest_float(non_negative(x, name)) for name, x in gap.items() if x is not None}
+    options |= gap
     with clock(time_limit):
         with no_time_limit():
-            chosen = select(suite() if cases is None else cases, tiers, None)
-        supported = select(chosen, None, supports)
+            able = None if supports is None else features(supports)
+            # A wider case that is not supported is left out, and does not count as skipped.
+            known = dict.fromkeys(suite() + suite(supports=able)) if cases is None else cases
+            chosen = select(as_cases(known), tiers, None)
+        supported = select(chosen, None, able)
         results = [
             _run(fit, c, options) if c in supported else Result(c, "skipped") for c in chosen
         ]
-    scorecard = Scorecard(tuple(results), rtol)
+    scorecard = Scorecard(tuple(results), rtol, gap)
     if (late := sum(map(_is_late, results))) and not scorecard.failures:
         raise NotCertifiedError(
             f"the time limit was reached with {counted(late, 'case')} to go; "
@@ -155,17 +172,19 @@ def validate(
     return scorecard
 
 
-def _run(fit: Callable[[Case], Any], case: Case, options: dict[str, Any]) -> Result:
+def _run(fit: Callable[[Any], Any], case: Case | ProblemCase, options: dict[str, Any]) -> Result:
     late = Result(case, "skipped", error=NotCertifiedError("the time limit was reached"))
     if seconds_left() <= 0:
         return late
     try:
         with no_time_limit():  # A fit that calls cvxreg must not fail for our lack of time.
-            point = _point_of(fit(_scratch_copy(case)), case)
+            point = _point_of(fit(case.scratch_copy()), case)
     except NotImplementedError as reason:
         return Result(case, "skipped", error=reason)
     except (Exception, SystemExit) as error:
         return Result(case, "error", error=error)
+    if "float32" in case.needs:
+        options = options | {"rtol": max(options["rtol"], FLOAT32_RTOL)}
     try:
         report = check(case.problem, *split_point(point, case.problem.loss.layout), **options)
     except NotCertifiedError:
@@ -175,18 +194,7 @@ def _run(fit: Callable[[Case], Any], case: Case, options: dict[str, Any]) -> Res
     return Result(case, "pass" if report.passed else "fail", report)
 
 
-def _scratch_copy(case: Case) -> Case:
-    """A copy whose arrays a solver may overwrite, as many do."""
-    arrays = {name: getattr(case, name) for name in ("X", "y", "sample_weight")}
-    copies = {name: array.copy() for name, array in arrays.items() if array is not None}
-    copy = replace(case, **copies)
-    for array in copies.values():
-        array.flags.writeable = True
-    copy.__dict__.update(problem=case.problem)
-    return copy
-
-
-def _point_of(answer: Any, case: Case) -> Any:
+def _point_of(answer: Any, case: Case | ProblemCase) -> Any:
     if answer is None:
         raise InputError("fit returned None; return (coef, intercept)")
     pair = answer if isinstance(answer, tuple) and len(answer) == 2 else (answer, 0.0)

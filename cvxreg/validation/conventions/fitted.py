@@ -1,0 +1,117 @@
+"""Check a fitted model against the problem that its own parameters state."""
+
+from __future__ import annotations
+
+import copy
+import inspect
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ...arithmetic.deadline import no_time_limit
+from ...errors import InputError
+from ...problem import Problem
+from ..checking import check
+from ..clock import clock
+from ..report import Report
+from .convention import Convention
+from .fit import Fit
+from .libraries import LIBRARIES, REASONS
+from .translation import named
+
+_PACKAGES = {name.partition(".")[0] for name in LIBRARIES}
+_FLOAT32 = "It was fitted in float32, which holds about 7 digits; rtol=1e-4 suits that."
+
+
+def check_fitted(
+    model: Any,
+    X: Any = None,
+    y: Any = None,
+    sample_weight: Any = None,
+    *,
+    offset: Any = None,
+    convention: str | Convention | None = None,
+    **options: Any,
+) -> Report:
+    """`check` a fitted model on the data that it was fitted to.
+
+    The model is an estimator of scikit-learn, skglm, celer, glum or cvxreg, the results of a fit
+    by statsmodels, which hold their own data, or anything with `coef_` that follows `convention`.
+    A keyword that `check` does not take is one of the library's parameters, for a model that does
+    not keep them.
+    """
+    keywords = inspect.signature(check).parameters
+    parameters = {key: options.pop(key) for key in list(options) if key not in keywords}
+    with clock(options.pop("time_limit", None)):
+        with no_time_limit():
+            given = Fit(X, y, sample_weight, offset, parameters)
+            parts = _problems(_best(model), given, convention)
+        reports = {
+            name: check(problem, fit.coef, fit.intercept, **options)
+            for name, (problem, fit) in parts.items()
+        }
+    name = max(reports, key=lambda name: (not reports[name].passed, reports[name].error))
+    report, fit = reports[name], parts[name][1]
+    if name:
+        fit = fit.noting(f"It solves {len(parts)} problems; this is the worst, that of {name}.")
+    if not report.passed and fit.coef.dtype == np.float32:
+        fit = fit.noting(_FLOAT32)
+    return replace(report, notes=(*fit.notes, *report.notes))
+
+
+def _best(model: Any) -> Any:
+    """The estimator that a search chose, with the search's own answer if it keeps one."""
+    if not hasattr(model, "best_estimator_"):
+        return model
+    best = copy.copy(model.best_estimator_)
+    vars(best).update({k: v for k, v in vars(model).items() if k in ("coef_", "intercept_")})
+    return best
+
+
+def _problems(model: Any, given: Fit, convention: Any) -> dict[str, tuple[Problem, Fit]]:
+    """By name, or under "" if there is just one."""
+    if convention is None and hasattr(model, "_problem_on"):
+        return {"": _of_our_own(model, given)}
+    rules = _convention_of(model) if convention is None else named(convention)
+    fit, found = rules.fitted(model, given), {}
+    _require_data(fit)
+    for name, part in (rules.parts(fit) or {"": fit}).items():
+        problem = rules.problem(part)
+        if rules.has_intercept(rules.settings(part.parameters)) and not problem.loss.intercept:
+            rows = np.atleast_2d(part.coef)  # The intercept is penalized, as column 0.
+            part = replace(part, coef=np.insert(rows, 0, part.intercept, axis=1), intercept=0.0)
+        found[name] = problem, part
+    return found
+
+
+def _require_data(fit: Fit) -> None:
+    if fit.X is None or fit.y is None:
+        raise InputError("give the X and y that the model was fitted to")
+
+
+def _of_our_own(model: Any, given: Fit) -> tuple[Problem, Fit]:
+    if not hasattr(model, "coef_"):
+        raise InputError(f"this {type(model).__name__} is not fitted; call its fit first")
+    for key in given.parameters:
+        raise InputError(f"{key!r} is not an option of check")
+    _require_data(given)
+    given.require_columns(getattr(model, "feature_names_in_", None))
+    problem = model._problem_on(given.X, given.y, given.sample_weight, given.offset)
+    return problem, replace(given, coef=np.asarray(model.coef_), intercept=model.intercept_)
+
+
+def _convention_of(model: Any) -> Convention:
+    """Of the nearest ancestor that a known library defines. Its own subclasses need their own."""
+    owner = model.model if hasattr(model, "params") and hasattr(model, "model") else model
+    classes = [c for c in type(owner).__mro__ if c is type(owner) or hasattr(c, "fit")]
+    names = [f"{c.__module__.partition('.')[0]}.{c.__name__}" for c in classes]
+    name = next((x for x in names if x.partition(".")[0] in _PACKAGES), names[0])
+    if name in LIBRARIES:
+        return LIBRARIES[name]
+    library = name.partition(".")[0]
+    known = [key.partition(".")[2] for key in LIBRARIES if key.startswith(f"{library}.")]
+    hint = f"of {library}, the models known are {', '.join(known)}"
+    if name != names[0] or not known:
+        hint = "say what it minimizes, with convention="
+    raise InputError(f"cannot check a {names[0]}: {REASONS.get(name, hint)}")
