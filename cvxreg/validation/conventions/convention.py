@@ -123,7 +123,7 @@ class Convention:
         """For a model with scikit-learn's interface."""
         # A subclass may fix its parent's parameters, and then lists only the rest.
         held = [key for key in (*self.defaults, *self.required) if hasattr(model, key)]
-        parameters = model.get_params(deep=False) if hasattr(model, "get_params") else {}
+        parameters = model.get_params() if hasattr(model, "get_params") else {}
         parameters = parameters | {key: getattr(model, key) for key in held}
         self.settings({k: v for k, v in parameters.items() if k not in self.chosen})
         if not hasattr(model, "coef_"):
