@@ -204,8 +204,9 @@ class Checker:
         ):
             yield Note(
                 f"The objective is nearly optimal, with a relative excess of {excess / scale:.1g}, "
-                "though the answer is further off. That looks like an early stop: tighten the "
-                "solver's tolerance, or judge it by objective_rtol (--objective-rtol).",
+                "though the answer is further off. That looks like an early stop, unless the data "
+                "differ slightly: tighten the solver's tolerance, or give objective_rtol "
+                "(--objective-rtol).",
                 "looks like an early stop",
             )
 
