@@ -14,7 +14,7 @@ from ..errors import InputError
 from ..model.losses.base import Loss
 from ..problem import Problem
 from .answers.by_position import Order
-from .answers.entries import Unreadable
+from .answers.fields import Unreadable
 from .answers.reading import Submission, read_answer
 from .checkers import ExactChecker, NamedChecker
 from .checking import checker_of

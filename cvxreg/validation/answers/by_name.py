@@ -10,14 +10,13 @@ from . import labels
 from .entries import (
     Entry,
     Placed,
-    Unreadable,
     entry_of,
     intercept_among,
     lists_joined,
     one_entry,
     with_ones_column,
 )
-from .fields import Field
+from .fields import Field, Unreadable
 from .labels import Columns
 
 

@@ -12,7 +12,6 @@ from . import labels
 from .entries import (
     Entry,
     Placed,
-    Unreadable,
     agreed,
     entry_of,
     flat,
@@ -21,7 +20,7 @@ from .entries import (
     lists_joined,
     with_ones_column,
 )
-from .fields import Field
+from .fields import Field, Unreadable
 from .labels import Columns
 
 

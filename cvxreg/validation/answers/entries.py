@@ -7,9 +7,8 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 
 from ...display import listing, quoted
-from ...errors import InputError
 from . import labels
-from .fields import Field
+from .fields import Field, Unreadable
 from .labels import Columns
 from .tokens import ALIASED
 
@@ -25,16 +24,6 @@ class Placed:
     remarks: list[str] = field(default_factory=list)
     #: The same numbers in the other order that their lines allow.
     other: Placed | None = None
-
-
-class Unreadable(InputError):
-    """`numbers` are the likeliest run, and `intercept` any that was found beside it."""
-
-    def __init__(
-        self, reason: str, numbers: Sequence[str] = (), intercept: Entry | None = None
-    ) -> None:
-        super().__init__(reason)
-        self.numbers, self.intercept = numbers, intercept
 
 
 def entry_of(each: Field, columns: Columns) -> Entry | None:
@@ -117,7 +106,7 @@ def intercept_among(fields: list[Field], columns: Columns, is_needed: bool) -> E
                 raise Unreadable(f"{quoted(others[0])} for the intercept is not a number")
             if not others:
                 raise Unreadable(f"{shown} has no value")
-        elif each.is_damaged or (each.numbers and not labels.is_other(each.label)):
+        if each.is_damaged or (each.numbers and not labels.is_other(each.label)):
             raise Unreadable(
                 f"found no intercept, and cannot tell if {shown} is it; label it 'intercept'"
             )

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import pairwise
 from typing import NamedTuple
 
+from ...display import counted
+from ...errors import InputError
 from .labels import Columns, has_value_title, is_intercept, numbered
 from .tokens import CLOSE, NUMBER, OPEN, ROW, WORD, Token, cleaned, is_damaged, tokens_of
 
@@ -16,6 +19,16 @@ _R_INDEX = re.compile(r"\s*\[(\d{1,9})(,?)\] +(?=[-\"\d.NI])")
 _BLOCK = re.compile(r"\s*(?:Columns? (\d+)(?: (?:through|and) \d+)?:?|\[,(\d+)\][][,\d\s]*)\s*$")
 #: MATLAB's and Octave's common factor.
 _SCALE = re.compile(r"\s*1(?:\.0*)?e([-+]\d{1,3})\s+\*\s*$")
+
+
+class Unreadable(InputError):
+    """`numbers` are the likeliest run, and `intercept` any that was found beside it."""
+
+    def __init__(
+        self, reason: str, numbers: Sequence[str] = (), intercept: list[str] | None = None
+    ) -> None:
+        super().__init__(reason)
+        self.numbers, self.intercept = numbers, intercept
 
 
 @dataclass(eq=False)
@@ -55,7 +68,7 @@ def fields_of(text: str, mark: str, columns: Columns) -> list[Field]:
     lines = []
     for line in (cleaned(line, mark) for line in text.split("\n")):
         index = _R_INDEX.match(line)
-        line = line[index.end() :] if index else line
+        line = _name_first(line[index.end() :] if index else line, mark, columns)
         if tokens := tokens_of(line, mark, columns):
             continues = index is not None and index[1] != "1" and not index[2]
             lines.append(_Line(line, tokens, int(index[1]) if index else None, continues))
@@ -68,6 +81,20 @@ def fields_of(text: str, mark: str, columns: Columns) -> list[Field]:
             collector.add_fields(table[0])
         k += 1 if table is None else table[1]
     return [each for each in collector.fields if each.label or each.numbers]
+
+
+def _name_first(line: str, mark: str, columns: Columns) -> str:
+    """A line may have a number and then its name, after any index."""
+    if not re.match(r"\s*[-−+\"]?[\d.].*[^\W\deE]", line):
+        return line
+    tokens = [each for each in tokens_of(line, mark, columns) if each.kind in (NUMBER, WORD)]
+    if found := re.fullmatch("(n?n)w+", "".join(token.kind[0] for token in tokens)):
+        number, word = tokens[len(found[1]) - 1 : len(found[1]) + 1]
+        name = line[word.start : tokens[-1].end]
+        is_name = columns.named(name) is not None or (is_intercept(name) and word is tokens[-1])
+        if is_name and (len(found[1]) == 1 or tokens[0].text.isdecimal()):
+            return f"{name}\t{line[number.start : number.end]}"
+    return line
 
 
 class _Collector:
@@ -220,6 +247,8 @@ def _by_header(lines: list[_Line], k: int, columns: Columns) -> tuple[list[Field
             row_names, rows = [row[0] for row in rows], [row[1:] for row in rows]
         else:
             labels.insert(0, "(Intercept)")  # lm.ridge gives it no name.
+    if len(rows[0]) != len(labels) and known >= max(len(labels) - 1, 2) and row_names == [""]:
+        raise Unreadable(f"{len(labels)} names stand over {counted(len(rows[0]), 'number')}")
     if len(rows[0]) != len(labels) or (len(labels) == 1 and len(rows) != count):
         return None
     names = tuple(row_names)

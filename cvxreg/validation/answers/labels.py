@@ -97,6 +97,8 @@ class Columns:
         for j, name in enumerate(layout.names):
             for keys, key in zip(self._keys, self._variants(name), strict=True):
                 keys.setdefault(key, []).append(j)
+        stems = {name.partition("=")[0] for name in layout.names if "=" in name}
+        self._categories = {stem: _key(stem) for stem in sorted(stems) if _key(stem)}
         #: The column of ones, if it stands for the intercept.
         self.ones = None
         if not layout.has_intercept:
@@ -128,9 +130,5 @@ class Columns:
 
     def category_of(self, label: str) -> str | None:
         """The category that the label seems to be a level of."""
-        categories = dict.fromkeys(
-            name.partition("=")[0] for name in self.layout.names if "=" in name
-        )
-        return next(
-            (each for each in categories if _key(label).startswith(_key(each) or "=")), None
-        )
+        key = _key(label)
+        return next((name for name, own in self._categories.items() if key.startswith(own)), None)

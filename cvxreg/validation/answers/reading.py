@@ -18,8 +18,8 @@ from ...model.losses.base import Loss
 from ...tables.text import decoded, read_bytes, source_name
 from .by_name import ByName
 from .by_position import Order, by_position
-from .entries import Placed, Unreadable, flat
-from .fields import Field, fields_of
+from .entries import Placed, flat
+from .fields import Field, Unreadable, fields_of
 from .labels import Columns
 from .tokens import ALIASED, value_of
 
@@ -41,15 +41,21 @@ def read_answer(
 ) -> Submission:
     """`decimal` is the mark that settles it, if the file can be read with either."""
     source, data, columns = source_name(path), read_bytes(path), Columns(loss.layout)
-    if data.startswith(b"\x93NUMPY"):
-        readings = {".": _from_npy(data, source)}
-    else:
-        readings = _readings(decoded(data, source), columns, source)
-    found: dict[str, Placed] = {}
-    failures = []
-    for mark, fields in readings.items():
+    is_npy = data.startswith(b"\x93NUMPY")
+    text = "" if is_npy else decoded(data, source)
+    if len(text) > _MOST_CHARACTERS:
+        raise Unreadable(f"{source} is too long for an answer; save the numbers as .npy")
+    # Each decimal mark gives a reading, unless the other one reads more of the numbers.
+    readings, found, failures = dict[str, list[Field]](), dict[str, Placed](), []
+    for mark in ".," if re.search(r"\d,\d", text) else ".":
         try:
-            found[mark] = _place(fields, columns, order or Order())
+            readings[mark] = _from_npy(data) if is_npy else _from_text(text, mark, columns)
+        except Unreadable as failure:
+            failures.append(failure)
+    damage = {mark: sum(each.is_damaged for each in fields) for mark, fields in readings.items()}
+    for mark in (mark for mark in readings if damage[mark] == min(damage.values())):
+        try:
+            found[mark] = _place(readings[mark], columns, order or Order())
         except Unreadable as failure:
             failures.append(failure)
     if not found:
@@ -85,22 +91,14 @@ def _place(fields: list[Field], columns: Columns, order: Order) -> Placed:
         raise
 
 
-def _readings(text: str, columns: Columns, source: str) -> dict[str, list[Field]]:
-    """For each decimal mark, unless the other one reads more of the numbers."""
-    if len(text) > _MOST_CHARACTERS:
-        raise Unreadable(f"{source} is too long for an answer; save the numbers as .npy")
+def _from_text(text: str, mark: str, columns: Columns) -> list[Field]:
     try:
         document = json.loads(text, parse_float=str, parse_int=str, parse_constant=str)
     except (ValueError, RecursionError):
         document = None
-    if isinstance(document, dict):
-        return {".": list(_from_json(document))}
-    marks = ".," if re.search(r"\d,\d", text) else "."
-    readings = {mark: fields_of(text, mark, columns) for mark in marks}
-    damage = {mark: sum(each.is_damaged for each in fields) for mark, fields in readings.items()}
-    return {
-        mark: fields for mark, fields in readings.items() if damage[mark] == min(damage.values())
-    }
+    return (
+        list(_from_json(document)) if isinstance(document, dict) else fields_of(text, mark, columns)
+    )
 
 
 def _from_json(document: dict[str, Any]) -> Iterator[Field]:
@@ -132,13 +130,13 @@ def _rows(value: Any) -> list[list[str]]:
     return cells if all(row and all(row) for row in cells) else []
 
 
-def _from_npy(data: bytes, source: str) -> list[Field]:
+def _from_npy(data: bytes) -> list[Field]:
     try:
         array = np.load(io.BytesIO(data), allow_pickle=False)
     except Exception as error:  # A damaged header raises all kinds.
-        raise Unreadable(f"{source} is no .npy file of plain numbers: {error}") from None
+        raise Unreadable(f"it is no .npy file of plain numbers: {error}") from None
     if array.dtype.kind not in "iuf" or array.squeeze().ndim > 2:
-        raise Unreadable(f"{source} holds {array.dtype} in shape {array.shape}, not coefficients")
+        raise Unreadable(f"it holds {array.dtype} in shape {array.shape}, not coefficients")
     rows = np.atleast_2d(array.squeeze()).astype(float).tolist()
     return [Field("", [list(map(repr, row)) for row in rows if row], is_array=True)]
 

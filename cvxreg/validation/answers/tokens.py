@@ -23,6 +23,7 @@ _ABOUT = re.compile(
     r"|(?<=\|)[\s,]+\[0\.0\d+[\s,]+0\.9\d+\]|\s#\s.*"
 )
 _CALL = re.compile(r"(?<![\w.])(?:j?np\.(?:float\d+|array|matrix)|[aA]rray|tensor|matrix|c)\(")
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _COMMENT = re.compile(r"\s*#(?![A-Z/0]+[!?]|N/A)")
 
 
@@ -31,8 +32,8 @@ def _pattern(glue: str) -> re.Pattern[str]:
     nested = r"\((?:[^()]|\([^()]*\))*\)|\[[^\[\]]*\]"
     return re.compile(
         r"\"(?P<double>[^\"]*)\"|(?<!\w)'(?P<single>[^']*)'(?!\w)|`(?P<tick>[^`]*)`"
-        # A sign apart from its digits could as well be a dash, so it makes no number.
-        rf"|(?P<bare>(?:[-−] +(?=[\d.]))?{plain}(?:{plain}|{nested})*)|[][(){{}};]"
+        # A sign apart from its digits may be a dash, and (1.5) is −1.5 to an accountant.
+        rf"|(?P<bare>\(\d[\d.]*\)|(?:[-−] +(?=[\d.]))?{plain}(?:{plain}|{nested})*)|[][(){{}};]"
     )
 
 
@@ -59,23 +60,24 @@ def value_of(text: str, mark: str) -> str | None:
         return "nan"
     # glmnet prints a zero as a dot, and a sentence may end in a number.
     number = "0" if text == "." else numeral(text, mark) or numeral(text.removesuffix("."), mark)
-    return number if number and len(number.partition("e")[2]) <= 6 else None
+    return number if number and len(number.partition("e")[2]) <= 5 else None
 
 
 def is_damaged(word: str) -> bool:
     """Whether it looks like a number that could not be read, or like some that were left out."""
-    return bool(re.match(r"[-−+.]? *\d|#[A-Z]|\.\.\.$|…$", word))
+    return bool(re.match(r"[-−+.(]? *\d|#[A-Z]|\.\.\.$|…$", word))
 
 
 def cleaned(line: str, mark: str) -> str:
     """Without what is only said about the numbers."""
+    line = _COLOUR.sub("", line)
     line = _ABOUT.sub("", line[prefix.end() :] if (prefix := _PREFIX.match(line)) else line)
     if comment := _COMMENT.match(line):  # NumPy writes a header as one.
         line = line[comment.end() :]
         return "" if re.search(r"(?<![\w^])\d", line) else line.rstrip(":= ")
     if re.search(r"[;\t]|\d[\xa0\u202f\u2009]\d", line) and "[" not in line:
         line = _GROUPED_CELL.sub(lambda cell: "".join(cell[0].split()), line)
-    return _CALL.sub("(", line)
+    return _CALL.sub("[", line)
 
 
 def tokens_of(line: str, mark: str, columns: Columns) -> list[Token]:
