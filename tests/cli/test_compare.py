@@ -5,7 +5,7 @@ import cvxpy
 import pytest
 
 from cvxreg import Problem
-from cvxreg.cli import plain_cvxpy
+from cvxreg.validation import plain_cvxpy
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -70,6 +70,25 @@ def test_digits_measure_cvxpys_own_answer(compare, monkeypatch):
     monkeypatch.setattr(Problem, "to_cvxpy", off_by_a_hundredth)
     plain = compare("--l2", 4, "--json").json["penalized"]["plain_cvxpy"]
     assert plain["digits"] == pytest.approx(3, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("limits", "words"),
+    [
+        ((1.5, 1.5), None),
+        ((3, 3), "says optimal, but its answer has 0.8"),
+        ((2, 1), "says infeasible"),
+    ],
+)
+def test_a_solver_that_the_proof_refutes_is_said_to_be_wrong(compare, monkeypatch, limits, words):
+    def misstated(self):
+        coef, intercept = cvxpy.Variable(3, name="coef"), cvxpy.Variable(name="intercept")
+        rest = [coef[1:] == [-1, 0.25], intercept == 10]
+        return cvxpy.Problem(cvxpy.Minimize(0), [coef[0] >= limits[0], coef[0] <= limits[1], *rest])
+
+    monkeypatch.setattr(Problem, "to_cvxpy", misstated)
+    text = compare("--l2", 4).out
+    assert f"is wrong: it {words}" in text if words else "is wrong" not in text
 
 
 def test_it_survives_cvxpys_failure(compare, monkeypatch):

@@ -19,7 +19,7 @@ from ..output import print_json, say
 
 if TYPE_CHECKING:
     from ...study.comparison_result import Comparison
-    from ..plain_cvxpy import Attempt
+    from ...validation.plain_cvxpy import Attempt
 
 #: With more columns, searching every size of subset can take long.
 _FEW_COLUMNS = 15
@@ -51,7 +51,8 @@ def run(args: Namespace) -> int:
     kind = _compared_kind(args)
 
     from ...study.comparison import compare
-    from .. import building, plain_cvxpy
+    from ...validation import plain_cvxpy
+    from .. import building
 
     dataset = building.load(args)
     loss, target = dataset.loss, dataset.recipe.target.name
@@ -80,6 +81,9 @@ def run(args: Namespace) -> int:
             "its verdict": list(map(_verdict, plain.values())),
         }
         say(f"fit         {report.data_line(loss, target)}", *result._blocks(True, more, sizes))
+        for title, attempt in plain.items():
+            if attempt.contradiction:
+                say(f"On the {title} form, plain CVXPY's solver {attempt.contradiction}")
     return 0
 
 

@@ -10,11 +10,14 @@ import numpy as np
 from ..backends import QuietProblem
 from ..problem import Problem
 from ..solution import Solution
-from ..validation.accuracy import digits_of
+from .accuracy import digits_of
+from .report import show_digits
 
 #: CVXPY compiles and factors without looking at the clock, so the size is limited too.
 MAX_ENTRIES, MAX_COLUMNS = 200_000, 2_000
 SECONDS = 10.0
+#: Loose default tolerances give this many digits, so with fewer "optimal" is simply wrong.
+_LEAST_DIGITS = 2
 _TIME_LIMIT_OPTION = {
     None: "time_limit",  # CVXPY chooses OSQP or Clarabel.
     "CLARABEL": "time_limit",
@@ -30,6 +33,18 @@ class Attempt(NamedTuple):
     solver: str | None
     #: CVXPY's own status, or why there is no figure.
     status: str
+
+    @property
+    def contradiction(self) -> str | None:
+        """A clause, if the solver claims what the proof refutes."""
+        claim = self.status.removesuffix("_inaccurate")
+        if "infeasible" in claim or claim == "unbounded":
+            truth = "the problem is proved to have a minimizer"
+        elif claim == "optimal" and self.digits is not None and self.digits < _LEAST_DIGITS:
+            truth = f"its answer has {show_digits(self.digits)} correct digits"
+        else:
+            return None
+        return f"{self.solver} is wrong: it says {self.status}, but {truth}."
 
 
 def attempt(
@@ -58,7 +73,7 @@ def attempt(
     name = literal.solver_used
     if found["coef"] is None:
         return Attempt(None, name, literal.status)
-    answer = np.append(found["coef"], found.get("intercept", 0.0))
+    answer = np.append(found["coef"], found.get("intercept", truth.intercept))
     return Attempt(_digits(answer, np.append(truth.coef, truth.intercept)), name, literal.status)
 
 
