@@ -1,4 +1,4 @@
-# Solve the exported conformance suite with glmnet, and write an answer for each case.
+# Solve the basic cases of the conformance suite with glmnet, and write an answer for each case.
 #
 #     cvxreg suite export suite
 #     Rscript examples/validation/glmnet_suite.R suite answers

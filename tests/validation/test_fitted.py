@@ -9,6 +9,7 @@ from scipy import sparse
 from sklearn import linear_model as sk
 from sklearn import svm
 from sklearn.model_selection import GridSearchCV
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 
 import cvxreg as cr
@@ -110,7 +111,8 @@ def test_scikit_learn(targets, model, kind, weighted):
 def test_libsvm_whose_kernel_is_float32(targets, model, kind):
     X, y, w = targets["X"], targets[kind], targets["w"]
     assert check_fitted(model.fit(X, y, w), X, y, w, rtol=1e-5)
-    assert not check_fitted(model.set_params(C=0.1), X, y, w, rtol=1e-3, diagnose=False)
+    report = check_fitted(model.set_params(C=0.1), X, y, w, rtol=1e-3, diagnose=False)
+    assert not report and "kernel in float32" in str(report)
 
 
 SGD = {"alpha": 0.2, "tol": None, "max_iter": 4000, "random_state": 0, "average": 100_000}
@@ -169,6 +171,14 @@ def test_the_worst_class_is_reported(targets):
     assert not report and "3 problems; this is the worst, that of class 'b'" in str(report)
 
 
+def test_one_against_the_rest(targets):
+    X, y = targets["X"], targets["multinomial"]
+    model = OneVsRestClassifier(sk.LogisticRegression(**NEWTON)).fit(X, y)
+    assert check_fitted(model, X, y)
+    model.estimators_[2].intercept_ += 0.01
+    assert "that of class 'c'" in str(check_fitted(model, X, y, diagnose=False))
+
+
 def test_float32_gets_a_note(data):
     X, y = (a.astype(np.float32) for a in data[:2])
     assert "float32" in str(check_fitted(sk.Ridge().fit(X, y), X, y, rtol=1e-9, diagnose=False))
@@ -213,7 +223,10 @@ def test_what_is_refused(targets, model, kind, message):
 def test_bad_calls(data):
     X, y, _, _ = data
     frame = pd.DataFrame(X, columns=list("abcd"))
-    model = sk.Ridge().fit(frame, y)
+    model, classifier = (
+        sk.Ridge().fit(frame, y),
+        sk.RidgeClassifier(class_weight="balanced").fit(X, y > 4),
+    )
     for arguments, options, message in [
         ((sk.Lasso(), X, y), {}, "not fitted"),
         ((sk.LassoCV(), X, y), {}, "not fitted"),
@@ -222,6 +235,9 @@ def test_bad_calls(data):
         ((model, frame[list("badc")], y), {}, "in their order"),
         ((model, X, y), {"offset": y}, "'offset'"),
         ((model, X, y), {"rtl": 1}, "'rtl'"),
+        ((model, X[:, :3], y), {}, "X has 3 columns, but the model has 4"),
+        ((classifier, X, np.arange(50) % 3), {}, "y has 3 classes"),
+        ((classifier, X, y > 4, [1, 2]), {}, "sample_weight has 2 entries"),
         ((object(), X, y), {}, "convention="),
     ]:
         with pytest.raises(cr.InputError, match=message):
@@ -457,6 +473,8 @@ def test_glum_frames(targets):
     frame, y = pd.DataFrame(targets["X"], columns=list("abcd")), targets["squared"]
     with pytest.raises(cr.InputError, match="in their order"):
         check_fitted(make().fit(frame, y), frame[list("badc")], y)
+    for other in (pd.DataFrame(targets["X"]), frame.assign(text="dropped")):
+        passes_and_no_other(make().fit(other, y), other, y)
     frame.insert(1, "g", pd.Categorical(targets["multinomial"]))
     model = make(alpha=0.1, P2=np.arange(5.0), drop_first=True).fit(frame, y)
     passes_and_no_other(model, frame, y)

@@ -86,6 +86,8 @@ class Convention:
     strictly_positive: str = ""
     #: Parameters that the fit chooses, each with the attribute that holds the choice.
     chosen: Mapping[str, str] = field(default_factory=dict)
+    #: A known limit to its accuracy, for the report of a failure.
+    caveat: str = ""
 
     def __post_init__(self) -> None:
         for noun, names, known in (
@@ -129,6 +131,10 @@ class Convention:
         if not hasattr(model, "coef_"):
             raise InputError(f"this {self.name} is not fitted; call its fit first")
         given.require_columns(getattr(model, "feature_names_in_", None))
+        if hasattr(model, "classes_") and np.ndim(given.y) == 1:
+            found, fitted = len(set(given.labels.tolist())), len(model.classes_)
+            if found != fitted:
+                raise InputError(f"y has {found} classes, but the model was fitted to {fitted}")
         coef = model.coef_.toarray() if sparse.issparse(model.coef_) else np.asarray(model.coef_)
         chosen = self.read_chosen(model)
         fit = replace(
@@ -149,8 +155,6 @@ class Convention:
             return {}
         labels = fit.labels
         classes = np.unique(labels).tolist()
-        if len(classes) != len(fit.coef):
-            raise InputError(f"y has {len(classes)} classes, but the model has {len(fit.coef)}")
         return {f"class {c!r}": fit.row(k, (labels == c) * 1) for k, c in enumerate(classes)}
 
     # From its parameters to our problem.

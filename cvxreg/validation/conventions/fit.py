@@ -7,10 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from ...arithmetic.rounding import Floats
 from ...errors import InputError
 from ...model.inputs import exact_array, given_names, one_per_row, raw_array, to_floats
 
 Parameters = dict[str, Any]
+
+OTHER_COLUMNS = "X does not have the columns that the model was fitted on, in their order"
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,8 @@ class Fit:
     intercept: Any = 0.0
     #: For the report.
     notes: tuple[str, ...] = ()
+    #: For the report of a failure.
+    caveat: str = ""
 
     def setting(self, **parameters: Any) -> Fit:
         return replace(self, parameters=self.parameters | parameters)
@@ -42,9 +47,15 @@ class Fit:
         """From two columns of counts in y to proportions, with the trials in the weights."""
         counts = to_floats(exact_array(self.y, "y"))
         trials = counts.sum(axis=1)
-        weights = trials * (1.0 if self.sample_weight is None else np.ravel(self.sample_weight))
         shares = counts[:, successes] / np.where(trials == 0, 1, trials)
-        return replace(self, y=shares, sample_weight=weights)
+        return replace(self, y=shares, sample_weight=trials * self.weights(len(trials)))
+
+    def weights(self, count: int) -> Floats:
+        """One float for each of the rows."""
+        given = to_floats(
+            exact_array(1 if self.sample_weight is None else self.sample_weight, "sample_weight")
+        )
+        return one_per_row(given, "sample_weight", count) if given.ndim else np.full(count, given)
 
     @property
     def labels(self) -> Any:
@@ -55,6 +66,4 @@ class Fit:
     def require_columns(self, fitted: Any) -> None:
         given = given_names(self.X)
         if fitted is not None and given is not None and tuple(fitted) != given:
-            raise InputError(
-                "X does not have the columns that the model was fitted on, in their order"
-            )
+            raise InputError(OTHER_COLUMNS)

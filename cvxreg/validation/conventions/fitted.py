@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...arithmetic.deadline import no_time_limit
+from ...display import counted
 from ...errors import InputError
 from ...problem import Problem
 from ..checking import check
@@ -53,10 +54,11 @@ def check_fitted(
         }
     name = max(reports, key=lambda name: (not reports[name].passed, reports[name].error))
     report, fit = reports[name], parts[name][1]
-    if name:
+    if len(parts) > 1:
         fit = fit.noting(f"It solves {len(parts)} problems; this is the worst, that of {name}.")
-    if not report.passed and fit.coef.dtype == np.float32:
-        fit = fit.noting(_FLOAT32)
+    caveat = _FLOAT32 if fit.coef.dtype == np.float32 else fit.caveat
+    if caveat and not report.passed:
+        fit = fit.noting(caveat)
     return replace(report, notes=(*fit.notes, *report.notes))
 
 
@@ -73,16 +75,35 @@ def _problems(model: Any, given: Fit, convention: Any) -> dict[str, tuple[Proble
     """By name, or under "" if there is just one."""
     if convention is None and hasattr(model, "_problem_on"):
         return {"": _of_our_own(model, given)}
+    if hasattr(model, "label_binarizer_") and hasattr(model, "estimators_"):
+        return _one_against_the_rest(model, given, convention)
     rules = _convention_of(model) if convention is None else named(convention)
-    fit, found = rules.fitted(model, given), {}
+    fit, found = replace(rules.fitted(model, given), caveat=rules.caveat), {}
     _require_data(fit)
     for name, part in (rules.parts(fit) or {"": fit}).items():
         problem = rules.problem(part)
-        if rules.has_intercept(rules.settings(part.parameters)) and not problem.loss.intercept:
+        has_ones = rules.has_intercept(rules.settings(part.parameters)) > problem.loss.intercept
+        columns, fitted = problem.loss.n_columns - has_ones, part.coef.shape[-1]
+        if columns != fitted:
+            raise InputError(f"X has {counted(columns, 'column')}, but the model has {fitted}")
+        if has_ones:
             rows = np.atleast_2d(part.coef)  # The intercept is penalized, as column 0.
             part = replace(part, coef=np.insert(rows, 0, part.intercept, axis=1), intercept=0.0)
         found[name] = problem, part
     return found
+
+
+def _one_against_the_rest(
+    model: Any, given: Fit, convention: Any
+) -> dict[str, tuple[Problem, Fit]]:
+    """scikit-learn's OneVsRestClassifier. With two classes it has one estimator, the second's."""
+    _require_data(given)
+    columns = model.label_binarizer_.transform(given.y).toarray().T
+    labels = model.classes_.tolist()[-len(columns) :]
+    return {
+        f"class {label!r}": _problems(_best(each), replace(given, y=y), convention)[""]
+        for label, each, y in zip(labels, model.estimators_, columns, strict=True)
+    }
 
 
 def _require_data(fit: Fit) -> None:

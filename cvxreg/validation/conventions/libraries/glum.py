@@ -10,16 +10,17 @@ from typing import Any
 
 import numpy as np
 from flint import fmpq
+from scipy import sparse
 
 from ....arithmetic.rounding import ONE, nearest_float, rational
 from ....errors import InputError
 from ....model.constraints import Linear
-from ....model.inputs import given_names, is_frame
+from ....model.inputs import is_frame
 from ....model.losses.base import Loss
 from ....model.regularizers.l2 import L2
 from ....model.terms import Penalty
 from ..convention import Convention, Family, is_same
-from ..fit import Fit, Parameters
+from ..fit import OTHER_COLUMNS, Fit, Parameters
 from ..net import Net, per_column
 from ..quadratic_form import matrix_of, square_root
 from ..tweedie import tweedie_family, tweedie_power
@@ -63,22 +64,9 @@ class Glum(Convention):
         if getattr(model, "monotonic_constraints", None) is not None:
             A, b = model._resolve_monotonic_constraints()
             fit = fit.setting(A_ineq=A, b_ineq=b)
-        if not is_frame(given.X):
-            return fit
-        if fit.y is None and hasattr(model, "y_model_spec_"):
-            fit = replace(fit, y=model.y_model_spec_.get_model_matrix(given.X).toarray())
-        if hasattr(model, "X_model_spec_"):
-            return replace(fit, X=model._convert_from_df(given.X).toarray())
-        if not model.feature_names_[0].startswith("_col_"):
-            given.require_columns(dict.fromkeys(model.term_names_))
-        if not getattr(model, "categorical_levels_", None):
-            return fit
-        columns = list(given_names(given.X) or ())
-        for key in ("P1", "P2"):  # One weight for a category stands for all its levels.
-            if np.shape(value := fit.parameters[key]) == (len(columns),):
-                places = [columns.index(term) for term in model.term_names_]
-                fit = fit.setting(**{key: np.asarray(value)[places]})
-        return replace(fit, X=model._convert_from_df(given.X).toarray())
+        if is_frame(given.X):
+            return _expanded(model, fit)
+        return replace(fit, X=_plain(given.X))
 
     def read_weights(self, net: Net, settings: Parameters) -> Net:
         loss, operators = net.loss, []
@@ -151,6 +139,35 @@ class Glum(Convention):
         return dict(
             zip(("A_ineq", "b_ineq"), map(np.array, zip(*sides, strict=True)), strict=False)
         )
+
+
+def _expanded(model: Any, fit: Fit) -> Fit:
+    """With the columns that it made of a frame."""
+    frame = fit.X
+    if hasattr(model, "X_model_spec_"):
+        if fit.y is None and hasattr(model, "y_model_spec_"):
+            fit = replace(fit, y=model.y_model_spec_.get_model_matrix(frame).toarray())
+        return replace(fit, X=_plain(model._convert_from_df(frame)))
+    columns, terms = list(map(str, frame.columns)), list(map(str, model.term_names_))
+    if (columns == terms and not model.categorical_levels_) or terms[0] == "_col_0":
+        return fit
+    # It drops a column of text, and has a term for each level of a category.
+    if [name for name in columns if name in terms] != list(dict.fromkeys(terms)):
+        raise InputError(OTHER_COLUMNS)
+    for key in ("P1", "P2"):  # One weight for a category stands for all its levels.
+        if model.categorical_levels_ and np.shape(value := fit.parameters[key]) == (len(columns),):
+            fit = fit.setting(**{key: np.asarray(value)[list(map(columns.index, terms))]})
+    return replace(fit, X=_plain(model._convert_from_df(frame)))
+
+
+def _plain(X: Any) -> Any:
+    """From tabmat's matrices, whose categories stay sparse."""
+    if not X.__class__.__module__.startswith("tabmat."):  # A formula wraps them in a proxy.
+        return X
+    if not hasattr(X, "matrices"):
+        return X.tocsr() if hasattr(X, "tocsr") else X.toarray()
+    blocks = sparse.hstack([sparse.csc_array(_plain(part)) for part in X.matrices], format="csc")
+    return blocks[:, np.argsort(np.concatenate(X.indices))]
 
 
 def _has_unscaled(loss: Loss) -> bool:

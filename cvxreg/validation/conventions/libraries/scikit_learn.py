@@ -95,8 +95,7 @@ class Classifier(Convention):
         """For each row of y."""
         classes, places = np.unique(fit.labels, return_inverse=True)
         if is_same(class_weight, "balanced"):
-            counted = fit.sample_weight if self.balances_weights else None
-            weights = np.broadcast_to(1.0 if counted is None else np.ravel(counted), places.shape)
+            weights = fit.weights(len(places)) if self.balances_weights else np.ones(len(places))
             return (weights.sum() / (len(classes) * np.bincount(places, weights)))[places]
         if not isinstance(class_weight, Mapping):
             self.refuse_setting("class_weight", class_weight)
@@ -117,8 +116,8 @@ class Classifier(Convention):
         if not settings["class_weight"]:
             return fit
         weights = np.where(only, self.class_weights(fit, settings["class_weight"]), 1.0)
-        before = 1.0 if fit.sample_weight is None else np.ravel(fit.sample_weight)
-        return replace(fit, sample_weight=weights * before).setting(class_weight=None)
+        weights = weights * fit.weights(len(weights))
+        return replace(fit, sample_weight=weights).setting(class_weight=None)
 
     def parts(self, fit: Fit) -> dict[str, Fit]:
         """Only the class that is set against the rest keeps its weight."""
@@ -369,12 +368,14 @@ _LOGISTIC = LogisticRegression(
 )
 _SVM: Parameters = {"reduction": "sum", "strength_key": "C", "strictly_positive": "C"}
 _LIBSVM = "cache_size coef0 degree gamma max_iter shrinking tol verbose"
+_KERNEL = "libsvm keeps its kernel in float32, so it seldom reaches more than 5 or 6 digits."
 _ABSOLUTE = {"quantile": 2}
 _SGD: Parameters = {
     "ignored": f"{_SOLVER} average eta0 n_iter_no_change power_t shuffle validation_fraction",
     "reduction": "rows",
     "family_key": "loss",
     "strictly_positive": "alpha",
+    "caveat": "Stochastic gradient descent seldom reaches more than 1 or 2 digits.",
     "required": {
         "penalty": ("l1", "l2", "elasticnet", None),
         "learning_rate": ("constant", "optimal", "invscaling", "adaptive"),
@@ -432,6 +433,7 @@ CONVENTIONS = [
         ratio=0,
         intercept=True,
         required={"kernel": ("linear",)},
+        caveat=_KERNEL,
         balances_weights=False,
         **_SVM,
     ),
@@ -454,6 +456,7 @@ CONVENTIONS = [
         ratio=0,
         intercept=True,
         required={"kernel": ("linear",)},
+        caveat=_KERNEL,
         **_SVM,
     ),
     _TASKS_LASSO,

@@ -32,6 +32,8 @@ class Statsmodels(Convention):
         if not hasattr(results, "params"):
             raise InputError(f"this {self.name} is a model; give the results of its fit")
         model = results.model
+        if model.exog is None:
+            raise InputError(f"the data of this {self.name} was removed; check it before that")
         if getattr(results, "regularized", False):
             self.refuse_setting("refit", True)
         own = {key: getattr(results, key) for key in ("q", "constraints") if hasattr(results, key)}
@@ -264,6 +266,7 @@ CONVENTIONS = [
         {"q": 0.5, "add_constant": False},
         "bandwidth kernel max_iter p_tol vcov",
         loss_keys={"quantile": "q"},
+        caveat="QuantReg smooths residuals below 1e-6, and so only comes near the minimizer.",
         **_UNPENALIZED,
     ),
     MNLogit(
