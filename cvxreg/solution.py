@@ -177,7 +177,7 @@ class Solution(Displayed, Frozen):
         if self._design is not None:
             from .tables.new_data import rows_of
 
-            if rows := rows_of(self._design, X, given, fitting="y" in given):
+            if rows := rows_of(self._design, self.names, X, given):
                 given, is_kept = rows
                 X = given["X"]
                 if self.names != (made := self._design.names):

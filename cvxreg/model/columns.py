@@ -89,6 +89,19 @@ def position(column: Column, names: Sequence[str], where: str) -> int:
     return names.index(column)
 
 
+def expanded(columns: Iterable[Column], names: Sequence[str]) -> list[Column]:
+    """With each category's name replaced by those of its dummies."""
+    columns = list(columns)
+    if design_of(names) is None or all(isinstance(x, int) or x in names for x in columns):
+        return columns
+    groups = {term: [names[j] for j in own] for term, own in column_groups(names).items()}
+    return [name for x in columns for name in (groups.get(x, [x]) if isinstance(x, str) else [x])]
+
+
+def positions(columns: Iterable[Column], names: Sequence[str], where: str) -> list[int]:
+    return [position(column, names, where) for column in expanded(columns, names)]
+
+
 def as_mapping(value: Any) -> Mapping[Any, Any] | None:
     """A dict, or a pandas Series indexed by names, as a mapping. Anything else gives None."""
     if isinstance(value, Mapping) and not sparse.issparse(value):

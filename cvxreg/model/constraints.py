@@ -16,7 +16,7 @@ from ..arithmetic.matrix import ExactMatrix
 from ..arithmetic.rounding import ZERO, Floats
 from ..arithmetic.vectors import joined
 from ..errors import InputError
-from .columns import PerColumn, as_columns, as_mapping, position
+from .columns import PerColumn, as_columns, as_mapping, positions
 from .containers import as_frame
 from .frozen import Frozen
 from .inputs import exact_array, non_negative, plain, raw_array, show
@@ -130,7 +130,7 @@ class Zero(_OnEachRow):
         self.columns = as_columns(columns, "Zero's columns")
 
     def positions(self, names: Sequence[str]) -> list[int]:
-        return [position(column, names, "Zero's columns") for column in self.columns]
+        return positions(self.columns, names, "Zero's columns")
 
     def _of_row(self, variables: Variables, loss: Columns) -> list[cp.Constraint]:
         return [variables.coef[self.positions(loss.names)] == 0] if self.columns else []

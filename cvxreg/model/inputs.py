@@ -11,7 +11,7 @@ from scipy import sparse
 
 from ..arithmetic.rounding import nearest_float, rational
 from ..errors import InputError
-from .containers import Frame, as_frame
+from .containers import Frame, as_frame, is_categorical
 from .containers import given_names as given_names
 from .containers import is_frame as is_frame
 from .containers import place as place
@@ -45,6 +45,15 @@ def holds_text(entries: Any) -> bool:
     """Of a vector from `raw_array`."""
     return entries.dtype.kind in "UT" or (
         entries.dtype == object and any(issubclass(kind, str) for kind in set(map(type, entries)))
+    )
+
+
+def holds_labels(column: Any, entries: Any) -> bool:
+    """Whether a frame's column holds text, or categories that are not numbers, such as bins."""
+    return holds_text(entries) or (
+        entries.dtype == object
+        and is_categorical(column)
+        and not all(isinstance(x, _NUMBER_TYPES) or is_missing(x) for x in entries)
     )
 
 

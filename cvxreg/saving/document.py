@@ -14,12 +14,12 @@ import numpy as np
 
 from .._version import __version__
 from ..errors import InputError
-from ..model.kinds import LOSSES, REGULARIZERS
+from ..model.kinds import LOSSES
 from ..model.terms import Penalty
 from . import schema, strict_json
 from .description import Deferred, Description
 from .files import write_text
-from .terms import restored, restored_label, written, written_label
+from .terms import restored, restored_label, written, written_label, written_term
 
 File: TypeAlias = str | os.PathLike[str]
 
@@ -29,8 +29,6 @@ VERSION = 2
 
 def write(file: File, solution: Any, recipe: Any) -> None:
     problem = solution.description
-    for r in (r for r in problem.regularizers if r.kind not in REGULARIZERS):
-        raise InputError(f"a saved file cannot hold the regularizer {r!r}")
     version = _least_version(problem)
     document: dict[str, Any] = {
         "format": FORMAT,
@@ -52,10 +50,13 @@ def write(file: File, solution: Any, recipe: Any) -> None:
             "intercept": problem.intercept,
             "classes": problem.classes and [written_label(label) for label in problem.classes],
             "penalties": [
-                {"lam": written(each.lam), "regularizer": written(each.regularizer)}
+                {
+                    "lam": written(each.lam),
+                    "regularizer": written_term(each.regularizer, problem.names),
+                }
                 for each in problem.penalties
             ],
-            "constraints": [written(each.resolved(problem.names)) for each in problem.constraints],
+            "constraints": [written_term(each, problem.names) for each in problem.constraints],
         },
         "data": {
             "rows": problem.n_rows,

@@ -49,8 +49,12 @@ class Group(Term):
     weights: Numbers | None = None
 
 
+class Mix(Term):
+    parts: list[tuple[Number, L2 | L1 | Group]]
+
+
 class Budget(Term):
-    regularizer: L2 | L1 | L0 | Group
+    regularizer: L2 | L1 | L0 | Group | Mix
     C: Number
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -14,22 +14,37 @@ from scipy import sparse
 
 from ..arithmetic.rounding import rational
 from ..errors import InputError
+from ..model.columns import expanded
 from ..model.constraints import Bounds, Budget, Constraint, Linear, Zero
 from ..model.containers import Frame
 from ..model.inputs import MAX_DENSE_SUMS, plain
 from ..model.kinds import REGULARIZERS
-from ..model.regularizers.base import Regularizer
+from ..model.regularizers.mix import Mix
 from ..model.regularizers.operator import Operator
+from ..model.terms import Penalties, Penalty
 from . import schema
 
-_TERMS: dict[str, Any] = {each.kind: each for each in (Budget, Zero, Bounds, Linear)}
+_TERMS: dict[str, Any] = {each.kind: each for each in (Budget, Zero, Bounds, Linear, Mix)}
 _TERMS |= REGULARIZERS
 
 
+def written_term(term: Any, names: Sequence[str]) -> dict[str, Any]:
+    """As JSON, on these columns: a relation in numbers, and a category as its dummies."""
+    if term.kind not in _TERMS:
+        raise InputError(f"a saved file cannot hold {term!r}")
+    writers: dict[str, Callable[[Any], Any]] = {
+        "regularizer": lambda r: written_term(r, names),
+        "parts": lambda parts: [[written(a), written_term(r, names)] for a, r in parts],
+        "columns": lambda columns: expanded(columns, names),
+        "keep": lambda columns: expanded(columns, names),
+        "groups": lambda groups: [expanded(group, names) for group in groups],
+    }
+    given = (term.resolved(names) if isinstance(term, Constraint) else term).arguments()
+    return {"kind": term.kind} | {key: writers.get(key, written)(x) for key, x in given.items()}
+
+
 def written(value: Any) -> Any:
-    """A term or one of its arguments, as JSON. A number that no float holds becomes "p/q"."""
-    if isinstance(value, Regularizer | Constraint):
-        return {"kind": value.kind} | {name: written(x) for name, x in value.arguments().items()}
+    """Numbers, as JSON. One that no float holds becomes "p/q"."""
     if isinstance(value, Operator):
         spots = zip(*(each.tolist() for each in value.matrix.non_zeros()), strict=True)
         entries = [[i, j, written(plain(rational(x)))] for i, j, x in spots]
@@ -42,7 +57,9 @@ def written(value: Any) -> Any:
 
 
 def restored(saved: Any) -> Any:
-    """What `written` was given."""
+    """What was written."""
+    if isinstance(saved, schema.Mix):
+        return Mix(Penalties(tuple(Penalty(restored(a), restored(r)) for a, r in saved.parts)))
     if isinstance(saved, schema.Term):
         arguments = {
             name: value if name in ("columns", "keep", "groups") else restored(value)

@@ -10,13 +10,13 @@ from typing import Any
 from ..errors import InputError
 from ..model.constraints import Constraint
 from ..model.losses.base import Loss
+from ..model.regularizers.mix import NO_REGULARIZER
 from ..model.terms import Objective
 from ..problem import Problem
 from .cross_validation_result import CrossValidation, Scored
 from .fold_errors import measure_name, score
 from .folds import held_out_loss, make_folds
 from .grids import Grid, choose_grid
-from .mix import NO_REGULARIZER
 from .named_forms import NamedForms
 from .paths import locate, progress_bar
 from .polynomials import at_degree, checked_degrees, of_degree

@@ -11,11 +11,11 @@ from ..arithmetic.real import closest
 from ..display import Displayed, Table, counted, number, what_is_proved
 from ..errors import InputError
 from ..model.frozen import Frozen, read_only
+from ..model.regularizers.mix import NO_REGULARIZER
 from ..solution import Solution
 from .fold_errors import Scores, mean_and_error
 from .folds import Fold
 from .grids import Grid
-from .mix import NO_REGULARIZER
 from .named_forms import NamedForms
 from .paths import floats, least_multiplier
 from .polynomials import at_degree

@@ -18,6 +18,7 @@ from ..model.constraints import Budget, Constraint, Zero
 from ..model.losses.base import Loss
 from ..model.regularizers.base import Regularizer
 from ..model.regularizers.l0 import L0
+from ..model.regularizers.mix import Mix
 from ..model.terms import Objective, Penalties, Penalty
 from ..problem import Problem
 from ..program.function import Function
@@ -26,7 +27,6 @@ from ..proof.ladder import Prover
 from ..solver.search import Newton
 from ..solving import solve_exactly
 from .both_forms import BothForms
-from .mix import Mix
 from .ridge_span import ridge_span
 
 

@@ -20,13 +20,13 @@ from ..model.constraints import Constraint
 from ..model.frozen import Frozen, read_only
 from ..model.inputs import flag, show
 from ..model.losses.base import Loss
+from ..model.regularizers.mix import NO_REGULARIZER
 from ..model.terms import Objective
 from ..problem import Problem
 from ..solution import Solution
 from .degrees_of_freedom import degrees_of_freedom, why_no_degrees_of_freedom
 from .grids import Grid, choose_grid, lam_max
 from .knots import Knot, are_quick, lasso_knots, why_no_knots
-from .mix import NO_REGULARIZER
 from .named_forms import NamedForms, support
 from .printing import brief
 from .subset_sizes import SubsetSizes

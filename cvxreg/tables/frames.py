@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..model.columns import as_columns, position
+from ..model.columns import as_columns, design_of, position, positions
 from ..model.containers import Frame, as_frame, is_categorical, raw_array
 from ..model.features import Features, check_degree, named
-from ..model.inputs import exact_array, flag, holds_text, is_missing
+from ..model.inputs import exact_array, flag, holds_labels, holds_text, is_missing
 from .categories import Variable, category, missing_marks
 from .columns import Column, Stored, Text
 from .design import Design
@@ -45,6 +45,7 @@ def design_matrix(
     bias: bool = False,
     add: str | Sequence[str] = (),
     exact: bool = False,
+    like: Any = None,
 ) -> Features:
     """A model's columns, made of a data frame as the command makes them of a file.
 
@@ -53,9 +54,15 @@ def design_matrix(
     lists columns such as "log(x)", which come last.
 
     The result has `.names` and `.groups`. A fit to it predicts and verifies from a frame like X.
+    For held-out rows, `like` is an earlier result or a loss, whose levels and options are used.
     """
     if (frame := as_frame(X)) is None:
         raise InputError(f"X must be a data frame, not a {type(X).__name__}")
+    if like is not None:
+        if (earlier := design_of(getattr(like, "names", None))) is None:
+            raise InputError("like must be a design_matrix, or a loss on one or on categories")
+        X = earlier.matrix(earlier.usable(frame_table(frame), earlier.inputs))
+        return named(X[:, positions(like.names, earlier.names, "like")], like.names)
     check_degree(degree, flag(bias, "bias"))
     table, keep_levels = frame_table(frame), flag(keep_levels, "keep_levels")
     stated = {
@@ -63,10 +70,11 @@ def design_matrix(
     }
     for j, column in enumerate(table.columns):
         table.lookup.named(table.names[j], "cannot tell the columns apart")
-        if isinstance(column, Text) and is_categorical(frame.column(j)):
+        given = frame.column(j)
+        if is_categorical(given) and holds_labels(given, raw_array(given, "X")):
             stated.add(j)
         if isinstance(column, Text) and j not in stated and column.has_number():
-            _refuse_numbers_in_text(frame.column(j), table.title(j))
+            _refuse_numbers_in_text(given, table.title(j))
     numeric = [j not in stated and each.has_number() for j, each in enumerate(table.columns)]
     table.complete({j: missing_marks(table, each) for j, each in enumerate(numeric)}, False)
     features = [

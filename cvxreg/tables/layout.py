@@ -64,15 +64,8 @@ def unwrapped(text: str, options: ReaderOptions) -> tuple[str, str | None]:
     return text, options.delimiter or (for_excel[1] if for_excel else None)
 
 
-def without_wrapping(lines: list[str], options: ReaderOptions) -> tuple[list[str], str | None]:
-    text, delimiter = unwrapped("\n".join(lines), options)
-    return text.split("\n"), delimiter
-
-
-def split(
-    lines: Sequence[str], delimiter: str, source: str, starts: Sequence[int] | None = None
-) -> list[Row]:
-    """The rows that are not blank, with their cells unpadded; or those at these lines' indices."""
+def split(lines: Sequence[str], delimiter: str, source: str, starts: Sequence[int]) -> list[Row]:
+    """The rows that start at these lines' indices and are not blank, with their cells unpadded."""
     try:
         return list(_rows(lines, delimiter, source, starts, strict=True))
     except InputError:
@@ -81,7 +74,7 @@ def split(
 
 
 def _rows(
-    lines: Sequence[str], delimiter: str, source: str, starts: Sequence[int] | None, *, strict: bool
+    lines: Sequence[str], delimiter: str, source: str, starts: Sequence[int], *, strict: bool
 ) -> Iterator[Row]:
     at = 0
 
@@ -95,7 +88,7 @@ def _rows(
     reader = csv.reader(
         iter(following, ""), delimiter=delimiter, skipinitialspace=True, strict=strict
     )
-    for start in range(len(lines)) if starts is None else starts:
+    for start in starts:
         if start < at:
             continue
         at = start
@@ -160,7 +153,7 @@ def _sample_rows(sample: Sequence[str], delimiter: str) -> list[Row]:
     attempts: list[list[Row]] = [[], []]
     for rows, strict in zip(attempts, (True, False), strict=True):
         try:
-            for row in _rows(sample, delimiter, "", None, strict=strict):
+            for row in _rows(sample, delimiter, "", range(len(sample)), strict=strict):
                 rows.append(row)
             return rows
         except InputError:

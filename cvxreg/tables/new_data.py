@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..errors import InputError
-from ..model.containers import Frame, as_frame, raw_array
+from ..model.columns import as_mapping
+from ..model.containers import Frame, as_frame, given_names, raw_array
 from ..model.names import Names
 from .categories import Variable
 from .design import Design
@@ -28,13 +29,20 @@ class Rows(NamedTuple):
     is_kept: Any = None
 
 
-def rows_of(design: Design, X: Any, given: dict[str, Any], *, fitting: bool) -> Rows | None:
-    """None if X is no such table. What is `given` stands in for the table's own y, and so on."""
+def rows_of(design: Design, names: Sequence[str], X: Any, given: dict[str, Any]) -> Rows | None:
+    """For a fit whose columns are `names`. None if X is no such table.
+
+    What is `given` stands in for the table's own offset; and if it has the key y, for its y and
+    weights.
+    """
+    fitting = "y" in given
     if not isinstance(design, Recipe):
-        if (table := _table(X, ReaderOptions(), design.inputs, design)) is None:
+        if (table := _table(X, ReaderOptions(), design.inputs, design, names)) is None:
             return None
         return Rows(given | {"X": design.matrix(design.usable(table, design.inputs))})
-    if (table := _table(X, design.reader, design.variables(fitting=fitting), design)) is None:
+    if (
+        table := _table(X, design.reader, design.variables(fitting=fitting), design, names)
+    ) is None:
         return None
     for role, value in given.items():
         if value is not None:
@@ -43,12 +51,16 @@ def rows_of(design: Design, X: Any, given: dict[str, Any], *, fitting: bool) -> 
     return Rows(design.arguments(usable, fitting=fitting), np.isin(table.rows, usable.rows))
 
 
-def _table(X: Any, reader: ReaderOptions, wanted: list[Variable], design: Design) -> Table | None:
+def _table(
+    X: Any, reader: ReaderOptions, wanted: list[Variable], design: Design, names: Sequence[str]
+) -> Table | None:
     if isinstance(X, str | os.PathLike):
         return read_table(os.fspath(X), reader, [each.name for each in wanted])
-    if isinstance(X, Mapping) and not hasattr(X, "shape"):
-        columns = [[x] if np.isscalar(x) else x for x in X.values()]
-        X = Frame(list(X), columns.__getitem__)
+    if len(design.inputs) == 1 and len(getattr(X, "shape", ())) == 1 and (own := given_names(X)):
+        X = {own[0]: X}  # A Series is the one column, whatever its rows are called.
+    if (mapping := as_mapping(X)) is not None:
+        columns = [[x] if np.isscalar(x) else x for x in mapping.values()]
+        X = Frame(list(mapping), columns.__getitem__)
     if (frame := as_frame(X)) is None:
         return None
     labels = list(map(str, frame.labels))
@@ -57,7 +69,7 @@ def _table(X: Any, reader: ReaderOptions, wanted: list[Variable], design: Design
     find = Names(labels, "X")
     found = [bool(find.matches(each.name)) for each in design.inputs]
     # X may hold the model's own columns instead, under their names or under none.
-    if not any(found) or (not all(found) and set(design.names) <= set(labels)):
+    if not any(found) or (not all(found) and set(names) <= set(labels)):
         return None
     for each in design.inputs:
         find.named(each.name, "the fit needs a column")

@@ -120,3 +120,29 @@ def test_a_relation_in_the_columns_names(frame, target, tmp_path):
         cr.Problem(loss, [cr.Linear("a <= d")])
     with pytest.raises(cr.InputError, match="holds its own limits"):
         cr.Linear("a + b", upper=1)
+
+
+def test_a_categorys_name_stands_for_its_dummies_even_in_a_saved_file(tmp_path):
+    frame, saved = pd.DataFrame(COLUMNS), tmp_path / "fit.json"
+    loss = cr.SquaredLoss(frame, Y)
+    for problem, zeros in [
+        (cr.Problem(loss, [cr.Zero("g")]), [False, True, True]),
+        (cr.Problem(loss + 99 * cr.GroupNorm([["g"]])), [False, True, True]),
+        (cr.Problem(loss, [cr.L0(keep="g") <= 0]), [True, False, False]),
+    ]:
+        problem.solve().save(saved)
+        assert (cr.Solution.load(saved).coef == 0).tolist() == zeros
+        assert cr.verify(saved, frame, Y).failures == ()
+
+
+def test_rows_bins_and_held_out_frames():
+    frame = pd.DataFrame(COLUMNS)
+    loss = cr.SquaredLoss(frame, Y)
+    assert cr.Problem(loss).solve().predict(frame.iloc[3]).tolist() == [9]
+    assert cr.design_matrix(frame[:1], like=loss).tolist() == [[0, 0, 1]]
+    just_x = cr.Problem(cr.SquaredLoss(cr.design_matrix(frame)[:, :1], frame["x"])).solve()
+    assert just_x.predict(frame[["x"]]).tolist() == COLUMNS["x"]
+    binned = frame[["x"]].assign(x=pd.cut(frame["x"], [-1, 2, 5]))
+    fit = cr.Problem(cr.SquaredLoss(binned, [1, 1, 1, 3, 3, 3])).solve()
+    assert fit.coef_by_name == {"x=(2, 5]": 2}
+    assert fit.predict(binned["x"][2:4]).tolist() == [1, 3]

@@ -103,6 +103,13 @@ def test_the_proof_catches_a_false_claim_in_any_row(tmp_path, keys, message):
     assert message in str(cr.verify(file, problem_of("squared").loss))
 
 
+def test_a_budget_on_a_mix(tmp_path):
+    loss, mix = cr.SquaredLoss(X, Y), THIRD * cr.L1() + 0.5 * cr.L2()
+    cr.path(loss, mix, budgets=[0.01]).solutions[0].save(tmp_path / "fit.json")
+    assert cr.Solution.load(tmp_path / "fit.json").lam > 0
+    assert cr.verify(tmp_path / "fit.json", loss).failures == ()
+
+
 def test_a_score_is_scikit_learns():
     weights, fit = [1, 2, 0, 1, 3, 1], cr.Problem(cr.SquaredLoss(X, BOTH)).solve()
     expected = r2_score(BOTH, fit.predict(X), sample_weight=weights)

@@ -23,7 +23,7 @@ from ..containers import Frame, as_frame, raw_array
 from ..data import Data
 from ..features import named
 from ..frozen import Frozen, read_only
-from ..inputs import exact_matrix, exact_offset, flag, given_names, holds_text
+from ..inputs import exact_matrix, exact_offset, flag, given_names, holds_labels
 from ..layout import Layout
 from ..summary import Summary
 from ..terms import Objective, Penalties
@@ -341,11 +341,11 @@ class Loss(Frozen, ABC):
 
 
 def _with_dummies(X: Any) -> Any:
-    """A frame's columns of text are categories."""
+    """A frame's columns of labels are categories."""
     if (frame := as_frame(X)) is None:
         return X
     arrays = frame.arrays("X", raw_array)
-    if not any(map(holds_text, arrays)):
+    if not any(holds_labels(frame.column(j), each) for j, each in enumerate(arrays)):
         return Frame(frame.labels, arrays.__getitem__)
     from ...tables.frames import design_matrix  # Only such frames wait for Arrow.
 

@@ -7,7 +7,7 @@ import cvxpy as cp
 
 from ...arithmetic.rounding import ONE
 from ...errors import InputError
-from ..columns import PerColumn, as_columns, as_mapping, position
+from ..columns import PerColumn, as_columns, as_mapping, positions
 from ..inputs import raw_array
 from ..variables import Columns, Variables
 from .base import Regularizer
@@ -45,7 +45,7 @@ class GroupNorm(Regularizer):
         found: list[list[int]] = []
         owners: dict[int, int] = {}
         for g, group in enumerate(self.groups):
-            found.append([position(column, names, f"groups[{g}]") for column in group])
+            found.append(positions(group, names, f"groups[{g}]"))
             for j in found[g]:
                 if j in owners:
                     raise InputError(

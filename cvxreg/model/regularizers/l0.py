@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 import cvxpy as cp
 import numpy as np
 
-from ..columns import as_columns, position
+from ..columns import as_columns, positions
 from ..variables import Columns, Variables
 from .base import Regularizer
 
@@ -26,7 +26,7 @@ class L0(Regularizer):
         self.keep = () if keep is None else as_columns(keep, "L0's keep")
 
     def counted(self, names: Sequence[str]) -> list[int]:
-        kept = {position(column, names, "L0's keep") for column in self.keep}
+        kept = set(positions(self.keep, names, "L0's keep"))
         return [j for j in range(len(names)) if j not in kept]
 
     def expression(self, variables: Variables, loss: Columns) -> cp.Expression:

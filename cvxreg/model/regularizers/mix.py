@@ -6,12 +6,12 @@ from typing import Any
 
 import cvxpy as cp
 
-from ..errors import InputError
-from ..model.constraints import Budget
-from ..model.frozen import Frozen
-from ..model.inputs import show
-from ..model.terms import Penalties
-from ..model.variables import Columns, Variables, total
+from ...errors import InputError
+from ..constraints import Budget
+from ..frozen import Frozen
+from ..inputs import show
+from ..terms import Penalties
+from ..variables import Columns, Variables, total
 
 
 class Mix(Frozen):
