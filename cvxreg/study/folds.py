@@ -163,5 +163,5 @@ def _columns_like(loss: Loss, X: Any) -> Any:
         return X
     from ..tables.new_data import rows_of  # Only such fits wait for Arrow.
 
-    rows = rows_of(design, X, {}, fitting=False)
+    rows = rows_of(design, loss.names, X, {})
     return X if rows is None else rows.arguments["X"]

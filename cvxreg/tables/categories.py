@@ -38,8 +38,7 @@ class Variable:
 
 def missing_marks(table: Table, is_numeric: bool) -> frozenset[str]:
     """Before the levels are known. Where a table has nulls of its own, NA can be a level."""
-    is_typed = table.delimiter is None and table.lines is None
-    return MISSING_NUMBER if is_numeric else frozenset({""}) if is_typed else MISSING
+    return MISSING_NUMBER if is_numeric else MISSING if table.delimiter else frozenset({""})
 
 
 def levels(table: Table, column: int) -> list[str]:

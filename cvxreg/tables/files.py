@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,12 +18,13 @@ from ..display import note, quoted, quoted_list
 from ..errors import InputError
 from ..extras import require
 from ..model.containers import Frame
+from ..model.names import folded
 from .columns import Column, Sparse, Stored
 from .delimited import ROW_NAMES, read_delimited
 from .frames import frame_table
 from .settings import ReaderOptions
 from .table import Table
-from .text import PARQUET, ZIP, decoded, read_bytes, source_name
+from .text import PARQUET, ZIP, cleaned, decoded, read_bytes, source_name
 
 #: LIBSVM's columns are made one by one, however few entries they have.
 MAX_INDEX = 200_000
@@ -60,12 +62,9 @@ def _workbook(data: bytes, source: str, options: ReaderOptions, wanted: Sequence
     with _read_as("an .xlsx spreadsheet", source):
         book = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
         sheets = {sheet.title: sheet for sheet in book.worksheets}
-        title = next(iter(sheets)) if options.sheet is None else options.sheet
-        if title not in sheets:
-            raise InputError(f"{source} has no sheet {quoted(title)}; it has {quoted_list(sheets)}")
-        if options.sheet is None and len(sheets) > 1:
-            note(f"read the first sheet of {source}, {quoted(title)} (--sheet overrides)")
-        sheets[title].reset_dimensions()  # Some programs state them wrongly.
+        for sheet in sheets.values():
+            sheet.reset_dimensions()  # Some programs state them wrongly.
+        title = _sheet_title(sheets, source, options.sheet, wanted)
         rows = list(sheets[title].iter_rows(values_only=True))
     width = max(map(len, rows), default=0)
     csv.writer(text, lineterminator="\n").writerows(
@@ -73,8 +72,33 @@ def _workbook(data: bytes, source: str, options: ReaderOptions, wanted: Sequence
         + [""] * (width - len(row))
         for row in rows
     )
-    table = read_delimited(text.getvalue(), source, replace(options, delimiter=","), wanted)
-    return replace(table, delimiter=None)
+    table = read_delimited(
+        cleaned(text.getvalue()), source, replace(options, delimiter=","), wanted
+    )
+    has_floats = any(isinstance(cell, float) for row in rows for cell in row)
+    return replace(table, mark="." if has_floats else None)
+
+
+def _sheet_title(
+    sheets: dict[str, Any], source: str, stated: str | None, wanted: Sequence[str]
+) -> str:
+    """By default the first sheet that has a wanted name near its top, or else the first."""
+    if stated is not None:
+        if stated not in sheets:
+            raise InputError(
+                f"{source} has no sheet {quoted(stated)}; it has {quoted_list(sheets)}"
+            )
+        return stated
+    keys = set(map(folded, wanted))
+
+    def has_name(title: str) -> bool:
+        rows = sheets[title].iter_rows(max_row=50, values_only=True)
+        return any(isinstance(cell, str) and folded(cell) in keys for row in rows for cell in row)
+
+    title = next(filter(has_name, sheets), next(iter(sheets)))
+    if len(sheets) > 1:
+        note(f"read the sheet {quoted(title)} of {source} (--sheet overrides)")
+    return title
 
 
 def _parquet(data: bytes, source: str) -> Table:

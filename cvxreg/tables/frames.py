@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ..errors import InputError
-from ..model.columns import as_columns, design_of, position, positions
+from ..model.columns import as_columns, position
 from ..model.containers import Frame, as_frame, is_categorical, raw_array
 from ..model.features import Features, check_degree, named
 from ..model.inputs import exact_array, flag, holds_labels, holds_text, is_missing
@@ -17,6 +16,7 @@ from .categories import Variable, category, missing_marks
 from .columns import Column, Stored, Text
 from .design import Design
 from .table import Table
+from .text import cleaned
 from .transforms import Transform
 
 
@@ -25,7 +25,7 @@ def column_of(entries: Any, name: str) -> Column:
     if not holds_text(entries):
         return Stored(entries, name)
     cells = ("" if is_missing(entry) else str(entry) for entry in entries.tolist())
-    return Text([unicodedata.normalize("NFC", cell.strip()) for cell in cells])
+    return Text([cleaned(cell).strip() for cell in cells])
 
 
 def frame_table(frame: Frame, source: str = "X") -> Table:
@@ -45,7 +45,6 @@ def design_matrix(
     bias: bool = False,
     add: str | Sequence[str] = (),
     exact: bool = False,
-    like: Any = None,
 ) -> Features:
     """A model's columns, made of a data frame as the command makes them of a file.
 
@@ -54,15 +53,9 @@ def design_matrix(
     lists columns such as "log(x)", which come last.
 
     The result has `.names` and `.groups`. A fit to it predicts and verifies from a frame like X.
-    For held-out rows, `like` is an earlier result or a loss, whose levels and options are used.
     """
     if (frame := as_frame(X)) is None:
         raise InputError(f"X must be a data frame, not a {type(X).__name__}")
-    if like is not None:
-        if (earlier := design_of(getattr(like, "names", None))) is None:
-            raise InputError("like must be a design_matrix, or a loss on one or on categories")
-        X = earlier.matrix(earlier.usable(frame_table(frame), earlier.inputs))
-        return named(X[:, positions(like.names, earlier.names, "like")], like.names)
     check_degree(degree, flag(bias, "bias"))
     table, keep_levels = frame_table(frame), flag(keep_levels, "keep_levels")
     stated = {

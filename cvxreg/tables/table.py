@@ -32,6 +32,8 @@ class Table:
     blank: Sequence[int] = ()
     #: None where the source has types of its own, and so its own way to mark a missing value.
     delimiter: str | None = None
+    #: The decimal mark, where we spelled the numbers ourselves.
+    mark: str | None = None
     is_frame: bool = False
 
     @cached_property
@@ -96,7 +98,7 @@ class Table:
 
     def numbers(self, columns: Sequence[int], mark: str | None, rounding: Rounding) -> list[Any]:
         """Of these columns, which share one decimal mark. It is detected if it is not given."""
-        mark = mark or self._mark(columns)
+        mark = self.mark or mark or self._mark(columns)
 
         def read(j: int) -> Any:
             return self.columns[j].numbers(mark, rounding, lambda i, why: self.refuse(j, i, why))
@@ -105,8 +107,6 @@ class Table:
 
     def _mark(self, columns: Sequence[int]) -> str:
         suspect = self.delimiter == ";"
-        if self.delimiter is None and not self.is_frame:
-            return "."  # A workbook's or a Parquet file's numbers are spelled by us.
         if not suspect and all(self.columns[j].is_plain() for j in columns):
             return "."
         rows = [self.columns[j].telling_rows() for j in columns]

@@ -85,19 +85,24 @@ def _read(stream: Any, source: str) -> bytes:
 
 
 def decoded(data: bytes, source: str, encoding: str | None = None) -> str:
-    """The text, with each line ended by a line feed, and without invisible characters."""
+    """The text, `cleaned`."""
     for start, kind in _NOT_TEXT.items():
         if data.startswith(start):
             raise InputError(f"{source} is not text, but {kind}")
     text = _detected(data, source) if encoding is None else _stated(data, source, encoding)
     if len(_CONTROL.findall(text[:4096].replace("\0", ""))) > 2 + len(text[:4096]) // 50:
         raise InputError(f"{source} is not text; save the table as CSV, or give its --encoding")
-    for old, new in (("\r\n", "\n"), ("\r", "\n"), ("\0", " "), ("\ufeff", ""), ("\u200b", "")):
-        text = text.replace(old, new) if old[0] in text else text
+    text = cleaned(text).removesuffix("\x1a")  # DOS ends a file with Ctrl-Z.
     if not text or text.isspace():
         raise InputError(f"{source} is empty")
-    # DOS ends a file with Ctrl-Z. macOS stores an accent apart from its letter.
-    return unicodedata.normalize("NFC", text.removesuffix("\x1a"))
+    return text
+
+
+def cleaned(text: str) -> str:
+    """With line feeds, without invisible characters, and with each accent joined to its letter."""
+    for old, new in (("\r\n", "\n"), ("\r", "\n"), ("\0", " "), ("\ufeff", ""), ("\u200b", "")):
+        text = text.replace(old, new) if old[0] in text else text
+    return unicodedata.normalize("NFC", text)
 
 
 def _detected(data: bytes, source: str) -> str:

@@ -36,15 +36,18 @@ def test_a_workbook_has_titles_totals_and_sheets(fit):
     rows = [[None, *row] for row in (list(FRAME), *FRAME.to_numpy().tolist())]
     untidy = [["Survey"], [], *rows, [None, FRAME.x.sum(), "Total", 8, 10.5], [], ["A note"]]
     content, expected = (
-        workbook(data=untidy, other=[["x", "y"], [0, 1], [1, 3]]),
+        workbook(cover=[["Exported"]], data=untidy, other=[["x", "y"], [0, 1], [1, 3]]),
         fit(FRAME.to_csv()),
     )
     outcome = fit(content)
     assert outcome.json == expected.json
-    assert "first sheet" in outcome.err
+    assert "the sheet 'data'" in outcome.err
     assert fit(content, "--sheet", "other").json["coef"] == {"x": 2}
-    assert fit(content, "--sheet", "none").refuses("it has 'data', 'other'")
+    assert fit(content, "--sheet", "none").refuses("it has 'cover', 'data', 'other'")
     assert fit(workbook(s=[["x", "y"], [1.234, 1], ["2,5", 2]])).refuses("'2,5'", "line 3")
+    assert fit(content, "--decimal", "comma").json == expected.json
+    typed = [["x", "g", "y"], ["0,5", "é", 1], ["1,5", "e\u0301", 3]]
+    assert fit(workbook(s=typed)).json["coef"] == {"x": 2}
     assert fit(workbook(s=[])).refuses("no rows")
 
 

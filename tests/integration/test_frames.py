@@ -135,11 +135,10 @@ def test_a_categorys_name_stands_for_its_dummies_even_in_a_saved_file(tmp_path):
         assert cr.verify(saved, frame, Y).failures == ()
 
 
-def test_rows_bins_and_held_out_frames():
+def test_one_row_some_columns_and_bins():
     frame = pd.DataFrame(COLUMNS)
     loss = cr.SquaredLoss(frame, Y)
     assert cr.Problem(loss).solve().predict(frame.iloc[3]).tolist() == [9]
-    assert cr.design_matrix(frame[:1], like=loss).tolist() == [[0, 0, 1]]
     just_x = cr.Problem(cr.SquaredLoss(cr.design_matrix(frame)[:, :1], frame["x"])).solve()
     assert just_x.predict(frame[["x"]]).tolist() == COLUMNS["x"]
     binned = frame[["x"]].assign(x=pd.cut(frame["x"], [-1, 2, 5]))
