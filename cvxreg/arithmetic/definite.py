@@ -4,7 +4,7 @@ import numpy as np
 from flint import arb_mat, fmpq_mat
 from scipy.linalg import lapack
 
-from .float_bounds import Intervals, gamma, inflate
+from .float_bounds import Intervals, gamma, inflate, norm_above
 from .matrix import echelon
 from .precision import precision
 from .rounding import nearest_float
@@ -33,13 +33,29 @@ def least_eigenvalue(matrix: Intervals) -> float:
     factor, failed = lapack.dpotrf(middle.T)
     if failed or not np.isfinite(factor.diagonal()).all():
         return 0.0
-    # Any shift is sound. LAPACK's estimate of 1/‖A⁻¹‖₁ is seldom above the least eigenvalue.
+    # Any shift is sound. LAPACK's estimate of 1/‖A⁻¹‖₁ may be too high, as with twin columns.
     shift, shifted = lapack.dpocon(factor, 1.0)[0] / 2, factor
-    shifted[...] = middle.T
-    shifted[np.diag_indices(size)] -= shift
-    factor, failed = lapack.dpotrf(shifted, overwrite_a=True, clean=False)
-    is_proved = not failed and np.isfinite(factor.diagonal()).all() and shift > 2 * error
-    return shift / 2 if is_proved else 0.0
+    while np.inf > shift > 2 * error:
+        shifted[...] = middle.T
+        shifted[np.diag_indices(size)] -= shift
+        factor, failed = lapack.dpotrf(shifted, overwrite_a=True, clean=False)
+        if not failed and np.isfinite(factor.diagonal()).all():
+            return shift / 2
+        shift /= 16
+    return 0.0
+
+
+def least_eigenvalue_of_gram(rows: Intervals) -> float:
+    """The same for AᵀA, where forming that would lose too many digits.
+
+    For any square T, σ_min(A) ≥ σ_min(A·T)/‖T‖₂. The inverse of A's float QR triangle suits.
+    """
+    count, size = rows.middle.shape
+    if count < size or not np.isfinite(rows.middle).all():
+        return 0.0
+    inverse, failed = lapack.dtrtri(np.linalg.qr(rows.middle, mode="r"))
+    least = 0.0 if failed else least_eigenvalue((rows @ inverse).gram())
+    return least / norm_above(inverse.ravel()) / norm_above(inverse.ravel()) / 2 if least else 0.0
 
 
 def _definite_in_floats(matrix: fmpq_mat) -> bool:

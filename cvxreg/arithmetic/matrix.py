@@ -13,6 +13,8 @@ from flint import fmpq, fmpq_mat, fmpz_mat
 from scipy import sparse
 
 from . import products
+from .deadline import OutOfTime, seconds_left
+from .memory import require_dense
 from .products import Objects
 from .rounding import Floats, Integers, exponent, nearest_float, power_of_two, rational
 
@@ -44,11 +46,13 @@ class ExactMatrix:
                 matrix = _from_sparse(sparse.hstack(list(map(sparse.csc_array, blocks)), "csc"))
                 if matrix is not None:
                     return matrix
+            require_dense((blocks[0].shape[0], sum(b.shape[1] for b in blocks)), rational=True)
             blocks = [block.toarray() if sparse.issparse(block) else block for block in blocks]
         if all(block.dtype != object for block in blocks):
             matrix = _from_floats(blocks)
             if matrix is not None:
                 return matrix
+        require_dense((len(blocks[0]), sum(b.shape[1] for b in blocks)), rational=True)
         entries = np.hstack([_to_rationals(block) for block in blocks])
         exponents = np.array([exponent(max(column)) for column in np.abs(entries).T], np.int64)
         entries = entries * np.array([power_of_two(-e) for e in exponents], dtype=object)
@@ -70,6 +74,8 @@ class ExactMatrix:
         index = list(positions)
         if index == list(range(self.shape[1])) and not self.is_sparse:
             return self
+        if self.is_sparse:
+            require_dense((self.shape[0], len(index)))
         scaled = self.scaled[:, index].toarray() if self.is_sparse else self.scaled.take(index, 1)
         exact = None if self.rationals is None else self.rationals[:, index]
         return ExactMatrix(scaled, self.exponents[index], exact)
@@ -156,6 +162,7 @@ class ExactMatrix:
 
     def entries(self) -> Objects:
         """The matrix itself, unscaled, in rationals. This is slow on a large one."""
+        require_dense(self.shape, rational=True)
         if self.rationals is None:
             return _to_rationals(self.dense.floats())
         return self.rationals * np.array([power_of_two(e) for e in self.exponents], dtype=object)
@@ -163,6 +170,8 @@ class ExactMatrix:
     @cached_property
     def integers(self) -> tuple[Objects, int]:
         """Integers m and one denominator d, with S = m / d."""
+        if self.scaled.ndim == 2:
+            require_dense(self.shape, rational=True)
         if self.rationals is None:
             fraction, power = np.frexp(self.dense.scaled)
             bits = 53 - int(power.min(initial=0))
@@ -222,6 +231,7 @@ class ExactMatrix:
     def gram(self, weights: ExactMatrix | None = None) -> tuple[fmpz_mat, int]:
         """SᵀWS, as integers and their denominator. W is the scaled column `weights`."""
         size = self.shape[1]
+        require_dense((size, size), rational=True)
         if self.is_sparse:
             return self.dense.gram(weights)
         if self._slices_with(weights):
@@ -273,6 +283,7 @@ def float_gram(matrix: Any, weights: Floats | None, columns: Any = None) -> Floa
         if 4 * len(columns) < 3 * matrix.shape[1]:
             return float_gram(matrix[:, columns], weights)
         return float_gram(matrix, weights).take(columns, 0).take(columns, 1)
+    require_dense((matrix.shape[1],) * 2)
     if sparse.issparse(matrix):
         return _sparse_gram(sparse.csr_array(matrix), weights)
     if weights is None:
@@ -343,8 +354,25 @@ def _from_sparse(values: Any) -> ExactMatrix | None:
     return ExactMatrix(values, exponents) if exact else None
 
 
+def _require_time(matrix: fmpq_mat) -> None:
+    """Nothing interrupts an elimination, so under a time limit ever more rows are tried first."""
+    count, width = 8, matrix.ncols()
+    if math.isinf(seconds_left()) or matrix.nrows() * width < 2000:
+        return
+    entries, before = matrix.entries(), math.inf
+    while 2 * count <= matrix.nrows():
+        left = seconds_left()
+        fmpq_mat(count, width, entries[: count * width]).rref()
+        took = left - seconds_left()
+        # Twice the rows take up to some 16 times as long, until the rank is reached.
+        if took * min(max(took / before, 2), 16) > seconds_left():
+            raise OutOfTime
+        count, before = 2 * count, took + 1e-9
+
+
 def echelon(matrix: fmpq_mat) -> dict[int, dict[int, fmpq]]:
     """The reduced row echelon form: for each pivot column, its row's other non-zero entries."""
+    _require_time(matrix)
     reduced, rank = matrix.rref()
     pivots: list[int] = []
     for row in range(rank):

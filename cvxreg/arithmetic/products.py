@@ -84,6 +84,7 @@ class _Total:
         bits = max([self._bits, *self._pending])
         self._total = self._total << (bits - self._bits)
         for own, term in self._pending.items():
+            check_time()
             self._total += term.astype(object) << (bits - own)
         self._bits, self._pending, self._count = bits, {}, 0
         return self._total, bits

@@ -11,8 +11,7 @@ from __future__ import annotations
 import itertools
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeAlias
 
 from flint import arb, fmpq
@@ -63,7 +62,7 @@ class Symbol:
     __slots__ = ("index", "serial", "source")
 
     def __init__(self, source: Source, index: int) -> None:
-        self.source, self.index, self.serial = source, index, next(_serial)
+        self.source, self.index, self.serial = source, index, source.serial << 32 | index
 
 
 Monomial: TypeAlias = tuple[Symbol, ...]
@@ -110,26 +109,6 @@ class Real:
 
 
 Number: TypeAlias = Real | fmpq
-
-
-class Symbols(Sequence[Real]):
-    """Consecutive symbols of a source, which are made when one is asked for."""
-
-    def __init__(self, source: Source, first: int, count: int) -> None:
-        self._source, self.first, self._count = source, first, count
-
-    @cached_property
-    def _all(self) -> list[Real]:
-        return [self._source.symbol(self.first + k) for k in range(self._count)]
-
-    def __len__(self) -> int:
-        return self._count
-
-    def __getitem__(self, index: Any) -> Any:
-        return self._all[index]
-
-    def __iter__(self) -> Iterator[Real]:
-        return iter(self._all)
 
 
 def _age(symbol: Symbol) -> int:

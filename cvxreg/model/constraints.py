@@ -13,6 +13,7 @@ from flint import fmpq
 from scipy import sparse
 
 from ..arithmetic.matrix import ExactMatrix
+from ..arithmetic.memory import require_dense
 from ..arithmetic.rounding import ZERO, Floats
 from ..arithmetic.vectors import joined
 from ..errors import InputError
@@ -346,7 +347,9 @@ def _rows_of(A: Any) -> Sequence[Any]:
     if isinstance(A, list | tuple) and A and all(as_mapping(row) is not None for row in A):
         return A
     matrix = exact_array(A, "Linear's A")
-    matrix = matrix.toarray() if sparse.issparse(matrix) else matrix
+    if sparse.issparse(matrix):
+        require_dense(matrix.shape)
+        matrix = matrix.toarray()
     if matrix.ndim not in (1, 2):
         raise InputError(f"Linear's A must be a matrix or one row, but has shape {matrix.shape}")
     if frame is not None and all(isinstance(name, str) for name in frame.labels):

@@ -22,6 +22,7 @@ from flint import arb, fmpq
 from ..arithmetic.elimination import SHORT
 from ..arithmetic.float_bounds import inflate
 from ..arithmetic.matrix import ExactMatrix, float_diagonal, float_gram
+from ..arithmetic.memory import require_memory
 from ..arithmetic.real import Number
 from ..arithmetic.rounding import ONE, Floats, Integers, ball_power_of_two, power_of_two
 from ..arithmetic.vectors import numbers
@@ -188,6 +189,7 @@ class Atom(ABC):
         found: list[dict[int, fmpq]] = [{} for _ in index]
         places = {j: k for k, j in enumerate([*self.columns, self.data.matrix.shape[1] - 1])}
         rows, columns, values = self.data.matrix.rows(np.array(index, dtype=int)).non_zeros()
+        require_memory(400 * len(values), f"{len(values):,} entries of the data in rationals")
         for i, j, value in zip(rows.tolist(), columns.tolist(), numbers(values), strict=True):
             if j in places:
                 found[i][places[j]] = value

@@ -16,6 +16,7 @@ import numpy as np
 
 from ..arithmetic import vectors
 from ..arithmetic.matrix import ExactMatrix
+from ..arithmetic.memory import require_memory
 from ..arithmetic.rounding import Integers
 from ..arithmetic.vectors import Exact
 from .function import Function
@@ -202,6 +203,8 @@ class Combination:
                 row = vectors.vector(matrix.combined(factors))
                 pieces.append(source.argument.times(row).totals(np.arange(len(row))[None]))
             else:
+                count = len(entries.places) * source.matrix.scaled.size // source.matrix.shape[0]
+                require_memory(120 * count, f"multiplying out a product to {count:,} entries")
                 k, columns, values = source.matrix.rows(entries.places).non_zeros()
                 factors = vectors.product(values, entries.values[k])
                 pieces.append(source.argument.mapped(self.size, entries.rows[k], columns, factors))

@@ -106,6 +106,7 @@ class Exponential(Smooth):
             float_times=lambda move: float_times(scaled, c, move),
             ball_gram=ball_gram,
             row_slopes=row_slopes,
+            row_curvatures=c,
         )
 
     def coupled(self, expansion: Expansion, slopes: Any) -> Expansion:

@@ -154,6 +154,8 @@ class Expansion:
     ball_gram: Callable[[], arb_mat]
     row_slopes: Callable[[], Intervals]
     products: int = 1
+    #: c, if C is just its diagonal and the rows are known.
+    row_curvatures: Floats | None = None
 
     @cached_property
     def norms(self) -> Floats:
@@ -198,6 +200,14 @@ class Expansion:
         norms = self.norms[places]
         radius = np.outer(inflate(self._slack(distance, self.atom.rows) * norms), norms)
         return Intervals(self.float_gram(places), radius + TINY)
+
+    def root(self, places: Any) -> Intervals:
+        """Rows R on these columns, with RᵀR ⪯ G at the centre. There may be none."""
+        rows = np.zeros((0, len(places)))
+        if self.row_curvatures is not None:
+            rows = self.atom.matrix.columns(places).scaled * np.sqrt(self.row_curvatures)[:, None]
+        # A few roundings, and the square root of any underflow in c.
+        return Intervals(rows, gamma(0) * np.abs(rows) + 2.0**-500)
 
     def change(self, move: Floats, distance: Distance) -> Intervals:
         """G·move. By the mean value theorem, this gives the change in the gradient."""

@@ -39,7 +39,7 @@ class Proved:
     restriction: Restriction
     #: Of the restricted program. Its point may be another minimizer.
     optimum: Optimum
-    point: list[Number]
+    point: Sequence[Number]
     #: Whether `point` is the optimum's own.
     is_at_optimum: bool
     unique: bool | None
@@ -135,7 +135,7 @@ def certify(
         restriction.missing_from_conditions(slack_too=False).require_none()
         raise _in_whole(found, restriction) from None
     except Descending as found:
-        direction = restriction.widened(found.direction)
+        direction = list(restriction.widened(found.direction))
         restriction.missing_along(direction).require_none()
         # The restricted program is feasible, and with all its conditions so is the whole.
         replace(restriction.missing_from_conditions(slack_too=True), columns=()).require_none()
@@ -159,19 +159,18 @@ def _regular(
         raise Undecided  # No side question arises.
 
     assert isinstance(candidate.near, RegularFace)
+    directions, face = candidate.null_directions, candidate.near
+    narrowed = without_null_directions(program, directions)
     if candidate.interpolates:
-        least = prove_regular(interpolating(program), candidate.near)
-        restriction = Restriction(program, WorkingSet(range(program.size)))
-        optimum, unique = of_interpolant(program, least), False
+        restriction = Restriction(narrowed, WorkingSet(range(program.size)))
+        optimum = of_interpolant(narrowed, prove_regular(interpolating(narrowed), face))
     else:
-        directions, face = candidate.null_directions, candidate.near
-        restriction = Restriction(
-            without_null_directions(program, directions), candidate.working_set
-        )
-        optimum, unique = prove_regular(restriction.program, face), not directions
-        if directions:
-            sides = enumerate(zip(restriction.columns, face.sides.tolist(), strict=False))
-            require_null(program, directions, {j: s for k, (j, s) in sides if k not in face.held})
+        restriction = Restriction(narrowed, candidate.working_set)
+        optimum = prove_regular(restriction.program, face)
+    if directions:
+        sides = enumerate(zip(restriction.columns, face.sides.tolist(), strict=False))
+        require_null(program, directions, {j: s for k, (j, s) in sides if k not in face.held})
+    unique = not (directions or candidate.interpolates)
     proved = _answer(restriction, optimum, budgets, greatest, solve)
     return replace(proved, unique=unique, given=program)
 

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import arb
 
-from ..arithmetic.definite import least_eigenvalue
+from ..arithmetic.definite import least_eigenvalue, least_eigenvalue_of_gram
 from ..arithmetic.float_bounds import Intervals, inflate, norm_above
+from ..arithmetic.memory import require_dense, require_matrices
 from ..arithmetic.rounding import Floats, Integers, float_above
 from ..program.smooth import Distance, Expansion
 
@@ -42,6 +43,16 @@ class Curvature(NamedTuple):
             index = ... if is_whole else np.ix_(targets, targets)
             total = matrix[index] + block * self.factor
             matrix.middle[index], matrix.radius[index] = total.middle, total.radius
+
+    def root(self, chosen: Any) -> Intervals:
+        """Rows R on the chosen places, with RᵀR at most its share of H."""
+        kept = chosen[self.places]
+        own, targets = self.moving[kept], (np.cumsum(chosen) - 1)[self.places[kept]]
+        factor = arb(self.factor.middle[0], self.factor.radius[0]) / self.distance.growth
+        rows = self.expansion.root(own).shifted(self.powers[own]) * Intervals.of([factor.sqrt()])
+        placed = Intervals(*np.zeros((2, len(rows.middle), chosen.sum())))
+        placed.middle[:, targets], placed.radius[:, targets] = rows.middle, rows.radius
+        return placed
 
     def times(self, step: Floats, distance: Distance) -> Intervals:
         """The change in its gradient over a step that stays within this distance."""
@@ -88,9 +99,16 @@ def _least_curvature(
         coupling = (outside * (coupling + sum(atom.trace(rest) for atom in atoms))).sqrt()
     if not block.any():
         return outside
+    require_matrices(int(block.sum()))
     matrix = Intervals(np.diag(diagonal.middle[block]), np.diag(diagonal.radius[block]))
     if len(slopes.middle):
         matrix += slopes[:, block].gram()
     for atom in atoms:
         atom.add_block(matrix, block)
-    return outside + (1 + coupling) ** 2 / arb(least_eigenvalue(matrix))
+    if not (least := least_eigenvalue(matrix)):
+        require_dense((4 * sum(atom.expansion.atom.rows for atom in atoms), len(matrix.middle)))
+        # Half of each diagonal entry's lower end is below it, however that rounds.
+        roots = np.diag(np.sqrt(np.maximum(diagonal.middle - diagonal.radius, 0)[block] / 2))
+        parts = [Intervals(roots, 0 * roots), slopes[:, block], *(a.root(block) for a in atoms)]
+        least = least_eigenvalue_of_gram(Intervals.joined(parts))
+    return outside + (1 + coupling) ** 2 / arb(least)

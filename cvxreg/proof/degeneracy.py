@@ -12,13 +12,14 @@ from flint import fmpq
 
 from ..arithmetic.real import FIRST_BITS, Number, enclose, is_plain_zero, total
 from ..arithmetic.rounding import ZERO
+from ..program.atom import Atom
 from ..program.function import Tangent, Term, non_zero, places_of
 from ..program.program import Condition, Program
 from .hints import Refuted
 from .optimality import Optimum
 
 #: The search and the proof both ask, and it takes a rational for each entry of the data.
-_INTERPOLATING: WeakKeyDictionary[Program, Program] = WeakKeyDictionary()
+_ROWS: WeakKeyDictionary[Atom, Any] = WeakKeyDictionary()
 
 
 def unconstrained(program: Program) -> Any:
@@ -124,40 +125,47 @@ def without_null_directions(program: Program, directions: Sequence[Mapping[int, 
 
 
 def may_interpolate(program: Program) -> bool:
-    """Whether it is just one sum of squares, with fewer rows than variables, all of which count."""
-    if program.conditions or program.cost.linear or len(program.cost.terms) != 1:
+    """Whether its cost is one sum of squares, with fewer rows than variables, which all count."""
+    if any(program.cost.parts) or len(program.cost.terms) != 1:
         return False
-    atom, counted = program.cost.terms[0].atom, program.counted
+    atom = program.cost.terms[0].atom
     is_wide = atom.is_quadratic and atom.has_rows and atom.rows < program.size
-    return is_wide and len(counted) == program.size and bool(unconstrained(program).all())
+    return is_wide and len(program.counted) == program.size
 
 
 def interpolating(program: Program) -> Program:
-    """The first tie-break, where every square is zero. Any such point minimizes the program."""
+    """The first tie-break, where every square is zero. Such points are the program's minimizers."""
     if not may_interpolate(program):
-        raise Refuted("the program is not one of squares alone")
+        raise Refuted("the cost is not one of squares alone")
     term: Term = program.cost.terms[0]
-    if program not in _INTERPOLATING:
-        rows = term.atom.exact_rows(range(term.atom.rows))
-        conditions = [Condition.equality(term.placed(row), level) for row, level in rows]
-        _INTERPOLATING[program] = replace(program, cost=program.tie_break[0], conditions=conditions)
-    return _INTERPOLATING[program]
+    if term.atom not in _ROWS:
+        _ROWS[term.atom] = term.atom.exact_rows(range(term.atom.rows))
+    is_in_order = list(term.variables) == list(range(program.size))
+    zeros = [
+        Condition.equality(r if is_in_order else term.placed(r), c) for r, c in _ROWS[term.atom]
+    ]
+    return replace(program, cost=program.tie_break[0], conditions=[*program.conditions, *zeros])
 
 
 def of_interpolant(program: Program, least: Optimum) -> Optimum:
     """The program's optimum, from the one minimizer of `interpolating(program)`.
 
-    It is marked as isolated, since no tie remains to be broken.
+    The cost's gradient is zero, and the conditions' are independent, so no multiplier is needed or
+    possible. It is marked as isolated, since no tie remains to be broken.
     """
+    count, conditions = len(program.conditions), least.activity.conditions
+    # With room to move, some direction keeps the equalities and eases all else.
+    if not (least.has_one_dual and sum(map(all, least.flat)) > sum(map(any, conditions))):
+        raise Refuted("the interpolant may be the only one")
     tangents = {
         rows: Tangent(ZERO, [ZERO] * len(term.variables)) for rows, term in program.terms.items()
     }
     return replace(
         least,
         program=program,
-        multipliers=[],
+        multipliers=[ZERO] * count,
         tangents=tangents,
         slope=lambda j, side: ZERO,
-        activity=least.activity._replace(conditions=[]),
-        multiplier_signs=[],
+        activity=least.activity._replace(conditions=conditions[:count]),
+        multiplier_signs=[0] * count,
     )

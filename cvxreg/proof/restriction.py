@@ -23,11 +23,12 @@ from flint import arb, fmpq
 
 from ..arithmetic.deadline import check_time
 from ..arithmetic.float_bounds import Intervals
+from ..arithmetic.lazy_list import LazyList
 from ..arithmetic.precision import precision
 from ..arithmetic.real import FIRST_BITS, Number, Undecided, ball_of, enclose, is_plain_zero
 from ..arithmetic.rounding import ONE, ZERO, Integers, ball_power_of_two, exponent, power_of_two
 from ..program.atom import Rows
-from ..program.function import Function, Term, non_zero
+from ..program.function import Function, Term, non_zero, places_of
 from ..program.piecewise import OPEN, Piecewise
 from ..program.program import Condition, Program
 from .degeneracy import idle_columns
@@ -116,14 +117,10 @@ class Restriction:
             self._links.append(Condition.equality(link, level))
             self.lifted.append((term, i))
 
-    def widened(self, point: Sequence[Any]) -> list[Any]:
+    def widened(self, point: Sequence[Any]) -> Sequence[Any]:
         """A point or a direction of the restricted program, as one of the whole."""
-        if len(self.columns) == self.whole.size:
-            return list(point[: self.whole.size])
-        values = [ZERO] * self.whole.size
-        for j, value in zip(self.columns, point, strict=False):
-            values[j] = value
-        return values
+        places = places_of(self.columns[: len(point)])
+        return LazyList(self.whole.size, lambda j: point[places[j]] if j in places else ZERO)
 
     # What is missing.
 

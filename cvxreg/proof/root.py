@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from typing import Any
 
 from flint import arb, fmpq
 
-from ..arithmetic.real import EFFORTS, Number, Real, Source, Symbols, is_plain_zero, simplify
+from ..arithmetic.lazy_list import LazyList
+from ..arithmetic.real import EFFORTS, Number, Real, Source, is_plain_zero, simplify
 from ..arithmetic.relations import Relations
 from ..arithmetic.rounding import ZERO, Floats, power_of_two
 from ..arithmetic.surds import square_roots
@@ -44,28 +46,35 @@ class Root(Source):
         self._relations: dict[int, Relations] = {}
         self.simplifies_slowly = self.size > _LARGE
 
-        self.symbols: dict[Rows, tuple[Symbols, Real]] = {}
+        self.symbols: dict[Rows, tuple[Sequence[Real], Real]] = {}
+        self._firsts: dict[Rows, int] = {}
         first = self.size
         for rows, term in self.terms.items():
             count = len(term.variables)
-            self.symbols[rows] = Symbols(self, first, count), self.symbol(first + count)
+            self.symbols[rows] = self._symbols(first, count), self.symbol(first + count)
+            self._firsts[rows] = first
             first += count + 1
         self.tangents = {
             rows: Tangent(value, gradient) for rows, (gradient, value) in self.symbols.items()
         } | known
 
-    def _adopted(self, entries: Sequence[Number | None]) -> list[Number]:
-        count = sum(entry is None for entry in entries)
-        unknowns = map(self.symbol, range(self.size, self.size + count))
-        self.size += count
-        return [next(unknowns) if entry is None else entry for entry in entries]
+    def _symbols(self, first: int, count: int) -> Sequence[Real]:
+        return LazyList(count, lambda k: self.symbol(first + k))
+
+    def _adopted(self, entries: Sequence[Number | None]) -> Sequence[Number]:
+        counts = [0, *accumulate(entry is None for entry in entries)]
+        unknowns = self._symbols(self.size, counts[-1])
+        self.size += counts[-1]
+        return LazyList(
+            len(entries), lambda k: unknowns[counts[k]] if entries[k] is None else entries[k]
+        )
 
     def owner(self, index: int) -> tuple[Rows, int]:
         """Of a symbol that is no unknown: its atom, and its place in the gradient and the value."""
         return next(
-            (rows, index - gradient.first)
-            for rows, (gradient, _) in self.symbols.items()
-            if index <= gradient.first + len(gradient)
+            (rows, index - first)
+            for rows, first in self._firsts.items()
+            if index <= first + len(self.terms[rows].variables)
         )
 
     @abstractmethod

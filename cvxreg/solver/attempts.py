@@ -8,6 +8,7 @@ from contextlib import suppress
 import numpy as np
 
 from ..arithmetic.deadline import OutOfTime, check_time
+from ..arithmetic.memory import TooLarge
 from ..arithmetic.real import Undecided, closest
 from ..arithmetic.rounding import Floats
 from ..program.exponential import Exponential
@@ -18,7 +19,7 @@ from ..proof.restriction import Missing
 from .fields import Breakdown, working_in
 from .regular import candidate as regular
 from .search import Newton
-from .working_set import MAX_VARIABLES, Guess, TooLarge
+from .working_set import Guess
 
 #: Beyond this argument, 1 plus an exponential needs more bits than the highest precision has.
 _HUGE = 4000
@@ -45,7 +46,7 @@ def prove(
         if regular.applies(program):
             search = regular.RegularSearch(program, solver, near)
             try:
-                for find in (search.candidate, search.tied_candidate):
+                for find in search.candidates():
                     with suppress(Breakdown, Missing, Refuted, Undecided), working_in(53):
                         proved = certify(program, find(), Newton(solver), budgets, greatest)
                         break
@@ -67,12 +68,6 @@ def prove(
         if np.isfinite(proved.floats).all():
             return proved
         reason = "a coefficient is beyond the range of float64; rescale X or y"
-    except TooLarge as size:
-        raise Unproved(
-            f"{size.args[0]:,} variables may be non-zero, and the limit is {MAX_VARIABLES:,}. Use "
-            "fewer columns, or an L1 penalty or budget that makes most of them zero",
-            None,
-        ) from None
     except OutOfTime:
         reason = "the time limit was reached"
     except Undecided as stop:

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import arb
 
+from ..arithmetic.memory import require_dense
 from ..arithmetic.rounding import ball_power_of_two
 from ..program.function import Term
 from ..program.program import Program
@@ -107,6 +108,7 @@ class Scaled:
 
         shifts = numbers.shifts(units.variables)
         shifts -= np.array([units.objective, *units.rows])[numbers.functions]
+        require_dense((3 * len(conditions), self.size))
         weights = field.full((3, 1 + len(conditions), self.size))
         weights[numbers.kinds, numbers.functions, numbers.variables] = (
             np.ldexp(numbers.mantissas, numbers.exponents + shifts)

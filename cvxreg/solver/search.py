@@ -10,6 +10,7 @@ from itertools import pairwise
 import numpy as np
 from flint import arb
 
+from ..arithmetic.memory import require_matrices
 from ..arithmetic.real import approximate
 from ..arithmetic.rounding import exponent
 from ..program.atom import Rows
@@ -25,9 +26,6 @@ from .refine import Collapse, Refined, refine
 from .scaled import Scaled
 from .start import DEFAULT_SOLVER, cvxpy_start
 
-#: The proof holds about a dozen square matrices of this order.
-MAX_VARIABLES = 10_000
-
 
 @dataclass(frozen=True)
 class Newton:
@@ -39,8 +37,7 @@ class Newton:
         """After a breakdown: a fresh start, and no faces."""
         if bits == 53 and is_banded(program) and (face := banded_face(program, self.solver)):
             return near, iter([face])
-        if program.size > MAX_VARIABLES + 1:
-            return near, iter(())
+        require_matrices(program.size)
         if bits == 53 and not near.multipliers and _needs_start(program, near):
             near = cvxpy_start(program, self.solver) or near
         try:

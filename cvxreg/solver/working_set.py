@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from flint import arb
 
+from ..arithmetic.memory import require_matrices
 from ..arithmetic.real import approximate
 from ..arithmetic.rounding import Floats, Integers, ball_power_of_two
 from ..program.atom import Rows
@@ -21,16 +22,12 @@ from .banded import is_banded
 from .fields import Breakdown, working_in
 from .pulls import Pulls
 from .scaled import Scaled
-from .search import MAX_VARIABLES, settle
+from .search import settle
 from .start import cvxpy_start
 
 #: How many of the columns that may be zero go into the first working set. Up to so many columns,
 #: rows of an atom, or conditions are all taken.
 _FIRST = 30
-
-
-class TooLarge(Exception):
-    """The working set has this many variables."""
 
 
 class Guess:
@@ -150,7 +147,9 @@ class Guess:
                 term.variables
             ):
                 self.columns.update(term.variables)
-        _require_size(len(self.columns) + sum(int((p == OPEN).sum()) for p in self.pieces.values()))
+        require_matrices(
+            len(self.columns) + sum(int((p == OPEN).sum()) for p in self.pieces.values())
+        )
         self._restriction = Restriction(self.program, self._working_set())
         self.columns.update(self._restriction.columns)
 
@@ -188,7 +187,7 @@ class Guess:
 
     def _from_whole(self, needed: Collection[int]) -> None:
         program = self.program
-        _require_size(program.size)
+        require_matrices(program.size)
         if not self._has_point and (start := cvxpy_start(program, self._solver)) and start.point:
             self.point = {j: z for j, z in enumerate(start.point) if z != 0}
             self._multipliers = dict(enumerate(start.multipliers))
@@ -239,11 +238,6 @@ class Guess:
             return (
                 np.abs(self._row_values(term)[:, None] - term.atom.float_breaks).min(axis=1) / size
             )
-
-
-def _require_size(count: int) -> None:
-    if count > MAX_VARIABLES + 1:
-        raise TooLarge(count)
 
 
 def _split(atom: Piecewise, value: float) -> list[arb]:

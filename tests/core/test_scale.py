@@ -125,13 +125,6 @@ def test_threads_give_the_same_bits_and_leave_the_precision_alone():
     assert together == [bits(problem.solve()) for problem in problems] * 2
 
 
-def test_too_many_dense_coefficients_are_refused_at_once():
-    with pytest.raises(cr.NotCertifiedError, match="limit is 10,000"):
-        cr.Problem(
-            cr.SquaredLoss(*linear_data(3, 20_000)) + cr.L2() + cr.GroupNorm([[0, 1]])
-        ).solve()
-
-
 @pytest.mark.parametrize(
     "constraints",
     [

@@ -86,7 +86,12 @@ class LogSumExp(Exponential):
 
         # One product for diag(c), one for each of the two b, and one for bbᵀ.
         return replace(
-            expansion, float_gram=in_floats, float_times=times, ball_gram=in_balls, products=4
+            expansion,
+            float_gram=in_floats,
+            float_times=times,
+            ball_gram=in_balls,
+            products=4,
+            row_curvatures=None,
         )
 
     def _summing(self, factors: Floats) -> Any:

@@ -130,6 +130,7 @@ class Squares(Smooth):
             float_times=times,
             ball_gram=lambda: arb_mat(self.gram_on(range(self.size))),
             row_slopes=row_slopes,
+            row_curvatures=self.float_weights if self.has_rows else None,
         )
 
     @cached_property

@@ -111,6 +111,11 @@ class FloatProgram:
     def has_kink(self) -> Any:
         return (self.cost[1] > 0) | (self.budget[1] > 0)
 
+    @property
+    def is_bare(self) -> Any:
+        """Whether each variable has no square, and so takes a row of the proof's matrices."""
+        return (self.cost[2] == 0) & (self.budget[2] == 0)
+
     def on(self, columns: Integers) -> FloatProgram:
         """In these variables, with the others at zero."""
         if len(columns) == self.size:

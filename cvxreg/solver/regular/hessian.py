@@ -10,6 +10,7 @@ from scipy import sparse
 
 from ...arithmetic.deadline import check_time
 from ...arithmetic.matrix import float_diagonal, float_gram
+from ...arithmetic.memory import require_matrices
 from ...arithmetic.rounding import Floats, Integers
 from ..fields import Breakdown
 from . import systems
@@ -17,6 +18,8 @@ from .floats import FloatProgram
 
 #: On sparse data with more columns and rows than these, conjugate gradients beat a factorization.
 _COLUMNS, _ROWS = 2000, 400
+#: On dense data, they take over from here.
+_DENSE = 6000
 
 
 class Hessian:
@@ -25,18 +28,19 @@ class Hessian:
         self.rank = sum(atom.rows for atom in atoms)
         self._has_rows = all(atom.has_rows for atom in atoms)
         is_sparse = all(atom.data.matrix.is_sparse for atom in atoms)
-        is_large = program.size > _COLUMNS if is_sparse else program.size**2 > systems.LARGEST
+        is_large = program.size > _COLUMNS if is_sparse else program.size > _DENSE
         self.is_formed = not self._has_rows or not (
             is_large or systems.is_wide(self.rank, program.size)
         )
         #: How closely an iterative solver is to solve, and whether the last was a Cholesky factor.
         self.tolerance, self.is_fair = 1e-14, False
+        self._iterates = True
         #: For the caller's use: its last solver, and what that was for.
         self.last: tuple[Any, systems.Solver] | None = None
 
     @cached_property
     def matrix(self) -> Floats:
-        size = self._program.size
+        require_matrices(size := self._program.size)
         matrix = np.zeros((size, size))
         for loss in self._program.losses:
             scales, is_whole = loss.scales, np.array_equal(loss.variables, np.arange(size))
@@ -47,7 +51,7 @@ class Hessian:
         return matrix
 
     @cached_property
-    def _root(self) -> Any:
+    def root(self) -> Any:
         size, parts = self._program.size, []
         for loss in self._program.losses:
             weights = loss.atom.float_row_curvature(loss.at(self._x)) * np.sqrt(loss.factor)
@@ -61,10 +65,10 @@ class Hessian:
 
     @cached_property
     def diagonal(self) -> Floats:
-        return self.matrix.diagonal() if self.is_formed else float_diagonal(self._root, None)
+        return self.matrix.diagonal() if self.is_formed else float_diagonal(self.root, None)
 
     def times(self, vector: Floats) -> Floats:
-        return self.matrix @ vector if self.is_formed else (self._root @ vector) @ self._root
+        return self.matrix @ vector if self.is_formed else (self.root @ vector) @ self.root
 
     def solver(self, free: Integers, diagonal: Floats, rows: Any) -> systems.Solver:
         """For its block on `free`, with a diagonal and rowsᵀ·rows added. Those are given whole."""
@@ -94,14 +98,18 @@ class Hessian:
                     raise Breakdown
             if found:
                 return found
-        root = _stacked([self._root if is_all else self._root[:, free], rows], len(free))
+        root = _stacked([self.root if is_all else self.root[:, free], rows], len(free))
         if self.is_formed:
             return systems.by_qr(root, diagonal)
-        if sparse.issparse(root) and len(free) > _COLUMNS and root.shape[0] > _ROWS:
-            return systems.by_iteration(
-                root, diagonal, lambda: systems.factored(root, diagonal), self.tolerance
-            )
-        return systems.factored(root, diagonal)
+
+        def factored() -> systems.Solver:
+            self._iterates = False
+            return systems.factored(root, diagonal)
+
+        columns, rows = (_COLUMNS, _ROWS) if sparse.issparse(root) else (_DENSE, _DENSE)
+        if self._iterates and len(free) > columns and root.shape[0] > rows:
+            return systems.by_iteration(root, diagonal, factored, self.tolerance)
+        return factored()
 
 
 def _stacked(parts: list[Any], width: int) -> Any:

@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from ...arithmetic.memory import require_matrices
 from ...arithmetic.rounding import Floats, Integers
 from ..fields import Breakdown
 from .floats import FloatProgram, separable
@@ -97,4 +98,5 @@ def grown(
             return columns, part, hessian
         # Those that nearly want in are likely to, once the others are in.
         count = max(FEW, int(np.count_nonzero(inner.x)))
+        require_matrices(int(np.count_nonzero(inner.x * part.is_bare)))
         columns = np.union1d(columns, strongest(strength, count, 0.8))

@@ -55,7 +55,18 @@ class Model:
 
         squares = program.budget[2].max()
         usual = self.hessian.diagonal.max() / squares if squares else np.abs(self.gradient).max()
-        falling_root(Field(), excess, point.multipliers[i] or usual / 16)
+        # On logarithmic scales the size is nearly linear in λ, so secants bring it close.
+        lam, slope, before = point.multipliers[i] or usual / 16 or 1.0, -1.0, None
+        for _ in range(8):
+            if not excess(lam):
+                return True
+            here = np.log([lam, max(separable(program.budget, point.x) / limit, 1e-9)])
+            slope = slope if before is None else (here - before)[1] / (here - before)[0]
+            lam, before = lam * np.exp(np.clip(-here[1] / min(slope, -1e-3), -4, 4)), here
+            if not 0 < lam < np.inf or (-20 < here[1] < -0.01 and slope > -1e-5):
+                lam = 0.0  # The budget seems to be slack.
+                break
+        falling_root(Field(), excess, lam)
         return True
 
     def _meet_rows(self) -> None:

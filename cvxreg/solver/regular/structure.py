@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 from flint import fmpq
-from scipy import linalg
+from scipy import linalg, sparse
 
 from ...arithmetic.rounding import Floats, Integers, power_of_two, rational
 from ...program.program import Program
@@ -16,13 +16,20 @@ from ..fields import Breakdown
 from .floats import FloatProgram
 from .hessian import Hessian
 from .quadratic import Point
+from .systems import LARGEST
 
 
 def idle(program: Program, floats: FloatProgram) -> tuple[Any, dict[int, int]]:
     """Whether each column is zero or a multiple of an unconstrained one; and of which."""
     if not len(program.tables[2]):
         return np.zeros(program.size, dtype=bool), {}
-    is_free, multiples = unconstrained(program), dict[int, int]()
+    is_free, multiples = unconstrained(program), _multiples(program, floats)
+    pushing = [fmpq(1)] * len(program.conditions)
+    return idle_columns(program, np.flatnonzero(is_free).tolist(), multiples, pushing), multiples
+
+
+def _multiples(program: Program, floats: FloatProgram, is_free: Any = None) -> dict[int, int]:
+    is_free, multiples = unconstrained(program) if is_free is None else is_free, dict[int, int]()
     for loss in floats.losses:
         if loss.atom.has_rows:
             own, columns = is_free[loss.variables], np.asarray(loss.atom.columns)
@@ -31,8 +38,26 @@ def idle(program: Program, floats: FloatProgram) -> tuple[Any, dict[int, int]]:
                     loss.variables[~own & (columns == j)].tolist(),
                     int(loss.variables[columns == k][0]),
                 )
-    pushing = [fmpq(1)] * len(program.conditions)
-    return idle_columns(program, np.flatnonzero(is_free).tolist(), multiples, pushing), multiples
+    return multiples
+
+
+def idle_directions(program: Program, floats: FloatProgram) -> list[dict[int, fmpq]]:
+    """Of one atom's unconstrained columns: each that is zero, or a multiple of the intercept's."""
+    is_free = unconstrained(program)
+    is_later = is_free.copy()
+    is_later[list(program.tie_break[0].square)] = False
+    pairs = [pair for pair in _multiples(program, floats, is_later).items() if is_free[pair[0]]]
+    directions = (_exact(floats, np.array(pair), np.ones(2)) for pair in pairs)
+    ((_, atom, variables),) = program.cost.terms
+    zeros = np.array(variables, dtype=int)[~atom.data.matrix.has_entries[atom.columns]]
+    found = [direction for direction in directions if not moves_an_atom(program, direction)]
+    return found + [{j: fmpq(1)} for j in zeros[is_free[zeros]].tolist()]
+
+
+def untouched(floats: FloatProgram, x: Floats) -> Any:
+    """Whether each variable has a square, and nothing else that moves it from zero."""
+    is_still = (floats.gradient(x) + floats.cost[0] == 0) & (abs(floats.rows).sum(axis=0) == 0)
+    return is_still & ~floats.is_bare & (floats.lower == -np.inf) & (floats.upper == np.inf)
 
 
 def _look_alikes(data: Any, free: Integers) -> list[tuple[int, int]]:
@@ -71,23 +96,36 @@ def null_directions(program: Program, floats: FloatProgram, among: Any) -> list[
             return []
         raise Breakdown
     scales = 1 / np.sqrt(np.where(hessian.matrix.diagonal() > 0, hessian.matrix.diagonal(), 1))
+
+    def verified(factor: Floats, order: Integers, rank: int) -> list[dict[int, fmpq]]:
+        """From a pivoted triangle, up to the first guess that is wrong."""
+        basis, directions = np.zeros((0, len(columns))), []
+        if 0 < rank < len(columns):
+            basis = linalg.solve_triangular(factor[:rank, :rank], factor[:rank, rank:])
+        for place, shares in zip(order[rank:], basis.T, strict=False):
+            used = np.abs(shares) > 1e-7
+            places = np.append(place, order[:rank][used])
+            values = np.append(1, -shares[used]) * scales[places] / scales[place]
+            direction = _exact(floats, columns[places], values)
+            if moves_an_atom(program, direction):
+                break
+            directions.append(direction)
+        return directions
+
     matrix = hessian.matrix * np.outer(scales, scales)
     factor, order, rank, _ = linalg.lapack.dpstrf(matrix, tol=1e-13 * len(columns) ** 0.5)
-    if rank == len(columns):
-        return []
-    order, basis = order - 1, np.zeros((0, len(columns)))
-    if rank:
-        basis = linalg.solve_triangular(factor[:rank, :rank], factor[:rank, rank:])
-    directions = []
-    for place, shares in zip(order[rank:], basis.T, strict=False):
-        used = np.abs(shares) > 1e-8
-        places = np.append(place, order[:rank][used])
-        values = np.append(1, -shares[used]) * scales[places] / scales[place]
-        direction = _exact(floats, columns[places], values)
-        if moves_an_atom(program, direction):
-            break  # The columns are merely ill-conditioned.
-        directions.append(direction)
-    return directions
+    directions = verified(factor, order - 1, rank)
+    has_rows = all(loss.atom.has_rows for loss in floats.losses)
+    if (
+        rank + len(directions) == len(columns)
+        or not has_rows
+        or hessian.rank * len(columns) > LARGEST
+    ):
+        return directions
+    # The columns are ill-conditioned too. QR sees twice as many digits.
+    root = hessian.root.toarray() if sparse.issparse(hessian.root) else hessian.root
+    factor, order = linalg.qr(root * scales, mode="r", pivoting=True)
+    return verified(factor, order, int((np.abs(factor.diagonal()) > 1e-13).sum()))
 
 
 def _exact(floats: FloatProgram, variables: Integers, values: Floats) -> dict[int, fmpq]:

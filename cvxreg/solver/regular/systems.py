@@ -23,7 +23,7 @@ Solver = Callable[[Floats], Floats]
 #: Beyond this condition number, a Gram matrix has lost too much to rounding.
 _ILL = 1e10
 #: No dense factor has more entries than this.
-LARGEST = 40_000_000
+LARGEST = 100_000_000
 
 
 def by_cholesky(matrix: Floats, limit: float = _ILL) -> Solver | None:
@@ -47,7 +47,7 @@ def by_qr(rows: Any, diagonal: Floats) -> Solver:
     """For tall A. A little damping makes a singular system step far along its null space."""
     if (rows.shape[0] + len(diagonal)) * len(diagonal) > LARGEST:
         raise Breakdown
-    rows = rows.toarray() if sparse.issparse(rows) else rows
+    rows = _dense(rows)
     damped = np.maximum(diagonal, 1e-29 * (float_diagonal(rows, None) + 1e-200))
     (triangle,) = linalg.qr(
         np.vstack([rows, np.diag(np.sqrt(damped))]), mode="r", check_finite=False
@@ -57,20 +57,36 @@ def by_qr(rows: Any, diagonal: Floats) -> Solver:
 
 
 def in_row_space(rows: Any, diagonal: Floats) -> Solver:
-    """For wide A. The few variables with nothing on the diagonal are eliminated first."""
-    if rows.shape[0] * rows.shape[1] > LARGEST and sparse.issparse(rows):
-        raise Breakdown
-    rows = rows.toarray() if sparse.issparse(rows) else rows
+    """For wide A, where few variables have nothing on the diagonal."""
     bare = np.flatnonzero(diagonal <= 0)
-    if len(bare) >= len(rows):
+    if len(bare) > rows.shape[0] or rows.shape[0] ** 2 > LARGEST:
         raise Breakdown
     scales = 1 / np.sqrt(np.where(diagonal > 0, diagonal, np.inf))
-    basis, triangle = np.linalg.qr(rows[:, bare])
-    wide = rows * scales
+    wide, given = rows * scales, _dense(rows[:, bare])
+    is_sparse = sparse.issparse(wide)
+    wide = wide.tocsr() if is_sparse else wide
+    kernel = float_gram(wide.T, None) + np.eye(len(given))
+    # Woodbury's identity cancels as many digits as the kernel is large.
+    if kernel.diagonal().max() < _ILL * (100 if is_sparse else 1e-4) and (
+        small := by_cholesky(kernel, 1e14)
+    ):
+        across = small(given)
+        inverse = np.linalg.pinv(given.T @ across, 1e-15, hermitian=True)
+
+        def by_woodbury(right: Floats) -> Floats:
+            scaled = _scaled(right, scales)
+            duals = small(wide @ scaled)
+            own = inverse @ (right[bare] - given.T @ duals)
+            solution = _scaled(scaled - wide.T @ (duals + across @ own), scales)
+            solution[bare] = own
+            return solution
+
+        return by_woodbury
+    if wide.shape[0] * wide.shape[1] > LARGEST and is_sparse:
+        raise Breakdown
+    wide, (basis, triangle) = _dense(wide), np.linalg.qr(given)
     coupling = basis.T @ wide
-    if len(bare):
-        wide = linalg.blas.dgemm(-1.0, coupling.T, basis.T, 1.0, wide.T, overwrite_c=True).T
-    inner, inverse = _with_identity(wide), np.linalg.pinv(triangle, 1e-15)
+    inner, inverse = _with_identity(wide - basis @ coupling), np.linalg.pinv(triangle, 1e-15)
 
     def solve(right: Floats) -> Floats:
         first = inverse.T @ right[bare]
@@ -84,9 +100,6 @@ def in_row_space(rows: Any, diagonal: Floats) -> Solver:
 
 def _with_identity(wide: Floats) -> Solver:
     """For I + AᵀA."""
-    kernel = wide @ wide.T + np.eye(len(wide))
-    if kernel.trace() < _ILL / 100 and (small := by_cholesky(kernel)):
-        return lambda right: right - wide.T @ small(wide @ right)  # Woodbury's identity.
     basis, triangle = linalg.qr(wide.T, mode="economic", overwrite_a=True, check_finite=False)
     within = by_qr(triangle.T, np.ones(len(triangle)))
 
@@ -103,9 +116,12 @@ def by_iteration(
     rows: Any, diagonal: Floats, otherwise: Callable[[], Solver], tolerance: float
 ) -> Solver:
     """By conjugate gradients; or `otherwise`, once they have proved too slow."""
-    columns, weights = rows.T.tocsr(), 1 / (diagonal + float_diagonal(rows, None) + 1e-300)
-    rows, direct = rows.tocsr(), list[Solver]()
-    fits = rows.shape[0] * rows.shape[1] <= LARGEST
+    rows, columns = (rows.tocsr(), rows.T.tocsr()) if sparse.issparse(rows) else (rows, rows.T)
+    weights = 1 / (diagonal + float_diagonal(rows, None) + 1e-300)
+    direct = list[Solver]()
+    fits = min(rows.shape) ** 2 <= LARGEST
+    # Up to about the cost of a factorization.
+    most = min(300 + min(rows.shape) ** 3 // (300 * (rows.size + 30_000)), 20_000)
 
     def solve(right: Floats) -> Floats:
         if direct:
@@ -115,7 +131,7 @@ def by_iteration(
         x, residual = np.zeros(len(right)), right.copy()
         direction = weights * residual
         size = first = residual @ direction
-        for _ in range(2000 if fits else 20_000):
+        for _ in range(most):
             if not size > first * tolerance**2:
                 return x
             check_time()
@@ -144,6 +160,10 @@ def factored(rows: Any, diagonal: Floats) -> Solver:
 
 def is_wide(rows: int, columns: int) -> bool:
     return columns > 1.25 * rows + 40
+
+
+def _dense(matrix: Any) -> Floats:
+    return matrix.toarray() if sparse.issparse(matrix) else matrix
 
 
 def _scaled(right: Floats, scales: Floats) -> Floats:
