@@ -26,8 +26,8 @@ def true_error(fit):
     return weights @ miss(nodes) ** 2 / 2 + NOISE**2
 
 
-def panels(rows, columns, height=3.7, **more):
-    return plt.subplots(rows, columns, figsize=(11, height * rows), layout="constrained", **more)
+def panels(rows, columns, height=3.7, width=11, **more):
+    return plt.subplots(rows, columns, figsize=(width, height * rows), layout="constrained", **more)
 
 
 def save(figure, script):

@@ -7,7 +7,7 @@ import cvxreg as cr
 
 x, y = sample(np.random.default_rng(2), 20)
 loss = cr.SquaredLoss(cr.polynomial_features(x, 10, bias=True), y, intercept=False)
-figure, axes = panels(2, 2)
+figure, axes = panels(2, 3, width=14)
 
 C = 5
 hard = cr.Problem(loss, [cr.Zero(range(3, 11))]).solve()
@@ -29,16 +29,26 @@ axes[0, 1].annotate(
 )
 axes[0, 1].set_title("Each budget has its penalty")
 
-chosen = cr.cross_validate(loss, cr.L2(), lams=lams)
-ridge = {
-    "overfit, λ = 0": cr.Problem(loss).solve(),
-    f"validated, λ = {chosen.lam:.2g}": chosen.solution,
-    "underfit, λ = 1000": cr.Problem(loss + 1000 * cr.L2()).solve(),
+# Choosing the degree is choosing a hard constraint: which of the highest powers to hold at zero.
+choices = {
+    "degree": cr.cross_validate(loss, degrees=range(11)),
+    "C": cr.cross_validate(loss, cr.L2(), budgets=np.geomspace(1e-3, 1e4, 22)),
+    "lam": cr.cross_validate(loss, cr.L2(), lams=lams),
 }
-overfit, validated, underfit = map(true_error, ridge.values())
-print(f"Validation picks lam = {chosen.lam:.2g}, whose true mean squared error is {validated:.3f}.")
-print(f"With lam = 0 it is {overfit:.3f}, and with lam = 1000 it is {underfit:.3f}.")
-ax = cr.plots.fitted_curves(x, y, ridge, axes[1, 0], truth=target, span=(-1, 1))
-ax.set(title="Ridge, from too little to too much", ylim=(-3.5, 2.5))
-cr.plots.validation_curve(chosen, axes[1, 1]).set_title("Five-fold cross-validation")
+errors, fits = {}, {}
+titles = ["Choosing the hard constraint", "Choosing the ball", "Choosing the penalty"]
+for (name, chosen), ax, title in zip(choices.items(), axes[1], titles, strict=True):
+    value, errors[name] = getattr(chosen, name), true_error(chosen.solution)
+    print(
+        f"Validation picks {name} = {value:.2g}; the true mean squared error is {errors[name]:.3f}."
+    )
+    fits[f"{name.replace('lam', 'λ')} = {value:.2g}"] = chosen.solution
+    cr.plots.validation_curve(chosen, ax).set_title(title)
+
+fits["unrestrained"] = cr.Problem(loss).solve()
+overfit = true_error(fits["unrestrained"])
+underfit = true_error(cr.Problem(loss + 1000 * cr.L2()).solve())
+print(f"With no restraint it is {overfit:.3f}, and with lam = 1000 it is {underfit:.3f}.")
+ax = cr.plots.fitted_curves(x, y, fits, axes[0, 2], truth=target, span=(-1, 1))
+ax.set(title="What validation picks", ylim=(-3.5, 2.5))
 save(figure, __file__)

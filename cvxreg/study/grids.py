@@ -140,10 +140,11 @@ def _default_budgets(forms: NamedForms, points: int) -> Iterable[float]:
     lams = list(_default_lams(forms, 2))
     first, last = lams[0], lams[-1]
     least = float_at_least(forms.least_budget())
-    try:
-        loosest = forms.solve(forms.penalized(0))
-    except NoMinimizerError:
-        loosest = None
+    rest, loosest = forms.rest, None
+    # Too many columns leave an unregularized fit far from unique, and it is slow to prove.
+    if rest.penalties or rest.constraints or rest.loss.n_columns <= rest.loss.n_rows:
+        with suppress(NoMinimizerError):
+            loosest = forms.solve(forms.penalized(0))
     if loosest is None or not loosest.solution.unique:
         loosest = forms.solve(forms.penalized(last))
     most = max(least, float_at_least(forms.r_value(loosest)))

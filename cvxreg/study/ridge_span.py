@@ -45,7 +45,9 @@ def ridge_span(loss: Loss, r: Function) -> tuple[float, float]:
     ratios += math.log2(np.clip(loss.typical_curvature / 2, 1e-300, 1e300))
     ratios += 0 if loss.is_mean else _log2(loss.total_weight)
     high = ratios.max() + data.greatest - penalty.least + math.log2(100)
-    low = ratios.min() + data.least - penalty.greatest
+    # Of many more columns than rows, the faintest add no direction that the others lack.
+    spanning = np.sort(ratios)[-max(_MOST, len(ratios) // 2, 2 * loss.n_rows) :]
+    low = spanning[0] + data.least - penalty.greatest
     low -= math.log2(100 if loss.is_quadratic else 1000)
     limits = sys.float_info.min_exp, sys.float_info.max_exp - 2
     high, low = np.clip([high, low], *limits) * math.log10(2)

@@ -75,6 +75,49 @@ def test_cv_gives_what_the_library_gives(document, noisy, flags, arguments):
     assert list(result["coef"].values()) == own.solution.coef.tolist()
 
 
+def test_an_elastic_net_of_fixed_mix(document):
+    result = document("path orthogonal.csv --l1-ratio 0.5 --l1 48,16")
+    assert (result["coefs"], result["lam_max"]) == ([[0, 0, 0], [1, -0.5, 0]], 48)
+    assert document("cv noisy.csv --l1-ratio 0.5 --points 2 --folds 2")["regularizer"] == "mix"
+
+
+def test_cv_chooses_a_degree_and_saves_its_fit(command, document, noisy):
+    line = "cv noisy.csv --features a --degrees 1-2,4 --folds 3 --save fit.json"
+    result, loss = document(line), noisy()
+    own = cr.cross_validate(cr.SquaredLoss(loss.X[:, 0], loss.y), degrees=[1, 2, 4], folds=3)
+    assert (result["degrees"], result["errors"]) == ([1, 2, 4], own.errors.tolist())
+    assert (result["degree"], result["lam"]) == (own.degree, None)
+    assert cr.Solution.load("fit.json").coef.tolist() == own.solution.coef.tolist()
+    assert command("verify fit.json noisy.csv")[0] == 0
+
+    result = document("cv noisy.csv --features a --add sin(b) --degrees 2,3 --l2 1,2 --folds 2")
+    assert (result["degrees"], result["lams"]) == ([2, 2, 3, 3], [1, 2, 1, 2])
+    assert list(result["coef"]) == [*["a", "a^2", "a^3"][: result["degree"]], "sin(b)"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        ("--target y --features a --add exp(a) --degree 2", ["data", "fit", "a", "y"]),
+        ("--target fold --features a,b --loss multinomial --l2 0.1", ["y = 2", "a", "b"]),
+        ("--target y --features a,fold --categorical fold", ["coefficient", "fold=1"]),
+        ("--target y --features a --offset b", ["coefficient", "a"]),
+    ],
+)
+def test_fit_draws_what_suits_its_inputs(command, tmp_path, pyplot, flags, words):
+    with pyplot.rc_context({"svg.fonttype": "none"}):
+        assert main(f"fit noisy.csv {flags} --plot fit.svg".split()) == 0
+    picture = (tmp_path / "fit.svg").read_text(encoding="utf-8")
+    assert all(f">{word}</text>" in picture for word in words)
+
+
+def test_knots_that_would_take_long_are_left_out_with_a_word(command, monkeypatch):
+    monkeypatch.setattr("cvxreg.study.knots.are_quick", lambda forms: False)
+    _, out, err = command("path orthogonal.csv --l1 1,2")
+    assert "enters" not in out and "--knots lists them" in err
+    assert "enters" in command("path orthogonal.csv --l1 1,2 --knots")[1]
+
+
 def test_pictures(command, tmp_path, pyplot):
     assert command("path orthogonal.csv --l1 24,8,1 --plot path.png")[0] == 0
     assert (tmp_path / "path.png").read_bytes().startswith(b"\x89PNG")
@@ -96,6 +139,11 @@ def test_a_terminal_gets_a_progress_bar(command, monkeypatch, name):
         ("path orthogonal.csv --l1 1,x", "'x' is not a number"),
         ("path orthogonal.csv --plot orthogonal.csv", "ends in .png"),
         ("cv orthogonal.csv --plot missing/cv.png", "no folder missing"),
+        ("path orthogonal.csv --l1-ratio 1.5", "not from 0 to 1"),
+        ("path orthogonal.csv --l1-ratio 0.5 --l2", "goes with --l1"),
+        ("cv orthogonal.csv --degrees 3-1", "rising range"),
+        ("cv orthogonal.csv --degrees 1-2 --degree 2", "not both"),
+        ("cv noisy.csv --held-out other.csv --save other.csv", "overwrite the data"),
         ("cv orthogonal.csv --folds 9", "from 2 to the number of rows"),
         ("cv orthogonal.csv --fold-column k", "'k'"),
     ],

@@ -144,3 +144,17 @@ def test_the_diabetes_path_of_least_angle_regression(shared_data):
 
     raw = knots_of(cr.SquaredLoss(table[:, :10], table[:, 10]), cr.L1(standardize=True))
     assert [knot[1:] for knot in raw] == [knot[1:] for knot in result.knots]
+
+
+@pytest.mark.parametrize("shape", [(12, 60), (40, 15)])
+def test_bounds_in_floats_pass_over_no_knot(shape, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = (rng.normal(size=shape) + rng.normal(size=(shape[0], 1))) * 10.0 ** rng.integers(
+        -3, 3, shape[1]
+    )
+    loss = cr.SquaredLoss(X, rng.normal(size=shape[0]))
+    with monkeypatch.context() as patch:
+        patch.delattr(knots._Lasso, "_piece")
+        found = knots_of(loss, cr.L1())
+    monkeypatch.setattr(knots.Steps, "next", lambda *_: None)
+    assert found == knots_of(loss, cr.L1()) and len(found) >= min(shape) - 1

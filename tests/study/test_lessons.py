@@ -8,6 +8,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+import cvxreg as cr
+
 ROOT = Path(__file__).resolve().parents[2]
 
 
@@ -36,11 +38,22 @@ def test_the_true_degree_overfits_few_points_and_wins_on_many(lesson):
     assert found.wins[20] > 0.8 * found.DRAWS and found.wins[100] < 0.2 * found.DRAWS
 
 
-def test_validation_picks_a_penalty_between_overfit_and_underfit(lesson):
+def test_validation_picks_each_restraint_between_overfit_and_underfit(lesson):
     found = lesson("restraining_a_fit")
     assert found.forms.coincide and not found.hard.coef[3:].any()
-    assert found.lams[0] < found.chosen.lam < found.lams[-1]
-    assert found.validated < min(found.overfit / 10, found.underfit / 1.5)
+    for chosen in found.choices.values():
+        assert 0 < chosen.minimum.position < len(chosen.errors) - 1
+    assert max(found.errors.values()) < min(found.overfit / 10, found.underfit / 1.5)
+    by_degree = found.choices["degree"]
+    held = cr.Problem(found.loss, [cr.Zero(range(by_degree.degree + 1, 11))]).solve()
+    assert np.trim_zeros(held.coef).tolist() == by_degree.solution.coef.tolist()
+
+
+def test_a_trend_bends_near_the_true_corners_in_both_forms(lesson):
+    found = lesson("trend_filtering")
+    assert found.forms.coincide and found.forms.max_difference < 1e-13
+    assert np.abs(found.bends[:, None] - found.CORNERS[1:-1]).min(axis=0).max() <= 3
+    assert len(found.bends) < 12
 
 
 def test_a_free_intercept_and_standardizing_make_the_fit_invariant(lesson):

@@ -1,6 +1,7 @@
 """What is drawn is what was solved. The looks are judged by eye."""
 
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -29,6 +30,67 @@ def test_coefficients_against_either_number(orthogonal, pyplot):
     ax = plots.coefficient_path(result, against="budget")
     assert has_line(ax, [0, 1, 3, 4, 5.5], [0, 1, 2, 2.5, 3]) and ax.get_xlabel() == "budget C"
     assert has_line(plots.budget_curve(result), [0, 4, 8, 16, 24], [5.5, 4, 3, 1, 0])
+
+
+def test_a_lasso_path_is_true_between_its_points_on_a_log_axis(orthogonal, ax):
+    plots.coefficient_path(cr.path(orthogonal, cr.L1(), lams=[20, 0.01]), ax)
+    lams, heights = ax.lines[2].get_data()
+    assert ax.get_xscale() == "log" and {4, 16} < set(lams) and len(lams) > 100
+    assert heights == pytest.approx(np.minimum(0, lams / 8 - 2))
+
+
+def test_each_class_has_its_own_line_and_bar(pyplot):
+    loss = cr.MultinomialLoss(np.arange(6), list("aababc"), names=["t"])
+    result = cr.path(loss, cr.L2(), lams=[1, 2])
+    ax = plots.coefficient_path(result)
+    assert legend(ax)[2] == "t for c" and has_line(ax, [1, 2], result.coefs[:, 2, 0])
+    bars = plots.coefficients(result.solutions[0]).patches
+    assert [bar.get_width() for bar in bars] == result.coefs[0, :, 0].tolist()
+
+
+def test_a_few_huge_errors_get_a_log_axis(pyplot):
+    x = np.linspace(-1, 1, 14)
+    loss = cr.SquaredLoss(x, np.sin(40 * x))
+    for degrees, scale in (([1, 2], "linear"), ([1, 2, 3, 9], "log")):
+        result = cr.cross_validate(loss, degrees=degrees)
+        ax = plots.validation_curve(result)
+        assert ax.get_yscale() == scale and has_line(ax, degrees, result.errors)
+    result = cr.cross_validate(loss, cr.L2(), degrees=[1, 5], lams=[1e-6, 1], folds=2)
+    assert has_line(plots.validation_curve(result), [1, 5], result.errors.reshape(2, 2).min(axis=1))
+
+
+def test_a_count_is_drawn_as_its_mean_at_the_offset_that_is_given(ax):
+    x, y = [0, 0, 1, 1], [1, 3, 4, 12]
+    fit = cr.Problem(cr.PoissonLoss(x, y, offset=[1] * 4)).solve()
+    with pytest.raises(cr.InputError, match="give offset"):
+        plots.fitted_curves(x, y, fit, ax)
+    grid, curve = plots.fitted_curves(x, y, fit, ax, offset=1).lines[0].get_data()
+    assert curve == pytest.approx(2 * 4**grid)
+
+
+def test_three_classes_meet_where_the_greatest_margins_tie(noisy, ax):
+    loss = noisy()
+    X, y = loss.X[:, :2], np.digitize(loss.y, [0, 2])
+    fit = cr.Problem(cr.MultinomialLoss(X, y) + 0.01 * cr.L2()).solve()
+    plots.decision_boundary(X, y, fit, ax)
+    ranked = np.sort(fit.predict_proba(ax.collections[-1].get_paths()[0].vertices))
+    assert ranked[:, 2] == pytest.approx(ranked[:, 1], abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("make", "r", "size"),
+    [
+        (cr.PoissonLoss, cr.L2(center=[-0.3, 0.2]), lambda t: ((t - [-0.3, 0.2]) ** 2).sum(axis=1)),
+        (cr.GammaLoss, cr.GroupNorm([[0, 1]]), lambda t: np.linalg.norm(t, axis=1)),
+        (partial(cr.HuberLoss, threshold=1), cr.L1(operator=[1, -1]), lambda t: abs(t @ [1, -1])),
+    ],
+)
+def test_contours_of_the_wider_family(noisy, ax, make, r, size):
+    whole = noisy(rows=12)
+    loss = make(whole.X[:, :2], np.exp(whole.y / 2), offset=whole.X[:, 3] / 8)
+    plots.loss_contours(cr.Problem(loss, [r <= 0.1]), ax)
+    assert size(ax.patches[0].get_xy()).max() == pytest.approx(0.1)
+    assert size(ax.collections[-1].get_paths()[0].vertices).min() == pytest.approx(0.1, rel=0.05)
 
 
 def test_standardized_coefficients_are_drawn_in_the_units_of_the_penalty(orthogonal, ax):
