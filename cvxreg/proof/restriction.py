@@ -12,7 +12,7 @@ slope, such as a constant column beside an intercept.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -28,7 +28,7 @@ from ..arithmetic.precision import precision
 from ..arithmetic.real import FIRST_BITS, Number, Undecided, ball_of, enclose, is_plain_zero
 from ..arithmetic.rounding import ONE, ZERO, Integers, ball_power_of_two, exponent, power_of_two
 from ..program.atom import Rows
-from ..program.function import Function, Term, non_zero, places_of
+from ..program.function import Function, Term, places_of
 from ..program.piecewise import OPEN, Piecewise
 from ..program.program import Condition, Program
 from .degeneracy import idle_columns
@@ -95,27 +95,28 @@ class Restriction:
             given = np.broadcast_to(working_set.pieces.get(term.atom.data, OPEN), term.atom.rows)
             pieces = np.where(np.isin(given, range(len(term.atom.pieces))), given, OPEN)
             self._pieces[term.atom.data] = term, pieces
-            parts += [
-                on_pieces(term, pieces),
-                *self._lift(term, np.flatnonzero(pieces == OPEN).tolist()),
-            ]
+            lifted = self._lift(term, np.flatnonzero(pieces == OPEN).tolist())
+            parts += [on_pieces(term, pieces), lifted]
         return Function.sum(parts)
 
-    def _lift(self, term: Term, index: list[int]) -> Iterator[Function]:
+    def _lift(self, term: Term, index: list[int]) -> Function:
         """For each row: a variable for each part, and the condition that they add up to it."""
-        data = term.atom.data
+        data, function = term.atom.data, Function()
+        unit = term.weight * power_of_two(data.weight_exponent)
         for i, (row, level) in zip(index, term.atom.exact_rows(index), strict=True):
-            weight = term.weight * (data.exact_weights[i] * power_of_two(data.weight_exponent))
+            weight = unit * data.exact_weights[i]
             link = term.placed(row)
             for part in term.atom.parts:
                 t = len(self._upper)
                 self._upper.append(part.upper)
                 link[t] = -ONE
                 shares = part.linear, part.absolute, part.square
-                linear, absolute, square = (non_zero([(t, weight * share)]) for share in shares)
-                yield Function(linear, absolute, square)
+                for weights, share in zip(function.parts, shares, strict=True):
+                    if share:
+                        weights[t] = weight * share
             self._links.append(Condition.equality(link, level))
             self.lifted.append((term, i))
+        return function
 
     def widened(self, point: Sequence[Any]) -> Sequence[Any]:
         """A point or a direction of the restricted program, as one of the whole."""
