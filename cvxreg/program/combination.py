@@ -13,6 +13,7 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
+from flint import fmpq_mat
 
 from ..arithmetic import vectors
 from ..arithmetic.matrix import ExactMatrix
@@ -202,6 +203,8 @@ class Combination:
                     matrix = matrix.rows(entries.places)
                 row = vectors.vector(matrix.combined(factors))
                 pieces.append(source.argument.times(row).totals(np.arange(len(row))[None]))
+            elif (product := _dense_product(source, entries.places)) is not None:
+                pieces.append(product.mapped(self.size, entries.rows, np.arange(product.size), entries.values))
             else:
                 count = len(entries.places) * source.matrix.scaled.size // source.matrix.shape[0]
                 require_memory(120 * count, f"multiplying out a product to {count:,} entries")
@@ -220,6 +223,26 @@ class Combination:
         )
         values[rows] = found
         return values
+
+
+def _dense_product(product: Product, rows: Integers) -> Combination | None:
+    """These rows of it, by products of matrices. None unless that is quicker than term by term."""
+    inner, matrix = product.argument.expanded(), product.matrix
+    tables = {s: (e, *np.unique(e.places, return_inverse=True)) for s, e in inner.tidy.items()}
+    cells = inner.size * sum(len(places) for _, places, _ in tables.values())
+    is_dense = 4 * sum(len(e.rows) for e in inner.tidy.values()) > cells
+    if matrix.is_sparse or not is_dense or cells * len(rows) < 1000:
+        return None
+    if not all(vectors.are_rational(entries.values) for entries in inner.tidy.values()):
+        return None
+    left, parts = fmpq_mat(len(rows), inner.size, matrix.rows(rows).entries().ravel().tolist()), {}
+    for source, (entries, places, columns) in tables.items():
+        right = np.zeros((inner.size, len(places)), dtype=object)
+        right[entries.rows, columns] = vectors.objects(entries.values)
+        values = (left * fmpq_mat(*right.shape, right.ravel().tolist())).entries()
+        targets = np.repeat(np.arange(len(rows)), len(places))
+        parts[source] = Entries(targets, np.tile(places, len(rows)), vectors.vector(values))
+    return Combination(len(rows), parts)
 
 
 def _joined(parts: list[Entries]) -> Entries:

@@ -242,7 +242,7 @@ class Guess:
 
 def _split(atom: Piecewise, value: float) -> list[arb]:
     """A row's value, given in its atom's units, as the best values of its parts."""
-    near = np.abs(value - atom.float_breaks) < 1e-7
+    near = np.abs(value - atom.float_breaks) < 1e-5
     value = atom.float_breaks[near][0] if near.any() else value
     with working_in(53):
         whole = arb(float(value)) * ball_power_of_two(atom.unit)
