@@ -10,7 +10,7 @@ from typing import Any
 from flint import fmpq, fmpq_mat
 
 from .deadline import check_time
-from .matrix import null_space
+from .matrix import echelon, null_space
 from .rounding import ONE, ZERO
 
 Row = dict[int, fmpq]
@@ -73,6 +73,36 @@ class Echelon:
             check_time()
             values[column] = sum([entry * values[j] for j, entry in row.items()], ZERO)
         return values
+
+
+def reduced_rows(rows: list[Row], width: int) -> dict[int, Row]:
+    """`echelon`, whose pivots are the first columns that can be. It uses up the rows."""
+    if len(rows) <= 2 * SHORT or sum(map(len, rows)) > SHORT * len(rows):
+        matrix = fmpq_mat(len(rows), width)
+        for i, row in enumerate(rows):
+            for j, entry in row.items():
+                matrix[i, j] = entry
+        return echelon(matrix)
+    pivots: dict[int, Row] = {}
+
+    def clear(row: Row, column: int) -> None:
+        factor = row.pop(column)
+        for j, entry in pivots[column].items():
+            if value := row.pop(j, ZERO) - factor * entry:
+                row[j] = value
+
+    for row in sorted(rows, key=len):
+        check_time()
+        while row and (first := min(row)) in pivots:
+            clear(row, first)
+        if row:
+            scale = 1 / row.pop(first)
+            pivots[first] = {j: entry * scale for j, entry in row.items()}
+    for first in sorted(pivots, reverse=True):
+        check_time()
+        for column in [j for j in pivots[first] if j in pivots]:
+            clear(pivots[first], column)
+    return dict(sorted(pivots.items()))
 
 
 def null_vectors(rows: Iterable[Mapping[int, Any]], columns: Sequence[int]) -> list[Row]:

@@ -2,10 +2,20 @@
 
 from collections.abc import Iterable
 
-from flint import fmpq_mat
-
-from .matrix import echelon
-from .real import Monomial, Number, Real, Source, Symbol, from_terms, substituted, terms_of, total
+from .elimination import reduced_rows
+from .real import (
+    FIRST_BITS,
+    Monomial,
+    Number,
+    Real,
+    Source,
+    Symbol,
+    enclose,
+    from_terms,
+    substituted,
+    terms_of,
+    total,
+)
 from .rounding import ONE
 
 
@@ -21,6 +31,7 @@ class Relations:
         self._symbols: dict[Symbol, Number] = {}
         self._products: dict[Monomial, Number] = {}
         pending = [zero for zero in zeros if isinstance(zero, Real)]
+        rounds = 3  # Of division, whose zeros need not be new.
         while pending:
             # Linear zeros go first, alone: products would only widen their elimination.
             linear = [zero for zero in pending if max(map(len, zero.terms)) == 1]
@@ -29,6 +40,12 @@ class Relations:
             symbols = {m[0]: value for m, value in rules.items() if len(m) == 1}
             self._products = {m: value for m, value in rules.items() if len(m) > 1}
             if not symbols and not waiting:
+                waiting = [
+                    q for rule in self._products.items() if (q := _quotient(*rule)) is not None
+                ]
+                waiting = [q for q in waiting if isinstance(self.rewrite(q), Real)]
+                rounds -= 1
+            if not symbols and not (waiting and rounds >= 0):
                 break
             self._symbols = {a: substituted(v, symbols) for a, v in self._symbols.items()} | symbols
             # With these symbols defined, a product may turn linear and define more.
@@ -57,12 +74,19 @@ class Relations:
             reverse=True,
         )
         position = {monomial: j for j, monomial in enumerate(monomials)}
-        matrix = fmpq_mat(len(zeros), len(monomials))
-        for i, zero in enumerate(zeros):
-            for monomial, factor in zero.terms.items():
-                matrix[i, position[monomial]] = factor
+        rows = [{position[m]: factor for m, factor in zero.terms.items()} for zero in zeros]
         return {
             monomials[pivot]: from_terms({monomials[j]: -entry for j, entry in row.items()})
-            for pivot, row in echelon(matrix).items()
+            for pivot, row in reduced_rows(rows, len(monomials)).items()
             if self._is_own(monomials[pivot])
         }
+
+
+def _quotient(product: Monomial, value: Number) -> Real | None:
+    """product − value, over a symbol that is in all its terms and is not zero, if it is linear."""
+    terms = terms_of(from_terms({product: ONE}) - value)
+    for symbol in product if max(map(len, terms)) == 2 else ():
+        is_common = all(symbol in m for m in terms)
+        if is_common and not enclose(Real({(symbol,): ONE}), FIRST_BITS).contains(0):
+            return Real({m[1:] if m[0] is symbol else m[:1]: f for m, f in terms.items()})
+    return None

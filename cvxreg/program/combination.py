@@ -204,7 +204,9 @@ class Combination:
                 row = vectors.vector(matrix.combined(factors))
                 pieces.append(source.argument.times(row).totals(np.arange(len(row))[None]))
             elif (product := _dense_product(source, entries.places)) is not None:
-                pieces.append(product.mapped(self.size, entries.rows, np.arange(product.size), entries.values))
+                pieces.append(
+                    product.mapped(self.size, entries.rows, np.arange(product.size), entries.values)
+                )
             else:
                 count = len(entries.places) * source.matrix.scaled.size // source.matrix.shape[0]
                 require_memory(120 * count, f"multiplying out a product to {count:,} entries")

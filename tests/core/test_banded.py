@@ -13,7 +13,8 @@ from properties.judge_atoms import assert_right
 from scipy import sparse
 
 import cvxreg as cr
-from cvxreg.arithmetic.elimination import null_vectors
+from cvxreg.arithmetic.elimination import null_vectors, reduced_rows
+from cvxreg.arithmetic.matrix import echelon
 from cvxreg.proof import ladder
 from cvxreg.solver import search
 from cvxreg.solver.banded import structure
@@ -120,4 +121,6 @@ def test_null_vectors_span_the_null_space(density):
         basis = fmpq_mat(len(found), 30, [v.get(j + 5, 0) for v in found for j in range(30)])
         whole = fmpq_mat(height, 30, matrix.ravel().tolist())
         assert basis.rank() == len(found) == 30 - whole.rank()
+        short = [{j: fmpq(int(a)) for j, a in enumerate(row) if a} for row in matrix]
+        assert reduced_rows(short, 30) == echelon(whole)
         assert not any((whole * basis.transpose()).entries())

@@ -121,6 +121,13 @@ def test_running_sums_of_a_product_take_linear_memory():
     assert peak < 1e7 and cr.solve(problem)[x].tolist() == [2, 3]
 
 
+def test_a_product_of_products_is_exact():
+    data, z = np.random.default_rng(0).normal(size=(12, 10)), cp.Variable(10)
+    target = data @ cp.Parameter(10, value=np.arange(10))
+    problem = cp.Problem(cp.Minimize(cp.norm_inf(data.T @ (data @ z - target))))
+    assert cr.solve(problem)[z].tolist() == list(range(10)) and problem.value == 0
+
+
 def test_compare_tells_a_mask_from_positions():
     masked, picked = (cp.norm1(x[np.array([1, 0], dtype=kind)]) for kind in (bool, int))
     both = cr.compare(cp.Problem(cp.Minimize(NEAR + 2 * masked + 4 * picked)), masked)

@@ -65,6 +65,16 @@ def test_basis_pursuit_of_a_rounded_product():
     assert np.abs(np.delete(A, support, 1).T @ np.array(list(dual), float)).max() < 1
 
 
+def test_a_step_of_a_staircase_is_a_mean_midway_between_two_floats():
+    y, x = np.array([0, 1.5 + 2.0**-52, 1.5, 4]), cp.Variable(4)
+    result = cr.solve(
+        cp.Problem(
+            cp.Minimize(cp.norm1(cp.diff(x)) + cp.abs(x[1] - x[2])), [cp.sum_squares(x - y) <= 1]
+        )
+    )
+    assert (result.status, result[x][1:3].tolist()) == ("exact", [1.5, 1.5])
+
+
 def test_an_equality_beside_a_ball_on_many_columns():
     rng = np.random.default_rng(0)
     loss = cr.SquaredLoss(rng.normal(size=(30, 120)), rng.normal(size=30))

@@ -34,8 +34,7 @@ def is_banded(program: Program) -> bool:
     ):
         return False
     atoms = list(program.terms.values())
-    is_smooth = not conditions and all(term.atom.is_quadratic for term in atoms)
-    if is_smooth or not all(_is_short(term.atom) for term in atoms):
+    if not all(_is_short(term.atom) for term in atoms):
         return False
     numbers = chain(
         program.lower,
