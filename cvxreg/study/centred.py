@@ -6,12 +6,14 @@ No matrix here is larger than the square of the shorter side, so wide and sparse
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from ..arithmetic.matrix import float_diagonal
+from ..arithmetic.products import row_blocks
 from ..arithmetic.rounding import Floats, Integers, exponent, nearest_float, power_of_two
 from ..model.losses.base import Loss
 from ..program.normal_equations import NormalEquations
@@ -28,9 +30,18 @@ class Centred:
         weights = weights / weights.sum()
         self._roots = np.sqrt(weights)[:, None]
         self._means = weights @ scaled if centre else np.zeros(scaled.shape[1])
-        #: Of each column, before and after it is centred.
+        #: Of each column, before it is centred.
         self.raw_squares = float_diagonal(scaled, weights)
-        self.squares = self.raw_squares - self._means**2
+
+    @cached_property
+    def squares(self) -> Floats:
+        """Of each column of A; zero where that is lost in rounding."""
+        if sparse.issparse(self._scaled):
+            squares, noise = self.raw_squares - self._means**2, 1e-13
+        else:
+            blocks = (self.block(slice(None), rows) for rows in row_blocks(self._scaled))
+            squares, noise = sum(float_diagonal(block, None) for block in blocks), 1e-15
+        return np.where(squares > noise * self.raw_squares, squares, 0.0)
 
     @staticmethod
     def of(loss: Loss) -> Centred:
@@ -40,7 +51,7 @@ class Centred:
             data.matrix.scaled, data.matrix.exponents, data.float_weights, loss.intercept
         )
 
-    def block(self, columns: Integers, rows: slice = slice(None)) -> Floats:
+    def block(self, columns: Integers | slice, rows: slice = slice(None)) -> Floats:
         """Dense."""
         if sparse.issparse(self._scaled):
             part = self._scaled[:, columns][rows].toarray()

@@ -7,7 +7,7 @@ from typing import Any
 
 import cvxpy as cp
 
-from ..answer import Answer, float_at_least
+from ..answer import float_at_least
 from ..arithmetic.real import Number, Undecided, closest, sign
 from ..arithmetic.rounding import ZERO, rational
 from ..errors import InfeasibleError, InputError, NoMinimizerError
@@ -148,7 +148,7 @@ def _from_budget(forms: BothForms, C: Any, given: Any) -> Comparison:
         notes.append(f"The budget is slack: the fit uses only {show(size)} of it, so λ = 0.")
         if is_smallest(forms, constrained):
             notes += _range_notes((0, math.inf))
-    notes += _range_notes(ends) + _uniqueness_notes(penalized)
+    notes += _range_notes(ends)
     return Comparison(*both, **known, coincide=meets and objectives_agree(*both, lam), notes=notes)
 
 
@@ -156,7 +156,7 @@ def _from_penalty(forms: BothForms, given: Any, lam: Any) -> Comparison:
     penalized = forms.solve(forms.penalized(lam))
     size, ends = forms.r_value(penalized), matching_lams(forms, penalized, lam)
     C = closest(size) if given is None else given
-    notes = _range_notes(ends) + _uniqueness_notes(penalized)
+    notes = _range_notes(ends)
     if given is None and (math.isinf(C) or (C == 0 and not _may_be_zero(size))):
         reason = f"The matching C {'overflows' if C else 'underflows'} a float; rescale X or y."
         return Comparison(forms, None, penalized, C=C, lam=lam, lam_range=ends, reason=reason)
@@ -186,12 +186,6 @@ def _range_notes(ends: tuple[float, float] | None) -> list[str]:
     if math.isinf(greatest):
         return [f"Every λ from {show(least)} up gives this fit: r(θ) can be no smaller."]
     return [f"The path is flat: every λ from {show(least)} to {show(greatest)} gives this fit."]
-
-
-def _uniqueness_notes(penalized: Answer) -> list[str]:
-    if penalized.solution.unique is not False:
-        return []
-    return ["The penalized problem has many minimizers, so the coefficients need not agree."]
 
 
 def _compare_sizes(forms: NamedForms, C: Any, lam: Any, from_budget: bool) -> Comparison:
@@ -230,7 +224,6 @@ def _compare_sizes(forms: NamedForms, C: Any, lam: Any, from_budget: bool) -> Co
         upto = "up" if math.isinf(ends[1]) else f"to {show(ends[1])}"
         notes.append(f"Every λ from {show(ends[0])} {upto} makes k = {k} best.")
     both = forms, constrained, penalized
-    notes += _uniqueness_notes(penalized)
     return Comparison(*both, lam=lam, coincide=coincide, reason=reason, notes=notes, **known)
 
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 import cvxpy as cp
+import numpy as np
 
 from ..answer import Answer
 from ..display import Displayed, Table, what_is_proved
@@ -55,8 +56,20 @@ class Comparison(Frozen, Displayed):
         self.constrained_problem = None if constrained is None else constrained.problem
         self.penalized_problem = None if penalized is None else penalized.problem
         self.C, self.lam, self.lam_range = C, lam, lam_range
-        self.coincide, self.reason, self.notes = coincide, reason, tuple(notes)
-        self._sizes = sizes
+        self.coincide, self.reason, self._sizes = coincide, reason, sizes
+        self.notes = tuple(dict.fromkeys([*notes, *self._why_fits_differ()]))
+
+    def _why_fits_differ(self) -> list[str]:
+        if self.penalized is not None and self.penalized.unique is False:
+            return [
+                "The penalized problem has many minimizers, so the coefficients need not agree."
+            ]
+        if not self.coincide:
+            return []
+        a, b = np.array([row[2:] for row in side_by_side(list(self._fits.values()))]).T
+        if np.abs(a - b).max() <= 1e-6 * np.abs(a).max():
+            return []
+        return ["The coefficients differ: both fits are minimizers, within the rounding of λ or C."]
 
     @property
     def max_difference(self) -> float | None:

@@ -8,12 +8,12 @@ from __future__ import annotations
 
 import math
 import sys
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from flint import fmpq
 
-from ..arithmetic.rounding import Floats, Integers, exponent, nearest_float, power_of_two
+from ..arithmetic.rounding import ONE, Floats, Integers, exponent, nearest_float, power_of_two
 from ..model.losses.base import Loss
 from ..program.function import Function
 from .centred import Centred, scaled_gram
@@ -36,14 +36,14 @@ def has_squares(r: Function) -> bool:
 
 def ridge_span(loss: Loss, r: Function) -> tuple[float, float]:
     """A λ well above the loss's greatest curvature, and one well below its least."""
-    penalty = _of_penalty(r, loss.n_columns)
+    penalty = _of_penalty(r.times(loss.total_weight if loss.is_mean else ONE), loss.n_columns)
     columns = np.flatnonzero(np.isfinite(penalty.diagonal))
     data = _of_matrix(Centred.of(loss) if loss.has_rows else _from_summary(loss), columns)
     ratios = data.diagonal - penalty.diagonal[columns]
     if not len(ratios := ratios[np.isfinite(ratios)]):
         return 100.0, 0.01
     ratios += math.log2(np.clip(loss.typical_curvature / 2, 1e-300, 1e300))
-    ratios += 0 if loss.is_mean else _log2(loss.total_weight)
+    ratios += _log2(loss.total_weight)
     high = ratios.max() + data.greatest - penalty.least + math.log2(100)
     # Of many more columns than rows, the faintest add no direction that the others lack.
     spanning = np.sort(ratios)[-max(_MOST, len(ratios) // 2, 2 * loss.n_rows) :]
@@ -62,9 +62,10 @@ def _log2(number: fmpq) -> float:
 def _of_penalty(r: Function, count: int) -> _Curvature:
     """On the first row of `coef`, which has `count` entries. The others are alike."""
     diagonal, least, greatest = np.full(count, -np.inf), 0.0, 0.0
-    for j, weight in r.square.items():
+    squares: dict[int, Any] = r.square
+    for j, weight in squares.items():
         if j < count:
-            diagonal[j] = _log2(weight)
+            diagonal[j] = -exponent(1 / weight)
     for weight, atom, variables in r.terms:
         if atom.is_quadratic and max(variables) < count:
             rows = Centred(atom.matrix.scaled, atom.exponents, atom.data.float_weights, False)
@@ -77,7 +78,7 @@ def _of_penalty(r: Function, count: int) -> _Curvature:
 
 def _of_matrix(matrix: Centred, columns: Integers) -> _Curvature:
     """Of AᵀA."""
-    varies = matrix.squares[columns] > 1e-15 * matrix.raw_squares[columns]
+    varies = matrix.squares[columns] > 0
     diagonal, kept, rows = np.full(len(columns), -np.inf), columns[varies], matrix.n_rows
     if not len(kept):
         return _Curvature(diagonal)

@@ -1,6 +1,7 @@
 """Every loss and regularizer through compare, path and cross_validate."""
 
 import math
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -127,6 +128,14 @@ def test_a_flat_stretch_is_found_where_another_term_holds_the_fit(orthogonal):
     other = 30 * cr.GroupNorm([[0]])
     r = cr.L2([1, 0, 0], center=1)
     assert cr.compare(cr.Problem(orthogonal + other + r), r).lam_range == (0, 3)
+
+
+def test_a_quantile_fit_jumps_at_its_matching_lam_and_a_note_says_so():
+    # The slope falls from 1 to 0 at λ = 0.1·(1/2), which no float is.
+    loss = cr.QuantileLoss([Fraction(1, 10)], [Fraction(1, 10)], 0.5, intercept=False)
+    result = cr.compare(cr.Problem(loss, [cr.L1() <= 0.25]))
+    assert (result.coincide, result.lam, result.max_difference) == (True, 0.05, 0.25)
+    assert "coefficients differ" in result.notes[0]
 
 
 def test_l0_does_not_count_the_columns_that_it_keeps(orthogonal):

@@ -88,6 +88,14 @@ def test_the_default_ridge_grid_runs_from_no_freedom_to_nearly_all(noisy, power)
     assert result.degrees_of_freedom[0] < 0.05 and result.degrees_of_freedom[-1] > 3.95
 
 
+def test_a_constant_column_does_not_stretch_the_ridge_grid(noisy):
+    loss = noisy(rows=400)
+    padded = loss.replace(X=np.column_stack([loss.X, [0.1] * 400]), names=None)
+    summary = cr.SquaredLoss(cr.Summary(padded.X, padded.y))
+    for each in (loss, padded, summary):
+        assert cr.path(each, cr.L2(), points=2).lams.tolist() == [1e6, 1]
+
+
 def test_default_budgets_run_from_the_least_feasible_to_the_unregularized_fit(orthogonal):
     result = cr.path(
         orthogonal, cr.L1(), over="budget", points=3, constraints=[cr.Bounds({2: 0.5})]
