@@ -42,7 +42,7 @@ def applies(program: Program) -> bool:
         and (not _kinked_rows(program) or _is_wide_with_squares(program))
         and not any(function.terms for function in conditions)
         and sum(not function.is_linear for function in conditions) <= 1
-        and not (len(conditions) > 30 and is_banded(program))  # Such as an ordering.
+        and not (len(conditions) + _kinked_rows(program) > FEW and is_banded(program))
     )
 
 
