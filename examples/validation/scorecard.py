@@ -22,20 +22,21 @@ from types import SimpleNamespace
 import call_r
 import libraries
 import numpy as np
+from tqdm import tqdm
 
 import cvxreg as cr
 from cvxreg.validation import suite, to_parameters
 
 #: The processor time for one fit, in seconds. A case on which a fit runs out is not a failure.
-SECONDS = 30
+SECONDS = 20
 
-DESCENT = [{"tol": 1e-14, "max_iter": 1_000_000}]
+DESCENT = [{"tol": 1e-14, "max_iter": count} for count in (3000, 1_000_000)]
 NEWTON = [{"tol": 1e-14, "max_iter": 1000, "solver": s} for s in ("newton-cholesky", "lbfgs")]
 SAGA = {"tol": 1e-14, "max_iter": 100_000, "solver": "saga"}
 LIBLINEAR = {"tol": 1e-12, "max_iter": 1_000_000}
-SKGLM = [{"tol": 1e-12, "max_iter": 100}, {"tol": 1e-15, "max_iter": 1000}]
-CELER = [{"tol": 1e-14}, {"tol": 1e-14, "max_iter": 1000, "prune": False}]
-SWEEPS = {"zero_tol": 0, "cnvrg_tol": 1e-12, "maxiter": 10_000}
+SKGLM = [{"tol": tol, "max_iter": 1000} for tol in (1e-9, 1e-12, 1e-18)]
+CELER = [{"tol": 1e-12, "max_epochs": 1000}, {"tol": 1e-14}]
+SWEEPS = [{"zero_tol": 0, "cnvrg_tol": tol, "maxiter": 100_000} for tol in (1e-9, 1e-16)]
 SLSQP = {"acc": 1e-15, "maxiter": 10_000, "trim_mode": "off"}
 GAPS = dict.fromkeys(["tol_gap_abs", "tol_gap_rel", "tol_feas"], 1e-12)
 
@@ -59,21 +60,21 @@ CALLS = {
     "sklearn.QuantileRegressor": [{}],
     "sklearn.LinearSVC": [LIBLINEAR, LIBLINEAR | {"dual": True}],
     "sklearn.SVC": [{"tol": 1e-10, "max_iter": 100_000_000}],
-    "statsmodels.OLS": [SWEEPS],
-    "statsmodels.WLS": [SWEEPS],
+    "statsmodels.OLS": SWEEPS,
+    "statsmodels.WLS": SWEEPS,
     "statsmodels.Logit": [SLSQP],
     "statsmodels.Poisson": [SLSQP],
     "statsmodels.GLM": [
         {"tol": 1e-14},
         *({"opt_method": method} for method in ("trust-constr", "bfgs", "l-bfgs-b", "newton-cg")),
         SLSQP | {"method": "l1_slsqp"},
-        SWEEPS,
+        *SWEEPS,
     ],
     "statsmodels.QuantReg": [{"p_tol": 1e-12, "max_iter": 100_000}],
     "statsmodels.MNLogit": [{}],
     "glmnet": [
-        {"thresh": thresh, "maxit": 10**8, "control": {"epsnr": 1e-14, "mxitnr": 1000}}
-        for thresh in (1e-22, 1e-28)
+        {"thresh": thresh, "maxit": 10**7, "control": {"epsnr": 1e-14, "mxitnr": 1000}}
+        for thresh in (1e-22, 1e-26)
     ],
     "skglm.Lasso": SKGLM,
     "skglm.ElasticNet": SKGLM,
@@ -85,7 +86,7 @@ CALLS = {
     "celer.Lasso": CELER,
     "celer.ElasticNet": CELER,
     "celer.GroupLasso": CELER,
-    "celer.LogisticRegression": [CELER[0], CELER[0] | {"solver": "celer"}],
+    "celer.LogisticRegression": [*CELER, CELER[1] | {"solver": "celer"}],
     "glum.GeneralizedLinearRegressor": [
         {"gradient_tol": tol, "max_iter": 1000, **solver}
         for tol in (1e-12, 1e-15)
@@ -171,18 +172,14 @@ def timed_fit(job):
 
 
 def attempt(library, case, is_best):
-    """The first job that passes and its result; or else the best. None if there is no job."""
+    """A job and its result: the first to pass or run out of time, or else the best, if any."""
     tried = []
     for job in jobs_for(library, case, is_best):
         card = cr.validate(lambda _, job=job: timed_fit(job), cases=[case], diagnose=False)
         tried.append((job, card.results[0]))
-        if card.passed:
+        if card.passed or isinstance(card.results[0].error, OutOfTime):
             return tried[-1]
-    return max(
-        tried,
-        key=lambda pair: (isinstance(pair[1].error, OutOfTime), digits(pair[1]), pair[1].status),
-        default=None,
-    )
+    return max(tried, key=lambda pair: (digits(pair[1]), pair[1].status), default=None)
 
 
 def digits(result):
@@ -207,7 +204,8 @@ def reproduced(failures, file):
 
 
 def row(library, is_best, file):
-    attempts = list(filter(None, (attempt(library, c, is_best) for c in suite(supports="all"))))
+    cases = tqdm(suite(supports="all"), file.stem, leave=False, disable=None)
+    attempts = list(filter(None, (attempt(library, case, is_best) for case in cases)))
     ran, cells = [result for _, result in attempts if result.status != "skipped"], []
     for column in ("ordinary", "hard", "degenerate", "wider"):
         own = [r for r in ran if (r.case.tier if r.case in suite() else "wider") == column]
