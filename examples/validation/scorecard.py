@@ -28,7 +28,7 @@ import cvxreg as cr
 from cvxreg.validation import suite, to_parameters
 
 #: The processor time for one fit, in seconds. A case on which a fit runs out is not a failure.
-SECONDS = 20
+SECONDS = 10
 
 DESCENT = [{"tol": 1e-14, "max_iter": count} for count in (3000, 1_000_000)]
 NEWTON = [{"tol": 1e-14, "max_iter": 1000, "solver": s} for s in ("newton-cholesky", "lbfgs")]

@@ -10,7 +10,7 @@ from ...model.constraints import Budget
 from ...problem import Problem
 from ...solution import Solution
 from ..checking import checker_of
-from ..conventions.convention import loss_name
+from ..conventions.declaration import loss_name
 from .case import Case
 
 

@@ -10,10 +10,8 @@ from typing import Any
 import numpy as np
 
 from ...arithmetic.deadline import no_time_limit, seconds_left
-from ...arithmetic.rounding import nearest_float
 from ...display import Displayed, Table, counted
 from ...errors import InputError, NotCertifiedError
-from ...model.inputs import non_negative
 from ...problem import Problem
 from ..accuracy import rounding_slack
 from ..checking import check, tolerance
@@ -138,8 +136,8 @@ def validate(
 
     `fit` returns `(coef, intercept)`, `coef` alone, or an object with `coef` and `intercept` or
     `coef_` and `intercept_`. A case is skipped if it needs a feature beyond `supports`, or if
-    `fit` raises NotImplementedError, as `to_parameters` does.
-    Any other exception fails that case alone. `cases` may hold plain Problems.
+    `fit` raises NotImplementedError, as `to_parameters` does. Any other exception fails that case
+    alone. `cases` may hold plain Problems.
 
     `time_limit` is in seconds, for the whole call, though a running `fit` is not interrupted. If it
     ends after a case has failed, the rest are skipped. If it ends before, there is no verdict, and
@@ -151,7 +149,7 @@ def validate(
     rounding_slack(np.zeros(1), decimals, significant)  # Bad options are reported before any fit.
     options = {"rtol": rtol, "decimals": decimals, "significant": significant, "diagnose": diagnose}
     gap = {"objective_rtol": objective_rtol, "objective_atol": objective_atol}
-    gap = {name: nearest_float(non_negative(x, name)) for name, x in gap.items() if x is not None}
+    gap = {name: tolerance(x, name) for name, x in gap.items() if x is not None}
     options |= gap
     with clock(time_limit):
         with no_time_limit():

@@ -9,7 +9,8 @@ from ...display import note
 from ...errors import InputError
 from ...model.losses.base import Loss
 from ...problem import Problem
-from .convention import Convention, loss_name
+from .convention import Convention
+from .declaration import loss_name
 from .fit import Parameters
 from .translation import matching
 

@@ -7,7 +7,9 @@ from typing import Any
 import numpy as np
 
 from ...model.losses.base import Loss
-from .convention import Convention, Family, is_same
+from .convention import Convention
+from .declaration import is_same
+from .reading import Family
 
 _POWERS = {"squared": 0.0, "poisson": 1.0, "gamma": 2.0}
 

@@ -14,9 +14,11 @@ from flint import fmpq
 from ....arithmetic.rounding import ONE, ZERO, rational
 from ....errors import InputError
 from ....model.losses.base import Loss
-from ..convention import Convention, Family, Units
+from ..convention import Convention
+from ..declaration import Units
 from ..fit import Fit, Parameters
 from ..net import Net
+from ..reading import Family
 from ..tweedie import tweedie_family, tweedie_power
 
 _TWEEDIE = "statmod::tweedie(var.power={}, link.power=0)"

@@ -19,10 +19,12 @@ from ....model.inputs import is_frame
 from ....model.losses.base import Loss
 from ....model.regularizers.l2 import L2
 from ....model.terms import Penalty
-from ..convention import Convention, Family, is_same
+from ..convention import Convention
+from ..declaration import is_same
 from ..fit import OTHER_COLUMNS, Fit, Parameters
 from ..net import Net, per_column
 from ..quadratic_form import matrix_of, square_root
+from ..reading import Family
 from ..tweedie import tweedie_family, tweedie_power
 
 #: A column with a smaller standard deviation is not scaled.

@@ -17,9 +17,11 @@ from ....arithmetic.rounding import ONE, ZERO
 from ....errors import InputError
 from ....model.inputs import non_negative, plain, raw_array
 from ....model.losses.base import Loss
-from ..convention import Convention, Family, is_same
+from ..convention import Convention
+from ..declaration import is_same
 from ..fit import Fit, Parameters
 from ..net import Net
+from ..reading import Family
 from ..tweedie import tweedie_family, tweedie_power
 
 

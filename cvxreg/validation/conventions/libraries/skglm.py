@@ -12,7 +12,8 @@ from ....errors import InputError
 from ....extras import require
 from ....model.losses.base import Loss
 from ....problem import Problem
-from ..convention import Convention, loss_name
+from ..convention import Convention
+from ..declaration import loss_name
 from ..fit import Fit, Parameters
 from ..net import Net, per_column
 

@@ -18,9 +18,11 @@ from ....errors import InputError
 from ....model.constraints import Linear
 from ....model.inputs import exact_matrix, non_negative
 from ....model.losses.base import Loss
-from ..convention import Convention, Family, is_same
+from ..convention import Convention
+from ..declaration import is_same
 from ..fit import Fit, Parameters
 from ..net import Net
+from ..reading import Family
 from ..tweedie import tweedie_family
 
 
