@@ -20,6 +20,7 @@ from ..errors import CvxregError, InputError
 from ..model.formulation import OF_THE_LOSS
 from ..model.layout import Layout
 from ..problem import Problem
+from ..program.program import Program
 from ..proof.evaluation import value_at
 from ..result import entry_names
 from .accuracy import ErrorScale, rounding_slack
@@ -30,7 +31,8 @@ from .diagnosis.reporting import missing_number
 from .diagnosis.search import Diagnostician
 from .evaluation import BITS, exact_point, is_feasible, objective_at, support_of, violation
 from .points import as_floats, as_point
-from .reference import Reference, best_of, floats_of, normalized, project
+from .projection import best_of, floats_of, nearly_tied, project
+from .reference import Reference, normalized
 from .verdict import Checker, Note, Truth
 
 _MANY = Note("The problem has many minimizers; the answer is compared with the nearest.")
@@ -86,9 +88,10 @@ class ExactChecker(NamedChecker):
         reference = self.reference
         point, units = reference.nearest(answer, slack + rtol * reference.units)
         notes = (_MANY,) * (reference.solution.unique is False)
-        if (tied := reference.nearly_tied(answer, point, slack + rtol * units)) is not None:
-            point, notes = tied, (_NEARLY_TIED,)
-        return Truth(point, units, _minimum(reference.exact), notes)
+        truth = Truth(point, units, _minimum(reference.exact), notes)
+        if not self.problem.is_convex:
+            return truth
+        return _or_nearly_tied(truth, answer, self.problem.program, slack + rtol * units)
 
     def _point(self, coef: Any, intercept: Any, printed: Any, diagnose: bool) -> Floats:
         try:
@@ -151,7 +154,13 @@ class CvxpyChecker(Checker):
             nearest = project(answer, whole, floats_of(exact), units, allowed)
             measured.append((nearest, scale.units(nearest, truth)))
         point, units = best_of(measured, answer, allowed)
-        return Truth(point, units, _minimum(exact), (_MANY,) * (exact.solution.unique is False))
+        found = Truth(point, units, _minimum(exact), (_MANY,) * (exact.solution.unique is False))
+        return _or_nearly_tied(found, answer, self.reading.program, allowed)
+
+
+def _or_nearly_tied(truth: Truth, answer: Floats, program: Program, allowed: Floats) -> Truth:
+    tied = nearly_tied(answer, program, truth.point, truth.units, allowed)
+    return truth if tied is None else truth._replace(point=tied, notes=(_NEARLY_TIED,))
 
 
 def _minimum(exact: Answer) -> arb:

@@ -1,5 +1,6 @@
 """`check` on every loss and regularizer."""
 
+import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pytest
@@ -112,6 +113,14 @@ def test_a_tie_that_only_rounding_breaks_still_passes(penalty):
     assert not cr.check(problem, [0], 0.99)
     nearby = cr.Problem(loss.replace(quantile=0.1 + 1e-12) + cr.L1())
     assert not cr.check(nearby, [0], 1)
+
+
+def test_the_same_in_plain_cvxpy():
+    b = cp.Variable()
+    residuals = np.arange(1, 11) - b
+    problem = cp.Problem(cp.Minimize(0.1 * cp.sum(residuals) + cp.sum(cp.pos(-residuals))))
+    for b.value, passed in ((1, True), (1.5, True), (2.01, False)):
+        assert cr.check(problem).passed is passed
 
 
 def test_printing_is_allowed_for_in_each_entry_of_any_minimizer():

@@ -1,0 +1,136 @@
+"""Of a program's many minimizers, the one to compare an answer with."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..answer import Answer, solving
+from ..arithmetic.deadline import check_time
+from ..arithmetic.real import closest
+from ..arithmetic.rounding import Floats, power_of_two, rational
+from ..arithmetic.vectors import numbers
+from ..errors import NotCertifiedError
+from ..program.function import Function, Weights, non_zero
+from ..program.program import Condition, Program
+from ..proof.evaluation import value_at
+from ..proof.feasibility import Contradiction
+from ..solver.attempts import Unproved, prove
+from ..solver.start import DEFAULT_SOLVER
+from .accuracy import errors
+from .clock import require_unhurried
+from .evaluation import ball_at, difference
+from .linearization import Linearization, has_kinks
+
+_REWEIGHTINGS = 12
+
+
+def floats_of(exact: Answer) -> Floats:
+    """Its point, with the variables that the reader added."""
+    with solving(None):
+        return np.array([closest(z) for z in exact.proved.point])
+
+
+def best_of(
+    measured: list[tuple[Floats, Floats]], answer: Floats, allowed: Floats
+) -> tuple[Floats, Floats]:
+    """Of some points with their units, the one to compare the answer with."""
+    within = [pair for pair in measured if (np.abs(answer - pair[0]) <= allowed).all()]
+    return min(within or measured, key=lambda pair: errors(answer, *pair).max())
+
+
+def project(
+    answer: Floats, program: Program, near: Floats, units: Floats, allowed: Floats
+) -> Floats:
+    """The program's minimizer z with the least Σ ((zⱼ − answerⱼ) / unitⱼ)², solved exactly.
+
+    That can be beyond `allowed` in one entry, although another minimizer is within it in all. So
+    the weights are then moved towards the worst entries, as in Lawson's algorithm.
+    """
+    _, exponents = np.frexp(units)
+    shares, first = np.ones(len(answer)), None
+    with np.errstate(all="ignore"):
+        room = np.ldexp(allowed, -exponents)
+    for _ in range(_REWEIGHTINGS):
+        weights = {
+            j: rational(shares[j]) * power_of_two(2 * (exponents.max() - exponents[j]))
+            for j in sorted(program.counted)
+        }
+        point = _least_distance(answer, program, near, weights)
+        first = point if first is None else first
+        with np.errstate(all="ignore"):
+            misses = np.abs(np.ldexp(point - answer, -exponents))
+            if (misses <= room).all():
+                return point
+            if not (room.all() and shares @ misses**2 <= shares @ room**2 < np.inf):
+                break  # No minimizer is within reach.
+            shares = shares * np.maximum(misses / room, 0.1)
+    assert first is not None
+    return first
+
+
+def _least_distance(answer: Floats, program: Program, near: Floats, weights: Weights) -> Floats:
+    distance = Function(
+        non_zero((j, w * rational(answer[j]) * -2) for j, w in weights.items()), square=weights
+    )
+    changes: dict[str, Any] = {"tie_break": [distance]}
+    if program.cost == Function():  # Every feasible point is a minimizer.
+        changes["cost"] = distance
+    try:
+        with solving(None):
+            nearest = prove(
+                replace(program, **changes), DEFAULT_SOLVER, near[: program.size].tolist()
+            )
+    except Unproved:
+        check_time()
+        raise NotCertifiedError(
+            "the problem has many minimizers, and the nearest one could not be proved"
+        ) from None
+    require_unhurried(nearest)
+    point = np.zeros(len(answer))
+    point[list(weights)] = nearest.floats[list(weights)]
+    return point
+
+
+def nearly_tied(answer: Floats, program: Program, truth: Floats, units: Floats, allowed: Floats) -> Floats | None:
+    """A point within `allowed` of the answer that only rounding keeps from being a minimizer.
+
+    Where a loss has kinks, ties are usual, and a quantile of 0.1 or weights of 1/3 break them
+    by one rounding error. No float64 method can see that. The variables that have curvature
+    stay at the truth, and the objective may rise by that rounding of its slope.
+    """
+    cost = program.cost
+    kinked = tuple(term for term in cost.terms if has_kinks(term.atom))
+    curved = set(cost.square).union(*(t.variables for t in cost.terms if not has_kinks(t.atom)))
+    size, beyond = program.size, np.abs(answer - truth) > allowed
+    if not (kinked and len(program.counted) == size and np.isfinite(answer).all()):
+        return None
+    if beyond[sorted(curved)].any() or beyond[size:].any() or not beyond.any():
+        return None
+    flat = Function(cost.linear, cost.absolute, terms=kinked)
+    with np.errstate(all="ignore"):
+        slopes = Linearization(flat, truth[:size], units[:size], 0 * truth[:size])
+        sizes = (slopes.sizes + abs(slopes.rows).sum(axis=0)) / units[:size]
+        rounding, noise = (
+            2.0**-51 * sizes @ np.abs(answer - truth)[:size],
+            sizes @ allowed[:size],
+        )
+    excess = difference(ball_at(flat, answer), ball_at(flat, truth))
+    if not excess <= min(rounding + noise, 1e300):
+        return None
+    with solving(None):
+        level = value_at(flat, numbers(truth)) + rational(rounding)
+    region = replace(
+        program.holding({j: rational(truth[j]) for j in curved}),
+        cost=Function(),
+        conditions=[*program.conditions, Condition.of(flat, None, level)],
+    )
+    try:
+        point = project(answer, region, truth, units, allowed)
+    except (Contradiction, NotCertifiedError):
+        check_time()
+        return None
+    return point if (np.abs(answer - point) <= allowed).all() else None
+
