@@ -188,6 +188,17 @@ def test_coefficients_left_in_standardized_units(data, y_too):
     assert report.cause == "standardized and lam_scaled ×100"
 
 
+def test_other_slips_with_scikit_learn(data):
+    X, y, _, _ = data
+    problem = cr.Problem(cr.SquaredLoss(X, y) + 0.1 * cr.L2())
+    for model, cause in (
+        (lm.Lasso(0.1).fit(X, y), "other_regularizer and lam_scaled ×100"),
+        (lm.Ridge(0.1).fit(X - X.mean(axis=0), y), "intercept_centred"),
+        (lm.Ridge(0.1).fit((X - X.min(axis=0)) / np.ptp(X, axis=0), y), "standardized"),
+    ):
+        assert cr.check(problem, model.coef_, model.intercept_).cause == cause
+
+
 def test_an_answer_that_is_one_number_short(data):
     X, y, _, _ = data
     problem = cr.Problem(cr.SquaredLoss(X, y) + cr.L2())

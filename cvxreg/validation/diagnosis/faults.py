@@ -61,6 +61,7 @@ def _in_regularizer(problem: Problem) -> Iterator[Fault]:
             if len(kinds) == 1
             else "The L1 and L2 terms have each other's λ: swap them.",
             partial(_change_regularizers, lambda r: _OTHER[r.kind](**r.arguments())),
+            pairs=len(kinds) == 1,
         )
     for r in dict.fromkeys(problem.regularizers):
         given = r.arguments()
@@ -148,6 +149,9 @@ def _in_scaling(problem: Problem) -> Iterator[Fault]:
             partial(_change_regularizers, partial(_with, standardize=False)),
             pairs=True,
         )
+    if loss.has_rows and not loss.data.matrix.is_sparse:
+        message = "The coefficients are those of columns scaled from 0 to 1: fit them as they are."
+        yield Fault("standardized", message, _change_loss(partial(_on_unit_interval, loss)))
     # R's scale() and pandas divide the variance by n − 1.
     ratios = [ONE, fmpq(loss.n_rows, loss.n_rows - 1)] if loss.n_rows > 1 else []
     for ratio in ratios:
@@ -270,6 +274,11 @@ def _standardized_loss(loss: Loss, ratio: fmpq, target: str) -> Loss:
     if target == "standardized":
         changes["y"] /= np.where(spreads > 0, spreads, 1.0)
     return loss.replace(X=X / np.where(deviations > 0, deviations, 1.0), **changes)
+
+
+def _on_unit_interval(loss: Loss) -> Loss:
+    X, widths = loss.X, np.ptp(loss.X, axis=0)
+    return loss.replace(X=np.where(widths > 0, (X - X.min(axis=0)) / (widths + (widths == 0)), X))
 
 
 def with_ones(loss: Loss, first: bool) -> Loss:

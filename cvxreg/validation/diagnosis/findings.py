@@ -138,7 +138,7 @@ def diagnoses_of(matches: Iterable[Match]) -> tuple[Diagnosis, ...]:
     ties: dict[tuple[object, ...], Match] = {}
     for match in kept:
         if rank(match) == rank(kept[0]) and distance(match) <= _TIE * distance(kept[0]):
-            key = tuple((c.code, match.fitted or c.factor) for c in match.causes)
+            key = tuple((cause.code, cause.factor) for cause in match.causes)
             is_own = any(cause.code == "constraint_ignored" for cause in match.causes)
             ties.setdefault(match.causes if is_own else key, match)
     return tuple(

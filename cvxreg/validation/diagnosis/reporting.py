@@ -123,7 +123,7 @@ def _orders(layout: Layout, answer: Floats, truth: Floats) -> Iterator[Correctio
 
 
 def _units(loss: Loss, answer: Floats, truth: Floats) -> Iterator[Correction]:
-    """The true coefficients, times their columns' deviations."""
+    """The true fit, in terms of columns that are centred or scaled."""
     if not loss.has_rows or loss.n_rows < 2:
         return
     count, deviations = loss.layout.n_coefficients, loss.standard_deviations
@@ -134,6 +134,9 @@ def _units(loss: Loss, answer: Floats, truth: Floats) -> Iterator[Correction]:
         coef = point[:count].reshape(-1, loss.n_columns) / scales
         return np.append(coef, truth[count:] if centres is None else point[count:] - coef @ centres)
 
+    if loss.intercept:
+        message = "The intercept is that of centred columns: subtract the columns' means times θ."
+        yield "intercept_centred", message, partial(converted, np.ones(loss.n_columns), means)
     message = "The coefficients are right, but in standardized units{}: convert them back."
     has_none = (np.abs(answer[count:]) <= 1e-9 * np.abs(answer).max()).all()
     for ratio, how in ((1.0, ""), (loss.n_rows / (loss.n_rows - 1), " (with n − 1)")):

@@ -60,8 +60,10 @@ class Diagnostician:
         for families in (self._singles, self._pairs):
             for family in families:
                 if applies(family.faults):
+                    fitted: list[Match] = []
                     for match in matches(family.hypotheses(evidence)):
-                        found.append(match)
+                        (fitted if match.fitted else found).append(match)
+                    found += sorted(fitted, key=lambda match: match.distance)[:1]
             # So many problems give all zeros that such an answer is no evidence for two faults.
             if is_settled(found) or not coef.any():
                 break
