@@ -94,7 +94,9 @@ def _least_distance(answer: Floats, program: Program, near: Floats, weights: Wei
     return point
 
 
-def nearly_tied(answer: Floats, program: Program, truth: Floats, units: Floats, allowed: Floats) -> Floats | None:
+def nearly_tied(
+    answer: Floats, program: Program, truth: Floats, units: Floats, allowed: Floats
+) -> Floats | None:
     """A point within `allowed` of the answer that only rounding keeps from being a minimizer.
 
     Where a loss has kinks, ties are usual, and a quantile of 0.1 or weights of 1/3 break them
@@ -133,4 +135,3 @@ def nearly_tied(answer: Floats, program: Program, truth: Floats, units: Floats, 
         check_time()
         return None
     return point if (np.abs(answer - point) <= allowed).all() else None
-

@@ -93,5 +93,3 @@ def normalized(problem: Problem, point: Floats, slack: Floats) -> tuple[Floats, 
                 point[places] = [closest(rational(x) - mean) for x in point[places]]
             slack[places] += slack[places].mean()
     return point, slack
-
-

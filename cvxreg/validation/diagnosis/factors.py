@@ -125,7 +125,11 @@ def scaled_message(
         return f"λ acts as {_between(span)} times its value, all of which give this answer."
     who = _LIBRARIES.get((loss.kind, penalties[0].regularizer.kind, name.replace("W", "n")))
     libraries = f", as in {who}" if who else ""
-    size = f"{value:.6g} times its value, a factor of {name}" if "λ" in name else f"{name} times its value"
+    size = (
+        f"{value:.6g} times its value, a factor of {name}"
+        if "λ" in name
+        else f"{name} times its value"
+    )
     return f"λ acts as {size}, as when {cause}{libraries}: {remedy}."
 
 
