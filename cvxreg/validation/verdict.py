@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -64,6 +65,10 @@ class Checker:
 
     def _is_feasible(self, point: Floats, units: Floats, allowed: Floats) -> bool:
         raise NotImplementedError
+
+    @cached_property
+    def _at_zero(self) -> arb:
+        return self._objective(np.zeros(self.layout.n_coefficients + self.layout.n_rows))
 
     def _point(self, coef: Any, intercept: Any, printed: Any, diagnose: bool) -> Floats:
         return as_point(coef, intercept, self.layout)
@@ -196,7 +201,7 @@ class Checker:
         if is_explained or printed or not self.is_minimizer:
             return
         # A minimum of zero, as where the fit is perfect, gives no scale.
-        fall = difference(self._objective(0 * truth.point), truth.objective)
+        fall = difference(self._at_zero, truth.objective)
         scale = max(abs(float(truth.objective)), 1e-3 * fall if fall < math.inf else 0.0)
         error = min(evidence.error, 1.0)
         if 0 <= excess < max(0.01, 0.05 * error) * error * scale and self._is_allowed(

@@ -38,8 +38,8 @@ def test_sgd_replays_a_plain_loop(data, ridge):
             theta, b = theta - 0.01 * (slope * X[i] + 2 * 5 / 50 * theta), b - 0.01 * slope
     assert sgd(ridge, 0.01, order=orders).check(theta, b, rtol=1e-13)
     assert sgd(ridge, 0.01, 5, seed=3).check(theta.round(4), round(b, 4), decimals=4)
-    assert not sgd(ridge, 0.01, 4, order=orders).check(theta, b)
-    assert not sgd(ridge, 0.01, 5, seed=4).check(theta, b)
+    assert not sgd(ridge, 0.01, 4, order=orders).check(theta, b, diagnose=False)
+    assert not sgd(ridge, 0.01, 5, seed=4).check(theta, b, diagnose=False)
     assert not cr.check(ridge, theta, b, diagnose=False)
 
 
