@@ -110,7 +110,8 @@ class ExactMatrix:
             scaled.data *= signs[scaled.indices]
         else:
             scaled = np.hstack([self.scaled[:, index], other.scaled])
-            scaled *= signs[:, None]
+            if (signs != 1).any():
+                scaled *= signs[:, None]
         return ExactMatrix(scaled, np.concatenate([self.exponents[index], other.exponents]))
 
     @cached_property
@@ -311,8 +312,12 @@ def _sparse_gram(matrix: Any, weights: Floats | None) -> Floats:
         return (matrix.T @ (matrix if weights is None else matrix * weights[:, None])).toarray()
     whole = np.zeros((matrix.shape[1],) * 2)
     for rows, block, used in blocks:
-        part = float_gram(block[:, used].toarray(), None if weights is None else weights[rows])
-        whole[... if len(used) == len(whole) else np.ix_(used, used)] += part
+        own = None if weights is None else weights[rows]
+        if 3 * len(used) > 2 * len(whole):
+            whole += float_gram(block.toarray(), own)
+        else:
+            places = (used[:, None] * len(whole) + used).ravel()
+            np.add.at(whole.ravel(), places, float_gram(block[:, used].toarray(), own).ravel())
     return whole
 
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ ZERO, ONE = fmpq(0), fmpq(1)
 
 _UNDERFLOW = arb((1, -1075))  # At or below this, the nearest float is zero.
 _OVERFLOW = arb((1, 1024))
+_TABULATED = 400
 
 
 def rational(value: Any) -> fmpq:
@@ -41,12 +42,21 @@ def ball_power_of_two(exponent: int) -> arb:
 
 def ball_powers(exponents: Integers, factor: arb | int = 1) -> Any:
     """An array of balls: the factor times 2^exponents."""
-    least, most = (int(exponents.min()), int(exponents.max())) if len(exponents) else (0, -1)
-    distinct, index = np.arange(least, most + 1), exponents - least
-    if most - least > 16:
-        distinct, index = np.unique(exponents, return_inverse=True)
+    if len(exponents) and np.abs(exponents).max() <= _TABULATED:
+        if isinstance(factor, int) and factor == 1:
+            return _powers()[exponents]
+        if len(exponents) < 200:
+            return _powers()[exponents] * factor
+    distinct, index = np.unique(exponents, return_inverse=True)
     balls = (ball_power_of_two(exponent) * factor for exponent in distinct.tolist())
     return np.fromiter(balls, object, len(distinct))[index]
+
+
+@cache
+def _powers() -> Any:
+    """Negative exponents count from the end."""
+    exponents = [*range(_TABULATED + 1), *range(-_TABULATED, 0)]
+    return np.array([arb((1, exponent)) for exponent in exponents], dtype=object)
 
 
 def nearest_float(value: fmpq) -> float:

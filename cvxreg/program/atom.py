@@ -201,8 +201,12 @@ class Atom(ABC):
     # In floats, for the search. Nothing from here on is trusted.
 
     def float_rows(self, u: Floats) -> Floats:
-        """S·v."""
-        return self.matrix.scaled @ np.append(u, -np.ldexp(1.0, self.offset))
+        """S·v. The value, the slopes and the curvature all ask at one point."""
+        last = vars(self).get("_last_rows")
+        if last is None or last[0] != u.tobytes():
+            last = u.tobytes(), self.matrix.scaled @ np.append(u, -np.ldexp(1.0, self.offset))
+            vars(self)["_last_rows"] = last
+        return last[1].copy()
 
     @cached_property
     def float_weights(self) -> Floats:

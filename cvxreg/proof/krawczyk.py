@@ -89,6 +89,9 @@ class Krawczyk(Root):
         if len(equations) != self.size:
             raise Refuted("the face's system is not square")
         self._equations = list(equations)
+        # An equation a·y = 0, as at a group's apex, gives a zero that no ball could show.
+        lone = (next(iter(terms)) for terms in map(terms_of, equations) if len(terms) == 1)
+        self._zeros = {m[0].index for m in lone if len(m) == 1 and m[0].source is self}
         self._weights = [ball_power_of_two(e) for e in exponents]
         self._differentiate()
         self._centre = self._origin = [unknown.guess.mid() for unknown in self._unknowns]
@@ -282,6 +285,8 @@ class Krawczyk(Root):
         self._accuracy = bits
 
     def enclose(self, index: int, bits: int) -> arb:
+        if index in self._zeros:
+            return arb(0)
         if bits > self._accuracy:
             self._tighten(bits)
         return self._balls[index]

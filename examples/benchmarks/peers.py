@@ -56,7 +56,7 @@ def sklearn_quantile(X, y):
 def skglm_group_lasso(X, y, lam):
     from skglm import GroupLasso
 
-    return fitted(GroupLasso(5, lam / (2 * len(y)), tol=1e-14), X, y)
+    return fitted(GroupLasso(5, lam / (2 * len(y)), tol=1e-12), X, y)
 
 
 def cvxpy_total_variation(_, y, lam):

@@ -1,9 +1,11 @@
 """The group lasso's norm, Σ w_g·‖θ_g‖₂."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import groupby
 from typing import Any
 
 import cvxpy as cp
+import numpy as np
 
 from ...arithmetic.rounding import ONE
 from ...errors import InputError
@@ -57,11 +59,15 @@ class GroupNorm(Regularizer):
 
     def expression(self, variables: Variables, loss: Columns) -> cp.Expression:
         groups, entries = self.positions(loss.names), cp.vec(variables.coef, order="C")
-        places = ([k for j in group for k in loss.layout.places(j)] for group in groups)
-        norms = cp.hstack([cp.norm(entries[each], 2) for each in places])
+        places = [[k for j in group for k in loss.layout.places(j)] for group in groups]
+        # One node for all the groups of a size is much quicker to build and to read.
+        order = sorted(range(len(places)), key=lambda g: len(places[g]))
+        tables = (np.array(list(same)) for _, same in groupby((places[g] for g in order), len))
+        norms = cp.hstack([cp.norm(entries[table], 2, axis=1) for table in tables])
         if self._weights is None:
             return cp.sum(norms)
-        return variables.vector(self._weights.resolve([""] * len(groups), ONE)) @ norms
+        weights = self._weights.resolve([""] * len(groups), ONE)
+        return variables.vector([weights[g] for g in order]) @ norms
 
     def formula(self) -> str:
         return "Σ ‖θ_g‖₂" if self._weights is None else "Σ w_g‖θ_g‖₂"

@@ -45,9 +45,11 @@ class Hessian:
         for loss in self._program.losses:
             scales, is_whole = loss.scales, np.array_equal(loss.variables, np.arange(size))
             block = loss.atom.float_hessian(loss.at(self._x)) * (scales * loss.factor)
-            matrix[... if is_whole else np.ix_(loss.variables, loss.variables)] += (
-                block * scales[:, None]
-            )
+            if (scales != 1).any():
+                block *= scales[:, None]
+            if is_whole and len(self._program.losses) == 1:
+                return block
+            matrix[np.ix_(loss.variables, loss.variables)] += block
         return matrix
 
     @cached_property

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 from functools import partial
 
@@ -87,7 +88,7 @@ def grown(
     program: FloatProgram, columns: Integers, point: Point, may_enter: Floats
 ) -> tuple[Integers, FloatProgram, Hessian]:
     """Move the point to the minimizer. The last two results are on the columns that it needed."""
-    while True:
+    for rounds in itertools.count():
         part, inner = program.on(columns), Point(point.x[columns], point.multipliers)
         is_open = np.delete(may_enter, columns).any()
         pulls = partial(strengths, program, columns, part, inner) if is_open else None
@@ -97,6 +98,9 @@ def grown(
         if hessian is not None and not (strength > 1 + 1e-10).any():
             return columns, part, hessian
         # Those that nearly want in are likely to, once the others are in.
-        count = max(FEW, int(np.count_nonzero(inner.x)))
+        count = int(np.count_nonzero(inner.x))
+        if count > 10 * FEW and rounds < 30:  # Each column now costs more than another round.
+            columns, count = columns[(inner.x != 0) | (may_enter[columns] == 0)], count * 2 // 3
         require_matrices(int(np.count_nonzero(inner.x * part.is_bare)))
-        columns = np.union1d(columns, strongest(strength, count, 0.8))
+        columns = np.union1d(columns, strongest(strength, max(FEW, count), 0.8))
+    raise Breakdown
