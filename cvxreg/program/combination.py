@@ -230,6 +230,8 @@ class Combination:
 def _dense_product(product: Product, rows: Integers) -> Combination | None:
     """These rows of it, by products of matrices. None unless that is quicker than term by term."""
     inner, matrix = product.argument.expanded(), product.matrix
+    if all(vectors.are_signs(e.values) and len(e.rows) <= inner.size for e in inner.tidy.values()):
+        return None
     tables = {s: (e, *np.unique(e.places, return_inverse=True)) for s, e in inner.tidy.items()}
     cells = inner.size * sum(len(places) for _, places, _ in tables.values())
     is_dense = 4 * sum(len(e.rows) for e in inner.tidy.values()) > cells

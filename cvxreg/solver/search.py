@@ -35,8 +35,11 @@ class Newton:
         self, program: Program, near: Estimate, bits: int, offer: Offer
     ) -> tuple[Estimate, Iterator[Face]]:
         """After a breakdown: a fresh start, and no faces."""
-        if bits == 53 and is_banded(program) and (face := banded_face(program, self.solver)):
-            return near, iter([face])
+        if is_banded(program):
+            if bits == 53:
+                return near, filter(None, [banded_face(program, self.solver)])
+            # Dense arrays come a rung late, once the proof has looked for a contradiction.
+            bits = 53 if bits <= 192 else bits // 3
         require_matrices(program.size)
         if bits == 53 and not near.multipliers and _needs_start(program, near):
             near = cvxpy_start(program, self.solver) or near

@@ -55,7 +55,7 @@ def is_answered(problem: cp.Problem, solver: str, **options: Any) -> bool:
     """Solve it, and say whether its variables got values."""
     try:
         QuietProblem(problem.objective, problem.constraints).solve(
-            solver=solver, **_effort(solver), **options
+            solver=solver, **_effort(solver) | options
         )
     except (KeyboardInterrupt, SystemExit):
         raise

@@ -64,6 +64,14 @@ def test_an_ordering_pools_its_violators():
     assert result[x].tolist() == [float(total / n) for total, n in pools for _ in range(n)]
 
 
+def test_a_budget_that_is_too_small_is_refused_without_dense_arrays(monkeypatch):
+    monkeypatch.setattr(search, "settle", None)
+    x = cp.Variable(300)
+    constraints = [cp.tv(x) <= 1, x[0] == 0, x[-1] >= 2.5]
+    with pytest.raises(cr.InfeasibleError, match=r"least feasible limit.* is 2\.5"):
+        cr.solve(cp.Problem(cp.Minimize(cp.sum_squares(x - SIGNAL[:300])), constraints))
+
+
 z = cp.Variable(len(SHORT))
 BENDS, ERROR = cp.norm1(cp.diff(z, 2)), cp.sum_squares(z - SHORT)
 SMOOTH = np.arange(1, len(SHORT)) / cp.Constant(3) @ cp.square(cp.diff(z) - 1)
@@ -84,7 +92,7 @@ def answer(name):
 @pytest.mark.parametrize("name", PROBLEMS)
 def test_the_dense_route_gives_the_same_bits(name, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.delattr(search, "settle")
+        patch.setattr(search, "settle", None)
         banded = answer(name)
     monkeypatch.setattr(structure, "_LARGE", 10**9)
     assert answer(name) == banded

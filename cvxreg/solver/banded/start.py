@@ -19,7 +19,8 @@ from .quadratic import Quadratic, Row
 #: An interior point shows what is tight the more clearly, the further it has come.
 _TOLERANCES = dict.fromkeys(["tol_gap_abs", "tol_gap_rel", "tol_feas"], 1e-13)
 _ACCURATE = {
-    "CLARABEL": _TOLERANCES | {"accept_unknown": True, "static_regularization_constant": 1e-12}
+    "CLARABEL": _TOLERANCES
+    | {"accept_unknown": True, "max_iter": 500, "static_regularization_constant": 1e-12}
 }
 
 
