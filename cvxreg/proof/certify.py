@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,7 +13,7 @@ from flint import arb
 
 from ..arithmetic.deadline import OutOfTime
 from ..arithmetic.precision import precision
-from ..arithmetic.real import Number, Undecided, approximate, closest, enclose, rounded, sign
+from ..arithmetic.real import Number, Undecided, closest, enclose, rounded, sign
 from ..arithmetic.rounding import Floats, float_above
 from ..program.function import places_of
 from ..program.program import Program
@@ -30,6 +30,8 @@ from .restriction import Missing, Restriction, Slopes
 
 #: How many proved faces to try for a rounding that the first leaves open.
 _TRIES = 4
+#: A limit's multiplier is worked out again if fewer of its bits are sure.
+_SURE_BITS = 26
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,14 +93,33 @@ class Proved:
         if self.duals is None:
             return math.nan
         if j in self.slopes_outside:
-            slope = float(self.slopes_outside[j][side > 0]) if limit == 0 else 0.0
+            ball = self.slopes_outside[j][side > 0] if limit == 0 else arb(0)
+            slope = float(ball) if _is_sure(ball) else _accurate(self._exact_slopes(j, side))
         else:
             k = self._places[0][j]
             if not activity.variables[k][side > 0] or sign(self.optimum.point[k] - limit):
                 return 0.0
-            with precision(128):
-                slope = float(approximate(self.duals.slope(k, activity.signs[k] or side), 80))
+            slope = _accurate(self.duals.slope(k, activity.signs[k] or side))
         return -slope if slope * side < 0 else 0.0
+
+    @cached_property
+    def _exact_slopes(self) -> Callable[[int, int], Number]:
+        """For the columns outside whose slopes were lost to cancellation in floats."""
+        assert self.duals is not None
+        rough = [j for j, pair in self.slopes_outside.items() if not all(map(_is_sure, pair))]
+        return self.restriction.exact_slopes(rough, self.optimum.point, self.duals.multipliers)
+
+
+def _is_sure(ball: arb) -> bool:
+    return bool(ball.rel_accuracy_bits() >= _SURE_BITS)
+
+
+def _accurate(slope: Number) -> float:
+    """Zero, if it cannot be told from that."""
+    for bits in (80, 240):
+        if _is_sure(ball := enclose(slope, bits)):
+            break
+    return 0.0 if ball.contains(0) else float(ball)
 
 
 def certify(

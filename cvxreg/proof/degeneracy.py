@@ -63,9 +63,8 @@ def idle_columns(
         for j, k in multiples.items():
             if j in places and k in places and k in kept and uses[j] == 1 and is_free[k]:
                 t = term.atom.data.matrix.ratio(places[j], places[k])
-                is_excused[j] |= t is not None and is_plain_zero(
-                    cost.get(j, ZERO) - cost.get(k, ZERO) * t
-                )
+                if t:  # A column of zeros here has its one use in another atom.
+                    is_excused[j] |= is_plain_zero(cost.get(j, ZERO) - cost.get(k, ZERO) * t)
     return is_idle & is_excused
 
 

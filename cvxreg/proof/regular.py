@@ -25,7 +25,7 @@ from ..program.smooth import Smooth
 from ..program.table import Table
 from .hints import Refuted, RegularFace
 from .optimality import Activity, Lagrangian, Optimum, Touch
-from .saddle import TIE_BITS, Saddle
+from .saddle import MOST_BITS, TIE_BITS, Saddle
 
 #: A sign that is still open at this accuracy is taken for a tie, and left to the general proof.
 _PATIENCE = 100
@@ -66,6 +66,8 @@ def prove_regular(program: Program, face: RegularFace) -> RegularOptimum:
         raise Refuted("the face is that of another program")
     if not ((np.abs(face.sides) == 1).all() and all(0 <= j < count for j in face.held)):
         raise Refuted("the face is malformed")
+    if max(abs(face.unit), np.abs(face.exponents).max()) > MOST_BITS:
+        raise Refuted("the face's scales are out of range")
     sides, row_sides = face.sides.tolist(), np.sign(face.row_sides).tolist()
 
     @cache

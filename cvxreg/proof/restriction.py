@@ -28,12 +28,13 @@ from ..arithmetic.precision import precision
 from ..arithmetic.real import FIRST_BITS, Number, Undecided, ball_of, enclose, is_plain_zero
 from ..arithmetic.rounding import ONE, ZERO, Integers, ball_power_of_two, exponent, power_of_two
 from ..program.atom import Rows
-from ..program.function import Function, Term, places_of
+from ..program.function import Function, Tangent, Term, places_of
 from ..program.piecewise import OPEN, Piecewise
 from ..program.program import Condition, Program
 from .degeneracy import idle_columns
-from .evaluation import on_pieces, pieces_at, value_at
+from .evaluation import on_pieces, pieces_at, tangents_at, value_at
 from .hints import WorkingSet
+from .optimality import Lagrangian
 from .recession import stops
 from .root import Root
 
@@ -211,6 +212,19 @@ class Restriction:
                         slopes[j] = self._absorbed(j, *slopes[j])
         Missing(sorted(doubtful)).require_none()
         return slopes
+
+    def exact_slopes(
+        self, outside: Sequence[int], point: Sequence[Number], multipliers: Sequence[Number]
+    ) -> Callable[[int, int], Number]:
+        """The Lagrangian's, in these columns outside, at a point of the restricted program."""
+        order = [*self.columns, *range(self.whole.size, self.wide.size), *outside]
+        program, places = self.wide.on(order), places_of(order)
+        padded = [*point, *[ZERO] * len(outside)]
+        tangents = dict.fromkeys(program.terms, Tangent(ZERO, None)) | tangents_at(
+            (t for t in program.terms.values() if max(t.variables, default=0) >= len(point)), padded
+        )
+        lagrangian = Lagrangian(program, padded, multipliers[: len(program.conditions)], tangents)
+        return lambda j, side: lagrangian.slope(places[j], side)
 
     def _held_by_kinks(self, gradients: Callable[..., Any], multipliers: Sequence[Number]) -> Any:
         """The same test in floats, which clears most columns at once. It knows no group."""

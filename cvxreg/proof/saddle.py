@@ -46,6 +46,8 @@ from .root import Root
 _STEP_BITS = 60
 #: With more unknowns, exact elimination would not end. Ties then stay undecided.
 _TOO_MANY = 600
+#: No step and no scale goes further than so many bits, or the integers would not fit in memory.
+MOST_BITS = 100_000
 #: A question that is still open at this accuracy is likely to be a tie.
 TIE_BITS = 250
 
@@ -137,6 +139,8 @@ class Saddle(Root):
 
     def _advance(self, step: Floats, unit: int) -> None:
         """Add step·2^unit to the scaled unknowns, exactly. The step's entries are integers."""
+        if step.shape != self._unknowns.shape or not -MOST_BITS < unit < MOST_BITS:
+            raise Refuted("a step has the wrong size")
         more = max(0, -unit - self._bits)
         self._bits, index = self._bits + more, self._unknowns
         added = step.astype(np.int64).astype(object) << (self._bits + unit)
@@ -155,7 +159,7 @@ class Saddle(Root):
         index, atom = self._variables[term.atom.data], term.atom
         powers = self._powers[index] + atom.exponents
         least = int(powers.min(initial=atom.offset))
-        if powers.max(initial=atom.offset) - least > 100_000:
+        if powers.max(initial=atom.offset) - least > MOST_BITS:
             raise Refuted("the scales are too far apart")
         v = (self._integers[index] << (powers - least).astype(object)).tolist()
         return atom.expand_at([*v, -(1 << atom.offset - least)], least, bits)
@@ -261,7 +265,7 @@ class Saddle(Root):
         balls = self._residual(expansions, work)
         top = exponent((np.abs(balls).sum() + ball_power_of_two(-work)).abs_upper())
         residual = Intervals.of(balls * ball_power_of_two(-top))
-        step, unit = _cut(self._face.step(residual.middle), top)
+        step, unit = _cut(self._face.step(residual.middle.copy()), top)  # It may overwrite that.
         before, size = self._near, unit + _STEP_BITS
         self._advance(step, unit)
         if size > 45 - bits:  # Floats cannot follow a step that far.
