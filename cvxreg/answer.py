@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .arithmetic.deadline import time_limited
+from .arithmetic.deadline import OutOfTime, time_limited
 from .arithmetic.precision import precision
 from .arithmetic.real import Number, Undecided, closest, sign
 from .arithmetic.rounding import Floats, nearest_float, rational
@@ -77,6 +77,17 @@ def solving(time_limit: Any) -> Iterator[None]:
     seconds = None if time_limit is None else nearest_float(non_negative(time_limit, "time_limit"))
     with time_limited(seconds), precision(128):
         yield
+
+
+@contextmanager
+def refusing() -> Iterator[None]:
+    """Rounding the objective and the multipliers may need more steps than the proof took."""
+    try:
+        yield
+    except OutOfTime:
+        raise NotCertifiedError("no answer is proved: the time limit was reached") from None
+    except Undecided:
+        raise NotCertifiedError("no answer is proved: a number could not be rounded") from None
 
 
 def dual_values(reading: Reading, proved: Proved, ignored: Collection[int] = ()) -> list[Floats]:

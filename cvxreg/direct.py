@@ -10,7 +10,7 @@ import numpy as np
 from cvxpy.reductions.solution import Solution
 from scipy.sparse.linalg import ArpackError
 
-from .answer import Answer, dual_values, float_at_least, solving, why_bounded
+from .answer import Answer, dual_values, float_at_least, refusing, solving, why_bounded
 from .arithmetic.real import Undecided, closest
 from .display import listing
 from .errors import InfeasibleError, InputError, NoMinimizerError, NotCertifiedError
@@ -37,7 +37,7 @@ def solve(
     `NotCertifiedError` where it can prove nothing, and `InputError` for a problem that it cannot
     read. It then sets nothing.
     """
-    with solving(time_limit):
+    with solving(time_limit), refusing():
         answer = answer_of(problem, solver)
         duals = dual_values(answer.reading, answer.proved)
     result = answer.closed()

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from . import refusals
-from .answer import Answer, dual_values, solving, why_bounded
+from .answer import Answer, dual_values, refusing, solving, why_bounded
 from .arithmetic.deadline import OutOfTime, check_time
 from .arithmetic.real import Undecided, closest
 from .arithmetic.rounding import ZERO
@@ -47,7 +47,7 @@ def solve_exactly(
         for k, place in enumerate(problem.places)
         if place != OF_THE_LOSS and isinstance(problem.constraints[place], Budget)
     ]
-    with solving(time_limit):
+    with solving(time_limit), refusing():
         verdicts: list[bool | None] = []
         surcharge, left_out = ZERO, set[int]()
         if not problem.is_convex:
