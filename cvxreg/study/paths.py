@@ -23,6 +23,7 @@ from ..model.losses.base import Loss
 from ..model.regularizers.mix import NO_REGULARIZER
 from ..model.terms import Objective
 from ..problem import Problem
+from ..program.piecewise import Piecewise
 from ..solution import Solution
 from .degrees_of_freedom import degrees_of_freedom, why_no_degrees_of_freedom
 from .grids import Grid, choose_grid, lam_max
@@ -219,10 +220,15 @@ def _points(forms: NamedForms, grid: Grid, progress: bool) -> list[Point]:
 
 def walk(forms: NamedForms, grid: Grid, factor: Any = 1) -> Iterator[tuple[int, Answer | Refusal]]:
     """Each point's solution, from its neighbour's face, or the proof that it has none."""
+    # Between two points, many rows cross a loss's kink, and a fresh start is quicker.
+    atoms = (term.atom for term in forms.loss.function.terms)
+    has_kinks = any(isinstance(atom, Piecewise) and not atom.is_differentiable for atom in atoms)
     neighbour = None
     for index in grid.strongest_first():
         try:
-            solved = forms.solve(grid.problem(forms, index, factor), neighbour)
+            solved = forms.solve(
+                grid.problem(forms, index, factor), None if has_kinks else neighbour
+            )
         except (InfeasibleError, NoMinimizerError, NotCertifiedError) as error:
             if forms.r is not NO_REGULARIZER:
                 symbol = "λ" if grid.over == "lam" else "C"

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import cvxreg as cr
+from cvxreg.study.named_forms import NamedForms
 
 
 @pytest.mark.parametrize("kind", ["squared", "logistic"])
@@ -56,6 +57,15 @@ def test_only_the_first_point_calls_cvxpy(noisy, monkeypatch):
     monkeypatch.setattr(cp.Problem, "solve", lambda *a, **k: calls.append(1) or solve(*a, **k))
     cr.path(noisy(), cr.L1(), lams=[1, 3, 10, 30])
     assert len(calls) == 1
+
+
+def test_each_point_of_a_loss_with_kinks_starts_afresh(noisy, monkeypatch):
+    solve, starts, loss = NamedForms.solve, [], noisy()
+    monkeypatch.setattr(
+        NamedForms, "solve", lambda *given: starts.append(given[2]) or solve(*given)
+    )
+    cr.path(cr.QuantileLoss(loss.X, loss.y, 0.5), cr.L1(), lams=[1, 3])
+    assert starts == [None, None]
 
 
 @pytest.mark.parametrize("kind", ["squared", "logistic"])
