@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from .arithmetic.deadline import OutOfTime, time_limited
-from .arithmetic.precision import precision
+from .arithmetic.deadline import OutOfTime, seconds_left, time_limited
+from .arithmetic.precision import precision, turn
 from .arithmetic.real import Number, Undecided, closest, sign
 from .arithmetic.rounding import Floats, nearest_float, rational
 from .errors import NotCertifiedError
@@ -75,8 +75,13 @@ class Answer:
 def solving(time_limit: Any) -> Iterator[None]:
     """Start the clock and take the lock, which also guards our caches and CVXPY's globals."""
     seconds = None if time_limit is None else nearest_float(non_negative(time_limit, "time_limit"))
-    with time_limited(seconds), precision(128):
-        yield
+    with time_limited(seconds), turn(seconds_left()) as is_won:
+        if not is_won:
+            raise NotCertifiedError(
+                "no answer is proved: the time limit was reached while another thread was solving"
+            )
+        with precision(128):
+            yield
 
 
 @contextmanager

@@ -1,10 +1,23 @@
 """The one place that changes python-flint's precision, which all threads share."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from flint import ctx
 
 _LOCK = threading.RLock()
+
+
+@contextmanager
+def turn(seconds: float) -> Iterator[bool]:
+    """Wait at most so long for other threads to finish, and keep them out. False if they do not."""
+    is_won = _LOCK.acquire(timeout=min(max(seconds, 0), threading.TIMEOUT_MAX))
+    try:
+        yield is_won
+    finally:
+        if is_won:
+            _LOCK.release()
 
 
 class precision:  # A class, since a generator would cost more than the work that it guards.
