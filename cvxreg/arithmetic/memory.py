@@ -3,6 +3,7 @@
 import os
 
 from ..errors import InputError, NotCertifiedError
+from .deadline import OutOfTime, seconds_left
 
 _SETTING, _DEFAULT_GB = "CVXREG_MEMORY_GB", "10"
 
@@ -34,6 +35,9 @@ def require_matrices(order: int) -> None:
         f"a proof in {order:,} variables that may be non-zero",
         "Use fewer columns, or an L1 penalty that makes most of them zero, or an L2 penalty. ",
     )
+    # Nothing interrupts the work on them, and no machine does it quicker than this.
+    if 3e-8 * order**2 > max(seconds_left(), 0.1):
+        raise OutOfTime
 
 
 def require_dense(shape: tuple[int, ...], *, rational: bool = False) -> None:

@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from flint import fmpq
+from scipy import sparse
 
+from ..arithmetic.memory import require_memory
 from ..arithmetic.real import FIRST_BITS, Number, enclose, is_plain_zero, total
-from ..arithmetic.rounding import ZERO
-from ..program.atom import Atom
+from ..arithmetic.rounding import ZERO, rational
 from ..program.function import Tangent, Term, non_zero, places_of
 from ..program.program import Condition, Program
+from ..program.table import FloatRow
 from .hints import Refuted
 from .optimality import Optimum
-
-#: The search and the proof both ask, and it takes a rational for each entry of the data.
-_ROWS: WeakKeyDictionary[Atom, Any] = WeakKeyDictionary()
 
 
 def unconstrained(program: Program) -> Any:
@@ -137,13 +135,24 @@ def interpolating(program: Program) -> Program:
     if not may_interpolate(program):
         raise Refuted("the cost is not one of squares alone")
     term: Term = program.cost.terms[0]
-    if term.atom not in _ROWS:
-        _ROWS[term.atom] = term.atom.exact_rows(range(term.atom.rows))
-    is_in_order = list(term.variables) == list(range(program.size))
-    zeros = [
-        Condition.equality(r if is_in_order else term.placed(r), c) for r, c in _ROWS[term.atom]
-    ]
+    zeros = [Condition.equality(row, level) for row, level in _rows_of(term)]
     return replace(program, cost=program.tie_break[0], conditions=[*program.conditions, *zeros])
+
+
+def _rows_of(term: Term) -> Iterator[tuple[Any, fmpq]]:
+    """Each row and its c. Large data takes no rational for each entry."""
+    atom, variables = term.atom, np.array(term.variables, dtype=int)
+    if atom.matrix.rationals is not None:
+        yield from ((term.placed(row), c) for row, c in atom.exact_rows(range(atom.rows)))
+        return
+    order = np.argsort(variables)
+    whole = sparse.csr_array(atom.matrix.floats())
+    rows, levels = whole[:, order].sorted_indices(), whole[:, [-1]].toarray()[:, 0].tolist()
+    rows.eliminate_zeros()
+    require_memory(200 * rows.nnz, f"the least norm under {rows.nnz:,} entries of the data")
+    for start, end, level in zip(rows.indptr, rows.indptr[1:], levels, strict=False):
+        own = variables[order[rows.indices[start:end]]]
+        yield FloatRow(own, rows.data[start:end]), rational(level)
 
 
 def of_interpolant(program: Program, least: Optimum) -> Optimum:

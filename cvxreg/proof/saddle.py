@@ -37,6 +37,7 @@ from ..program.atom import Rows
 from ..program.function import Term
 from ..program.program import Program
 from ..program.smooth import QUICK_BITS, Distance, Expansion
+from ..program.table import Table
 from .curvature import Curvature, inverse_norm
 from .hints import Refuted, RegularFace
 from .rational import RationalZero, short_fractions
@@ -155,14 +156,30 @@ class Saddle(Root):
         padded[self._unknowns] = values
         return padded
 
-    def _expanded(self, term: Term, bits: int) -> Expansion:
-        index, atom = self._variables[term.atom.data], term.atom
-        powers = self._powers[index] + atom.exponents
-        least = int(powers.min(initial=atom.offset))
-        if powers.max(initial=atom.offset) - least > MOST_BITS:
+    def _aligned(self, index: Any, exponents: Any, most: int = 0) -> tuple[list[int], int]:
+        """These entries times 2^exponents, as integers times one power, which is at most `most`."""
+        powers = self._powers[index] + exponents
+        least = int(powers.min(initial=most))
+        if powers.max(initial=most) - least > MOST_BITS:
             raise Refuted("the scales are too far apart")
-        v = (self._integers[index] << (powers - least).astype(object)).tolist()
+        return (self._integers[index] << (powers - least).astype(object)).tolist(), least
+
+    def _expanded(self, term: Term, bits: int) -> Expansion:
+        atom = term.atom
+        v, least = self._aligned(self._variables[atom.data], atom.exponents, atom.offset)
         return atom.expand_at([*v, -(1 << atom.offset - least)], least, bits)
+
+    def _add_float_rows(self, sums: Any, table: Table) -> None:
+        """The values of those linear functions, and their slopes times their multipliers."""
+        matrix, first = table.matrix, self._program.size + table.first_float_row
+        rows, columns = slice(first, first + matrix.shape[0]), slice(matrix.shape[1])
+        point, power = self._aligned(columns, matrix.exponents)
+        totals, denominator = matrix.times(point)
+        sums[rows] += np.array(totals, object) * (ball_power_of_two(power) / denominator)
+        forces, power = self._aligned(rows, 0)
+        totals, denominator = matrix.transposed_times(forces)
+        scales = ball_powers(matrix.exponents + power, 1 / arb(denominator))
+        sums[columns] += np.array(totals, object) * scales
 
     def _residual(self, expansions: dict[Rows, Expansion], bits: int) -> Any:
         """F at the centre, scaled."""
@@ -174,7 +191,11 @@ class Saddle(Root):
         for part, table in enumerate(self._program.tables):
             if not len(table):
                 continue
-            columns, rows, weights = table.columns, table.rows + count, table.balls(bits)
+            end = len(table) if part else table.listed
+            columns, rows = table.columns[:end], table.rows[:end] + count
+            weights = table.balls(bits) if part else table.listed_balls(bits)
+            if end < len(table):
+                self._add_float_rows(sums, table)
             if part:  # |z| is side·z, and z² is z·z.
                 weights = weights * (face.sides[columns] if part == 1 else values[columns])
             slopes, own = weights * 2 if part == 2 else weights.copy(), rows > count

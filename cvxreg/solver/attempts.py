@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -14,10 +14,12 @@ from ..arithmetic.rounding import Floats
 from ..program.exponential import Exponential
 from ..program.program import Program
 from ..proof.certify import Proved, certify
-from ..proof.hints import Refuted
+from ..proof.degeneracy import unconstrained
+from ..proof.hints import Candidate, Estimate, Refuted, WorkingSet
 from ..proof.restriction import Missing
 from .fields import Breakdown, working_in
 from .regular import candidate as regular
+from .regular.systems import is_wide
 from .search import Newton
 from .working_set import Guess
 
@@ -53,6 +55,10 @@ def prove(
             finally:
                 point = search.point
             near = point.tolist() if search.has_converged else near
+        for columns in () if proved else _separating_columns(program):
+            with suppress(Missing, Undecided):
+                few = Candidate(WorkingSet(columns), Estimate())
+                proved = certify(program, few, Newton(solver), budgets, greatest)
         # The general proof may also decide a rounding that the other leaves open.
         with suppress(*([TooLarge, OutOfTime, Undecided] if proved else [])):
             guess = None if proved and not proved.undecided else Guess(program, solver, near)
@@ -75,6 +81,19 @@ def prove(
     for j, value in guess.point.items() if guess else ():
         point[j] = float(value)
     raise Unproved(reason or _why_undecided(program, point), point)
+
+
+def _separating_columns(program: Program) -> Iterator[list[int]]:
+    """Unpenalized exponentials on wide data have no minimizer, and some of the columns show it."""
+    terms, is_free = program.cost.terms, unconstrained(program)
+    if len(terms) == 1 and isinstance(atom := terms[0].atom, Exponential):
+        if not is_wide(atom.rows, is_free.sum()):
+            return
+        counts = (atom.matrix.scaled != 0).sum(axis=0)[:-1]
+        order = np.argsort(counts, kind="stable")
+        free = (j for j in np.array(terms[0].variables)[order[counts[order] > 0]] if is_free[j])
+        rarest = list(map(int, free))
+        yield from (rarest[:size] for size in (20, atom.rows + 20))
 
 
 def _why_undecided(program: Program, point: Floats) -> str:

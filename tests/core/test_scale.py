@@ -1,6 +1,8 @@
-"""Sparse data, data in chunks, many columns and threads. Nothing here is timed."""
+"""Sparse data, data in chunks, many columns, threads and the clock."""
 
 import pickle
+import threading
+import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -14,6 +16,7 @@ from scipy.linalg import hadamard
 
 import cvxreg as cr
 from core.samples import G, bits, floats, fractions, linear_data, polynomial, solve_in_fractions
+from cvxreg.arithmetic.precision import precision
 from cvxreg.solver import working_set
 
 X, Y = linear_data(600, 6)
@@ -144,3 +147,36 @@ def test_a_clash_on_a_working_set_names_the_right_columns():
     constraints = [cr.Linear({70: 1, 75: 1}, lower=3), cr.Bounds(upper=1)]
     with pytest.raises(cr.InfeasibleError, match=r"Bounds \(θ\[x70\] ≤ 1, θ\[x75\] ≤ 1\)"):
         cr.Problem(cr.SquaredLoss(*linear_data(30, 80)) + 10 * cr.L1(), constraints).solve()
+
+
+def test_the_clock_runs_while_another_thread_has_its_turn():
+    problem, errors = cr.Problem(cr.SquaredLoss(*linear_data(20, 3))), []
+
+    def solve():
+        with pytest.raises(cr.NotCertifiedError, match="another thread") as caught:
+            problem.solve(time_limit=0.05)
+        errors.append(caught.value)
+
+    with precision(128):
+        thread = threading.Thread(target=solve)
+        thread.start()
+        thread.join(30)
+        assert len(errors) == 1
+
+
+def test_separable_wide_data_is_shown_on_a_few_columns(monkeypatch):
+    monkeypatch.setenv("CVXREG_MEMORY_GB", "0.05")
+    rng = np.random.default_rng(0)
+    X = sparse.random_array((400, 20_000), density=0.002, rng=rng)
+    for data in (X, rng.normal(size=(40, 5000))):
+        labels = np.arange(data.shape[0]) % 2
+        with pytest.raises(cr.NoMinimizerError, match="separable"):
+            cr.Problem(cr.LogisticLoss(data, labels)).solve()
+
+
+def test_work_that_cannot_end_in_time_is_not_begun():
+    X = sparse.random_array((20_000, 9000), density=0.001, rng=np.random.default_rng(0))
+    problem, start = cr.Problem(cr.SquaredLoss(X, np.arange(20_000) % 7)), time.process_time()
+    with pytest.raises(cr.NotCertifiedError, match="time limit"):
+        problem.solve(time_limit=2)
+    assert time.process_time() - start < 1
