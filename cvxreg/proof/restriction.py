@@ -84,6 +84,8 @@ class Restriction:
             self.wide = replace(
                 whole, lower=lower, upper=self._upper, conditions=conditions, cost=cost
             )
+            if not self.conditions:  # The links alone can always be met.
+                self.wide = replace(self.wide, feasible=True)
         self.program = self.wide.on([*self.columns, *added])
 
     def _smoothed(self, function: Function, working_set: WorkingSet) -> Function:

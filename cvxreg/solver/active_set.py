@@ -36,6 +36,7 @@ class ActiveSet:
         self.scaled, self.model, self.field = scaled, model, scaled.field
         self.index = np.flatnonzero(~scaled.is_ball)
         self.linear, self.absolute = model.slopes[self.index], scaled.rows[1][self.index]
+        self._has_kinks = (self.absolute != 0).any(axis=1)
         shift = self.field.damping * model.multipliers[self.index] + model.levels[self.index]
         low, high = scaled.row_lower[self.index] - shift, scaled.row_upper[self.index] - shift
         self.is_equality, self.width = low == high, high - low
@@ -72,24 +73,22 @@ class ActiveSet:
 
     def _newton_step(self, free: Array, gradient: Array, diagonal: Array) -> tuple[Array, Array]:
         """The step in the free variables to the current piece's minimum, and the forces there."""
-        rows, size = np.flatnonzero(self.pressing), len(free)
+        rows = np.flatnonzero(self.pressing)
         matrix = self.model.hessian[np.ix_(free, free)]
         right = -(gradient[free] + self.scaled.cost[1][free] * self.sides[free])
-        added = diagonal[free]
-        if len(rows):
-            slopes = self._row_slopes(free, rows)
-            matrix = np.block([[matrix, slopes.T], [slopes, self.field.full((len(rows),) * 2)]])
-            right = np.concatenate([right, -self.field.damping * self.forces[rows]])
-            added = np.concatenate([added, self.field.full(len(rows), -self.field.damping)])
-        matrix[np.diag_indices(len(matrix))] += added
-        solution = self.field.solve(matrix, right)
+        matrix[np.diag_indices(len(free))] += diagonal[free]
         forces = self.field.full(len(self.index))
-        forces[rows] = solution[size:]
-        return solution[:size], forces
+        if not len(rows):
+            return self.field.solve(matrix, right), forces
+        step, forces[rows] = self.field.solve_damped(
+            matrix, self._row_slopes(free, rows), right, -self.field.damping * self.forces[rows]
+        )
+        return step, forces
 
     def _row_slopes(self, free: Array, rows: Array) -> Array:
-        block = np.ix_(rows, free)
-        return self.linear[block] + self.absolute[block] * self.sides[free]
+        slopes, kinked = self.linear[np.ix_(rows, free)], np.flatnonzero(self._has_kinks[rows])
+        slopes[kinked] += self.absolute[np.ix_(rows[kinked], free)] * self.sides[free]
+        return slopes
 
     def _advance(self, free: Array, step: Array, forces: Array) -> bool:
         """Take the step as far as the piece goes, and say whether it ended early."""

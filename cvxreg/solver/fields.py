@@ -64,6 +64,13 @@ class Field:
             raise Breakdown
         return solution
 
+    def solve_damped(self, matrix: Array, rows: Array, top: Array, bottom: Array) -> list[Array]:
+        """x and y, where matrix·x + rowsᵀ·y = top and rows·x − damping·y = bottom."""
+        corner = self.full((len(rows),) * 2)
+        corner[np.diag_indices(len(rows))] = -self.damping
+        whole = np.block([[matrix, rows.T], [rows, corner]])
+        return np.split(self.solve(whole, np.concatenate([top, bottom])), [len(top)])
+
     def _solve(self, matrix: Array, vector: Array) -> Array:
         *_, solution, info = lapack.dgesv(matrix, vector)
         return solution * np.nan if info else solution
@@ -87,11 +94,25 @@ class WideField(Field):
     def is_finite(self, values: Array) -> bool:
         return all(value.is_finite() for value in values.flat)
 
+    def solve_damped(self, matrix: Array, rows: Array, top: Array, bottom: Array) -> list[Array]:
+        """With y eliminated. That squares the condition number, which more bits make up for."""
+        with precision(2 * self.bits + 128):
+            B, c, weight = _balls(rows), _balls(bottom[:, None]), 1 / arb(self.damping)
+            across = B.transpose() * weight
+            left, right = _balls(matrix) + across * B, _balls(top[:, None]) + across * c
+            x = left.solve(right, nonstop=True, algorithm="approx").mid() if len(top) else right
+            found = [self.array(each.entries()) for each in (x, (B * x - c) * weight)]
+        if not all(map(self.is_finite, found)):
+            raise Breakdown
+        return found
+
     def _solve(self, matrix: Array, vector: Array) -> Array:
-        size = len(vector)
-        left = arb_mat(size, size, matrix.ravel().tolist())
-        right = arb_mat(size, 1, vector.tolist())
-        return self.array(left.solve(right, nonstop=True, algorithm="approx").entries())
+        solution = _balls(matrix).solve(_balls(vector[:, None]), nonstop=True, algorithm="approx")
+        return self.array(solution.entries())
+
+
+def _balls(matrix: Array) -> arb_mat:
+    return arb_mat(*matrix.shape, matrix.ravel().tolist())
 
 
 @contextmanager

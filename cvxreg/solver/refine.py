@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,12 +13,12 @@ from ..program.atom import Rows
 from ..proof.hints import Estimate
 from .active_set import ActiveSet, Model
 from .fields import Array, Breakdown, peak
-from .magnify import magnified_minimum
+from .magnify import magnified
 from .roots import falling_root
 from .scaled import Derivatives, Scaled
 
-#: With more variables, a wide descent is begun in floats, on details of about 2^-these.
-_SMALL, _ZOOMS = 30, (28, 52)
+#: With more variables, a wide descent is begun in floats.
+_SMALL = 30
 
 
 class Refined(NamedTuple):
@@ -65,10 +64,8 @@ def _refine_quadratic(scaled: Scaled, x: Array, multipliers: Array, watch: Watch
     field, levels = scaled.field, scaled.field.full(len(multipliers))
     at_zero, hessian, slopes, sizes, _ = scaled.derivatives(field.full(scaled.size), multipliers)
     if field.dtype is not float and scaled.size > _SMALL and not scaled.is_ball.any():
-        for bits in _ZOOMS:
-            model = Model(x, multipliers, at_zero + hessian @ x, hessian, slopes, levels)
-            with suppress(Breakdown):
-                x, multipliers = magnified_minimum(scaled, model, bits)
+        model = Model(x, multipliers, at_zero + hessian @ x, hessian, slopes, levels)
+        x, multipliers = magnified(scaled, model)
     previous = field.infinity
     for count in range(8):
         model = Model(x, multipliers, at_zero + hessian @ x, hessian, slopes, levels)

@@ -26,6 +26,9 @@ from .refine import Collapse, Refined, refine
 from .scaled import Scaled
 from .start import DEFAULT_SOLVER, cvxpy_start
 
+#: With more conditions, a start from CVXPY is quicker than an active set from afar.
+_MANY = 60
+
 
 @dataclass(frozen=True)
 class Newton:
@@ -75,7 +78,9 @@ class Newton:
 
 
 def _needs_start(program: Program, near: Estimate) -> bool:
-    """Whether Newton's method may lose its way from here: all but quadratics and norm balls."""
+    """Whether Newton's method may lose its way from here, or cross many vertices one by one."""
+    if len(program.conditions) > _MANY and not near.point:
+        return True
     conditions = (condition.function for condition in program.conditions)
     if any(f.terms or (f.square and (f.linear or f.absolute)) for f in conditions):
         return True

@@ -75,6 +75,15 @@ def test_a_step_of_a_staircase_is_a_mean_midway_between_two_floats():
     assert (result.status, result[x][1:3].tolist()) == ("exact", [1.5, 1.5])
 
 
+def test_a_hinge_with_most_rows_at_its_kink_has_a_least_lam():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(120, 4)) * [1, 30, 900, 0.1]
+    loss = cr.HingeLoss(X, X @ [1, 0.03, 0.001, 0] + rng.normal(size=120) > -0.8)
+    least = cr.Problem(loss, [cr.L1() <= 0]).solve(time_limit=60).lam
+    above, below = (cr.Problem(loss + np.nextafter(least, to) * cr.L1()) for to in (1e9, 0))
+    assert not above.solve(time_limit=60).coef.any() and below.solve(time_limit=60).coef.any()
+
+
 def test_an_equality_beside_a_ball_on_many_columns():
     rng = np.random.default_rng(0)
     loss = cr.SquaredLoss(rng.normal(size=(30, 120)), rng.normal(size=30))
