@@ -11,6 +11,7 @@ from scipy import sparse
 
 import cvxreg as cr
 
+from .generate import in_turn
 from .generate_atoms import (
     EXPONENTIAL,
     draw_bounds,
@@ -49,15 +50,6 @@ REGULARIZERS = {
 FORMS = ("plain", *REGULARIZERS, *(f"{kind}-budget" for kind in REGULARIZERS))
 FAMILIES = [(loss, form) for form, loss in product(FORMS, LOSSES)]
 _SUMS = ("squared", "targets", "huber", "quantile")
-
-
-def family_of(number):
-    return FAMILIES[number % len(FAMILIES)]
-
-
-def numbered(number):
-    """Problem `number` of an endless list that takes the families in turn."""
-    return draw(*family_of(number), seed=number)
 
 
 def draw(loss, form, seed):
@@ -157,3 +149,6 @@ def outcome_of(model, **options):
         return error
     point = [*fit.coef.T.ravel().tolist(), *np.ravel(fit.intercept).tolist() * model.intercept]
     return Claim(fit.status, point, fit.objective, fit.unique, fit.error_bound, fit.lam)
+
+
+family_of, numbered = in_turn(FAMILIES, draw)

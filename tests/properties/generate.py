@@ -30,13 +30,13 @@ LOSSES = ("squared", "logistic")
 FAMILIES = list(product(DATA, FORMS, LOSSES))
 
 
-def family_of(number):
-    return FAMILIES[number % len(FAMILIES)]
+def in_turn(families, draw):
+    """A number's family and its problem, in an endless list that takes the families in turn."""
 
+    def family_of(number):
+        return families[number % len(families)]
 
-def numbered(number):
-    """Problem `number` of an endless list that takes the families in turn."""
-    return draw(*family_of(number), seed=number)
+    return family_of, lambda number: draw(*family_of(number), seed=number)
 
 
 def draw(data, form, loss, seed):
@@ -190,3 +190,6 @@ def _rows(rng, p):
         factors, lower, upper = made[0]
         made.append(([2 * a for a in factors], lower and 2 * lower, upper and 2 * upper))
     return made
+
+
+family_of, numbered = in_turn(FAMILIES, draw)

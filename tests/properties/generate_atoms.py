@@ -8,6 +8,8 @@ from itertools import product
 
 from oracle import GaveUp, Model, Row, limited_value, model_answer
 
+from .generate import in_turn
+
 FITS = ("squared", "huber", "deviations", "quantile", "chebyshev", "hinge", "squared-hinge")
 FITS += ("poisson", "logistic", "multinomial", "square-root")
 LOSSES = (*FITS, "basis-pursuit", "denoising", "lp", "qp")
@@ -24,15 +26,6 @@ FAMILIES = [
     *product(("basis-pursuit", "denoising"), ("l1",) * 3 + REGULARIZERS),
     *product(("lp", "qp"), ("plain",) * 7 + ("l2-budget", "l1-budget", "group-budget")),
 ]
-
-
-def family_of(number):
-    return FAMILIES[number % len(FAMILIES)]
-
-
-def numbered(number):
-    """Problem `number` of an endless list that takes the families in turn."""
-    return draw(*family_of(number), seed=number)
 
 
 def draw(loss, form, seed):
@@ -157,3 +150,6 @@ def _limit(rng, model):
             other = {"X": [[0] * model.n_columns] * len(model.X), "value": 1}
     point = model_answer(replace(model, role="penalty", **other)).point
     return point and limited_value(model, point)
+
+
+family_of, numbered = in_turn(FAMILIES, draw)
