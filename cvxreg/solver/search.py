@@ -49,6 +49,10 @@ class Newton:
         try:
             with working_in(bits) as field:
                 near, scaled, refined = settle(program, near, field, offer)
+                # The same norms were held and freed in turn. A better start finds the right ones.
+                is_unsettled = bits == 53 and _leaving(program, near, field)
+                if is_unsettled and (better := cvxpy_start(program, self.solver, effort=500)):
+                    near, scaled, refined = settle(program, better, field, offer)
         except Breakdown:
             return Estimate(), iter(())
 

@@ -40,12 +40,12 @@ def solver_name(solver: Any) -> str:
     return solver.upper()
 
 
-def cvxpy_start(program: Program, solver: str) -> Estimate | None:
-    """CVXPY's answer, whatever its status, or None if it gives none."""
+def cvxpy_start(program: Program, solver: str, effort: int = 1) -> Estimate | None:
+    """CVXPY's answer, whatever its status, or None. `effort` multiplies `_LARGEST_CONIC`."""
     with working_in(53) as field, np.errstate(all="ignore"):
         scaled = Scaled(program, field, Estimate())
         try:
-            instance = _Instance(scaled)
+            instance = _Instance(scaled, effort)
         except (ValueError, ArithmeticError):  # The numbers may span more than floats do.
             return None
         return instance.estimate() if is_answered(instance.problem, solver) else None
@@ -103,8 +103,8 @@ def _effort(solver: str) -> dict[str, Any]:
 class _Instance:
     """The scaled program in CVXPY. A penalty stays a penalty, and a budget a budget."""
 
-    def __init__(self, scaled: Scaled) -> None:
-        self.scaled, self.x = scaled, cp.Variable(scaled.size)
+    def __init__(self, scaled: Scaled, effort: int) -> None:
+        self.scaled, self.x, self._effort = scaled, cp.Variable(scaled.size), effort
         #: Each constraint, with the conditions that it holds and the sign of their multipliers.
         self._rows: list[tuple[cp.Constraint, Any, int]] = []
         self._norms: list[tuple[ScaledTerm, cp.Constraint]] = []
@@ -160,7 +160,7 @@ class _Instance:
         is_tall = atom.rows > atom.size + 1 or not atom.has_rows
         if atom.is_quadratic and is_tall:
             return cp.sum_squares(rows(_triangle(atom.float_gram * term.factor)))
-        is_large = atom.rows * atom.size > _LARGEST_CONIC and not self._is_piecewise
+        is_large = atom.rows * atom.size > _LARGEST_CONIC * self._effort and not self._is_piecewise
         if isinstance(atom, Exponential) and is_large and term.row is None:
             return self._quadratic_model(term, rows)
         if not atom.has_apex:

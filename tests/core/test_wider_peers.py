@@ -99,3 +99,12 @@ def test_robust_regression():
     fit = model.fit(conv="coefs", tol=1e-13, maxiter=1000)
     loss = cr.HuberLoss(data.exog, data.endog, threshold=1.345 * fit.scale)
     assert_close(loss, fit.params.iloc[1:], fit.params.iloc[0])
+
+
+def test_a_group_budget_on_raw_columns_matches_its_penalty():
+    loss = cr.LogisticLoss(*datasets.load_breast_cancer(return_X_y=True))
+    groups = cr.GroupNorm(np.arange(30).reshape(10, 3).tolist())
+    limited = cr.Problem(loss, [groups <= 0.398]).solve(time_limit=60)
+    penalized = cr.Problem(loss + limited.lam * groups).solve()
+    assert 0 < np.count_nonzero(limited.coef) < 30
+    assert limited.coef == pytest.approx(penalized.coef, rel=1e-12)
