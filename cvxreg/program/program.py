@@ -30,6 +30,12 @@ class Condition:
         low, high = (None if x is None else x - function.constant for x in (lower, upper))
         return Condition(replace(function, constant=ZERO), low, low if lower is upper else high)
 
+    @property
+    def forced_zeros(self) -> set[int]:
+        """Its variables, if it limits just their squares and absolute values to zero."""
+        is_sum = not (self.function.linear or self.function.terms)
+        return self.function.support if is_sum and self.upper == 0 else set()
+
     @staticmethod
     def equality(row: Weights, level: Number) -> Condition:
         return Condition(Function(row), level, level)

@@ -224,6 +224,9 @@ def _answer(
     # Multipliers count for the whole program only if the columns outside agree.
     claimed = [each.multipliers for pair in extremes.values() for each in pair if each]
     claimed += [] if claimed and len(budgets) == 1 else [optimum.multipliers]
+    if len(budgets) == 1 and extremes[budgets[0]][0] is None:
+        forced = whole.conditions[budgets[0]].forced_zeros.union(restriction.columns)
+        claimed = [] if len(forced) == whole.size else claimed  # No feasible point uses them.
     slopes = {id(each): each for each in claimed}
     outside = {key: restriction.slopes_outside(optimum.root, each) for key, each in slopes.items()}
 

@@ -55,7 +55,7 @@ def prove(
             finally:
                 point = search.point
             near = point.tolist() if search.has_converged else near
-        for columns in () if proved else _separating_columns(program):
+        for columns in () if proved else _few_columns(program):
             with suppress(Missing, Undecided):
                 few = Candidate(WorkingSet(columns), Estimate())
                 proved = certify(program, few, Newton(solver), budgets, greatest)
@@ -81,6 +81,16 @@ def prove(
     for j, value in guess.point.items() if guess else ():
         point[j] = float(value)
     raise Unproved(reason or _why_undecided(program, point), point)
+
+
+def _few_columns(program: Program) -> Iterator[list[int]]:
+    """Small working sets that may settle a large program."""
+    yield from _separating_columns(program)
+    for condition in program.conditions:
+        # Some of the columns under a budget of zero show that no λ matches it.
+        if condition.function.square and len(zeros := sorted(condition.forced_zeros)) > 200:
+            left_out = set(zeros) - set(zeros[:: len(zeros) // 30])
+            yield [j for j in range(program.size) if j not in left_out]
 
 
 def _separating_columns(program: Program) -> Iterator[list[int]]:

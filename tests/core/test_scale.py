@@ -180,3 +180,13 @@ def test_work_that_cannot_end_in_time_is_not_begun():
     with pytest.raises(cr.NotCertifiedError, match="time limit"):
         problem.solve(time_limit=2)
     assert time.process_time() - start < 1
+
+
+def test_a_budget_of_zero_needs_few_of_its_columns():
+    X, y = linear_data(8, 20_000)
+    y = np.round(y)
+    solution = cr.Problem(cr.SquaredLoss(X, y), [cr.L2() <= 0]).solve()
+    assert not solution.coef.any()
+    assert (solution.intercept, solution.lam, solution.unique) == (y.mean(), np.inf, True)
+    spared = cr.Problem(cr.SquaredLoss(X, y), [cr.L2({1: 0}) <= 0]).solve()
+    assert spared.coef[1] == cr.Problem(cr.SquaredLoss(X[:, 1], y)).solve().coef[0]
