@@ -20,7 +20,9 @@ def require_memory(size: float, what: str, advice: str = "") -> None:
     try:
         limit = float(given)
     except ValueError:
-        raise InputError(f"{_SETTING} is {given!r}, which is not a number") from None
+        limit = 0.0
+    if not limit > 0:
+        raise InputError(f"{_SETTING} is {given!r}, which is not a positive number")
     if not size <= limit * 1e9:
         raise TooLarge(
             f"{what} would need about {size / 1e9:,.3g} GB, and the limit is {limit:,g} GB. "

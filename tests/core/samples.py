@@ -1,8 +1,10 @@
-"""Small problems with known answers, and a naive solver in fractions."""
+"""Small problems with known answers, a naive solver in fractions, and faults to plant."""
 
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
+from flint import fmpq
 
 import cvxreg as cr
 
@@ -55,3 +57,14 @@ def floats(values):
 
 def bits(solution):
     return solution.coef.tobytes(), solution.intercept, solution.lam, solution.status
+
+
+def doubled_penalty(program):
+    cost = program.cost
+    twice = cost.times(fmpq(2))
+    terms = (*cost.terms[:1], *twice.terms[1:])
+    return replace(program, cost=replace(twice, linear=cost.linear, terms=terms))
+
+
+def dropped_row(program):
+    return program.without_limits([len(program.conditions) - 1])

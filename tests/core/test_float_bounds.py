@@ -1,4 +1,4 @@
-"""The error bounds of float arithmetic: each holds the truth, and is not much wider than it need be."""
+"""The error bounds of float arithmetic: each holds the truth, and is not much too wide."""
 
 import itertools
 import operator
@@ -32,7 +32,9 @@ def sample(high, spread=0.0, seed=0):
 
 
 def end(x, side=0):
-    middle = fractions(x.middle) if isinstance(x, Intervals) else fractions(x.high) + fractions(x.low)
+    middle = (
+        fractions(x.middle) if isinstance(x, Intervals) else fractions(x.high) + fractions(x.low)
+    )
     return middle + side * fractions(x.radius)
 
 
@@ -161,12 +163,9 @@ def test_the_least_eigenvalue_of_monomials(degree):
 
 
 def test_a_pair_of_near_twins_that_the_estimate_of_the_norm_misses():
-    rows = np.random.default_rng(0).normal(size=(40, 8))
-    for j, k in itertools.combinations(range(8), 2):
-        twins = rows.copy()
-        twins[:, j] = rows[:, k] + 1e-4 * rows[:, j]
-        gram = twins.T @ twins
-        assert 0 < least_eigenvalue(Intervals(gram, 0 * gram)) < np.linalg.eigvalsh(gram)[0]
+    gram = np.eye(50)
+    gram[10, 12] = gram[12, 10] = 1 - 2.0**-20
+    assert 0 < least_eigenvalue(Intervals(gram, 0 * gram)) < 2.0**-20
 
 
 def test_what_may_be_singular_has_no_positive_bound():

@@ -1,4 +1,4 @@
-"""Whatever the search gets wrong, the answer is the right one or an error."""
+"""Whatever the general search gets wrong, the answer is the right one or an error."""
 
 import itertools
 from dataclasses import replace
@@ -9,11 +9,12 @@ import pytest
 from flint import fmpq
 
 import cvxreg as cr
-from core.samples import G, H, linear_data
+from core.samples import G, H, doubled_penalty, dropped_row, linear_data
 from cvxreg.program.piecewise import OPEN
 from cvxreg.proof import ladder
 from cvxreg.proof.hints import Unknown
 from cvxreg.solver import search, units, working_set
+from cvxreg.solver.regular import candidate
 
 X, Y = linear_data(60, 40)
 WIDE = cr.SquaredLoss(X, Y)
@@ -44,20 +45,14 @@ def answer(problem, time_limit=None):
     return [np.array(found[v]).tolist() for v in problem.variables()], found.objective, found.unique
 
 
+@pytest.fixture(autouse=True)
+def without_the_regular_route(monkeypatch):
+    monkeypatch.setattr(candidate, "applies", lambda program: False)
+
+
 @pytest.fixture(scope="module")
 def honest():
     return {name: answer(problem) for name, problem in PROBLEMS.items()}
-
-
-def doubled_penalty(program):
-    cost = program.cost
-    twice = cost.times(fmpq(2))
-    terms = (*cost.terms[:1], *twice.terms[1:])
-    return replace(program, cost=replace(twice, linear=cost.linear, terms=terms))
-
-
-def dropped_row(program):
-    return program.without_limits([len(program.conditions) - 1])
 
 
 def in_the_working_set(change):

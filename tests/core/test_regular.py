@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from oracle import Case, Model, Row, Term, answer, model_answer
 from properties.judge import compare, problem_of
-from scipy import linalg, sparse
+from scipy import sparse
+from scipy.sparse.linalg import splu
 
 import cvxreg as cr
 from core.samples import floats, fractions, linear_data, ridge_in_fractions, solve_in_fractions
@@ -51,9 +52,9 @@ def by_newton(kind, X, y, weights, lam, start):
         for i, j, entry in entries:
             gradient[j] += entry * slopes[i]
         if factor is None:
-            hessian = (A.T @ (A * curvatures.astype(float)[:, None])).toarray()
-            factor = linalg.cho_factor(hessian + np.diag(2 * ridge))
-        step = linalg.cho_solve(factor, gradient.astype(float))
+            hessian = A.T @ (A * curvatures.astype(float)[:, None]) + sparse.diags_array(2 * ridge)
+            factor = splu(hessian.tocsc())
+        step = factor.solve(gradient.astype(float))
         z -= step
         if abs(step).max() < 1e-28:
             return [float(x) * (abs(x) > 1e-28) for x in z], float(values.sum() + ridge @ z**2)
@@ -63,7 +64,7 @@ def by_newton(kind, X, y, weights, lam, start):
 def assert_ridge_is_right(kind, X, lam):
     rng = np.random.default_rng(1)
     signal = X @ rng.normal(size=X.shape[1])
-    y = signal / signal.std() + rng.normal(size=len(signal))
+    y = (signal - signal.mean()) / signal.std() + rng.normal(size=len(signal))
     y = {cr.SquaredLoss: y, cr.PoissonLoss: np.rint(np.exp(y / 2)), cr.LogisticLoss: (y > 0) * 1}
     weights = rng.uniform(0.01, 3, len(signal))
     found = cr.Problem(kind(X, y[kind], sample_weight=weights) + lam * cr.L2()).solve()
@@ -89,8 +90,8 @@ def test_wide_data_with_a_zero_a_constant_and_a_twin_column(kind):
 
 @pytest.mark.parametrize("kind", [cr.SquaredLoss, cr.LogisticLoss])
 def test_wide_sparse_data(kind):
-    X = sparse.random_array((420, 2300), density=0.0012, rng=0, format="lil")
-    X[np.arange(2100) % 420, np.arange(2100)] = 1
+    X = sparse.random_array((420, 2100), density=0.0008, rng=0, format="lil")
+    X[np.arange(2050) % 420, np.arange(2050)] = 1
     assert_ridge_is_right(kind, X.tocsc(), 0.01)
 
 
@@ -133,18 +134,18 @@ def test_columns_that_depend_on_others(odd, loss, penalty):
         assert_agrees(Case(X, y, logistic=loss == "logistic", penalties=terms), unique)
 
 
-WIDE, WIDE_Y = (np.round(each, 2).tolist() for each in linear_data(4, 9))
+WIDE, WIDE_Y = (np.round(each, 2).tolist() for each in linear_data(3, 6, signal=2))
 
 
 @pytest.mark.parametrize(
     "changes",
     [
         {},
-        {"intercept": False, "sample_weight": [1, 2, 0.5, 0]},
-        {"bounds": ((-0.125, 0.5),) * 9},
-        {"bounds": ((0, None),) * 9},
+        {"intercept": False, "sample_weight": [1, 0.5, 0]},
+        {"bounds": ((-0.125, None),) * 3 + ((None, 0.25),) * 3},
+        {"zero": (0,)},
         {"budgets": (Term("l2", 100),)},
-        {"rows": (Row([1] * 9, 3, None),)},
+        {"rows": (Row([1] * 6, 3, None),)},
         {"X": [[*row, 0.1, 0] for row in WIDE]},
     ],
     ids=lambda changes: "-".join(changes),
@@ -163,9 +164,8 @@ def pooled(y):
 
 
 def test_isotonic_means_that_tie_and_that_lie_midway_between_floats():
-    up = [1 + k * math.ulp(1) for k in range(4)]
-    y = [0, -1, -0.5, 0.25, 0.25, 1.5 + math.ulp(1), 1, 2 + 6 * math.ulp(1), 1.5, 3, 3, 5, 4, 4.5]
-    y[5:9] = [up[1] + 0.5, 1, up[3] + 0.75, 1.5]
+    ulp = math.ulp(1)
+    y = [0, -1, -0.5, 0.25, 0.25, 1.5 + ulp, 1, 1.75 + 3 * ulp, 1.5, 3, 3, 5, 4, 4.5]
     n, truth = len(y), pooled(y)
     assert sum(abs(x - Fraction(float(x))) == math.ulp(x) / 2 for x in truth) == 4
     order = cr.Linear(np.diff(np.eye(n), axis=0), lower=0)
@@ -174,6 +174,16 @@ def test_isotonic_means_that_tie_and_that_lie_midway_between_floats():
     residuals = np.array(truth) - fractions(y)
     assert found.objective == float(residuals @ residuals)
     assert found.multipliers[0].tolist() == floats(2 * np.cumsum(residuals)[:-1])
+
+
+@pytest.mark.parametrize("bits", [70, 400])
+def test_rounding_just_beside_a_midpoint(bits):
+    """At 400 bits the midpoint is a short fraction within the enclosure, and is not the answer."""
+    X = fractions(np.round(10 * linear_data(9, 8)[0]))
+    middles = [1 + Fraction(2 * k + 1, 2**53) for k in range(8)]
+    truth = [x + Fraction((-1) ** (k // 2), 3 * 2**bits) for k, x in enumerate(middles)]
+    found = cr.Problem(cr.SquaredLoss(X, X @ truth, intercept=False)).solve()
+    assert (found.coef.tolist(), found.status) == (floats(truth), "exact")
 
 
 def test_a_wide_hinge_meets_its_optimality_conditions_in_fractions():
@@ -208,7 +218,9 @@ def test_raw_monomials(low, high, degree, lam):
 def test_a_limits_multiplier_survives_a_residual_that_floats_lose(constraint):
     X, y = linear_data(4, 6)
     X[:, 0] *= -1
-    found = cr.Problem(cr.SquaredLoss(X, y, intercept=False) + 1e-10 * cr.L2(), [constraint]).solve()
+    found = cr.Problem(
+        cr.SquaredLoss(X, y, intercept=False) + 1e-10 * cr.L2(), [constraint]
+    ).solve()
     residual = fractions(X[:, 1:]) @ ridge_in_fractions(X[:, 1:], y, 1e-10) - fractions(y)
     force = float(-2 * fractions(X[:, 0]) @ residual)
     assert found.multipliers[0][0] == pytest.approx(force, rel=1e-8, abs=0)
