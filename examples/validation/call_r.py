@@ -21,7 +21,9 @@ fit <- function(job) {
   given$control <- NULL
   x <- if (job$is_sparse) Matrix::Matrix(job$X, sparse = TRUE) else job$X
   data <- list(x, job$y, weights = job$w, offset = job$offset)
-  paths <- coef(do.call(glmnet::glmnet, c(data, given)))
+  model <- do.call(glmnet::glmnet, c(data, given))
+  if (model$jerr != 0) stop("it did not converge, and ended the path before the last lambda")
+  paths <- coef(model)
   sapply(if (is.list(paths)) paths else list(paths), function(path) path[, ncol(path)])
 }
 input <- file("stdin", "r")

@@ -32,7 +32,7 @@ SECONDS = 10
 
 DESCENT = [{"tol": 1e-14, "max_iter": count} for count in (3000, 1_000_000)]
 NEWTON = [{"tol": 1e-14, "max_iter": 1000, "solver": s} for s in ("newton-cholesky", "lbfgs")]
-SAGA = {"tol": 1e-14, "max_iter": 100_000, "solver": "saga"}
+SAGA = {"tol": 1e-14, "solver": "saga"}
 LIBLINEAR = {"tol": 1e-12, "max_iter": 1_000_000}
 SKGLM = [{"tol": tol, "max_iter": 1000} for tol in (1e-9, 1e-12, 1e-18)]
 CELER = [{"tol": 1e-12, "max_epochs": 1000}, {"tol": 1e-14}]
@@ -50,9 +50,9 @@ CALLS = {
     "sklearn.MultiTaskLasso": DESCENT,
     "sklearn.LogisticRegression": [
         NEWTON[0],
-        SAGA | {"max_iter": 10_000},
-        *({"solver": "liblinear", "intercept_scaling": s, "tol": 1e-12} for s in (1e4, 1e6, 1e8)),
-        SAGA,
+        SAGA | {"max_iter": 3000},
+        *(LIBLINEAR | {"solver": "liblinear", "max_iter": 1000, "intercept_scaling": s} for s in (1e4, 1e6)),
+        *(SAGA | {"max_iter": count} for count in (200_000, 1_000_000)),
     ],
     "sklearn.PoissonRegressor": NEWTON,
     "sklearn.GammaRegressor": NEWTON,
@@ -120,6 +120,8 @@ def job_for(call, case):
 
 def with_settings(job, settings):
     job = copy.deepcopy(job)
+    if job.form == "float32":  # Its tolerances must be within reach.
+        settings = {k: max(x, 1e-6) if k.endswith("tol") else x for k, x in settings.items()}
     solver = job.parameters.get("solver")
     (vars(solver) if hasattr(solver, "solve") else job.parameters).update(settings)
     return job
