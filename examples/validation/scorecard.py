@@ -96,6 +96,7 @@ CALLS = {
         {"solver": "CLARABEL", "max_iter": 1000, **GAPS},
         {"solver": "CLARABEL", "max_iter": 1000, **dict.fromkeys(GAPS, 1e-16)},
         {"solver": "OSQP", "eps_abs": 1e-12, "eps_rel": 1e-12, "max_iter": 100_000},
+        {"solver": "OSQP", "eps_abs": 1e-20, "eps_rel": 1e-12, "max_iter": 1_000_000},
         {"solver": "SCS", "eps_abs": 1e-12, "eps_rel": 1e-12, "max_iters": 100_000},
     ],
 }
@@ -161,12 +162,13 @@ class OutOfTime(NotImplementedError):
 
 
 def _interrupt(*_):
-    raise OutOfTime(f"a fit took more than {SECONDS} s")
+    raise OutOfTime("a fit ran out of time")
 
 
 def timed_fit(job):
     signal.signal(signal.SIGPROF, _interrupt)
-    signal.setitimer(signal.ITIMER_PROF, SECONDS)
+    compiling = 60 if job.call.startswith("skglm") else 0
+    signal.setitimer(signal.ITIMER_PROF, SECONDS + compiling)
     try:
         return libraries.fit(job)
     finally:
