@@ -5,6 +5,7 @@ A job is a case's attributes, with `call`, which names the library's function, a
 
 import copy
 import importlib
+import inspect
 import warnings
 
 import call_r
@@ -24,14 +25,18 @@ def _estimator(job):
     module, _, name = job.call.partition(".")
     if module == "sklearn":
         module += ".svm" if name.endswith(("SVC", "SVR")) else ".linear_model"
+    data = {"sample_weight": job.sample_weight, "offset": job.offset}
+    if "datafit" in job.parameters:  # Three objects, given by their attributes, hold all the rest.
+        job.parameters, data = {key: _made(x) for key, x in job.parameters.items()}, {}
     model = getattr(importlib.import_module(module), name)(**job.parameters)
     if hasattr(model, "random_state"):
         model.random_state = 0
-    data = {"sample_weight": job.sample_weight, "offset": job.offset}
-    if "datafit" in job.parameters:  # That holds the weights.
-        data = {}
     model.fit(job.X, job.y, **{key: value for key, value in data.items() if value is not None})
     return model.coef_, model.intercept_
+
+
+def _made(given):
+    return given.make(**{key: getattr(given, key) for key in inspect.signature(given.make).parameters})
 
 
 def _r(job):

@@ -115,6 +115,8 @@ def job_for(call, case):
     parameters = {} if call == "cvxpy" else to_parameters(call, case.problem)
     if call == "glmnet" and parameters["lambda"]:  # Its manual asks for a falling sequence.
         parameters["lambda"] = parameters["lambda"] * np.geomspace(100, 1, 10)
+    if "datafit" in parameters:  # Numba cannot compile a class once an instance has been copied.
+        parameters = {k: SimpleNamespace(make=type(x), **vars(x)) for k, x in parameters.items()}
     data = {field.name: getattr(case, field.name) for field in fields(case)}
     return SimpleNamespace(call=call, parameters=parameters, **data)
 
@@ -124,7 +126,7 @@ def with_settings(job, settings):
     if job.form == "float32":  # Its tolerances must be within reach.
         settings = {k: max(x, 1e-6) if k.endswith("tol") else x for k, x in settings.items()}
     solver = job.parameters.get("solver")
-    (vars(solver) if hasattr(solver, "solve") else job.parameters).update(settings)
+    (vars(solver) if hasattr(solver, "make") else job.parameters).update(settings)
     return job
 
 
