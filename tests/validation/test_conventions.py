@@ -349,7 +349,7 @@ def test_the_wider_family_both_ways(example, request, name, cases):
         job = scorecard.job_for(name, case)
         more = {"add_constant": True} if library == "statsmodels" else {}
         more |= {"sample_weight": case.sample_weight, "offset": case.offset}
-        back = to_problem(name, case.X, case.y, job.parameters, **more)
+        back = to_problem(name, case.X, case.y, to_parameters(name, case.problem), **more)
         settings = scorecard.CALLS.get(name, [{"tol": 1e-11, "max_iter": 10**6}])[0]
         settings = {"opt_method": "trust-constr"} if name.endswith("GLM") else settings
         answer = scorecard.libraries.fit(scorecard.with_settings(job, settings))
