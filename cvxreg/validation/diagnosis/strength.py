@@ -30,7 +30,7 @@ _REACHES = (1e-11, 1e-6, NEAR / 4)
 #: An estimate that leaves more of the misfit than this is not worth a solve.
 _MOST_RESIDUAL = 0.1
 #: A loss with kinks has few vertices near its minimizer, and slightly changed data lands on those
-#: that some λ gives too. So an unknown λ must take at least so many rows across their kinks.
+#: that some λ gives too. So an unknown λ, or a pair of faults, must take so many rows across kinks.
 _LEAST_CROSSED = 6
 _AS_ASKED, _LEFT_OUT = Factor(1.0), Factor(0.0)
 
@@ -79,7 +79,10 @@ class Strengths:
             return
         places = [k for k, penalty in enumerate(problem.penalties) if penalty.exact_lam]
         places = places[-1:] if self._added else places
-        if not places:
+        function = self._original.problem.loss.function
+        crossed = kinks_crossed(function, evidence.answer, evidence.truth)
+        is_far = crossed is None or crossed >= _LEAST_CROSSED
+        if not places or (self._faults and not is_far):
             return
         knowing = default_strengths if self._added else known_factors
         known = [knowing(problem.loss, problem.penalties[k]) for k in places]
@@ -93,9 +96,7 @@ class Strengths:
         for estimate in estimates:
             for factors in _nearby(estimate, known, 2.0 if evidence.is_coarse else 1.25):
                 yield self._kept(problem, places, factors)
-        points = (point[: problem.program.size] for point in (evidence.answer, evidence.truth))
-        crossed = kinks_crossed(self._original.problem.loss.function, *points)
-        for estimate in estimates if crossed is None or crossed >= _LEAST_CROSSED else ():
+        for estimate in estimates if is_far else ():
             if all(0 < multiple < math.inf for multiple in estimate.multiples):
                 factors = [Factor(multiple) for multiple in estimate.multiples]
                 yield self._new(problem, places, factors, len(factors), estimate.range)
