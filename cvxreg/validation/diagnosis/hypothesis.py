@@ -11,7 +11,7 @@ from ...arithmetic.rounding import Floats
 from ...errors import CvxregError
 from ...problem import Problem
 from ..accuracy import errors
-from ..linearization import Linearization
+from ..linearization import Linearization, has_kinks
 from ..reference import Reference
 from .faults import Fault
 from .findings import NEAR, ROUNDING, Evidence, Match
@@ -62,8 +62,11 @@ class Hypothesis:
         if not self._solved and self.problem is not None:
             # It can be far harder than the original: wide data without its penalty, say.
             seconds = 10 + 10 * self.original.seconds
+            # Walking from one vertex to another takes longer than starting afresh.
+            is_kinked = any(has_kinks(term.atom) for term in self.problem.program.cost.terms)
+            start = None if is_kinked else self.arranged(near)
             try:
-                self._solved.append(Reference(self.problem, self.arranged(near), seconds))
+                self._solved.append(Reference(self.problem, start, seconds))
             except CvxregError:
                 check_time()  # If the caller's time is up, a later check should try again.
                 self._solved.append(None)
