@@ -220,15 +220,11 @@ def _points(forms: NamedForms, grid: Grid, progress: bool) -> list[Point]:
 
 def walk(forms: NamedForms, grid: Grid, factor: Any = 1) -> Iterator[tuple[int, Answer | Refusal]]:
     """Each point's solution, from its neighbour's face, or the proof that it has none."""
-    # Between two points, many rows cross a loss's kink, and a fresh start is quicker.
-    atoms = (term.atom for term in forms.loss.function.terms)
-    has_kinks = any(isinstance(atom, Piecewise) and not atom.is_differentiable for atom in atoms)
+    is_warm = _neighbour_helps(forms)
     neighbour = None
     for index in grid.strongest_first():
         try:
-            solved = forms.solve(
-                grid.problem(forms, index, factor), None if has_kinks else neighbour
-            )
+            solved = forms.solve(grid.problem(forms, index, factor), neighbour if is_warm else None)
         except (InfeasibleError, NoMinimizerError, NotCertifiedError) as error:
             if forms.r is not NO_REGULARIZER:
                 symbol = "λ" if grid.over == "lam" else "C"
@@ -239,6 +235,13 @@ def walk(forms: NamedForms, grid: Grid, factor: Any = 1) -> Iterator[tuple[int, 
         else:
             yield index, (neighbour := solved)
             solved.closed()  # Its floats are all that the next point needs.
+
+
+def _neighbour_helps(forms: NamedForms) -> bool:
+    """Not where many rows cross a loss's kink on the way, or its breaks as a group enters."""
+    has_groups = any(getattr(term.atom, "has_apex", False) for term in forms.function.terms)
+    atoms = (term.atom for term in forms.loss.function.terms if isinstance(term.atom, Piecewise))
+    return all(atom.is_differentiable and not has_groups for atom in atoms)
 
 
 def locate(error: Exception, place: str) -> None:
