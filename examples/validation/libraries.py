@@ -36,7 +36,9 @@ def _estimator(job):
 
 
 def _made(given):
-    return given.make(**{key: getattr(given, key) for key in inspect.signature(given.make).parameters})
+    return given.make(
+        **{key: getattr(given, key) for key in inspect.signature(given.make).parameters}
+    )
 
 
 def _r(job):

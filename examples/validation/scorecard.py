@@ -51,7 +51,10 @@ CALLS = {
     "sklearn.LogisticRegression": [
         NEWTON[0],
         SAGA | {"max_iter": 3000},
-        *(LIBLINEAR | {"solver": "liblinear", "max_iter": 1000, "intercept_scaling": s} for s in (1e4, 1e6)),
+        *(
+            LIBLINEAR | {"solver": "liblinear", "max_iter": 1000, "intercept_scaling": s}
+            for s in (1e4, 1e6)
+        ),
         *(SAGA | {"max_iter": count} for count in (200_000, 1_000_000)),
     ],
     "sklearn.PoissonRegressor": NEWTON,
