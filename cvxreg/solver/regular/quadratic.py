@@ -106,7 +106,7 @@ class Model:
         """Whether the minimum is reached, with the rows' multipliers as they are."""
         program, (linear, kink, square) = self.program, self._weights
         is_equality = program.row_lower == program.row_upper
-        is_settled, was_pressing = False, np.zeros(0, dtype=int)
+        is_settled, was_pressing, stalls = False, np.zeros(0, dtype=int), 0
         for taken in range(steps + 1):
             x = self.point.x
             forces = self._forces(x)
@@ -120,7 +120,7 @@ class Model:
             entering, outward = self._entering(x, slopes, inside)
             if is_settled and not len(entering) and np.array_equal(pressing, was_pressing):
                 return True
-            if taken == steps:
+            if taken == steps or stalls > 8:
                 break
             sides, ways = np.sign(x), np.zeros(len(x))
             ways[entering] = outward
@@ -148,6 +148,8 @@ class Model:
                     if self._value(target) <= level + 1e-14 * abs(level):
                         break
                     target, is_settled = (x + target) / 2, False
+                else:  # The tiny step may still bring a row to press, but not time after time.
+                    stalls += 1
             self.point.x, was_pressing = target, pressing
         return False
 
