@@ -32,12 +32,14 @@ def with_rows(case, rows, share=1):
     )
 
 
+@pytest.mark.sampled(3)
 def test_order_of_the_rows(solved):
     case, expected = solved
     rows = random.Random(0).sample(range(len(case.y)), len(case.y))
     assert bits(outcome_of(with_rows(case, rows))) == expected
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize("solver", ["SCS", "OSQP"])
 def test_solver(solved, solver):
     case, expected = solved

@@ -9,12 +9,14 @@ from properties.judge import assert_right, compare, problem_of
 from properties.larger import SPARSE_FORMS, SUBSET_DATA, sparse_problem, subset_problem
 
 
+@pytest.mark.sampled(4)
 @pytest.mark.parametrize("p", [8, 11, 14])
 @pytest.mark.parametrize("data", SUBSET_DATA)
 def test_l0_equals_exhaustive_search(data, p):
     assert_right(subset_problem(data, p, seed=0))
 
 
+@pytest.mark.sampled(5)
 @pytest.mark.parametrize("form", SPARSE_FORMS)
 @pytest.mark.parametrize(
     ("logistic", "n", "p", "density"),

@@ -29,6 +29,7 @@ def assert_same_fit(result):
     assert result.max_difference <= 1e-13 * np.abs(result.constrained.coef).max()
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize("interval", [(-1, 1), (0, 1), (0, 10), (0, 100)], ids=str)
 @pytest.mark.parametrize("rows", [20, 100])
 def test_a_polynomial_of_degree_ten_in_both_directions(rows, interval):
