@@ -12,9 +12,9 @@ import numpy as np
 from scipy.special import log_softmax
 
 from .arithmetic.rounding import Floats
+from .dask_data import is_dask, is_dask_table, loaded
 from .errors import InputError
 from .extras import require
-from .lazy import is_dask, is_dask_table, loaded
 from .model.inputs import exact_array, flag, non_negative, raw_array, to_floats
 from .model.kinds import LOSSES, loss_named
 from .model.losses.regression import LogLink

@@ -10,8 +10,8 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
+from .dask_data import loaded
 from .errors import InputError
-from .lazy import loaded
 
 __all__ = ["hard_constraints", "norm_ball", "penalized"]
 

@@ -4,8 +4,8 @@ import numpy as np
 from flint import arb_mat, fmpq_mat
 from scipy.linalg import lapack
 
+from .elimination import echelon
 from .float_bounds import Intervals, gamma, inflate, norm_above
-from .matrix import echelon
 from .precision import precision
 from .rounding import nearest_float
 

@@ -1,16 +1,16 @@
-"""Gaussian elimination in rationals, on rows that are given by their non-zero entries."""
+"""Gaussian elimination in rationals, on dense matrices and on sparse rows."""
 
 from __future__ import annotations
 
 import heapq
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from flint import fmpq, fmpq_mat
 
-from .deadline import check_time
-from .matrix import echelon, null_space
+from .deadline import OutOfTime, check_time, seconds_left
 from .rounding import ONE, ZERO
 
 Row = dict[int, fmpq]
@@ -125,4 +125,48 @@ def null_vectors(rows: Iterable[Mapping[int, Any]], columns: Sequence[int]) -> l
         shares[column] = {k: share for k, share in sums.items() if share}
         for k, share in shares[column].items():
             basis[k][column] = share
+    return list(basis.values())
+
+
+def _require_time(matrix: fmpq_mat) -> None:
+    """Nothing interrupts an elimination, so under a time limit ever more rows are tried first."""
+    count, width = 8, matrix.ncols()
+    if math.isinf(seconds_left()) or matrix.nrows() * width < 2000:
+        return
+    entries, before = matrix.entries(), math.inf
+    while 2 * count <= matrix.nrows():
+        left = seconds_left()
+        fmpq_mat(count, width, entries[: count * width]).rref()
+        took = left - seconds_left()
+        # Twice the rows take up to some 16 times as long, until the rank is reached.
+        if took * min(max(took / before, 2), 16) > seconds_left():
+            raise OutOfTime
+        count, before = 2 * count, took + 1e-9
+
+
+def echelon(matrix: fmpq_mat) -> dict[int, dict[int, fmpq]]:
+    """The reduced row echelon form: for each pivot column, its row's other non-zero entries."""
+    _require_time(matrix)
+    reduced, rank = matrix.rref()
+    pivots: list[int] = []
+    for row in range(rank):
+        after = pivots[-1] + 1 if pivots else 0
+        pivots.append(next(j for j in range(after, matrix.ncols()) if reduced[row, j]))
+    others = sorted(set(range(matrix.ncols())) - set(pivots))
+    return {
+        pivot: {j: entry for j in others if j > pivot and (entry := reduced[row, j])}
+        for row, pivot in enumerate(pivots)
+    }
+
+
+def null_space(matrix: fmpq_mat) -> list[dict[int, fmpq]]:
+    """A basis of the null space, each vector given by its non-zero entries.
+
+    A vector's first entry is 1, in a position where all the other vectors are zero.
+    """
+    rows = echelon(matrix)
+    basis = {j: {j: fmpq(1)} for j in range(matrix.ncols()) if j not in rows}
+    for pivot, row in rows.items():
+        for j, entry in row.items():
+            basis[j][pivot] = -entry
     return list(basis.values())

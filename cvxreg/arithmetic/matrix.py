@@ -9,11 +9,10 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from flint import fmpq, fmpq_mat, fmpz_mat
+from flint import fmpq, fmpz_mat
 from scipy import sparse
 
 from . import products
-from .deadline import OutOfTime, seconds_left
 from .memory import require_dense
 from .products import Objects
 from .rounding import Floats, Integers, exponent, nearest_float, power_of_two, rational
@@ -262,65 +261,6 @@ class ExactMatrix:
         return first, _over((values * values * factors).sum(axis=0), denominator**2 * extra)
 
 
-def float_diagonal(matrix: Any, weights: Floats | None) -> Floats:
-    """Of `float_gram`."""
-    if sparse.issparse(matrix):
-        return (np.ones(matrix.shape[0]) if weights is None else weights) @ matrix.power(2)
-    if weights is None:
-        return np.einsum("ij,ij->j", matrix, matrix)
-    blocks = (weights[rows] @ np.square(matrix[rows]) for rows in products.row_blocks(matrix))
-    return sum(blocks, np.zeros(matrix.shape[1]))
-
-
-def float_times(matrix: Any, weights: Floats | None, vector: Floats) -> Floats:
-    """MᵀWM times a vector, without M's last column."""
-    rows = matrix @ np.append(vector, 0.0)
-    return ((rows if weights is None else weights * rows) @ matrix)[:-1]
-
-
-def float_gram(matrix: Any, weights: Floats | None, columns: Any = None) -> Floats:
-    """MᵀWM in floats, or its block on some columns, without a dense copy of M."""
-    if columns is not None:
-        if 4 * len(columns) < 3 * matrix.shape[1]:
-            return float_gram(matrix[:, columns], weights)
-        return float_gram(matrix, weights).take(columns, 0).take(columns, 1)
-    require_dense((matrix.shape[1],) * 2)
-    if sparse.issparse(matrix):
-        return _sparse_gram(sparse.csr_array(matrix), weights)
-    if weights is None:
-        return matrix.T @ matrix
-    roots = np.sqrt(weights)[:, None]
-    entries = max(1 << 16, matrix.shape[1] ** 2)
-    blocks = (matrix[rows] * roots[rows] for rows in products.row_blocks(matrix, entries))
-    return sum((block.T @ block for block in blocks), np.zeros((matrix.shape[1],) * 2))
-
-
-def _sparse_gram(matrix: Any, weights: Floats | None) -> Floats:
-    """Long rows go to BLAS, in blocks that end in the same columns and so may share the others."""
-    counts = np.diff(matrix.indptr).astype(float)
-    blocks, work, order = [], 0, np.zeros(0, dtype=int)
-    if counts @ counts > 1e6:
-        order = np.lexsort([matrix.indices[matrix.indptr[1:] - k] for k in (2, 1)])
-    for start in range(0, len(order), 256):
-        rows = order[start : start + 256]
-        block = matrix[rows]
-        used = np.flatnonzero(np.bincount(block.indices))
-        blocks.append((rows, block, used))
-        work += len(used) ** 2 * (len(rows) + 200)
-    # A sparse product takes some 300 times as long for each multiplication.
-    if not 0 < work < 300 * (counts @ counts):
-        return (matrix.T @ (matrix if weights is None else matrix * weights[:, None])).toarray()
-    whole = np.zeros((matrix.shape[1],) * 2)
-    for rows, block, used in blocks:
-        own = None if weights is None else weights[rows]
-        if 3 * len(used) > 2 * len(whole):
-            whole += float_gram(block.toarray(), own)
-        else:
-            places = (used[:, None] * len(whole) + used).ravel()
-            np.add.at(whole.ravel(), places, float_gram(block[:, used].toarray(), own).ravel())
-    return whole
-
-
 def _column(weights: ExactMatrix | None) -> Floats | None:
     return None if weights is None else weights.scaled[:, 0]
 
@@ -357,47 +297,3 @@ def _from_sparse(values: Any) -> ExactMatrix | None:
     given, values.data = values.data, np.empty(len(values.data))
     exact = _scale(given, np.repeat(exponents, np.diff(values.indptr)), values.data)
     return ExactMatrix(values, exponents) if exact else None
-
-
-def _require_time(matrix: fmpq_mat) -> None:
-    """Nothing interrupts an elimination, so under a time limit ever more rows are tried first."""
-    count, width = 8, matrix.ncols()
-    if math.isinf(seconds_left()) or matrix.nrows() * width < 2000:
-        return
-    entries, before = matrix.entries(), math.inf
-    while 2 * count <= matrix.nrows():
-        left = seconds_left()
-        fmpq_mat(count, width, entries[: count * width]).rref()
-        took = left - seconds_left()
-        # Twice the rows take up to some 16 times as long, until the rank is reached.
-        if took * min(max(took / before, 2), 16) > seconds_left():
-            raise OutOfTime
-        count, before = 2 * count, took + 1e-9
-
-
-def echelon(matrix: fmpq_mat) -> dict[int, dict[int, fmpq]]:
-    """The reduced row echelon form: for each pivot column, its row's other non-zero entries."""
-    _require_time(matrix)
-    reduced, rank = matrix.rref()
-    pivots: list[int] = []
-    for row in range(rank):
-        after = pivots[-1] + 1 if pivots else 0
-        pivots.append(next(j for j in range(after, matrix.ncols()) if reduced[row, j]))
-    others = sorted(set(range(matrix.ncols())) - set(pivots))
-    return {
-        pivot: {j: entry for j in others if j > pivot and (entry := reduced[row, j])}
-        for row, pivot in enumerate(pivots)
-    }
-
-
-def null_space(matrix: fmpq_mat) -> list[dict[int, fmpq]]:
-    """A basis of the null space, each vector given by its non-zero entries.
-
-    A vector's first entry is 1, in a position where all the other vectors are zero.
-    """
-    rows = echelon(matrix)
-    basis = {j: {j: fmpq(1)} for j in range(matrix.ncols()) if j not in rows}
-    for pivot, row in rows.items():
-        for j, entry in row.items():
-            basis[j][pivot] = -entry
-    return list(basis.values())

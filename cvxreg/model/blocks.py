@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from ..dask_data import is_dask, is_dask_table
 from ..errors import InputError
-from ..lazy import is_dask, is_dask_table
 from .inputs import exact_array, raw_array
 
 

@@ -11,8 +11,8 @@ import numpy as np
 from flint import fmpq, fmpq_mat
 
 from ..arithmetic.rounding import power_of_two
+from ..dask_data import is_dask
 from ..errors import InputError
-from ..lazy import is_dask as is_dask
 from .blocks import aligned_blocks, joined
 from .data import Data
 from .frozen import Frozen

@@ -21,7 +21,8 @@ from flint import arb, fmpq
 
 from ..arithmetic.elimination import SHORT
 from ..arithmetic.float_bounds import inflate
-from ..arithmetic.matrix import ExactMatrix, float_diagonal, float_gram
+from ..arithmetic.float_gram import float_diagonal, float_gram
+from ..arithmetic.matrix import ExactMatrix
 from ..arithmetic.memory import require_memory
 from ..arithmetic.real import Number
 from ..arithmetic.rounding import ONE, Floats, Integers, ball_power_of_two, power_of_two

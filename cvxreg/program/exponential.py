@@ -10,8 +10,9 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from flint import arb, arb_mat, fmpq, fmpq_mat, fmpz_mat
 
+from ..arithmetic.elimination import null_space
 from ..arithmetic.float_bounds import Intervals
-from ..arithmetic.matrix import float_diagonal, float_gram, float_times, null_space
+from ..arithmetic.float_gram import float_diagonal, float_gram, float_times
 from ..arithmetic.real import Number, is_plain_zero, terms_of, total
 from ..arithmetic.rounding import ZERO, Floats, ball_power_of_two, exponent, in_units
 from .smooth import Expansion, Smooth

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from flint import fmpq, fmpq_mat
 
-from ..arithmetic.matrix import echelon
+from ..arithmetic.elimination import echelon
 from ..arithmetic.rounding import ONE, ZERO, power_of_two
 from .function import Term
 

@@ -17,8 +17,8 @@ from flint import arb, arb_mat, fmpq, fmpq_mat
 
 from ..arithmetic import doubles
 from ..arithmetic.doubles import Doubles
+from ..arithmetic.elimination import echelon, null_space
 from ..arithmetic.float_bounds import TINY, Intervals, gamma, inflate, norm_above
-from ..arithmetic.matrix import echelon, null_space
 from ..arithmetic.real import Number, total
 from ..arithmetic.rounding import ONE, Floats, fixed_point, float_above, largest, power_of_two
 from .atom import Atom

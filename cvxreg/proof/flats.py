@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from flint import fmpq_mat
 
-from ..arithmetic.matrix import null_space
+from ..arithmetic.elimination import null_space
 from ..arithmetic.real import (
     EFFORTS,
     Number,

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from ..answer import Answer
 from ..arithmetic.real import Number, Undecided, sign
 from ..arithmetic.rounding import ZERO, rational
+from ..dask_data import is_dask, is_dask_table, loaded
 from ..display import Displayed, Table, counted
 from ..errors import InfeasibleError, InputError, NoMinimizerError, NotCertifiedError
-from ..lazy import is_dask, is_dask_table, loaded
 from ..model.losses.base import Loss
 from ..model.summary import Summary
 from ..model.terms import Objective

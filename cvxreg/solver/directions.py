@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from flint import fmpq, fmpq_mat
 
-from ..arithmetic.matrix import ExactMatrix, null_space
+from ..arithmetic.elimination import null_space
+from ..arithmetic.matrix import ExactMatrix
 from ..arithmetic.precision import precision
 from ..arithmetic.real import Number, Real, as_rational, is_plain_zero
 from ..arithmetic.rounding import ONE, ZERO, power_of_two

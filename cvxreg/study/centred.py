@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..arithmetic.matrix import float_diagonal
+from ..arithmetic.float_gram import float_diagonal
 from ..arithmetic.products import row_blocks
 from ..arithmetic.rounding import Floats, Integers, exponent, nearest_float, power_of_two
 from ..model.losses.base import Loss

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from ..arithmetic.rounding import Integers
+from ..dask_data import loaded
 from ..display import counted
 from ..errors import InputError
-from ..lazy import loaded
 from ..model.columns import design_of
 from ..model.inputs import is_whole
 from ..model.losses.base import Loss

@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 from flint import fmpq, fmpq_mat
 
-from ..arithmetic.matrix import null_space
+from ..arithmetic.elimination import null_space
 from ..arithmetic.precision import precision
 from ..arithmetic.real import Number, Real, enclose, from_terms, is_plain_zero, sign, terms_of
 from ..arithmetic.rounding import ZERO, nearest_float, round_ball

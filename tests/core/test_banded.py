@@ -13,8 +13,7 @@ from properties.judge_atoms import assert_right
 from scipy import sparse
 
 import cvxreg as cr
-from cvxreg.arithmetic.elimination import null_vectors, reduced_rows
-from cvxreg.arithmetic.matrix import echelon
+from cvxreg.arithmetic.elimination import echelon, null_vectors, reduced_rows
 from cvxreg.proof import ladder
 from cvxreg.solver import search
 from cvxreg.solver.banded import structure

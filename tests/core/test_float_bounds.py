@@ -15,8 +15,9 @@ from cvxreg.arithmetic import doubles
 from cvxreg.arithmetic.definite import least_eigenvalue, least_eigenvalue_of_gram
 from cvxreg.arithmetic.doubles import Doubles
 from cvxreg.arithmetic.float_bounds import Intervals, gamma, norm_above
+from cvxreg.arithmetic.float_gram import float_gram
 from cvxreg.arithmetic.lazy_list import LazyList
-from cvxreg.arithmetic.matrix import ExactMatrix, float_gram
+from cvxreg.arithmetic.matrix import ExactMatrix
 from cvxreg.arithmetic.precision import precision
 from cvxreg.program.function import weights_of
 from cvxreg.program.table import Table

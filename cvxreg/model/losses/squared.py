@@ -10,10 +10,11 @@ from scipy import sparse
 
 from ...arithmetic.rounding import Floats
 from ...arithmetic.vectors import vector
+from ...dask_data import is_dask
 from ...errors import InputError
 from ..columns import column_names
 from ..inputs import exact_array, flag
-from ..summary import Summary, is_dask
+from ..summary import Summary
 from ..variables import Variables, total
 from .regression import Regression
 

@@ -17,7 +17,7 @@ import numpy as np
 from flint import arb, arb_mat, fmpq
 from scipy import sparse
 
-from ...arithmetic.matrix import float_gram
+from ...arithmetic.float_gram import float_gram
 from ...arithmetic.real import Number
 from ...arithmetic.rounding import ZERO, Floats, Integers
 from ...arithmetic.vectors import Exact

@@ -14,7 +14,7 @@ from flint import arb, arb_mat, fmpq, fmpq_mat, fmpz_mat
 
 from ...arithmetic import vectors
 from ...arithmetic.float_bounds import Intervals, gamma, inflate, split_balls
-from ...arithmetic.matrix import float_diagonal, float_gram, float_times
+from ...arithmetic.float_gram import float_diagonal, float_gram, float_times
 from ...arithmetic.real import Number, Real, sign, total
 from ...arithmetic.rounding import ONE, ZERO, Floats, Integers, ball_power_of_two, power_of_two
 from ...arithmetic.surds import square_roots

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from flint import fmpq_mat
 
-from ...arithmetic.matrix import echelon
+from ...arithmetic.elimination import echelon
 from ...arithmetic.real import Number, Real, sign, terms_of
 from ...arithmetic.rounding import ZERO, power_of_two
 from ...program.function import places_of

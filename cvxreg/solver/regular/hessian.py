@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from ...arithmetic.deadline import check_time
-from ...arithmetic.matrix import float_diagonal, float_gram
+from ...arithmetic.float_gram import float_diagonal, float_gram
 from ...arithmetic.memory import require_matrices
 from ...arithmetic.rounding import Floats, Integers
 from ..fields import Breakdown

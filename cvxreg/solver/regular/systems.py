@@ -13,7 +13,7 @@ from scipy import linalg, sparse
 from scipy.linalg import lapack
 
 from ...arithmetic.deadline import check_time
-from ...arithmetic.matrix import float_diagonal, float_gram
+from ...arithmetic.float_gram import float_diagonal, float_gram
 from ...arithmetic.rounding import Floats
 from ..fields import Breakdown
 

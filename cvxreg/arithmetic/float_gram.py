@@ -1,0 +1,71 @@
+"""The weighted Gram matrix MᵀWM in floats, for a dense or a sparse M."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from . import products
+from .memory import require_dense
+from .rounding import Floats
+
+
+def float_diagonal(matrix: Any, weights: Floats | None) -> Floats:
+    """Of `float_gram`."""
+    if sparse.issparse(matrix):
+        return (np.ones(matrix.shape[0]) if weights is None else weights) @ matrix.power(2)
+    if weights is None:
+        return np.einsum("ij,ij->j", matrix, matrix)
+    blocks = (weights[rows] @ np.square(matrix[rows]) for rows in products.row_blocks(matrix))
+    return sum(blocks, np.zeros(matrix.shape[1]))
+
+
+def float_times(matrix: Any, weights: Floats | None, vector: Floats) -> Floats:
+    """MᵀWM times a vector, without M's last column."""
+    rows = matrix @ np.append(vector, 0.0)
+    return ((rows if weights is None else weights * rows) @ matrix)[:-1]
+
+
+def float_gram(matrix: Any, weights: Floats | None, columns: Any = None) -> Floats:
+    """MᵀWM in floats, or its block on some columns, without a dense copy of M."""
+    if columns is not None:
+        if 4 * len(columns) < 3 * matrix.shape[1]:
+            return float_gram(matrix[:, columns], weights)
+        return float_gram(matrix, weights).take(columns, 0).take(columns, 1)
+    require_dense((matrix.shape[1],) * 2)
+    if sparse.issparse(matrix):
+        return _sparse_gram(sparse.csr_array(matrix), weights)
+    if weights is None:
+        return matrix.T @ matrix
+    roots = np.sqrt(weights)[:, None]
+    entries = max(1 << 16, matrix.shape[1] ** 2)
+    blocks = (matrix[rows] * roots[rows] for rows in products.row_blocks(matrix, entries))
+    return sum((block.T @ block for block in blocks), np.zeros((matrix.shape[1],) * 2))
+
+
+def _sparse_gram(matrix: Any, weights: Floats | None) -> Floats:
+    """Long rows go to BLAS, in blocks that end in the same columns and so may share the others."""
+    counts = np.diff(matrix.indptr).astype(float)
+    blocks, work, order = [], 0, np.zeros(0, dtype=int)
+    if counts @ counts > 1e6:
+        order = np.lexsort([matrix.indices[matrix.indptr[1:] - k] for k in (2, 1)])
+    for start in range(0, len(order), 256):
+        rows = order[start : start + 256]
+        block = matrix[rows]
+        used = np.flatnonzero(np.bincount(block.indices))
+        blocks.append((rows, block, used))
+        work += len(used) ** 2 * (len(rows) + 200)
+    # A sparse product takes some 300 times as long for each multiplication.
+    if not 0 < work < 300 * (counts @ counts):
+        return (matrix.T @ (matrix if weights is None else matrix * weights[:, None])).toarray()
+    whole = np.zeros((matrix.shape[1],) * 2)
+    for rows, block, used in blocks:
+        own = None if weights is None else weights[rows]
+        if 3 * len(used) > 2 * len(whole):
+            whole += float_gram(block.toarray(), own)
+        else:
+            places = (used[:, None] * len(whole) + used).ravel()
+            np.add.at(whole.ravel(), places, float_gram(block[:, used].toarray(), own).ravel())
+    return whole
