@@ -31,6 +31,7 @@ while (length(line <- readLines(input, 1))) {
   job <- jsonlite::fromJSON(line, simplifyDataFrame = FALSE)
   answer <- tryCatch(
     sprintf("%.17g", suppressWarnings(fit(job))),
+    packageNotFoundError = function(problem) c("Absent:", problem$package),
     error = function(problem) c("Error:", gsub("[[:space:]]+", " ", conditionMessage(problem)))
   )
   cat(answer, "\\n")
@@ -64,6 +65,8 @@ def fit(call, X, y, parameters, weights=None, offset=None):
     text = text.replace("-Infinity", '"-Inf"').replace("Infinity", '"Inf"')
     print(text, file=_process().stdin, flush=True)
     line = _process().stdout.readline()
+    if line.startswith("Absent:"):  # No fault of the library's.
+        raise NotImplementedError(f"R lacks the package {line.split()[1]}")
     if not line or line.startswith("Error:"):
         raise RuntimeError(line.strip() or "R has stopped")
     rows = np.array(line.replace("NA", "NaN").split(), dtype=float).reshape(-1, X.shape[1] + 1)
