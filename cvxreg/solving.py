@@ -137,9 +137,18 @@ def _why_no_subset(problem: Formulation, fits: SubsetFits, most: int) -> Excepti
     try:
         Prover(Newton()).solve(replace(problem.program, cost=Function()))
         sizes = range(most + 1, len(fits.columns) + 1)
-        least = next(k for k in sizes if best_subset(fits, ZERO, k) is not None)
+        least = next(k for k in sizes if _is_feasible(fits, k))
     except Contradiction as found:
         return refusals.infeasible(found, problem)
     except (OutOfTime, Undecided, Unfinished):
         return NotCertifiedError("no subset within the L0 budget is feasible")
     return refusals.too_few_columns(least, problem)
+
+
+def _is_feasible(fits: SubsetFits, most: int) -> bool:
+    try:
+        return best_subset(fits, ZERO, most) is not None
+    except Unfinished as stop:  # Which subset is the best does not matter here.
+        if stop.best is None:
+            raise
+        return True

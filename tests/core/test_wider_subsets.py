@@ -111,3 +111,11 @@ def test_the_mixed_integer_form_admits_the_answer(problem):
     assert literal.objective.value == pytest.approx(solution.objective, rel=1e-13)
     literal.var_dict["selected"].value = np.zeros(5)
     assert not all(constraint.value() for constraint in literal.constraints)
+
+
+def test_a_tie_among_larger_subsets_does_not_hide_that_a_budget_is_infeasible():
+    loss = cr.LogisticLoss([[0, 0, 0], [0, 0, 0], [0, 1, 1], [1, 1, 0], [1, 1, 0]], [1, 1, 0, 1, 1])
+    limits = [cr.L0() <= 0, cr.Bounds(-1, 1), cr.Linear([1, -1, 0], lower=0.5)]
+    with pytest.raises(cr.InfeasibleError) as refusal:
+        cr.Problem(loss + 0.125 * cr.L2(), limits).solve()
+    assert refusal.value.least_budget == 1
