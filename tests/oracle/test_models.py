@@ -100,7 +100,7 @@ def test_refusals():
         assert model_answer(model).outcome == "infeasible"
 
 
-@pytest.mark.sampled(3)
+@pytest.mark.sampled(5)
 @pytest.mark.parametrize("number", range(len(FAMILIES)))
 def test_plain_cvxpy_agrees(number):
     model = numbered(number)
@@ -116,7 +116,7 @@ def test_plain_cvxpy_agrees(number):
         assert found.lam in (None, math.inf) or found.lam < 1.01 * lam + 1e-2
 
 
-@pytest.mark.sampled(3)
+@pytest.mark.sampled(5)
 @pytest.mark.parametrize("number", range(len(FAMILIES), 2 * len(FAMILIES), 3))
 def test_the_multiplier_is_the_slope_of_the_minimum(number):
     model, step = numbered(number), Fraction(1, 2**40)
@@ -127,7 +127,7 @@ def test_the_multiplier_is_the_slope_of_the_minimum(number):
         assert slope > 1e3 if found.lam == math.inf else abs(slope - found.lam) < 1e-4
 
 
-@pytest.mark.sampled(3)
+@pytest.mark.sampled(5)
 @pytest.mark.parametrize("number", range(0, len(FAMILIES), 4))
 def test_the_two_methods_agree(number, monkeypatch):
     def floats(answer):

@@ -13,7 +13,7 @@ from properties.generate import FAMILIES, draw
 from properties.judge import assert_right, judge, outcome_of
 
 
-@pytest.mark.sampled(3)
+@pytest.mark.sampled(5)
 @pytest.mark.parametrize(("data", "form", "loss"), FAMILIES)
 def test_family(data, form, loss):
     for seed in range(2 if loss == "squared" else 1):

@@ -11,7 +11,7 @@ from properties.generate_atoms import FAMILIES, draw
 from properties.judge_atoms import Claim, assert_right, judge
 
 
-@pytest.mark.sampled(3)
+@pytest.mark.sampled(5)
 @pytest.mark.parametrize(("loss", "form"), dict.fromkeys(FAMILIES))
 def test_family(loss, form):
     assert_right(draw(loss, form, seed=0))

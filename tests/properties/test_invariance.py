@@ -46,12 +46,14 @@ def test_solver(solved, solver):
     assert bits(outcome_of(case, solver=solver)) == expected
 
 
+@pytest.mark.sampled(3)
 def test_each_row_split_into_many(solved):
     """So many rows take the products through BLAS."""
     case, expected = solved
     assert bits(outcome_of(with_rows(case, [*range(len(case.y))] * 64, 1 / 64))) == expected
 
 
+@pytest.mark.sampled(3)
 def test_sparse_with_many_more_columns_held_at_zero(solved):
     """So many zeros bring in the working set."""
     case, expected = solved
