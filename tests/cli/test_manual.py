@@ -1,4 +1,4 @@
-"""The sessions in docs/command.md print what the page shows."""
+"""The transcripts in docs/command.md print what the page shows."""
 
 import re
 import shlex
@@ -15,14 +15,14 @@ def essential(text):
     return [line for line in lines if line and not any(part in line for part in VARYING)]
 
 
-def test_sessions(run, tmp_path, monkeypatch):
+def test_transcripts(run, tmp_path, monkeypatch):
     (tmp_path / "examples").mkdir()
     shutil.copy(ROOT / "examples" / "polynomial.csv", tmp_path / "examples")
     monkeypatch.chdir(tmp_path)
     page = (ROOT / "docs" / "command.md").read_text(encoding="utf-8")
-    sessions = re.findall(r"^\$ cvxreg (.*?)\n(.*?)(?=^\$ |^```)", page, re.M | re.S)
-    assert len(sessions) == page.count("$ cvxreg") > 0
-    for command, shown in sessions:
+    transcripts = re.findall(r"^\$ cvxreg (.*?)\n(.*?)(?=^\$ |^```)", page, re.M | re.S)
+    assert len(transcripts) == page.count("$ cvxreg") > 0
+    for command, shown in transcripts:
         outcome = run(*shlex.split(command))
         assert outcome.status == 0
         printed, expected = essential(outcome.out), essential(shown)
