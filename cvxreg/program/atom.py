@@ -92,6 +92,11 @@ class Atom(ABC):
     def of(cls, data: Rows, *parameters: Any) -> Self:
         return cls(data, range(data.matrix.shape[1] - 1), *parameters)
 
+    @property
+    def has_kinks(self) -> bool:
+        """Whether each row's slope jumps at a break."""
+        return False
+
     def on(self, places: Sequence[int]) -> Self:
         """The same on some of its variables."""
         key = tuple(places)

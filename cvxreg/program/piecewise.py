@@ -81,9 +81,9 @@ class Piecewise(Atom):
         return Recession(slope * power_of_two(self.data.weight_exponent + self.unit) / denominator)
 
     @property
-    def is_differentiable(self) -> bool:
+    def has_kinks(self) -> bool:
         pairs = zip(self.breaks, self.pieces, self.pieces[1:], strict=False)
-        return all(2 * (a.square - b.square) * m == b.linear - a.linear for m, a, b in pairs)
+        return any(2 * (a.square - b.square) * m != b.linear - a.linear for m, a, b in pairs)
 
     def _float_pieces(self, u: Floats) -> tuple[Floats, ...]:
         """Each row's value, and the three coefficients of its piece."""

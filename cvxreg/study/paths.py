@@ -239,9 +239,9 @@ def walk(forms: NamedForms, grid: Grid, factor: Any = 1) -> Iterator[tuple[int, 
 
 def _neighbour_helps(forms: NamedForms) -> bool:
     """Not where many rows cross a loss's kink on the way, or its breaks as a group enters."""
-    has_groups = any(getattr(term.atom, "has_apex", False) for term in forms.function.terms)
+    has_groups = any(term.atom.has_apex for term in forms.function.terms)
     atoms = (term.atom for term in forms.loss.function.terms if isinstance(term.atom, Piecewise))
-    return all(atom.is_differentiable and not has_groups for atom in atoms)
+    return not any(atom.has_kinks or has_groups for atom in atoms)
 
 
 def locate(error: Exception, place: str) -> None:

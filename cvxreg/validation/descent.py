@@ -23,7 +23,6 @@ from .clock import clock
 from .diagnosis.findings import Diagnosis, Evidence
 from .diagnosis.slips import Slips
 from .iteration import Batches, Method, Terms, flattened
-from .linearization import has_kinks
 from .points import as_point, split_point
 from .report import Report
 from .verdict import Note, Truth, tolerance
@@ -177,7 +176,7 @@ def _descend(
         status = "converged" if points[1:] and method.has_converged(*points[-2:]) else "finished"
         size = max(abs(objectives[0]), abs(terms.objective(0 * points[0])))
     # With a stable step, smooth gradient descent never climbs. The rest stay near the bottom.
-    is_smooth = not any(has_kinks(term.atom) for term in problem.loss.function.terms)
+    is_smooth = not any(term.atom.has_kinks for term in problem.loss.function.terms)
     never_climbs = is_smooth and batches.size is None and not callable(method.step)
     ceiling = min(objectives) + 1e-9 * size if never_climbs else objectives[0] + 9 * size
     if not objectives[-1] <= ceiling:

@@ -24,11 +24,6 @@ MOST_FREE = 2500
 _BLOCK = 4_000_000
 
 
-def has_kinks(atom: Any) -> bool:
-    """Whether each of its rows is linear on both sides of a kink at zero."""
-    return isinstance(atom, Piecewise) and not atom.is_differentiable
-
-
 class Linearization:
     """Within `reach` of the point, a subgradient is `gradient` + `kinks`·s + `rows`ᵀ·t.
 
@@ -47,7 +42,7 @@ class Linearization:
             atom, places = term.atom, list(term.variables)
             weight = closest(term.weight * atom.factor)
             u, rates, spread = (np.ldexp(v[places], atom.exponents) for v in (point, units, reach))
-            if getattr(atom, "has_apex", False) and at_zero[places].all():
+            if atom.has_apex and at_zero[places].all():
                 self.kinks[places] += weight * rates * atom.data.column_norms[list(atom.columns)]
                 continue
             self._terms.append((term, u, rates, weight))
@@ -61,7 +56,7 @@ class Linearization:
             matrix, slopes = atom.matrix.scaled, atom.float_row_slopes(u)
             magnitudes = abs(matrix)
             self.sizes[places] += weight * rates * (np.abs(slopes) @ magnitudes)[:-1]
-            if has_kinks(atom):
+            if atom.has_kinks:
                 left, right = (nearest_float(piece.linear) for piece in atom.pieces)
                 index = np.abs(atom.float_rows(u)) <= magnitudes @ np.append(spread, 0.0)
                 slopes[index] = atom.float_weights[index] * (left + right) / 2
@@ -97,7 +92,7 @@ class Linearization:
 
 def _roots(atom: Any, u: Floats, kept: Integers) -> Iterator[Floats]:
     """Blocks of rows of a square root of the atom's Hessian, on some of its columns."""
-    if not atom.has_rows or getattr(atom, "has_apex", False):
+    if not atom.has_rows or atom.has_apex:
         hessian = atom.float_hessian(u)[np.ix_(kept, kept)]
         lengths = np.sqrt(np.abs(hessian.diagonal())) + np.finfo(float).tiny ** 0.25
         values, vectors = np.linalg.eigh(np.nan_to_num(hessian / np.outer(lengths, lengths)))
@@ -137,7 +132,7 @@ def kinks_crossed(function: Function, first: Floats, second: Floats) -> int | No
     counts = []
     for term in function.terms:
         atom, places = term.atom, list(term.variables)
-        if has_kinks(atom):
+        if atom.has_kinks:
             a, b = (atom.float_rows(np.ldexp(z[places], atom.exponents)) for z in (first, second))
             moves = np.abs(a - b)
             is_clear = np.minimum(np.abs(a), np.abs(b)) > 1e-3 * moves

@@ -22,7 +22,7 @@ from ..solver.start import DEFAULT_SOLVER
 from .accuracy import errors
 from .clock import require_unhurried
 from .evaluation import ball_at, difference
-from .linearization import Linearization, has_kinks
+from .linearization import Linearization
 
 _REWEIGHTINGS = 12
 
@@ -104,8 +104,8 @@ def nearly_tied(
     stay at the truth, and the objective may rise by that rounding of its slope.
     """
     cost = program.cost
-    kinked = tuple(term for term in cost.terms if has_kinks(term.atom))
-    curved = set(cost.square).union(*(t.variables for t in cost.terms if not has_kinks(t.atom)))
+    kinked = tuple(term for term in cost.terms if term.atom.has_kinks)
+    curved = set(cost.square).union(*(t.variables for t in cost.terms if not t.atom.has_kinks))
     size, beyond = program.size, np.abs(answer - truth) > allowed
     if not (kinked and len(program.counted) == size and np.isfinite(answer).all()):
         return None

@@ -47,8 +47,7 @@ def applies(program: Program) -> bool:
 
 
 def _kinked_rows(program: Program) -> int:
-    atoms = (term.atom for term in program.cost.terms)
-    return sum(a.rows for a in atoms if isinstance(a, Piecewise) and not a.is_differentiable)
+    return sum(term.atom.rows for term in program.cost.terms if term.atom.has_kinks)
 
 
 def _is_wide_with_squares(program: Program) -> bool:

@@ -11,7 +11,7 @@ from ...arithmetic.rounding import Floats
 from ...errors import CvxregError
 from ...problem import Problem
 from ..accuracy import errors
-from ..linearization import Linearization, has_kinks
+from ..linearization import Linearization
 from ..reference import Reference
 from .faults import Fault
 from .findings import NEAR, ROUNDING, Evidence, Match
@@ -63,7 +63,7 @@ class Hypothesis:
             # It can be far harder than the original: wide data without its penalty, say.
             seconds = 10 + 10 * self.original.seconds
             # Walking from one vertex to another takes longer than starting afresh.
-            is_kinked = any(has_kinks(term.atom) for term in self.problem.program.cost.terms)
+            is_kinked = any(term.atom.has_kinks for term in self.problem.program.cost.terms)
             start = None if is_kinked else self.arranged(near)
             try:
                 self._solved.append(Reference(self.problem, start, seconds))
