@@ -167,10 +167,11 @@ def test_the_wider_data_has_the_same_bits_everywhere():
     assert digest.hexdigest() == "ebb49a21fe99cac3d33d7bb1422420956bb1cc5ad144f8f637d573f904e16356"
 
 
-def test_wider_cases_are_proved_and_not_trivial():
-    for case in WIDER[::3]:  # `cvxreg suite export --supports all` proves them all.
-        assert case.solution.status == "exact" and case.solution.coef.any(), case
-        assert all(np.any(multiplier) for multiplier in case.solution.multipliers), case
+@pytest.mark.sampled(3)
+@pytest.mark.parametrize("case", WIDER, ids=lambda case: case.name)
+def test_every_wider_case_is_proved_and_not_trivial(case):
+    assert case.solution.status == "exact" and case.solution.coef.any(), case
+    assert all(np.any(multiplier) for multiplier in case.solution.multipliers), case
 
 
 def test_float32_and_sparse_cases_come_as_such():
