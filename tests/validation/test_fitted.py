@@ -297,7 +297,8 @@ def test_statsmodels_with_data_given(data):
     frame = pd.DataFrame(X, columns=list("abcd")).assign(y=y, g=np.arange(50) % 3)
     results = sm.OLS(y, sm.add_constant(X)).fit()
     assert check_fitted(results, X, y) and check_fitted(results, sm.add_constant(X), y)
-    assert not check_fitted(results, X, y[::-1], diagnose=False)
+    with pytest.raises(cr.InputError, match=r"y\[0\] is .* but the model was fitted to"):
+        check_fitted(results, X, y[::-1])
     assert check_fitted(smf.ols("y ~ a + b", frame).fit(), frame[["a", "b"]], y)
     results = smf.ols("y ~ a * b + C(g)", frame).fit()
     assert check_fitted(results).names == tuple(results.params.index)
@@ -443,6 +444,7 @@ def test_glum(targets):
         (targets["poisson"], {"family": glum.TweedieDistribution(1.2), "link": glum.LogLink()}),
         (targets["gamma"], {"family": "tweedie (2)", "P2": np.triu(P2 * 2), "alpha": 0.1}),
         (targets["gamma"], {"family": "gamma", "P2": P2, "scale_predictors": True, **net}),
+        (targets["squared"], {"P2": P2 + np.eye(4), "scale_predictors": True, **net}),
         (targets["squared"], {"alpha_search": True, "n_alphas": 3, "l1_ratio": 0.5}),
     ]:
         model = glum.GeneralizedLinearRegressor(**parameters, **tight)
@@ -486,6 +488,10 @@ def test_glum_frames(targets):
     passes_and_no_other(model, frame, y)
     frame["y"] = y
     model = make(alpha=0.1, formula="y ~ a * b + g").fit(frame)
+    assert check_fitted(model, frame, y)
+    for data, message in [((frame, y + 1), "the formula's"), ((frame[["a", "y"]],), "cannot make")]:
+        with pytest.raises(cr.InputError, match=message):
+            check_fitted(model, *data)
     passes_and_no_other(model, frame)
     rising = {"monotonic_constraints": {"b": "increasing"}, "solver": "trust-constr"}
     model = make(alpha=0.1, formula="y ~ a + bs(b, df=4)", gradient_tol=1e-12, **rising)

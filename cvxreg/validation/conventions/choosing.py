@@ -30,6 +30,7 @@ def translated(
             "a library has one strength and a mixing ratio; with --convention give the strength "
             "as --l1, and the ratio as in --param l1_ratio=0.5"
         )
+    loss = matching(library)[0].with_sorted_classes(loss)
     rules, parameters = choose(library, loss, next(iter(strengths.items()), None), given)
     if standardize and rules.name != "MASS.lm.ridge":
         parameters.setdefault(rules.standardize_key or rules.refuse("--standardize"), True)

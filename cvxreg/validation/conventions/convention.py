@@ -27,10 +27,7 @@ class Convention(Reading, Writing):
         if not hasattr(model, "coef_"):
             raise InputError(f"this {self.name} is not fitted; call its fit first")
         given.require_columns(getattr(model, "feature_names_in_", None))
-        if hasattr(model, "classes_") and np.ndim(given.y) == 1:
-            found, fitted = len(set(given.labels.tolist())), len(model.classes_)
-            if found != fitted:
-                raise InputError(f"y has {found} classes, but the model was fitted to {fitted}")
+        given = given.with_classes_of(model)
         coef = model.coef_.toarray() if sparse.issparse(model.coef_) else np.asarray(model.coef_)
         chosen = self.read_chosen(model)
         fit = replace(
@@ -39,8 +36,21 @@ class Convention(Reading, Writing):
             coef=coef,
             intercept=getattr(model, "intercept_", 0.0),
         )
+        fit = fit.doubting(self.doubt(model, fit))
         shown = " and ".join(f"{key} = {value}" for key, value in chosen.items())
         return fit.noting(f"It is judged at what it chose: {shown}.") if chosen else fit
+
+    def doubt(self, model: Any, fit: Fit) -> str:
+        """Why the fit's data and parameters may not be those that the library used."""
+        if fit.parameters.get("copy_X") is False:
+            return "its fit may have overwritten X; if you give the original, add copy_X=True"
+        # With weights and no intercept, scikit-learn 1.9's coordinate descent scales the rows of a
+        # Fortran array in place, in its CV and multi-task estimators, whatever copy_X says.
+        is_exposed = hasattr(model, "dual_gap_") and (self.chosen or self.multi_task)
+        is_scaled = fit.sample_weight is not None and not fit.parameters.get("fit_intercept", True)
+        if is_exposed and is_scaled and isinstance(fit.X, np.ndarray) and fit.X.flags.f_contiguous:
+            return "its fit may have overwritten X; give the original, in C order"
+        return ""
 
     def read_chosen(self, model: Any) -> Parameters:
         return {key: getattr(model, attribute) for key, attribute in self.chosen.items()}

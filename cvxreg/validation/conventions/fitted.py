@@ -13,6 +13,7 @@ from ...arithmetic.deadline import no_time_limit
 from ...display import counted
 from ...errors import InputError
 from ...problem import Problem
+from ...saving.description import Description
 from ..checking import check
 from ..clock import clock
 from ..report import Report
@@ -20,6 +21,7 @@ from .convention import Convention
 from .fit import Fit
 from .libraries import LIBRARIES, REASONS
 from .translation import named
+from .versions import require_understood
 
 _PACKAGES = {name.partition(".")[0] for name in LIBRARIES}
 _FLOAT32 = "It was fitted in float32, which holds about 7 digits; rtol=1e-4 suits that."
@@ -41,6 +43,9 @@ def check_fitted(
     by statsmodels, which hold their own data, or anything with `coef_` that follows `convention`.
     A keyword that `check` does not take is one of the library's parameters, for a model that does
     not keep them.
+
+    Where there is reason to doubt that the library solved this problem on these data, a fit that
+    does not pass is refused with an `InputError` that gives the reason.
     """
     keywords = inspect.signature(check).parameters
     parameters = {key: options.pop(key) for key in list(options) if key not in keywords}
@@ -54,6 +59,8 @@ def check_fitted(
         }
     name = max(reports, key=lambda name: (not reports[name].passed, reports[name].error))
     report, fit = reports[name], parts[name][1]
+    if fit.doubt and not report.passed:
+        raise InputError(f"cannot tell what this {type(model).__name__} minimized: {fit.doubt}")
     if len(parts) > 1:
         fit = fit.noting(f"It solves {len(parts)} problems; this is the worst, that of {name}.")
     caveat = _FLOAT32 if fit.coef.dtype == np.float32 else fit.caveat
@@ -98,6 +105,8 @@ def _one_against_the_rest(
 ) -> dict[str, tuple[Problem, Fit]]:
     """scikit-learn's OneVsRestClassifier. With two classes it has one estimator, the second's."""
     _require_data(given)
+    if doubt := given.with_classes_of(model).doubt:  # Its binarizer knows no other labels.
+        raise InputError(doubt)
     columns = model.label_binarizer_.transform(given.y).toarray().T
     labels = model.classes_.tolist()[-len(columns) :]
     return {
@@ -119,6 +128,8 @@ def _of_our_own(model: Any, given: Fit) -> tuple[Problem, Fit]:
     _require_data(given)
     given.require_columns(getattr(model, "feature_names_in_", None))
     problem = model._problem_on(given.X, given.y, given.sample_weight, given.offset)
+    if Description.of(problem).data_hash != model.solution_.description.data_hash:
+        given = given.doubting("X, y, sample_weight or offset is not what it was fitted to")
     return problem, replace(given, coef=np.asarray(model.coef_), intercept=model.intercept_)
 
 
@@ -128,9 +139,10 @@ def _convention_of(model: Any) -> Convention:
     classes = [c for c in type(owner).__mro__ if c is type(owner) or hasattr(c, "fit")]
     names = [f"{c.__module__.partition('.')[0]}.{c.__name__}" for c in classes]
     name = next((x for x in names if x.partition(".")[0] in _PACKAGES), names[0])
-    if name in LIBRARIES:
-        return LIBRARIES[name]
     library = name.partition(".")[0]
+    if name in LIBRARIES:
+        require_understood(library)
+        return LIBRARIES[name]
     known = [key.partition(".")[2] for key in LIBRARIES if key.startswith(f"{library}.")]
     hint = f"of {library}, the models known are {', '.join(known)}"
     if name != names[0] or not known:

@@ -75,6 +75,8 @@ class Reading(Declaration):
             for x in (fit.sample_weight, fit.offset)
         )
         options = {"intercept": self.has_intercept(settings), "sample_weight": weights}
+        if fit.classes is not None and make.has_classes:
+            options["classes"] = fit.classes
         return make(fit.X, fit.y, offset=offset, **options, **arguments, **implied)
 
     def read(self, loss: Loss, settings: Parameters) -> Net:

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 from flint import fmpq
@@ -40,11 +42,20 @@ class Writing(Declaration):
             self.refuse(dict(zip(TAKES, _PHRASES, strict=True))[missing])
         if self.multi_task and loss.layout.n_rows == 1:
             self.refuse("a single target")
-        if loss.classes is not None and list(loss.classes) != sorted(loss.classes):
-            self.refuse(f"the classes in the order {loss.classes!r}, since it sorts them")
+        classes = list(loss.classes or ())
+        if classes != (own := self.sorted_labels(classes)):
+            self.refuse(f"the classes in the order {classes!r}, since it sorts them as {own!r}")
         written = {self.family_key: self.selectors[name][0]} if self.family_key else {}
         keys = {ours: key for ours, key in self.loss_keys.items() if ours in loss.parameters}
         return written | {key: float(loss.parameters[ours]) for ours, key in keys.items()}
+
+    def sorted_labels(self, labels: Iterable[Any]) -> list[Any]:
+        return sorted(labels)
+
+    def with_sorted_classes(self, loss: Loss) -> Loss:
+        classes = list(loss.classes or ())
+        own = self.sorted_labels(classes)
+        return loss if own == classes else loss.replace(classes=own)
 
     def write(self, net: Net) -> Parameters:
         loss, written = net.loss, self.write_family(net.loss)

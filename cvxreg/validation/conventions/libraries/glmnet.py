@@ -4,15 +4,19 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping
+import unicodedata
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import cmp_to_key
 from typing import Any
 
 import numpy as np
 from flint import fmpq
+from scipy import sparse
 
 from ....arithmetic.rounding import ONE, ZERO, rational
 from ....errors import InputError
+from ....model.inputs import exact_matrix, given_names, raw_array, require_non_negative, to_floats
 from ....model.losses.base import Loss
 from ..convention import Convention
 from ..declaration import Units
@@ -22,6 +26,9 @@ from ..reading import Family
 from ..tweedie import tweedie_family, tweedie_power
 
 _TWEEDIE = "statmod::tweedie(var.power={}, link.power=0)"
+_LEAST_VARIANCE = rational(10 * 2.0**-52)
+#: The printable characters of ASCII, in the order in which R sorts them.
+_ALPHABET = r""" _-,;:!?.'"()[]{}@*/\&#%`^+<=>|~$0123456789abcdefghijklmnopqrstuvwxyz"""
 
 
 class Glmnet(Convention):
@@ -48,7 +55,30 @@ class Glmnet(Convention):
             # Counts. The successes are in the second column, but for a family object in the first.
             fit = fit.with_counts(int(family == "binomial"))
             settings = settings | {"family": "binomial()"}
-        return super().read_loss(fit, settings)
+        elif family == "multinomial" and not fit.has_one_column:
+            return self._read_counts(fit, settings)
+        elif family in ("binomial", "binomial()", "multinomial"):
+            fit = replace(fit, classes=fit.levels)
+        loss = super().read_loss(fit, settings)
+        return loss if fit.classes else self.with_sorted_classes(loss)
+
+    def _read_counts(self, fit: Fit, settings: Parameters) -> Loss:
+        """y has a column for each class. A row comes once for each class that it counts."""
+        counts = to_floats(exact_matrix(raw_array(fit.y, "y"), "y"))
+        require_non_negative(counts, "y")
+        classes: tuple[Any, ...] = given_names(fit.y) or tuple(range(counts.shape[1]))
+        rows, columns = np.nonzero(counts)
+        weights = fit.weights(len(counts))[rows] * counts[rows, columns]
+        whole = replace(fit, y=[classes[0]] * len(counts), classes=classes)
+        loss = super().read_loss(whole, settings).take(rows)
+        return loss.replace(y=[classes[k] for k in columns], sample_weight=weights)
+
+    def sorted_labels(self, labels: Iterable[Any]) -> list[Any]:
+        """As R's `factor` does in any locale but C."""
+        listed = list(labels)
+        if not all(isinstance(label, str) for label in listed):
+            return sorted(listed)
+        return sorted(listed, key=cmp_to_key(_collate))
 
     def is_multi_task(self, settings: Parameters) -> bool:
         family, is_grouped = settings["family"], settings["type.multinomial"] == "grouped"
@@ -69,7 +99,7 @@ class Glmnet(Convention):
         """To a mean of 1, in which an excluded column counts as 1."""
         excluded = _excluded(loss, settings)
         if "(" in settings["family"]:
-            excluded += _constant(loss)
+            excluded += _dropped(loss, settings["family"])
         weights = [ONE if j in excluded else w for j, w in enumerate(weights)]
         if not any(weights):
             raise InputError("penalty.factor is 0 for every column")
@@ -81,7 +111,9 @@ class Glmnet(Convention):
             raise InputError("y has several columns, which needs family='mgaussian'")
         net = super().read(loss, settings)
         self._require_zero_inside(net)
-        return net.without([*_constant(loss), *_excluded(loss, settings)])
+        net = net.without([*_dropped(loss, settings["family"]), *_excluded(loss, settings)])
+        self._require_deviations(net, settings["family"])
+        return net
 
     def write_family(self, loss: Loss) -> Parameters:
         written = super().write_family(loss)
@@ -100,8 +132,10 @@ class Glmnet(Convention):
         return super().write_penalties(net, settings | grouped) | grouped
 
     def write(self, net: Net) -> Parameters:
+        loss, family = net.loss, self.write_family(net.loss)["family"]
         self._require_zero_inside(net)
-        loss, constant = net.loss, _constant(net.loss)
+        self._require_deviations(net, family)
+        constant = _dropped(loss, family)
         if loss.n_columns < 2 or len(constant) == loss.n_columns:
             self.refuse("a single column, or constant ones alone")
         if not loss.intercept and any(
@@ -120,9 +154,51 @@ class Glmnet(Convention):
         if max(net.lower) > 0 or min(net.upper) < 0:
             self.refuse("bounds that exclude 0")
 
+    def _require_deviations(self, net: Net, family: str) -> None:
+        """It divides by a deviation of 0, so rounding decides whether the coefficient is free."""
+        dropped = _dropped(net.loss, family)
+        for j, variance in enumerate(net.loss.variances):
+            if (
+                net.standardize
+                and not variance
+                and j not in dropped
+                and net.lower[j] < net.upper[j]
+            ):
+                self.refuse(f"standardize with the constant column {net.loss.names[j]!r}")
 
-def _constant(loss: Loss) -> list[int]:
-    return [j for j, variance in enumerate(loss.variances) if not variance]
+
+def _dropped(loss: Loss, family: str) -> list[int]:
+    """The columns that it takes for constant. Each of its solvers has a test of its own."""
+    if "(" in family:
+        return [j for j, variance in enumerate(loss.variances) if variance < _LEAST_VARIANCE]
+    constant = [j for j, variance in enumerate(loss.variances) if not variance]
+    if loss.intercept or not loss.has_rows:
+        return constant
+    if sparse.issparse(loss.X):
+        return [j for j in constant if not loss.X[:, [j]].count_nonzero()]
+    if family in ("binomial", "multinomial"):  # These drop the rows of weight 0 first.
+        return constant
+    return [j for j in constant if not np.ptp(loss.X[:, j])]
+
+
+def _collate(first: str, second: str) -> int:
+    """Compare as a dictionary does: by the letters without their accents, then lower case first."""
+    forms = [unicodedata.normalize("NFD", label) for label in (first, second)]
+    letters = [[c for c in form.lower() if not unicodedata.combining(c)] for form in forms]
+    for a, b in zip(*letters, strict=False):
+        if a != b and a in _ALPHABET and b in _ALPHABET:
+            return _ALPHABET.index(a) - _ALPHABET.index(b)
+        if a != b:
+            break
+    else:
+        if len(letters[0]) != len(letters[1]):
+            return len(letters[0]) - len(letters[1])
+        if forms[0].lower() == forms[1].lower():
+            return (forms[0] < forms[1]) - (forms[0] > forms[1])
+    raise InputError(
+        f"the order of the labels {first!r} and {second!r} depends on R's locale; give y as "
+        "numbers, or as a pandas Categorical with the factor's levels"
+    )
 
 
 def _excluded(loss: Loss, settings: Parameters) -> list[int]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -21,7 +21,7 @@ from ....model.regularizers.l2 import L2
 from ....model.terms import Penalty
 from ..convention import Convention
 from ..declaration import is_same
-from ..fit import OTHER_COLUMNS, Fit, Parameters
+from ..fit import OTHER_COLUMNS, Fit, Parameters, mismatch
 from ..net import Net, per_column
 from ..quadratic_form import matrix_of, square_root
 from ..reading import Family
@@ -66,9 +66,7 @@ class Glum(Convention):
         if getattr(model, "monotonic_constraints", None) is not None:
             A, b = model._resolve_monotonic_constraints()
             fit = fit.setting(A_ineq=A, b_ineq=b)
-        if is_frame(given.X):
-            return _expanded(model, fit)
-        return replace(fit, X=_plain(given.X))
+        return _expanded(model, fit) if is_frame(given.X) else replace(fit, X=_plain(given.X))
 
     def read_weights(self, net: Net, settings: Parameters) -> Net:
         loss, operators = net.loss, []
@@ -80,7 +78,7 @@ class Glum(Convention):
             net = replace(net, standardize=False)
         if is_matrix:
             D = square_root(P2, loss.n_columns, "P2")
-            D = D * np.array(scales) if any(s != 1 for s in scales) else D
+            D = D * np.array(scales, dtype=D.dtype)
             operators, P2 = [Penalty(net.l2[0], L2(operator=D))] if net.l2[0] else [], 0
         first, second = per_column(loss.names, P1, "P1"), per_column(loss.names, P2, "P2")
         return replace(
@@ -146,20 +144,31 @@ class Glum(Convention):
 def _expanded(model: Any, fit: Fit) -> Fit:
     """With the columns that it made of a frame."""
     frame = fit.X
+    convert = getattr(model, "_convert_from_df", None) or model._convert_from_pandas
+    if hasattr(model, "y_model_spec_"):
+        y = _converted(model.y_model_spec_.get_model_matrix, frame).toarray()
+        if reason := mismatch("y", fit.y, y):
+            raise InputError(f"{reason}; leave y out to use the formula's")
+        fit = replace(fit, y=y)
     if hasattr(model, "X_model_spec_"):
-        if fit.y is None and hasattr(model, "y_model_spec_"):
-            fit = replace(fit, y=model.y_model_spec_.get_model_matrix(frame).toarray())
-        return replace(fit, X=_plain(model._convert_from_df(frame)))
+        return replace(fit, X=_plain(_converted(convert, frame)))
     columns, terms = list(map(str, frame.columns)), list(map(str, model.term_names_))
-    if (columns == terms and not model.categorical_levels_) or terms[0] == "_col_0":
+    if terms == list(map(str, model.feature_names_)) == columns or terms[0] == "_col_0":
         return fit
     # It drops a column of text, and has a term for each level of a category.
     if [name for name in columns if name in terms] != list(dict.fromkeys(terms)):
         raise InputError(OTHER_COLUMNS)
     for key in ("P1", "P2"):  # One weight for a category stands for all its levels.
-        if model.categorical_levels_ and np.shape(value := fit.parameters[key]) == (len(columns),):
+        if np.shape(value := fit.parameters[key]) == (len(columns),) != (len(terms),):
             fit = fit.setting(**{key: np.asarray(value)[list(map(columns.index, terms))]})
-    return replace(fit, X=_plain(model._convert_from_df(frame)))
+    return replace(fit, X=_plain(_converted(convert, frame)))
+
+
+def _converted(convert: Callable[[Any], Any], frame: Any) -> Any:
+    try:
+        return convert(frame)
+    except Exception as error:  # glum, tabmat and formulaic each have their own kinds.
+        raise InputError(f"glum cannot make the model's columns from X: {error}") from error
 
 
 def _plain(X: Any) -> Any:

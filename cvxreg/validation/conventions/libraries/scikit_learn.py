@@ -23,6 +23,7 @@ from ..fit import Fit, Parameters
 from ..net import Net
 from ..reading import Family
 from ..tweedie import tweedie_family, tweedie_power
+from ..versions import is_older
 
 
 class Ridge(Convention):
@@ -92,6 +93,15 @@ class Classifier(Convention):
 
     #: Whether `class_weight="balanced"` counts the sample weights, or just the rows.
     balances_weights: bool = True
+
+    def fitted(self, model: Any, given: Fit) -> Fit:
+        fit = super().fitted(model, given)
+        is_balanced = is_same(fit.parameters.get("class_weight"), "balanced")
+        if is_balanced and self.balances_weights and is_older("sklearn", "1.7"):
+            # Until that version, every classifier balanced the numbers of rows.
+            weights = self.class_weights(replace(fit, sample_weight=None), "balanced")
+            return fit.setting(class_weight=dict(zip(fit.labels.tolist(), weights, strict=True)))
+        return fit
 
     def class_weights(self, fit: Fit, class_weight: Any) -> Any:
         """For each row of y."""
@@ -195,6 +205,12 @@ class LogisticRegression(Classifier):
         if penalty in ("l1", "l2") or settings["l1_ratio"] is None:
             settings["l1_ratio"] = int(penalty == "l1")
         return settings
+
+    def doubt(self, model: Any, fit: Fit) -> str:
+        settings = self.settings(fit.parameters)
+        if self.chosen and settings["solver"] == "liblinear" and settings["intercept_scaling"] != 1:
+            return "its last fit may leave out intercept_scaling; if so, add intercept_scaling=1"
+        return super().doubt(model, fit)
 
     def read_chosen(self, model: Any) -> Parameters:
         """They are repeated for each class."""
@@ -306,7 +322,7 @@ class SGDClassifier(_NamedPenalty, Classifier):
 
 _SOLVER = "copy_X max_iter n_jobs precompute random_state selection tol verbose warm_start"
 _CV = "alphas cv eps n_alphas"
-_RIDGE_CV = "alpha_per_target alphas cv gcv_mode scoring store_cv_results"
+_RIDGE_CV = "alpha_per_target alphas cv gcv_mode scoring store_cv_results store_cv_values"
 _LARS_CV = "criterion cv max_n_alphas noise_variance"
 _ALPHA = {"alpha": 1.0, "fit_intercept": True}
 _POSITIVE = _ALPHA | {"positive": False}

@@ -20,17 +20,22 @@ from ....model.inputs import exact_matrix, non_negative
 from ....model.losses.base import Loss
 from ..convention import Convention
 from ..declaration import is_same
-from ..fit import Fit, Parameters
+from ..fit import Fit, Parameters, mismatch
 from ..net import Net
 from ..reading import Family
 from ..tweedie import tweedie_family
+
+_FORGOTTEN = (
+    "the results of fit_regularized do not keep its parameters; give them all, as in "
+    "check_fitted(results, alpha=0.1, L1_wt=0.5)"
+)
 
 
 class Statsmodels(Convention):
     """The intercept is a column like any other, and `alpha` may have an entry for each column."""
 
     def fitted(self, results: Any, given: Fit) -> Fit:
-        """The model holds its data, which stands in for any that is not given."""
+        """The model holds its data and is judged on them. Any that are given must be those."""
         if not hasattr(results, "params"):
             raise InputError(f"this {self.name} is a model; give the results of its fit")
         model = results.model
@@ -39,25 +44,39 @@ class Statsmodels(Convention):
         if getattr(results, "regularized", False):
             self.refuse_setting("refit", True)
         own = {key: getattr(results, key) for key in ("q", "constraints") if hasattr(results, key)}
+        doubt = ""
         if "alpha" in (kept := getattr(results, "mle_settings", None) or {}):
             own["alpha"] = kept["alpha"]
-        elif "Regularized" in type(results).__name__ and "alpha" not in given.parameters:
-            raise InputError(
-                "the results of fit_regularized do not keep its parameters; give them, as in "
-                "check_fitted(results, alpha=0.1, L1_wt=0.5)"
-            )
+        elif "Regularized" in type(results).__name__:
+            if "alpha" not in given.parameters:
+                raise InputError(_FORGOTTEN)
+            doubt = "" if "L1_wt" in given.parameters else _FORGOTTEN
         if self.family_key is not None:
             own["family"] = model.family
-        weights, offset = _weights_of(model), _offset_of(model)
-        is_counts = np.shape(given.y)[1:] == (2,)  # The weights have the trials already.
+        weights, offsets = _weights_of(model), self._offsets_of(model)
+        if reason := (
+            _other_X(model, given)
+            or _other_y(model, given)
+            or mismatch("sample_weight", given.sample_weight, *weights)
+            or mismatch("offset", given.offset, *offsets)
+        ):
+            raise InputError(f"{reason}; leave the data out to use the model's own")
         return Fit(
-            _design(model, given),
-            model.endog if given.y is None or is_counts else given.y,
-            weights if given.sample_weight is None or is_counts else given.sample_weight,
-            offset if given.offset is None else given.offset,
+            _design(model),
+            model.endog,
+            weights[0] if (weights[0] != 1).any() else None,
+            offsets[0] if offsets[0].any() else None,
             own | given.parameters | {"add_constant": False},
             np.asarray(results.params),
+            doubt=doubt,
         )
+
+    def _offsets_of(self, model: Any) -> list[Any]:
+        """The whole offset, and then its parts. The exposure is kept as its logarithm."""
+        # Logit stores an exposure, and never uses it.
+        names = ("offset", "exposure") if "poisson" in self.selectors else ("offset",)
+        parts = [x for name in names if (x := getattr(model, name, None)) is not None]
+        return [sum(parts, np.zeros(len(model.exog))), *parts]
 
     def read(self, loss: Loss, settings: Parameters) -> Net:
         alpha = constant = settings.get("alpha", 0)
@@ -107,41 +126,50 @@ def _has_constant(loss: Loss) -> bool:
     return bool(((low == high) & (low != 0)).any())
 
 
-def _design(model: Any, given: Fit) -> Any:
+def _design(model: Any) -> Any:
+    names = list(map(str, model.exog_names))
+    if len(set(names)) < len(names):
+        return model.exog
+    return np.rec.fromarrays(model.exog.T, dtype=[(name, float) for name in names])
+
+
+def _other_X(model: Any, given: Fit) -> str:
     """X may leave out the model's constant."""
     if given.X is None:
-        names = list(map(str, model.exog_names))
-        if len(set(names)) < len(names):
-            return model.exog
-        return np.rec.fromarrays(model.exog.T, dtype=[(name, float) for name in names])
-    X, names, place = exact_matrix(given.X, "X"), list(model.exog_names), model.data.const_idx
-    is_short = place is not None and X.shape[1] == len(names) - 1
-    if X.shape[1] + is_short != len(names):
-        raise InputError(
-            f"X has {X.shape[1]} columns, but the model has {len(names)}; "
-            "leave X and y out to use the model's own"
-        )
+        return ""
+    X, columns = exact_matrix(given.X, "X"), list(range(model.exog.shape[1]))
+    if model.data.const_idx is not None and X.shape[1] == len(columns) - 1:
+        del columns[int(model.data.const_idx)]
+    if X.shape[1] != len(columns):
+        return f"X has {X.shape[1]} columns, but the model has {len(columns)}"
     if model.data.row_labels is not None:
-        given.require_columns([x for j, x in enumerate(names) if not (is_short and j == place)])
-    if not is_short:
-        return given.X
-    return np.insert(
-        X.toarray() if sparse.issparse(X) else X, int(place), model.exog[0, place], axis=1
-    )
+        given.require_columns([str(model.exog_names[j]) for j in columns])
+    return mismatch("X", X, model.exog[:, columns])
 
 
-def _weights_of(model: Any) -> Any:
-    weights = np.ones(len(model.exog))
-    for name in ("iweights", "n_trials") if hasattr(model, "iweights") else ("weights",):
-        weights = weights * getattr(model, name, 1.0)
-    return None if (weights == 1).all() else weights
+def _other_y(model: Any, given: Fit) -> str:
+    """A formula and MNLogit turn labels into a column for each class, in an order of their own."""
+    columns = model.data.endog
+    is_labels = given.has_one_column and len(given.labels) == len(columns)
+    if not (is_labels and _is_one_class_each(columns)):
+        return mismatch("y", given.y, model.endog, columns)
+    pairs = set(zip(given.labels.tolist(), columns.argmax(axis=1), strict=True))
+    if all(len(set(side)) == len(pairs) for side in zip(*pairs, strict=True)):
+        return ""
+    return "y does not put the rows in the classes that the model was fitted to"
 
 
-def _offset_of(model: Any) -> Any:
-    """The exposure is kept as its logarithm."""
-    parts = [getattr(model, name, None) for name in ("offset", "exposure")]
-    offset = getattr(model, "_offset_exposure", sum(x for x in parts if x is not None))
-    return offset * np.ones(len(model.exog)) if np.any(offset) else None
+def _is_one_class_each(Y: Any) -> bool:
+    return Y.ndim == 2 and bool(np.isin(Y, (0, 1)).all() and (Y.sum(axis=1) == 1).all())
+
+
+def _weights_of(model: Any) -> list[Any]:
+    """The whole weights, and then those of their factors that are not all 1."""
+    ones = np.ones(len(model.exog))
+    if not hasattr(model, "iweights"):
+        return [ones * getattr(model, "weights", 1.0)]
+    parts = model.freq_weights, model.var_weights, model.iweights, model.n_trials
+    return [model.iweights * model.n_trials, *(ones * x for x in parts if np.any(x != 1))]
 
 
 class GLM(Statsmodels):
@@ -203,7 +231,14 @@ class MNLogit(Statsmodels):
 
     def fitted(self, results: Any, given: Fit) -> Fit:
         fit = super().fitted(results, given)
-        return replace(fit, coef=np.insert(fit.coef.T, 0, 0.0, axis=0))
+        if not _is_one_class_each(results.model.wendog):
+            raise InputError(f"cannot check a {self.name} whose y holds proportions or counts")
+        classes = tuple(results.model._ynames_map.values())
+        coef = np.insert(fit.coef.T, 0, 0.0, axis=0)
+        return replace(fit, y=[classes[k] for k in fit.y], classes=classes, coef=coef)
+
+    def read_loss(self, fit: Fit, settings: Parameters) -> Loss:
+        return super().read_loss(replace(fit, classes=fit.classes or fit.levels), settings)
 
 
 _NET = {"alpha": 0.0, "L1_wt": 1.0, "add_constant": False, "constraints": None}
