@@ -46,9 +46,13 @@ def solve(
     for constraint, values in zip(problem.constraints, duals, strict=True):
         value = values.reshape(constraint.shape) if constraint.shape else float(values[0])
         dual[constraint.id] = dual.get(constraint.id, 0.0) + value  # It may be listed twice.
-    with np.errstate(all="ignore"):
-        problem.unpack(Solution(cp.OPTIMAL, result.objective, primal, dual, {}))
-    problem._value = result.objective  # `unpack` computes it again, in floats.
+    # `problem.unpack` would also evaluate the objective in floats, which rounds and can fail.
+    for variable in problem.variables():
+        variable.save_value(primal[variable.id])
+    for constraint in problem.constraints:
+        constraint.save_dual_value(dual[constraint.id])
+    problem._value, problem._status = result.objective, cp.OPTIMAL
+    problem._solution = Solution(cp.OPTIMAL, result.objective, primal, dual, {})
     return result
 
 

@@ -8,10 +8,11 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
+from .arithmetic.read_only import read_only
 from .arithmetic.rounding import Floats
 from .display import Displayed, Table, number, proof_facts
 from .errors import InputError
-from .model.frozen import Frozen, read_only
+from .model.frozen import Frozen
 
 
 class Result(Displayed, Frozen):

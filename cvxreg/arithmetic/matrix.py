@@ -15,6 +15,7 @@ from scipy import sparse
 from . import products
 from .memory import require_dense
 from .products import Objects
+from .read_only import cached_array, read_only
 from .rounding import Floats, Integers, exponent, nearest_float, power_of_two, rational
 
 _to_rationals = np.frompyfunc(rational, 1, 1)
@@ -36,6 +37,9 @@ class ExactMatrix:
     scaled: Any
     exponents: Integers
     rationals: Objects | None = None
+
+    def __post_init__(self) -> None:
+        read_only((self.scaled, self.exponents, self.rationals))
 
     @staticmethod
     def stack(blocks: Sequence[Any]) -> ExactMatrix:
@@ -113,7 +117,7 @@ class ExactMatrix:
                 scaled *= signs[:, None]
         return ExactMatrix(scaled, np.concatenate([self.exponents[index], other.exponents]))
 
-    @cached_property
+    @cached_array
     def has_entries(self) -> Any:
         """Whether each column has an entry that is not zero."""
         held = self.scaled if self.rationals is None else self.rationals
@@ -167,7 +171,7 @@ class ExactMatrix:
             return _to_rationals(self.dense.floats())
         return self.rationals * np.array([power_of_two(e) for e in self.exponents], dtype=object)
 
-    @cached_property
+    @cached_array
     def integers(self) -> tuple[Objects, int]:
         """Integers m and one denominator d, with S = m / d."""
         if self.scaled.ndim == 2:

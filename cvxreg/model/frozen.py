@@ -1,17 +1,9 @@
 """Immutability for the objects that users hold."""
 
 from functools import cached_property
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
-import numpy as np
-
-_Value = TypeVar("_Value")
-
-
-def read_only(value: _Value) -> _Value:
-    if isinstance(value, np.ndarray):
-        value.flags.writeable = False
-    return value
+from ..arithmetic.read_only import read_only
 
 
 class Frozen:

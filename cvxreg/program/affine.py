@@ -38,10 +38,28 @@ def _moved(node: Any, reader: Context) -> Combination:
         np.asarray(indices(arg.shape) + (end - arg.size + 1.0))
         for arg, end in zip(node.args, ends, strict=True)
     ]
-    origins = np.asarray(node.numeric(labels)).reshape(node.size).astype(int) - 1
+    try:
+        origins = np.asarray(node.numeric(labels)).reshape(node.size).astype(int) - 1
+    except (ArithmeticError, LookupError, TypeError, ValueError) as error:
+        raise refusal(node, f"CVXPY cannot evaluate it: {error}") from None
     targets = np.flatnonzero(origins >= 0)
     stacked = Combination.stack([reader.value(arg) for arg in node.args])
     return stacked.mapped(node.size, targets, origins[targets])
+
+
+def _sliced(node: Any, reader: Context) -> Combination:
+    """By the slices that CVXPY made of the key. The key itself may have changed since."""
+    (arg,) = node.args
+    ranges = (range(each.start, each.stop, each.step) for each in node.key)
+    origins = np.ravel_multi_index(np.ix_(*ranges), arg.shape)
+    return reader.value(arg).take(np.ravel(origins))
+
+
+def _selected(node: Any, reader: Context) -> Combination:
+    """By the entries that the list or mask chose when the node was built, counted by columns."""
+    (arg,) = node.args
+    origins = indices(arg.shape).ravel(order="F")[node._select_mat]
+    return reader.value(arg).take(np.ravel(origins))
 
 
 def _same(node: Any, reader: Context) -> Combination:
@@ -178,6 +196,8 @@ RULES: dict[type, Rule] = {
     binary_operators.multiply: _multiply,
     binary_operators.DivExpression: _divide,
     binary_operators.MulExpression: _matrix_product,
+    index: _sliced,
+    special_index: _selected,
     Sum: _sum,
     Trace: _trace,
     diag_mat: _diagonal,
@@ -187,6 +207,6 @@ RULES: dict[type, Rule] = {
     convolve: _convolve,
     # No number is complex, and what a wrap asserts is checked where it matters.
     **dict.fromkeys([conj, real, wraps.psd_wrap, wraps.nsd_wrap, wraps.symmetric_wrap], _same),
-    **dict.fromkeys([index, special_index, reshape, transpose, Promote, broadcast_to], _moved),
+    **dict.fromkeys([reshape, transpose, Promote, broadcast_to], _moved),
     **dict.fromkeys([Hstack, Vstack, Concatenate, diag_vec, upper_tri], _moved),
 }

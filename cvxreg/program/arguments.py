@@ -110,7 +110,7 @@ def _from_product(
     last = matrix.shape[1] - 1
     is_whole = np.array_equal(plain.rows, np.arange(last)) and len(argument.tidy) == 1
     if is_whole and (signs == 1).all() and not fixed[:last].any() and fixed[last] == -1:
-        return matrix, plain.places.tolist()
+        return matrix, tuple(plain.places.tolist())
 
     others = Combination(size, {s: e for s, e in argument.tidy.items() if s is not product})
     rest = others.times(signs)
@@ -120,7 +120,7 @@ def _from_product(
     beside, variables = _from_entries(rest.expanded())
     if not set(variables).isdisjoint(plain.places.tolist()):
         return None
-    return matrix.beside(plain.rows, beside, signs), [*plain.places.tolist(), *variables]
+    return matrix.beside(plain.rows, beside, signs), (*plain.places.tolist(), *variables)
 
 
 def _from_entries(argument: Combination) -> tuple[ExactMatrix, Sequence[int]]:
@@ -128,7 +128,8 @@ def _from_entries(argument: Combination) -> tuple[ExactMatrix, Sequence[int]]:
     variables, columns = np.unique(entries.places, return_inverse=True)
     block = _block(entries.rows, columns, rational_only(entries.values), (size, len(variables)))
     offsets = -rational_only(argument.constants())[:, None]
-    return ExactMatrix.stack([block, offsets] if len(variables) else [offsets]), variables.tolist()
+    matrix = ExactMatrix.stack([block, offsets] if len(variables) else [offsets])
+    return matrix, tuple(variables.tolist())
 
 
 def _block(rows: Integers, columns: Integers, values: Exact, shape: tuple[int, int]) -> Any:

@@ -24,6 +24,7 @@ from ..arithmetic.float_bounds import inflate
 from ..arithmetic.float_gram import float_diagonal, float_gram
 from ..arithmetic.matrix import ExactMatrix
 from ..arithmetic.memory import require_memory
+from ..arithmetic.read_only import cached_array, read_only
 from ..arithmetic.real import Number
 from ..arithmetic.rounding import ONE, Floats, Integers, ball_power_of_two, power_of_two
 from ..arithmetic.vectors import numbers
@@ -48,18 +49,18 @@ class Rows:
         return None if self.weights is None else self.weights.scaled[:, 0]
 
     @cached_property
-    def exact_weights(self) -> list[fmpq]:
+    def exact_weights(self) -> tuple[fmpq, ...]:
         """W."""
         if self.weights is None:
-            return [ONE] * self.matrix.shape[0]
+            return (ONE,) * self.matrix.shape[0]
         held = self.weights.scaled if self.weights.rationals is None else self.weights.rationals
-        return numbers(held[:, 0])
+        return tuple(numbers(held[:, 0]))
 
     @property
     def weight_exponent(self) -> int:
         return 0 if self.weights is None else int(self.weights.exponents[0])
 
-    @cached_property
+    @cached_array
     def column_norms(self) -> Floats:
         """Upper bounds on the Euclidean norms of S's columns."""
         scaled = self.matrix.scaled
@@ -104,7 +105,7 @@ class Atom(ABC):
             return self
         if key not in self._recent:
             self._recent.clear()
-            self._recent[key] = replace(self, columns=[self.columns[k] for k in key])
+            self._recent[key] = replace(self, columns=tuple(self.columns[k] for k in key))
         return self._recent[key]
 
     @cached_property
@@ -160,18 +161,18 @@ class Atom(ABC):
     def factor(self) -> fmpq:
         return power_of_two(self.data.weight_exponent + self.degree * self.unit)
 
-    @cached_property
+    @cached_array
     def all_exponents(self) -> Integers:
         """For every column of the rows, and not just for `columns`."""
         return self.data.matrix.exponents[:-1] - self.unit
 
-    @cached_property
+    @cached_array
     def exponents(self) -> Integers:
         return self.all_exponents[list(self.columns)]
 
     @cached_property
-    def _scales(self) -> list[arb]:
-        return [ball_power_of_two(exponent) for exponent in self.exponents.tolist()]
+    def _scales(self) -> tuple[arb, ...]:
+        return tuple(map(ball_power_of_two, self.exponents.tolist()))
 
     def scale(self, values: Sequence[arb]) -> list[arb]:
         """Multiply by 2^exponents: this takes z to u, and a gradient in u to one in z."""
@@ -210,11 +211,12 @@ class Atom(ABC):
         """S·v. The value, the slopes and the curvature all ask at one point."""
         last = vars(self).get("_last_rows")
         if last is None or last[0] != u.tobytes():
-            last = u.tobytes(), self.matrix.scaled @ np.append(u, -np.ldexp(1.0, self.offset))
+            rows = self.matrix.scaled @ np.append(u, -np.ldexp(1.0, self.offset))
+            last = u.tobytes(), read_only(rows)
             vars(self)["_last_rows"] = last
         return last[1].copy()
 
-    @cached_property
+    @cached_array
     def float_weights(self) -> Floats:
         weights = self.data.float_weights
         return np.ones(self.rows) if weights is None else weights

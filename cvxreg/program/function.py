@@ -4,23 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from ..arithmetic.real import Number, is_plain_zero, total
 from ..arithmetic.rounding import ONE, ZERO
 from .atom import Rows
 
-Weights = dict[int, Number]
+Weights = Mapping[int, Number]
 Signs = Sequence[int] | Mapping[int, int]
 
 
-def non_zero(values: Iterable[tuple[int, Number]]) -> Weights:
+def non_zero(values: Iterable[tuple[int, Number]]) -> dict[int, Number]:
     return {j: value for j, value in values if not is_plain_zero(value)}
 
 
 def collected(values: Iterable[tuple[int, Number]]) -> Weights:
     """The same, where the values of a variable that comes again add up."""
-    result: Weights = {}
+    result: dict[int, Number] = {}
     for j, value in values:
         result[j] = total([result[j], value]) if j in result else value
     return non_zero(result.items())
@@ -60,9 +61,9 @@ class Term(NamedTuple):
     def on(self, places: Mapping[int, int]) -> Term:
         """With the variables renumbered, and those that have no place at zero."""
         kept = [k for k, j in enumerate(self.variables) if j in places]
-        return Term(self.weight, self.atom.on(kept), [places[self.variables[k]] for k in kept])
+        return Term(self.weight, self.atom.on(kept), tuple(places[self.variables[k]] for k in kept))
 
-    def placed(self, row: Mapping[int, Number]) -> Weights:
+    def placed(self, row: Weights) -> dict[int, Number]:
         """A row on the atom's own columns, as one on the variables."""
         return {self.variables[k]: entry for k, entry in row.items()}
 
@@ -95,6 +96,12 @@ class Function:
     square: Weights = field(default_factory=dict)
     constant: Number = ZERO
     terms: tuple[Term, ...] = ()
+
+    def __post_init__(self) -> None:
+        # The search shares this function with the proof, and must not be able to change it.
+        for name, part in zip(("linear", "absolute", "square"), self.parts, strict=True):
+            if type(part) is dict:
+                object.__setattr__(self, name, MappingProxyType(part))
 
     @staticmethod
     def sum(functions: Iterable[Function]) -> Function:

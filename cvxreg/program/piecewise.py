@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from flint import arb, fmpq
 
 from ..arithmetic.float_bounds import gamma, inflate, split_balls
+from ..arithmetic.read_only import cached_array
 from ..arithmetic.rounding import ZERO, Floats, Integers, nearest_float, power_of_two
 from .atom import Atom, Recession
 
@@ -46,7 +46,7 @@ class Piecewise(Atom):
     pieces: tuple[Piece, ...]
     parts: tuple[Part, ...]
 
-    @cached_property
+    @cached_array
     def float_breaks(self) -> Floats:
         """In the units of S·v."""
         return np.array([nearest_float(x * power_of_two(-self.unit)) for x in self.breaks])
@@ -55,7 +55,8 @@ class Piecewise(Atom):
         """For each row, the piece that it is strictly inside throughout the box, or `OPEN`."""
         matrix = self.data.matrix.scaled
         v, spread = np.zeros((2, matrix.shape[1]))
-        v[self.columns], spread[self.columns] = split_balls(self.scale(box))
+        columns = list(self.columns)
+        v[columns], spread[columns] = split_balls(self.scale(box))
         v[-1] = -1.0
         with np.errstate(all="ignore"):
             # The bound on an inner product, and one rounding each in a break and a difference.

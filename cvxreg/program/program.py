@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from types import MappingProxyType
 
 from ..arithmetic.real import Number, is_plain_zero, sign
 from ..arithmetic.rounding import ZERO
@@ -60,6 +61,11 @@ class Program:
     feasible: bool = False
     expects_zeros: bool = False
 
+    def __post_init__(self) -> None:
+        # The search shares this program with the proof, and must not be able to change it.
+        for name in ("lower", "upper", "conditions", "tie_break"):
+            object.__setattr__(self, name, tuple(getattr(self, name)))
+
     @property
     def size(self) -> int:
         return len(self.lower)
@@ -69,14 +75,15 @@ class Program:
         return [self.cost, *(condition.function for condition in self.conditions)]
 
     @cached_property
-    def terms(self) -> dict[Rows, Term]:
+    def terms(self) -> Mapping[Rows, Term]:
         """One term for each atom, wherever it occurs."""
-        return {term.atom.data: term for function in self.functions for term in function.terms}
+        terms = (term for function in self.functions for term in function.terms)
+        return MappingProxyType({term.atom.data: term for term in terms})
 
     @cached_property
-    def kinks(self) -> set[int]:
+    def kinks(self) -> frozenset[int]:
         """The variables whose absolute value occurs."""
-        return set().union(*(function.absolute for function in self.functions))
+        return frozenset().union(*(function.absolute for function in self.functions))
 
     @cached_property
     def tables(self) -> tuple[Table, ...]:

@@ -104,7 +104,7 @@ class _Limits:
 def _attributes(variable: cp.Variable, reader: Reader) -> Iterator[tuple[int, int, Number]]:
     """The limits that a variable's attributes set on its entries."""
     for name, value in variable.attributes.items():
-        if value is None or value is False:
+        if not value:  # CVXPY asks only whether an attribute is truthy.
             continue
         if name in ("nonneg", "nonpos"):
             yield from ((j, 1 if name == "nonpos" else -1, ZERO) for j in range(variable.size))

@@ -19,6 +19,7 @@ from ..arithmetic import doubles
 from ..arithmetic.doubles import Doubles
 from ..arithmetic.elimination import echelon, null_space
 from ..arithmetic.float_bounds import TINY, Intervals, gamma, inflate, norm_above
+from ..arithmetic.read_only import cached_array
 from ..arithmetic.real import Number, total
 from ..arithmetic.rounding import ONE, Floats, fixed_point, float_above, largest, power_of_two
 from .atom import Atom
@@ -157,7 +158,7 @@ class Expansion:
     #: c, if C is just its diagonal and the rows are known.
     row_curvatures: Floats | None = None
 
-    @cached_property
+    @cached_array
     def norms(self) -> Floats:
         """Numbers nⱼ such that Σᵢ cᵢ·|Sᵢⱼ·Sᵢₖ| and |Gⱼₖ| are at most nⱼ·nₖ (Cauchy–Schwarz)."""
         return inflate(np.sqrt(inflate(self.float_diagonal, self.atom.rows)))

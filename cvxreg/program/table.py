@@ -14,6 +14,7 @@ from scipy import sparse
 from ..arithmetic.float_bounds import Intervals
 from ..arithmetic.matrix import ExactMatrix
 from ..arithmetic.precision import precision
+from ..arithmetic.read_only import read_only
 from ..arithmetic.real import FIRST_BITS, Number, ball_of
 from ..arithmetic.rounding import Floats, Integers, ball_power_of_two, exponent, rational
 from .function import is_uniform
@@ -23,7 +24,7 @@ class FloatRow(Mapping[int, Number]):
     """Weights that are floats, none zero, of increasing variables. A rational is made on demand."""
 
     def __init__(self, variables: Integers, floats: Floats) -> None:
-        self.variables, self.floats = variables, floats
+        self.variables, self.floats = read_only((variables, floats))
 
     def __len__(self) -> int:
         return len(self.variables)
@@ -62,6 +63,7 @@ class Table:
             ids = np.fromiter(map(id, numbers), int, len(numbers))
             _, first, self._index = np.unique(ids, return_index=True, return_inverse=True)
             self._distinct = [numbers[k] for k in first.tolist()]
+        read_only((self.rows, self.columns))
 
     def __len__(self) -> int:
         return len(self.columns)

@@ -51,9 +51,9 @@ def idle_columns(
     uses = np.zeros(program.size, dtype=int)
     for term in program.terms.values():
         if not term.atom.has_rows or term.atom.has_apex:
-            uses[term.variables] += 2
+            uses[list(term.variables)] += 2
         else:
-            uses[term.variables] += term.atom.data.matrix.has_entries[term.atom.columns]
+            uses[list(term.variables)] += term.atom.data.matrix.has_entries[list(term.atom.columns)]
     is_excused, is_free = uses == 0, unconstrained(program) & (uses == 1)
     is_excused[linear.columns], cost = False, program.cost.linear
     for term in program.terms.values() if multiples else ():

@@ -35,7 +35,7 @@ from .optimality import Optimum
 class _Ray(NamedTuple):
     """rowₖ·z − offsetₖ = τ·directionₖ, for one τ ≥ 0."""
 
-    rows: list[Weights]
+    rows: list[dict[int, Number]]
     offsets: list[Number]
     direction: Sequence[Number]
 

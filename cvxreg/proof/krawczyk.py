@@ -11,7 +11,7 @@ This is Krawczyk's test in a norm. R and β are found once; each later step reus
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -148,7 +148,7 @@ class Krawczyk(Root):
                     if entry != k:
                         raise Refuted("an equation may hold one entry of each gradient")
                     atom.uses[i] = k, rest if coefficient is None else coefficient + rest
-        self._entries: dict[Any, Number] = collected(entries)
+        self._entries: Mapping[Any, Number] = collected(entries)
         coefficients = [c for atom in self._atoms.values() for _, c in atom.uses.values()]
         own = {
             symbol.index

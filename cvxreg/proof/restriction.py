@@ -104,7 +104,7 @@ class Restriction:
 
     def _lift(self, term: Term, index: list[int]) -> Function:
         """For each row: a variable for each part, and the condition that they add up to it."""
-        data, function = term.atom.data, Function()
+        data, parts = term.atom.data, [dict[int, Number]() for _ in range(3)]
         unit = term.weight * power_of_two(data.weight_exponent)
         for i, (row, level) in zip(index, term.atom.exact_rows(index), strict=True):
             weight = unit * data.exact_weights[i]
@@ -114,12 +114,12 @@ class Restriction:
                 self._upper.append(part.upper)
                 link[t] = -ONE
                 shares = part.linear, part.absolute, part.square
-                for weights, share in zip(function.parts, shares, strict=True):
+                for weights, share in zip(parts, shares, strict=True):
                     if share:
                         weights[t] = weight * share
             self._links.append(Condition.equality(link, level))
             self.lifted.append((term, i))
-        return function
+        return Function(parts[0], parts[1], parts[2])
 
     def widened(self, point: Sequence[Any]) -> Sequence[Any]:
         """A point or a direction of the restricted program, as one of the whole."""
@@ -239,8 +239,8 @@ class Restriction:
         with precision(64), np.errstate(all="ignore"):
             scale = found[2] * _ball(weight) * atom.factor
             units = np.full(wide.size, exponent(scale))
-            units[variables] += atom.exponents
-            slopes = Intervals(*found[:2])[atom.columns]
+            units[list(variables)] += atom.exponents
+            slopes = Intervals(*found[:2])[list(atom.columns)]
             slopes *= Intervals.of([scale * ball_power_of_two(-exponent(scale))])
             forces = Intervals.of([arb(1), *map(_ball, multipliers)])
             linear, kinks = (
@@ -288,7 +288,7 @@ def _add_gradient(
     if (found := gradients(term.atom.data)) is None:
         slopes.update(dict.fromkeys(slopes.keys() & set(term.variables), arb("nan")))
         return
-    columns = term.atom.columns
+    columns = list(term.atom.columns)
     middle, radius, exponents = (x[columns].tolist() for x in (*found[:2], term.atom.all_exponents))
     scale = found[2] * weight * term.atom.factor
     for j, m, r, power in zip(term.variables, middle, radius, exponents, strict=True):

@@ -116,7 +116,7 @@ def _why_undecided(program: Program, point: Floats) -> str:
         for term in program.terms.values():
             if isinstance(term.atom, Exponential):
                 u = np.append(
-                    np.ldexp(point[term.variables], term.atom.exponents),
+                    np.ldexp(point[list(term.variables)], term.atom.exponents),
                     -np.ldexp(1.0, term.atom.offset),
                 )
                 if (largest := np.abs(term.atom.data.matrix.scaled @ u).max()) > _HUGE:

@@ -55,7 +55,7 @@ def offer_near(program: Program, hint: list[fmpq], units: Sequence[int], offer: 
             )
         ]
         for function in functions[1:]:
-            row: dict[int, Any] = function.linear
+            row: dict[int, Any] = dict(function.linear)
             if row and not any(isinstance(a, Real) for a in row.values()):
                 row = row | {
                     j: row.get(j, ZERO) + (w if hint[j] > 0 else -w)

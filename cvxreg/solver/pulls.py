@@ -23,7 +23,7 @@ class Pulls:
     def __init__(self, program: Program, loss: Term) -> None:
         self._program, self._loss = program, loss
         self._exponents = np.zeros(program.size, dtype=int)
-        self._exponents[loss.variables] = loss.atom.exponents
+        self._exponents[list(loss.variables)] = loss.atom.exponents
         self._known: tuple[Any, Any, Floats] | None = None
 
     @staticmethod
@@ -75,7 +75,7 @@ class Pulls:
         row_slopes = term.atom.float_row_slopes(np.array([float(value) for value in u]))
         forces = np.array([1, *map(float, multipliers)])
         slope, kink = np.tensordot(forces, self._weights, 1)
-        slope[self._loss.variables] += (term.atom.data.matrix.scaled.T @ row_slopes)[:-1]
+        slope[list(self._loss.variables)] += (term.atom.data.matrix.scaled.T @ row_slopes)[:-1]
         if any(limit is not None for limit in (*program.lower, *program.upper)):
             closed = [[limit == 0 for limit in side] for side in (program.lower, program.upper)]
             slope[np.where(slope > 0, *closed)] = 0

@@ -74,7 +74,7 @@ class Guess:
         groups = (t.variables for t in program.terms.values() if getattr(t.atom, "is_group", False))
         limited = [j for j, limit in enumerate(program.lower) if limit is not None]
         at_zero = filter(program.holds_at_zero, limited) if self._pulls else limited
-        optional = program.kinks.union(at_zero, *groups)
+        optional = set(program.kinks).union(at_zero, *groups)
         optional.difference_update(j for j in limited if not program.allows_zero(j))
         has_rows = all(term.atom.has_rows for term in program.terms.values())
         return optional if len(optional) > _FIRST and has_rows else set()

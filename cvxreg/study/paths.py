@@ -12,12 +12,13 @@ import numpy as np
 from tqdm import tqdm
 
 from ..answer import Answer, float_at_least
+from ..arithmetic.read_only import read_only
 from ..arithmetic.real import closest
 from ..arithmetic.rounding import Floats, nearest_float, rational
 from ..display import Displayed, Table, counted
 from ..errors import InfeasibleError, NoMinimizerError, NotCertifiedError
 from ..model.constraints import Constraint
-from ..model.frozen import Frozen, read_only
+from ..model.frozen import Frozen
 from ..model.inputs import flag, show
 from ..model.losses.base import Loss
 from ..model.regularizers.mix import NO_REGULARIZER

@@ -62,7 +62,7 @@ def _log2(number: fmpq) -> float:
 def _of_penalty(r: Function, count: int) -> _Curvature:
     """On the first row of `coef`, which has `count` entries. The others are alike."""
     diagonal, least, greatest = np.full(count, -np.inf), 0.0, 0.0
-    squares: dict[int, Any] = r.square
+    squares: Any = r.square
     for j, weight in squares.items():
         if j < count:
             diagonal[j] = -exponent(1 / weight)
@@ -71,7 +71,7 @@ def _of_penalty(r: Function, count: int) -> _Curvature:
             rows = Centred(atom.matrix.scaled, atom.exponents, atom.data.float_weights, False)
             own = _of_matrix(rows, np.arange(atom.size))
             added = own.diagonal + _log2(weight * atom.factor * atom.rows)
-            diagonal[variables] = np.logaddexp2(diagonal[variables], added)
+            diagonal[list(variables)] = np.logaddexp2(diagonal[list(variables)], added)
             least, greatest = min(least, own.least), max(greatest, own.greatest)
     return _Curvature(diagonal, least, greatest)
 

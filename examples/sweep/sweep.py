@@ -4,6 +4,7 @@
     python examples/sweep/sweep.py --first 525 --count 1
     python examples/sweep/sweep.py --family             # every named loss and regularizer
     python examples/sweep/sweep.py --atoms              # CVXPY problems, by cr.solve
+    python examples/sweep/sweep.py --sizes              # the same, many times side by side
 
 Each problem that does not end exact or in a proved refusal is printed whole. The exit status is 0
 if none is wrong or crashes, and at least 99.5% are proved and confirmed.
@@ -25,7 +26,7 @@ from tqdm import tqdm
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests"))
 
 import oracle
-from properties import family, generate, generate_atoms, judge, judge_atoms
+from properties import copies, family, generate, generate_atoms, judge, judge_atoms
 from properties.judge import PROVED, Verdict
 
 TARGET = 0.995
@@ -65,6 +66,7 @@ SWEEPS = {
         (*generate_atoms.LOSSES, *generate_atoms.FORMS),
     ),
 }
+SWEEPS["sizes"] = SWEEPS["atoms"]._replace(outcome_of=copies.outcome_of, judge=copies.judge)
 
 
 def posed(name: str, number: int, cache: MutableMapping) -> tuple[Any, Any]:
@@ -109,14 +111,18 @@ def main() -> int:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     which = parser.add_mutually_exclusive_group()
-    which.add_argument("--family", action="store_true", help="sweep all the named terms")
-    which.add_argument("--atoms", action="store_true", help="sweep cr.solve over CVXPY's atoms")
+    for name, what in {
+        "family": "all the named terms",
+        "atoms": "cr.solve over CVXPY's atoms",
+        "sizes": "the same, with each problem copied to 31 to 601 variables",
+    }.items():
+        which.add_argument(f"--{name}", action="store_const", dest="name", const=name, help=what)
     parser.add_argument("--cache", help="a file that keeps the problems and the oracle's answers")
     parser.add_argument("--first", type=int, default=0, help="the number of the first problem")
     parser.add_argument("--count", type=int, help="how many to solve (20 of each family)")
     parser.add_argument("--time-limit", type=float, default=60, help="seconds for each solve")
     options = parser.parse_args()
-    name = "atoms" if options.atoms else "family" if options.family else "scales"
+    name = options.name or "scales"
     sweep = SWEEPS[name]
     if options.count is None:
         options.count = 20 * len(sweep.problems.FAMILIES)

@@ -18,6 +18,7 @@ from flint import arb, arb_mat, fmpq
 from scipy import sparse
 
 from ...arithmetic.float_gram import float_gram
+from ...arithmetic.read_only import cached_array, read_only
 from ...arithmetic.real import Number
 from ...arithmetic.rounding import ZERO, Floats, Integers
 from ...arithmetic.vectors import Exact
@@ -38,13 +39,13 @@ class LogSumExp(Exponential):
 
     growth = 2
 
-    @cached_property
+    @cached_array
     def _starts(self) -> Integers:
         return np.flatnonzero(np.diff(self.blocks, prepend=-1))
 
     @cached_property
-    def _runs(self) -> list[slice]:
-        return list(
+    def _runs(self) -> tuple[slice, ...]:
+        return tuple(
             itertools.starmap(slice, itertools.pairwise([*self._starts.tolist(), self.rows]))
         )
 
@@ -162,7 +163,7 @@ def _read(node: Any, reader: Context) -> Combination:
     def weighted(places: Integers, weights: Exact) -> Function:
         chosen, blocks = groups[places], np.repeat(np.arange(len(places)), length)
         rows = argument.take(chosen[:, 1:].ravel()) - argument.take(chosen[blocks, 0])
-        return term_of(LogSumExp, rows, weights[blocks], blocks)
+        return term_of(LogSumExp, rows, weights[blocks], read_only(blocks))
 
     first = argument.take(groups[:, 0])
     return first + Combination.of(Outputs(weighted), node.size) if length else first

@@ -14,6 +14,7 @@ from flint import fmpq, fmpq_mat
 from ...arithmetic import vectors
 from ...arithmetic.definite import is_semidefinite
 from ...arithmetic.matrix import ExactMatrix
+from ...arithmetic.read_only import cached_array
 from ...arithmetic.real import sign
 from ...arithmetic.rounding import ONE, Floats, exponent, nearest_float, power_of_two
 from ..arguments import matrix_of, rational_only
@@ -47,7 +48,7 @@ class GramSquares(Squares):
         kept = self._with_offset
         return fmpq_mat([[self.whole[j, k] for k in kept] for j in kept])
 
-    @cached_property
+    @cached_array
     def float_gram(self) -> Floats:
         return np.array([list(map(nearest_float, row)) for row in self.gram.tolist()])
 

@@ -15,6 +15,7 @@ from flint import arb, arb_mat, fmpq, fmpq_mat, fmpz_mat
 from ...arithmetic import vectors
 from ...arithmetic.float_bounds import Intervals, gamma, inflate, split_balls
 from ...arithmetic.float_gram import float_diagonal, float_gram, float_times
+from ...arithmetic.read_only import cached_array, read_only
 from ...arithmetic.real import Number, Real, sign, total
 from ...arithmetic.rounding import ONE, ZERO, Floats, Integers, ball_power_of_two, power_of_two
 from ...arithmetic.surds import square_roots
@@ -42,7 +43,7 @@ class Squares(Smooth):
         affordable = columns <= 200 and shared["passes"] > 2 + columns // 40
         if "gram" not in shared and (affordable or rows * columns**2 <= 20_000):
             dense = self.data.matrix.dense
-            shared["float gram"] = float_gram(dense.scaled, self.data.float_weights)
+            shared["float gram"] = read_only(float_gram(dense.scaled, self.data.float_weights))
             shared["gram"] = dense.gram(self.data.weights)
         return shared.get("gram")
 
@@ -55,11 +56,12 @@ class Squares(Smooth):
             integers, denominator = self.matrix.gram(self.data.weights)
         return fmpq_mat(integers) / denominator
 
-    @cached_property
+    @cached_array
     def float_gram(self) -> Floats:
         shared, (rows, columns) = self.data.shared, self.data.matrix.shape
         if "float gram" not in shared and columns <= min(rows, 2 * self.size):
-            shared["float gram"] = float_gram(self.data.matrix.scaled, self.data.float_weights)
+            gram = float_gram(self.data.matrix.scaled, self.data.float_weights)
+            shared["float gram"] = read_only(gram)
         if (whole := shared.get("float gram")) is not None:
             return whole.take(self._with_offset, 0).take(self._with_offset, 1)
         return float_gram(self.matrix.scaled, self.data.float_weights)
@@ -133,7 +135,7 @@ class Squares(Smooth):
             row_curvatures=self.float_weights if self.has_rows else None,
         )
 
-    @cached_property
+    @cached_array
     def _float_diagonal(self) -> Floats:
         if self._has_float_gram:
             return self.float_gram.diagonal()
@@ -251,6 +253,8 @@ def _read_sum_of_squares(node: Any, reader: Context) -> Combination:
 
 def _read_power(node: Any, reader: Context) -> Combination:
     exponent = reader.number(node.p)  # As it was stated: CVXPY solves with a nearby fraction.
+    if exponent in (1, 2) and node.p_used not in (None, int(exponent)):
+        raise refusal(node, "its exponent was changed after it was built")
     if exponent == 1:
         return reader.value(node.args[0])
     if exponent == 2:

@@ -51,7 +51,7 @@ def is_banded(program: Program) -> bool:
     blocks = [_pattern(np.fromiter(chain(*lists), int), ends, program.size)]
     may_merge = [True] * len(lists)
     for _, atom, variables in atoms:
-        rows = sparse.csr_array(atom.data.matrix.scaled[:, atom.columns])
+        rows = sparse.csr_array(atom.data.matrix.scaled[:, list(atom.columns)])
         blocks.append(_pattern(np.array(variables, int)[rows.indices], rows.indptr, program.size))
         may_merge += [atom.degree == 1] * atom.rows
     return _is_narrow(sparse.vstack(blocks, "csr"), np.array(may_merge, dtype=bool))

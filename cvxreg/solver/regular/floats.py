@@ -51,7 +51,7 @@ class FloatProgram:
         size, terms, tables = program.size, program.cost.terms, program.tables
         peaks = np.full(size, -(1 << 30))
         for _, atom, variables in terms:
-            peaks[variables] = np.maximum(peaks[variables], atom.exponents)
+            np.maximum.at(peaks, list(variables), atom.exponents)
         exponents = np.where(peaks > -(1 << 30), -peaks, 0)
         factors = [approximate(term.weight) * term.atom.factor for term in terms]
         unit = max(map(exponent, factors), default=0)
@@ -147,7 +147,7 @@ class FloatProgram:
         """The same, at a point of `part`, which is this program on some columns."""
         gradient = np.zeros(self.size)
         for loss, inner in zip(self.losses, part.losses, strict=True):
-            slopes = inner.atom.float_all_slopes(inner.at(x))[loss.atom.columns]
+            slopes = inner.atom.float_all_slopes(inner.at(x))[list(loss.atom.columns)]
             gradient[loss.variables] += slopes * loss.scales * loss.factor
         return gradient
 

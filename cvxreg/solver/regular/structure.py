@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from fractions import Fraction
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from flint import fmpq
@@ -17,6 +18,9 @@ from .floats import FloatProgram
 from .hessian import Hessian
 from .quadratic import Point
 from .systems import LARGEST
+
+#: The points of a path share their rows, and so what is found in them.
+_LOOK_ALIKES: WeakKeyDictionary[Any, dict[bytes, list[tuple[int, int]]]] = WeakKeyDictionary()
 
 
 def idle(program: Program, floats: FloatProgram) -> tuple[Any, dict[int, int]]:
@@ -49,7 +53,7 @@ def idle_directions(program: Program, floats: FloatProgram) -> list[dict[int, fm
     pairs = [pair for pair in _multiples(program, floats, is_later).items() if is_free[pair[0]]]
     directions = (_exact(floats, np.array(pair), np.ones(2)) for pair in pairs)
     ((_, atom, variables),) = program.cost.terms
-    zeros = np.array(variables, dtype=int)[~atom.data.matrix.has_entries[atom.columns]]
+    zeros = np.array(variables, dtype=int)[~atom.data.matrix.has_entries[list(atom.columns)]]
     found = [direction for direction in directions if not moves_an_atom(program, direction)]
     return found + [{j: fmpq(1)} for j in zeros[is_free[zeros]].tolist()]
 
@@ -62,8 +66,8 @@ def untouched(floats: FloatProgram, x: Floats) -> Any:
 
 def _look_alikes(data: Any, free: Integers) -> list[tuple[int, int]]:
     """Pairs of a column and one of `free` whose products with random rows are in proportion."""
-    key = "look-alikes", free.tobytes()
-    if key not in data.shared:
+    known, key = _LOOK_ALIKES.setdefault(data, {}), free.tobytes()
+    if key not in known:
         matrix, pairs = data.matrix.scaled, list[tuple[int, int]]()
         if 0 < len(free) <= 100:
             matrix = matrix if data.matrix.is_sparse else matrix[:: 1 + len(matrix) // 1000]
@@ -72,8 +76,8 @@ def _look_alikes(data: Any, free: Integers) -> list[tuple[int, int]]:
             for k in free.tolist():
                 alike = np.flatnonzero(np.abs(ratios - ratios[k]) < 1e-9 * abs(ratios[k]))
                 pairs += [(j, k) for j in alike.tolist() if j != k]
-        data.shared[key] = pairs
-    return data.shared[key]
+        known[key] = pairs
+    return known[key]
 
 
 def on_flat_face(floats: FloatProgram, point: Point) -> Any:

@@ -62,6 +62,8 @@ def in_row_space(rows: Any, diagonal: Floats) -> Solver:
     if len(bare) > rows.shape[0] or rows.shape[0] ** 2 > LARGEST:
         raise Breakdown
     scales = 1 / np.sqrt(np.where(diagonal > 0, diagonal, np.inf))
+    if not rows.shape[0]:  # Denoising and projections have squares of single variables alone.
+        return lambda right: _scaled(right, 1 / diagonal)
     wide, given = rows * scales, _dense(rows[:, bare])
     is_sparse = sparse.issparse(wide)
     wide = wide.tocsr() if is_sparse else wide

@@ -1,0 +1,30 @@
+"""Keep the numbers that a proof reads from being changed, by the search or by anyone else."""
+
+from collections.abc import Callable
+from functools import cached_property, wraps
+from typing import Any, TypeVar
+
+import numpy as np
+from scipy import sparse
+
+_Value = TypeVar("_Value")
+
+
+def read_only(value: _Value) -> _Value:
+    """Lock a dense or sparse array, or each one in a tuple. A view of it is then locked too."""
+    if isinstance(value, np.ndarray):
+        value.flags.writeable = False
+    elif sparse.issparse(value):
+        matrix: Any = value
+        # SciPy puts the entries in order when it first needs that, and does so in place.
+        matrix.sum_duplicates()
+        read_only((matrix.data, matrix.indices, matrix.indptr))
+    elif isinstance(value, tuple):
+        for each in value:
+            read_only(each)
+    return value
+
+
+def cached_array(compute: Callable[[Any], _Value]) -> cached_property[_Value]:
+    """A `cached_property` whose value is locked, since all its readers share it."""
+    return cached_property(wraps(compute)(lambda owner: read_only(compute(owner))))
