@@ -24,17 +24,32 @@ def is_dask_table(value: Any) -> bool:
     return is_dask(value) and not hasattr(type(value), "chunks")
 
 
+def can_stream(*values: Any) -> bool:
+    """Whether some of these are Dask data, and all of that can be read a block at a time."""
+    lazy = list(filter(is_lazy, values))
+    return bool(lazy) and all(map(is_dask, lazy))
+
+
 def loaded(value: Any, name: str) -> Any:
     """Dask data in memory, with a warning. Anything else as it is."""
-    if not is_lazy(value):
-        return value
-    warnings.warn(
-        f"{name} is Dask data, and is being loaded whole into memory. If it fits, call its "
-        ".compute() yourself. Only SquaredLoss, Summary and ExactRegressor.fit work in blocks, "
-        "on a plain Dask array or frame",
-        stacklevel=_level_of_the_user(),
-    )
-    return value.compute()
+    return loaded_together(**{name: value})[0] if is_lazy(value) else value
+
+
+def loaded_together(**given: Any) -> list[Any]:
+    """`loaded`, for inputs whose rows are paired. They come from one computation."""
+    if lazy := {name: value for name, value in given.items() if is_lazy(value)}:
+        from .dask_graphs import computed
+
+        names, verb = " and ".join(lazy), "is" if len(lazy) == 1 else "are"
+        warnings.warn(
+            f"{names} {verb} Dask data, and {verb} being loaded whole into memory. If it fits, "
+            "call .compute() yourself, once, on the frame that holds all the columns. Only "
+            "SquaredLoss, Summary and ExactRegressor.fit work in blocks, on a plain Dask array or "
+            "frame and without an offset",
+            stacklevel=_level_of_the_user(),
+        )
+        given |= computed(lazy)
+    return list(given.values())
 
 
 def _level_of_the_user() -> int:

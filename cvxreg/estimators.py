@@ -12,7 +12,7 @@ import numpy as np
 from scipy.special import log_softmax
 
 from .arithmetic.rounding import Floats
-from .dask_data import is_dask, is_dask_table, loaded
+from .dask_data import is_dask, is_dask_table, loaded_together
 from .errors import InputError
 from .extras import require
 from .model.inputs import exact_array, flag, non_negative, raw_array, to_floats
@@ -122,7 +122,7 @@ class _ExactModel(BaseEstimator):
 
     def _margins(self, X: Any, offset: Any) -> Floats:
         check_is_fitted(self)
-        X = loaded(X, "X")
+        X, offset = loaded_together(X=X, offset=offset)
         with _as_input_errors():
             validate_data(self, X, reset=False, accept_sparse=_SPARSE)
         # From `coef_`, which users may set, as in scikit-learn's linear models.
@@ -177,7 +177,9 @@ class ExactRegressor(RegressorMixin, _ExactModel):
             with _as_input_errors():
                 validate_data(self, no_rows, y, skip_check_array=True)
         else:
-            X, y = loaded(X, "X"), loaded(y, "y")
+            X, y, sample_weight, offset = loaded_together(
+                X=X, y=y, sample_weight=sample_weight, offset=offset
+            )
             with _as_input_errors():
                 several = self._loss_class.takes_several_targets
                 validate_data(
@@ -191,6 +193,10 @@ class ExactRegressor(RegressorMixin, _ExactModel):
     def predict(self, X: Any, offset: Any = None) -> Floats:
         margins = self._margins(X, offset)
         return self._fitted_loss.predicted(margins)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """R², as in scikit-learn, which would compute Dask's X and y apart."""
+        return super().score(*loaded_together(X=X, y=y, sample_weight=sample_weight))
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -229,7 +235,9 @@ class ExactClassifier(ClassifierMixin, _ExactModel):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
         self._start_fit()
-        X, y = loaded(X, "X"), loaded(y, "y")
+        X, y, sample_weight, offset = loaded_together(
+            X=X, y=y, sample_weight=sample_weight, offset=offset
+        )
         with _as_input_errors():
             _, labels = validate_data(self, X, y, accept_sparse=_SPARSE)
             check_classification_targets(labels)
@@ -248,6 +256,10 @@ class ExactClassifier(ClassifierMixin, _ExactModel):
     def predict(self, X: Any, offset: Any = None) -> Any:
         margins = self._margins(X, offset)
         return self.classes_[self._fitted_loss.predicted(margins)]
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The accuracy, as in scikit-learn, which would compute Dask's X and y apart."""
+        return super().score(*loaded_together(X=X, y=y, sample_weight=sample_weight))
 
     @available_if(lambda self: self._loss_class.gives_probabilities)
     def predict_proba(self, X: Any, offset: Any = None) -> Floats:

@@ -10,7 +10,7 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from .dask_data import loaded
+from .dask_data import loaded_together
 from .errors import InputError
 
 __all__ = ["hard_constraints", "norm_ball", "penalized"]
@@ -36,7 +36,7 @@ def penalized(X: Any, y: Any, lam: Any) -> cp.Problem:
 
 
 def _least_squares(X: Any, y: Any) -> tuple[cp.Variable, cp.Expression]:
-    X, y = loaded(X, "X"), loaded(y, "y")
+    X, y = loaded_together(X=X, y=y)
     X, y = (
         a if sparse.issparse(a) or isinstance(a, cp.Expression) else np.asarray(a) for a in (X, y)
     )

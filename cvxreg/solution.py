@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .arithmetic.rounding import Floats
+from .dask_data import loaded_together
 from .display import Displayed, Table, counted, number, proof_facts
 from .errors import InputError
 from .model.columns import as_column, design_of, position
@@ -131,6 +132,9 @@ class Solution(Displayed, Frozen):
         self, X: Any, y: Any = None, *, sample_weight: Any = None, offset: Any = None
     ) -> Score:
         """The mean loss, and R² or the accuracy, on data such as `predict` and `verify` take."""
+        X, y, sample_weight, offset = loaded_together(
+            X=X, y=y, sample_weight=sample_weight, offset=offset
+        )
         given, _ = self._lined_up(X, y=y, sample_weight=sample_weight, offset=offset)
         self._require_offset(given["offset"])
         loss, count = self.description.loss_on(**given), self.description.layout.n_rows
@@ -142,6 +146,7 @@ class Solution(Displayed, Frozen):
         return _spread(*self._kept_margins(X, offset), np.nan)
 
     def _kept_margins(self, X: Any, offset: Any) -> tuple[Floats, Any]:
+        X, offset = loaded_together(X=X, offset=offset)
         given, is_kept = self._lined_up(X, offset=offset)
         margins = to_floats(given["X"]) @ self.coef.T + self.intercept
         return self._offset_by(margins, given["offset"]), is_kept

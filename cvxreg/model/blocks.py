@@ -21,7 +21,7 @@ def aligned_blocks(given: Mapping[str, Any]) -> Iterator[tuple[int, dict[str, An
     """
     import dask
 
-    parts = {name: _partitions(value, name) for name, value in given.items()}
+    parts = _partitions(given)
     # Lengths that are not known take a pass over the data, which all the inputs share.
     (lengths,) = dask.compute({name: each.lengths for name, each in parts.items()})
     edges = {name: np.cumsum([0, *each]).tolist() for name, each in lengths.items()}
@@ -51,25 +51,26 @@ class _Partitions(NamedTuple):
     lengths: list[Any]
 
 
-def _partitions(value: Any, name: str) -> _Partitions:
+def _partitions(given: Mapping[str, Any]) -> dict[str, _Partitions]:
     import dask
 
-    if not is_dask(value):
-        value = exact_array(value, name)
-    if value.ndim not in (1, 2):
-        raise InputError(f"{name} must be a matrix or one column, but has shape {value.shape}")
-    if not is_dask(value):
-        return _Partitions([value.tocsr() if sparse.issparse(value) else value], [value.shape[0]])
-    if is_dask_table(value):
-        # Optimized apart, X and y would each repeat a shuffle, whose order of rows can vary.
-        blocks = value.to_delayed(optimize_graph=False)
-    else:
-        if np.isnan(value.shape[1:]).any():
-            value = value.copy().compute_chunk_sizes()
-        blocks = list((value.rechunk({1: -1}) if value.ndim == 2 else value).to_delayed().ravel())
-        if not np.isnan(value.shape[0]):
-            return _Partitions(blocks, list(value.chunks[0]))
-    return _Partitions(blocks, [dask.delayed(_length)(block) for block in blocks])
+    from ..dask_graphs import row_blocks
+
+    given = {name: x if is_dask(x) else exact_array(x, name) for name, x in given.items()}
+    for name, value in given.items():
+        if value.ndim not in (1, 2):
+            raise InputError(f"{name} must be a matrix or one column, but has shape {value.shape}")
+    blocks = row_blocks({name: value for name, value in given.items() if is_dask(value)})
+
+    def of(name: str, value: Any) -> _Partitions:
+        if not is_dask(value):
+            whole = value.tocsr() if sparse.issparse(value) else value
+            return _Partitions([whole], [value.shape[0]])
+        if is_dask_table(value) or np.isnan(value.shape[0]):
+            return _Partitions(blocks[name], list(map(dask.delayed(_length), blocks[name])))
+        return _Partitions(blocks[name], list(value.chunks[0]))
+
+    return {name: of(name, value) for name, value in given.items()}
 
 
 def _length(block: Any) -> int:
@@ -80,7 +81,7 @@ def _cut(block: Any, rows: slice, length: int, name: str) -> Any:
     if _length(block) != length:
         raise InputError(
             f"a partition of {name} has {_length(block)} rows, where {length} were expected; "
-            "if it changes between passes, call its .persist() first"
+            "if it changes between passes, call .persist() on its source first"
         )
     if rows.start == 0 and rows.stop >= length:
         return block

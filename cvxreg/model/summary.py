@@ -11,7 +11,7 @@ import numpy as np
 from flint import fmpq, fmpq_mat
 
 from ..arithmetic.rounding import power_of_two
-from ..dask_data import is_dask
+from ..dask_data import can_stream, is_dask, loaded_together
 from ..errors import InputError
 from .blocks import aligned_blocks, joined
 from .data import Data
@@ -30,10 +30,11 @@ class Summary(Frozen):
     names: tuple[str, ...] | None
 
     def __init__(self, X: Any, y: Any, *, sample_weight: Any = None) -> None:
-        if any(map(is_dask, (X, y, sample_weight))):
+        if can_stream(X, y, sample_weight):
             total = _summarize_with_dask(X, y, sample_weight)
             self.__setstate__(total.__getstate__() | {"names": total.names or given_names(X)})
             return
+        X, y, sample_weight = loaded_together(X=X, y=y, sample_weight=sample_weight)
         matrix = exact_matrix(X, "X")
         target = one_per_row(exact_array(y, "y"), "y", matrix.shape[0])
         data = Data.of(matrix, target, True, sample_weight)

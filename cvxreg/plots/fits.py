@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from ..arithmetic.rounding import Floats, Integers
+from ..dask_data import loaded_together
 from ..errors import InputError
 from ..model.features import named
 from ..model.inputs import (
@@ -56,6 +57,7 @@ def fitted_curves(
     The curves cover the data, or else the interval `span`. A fit that had an offset needs `offset`:
     a number, or a function of x.
     """
+    x, y = loaded_together(x=x, y=y)
     inputs = _inputs(x, "x", 1)[:, 0]
     labelled = dict(fits) if isinstance(fits, Mapping) else {"fit": fits}
     for fit in labelled.values():
@@ -115,6 +117,7 @@ def decision_boundary(
     `polynomial_features`. `truth` gives the true probability of class 1, or a column for each
     class, for the Bayes boundary. `offset` is as for `fitted_curves`.
     """
+    X, y = loaded_together(X=X, y=y)
     points = _inputs(X, "X", 2)
     style.expect(solution, Solution, "solution", "a Solution")
     if (classes := solution.classes) is None:

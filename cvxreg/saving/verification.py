@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from ..answer import Answer
 from ..arithmetic.real import Number, Undecided, sign
 from ..arithmetic.rounding import ZERO, rational
-from ..dask_data import is_dask, is_dask_table, loaded
+from ..dask_data import is_dask, is_dask_table, loaded_together
 from ..display import Displayed, Table, counted
 from ..errors import InfeasibleError, InputError, NoMinimizerError, NotCertifiedError
 from ..model.losses.base import Loss
@@ -102,10 +102,10 @@ def verify(
         given = {"X": X, "y": y, "sample_weight": sample_weight}
         if lacks_rows or any(is_dask(each) and not is_dask_table(each) for each in given.values()):
             raise InputError(
-                "the saved hash is of the rows, so verify needs them in memory; for Dask data, "
-                "call .compute()"
+                "the saved hash is of the rows, so verify needs them in memory; for Dask arrays, "
+                "pass their frame's columns, or call .compute()"
             )
-        X, y, sample_weight = (loaded(each, name) for name, each in given.items())
+        X, y, sample_weight, offset = loaded_together(**given, offset=offset)
     try:
         loss = _rebuilt(claimed, X, y, sample_weight, offset)
         change = _change_in_data(fitted, loss)

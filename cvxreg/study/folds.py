@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..arithmetic.rounding import Integers
-from ..dask_data import loaded
+from ..dask_data import loaded, loaded_together
 from ..display import counted
 from ..errors import InputError
 from ..model.columns import design_of
@@ -131,7 +131,7 @@ def held_out_loss(loss: Loss, given: Any) -> Loss:
         shared["classes"] = loss.classes
     try:
         if isinstance(given, tuple | list) and len(given) == 2:
-            X, y = (loaded(each, "held_out") for each in given)
+            X, y = loaded_together(X=given[0], y=given[1])
             if loss.classes is None and loss.layout.row_names:
                 y = matched_targets(y, loss.layout.row_names)
             other = type(loss)(_columns_like(loss, X), y, **shared)

@@ -14,6 +14,7 @@ from flint import fmpq
 from ...arithmetic.real import Number, nearest
 from ...arithmetic.rounding import Floats
 from ...arithmetic.surds import square_roots
+from ...dask_data import loaded_together
 from ...errors import InputError
 from ...program.function import Function, Term, squared_norm
 from ...program.normal_equations import NormalEquations
@@ -74,6 +75,9 @@ class Loss(Frozen, ABC):
         names: Sequence[str] | None = None,
     ) -> None:
         self.intercept = flag(intercept, "intercept")
+        X, y, sample_weight, offset = loaded_together(
+            X=X, y=y, sample_weight=sample_weight, offset=offset
+        )
         X = _with_dummies(X)
         matrix = exact_matrix(X, "X")
         self.n_rows, self.n_columns = matrix.shape
@@ -116,7 +120,7 @@ class Loss(Frozen, ABC):
         if not isinstance(self.source, Data):
             raise InputError(
                 "this needs the rows of the data, and the loss holds only a Summary; for Dask "
-                "data that fits in memory, call .compute() first"
+                "data that fits in memory, call .compute() on its frame first"
             )
         return self.source
 

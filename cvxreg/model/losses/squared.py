@@ -10,7 +10,7 @@ from scipy import sparse
 
 from ...arithmetic.rounding import Floats
 from ...arithmetic.vectors import vector
-from ...dask_data import is_dask
+from ...dask_data import can_stream
 from ...errors import InputError
 from ..columns import column_names
 from ..inputs import exact_array, flag
@@ -44,11 +44,9 @@ class SquaredLoss(Regression):
         offset: Any = None,
         names: Sequence[str] | None = None,
     ) -> None:
-        if offset is not None and (
-            isinstance(X, Summary) or any(map(is_dask, (X, y, sample_weight)))
-        ):
+        if offset is not None and isinstance(X, Summary):
             raise InputError("an offset needs the rows in memory; take it from y beforehand")
-        if any(map(is_dask, (X, y, sample_weight))):
+        if offset is None and can_stream(X, y, sample_weight):
             X, y, sample_weight = Summary(X, y, sample_weight=sample_weight), None, None
         if not isinstance(X, Summary):
             super().__init__(
