@@ -10,8 +10,9 @@ of such arrays is checked.
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
-from itertools import starmap, zip_longest
+from itertools import combinations, starmap, zip_longest
 from typing import Any
 
 import dask
@@ -24,7 +25,9 @@ from scipy import sparse
 from .errors import InputError
 
 #: Dask's names for the tasks that move a frame's rows, and for those that make an array of one.
-_MOVES_ROWS = re.compile(r"(disk|task|simple|p2p)shuffle|shuffle[-_]p2p|(hash|broadcast)-?join")
+_MOVES_ROWS = re.compile(
+    r"(disk|task|simple|p2p)shuffle|(hash|broadcast)-?join|^blockwisemerge-\w+$"
+)
 _MAKES_ARRAY = re.compile(r"(^|-)(values|to_records)-")
 
 _SOURCE_PARTITION = "__cvxreg_source_partition__"
@@ -73,8 +76,8 @@ def _tasks(given: Mapping[str, Any]) -> dict[str, Any]:
         moves[name] = _steps(graphs[name], _MOVES_ROWS)
         if hasattr(type(value), "npartitions") and hasattr(type(value), "index"):
             origins[name] = frozenset[str]()
-        elif steps := _steps(graphs[name], _MAKES_ARRAY) | moves[name]:
-            origins[name] = steps
+        elif steps := _steps(graphs[name], _MAKES_ARRAY) + moves[name]:
+            origins[name] = frozenset(steps)
     if len(set(origins.values())) > 1:
         _require_paired({name: list(flatten(tasks[name])) for name in origins}, moves)
     return tasks
@@ -91,9 +94,10 @@ def _unfused(graph: Mapping[Any, Any]) -> Iterator[tuple[Any, Any]]:
             yield key, task
 
 
-def _steps(graph: Mapping[Any, Any], pattern: re.Pattern[str]) -> frozenset[str]:
-    names = {str(key[0] if isinstance(key, tuple) else key) for key in graph}
-    return frozenset(filter(pattern.search, names))
+def _steps(graph: Mapping[Any, Any], pattern: re.Pattern[str]) -> Counter[str]:
+    """How many tasks each step of these kinds has. Its name ends in a hash of its inputs."""
+    names = Counter(str(key[0] if isinstance(key, tuple) else key) for key in graph)
+    return Counter({name: count for name, count in names.items() if pattern.search(name)})
 
 
 def _in_order(key: Any, task: Any) -> Any:
@@ -118,17 +122,20 @@ def _by_number(partition: Any) -> Any:
     return partition.drop(columns=_SOURCE_PARTITION).iloc[order]
 
 
-def _require_paired(blocks: dict[str, list[Delayed]], moves: dict[str, frozenset[str]]) -> None:
-    """Refuse inputs that pair differently in two runs, or were shuffled into different parts."""
+def _require_paired(blocks: dict[str, list[Delayed]], moves: dict[str, Counter[str]]) -> None:
+    """Refuse inputs that pair differently in two runs, or whose rows move in different ways."""
     # Each run has tasks of its own, or a cluster would hand back the first results again.
     pairing = dask.delayed(_pairing, pure=False)
     first, second = (
         dask.compute(*starmap(pairing, zip_longest(*blocks.values()))) for _ in range(2)
     )
     lengths = dict(zip(blocks, zip(*(own for own, _ in first), strict=True), strict=True))
-    shuffled = [name for name in blocks if moves[name]]
+    plans = {
+        name: (sorted((step.rpartition("-")[0], n) for step, n in moves[name].items()), own)
+        for name, own in lengths.items()
+    }
     if first != second or any(
-        moves[a] != moves[b] and lengths[a] != lengths[b] for a in shuffled for b in shuffled
+        moves[a] != moves[b] and plans[a] != plans[b] for a, b in combinations(blocks, 2)
     ):
         raise InputError(
             f"the rows of {' and '.join(blocks)} cannot be paired: Dask computes an array that is "

@@ -30,6 +30,7 @@ def permuted_anew(frame):
 
 SOURCES = {
     "merge": lambda: dd.from_pandas(LEFT, 2).merge(dd.from_pandas(RIGHT, 2), on="key"),
+    "lookup": lambda: dd.from_pandas(LEFT, 2).merge(RIGHT, on="key"),
     "shuffle": lambda: dd.from_pandas(JOINED, 3).shuffle("key", npartitions=2),
     "another order each run": lambda: permuted_anew(JOINED),
 }
