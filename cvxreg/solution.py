@@ -184,9 +184,7 @@ class Solution(Displayed, Frozen):
 
             if rows := rows_of(self._design, self.names, X, given):
                 given, is_kept = rows
-                X = given["X"]
-                if self.names != (made := self._design.names):
-                    X = X[:, [position(name, made, "the fit") for name in self.names]]
+                X = self._design.select(given["X"], self.names)
         if self.classes is None and self.description.row_names and "y" in given:
             given["y"] = matched_targets(given["y"], self.description.row_names)
         return given | {"X": matched(X, self.names)}, is_kept

@@ -37,7 +37,11 @@ def read_data(solution: Solution, args: Namespace, *, fitting: bool) -> Data:
     if fitting and args.weight:
         recipe = replace(recipe, weight=args.weight)
     table = recipe.usable(table, recipe.variables(fitting=fitting))
-    return Data(recipe, table.rows.tolist(), recipe.arguments(table, fitting=fitting))
+    given = recipe.arguments(table, fitting=fitting)
+    # `verify` has its own verdict on names that the recipe does not make.
+    if set(solution.names) <= set(recipe.names):
+        given["X"] = recipe.select(given["X"], solution.names)
+    return Data(recipe, table.rows.tolist(), given)
 
 
 def _recipe(solution: Solution, args: Namespace, fitting: bool) -> Recipe:

@@ -13,7 +13,7 @@ from ..model.layout import Layout
 from ..model.losses.base import Loss
 from ..model.terms import Penalty
 from ..model.variables import Measure
-from .fingerprint import fingerprint
+from .fingerprint import column_hashes, fingerprint
 
 
 class Deferred:
@@ -53,6 +53,7 @@ class Description:
     has_offset: bool = False
     #: The class or target of each row of `coef`, if it has several.
     row_names: tuple[str, ...] = ()
+    _column_hashes: Deferred | str = field(default="", repr=False)
 
     @staticmethod
     def of(problem: Formulation) -> Description:
@@ -72,6 +73,7 @@ class Description:
             parameters=tuple(loss.parameters.items()),
             has_offset=loss.has_offset,
             row_names=loss.layout.row_names,
+            _column_hashes=Deferred(lambda: " ".join(column_hashes(loss, loss.layout))),
         )
 
     @property
@@ -110,3 +112,8 @@ class Description:
     @property
     def data_hash(self) -> str:
         return str(self._data_hash)
+
+    @property
+    def column_hashes(self) -> list[str]:
+        """For each column of X and then of y. There are none in what an earlier release stored."""
+        return str(self._column_hashes).split()

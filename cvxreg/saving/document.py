@@ -24,15 +24,14 @@ from .terms import restored, restored_label, written, written_label, written_ter
 File: TypeAlias = str | os.PathLike[str]
 
 FORMAT = "cvxreg solution"
-VERSION = 2
+VERSION = 3
 
 
 def write(file: File, solution: Any, recipe: Any) -> None:
     problem = solution.description
-    version = _least_version(problem)
     document: dict[str, Any] = {
         "format": FORMAT,
-        "version": version,
+        "version": VERSION,
         "written_by": f"cvxreg {__version__}",
         "status": solution.status,
         "names": problem.names,
@@ -47,8 +46,10 @@ def write(file: File, solution: Any, recipe: Any) -> None:
         "problem": {
             "formula": problem.formula,
             "loss": problem.loss,
+            "parameters": {name: written(value) for name, value in problem.parameters},
             "intercept": problem.intercept,
             "classes": problem.classes and [written_label(label) for label in problem.classes],
+            "coef_rows": problem.row_names,
             "penalties": [
                 {
                     "lam": written(each.lam),
@@ -61,24 +62,15 @@ def write(file: File, solution: Any, recipe: Any) -> None:
         "data": {
             "rows": problem.n_rows,
             "weighted": problem.weighted,
+            "offset": problem.has_offset,
             "hashed": "rows" if problem.has_rows else "summary",
             "hash": problem.data_hash,
+            "column_hashes": problem.column_hashes,
         },
         "recipe": _as_json(recipe),
     }
-    if version > 1:
-        parameters = {name: written(value) for name, value in problem.parameters}
-        document["problem"] |= {"parameters": parameters, "coef_rows": problem.row_names}
-        document["data"]["offset"] = problem.has_offset
     plain = json.loads(strict_json.dumps(document))
     write_text(_path(file), strict_json.dumps(plain | {"checksum": checksum(plain)}) + "\n")
-
-
-def _least_version(problem: Description) -> int:
-    """The earliest that holds the problem, so that earlier releases can read what they can."""
-    arguments = {name for r in problem.regularizers for name in r.arguments()}
-    is_first = problem.loss in ("squared", "logistic") and arguments <= {"weights", "standardize"}
-    return 1 if is_first and not problem.has_offset and not problem.row_names else 2
 
 
 def _as_json(recipe: Any) -> Any:
@@ -168,6 +160,9 @@ def _description(saved: schema.Document) -> Description:
     has_rows = loss.has_classes and not loss.most_classes
     if bool(problem.coef_rows) != has_rows and not loss.takes_several_targets:
         raise InputError(f"problem.coef_rows does not fit the {problem.loss} loss")
+    targets = 1 if loss.has_classes else max(len(problem.coef_rows), 1)
+    if len(data.column_hashes) not in (0, len(saved.names) + targets):
+        raise InputError("data.column_hashes must have one for each column of X and of y")
     return Description(
         loss=problem.loss,
         intercept=problem.intercept,
@@ -182,6 +177,7 @@ def _description(saved: schema.Document) -> Description:
         constraints=tuple(restored(problem.constraints)),
         _formula=Deferred(problem.formula),
         _data_hash=Deferred(data.hash),
+        _column_hashes=Deferred(" ".join(data.column_hashes)),
         parameters=tuple((name, restored(x)) for name, x in problem.parameters.items()),
         has_offset=data.offset,
         row_names=tuple(problem.coef_rows),

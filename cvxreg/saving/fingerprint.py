@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -12,12 +13,15 @@ from scipy import sparse
 
 from ..arithmetic.rounding import rational
 from ..model.inputs import plain
+from ..model.layout import Layout
 from ..model.losses.base import Loss
+from ..model.summary import Summary
 
 _BLOCK_ENTRIES = 1 << 18
 
 # The solutions along a path share one loss.
 _known: WeakKeyDictionary[Any, str] = WeakKeyDictionary()
+_known_columns: WeakKeyDictionary[Any, list[bytes]] = WeakKeyDictionary()
 
 
 def fingerprint(loss: Any) -> str:
@@ -26,10 +30,42 @@ def fingerprint(loss: Any) -> str:
     return _known[loss]
 
 
+def column_hashes(loss: Loss, layout: Layout) -> list[str]:
+    """For each column of X and then of y: a hash of its values, and of its name in `layout`."""
+    if loss not in _known_columns:
+        _known_columns[loss] = list(_of_columns(loss))
+    targets = layout.row_names if loss.classes is None and layout.row_names else ("",)
+    return [
+        hashlib.sha256(values + name.encode(errors="surrogatepass")).hexdigest()[:16]
+        for name, values in zip((*layout.names, *targets), _known_columns[loss], strict=True)
+    ]
+
+
+def _of_columns(loss: Loss) -> Iterator[bytes]:
+    if isinstance(loss.source, Summary):
+        for j in (*range(loss.n_columns), loss.n_columns + 1):
+            squares, total, *_ = loss.source.gram([j, loss.n_columns]).entries()
+            yield "".join(f"{int(x.p):x}/{int(x.q):x} " for x in (squares, total)).encode()
+        return
+    given = _numbers(loss)
+    for array in (given["X"], given["y"].reshape(loss.n_rows, -1)):
+        if sparse.issparse(array):
+            held = sparse.csc_array(array).sorted_indices()
+            held.eliminate_zeros()
+            for start, stop in pairwise(held.indptr):
+                yield _of_entries([(held.indices[start:stop], held.data[start:stop])])
+        else:
+            yield from map(_of_array, np.asarray(array).T)
+
+
+def _numbers(loss: Loss) -> dict[str, Any]:
+    """The loss's data. A classification's y is the places of its labels in `classes`."""
+    return loss.arguments() | ({} if loss.classes is None else {"y": loss.y})
+
+
 def _of_rows(loss: Loss) -> str:
-    given = loss.arguments()
-    # The floats of a classification's y are the places of its labels in `classes`.
-    y = given["y"] if loss.classes is None else loss.y
+    given = _numbers(loss)
+    y = given["y"]
     digest = hashlib.sha256(f"{loss.n_rows} {loss.n_columns}\n".encode())
     for array in (given["X"], y, given["sample_weight"]):
         if array is not None:
@@ -43,8 +79,12 @@ def _of_rows(loss: Loss) -> str:
 
 def _of_array(array: Any) -> bytes:
     """Only non-zero entries count, so that a sparse matrix is never made dense."""
+    return _of_entries(_non_zeros(array))
+
+
+def _of_entries(blocks: Iterable[tuple[Any, Any]]) -> bytes:
     places, floats, fractions = hashlib.sha256(), hashlib.sha256(), hashlib.sha256()
-    for positions, values in _non_zeros(array):
+    for positions, values in blocks:
         if values.dtype == object:
             numbers = [plain(rational(value)) for value in values]
             for value, number in zip(values, numbers, strict=True):

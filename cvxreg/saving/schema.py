@@ -98,6 +98,7 @@ class Data(Struct):
     hashed: Literal["rows", "summary"]
     hash: str
     offset: bool = False
+    column_hashes: list[Annotated[str, Meta(pattern=r"\A[0-9a-f]{16}\Z")]] = []
 
 
 class Versioned(Struct):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import reprlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -11,7 +12,7 @@ from ..answer import Answer
 from ..arithmetic.real import Number, Undecided, sign
 from ..arithmetic.rounding import ZERO, rational
 from ..dask_data import is_dask, is_dask_table, loaded_together
-from ..display import Displayed, Table, counted
+from ..display import Displayed, Table, counted, listing, printable, quoted_list
 from ..errors import InfeasibleError, InputError, NoMinimizerError, NotCertifiedError
 from ..model.losses.base import Loss
 from ..model.summary import Summary
@@ -20,11 +21,13 @@ from ..problem import Problem
 from ..solution import Solution
 from ..solving import solve_exactly
 from . import document
+from .agreement import changed_columns, disagreements
 from .description import Description
 from .fingerprint import fingerprint
 from .matching import positions
 
 _MOST_SHOWN = 12
+_LONGEST_TERM = 1000
 
 
 class Saved(NamedTuple):
@@ -47,10 +50,13 @@ class Verification(Displayed):
     Attributes:
         same_data: Whether the data are those that were fitted.
         failures: A sentence for each thing that does not hold.
+        problem: The problem that was put to the proof, as text. It is written anew from the saved
+            terms and the data, and is None if they do not make one.
     """
 
     same_data: bool
     failures: tuple[str, ...]
+    problem: str | None = None
 
     @property
     def passed(self) -> bool:
@@ -60,12 +66,16 @@ class Verification(Displayed):
         return self.passed
 
     def _blocks(self) -> list[str | Table]:
+        shown = [] if self.problem is None else [self.problem]
         if self.passed:
-            return ["Verified: the data are the same, and the solution is proved again from them."]
+            return [
+                "Verified: the data are the same, and the solution is proved again from them.",
+                *shown,
+            ]
         rows = [["-", failure] for failure in self.failures[:_MOST_SHOWN]]
         if len(self.failures) > _MOST_SHOWN:
             rows.append(["-", f"and {len(self.failures) - _MOST_SHOWN:,} more"])
-        return ["Not verified:\n" + Table(None, rows).text()]
+        return ["Not verified:\n" + Table(None, rows).text(), *shown]
 
 
 def verify(
@@ -81,11 +91,19 @@ def verify(
 
     A loss or a `Summary` may stand for all the data; and for a fit saved by the command, so may its
     table, as a frame or a path. No solver is called: the saved coefficients are the start.
-    Changed data or a changed digit give a result that has not `passed`.
+    The result shows the problem. Changed data, a changed digit, or names or a formula that are not
+    the problem's give one that has not `passed`.
     """
     if isinstance(saved, Solution):
         saved = Saved(saved, True)
-    claimed, intact = saved if isinstance(saved, Saved) else read_unchecked(saved)
+    saved = saved if isinstance(saved, Saved) else read_unchecked(saved)
+    return _verify_solution(saved, X, y, sample_weight, offset, time_limit)
+
+
+def _verify_solution(
+    saved: Saved, X: Any, y: Any, sample_weight: Any, offset: Any, time_limit: float | None
+) -> Verification:
+    claimed, intact = saved
     edited = () if intact else ("the file was changed after it was saved: its checksum is wrong",)
     fitted = claimed.description
 
@@ -113,7 +131,27 @@ def verify(
         change = str(error)  # The data that were fitted raised none.
     if change is not None:
         return Verification(False, (*edited, f"the data differ: {change}"))
-    return Verification(True, (*edited, *_unproved(claimed, loss, time_limit)))
+    try:
+        problem = Problem(Objective(loss, fitted.penalties), fitted.constraints)
+    except InputError as error:
+        return Verification(True, (*edited, f"the saved problem does not fit its columns: {error}"))
+    failures = *edited, *_unproved(claimed, problem, time_limit), *disagreements(claimed, problem)
+    return Verification(True, failures, _statement(problem))
+
+
+def _statement(problem: Problem) -> str:
+    """The formula, then the terms, since it leaves out their weights and groups, then the data."""
+    loss, brief = problem.loss, reprlib.Repr()
+    brief.maxother = _LONGEST_TERM
+    facts = {
+        "terms": listing(list(map(brief.repr, (problem.objective, *problem.constraints))), most=20),
+        "columns": quoted_list(loss.names, 30),
+        "classes": listing(list(map(repr, loss.classes or ())), most=30),
+        "targets": quoted_list(() if loss.classes else loss.layout.row_names, 30),
+        "data hash": fingerprint(loss),
+    }
+    lines = (f"{name:<12}{printable(text)}" for name, text in facts.items() if text)
+    return "\n".join([problem.formula(), *lines])
 
 
 def _rebuilt(claimed: Solution, X: Any, y: Any, sample_weight: Any, offset: Any) -> Loss:
@@ -153,16 +191,13 @@ def _change_in_data(fitted: Description, loss: Loss) -> str | None:
     if loss.classes != fitted.classes:
         return f"their labels are {loss.classes}, not {fitted.classes}"
     if fingerprint(loss) != fitted.data_hash:
-        return "their hash is not the saved one, so a value or the order has changed"
+        where = f" in {names}" if (names := changed_columns(fitted, loss)) else ""
+        return f"their hash is not the saved one, so a value or the order has changed{where}"
     return None
 
 
-def _unproved(claimed: Solution, loss: Loss, time_limit: float | None) -> list[str]:
+def _unproved(claimed: Solution, problem: Problem, time_limit: float | None) -> list[str]:
     fitted = claimed.description
-    try:
-        problem = Problem(Objective(loss, fitted.penalties), fitted.constraints)
-    except InputError as error:
-        return [f"the saved problem does not fit its columns: {error}"]
     try:
         near = fitted.layout.join(claimed.coef, claimed.intercept)
         exact = solve_exactly(problem, near=near, time_limit=time_limit)

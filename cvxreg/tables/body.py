@@ -46,6 +46,8 @@ class Body(NamedTuple):
     lines: Any
     #: The rows that need a closer look, such as comments, notes and those of another width.
     others: list[Row]
+    #: The lines, from 1, that start a row with nothing in it.
+    blank: list[int]
 
     def joined(self, rows: list[Row]) -> Body:
         """With these rows, which are as wide, in their places among the plain ones."""
@@ -61,7 +63,7 @@ class Body(NamedTuple):
         if (np.diff(lines) < 0).any():
             order = np.argsort(lines)
             columns, lines = [column.take(order) for column in columns], lines[order]
-        return Body(columns, lines, [])
+        return self._replace(columns=columns, lines=lines, others=[])
 
 
 def split_body(lines: Lines, first: int, delimiter: str, width: int, source: str) -> Body:
@@ -72,12 +74,14 @@ def split_body(lines: Lines, first: int, delimiter: str, width: int, source: str
     others = split(lines, delimiter, source, starts.tolist())
     for row in others:  # A quoted cell may run over several lines.
         is_plain[row.line : row.line + row.more_lines] = False
+    filled = {line for row in others for line in range(row.line, row.line + row.more_lines + 1)}
+    blank = [line for line in (starts + 1).tolist() if line not in filled]
     plain = np.flatnonzero(is_plain)
     is_one_run = len(plain) and plain[-1] - plain[0] < len(plain)  # It then needs no copy.
     kept = lines.array.slice(plain[0], len(plain)) if is_one_run else lines.array.take(plain)
     columns, misfits = _parsed(kept, delimiter, width)
     others += split(lines, delimiter, source, plain[misfits].tolist())
-    return Body(columns, np.delete(plain, misfits) + 1, sorted(others))
+    return Body(columns, np.delete(plain, misfits) + 1, sorted(others), blank)
 
 
 def _plain_lines(lines: Lines, delimiter: str) -> Any:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 
 from ..display import note, quoted, quoted_list
@@ -11,10 +11,10 @@ from ..errors import InputError
 from ..model.kinds import loss_named
 from ..model.losses.base import Loss
 from .categories import MAX_LEVELS, Variable, category, levels, missing_marks
-from .columns import MISSING
+from .columns import MISSING, Text
 from .files import read_table
 from .recipe import Recipe
-from .settings import ReaderOptions
+from .settings import Detected, ReaderOptions
 from .table import Table
 from .transforms import Transform
 
@@ -78,6 +78,7 @@ def load(
         find.named(table.names[j], "cannot tell the columns apart")
 
     stated = find.several(choices.categorical, "--categorical")
+    stated += [j for j in table.categories if j in features or isinstance(table.columns[j], Text)]
     numeric = {j: j not in stated and table.columns[j].has_number() for j in (*features, *targets)}
     for j in (*shifts, *sources):
         if not numeric.get(j, True):
@@ -90,6 +91,10 @@ def load(
     table = table.complete(marks, options.drop_missing)
 
     first, *others = targets
+    mark = options.decimal or table.mark or table.decimal_mark([j for j in numeric if numeric[j]])
+    detected = Detected(table.delimiter, mark, table.sheet)
+    # The mark is settled, and has been remarked on.
+    table = replace(table, mark=table.mark or mark or ".")
     recipe = Recipe(
         features=[
             Variable(table.names[j])
@@ -109,7 +114,7 @@ def load(
         loss=choices.loss,
         parameters=choices.parameters,
         intercept=not (choices.bias or choices.no_intercept),
-        reader=options,
+        reader=replace(options, detected=detected),
     )
     cells: dict[str, Sequence[str]] = {}
     for name, j in kept_out.items():

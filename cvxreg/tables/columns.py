@@ -69,6 +69,10 @@ class Column(ABC):
         """Whether it is known to hold only numbers, with no comma and no grouping."""
         return True
 
+    def has_point(self) -> bool:
+        """Whether some cell is text with a point in it."""
+        return False
+
     def labels(self) -> tuple[list[str], Any]:
         """`distinct`, for a category: 2.0 is the same label as 2, so one may be listed twice."""
         cells, places = self.distinct()
@@ -104,6 +108,9 @@ class Text(Column):
 
     def is_plain(self) -> bool:
         return self._floats is not None
+
+    def has_point(self) -> bool:
+        return pc.any(pc.match_substring(self.cells, ".")).as_py()
 
     @cached_property
     def _floats(self) -> Any:
@@ -204,9 +211,12 @@ class Stored(Column):
         values = exact_array(self.entries, self.name)
         if rounding != "decimal":
             return values if rounding == "stored" else to_floats(values)
-        # A float stands for the shortest decimal that names it, as it would in a file.
-        entries = self.entries.tolist()
-        return np.array([Decimal(repr(x)) if isinstance(x, float) else x for x in entries], object)
+        # A float stands for the shortest decimal that names it in its own width, as in a file.
+        shortest = (
+            Decimal(np.format_float_scientific(x)) if isinstance(x, float | np.floating) else exact
+            for x, exact in zip(self.entries, self.entries.tolist(), strict=True)
+        )
+        return np.fromiter(shortest, object)
 
 
 class Sparse(Column):
@@ -236,6 +246,24 @@ class Sparse(Column):
         for row in self.matrix.indices[np.isinf(self.matrix.data)][:1]:
             refuse(int(row), _why_no_number("inf", mark))
         return self.matrix
+
+
+class Unreadable(Column):
+    """A column whose values cannot be had, which matters only if they are needed."""
+
+    def __init__(self, reason: str) -> None:
+        self.reason = reason
+
+    def take(self, rows: Any) -> Column:
+        return self
+
+    def cell(self, row: int) -> str:
+        return ""
+
+    def _refuse(self, *_: Any, **__: Any) -> NoReturn:
+        raise InputError(self.reason)
+
+    distinct = has_number = gaps = numbers = _refuse
 
 
 def dense(numbers: Any) -> Any:

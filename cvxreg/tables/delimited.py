@@ -35,9 +35,13 @@ def read_delimited(text: str, source: str, options: ReaderOptions, wanted: Seque
         note(f"{source} is separated by {words.get(layout.delimiter, repr(layout.delimiter))}")
     header, first = _header(lines, layout, options, source)
     body = split_body(lines, first, layout.delimiter, len(header), source)
+    for row in [row for row in body.others if row.more_lines][:1]:
+        last = row.line + row.more_lines
+        note(f"took lines {row.line} to {last} for one row, as a quoted cell runs over them")
     body = body.joined(_fitted(body, header, lines, layout.delimiter, source))
     if not len(body.lines):
         raise InputError(f"{source} has a header, but no rows of data")
+    _note_empty_rows(body, lines, layout.delimiter)
     columns = list(map(Text, body.columns))
     blank = [j for j, name in enumerate(header) if not name and columns[j].is_blank()]
     table = Table(
@@ -52,6 +56,18 @@ def read_delimited(text: str, source: str, options: ReaderOptions, wanted: Seque
     if not options.no_header:
         table = replace(table, row_names=_row_name_columns(header, columns, blank))
     return _without_summary(table)
+
+
+def _note_empty_rows(body: Body, lines: Lines, delimiter: str) -> None:
+    """These may be observations with every value missing. A bare line is one only in one column."""
+    is_one_column = len(body.columns) == 1
+    empty = [
+        line
+        for line in body.blank
+        if delimiter in lines[line - 1].strip(" ") or (is_one_column and line < body.lines[-1])
+    ]
+    if empty:
+        note(f"skipped {counted(len(empty), 'row')} with no values, the first at line {empty[0]}")
 
 
 def _row_name_columns(header: list[str], columns: list[Text], blank: list[int]) -> list[int]:

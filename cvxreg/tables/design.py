@@ -16,7 +16,7 @@ from scipy import sparse
 
 from ..display import counted, quoted
 from ..errors import InputError
-from ..model.columns import ColumnNames
+from ..model.columns import ColumnNames, positions
 from ..model.features import check_degree, monomial_name, monomials_of, polynomial_features
 from .categories import Variable, level_places
 from .columns import Rounding, dense
@@ -53,8 +53,8 @@ class Design:
     def drops_missing(self) -> bool:
         return False
 
-    def _reading(self) -> tuple[str | None, Rounding]:
-        """The decimal mark, if it is stated, and how numbers are taken."""
+    def _reading(self, table: Table, columns: list[int]) -> tuple[str | None, Rounding]:
+        """The decimal mark of these columns, or None to detect it, and how numbers are taken."""
         return None, "stored"
 
     def usable(self, table: Table, variables: Sequence[Variable]) -> Table:
@@ -65,7 +65,8 @@ class Design:
     def values(self, table: Table, variables: Sequence[Variable]) -> dict[str, Any]:
         """By name: each variable's numbers, or each row's place among its levels."""
         numeric = {each.name: position(table, each) for each in variables if each.levels is None}
-        numbers = table.numbers(list(numeric.values()), *self._reading())
+        columns = list(numeric.values())
+        numbers = table.numbers(columns, *self._reading(table, columns))
         return dict(zip(numeric, numbers, strict=True)) | {
             each.name: level_places(table, position(table, each), each.levels)
             for each in variables
@@ -133,6 +134,11 @@ class Design:
         if is_sparse:
             return sparse.hstack([sparse.csc_array(x.reshape(rows, 1)) for x in columns], "csc")
         return np.array(list(map(dense, columns))).T
+
+    def select(self, X: Any, names: Sequence[str]) -> Any:
+        """The columns of its matrix that a fit has, which may be fewer or in another order."""
+        made = self.names
+        return X if names == made else X[:, positions(names, made, "the fit")]
 
     def matrix_from(self, X: Any, other: Design) -> Any:
         """X, from that of a design which differs only in its degree, which is at least 1."""

@@ -58,7 +58,7 @@ def unwrapped(text: str, options: ReaderOptions) -> tuple[str, str | None]:
         *skipped, rest = (text + "\n").split("\n", options.skip_rows)
         text = "\n" * len(skipped) + rest
     if "`" in text:
-        text = re.sub(r"^```.*", "", text, flags=re.MULTILINE)
+        text = re.sub(r"^```+[\w ]*$", "", text, flags=re.MULTILINE)
     if for_excel := re.match(r'"?sep=([^"\n])"?[,;\t ]*$', text, re.MULTILINE):
         text = text[for_excel.end() :]
     return text, options.delimiter or (for_excel[1] if for_excel else None)
@@ -112,6 +112,8 @@ def detect(
 ) -> Layout:
     """The best reading of the first lines. `wanted` are names that the header should hold."""
     sample, keys = _sample(lines), {folded(name) for name in wanted if not is_number(name)}
+    if not delimiter and len(set(wanted)) == 1 and _is_one_number_a_line(sample, options):
+        delimiter = NO_DELIMITER
     ranked: list[tuple[tuple[int, ...], Layout]] = []
     for candidate in [delimiter] if delimiter else [*DELIMITERS.values(), NO_DELIMITER]:
         rows = _sample_rows(sample, candidate)
@@ -132,6 +134,13 @@ def detect(
     if not ranked:
         return Layout(delimiter or ",", None)
     return max(ranked, key=lambda pair: pair[0])[1]
+
+
+def _is_one_number_a_line(sample: Sequence[str], options: ReaderOptions) -> bool:
+    """Lines such as 1,5 or 1 200 are one cell each, if the fit's file was split in another way."""
+    fitted = options.detected.delimiter
+    cells = [row.cells[0] for row in _sample_rows(sample, NO_DELIMITER)][not options.no_header :]
+    return bool(fitted and cells) and all(is_number(x) and str(fitted) not in x for x in cells)
 
 
 def first_rows(lines: Sequence[str], delimiter: str) -> list[Row]:

@@ -45,15 +45,18 @@ def is_infinite(cell: str) -> bool:
 
 
 def decimal_mark(
-    columns: Sequence[Sequence[str]], place: Callable[[int, int], str], *, suspect: bool = False
-) -> str:
-    """The one decimal mark that reads all the numbers. `place(column, row)` names a cell.
+    columns: Sequence[Sequence[str]],
+    place: Callable[[int, int], str],
+    fitted: str | None,
+    *,
+    is_doubtful: bool,
+) -> str | None:
+    """The one decimal mark that reads all the numbers, or None if either gives the same.
 
-    1.234 alone has a decimal point, with a remark if the file is `suspect`; 1,234 alone is refused.
+    Where both read them, but differently, it is the mark that was `fitted`. Failing that, 1.234
+    has a decimal point, with a remark if that `is_doubtful`, and 1,234 is refused.
+    `place(column, row)` names a cell.
     """
-    texts = map("\n".join, columns)
-    if not suspect and not any("," in t or "，" in t or re.search(r"\.\d{3}\.", t) for t in texts):
-        return "."
     only: dict[str, str] = {}
     either: dict[str, str] = {}
     for j, cells in enumerate(columns):
@@ -72,6 +75,9 @@ def decimal_mark(
             f"{only['.']} needs a decimal point, but {only[',']} needs a decimal comma; "
             "write them all one way"
         )
+    if either and fitted and not only:
+        note(f"read {min(either.values())} with a decimal {MARK_NAMES[fitted]}, as the fit did")
+        return fitted
     if not only and "," in either:
         raise InputError(
             f"{either[',']} is ambiguous: give --decimal comma if the comma is a decimal mark, "
@@ -85,6 +91,6 @@ def decimal_mark(
         return ","
     if "," in either:
         note(f"read the comma of {either[',']} as grouping thousands, because of {only['.']}")
-    elif not only and "." in either:
+    elif not only and "." in either and is_doubtful:
         note(f"read the point of {either['.']} as a decimal mark (--decimal comma overrides)")
-    return "."
+    return "." if only or either else None

@@ -23,9 +23,6 @@ from .settings import ReaderOptions
 from .table import Table
 from .transforms import Transform
 
-#: What the first release did not know. Left out at their defaults, it can read the rest.
-_LATER = ("add", "keep_levels", "other_targets", "offsets", "parameters")
-
 
 @dataclass(frozen=True)
 class Recipe(Design):
@@ -42,17 +39,22 @@ class Recipe(Design):
     parameters: dict[str, Decimal] = field(default_factory=dict)
 
     def to_json(self) -> dict[str, Any]:
-        saved = msgspec.to_builtins(self)
-        if self.reader.sheet is None:
-            del saved["reader"]["sheet"]
-        return {key: value for key, value in saved.items() if value or key not in _LATER}
+        return msgspec.to_builtins(self)
 
     @property
     def drops_missing(self) -> bool:
         return self.reader.drop_missing
 
-    def _reading(self) -> tuple[str | None, Rounding]:
-        return self.reader.decimal, "decimal" if self.exact_input else "nearest"
+    def _reading(self, table: Table, columns: list[int]) -> tuple[str | None, Rounding]:
+        mark = self.reader.decimal or table.mark
+        if mark is None:
+            # The target shows the mark too, so that `predict` reads a file as `score` does.
+            numeric = [x.name for x in self.variables(fitting=True) if x.levels is None]
+            shown = [j for name in numeric for j in table.lookup.matches(name)]
+            mark = table.decimal_mark(
+                list(dict.fromkeys([*columns, *shown])), self.reader.detected.decimal
+            )
+        return mark or ".", "decimal" if self.exact_input else "nearest"
 
     @property
     def targets(self) -> list[Variable]:

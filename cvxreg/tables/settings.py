@@ -1,4 +1,4 @@
-"""What the user has said about a file."""
+"""What the user has said about a file, and what a fit's own file showed."""
 
 from __future__ import annotations
 
@@ -7,6 +7,19 @@ from dataclasses import dataclass
 from ..errors import InputError
 
 DELIMITERS = {"tab": "\t", "semicolon": ";", "comma": ",", "bar": "|", "space": " "}
+
+
+@dataclass(frozen=True)
+class Detected:
+    """What was found in the file of a fit. It settles what a later file leaves open."""
+
+    delimiter: str | None = None
+    decimal: str | None = None
+    sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"{self.decimal!r} is not a decimal mark")
 
 
 @dataclass(frozen=True)
@@ -20,6 +33,7 @@ class ReaderOptions:
     no_header: bool = False
     drop_missing: bool = False
     sheet: str | None = None
+    detected: Detected = Detected()
 
     def __post_init__(self) -> None:
         if self.delimiter is not None:

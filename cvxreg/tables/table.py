@@ -35,6 +35,10 @@ class Table:
     #: The decimal mark, where we spelled the numbers ourselves.
     mark: str | None = None
     is_frame: bool = False
+    #: Positions of the columns whose type says that they are categories.
+    categories: Sequence[int] = ()
+    #: Its title, in a workbook.
+    sheet: str | None = None
 
     @cached_property
     def lookup(self) -> Names:
@@ -98,17 +102,20 @@ class Table:
 
     def numbers(self, columns: Sequence[int], mark: str | None, rounding: Rounding) -> list[Any]:
         """Of these columns, which share one decimal mark. It is detected if it is not given."""
-        mark = self.mark or mark or self._mark(columns)
+        mark = self.mark or mark or self.decimal_mark(columns) or "."
 
         def read(j: int) -> Any:
             return self.columns[j].numbers(mark, rounding, lambda i, why: self.refuse(j, i, why))
 
         return [read(j) for j in columns]
 
-    def _mark(self, columns: Sequence[int]) -> str:
-        suspect = self.delimiter == ";"
-        if not suspect and all(self.columns[j].is_plain() for j in columns):
-            return "."
+    def decimal_mark(self, columns: Sequence[int], fitted: str | None = None) -> str | None:
+        """As the text in these columns shows it, or else as it was `fitted`. None for neither."""
+        is_doubtful = self.delimiter == ";" or not all(self.columns[j].is_plain() for j in columns)
+        if not is_doubtful and fitted != ",":
+            return "." if any(self.columns[j].has_point() for j in columns) else None
         rows = [self.columns[j].telling_rows() for j in columns]
         cells = [[self.columns[j].cell(i) for i in rows[k]] for k, j in enumerate(columns)]
-        return decimal_mark(cells, lambda k, i: self.place(columns[k], rows[k][i]), suspect=suspect)
+        return decimal_mark(
+            cells, lambda k, i: self.place(columns[k], rows[k][i]), fitted, is_doubtful=is_doubtful
+        )

@@ -8,7 +8,8 @@ import re
 import sys
 import unicodedata
 import zlib
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import charset_normalizer
@@ -42,6 +43,17 @@ _ENCODINGS = {
 
 def source_name(path: str) -> str:
     return "standard input" if path == "-" else path
+
+
+@contextmanager
+def read_as(kind: str, source: str) -> Iterator[None]:
+    """Whatever a format's own library raises becomes an error that names the file."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # Each library has its own kinds.
+        raise InputError(f"cannot read {source} as {kind}: {error}") from None
 
 
 def read_lines(path: str, encoding: str | None = None) -> list[str]:

@@ -1,6 +1,8 @@
+import io
 import json
 from typing import NamedTuple
 
+import openpyxl
 import pytest
 
 from cvxreg.cli import main
@@ -50,6 +52,35 @@ def file(tmp_path):
 def fit(run, file):
     """`cvxreg fit --json` on this content, with the target y."""
     return lambda content, *flags: run("fit", file(content), "--target", "y", "--json", *flags)
+
+
+@pytest.fixture
+def save(run, file, tmp_path):
+    """Fit this content, and give the path of the saved solution."""
+
+    def saved(content, *flags, target="y"):
+        path = tmp_path / "fit.json"
+        assert run("fit", file(content), "--target", target, "--save", path, *flags).status == 0
+        return path
+
+    return saved
+
+
+@pytest.fixture
+def workbook():
+    """The bytes of an .xlsx file, from each sheet's rows."""
+
+    def write(**sheets):
+        book, stream = openpyxl.Workbook(), io.BytesIO()
+        book.remove(book.active)
+        for title, rows in sheets.items():
+            sheet = book.create_sheet(title)
+            for row in rows:
+                sheet.append(row)
+        book.save(stream)
+        return stream.getvalue()
+
+    return write
 
 
 @pytest.fixture

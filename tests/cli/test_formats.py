@@ -4,13 +4,16 @@ import csv
 import datetime
 import io
 import math
+import re
 import sys
+import zipfile
 from decimal import Decimal
 
 import numpy as np
-import openpyxl
 import pandas as pd
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 from sklearn.datasets import dump_svmlight_file
 
 from cvxreg.tables.files import read_table
@@ -21,18 +24,7 @@ FRAME = pd.DataFrame(
 )
 
 
-def workbook(**sheets):
-    book, stream = openpyxl.Workbook(), io.BytesIO()
-    book.remove(book.active)
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-    book.save(stream)
-    return stream.getvalue()
-
-
-def test_a_workbook_has_titles_totals_and_sheets(fit):
+def test_a_workbook_has_titles_totals_and_sheets(fit, workbook):
     rows = [[None, *row] for row in (list(FRAME), *FRAME.to_numpy().tolist())]
     untidy = [["Survey"], [], *rows, [None, FRAME.x.sum(), "Total", 8, 10.5], [], ["A note"]]
     content, expected = (
@@ -67,6 +59,94 @@ def test_parquet(fit):
     assert fit(dated[:-20] + b"PAR1").refuses("as Parquet")
 
 
+def with_stored_values(book, value, *, is_calculated):
+    """What a program other than openpyxl leaves in each formula's cell."""
+    stream = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(book)) as old, zipfile.ZipFile(stream, "w") as new:
+        for name in old.namelist():
+            part = re.sub(rb"><f>([^<]*)</f><v ?(/>|></v>)", value, old.read(name))
+            new.writestr(name, part.replace(b'fullCalcOnLoad="1"', b"") if is_calculated else part)
+    return stream.getvalue()
+
+
+def test_a_formula_needs_its_stored_value(fit, workbook):
+    rows = [["x", "y"], [0, 1], [1, 3]]
+    whole = workbook(s=[*rows, ["=A3+1", "=B3+2"], [3, 7]])
+    zeros = with_stored_values(whole, rb"><f>\1</f><v>0</v>", is_calculated=False)
+    for book in (whole, zeros):
+        assert fit(book, "--drop-missing").refuses("cell A4", "formula with no stored value")
+    computed = with_stored_values(whole, rb"><f>\1</f><v>0</v>", is_calculated=True)
+    assert fit(computed).json["rows"] == 4
+    empty = with_stored_values(whole, rb' t="str"><f>\1</f><v></v>', is_calculated=True)
+    assert "skipped 1 row with no values, the first at line 4" in fit(empty).err
+    unused = workbook(s=[["=NOW()"], ["x", "y", "z"], [0, 1, "=A3"], [1, 3, "=A4"]])
+    assert fit(unused).refuses("cell C3")
+    assert fit(unused, "--drop", "z").json["coef"] == {"x": 2}
+
+
+def parquet_of(frame, **columns):
+    table, stream = pa.table(frame.to_dict("list") | columns), io.BytesIO()
+    parquet.write_table(table, stream)
+    return stream.getvalue()
+
+
+@pytest.mark.parametrize("index", [["subject"], ["subject", "visit"]])
+def test_parquets_index_is_row_names(fit, index):
+    indexed = FRAME.assign(**dict.fromkeys(index, (5, 3, 9, 1, 2))).set_index(index).to_parquet()
+    outcome = fit(indexed)
+    assert outcome.json == fit(FRAME.to_csv()).json
+    assert "row names" in outcome.err
+    assert list(fit(indexed, "--features", "subject").json["coef"]) == ["subject"]
+
+
+@pytest.mark.parametrize("kind", [str, int])
+def test_parquets_categories_are_categories(fit, kind):
+    frame = FRAME[["y"]].assign(dose=pd.Categorical(map(kind, [10, 20, 75, 10, 75])))
+    result = fit(frame.to_parquet()).json
+    assert result["coef"] == {"dose=20": 0, "dose=75": 0.25}
+    assert result == fit(frame.to_csv(), "--categorical", "dose").json
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        pa.array([3_000_000] * 5, pa.date32()),
+        pa.array([2**62] * 5, pa.timestamp("ms")),
+        pa.array([2**62] * 5, pa.duration("s")),
+        pa.array([0] * 5, pa.timestamp("ms", "No/Where")),
+        pa.array([b"\xff"] * 5).view(pa.string()),
+        pa.array([[3_000_000]] * 5, pa.list_(pa.date32())),
+    ],
+    ids=lambda odd: str(odd.type),
+)
+def test_an_odd_column_of_parquet_matters_only_if_it_is_used(fit, odd):
+    content = parquet_of(FRAME, odd=odd)
+    assert fit(content, "--drop", "odd").json == fit(FRAME.to_csv()).json
+    assert fit(content).refuses("'odd'", "--drop")
+
+
+def test_a_float32_stands_for_its_own_shortest_decimal(fit):
+    content = parquet_of(FRAME[["y"]], x=pa.array([0.1, 0.2, 0.7, None, 1e-7], pa.float32()))
+    flags = "--exact-input", "--drop-missing"
+    assert fit(content, *flags).json == fit("y,x\n1,.1\n2,.2\n4,.7\n3,\n.5,1e-7\n", *flags).json
+
+
+@pytest.mark.parametrize(
+    ("content", "remark", "rows"),
+    [
+        ("x,y\n0,1\n,\n1,3\n", "skipped 1 row with no values, the first at line 3", 2),
+        ('x,y\n0,1\n1,3\n"",""\n', "skipped 1 row with no values, the first at line 4", 2),
+        ("y\n1\n\n3\n\n", "skipped 1 row with no values, the first at line 3", 2),
+        ('x,y,z\n0,1,"a\n1,2,b"\n1,3,c\n', "took lines 2 to 3 for one row", 2),
+        ("z,x,y\n```,0,1\na,1,3\nb,2,4\n", "", 3),
+    ],
+)
+def test_no_row_is_dropped_without_a_word(file, caplog, content, remark, rows):
+    with caplog.at_level("INFO", "cvxreg"):
+        assert len(read_table(file(content), ReaderOptions(), ["y"]).rows) == rows
+    assert remark in caplog.text
+
+
 @pytest.mark.parametrize("zero_based", [False, True])
 @pytest.mark.parametrize("flags", [[], ["--no-header", "--bias"], ["--degree", 2]])
 def test_libsvm(run, file, fit, tmp_path, zero_based, flags):
@@ -91,7 +171,7 @@ def test_bad_libsvm_is_refused_by_name(run, file):
     assert run("fit", file("1 99999999:1\n"), "--target", 0).refuses("limit")
 
 
-def test_a_missing_extra_is_named(fit, monkeypatch):
+def test_a_missing_extra_is_named(fit, monkeypatch, workbook):
     content = workbook(s=[["x", "y"], [0, 1]])
     monkeypatch.setitem(sys.modules, "openpyxl", None)
     assert fit(content).refuses("pip install openpyxl")

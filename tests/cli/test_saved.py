@@ -5,20 +5,12 @@ import cvxpy
 import pytest
 
 import cvxreg as cr
+from cvxreg.saving.document import checksum
 
 # y = x² + 10 in the south. The last row is incomplete, and w is a weight.
 DATA = "x;g;w;y\n1,0;north;1;1\n2;south;2;14\n3;north;1;9\n4;south;1;26\n0,5;north;3;0,25\n"
 DATA += "5;south;1;35\n6;NA;1;0\n"
 FLAGS = ["--degree", 2, "--weight", "w", "--drop-missing"]
-
-
-@pytest.fixture
-def save(fit, tmp_path):
-    def saved(content, *flags):
-        assert fit(content, "--save", tmp_path / "fit.json", *flags).status == 0
-        return tmp_path / "fit.json"
-
-    return saved
 
 
 @pytest.mark.parametrize(
@@ -46,6 +38,39 @@ def test_verify_fails_on_a_changed_digit(save, run, file):
     assert outcome.status == 1
     assert "the coefficient of 'g=south'" in outcome.out
     assert run("predict", saved, file(DATA)).refuses("changed")
+
+
+def test_verify_shows_the_problem(save, run, file):
+    saved = save(DATA, *FLAGS, "--l1", 0.5, "--zero", "x^2")
+    formula = "minimize    (Xθ + b − y)ᵀW(Xθ + b − y) + 0.5·Σ |θⱼ|\nsubject to  θ[x^2] = 0\n"
+    assert run("verify", saved, file(DATA), "--json").json["problem"].startswith(formula)
+    printed = run("verify", saved, file(DATA)).out
+    assert formula in printed
+    assert "'x', 'g=south', 'x^2', 'x*g=south'" in printed
+
+
+@pytest.mark.parametrize("has_column_hashes", [True, False])
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"names": ["x", "g=south"', '"names": ["g=south", "x"', "the data differ"),
+        ('"names": ["x"', '"names": ["z"', "differ in the columns' names"),
+        ("minimize ", "maximize ", "the saved formula"),
+        ('"squared", "intercept": true, "r', '"gamma", "intercept": true, "r', "in the loss"),
+        ('"intercept": true, "reader"', '"intercept": false, "reader"', "in the intercept"),
+    ],
+)
+def test_verify_rejects_a_false_description(save, run, file, old, new, message, has_column_hashes):
+    saved = save(DATA, *FLAGS)
+    text = json.dumps(json.loads(saved.read_text()))
+    assert old in text
+    document = json.loads(text.replace(old, new))
+    if not has_column_hashes:
+        del document["data"]["column_hashes"]
+    saved.write_text(json.dumps(document | {"checksum": checksum(document)}))
+    outcome = run("verify", saved, file(DATA))
+    assert outcome.status == 1
+    assert message in outcome.out
 
 
 def test_predict_follows_the_recipe(save, run, file):

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import dask.array as da
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 
@@ -159,7 +160,11 @@ def test_the_hash_is_the_one_that_the_docs_specify():
 
     X, y = [[0.1, -0.0], [THIRD, 2**53 + 1], [0, -4]], [1, 0, 2.5]
     expected = hashlib.sha256(b"3 2\n" + digest([x for row in X for x in row]) + digest(y))
-    assert cr.Problem(cr.SquaredLoss(X, y)).solve().description.data_hash == expected.hexdigest()
+    description = cr.Problem(cr.SquaredLoss(X, y)).solve().description
+    assert description.data_hash == expected.hexdigest()
+    columns = zip([*zip(*X, strict=True), y], [b"x0", b"x1", b""], strict=True)
+    hashes = [hashlib.sha256(digest(values) + name).hexdigest()[:16] for values, name in columns]
+    assert description.column_hashes == hashes
 
 
 def test_dense_blocks_and_stored_zeros_hash_alike():
@@ -216,6 +221,43 @@ def test_the_proof_catches_a_false_claim(saved, noisy, change, message):
     assert "checksum" not in str(result)
 
 
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda d: d["names"].insert(0, d["names"].pop(1)), "names 'bmi', 'age' are not those"),
+        (lambda d: d["names"].__setitem__(0, "income"), "names 'income' are not those"),
+        (lambda d: d["problem"].update(formula="minimize    0"), "the saved formula"),
+        (lambda d: d.update(reason="none"), "with a reason"),
+    ],
+)
+def test_a_false_description_fails_even_where_the_data_have_no_names(saved, noisy, change, message):
+    X, y = noisy
+    formula = cr.Solution.load(saved).description.formula
+    assert formula in str(cr.verify(saved, X.to_numpy(), y))
+    edit(saved, change)
+    result = cr.verify(saved, X.to_numpy(), y)
+    assert not result.passed
+    assert message in str(result)
+    assert result.problem.startswith(formula)
+
+
+@pytest.mark.parametrize(
+    ("loss", "y"),
+    [(cr.MultinomialLoss, [0, 1, 2]), (cr.SquaredLoss, [[0, 1], [2, 0], [1, 5]])],
+)
+def test_the_rows_of_coef_cannot_be_renamed(file, loss, y):
+    cr.Problem(loss([0, 1, 2], y) + 1 * cr.L2()).solve().save(file)
+    assert cr.verify(file, [0, 1, 2], y).passed
+    edit(file, lambda d: d["problem"]["coef_rows"].reverse())
+    assert not cr.verify(file, [0, 1, 2], y).passed
+
+
+def test_a_formula_may_name_a_category_that_its_terms_spell_out(file):
+    frame, y = pd.DataFrame({"x": [0, 1, 2, 5, 3, 1], "g": list("abcabc")}), [1, 0, 3, 2, 5, 1]
+    cr.Problem(cr.SquaredLoss(frame, y), [cr.L0(keep="g") <= 0]).solve().save(file)
+    assert cr.verify(file, frame, y).failures == ()
+
+
 def test_a_weaker_claim_holds_but_an_edit_to_it_is_caught(saved, noisy):
     weaken = lambda d: d.update(status="bounded", unique=None, error_bound=1e-9)  # noqa: E731
     edit(saved, weaken, reseal=False)
@@ -252,7 +294,7 @@ def test_changed_data_fail(saved, noisy):
     nudged = X.copy()
     nudged.iloc[7, 2] = math.nextafter(X.iloc[7, 2], 9)
     for result, message in [
-        (cr.verify(saved, nudged, y), "hash"),
+        (cr.verify(saved, nudged, y), "has changed in 'bp'"),
         (cr.verify(saved, X, np.nextafter(y, 99)), "hash"),
         (cr.verify(saved, X[::-1], y[::-1]), "order"),
         (cr.verify(saved, X[1:], y[1:]), "29 rows, not 30"),
@@ -324,7 +366,7 @@ def test_an_unfinished_proof_does_not_pass(saved, noisy):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda d: d.update(version=3, coef=None), "format version 3"),
+        (lambda d: d.update(version=4, coef=None), "format version 4"),
         (lambda d: d.update(format="other"), "is not a solution"),
         (lambda d: d.pop("coef"), "missing required field `coef`"),
         (lambda d: d["coef"].pop(), "coef has the shape (3,); it must have (4,)"),

@@ -1,12 +1,13 @@
 """Prove a saved solution again from its data, without a solver.
 
-DATA is read as `cvxreg fit` read it. Exit status: 0 if the proof holds; 1 if a digit or the
-data has changed; 2 if a file cannot be read.
+Prints the verdict and the problem. DATA is read as `cvxreg fit` read it. Exit status: 0 if the
+proof holds; 1 if SAVED or the data has changed; 2 if a file cannot be read.
 """
 
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
+from dataclasses import asdict
 
 from .. import options
 from ..output import print_json, say
@@ -26,9 +27,7 @@ def run(args: Namespace) -> int:
     given = read_data(saved.solution, args, fitting=True).arguments
     result = verify(saved, **given, time_limit=args.time_limit)
     if args.json:
-        print_json(
-            {"passed": result.passed, "same_data": result.same_data, "failures": result.failures}
-        )
+        print_json({"passed": result.passed} | asdict(result))
     else:
         say(result)
     return 0 if result.passed else 1
