@@ -12,11 +12,10 @@ from ..arithmetic.deadline import no_time_limit
 from ..arithmetic.rounding import Floats
 from ..errors import InputError
 from ..problem import Problem
-from .checkers import CvxpyChecker, ExactChecker
+from .checker import Checker
+from .checker import tolerance as tolerance
 from .clock import clock
 from .report import Report
-from .verdict import Checker
-from .verdict import tolerance as tolerance
 
 
 def check(
@@ -34,10 +33,11 @@ def check(
 ) -> Report:
     """Say whether `coef` and `intercept` minimize the problem, and if not, why.
 
-    The answer passes if its error is at most `rtol` times the largest true entry, both as given
-    and with each entry multiplied by its column's norm. Any minimizer passes. `decimals` and
-    `significant` allow for an answer that was printed with so many digits. `diagnose=False` skips
-    the search for the cause of a failure, which solves further problems.
+    A coefficient's effect is its value times its column's norm. A feasible answer passes if the
+    effect of each error is at most `rtol` times the largest true effect, in which no intercept
+    counts. Any minimizer passes. `decimals` and `significant` allow for an answer that was printed
+    with so many digits. `diagnose=False` skips the search for the cause of a failure, which solves
+    further problems.
 
     For a solver that promises a gap and not digits, give `objective_rtol` or `objective_atol`. A
     feasible answer then also passes if its objective exceeds the minimum by at most
@@ -69,7 +69,7 @@ def _checker_and_answer(problem: Any, coef: Any, intercept: Any) -> tuple[Checke
     if isinstance(problem, cp.Problem):
         if coef is not None or not (np.isscalar(intercept) and intercept == 0):
             raise InputError("a cvxpy.Problem comes alone: set its variables' values to the answer")
-        return CvxpyChecker(problem), _values_of(problem)
+        return Checker(problem), _values_of(problem)
     checker = checker_of(problem)
     if coef is None:
         raise InputError("coef is missing: give the coefficients that are to be checked")
@@ -104,12 +104,12 @@ def require_problem(problem: Any) -> Problem:
     return problem
 
 
-_CHECKERS: WeakKeyDictionary[Problem, ExactChecker] = WeakKeyDictionary()
+_CHECKERS: WeakKeyDictionary[Problem, Checker] = WeakKeyDictionary()
 
 
-def checker_of(problem: Problem) -> ExactChecker:
+def checker_of(problem: Problem) -> Checker:
     """The same checker for as long as the problem lives, so that many answers share its solves."""
     if require_problem(problem) not in _CHECKERS:
         # It gets a copy: the problem itself would then never be freed.
-        _CHECKERS[problem] = ExactChecker(Problem(problem.objective, problem.constraints))
+        _CHECKERS[problem] = Checker(Problem(problem.objective, problem.constraints))
     return _CHECKERS[problem]

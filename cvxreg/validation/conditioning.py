@@ -51,6 +51,10 @@ def expected_digits(reference: Reference) -> float | None:
             size = np.hypot.reduce(np.abs(point / units)[free] * lengths)
             pull = np.hypot.reduce(pieces[0].sizes[free] / lengths) / size
             condition_number = max(condition_number, sigma[0] / sigma[-1] + pull / sigma[-1] ** 2)
+        # Rounding is relative to an intercept's effect too, though the error is not measured by it.
+        is_intercept = reference.statement.scale.is_intercept[free]
+        if not is_intercept.all():
+            condition_number *= lengths.max() / lengths[~is_intercept].max()
     return digits_of(_EPSILON * condition_number) if np.isfinite(condition_number) else 0.0
 
 

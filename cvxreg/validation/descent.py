@@ -16,8 +16,8 @@ from ..errors import InputError
 from ..model.frozen import read_only
 from ..model.inputs import is_whole, raw_array
 from ..problem import Problem
-from .accuracy import ErrorScale, whole_number
-from .checkers import NamedChecker
+from .accuracy import whole_number
+from .checker import Checker, Note, Truth, tolerance
 from .checking import require_problem
 from .clock import clock
 from .diagnosis.findings import Diagnosis, Evidence
@@ -25,7 +25,6 @@ from .diagnosis.slips import Slips
 from .iteration import Batches, Method, Terms, flattened
 from .points import as_point, split_point
 from .report import Report
-from .verdict import Note, Truth, tolerance
 
 #: The step at time t, from the first step γ and a decay d.
 SCHEDULES: dict[str, Callable[[float, float, int], float]] = {
@@ -230,7 +229,7 @@ class Descent(Displayed):
             return self.checker.check(coef, intercept, **options)
 
     @cached_property
-    def checker(self) -> NamedChecker:
+    def checker(self) -> Checker:
         if self.diverged:
             raise InputError("the replay diverged, so it can grade nothing; use a smaller step")
         return _Replay(self.problem, self.iterates, self._method)
@@ -253,21 +252,20 @@ class Descent(Displayed):
         yield Table(["column", *(layout.row_names or ["coef"])], entries, 20)
 
 
-class _Replay(NamedChecker):
+class _Replay(Checker):
     is_minimizer = False
 
     def __init__(self, problem: Problem, iterates: Floats, method: Method | None) -> None:
         super().__init__(problem)
         end, epochs = iterates[-1], counted(len(iterates) - 1, "epoch")
         note = Note(f"The truth here is the replay after {epochs}.")
-        self._end = Truth(end, ErrorScale.of(problem).units(end), self._objective(end), (note,))
+        self._end = Truth(
+            end, self.statement.scale.units(end), self.statement.objective(end), (note,)
+        )
         self._slips = None if method is None else Slips(Terms(problem), method)
 
     def _truth(self, answer: Floats, slack: Floats, rtol: float) -> Truth:
         return self._end
-
-    def _normalized(self, answer: Floats, slack: Floats) -> tuple[Floats, Floats]:
-        return answer, slack  # A replay keeps the shift that it starts with.
 
     def _explain(self, evidence: Evidence, given: Floats) -> tuple[Diagnosis, ...]:
         if self._slips is None or not evidence.is_beyond_printing:

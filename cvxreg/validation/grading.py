@@ -11,15 +11,17 @@ import numpy as np
 
 from ..display import Displayed, Table, counted, note
 from ..errors import InputError
+from ..model.layout import Layout
 from ..model.losses.base import Loss
 from ..problem import Problem
 from .answers.by_position import Order
 from .answers.fields import Unreadable
 from .answers.reading import Submission, read_answer
-from .checkers import ExactChecker, NamedChecker
+from .checker import Checker
 from .checking import checker_of
 from .clock import CUT_SHORT, clock
 from .descent import Descent
+from .points import split_point
 from .report import Report, show_digits
 
 
@@ -99,7 +101,7 @@ def check_files(
 
 
 def grade(
-    checker: NamedChecker,
+    checker: Checker,
     paths: Iterable[str],
     loss: Loss,
     order: Order,
@@ -109,10 +111,11 @@ def grade(
     """The answers are in the columns of `loss`. The checker's may have its intercept as a first."""
 
     def check(answer: Submission, **changes: Any) -> Report:
-        coef, intercept = answer.coef, answer.intercept
+        point, exponents = np.append(answer.coef, answer.intercept), answer.exponents
         if checker.problem.loss.n_columns > loss.n_columns:
-            coef, intercept = np.insert(coef, 0, intercept, axis=-1), 0.0
-        return checker.check(coef, intercept, **options | changes)
+            point, exponents = (_intercept_first(each, loss.layout) for each in (point, exponents))
+        coef, intercept = split_point(point, checker.layout)
+        return checker.check(coef, intercept, exponents=exponents, **options | changes)
 
     grades = []
     for path in paths:
@@ -129,13 +132,17 @@ def grade(
     return Grades(checker.problem, tuple(grades))
 
 
-def _why_short(checker: NamedChecker, error: InputError, options: dict[str, Any]) -> str:
-    if not (isinstance(error, Unreadable) and isinstance(checker, ExactChecker)):
+def _intercept_first(point: Any, layout: Layout) -> Any:
+    """The same point, for a problem whose first column is one of ones."""
+    coef, intercepts = np.split(point, [layout.n_coefficients])
+    rows = np.column_stack([intercepts, coef.reshape(layout.n_rows, -1)])
+    return np.append(rows, np.zeros_like(intercepts))
+
+
+def _why_short(checker: Checker, error: InputError, options: dict[str, Any]) -> str:
+    if not isinstance(error, Unreadable):
         return ""
     if "NA" in (numbers := [*error.numbers, *(error.intercept or ["0"])]):
         return ""
     *coef, intercept = map(float, numbers)
-    missing = checker.why_short(
-        coef, intercept, (options.get("decimals"), options.get("significant"))
-    )
-    return f". {missing}" if missing else ""
+    return checker.why_short(coef, intercept, (options.get("decimals"), options.get("significant")))

@@ -4,41 +4,42 @@ from __future__ import annotations
 
 import time
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
-from ..answer import Answer
+from ..answer import Answer, solving
 from ..arithmetic.precision import precision
 from ..arithmetic.real import Undecided, closest, sign
 from ..arithmetic.rounding import ZERO, Floats, rational
+from ..direct import answer_of
 from ..errors import InfeasibleError, NoMinimizerError
 from ..model.constraints import Zero
 from ..model.formulation import OF_THE_LOSS
 from ..model.terms import Objective
 from ..problem import Problem
+from ..program.function import squared_norm
 from ..solving import solve_exactly
-from .accuracy import ErrorScale
 from .clock import require_unhurried
-from .evaluation import support_of
 from .projection import best_of, floats_of, project
+from .statement import Statement
 
 
 class Reference:
     """Solves a problem once, for any number of answers to be measured against."""
 
     def __init__(
-        self, problem: Problem, near: Floats | None = None, time_limit: float | None = None
+        self, statement: Statement, near: Floats | None = None, time_limit: float | None = None
     ) -> None:
         started = time.perf_counter()
-        self.problem = problem
-        start = None if near is None else near.tolist()
-        self.exact = solve_exactly(problem, near=start, time_limit=time_limit)
+        self.statement, self.problem, layout = statement, statement.problem, statement.layout
+        self.exact = _solved(statement, near, time_limit)
         require_unhurried(self.exact.solution)
         self.seconds = time.perf_counter() - started
         self.solution = self.exact.solution
-        self.point = np.append(self.solution.coef, self.solution.intercept)
-        self.scale = ErrorScale.of(problem)
-        self.units = self.scale.units(self.point)
+        self.point = np.zeros(layout.n_coefficients + layout.n_rows)
+        self.point[: layout.size] = self.exact.proved.floats[: layout.size]
+        self.units = statement.scale.units(self.point)
 
     def nearest(self, answer: Floats, allowed: Floats) -> tuple[Floats, Floats]:
         """The minimizer nearest the answer, and the units of an error from it.
@@ -48,12 +49,12 @@ class Reference:
         if self.solution.unique or not np.isfinite(answer).all() or (answer == self.point).all():
             return self.point, self.units
         regions = [self.exact]
-        if not self.problem.is_convex:
-            supports = {support_of(self.problem, np.abs(answer) > s) for s in (0, allowed)}
+        if not self.statement.is_convex:
+            supports = {self.statement.support(np.abs(answer) > s) for s in (0, allowed)}
             regions += filter(None, map(self._tied_on, sorted(supports)))
         programs = [(each.proved.program, floats_of(each)) for each in regions]
         points = [self.point, *(project(answer, *each, self.units, allowed) for each in programs)]
-        measured = [(point, self.scale.units(point, self.point)) for point in points]
+        measured = [(point, self.statement.scale.units(point, self.point)) for point in points]
         return best_of(measured, answer, allowed)
 
     def _tied_on(self, support: tuple[int, ...]) -> Answer | None:
@@ -74,6 +75,18 @@ class Reference:
             if sign(fit.objective + price * len(support) - self.exact.objective):
                 return None
         return fit
+
+
+def _solved(statement: Statement, near: Floats | None, time_limit: float | None) -> Answer:
+    if statement.is_named:
+        start = None if near is None else near.tolist()
+        return solve_exactly(statement.problem, near=start, time_limit=time_limit)
+    # As named terms do, take the minimizer that leaves a constant in y to the intercepts.
+    parts = (np.flatnonzero(statement.scale.is_intercept == side) for side in (False, True))
+    norms = [squared_norm(part.tolist()) for part in parts if len(part)]
+    reading = replace(statement.reading, program=replace(statement.program, tie_break=norms))
+    with solving(time_limit):
+        return answer_of(statement.problem, None, reading=reading, budgets=[])
 
 
 def normalized(problem: Problem, point: Floats, slack: Floats) -> tuple[Floats, Floats]:

@@ -22,8 +22,8 @@ class Report(Displayed):
     """How an answer compares with the true one. It is true if the answer passed.
 
     Attributes:
-        passed: Whether `error` is at most `rtol`; or, in a verdict on the objective, whether the
-            answer is feasible and its excess objective at most `allowed_excess`.
+        passed: Whether the answer is feasible, and `error` is at most `rtol` or, in a verdict on
+            the objective, the excess objective is at most `allowed_excess`.
         error: The relative error, less any allowance for printing. inf if an entry is not finite.
         digits: The correct digits, from 0 to 16, with no allowance.
         expected_digits: An estimate of the digits that the conditioning lets a float64 method
@@ -78,10 +78,11 @@ class Report(Displayed):
     def cause(self) -> str:
         """The diagnoses in a few words, such as "standardized and lam_scaled ×80"."""
         causes = (" and ".join(map(_in_short, group)) for group in self._explanations())
-        is_weak = self.diagnoses and not self.coef.any()
-        return " or ".join(dict.fromkeys(causes)) + (" (all zeros)" if is_weak else "")
+        return " or ".join(dict.fromkeys(causes))
 
     def _grounds(self) -> str:
+        if self.error <= self.rtol and not self.passed:
+            return "the answer is near the truth, but it is not feasible"
         if self.allowed_excess is None or self.error <= self.rtol:
             relation = "within" if self.passed else "above"
             return f"the relative error is {self.error:.2g}, {relation} rtol = {self.rtol:g}"
@@ -114,6 +115,9 @@ class Report(Displayed):
             yield from self._entries()
         explanations = self._explanations()
         for k, group in enumerate(explanations):
+            if group[0].code == "all_zero":
+                yield str(group[0])
+                continue
             opening = "It equally" if k else "The answer"
             faults = "this fault" if len(group) == 1 else "these faults"
             verb, noun = ("matches", "replay") if self._is_replay else ("solves", "problem")

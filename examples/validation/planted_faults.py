@@ -146,6 +146,8 @@ def outcome(code, report):
         return "passed"
     if not report.diagnoses:
         return "no name"
+    if report.cause == "all_zero":
+        return "all zeros"
     # Where a range of λ gives the one answer, any of them is right.
     is_named = any(
         d.code == code and (not factor or abs(d.factor / factor - 1) < 0.02 or is_range(d))
@@ -184,8 +186,8 @@ def main():
     parser.add_argument("--family", choices=FAMILIES, action="append")
     parser.add_argument("--show", action="store_true", help="list each wrong or missing name")
     args = parser.parse_args()
-    outcomes = ["named", "named in a tie", "no name", "other name", "passed"]
-    lines = [f"| losses | answers | {' | '.join(outcomes)} |", "|" + "---|" * 7]
+    outcomes = ["named", "named in a tie", "all zeros", "no name", "other name", "passed"]
+    lines = [f"| losses | answers | {' | '.join(outcomes)} |", "|" + "---|" * 8]
     for family in args.family or FAMILIES:
         counts = measure(tqdm(range(args.problems), disable=None), family, show=args.show)
         rows = defaultdict(Counter)

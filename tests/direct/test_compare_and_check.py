@@ -100,7 +100,7 @@ def test_check_counts_the_digits_of_the_values_that_are_held():
     assert cr.assert_optimal(problem).digits == 16
     t.value = np.array([1.501, -1, 0.25])
     report = cr.check(problem)
-    assert not report.passed and report.digits == pytest.approx(4)
+    assert not report.passed and report.digits == pytest.approx(-math.log10(0.001 / 1.5))
     assert report.constraint_violation == pytest.approx(1.501**2 - 1.5**2)
     assert report.excess_objective == pytest.approx(4 * (1.499**2 - 1.5**2))
     assert report.names == ("t[0]", "t[1]", "t[2]", "b") and "t[0]" in str(report)

@@ -22,11 +22,11 @@ def test_the_exact_answer_passes_with_no_tolerance(H):
     assert (report.digits, report.excess_objective, report.diagnoses) == (16, 0, ())
 
 
-@pytest.mark.parametrize(("error", "passed"), [(0.9e-5, True), (1.1e-5, False)])
-def test_the_error_is_relative_to_the_largest_entry(H, error, passed):
+@pytest.mark.parametrize(("error", "passed"), [(2.9e-6, True), (3.1e-6, False)])
+def test_the_error_is_relative_to_the_largest_coefficient(H, error, passed):
     report = cr.check(cr.Problem(H), [3, -2, 0.5 + error], 10)
     assert bool(report) is passed
-    assert report.digits == pytest.approx(-math.log10(error / 10))
+    assert report.digits == pytest.approx(-math.log10(error / 3))
 
 
 def test_excess_objective_survives_cancellation(H):

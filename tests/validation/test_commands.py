@@ -55,7 +55,37 @@ def test_json(run):
 def test_grading_options(run):
     Path("short.txt").write_text("2.12\n-1.12\n0\n10\n")
     line = "check h.csv --target y --l1 7 --coef short.txt --intercept-last"
-    assert [run(f"{line} {o}")[0] for o in ("", "--decimals 2", "--rtol 1e-3")] == [1, 0, 0]
+    assert [run(f"{line} {o}")[0] for o in ("", "--decimals 2", "--rtol 3e-3")] == [1, 0, 0]
+
+
+@pytest.mark.parametrize(("power", "unit"), [("+03", 1000), ("-03", 0.001)])
+def test_the_decimals_are_those_that_matlab_printed(run, H, power, unit):
+    y = (H.y / 7 * unit).tolist()
+    rows = (",".join(map(str, [*x, target])) for x, target in zip(H.X, y, strict=True))
+    Path("m.csv").write_text("\n".join(["x0,x1,x2,y", *rows]))
+    line = "check m.csv --target y --coef m.txt"
+    for last, status in (("0.0714", 0), ("0.0716", 1)):
+        numbers = f"    1.4286\n    0.4286\n   -0.2857\n    {last}\n"
+        Path("m.txt").write_text(f"theta =\n\n   1.0e{power} *\n\n{numbers}")
+        assert run(f"{line} --decimals 4")[0] == status
+        assert ("passes with decimals=4" in run(line)[1]) == (not status)
+
+
+def test_matlabs_factor_reaches_only_the_numbers_under_it(run, H):
+    problem = cr.Problem(H.replace(y=(H.y - 10) / 7 * 1000 + 1 / 3))
+    for intercept, passed in (("0.3333", True), ("0.3400", False)):
+        text = f"w =\n 1.0e+03 *\n 0.4286 -0.2857 0.0714\nb =\n {intercept}\n"
+        Path("m.txt").write_text(text)
+        assert check_files(problem, "m.txt", decimals=4).passed is passed
+
+
+def test_the_suite_allows_for_matlabs_factor(run):
+    Path("answers").mkdir()
+    Path("answers/lasso.txt").write_text("1.0e+03 *\n 0.0100 0.0020 -0.0010 0.0000\n")
+    shutil.copytree(VERSION_1, "suite")
+    assert run("suite grade suite answers --decimals 4")[0] == 0
+    Path("answers/lasso.txt").write_text("1.0e+03 *\n 0.010 0.002 -0.001 0.0004\n")
+    assert [run(f"suite grade suite answers --decimals {d}")[0] for d in (3, 4)] == [0, 1]
 
 
 @pytest.mark.parametrize(

@@ -22,21 +22,80 @@ def test_planted_faults(example, seed):
     assert len(counts) >= 17
     unnamed = {"noise": {"no name"}, "changed data": {"no name"}, "correct": {"passed"}}
     for (_, code), outcomes in counts.items():
-        assert set(outcomes) <= unnamed.get(code, {"named", "named in a tie"}), code
+        assert set(outcomes) <= unnamed.get(code, {"named", "named in a tie", "all zeros"}), code
 
 
-def test_ties_are_listed(H):
-    report = cr.check(cr.Problem(H + 8 * cr.L1()), [0, 0, 0], 10)
-    assert [(d.code, d.factor, d.explanation) for d in report.diagnoses] == [
-        ("lam_scaled", 4, 0),
-        ("lam_scaled", 8, 1),
-    ]
-    assert report.cause == "lam_scaled ×4 or lam_scaled ×8 (all zeros)"
+def test_ties_are_listed(data):
+    loss = cr.SquaredLoss(*data[:2])
+    report = diagnose(cr.Problem(loss + 1.5 * cr.L0()), cr.Problem(loss + 150 * cr.L0()))
+    assert [(d.factor, d.explanation) for d in report.diagnoses] == [(50, 0), (100, 1)]
+    assert report.cause == "lam_scaled ×50 or lam_scaled ×100"
 
 
-def test_stopping_at_zero_just_below_the_first_knot_gets_no_name(H):
-    report = cr.check(cr.Problem(H + 23.99 * cr.L1()), [0, 0, 0], 10)
+@pytest.mark.parametrize("lam", [8, 23.99])
+@pytest.mark.parametrize(("size", "intercept"), [(0, 0), (0, 10), (0, 7), (1e-11, 10)])
+def test_all_zeros_get_no_guess_at_a_cause(H, lam, size, intercept):
+    report = cr.check(cr.Problem(H + lam * cr.L1()), [size, -size, size], intercept)
+    assert [d.code for d in report.diagnoses] == ["all_zero"] and report.cause == "all_zero"
+    assert "early" not in str(report) and "solves" not in str(report)
+
+
+def test_all_zeros_in_other_spellings(H):
+    ones = H.replace(X=np.column_stack([H.X, np.ones(4)]), intercept=False, names=None)
+    problem = cr.Problem(ones + 8 * cr.L1([1, 1, 1, 0]))
+    assert cr.check(problem, [0, 0, 0, 10]).cause == "all_zero"
+    assert gradient_descent(cr.Problem(H), 0.1, 1).check([0, 0, 0]).cause == "all_zero"
+    written = cr.Problem(H).to_cvxpy()
+    for variable in written.variables():
+        variable.value = np.zeros(variable.shape)
+    assert cr.check(written).cause == "all_zero"
+
+
+def test_zeros_that_are_right_are_not_blamed(H):
+    report = cr.check(cr.Problem(H + 99 * cr.L1()), [0, 0, 0], 7)
+    assert not report and "all_zero" not in report.cause
+
+
+def test_tiny_coefficients_still_show_their_lam(H):
+    report = diagnose(cr.Problem(H + 4 * cr.L2()), cr.Problem(H + 4e9 * cr.L2()))
+    assert report.cause == "lam_scaled ×1e+09"
+
+
+@pytest.mark.parametrize(
+    ("penalty", "limits", "coef"),
+    [
+        (2 * cr.L1(operator=np.diff(np.eye(3), axis=0)), [], [0.5, 0.5, 0.5]),
+        (8 * cr.L1([0, 1, 1]), [], [3, 0, 0]),
+        (40 * cr.L2(), [cr.Bounds(-0.25, 0.25)], [0.25, -0.25, 0.25]),
+    ],
+    ids=["flat", "free column", "corner"],
+)
+def test_an_answer_at_which_many_faults_end_gets_no_name(H, penalty, limits, coef):
+    report = cr.check(cr.Problem(H + penalty, limits), coef, 10)
     assert not report and report.diagnoses == ()
+
+
+@pytest.mark.parametrize("correlation", [0, 0.9])
+def test_a_column_that_is_locked_at_zero_is_named(correlation):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 3))
+    X[:, 2] += correlation * X[:, 0]
+    X -= X.mean(axis=0)
+    # With this y, the lasso's answer is (2, −1, 0.003).
+    y = X @ (np.linalg.solve(X.T @ X, [4.0, -4.0, 4.0]) + np.array([2, -1, 0.003])) + 5
+    problem = cr.Problem(cr.SquaredLoss(X, y) + 8 * cr.L1())
+    model = lm.Lasso(8 / 400, tol=1e-10).fit(X[:, :2], y)
+    for coef in (model.coef_, problem.solve().coef[:2]):
+        report = cr.check(problem, [*coef, 0], model.intercept_)
+        assert report.true_coef[2] == pytest.approx(0.003) and not report.diagnoses
+        assert report.hint == "holds 'x2' at zero" and "early" not in str(report)
+
+
+def test_a_converged_fit_of_other_data_is_not_said_to_have_stopped_early(data):
+    X, y, _, _ = data
+    other = cr.SquaredLoss(X.round(3), y)
+    report = diagnose(cr.Problem(cr.SquaredLoss(X, y)), cr.Problem(other))
+    assert report.hint == "almost optimal" and "early" not in str(report)
 
 
 def test_two_faults_together(data):

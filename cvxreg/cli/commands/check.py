@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from ...problem import Problem
     from ...validation import Descent
     from ...validation.answers.by_position import Order
+    from ...validation.answers.reading import Submission
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -125,15 +126,14 @@ def _reading(args: Namespace) -> tuple[Order, str | None]:
     return Order(args.intercept_last, args.reversed), getattr(args, "decimal", None)
 
 
-def read_answer(path: str, loss: Loss, args: Namespace) -> tuple[Any, Any]:
+def read_answer(path: str, loss: Loss, args: Namespace) -> Submission:
     from ...validation.answers import reading
 
-    answer = reading.read_answer(path, loss, *_reading(args))
-    return answer.coef, answer.intercept
+    return reading.read_answer(path, loss, *_reading(args))
 
 
 def run(args: Namespace) -> int:
-    from ...validation.checkers import ExactChecker
+    from ...validation.checker import Checker
     from ...validation.clock import clock
     from ...validation.grading import grade
     from .. import building
@@ -143,7 +143,7 @@ def run(args: Namespace) -> int:
         problem = _problem(args, loss)
         replay = _replay(args, problem, loss)
         try:
-            checker = ExactChecker(problem) if replay is None else replay.checker
+            checker = Checker(problem) if replay is None else replay.checker
             grades = grade(checker, args.coef, loss, *_reading(args), settings)
         except CvxregError as error:
             raise InputError(f"cannot check the answers: {error}") from None  # Not a failed answer.
@@ -217,7 +217,8 @@ def _replay(args: Namespace, problem: Problem, loss: Loss) -> Descent | None:
         decay = 1.0 if args.decay is None else float(args.decay)
         settings["step"] = partial(SCHEDULES[args.schedule], float(args.step), decay)
     if args.start is not None:
-        settings["start"] = read_answer(args.start, loss, args)
+        start = read_answer(args.start, loss, args)
+        settings["start"] = start.coef, start.intercept
     if args.replay == "gd":
         for flag in stochastic:
             raise InputError(f"{flag} needs --replay sgd")

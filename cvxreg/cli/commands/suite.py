@@ -22,6 +22,7 @@ from .check import add_grading_options, grading, read_answer
 
 if TYPE_CHECKING:
     from ...validation import Case
+    from ...validation.answers.reading import Submission
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -86,7 +87,7 @@ def _grade(args: Namespace, chosen: dict[str, Any]) -> int:
     if strays:
         note(f"no case is called {listing(sorted(strays), 6)}")
 
-    def answer(case: Case) -> tuple[list[float], float]:
+    def answer(case: Case) -> Submission:
         if case.name not in files:
             raise (InputError if args.require_all else NotImplementedError)("there is no answer")
         if len(paths := files[case.name]) > 1:

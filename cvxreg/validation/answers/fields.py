@@ -31,6 +31,18 @@ class Unreadable(InputError):
         self.numbers, self.intercept = numbers, intercept
 
 
+class Scaled(str):
+    """A number with its common factor multiplied in. Its printed decimals are those without it."""
+
+    exponent: int
+
+    @classmethod
+    def of(cls, printed: str, exponent: int) -> Scaled:
+        number = cls(Decimal(printed).scaleb(exponent))
+        number.exponent = exponent
+        return number
+
+
 @dataclass(eq=False)
 class Field:
     label: str
@@ -189,7 +201,7 @@ class _Collector:
             self._row = len(rows)
             rows.append([])
         if self._exponent and number[-1].isdigit():
-            number = str(Decimal(number).scaleb(self._exponent))
+            number = Scaled.of(number, self._exponent)
         rows[self._row].append(number)
 
 

@@ -12,14 +12,15 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ...arithmetic.rounding import Floats
+from ...arithmetic.rounding import Floats, Integers
 from ...display import listing, note, quoted_list
 from ...model.losses.base import Loss
 from ...tables.text import decoded, read_bytes, source_name
+from ..points import split_point
 from .by_name import ByName
 from .by_position import Order, by_position
 from .entries import Placed, flat
-from .fields import Field, Unreadable, fields_of
+from .fields import Field, Scaled, Unreadable, fields_of
 from .labels import Columns
 from .tokens import ALIASED, value_of
 
@@ -33,6 +34,8 @@ class Submission:
 
     coef: Floats
     intercept: Any
+    #: For each entry of the point, the power of ten that MATLAB printed above it.
+    exponents: Integers
     other: Submission | None = None
 
 
@@ -147,13 +150,12 @@ def _in_floats(placed: Placed, loss: Loss, source: str) -> Submission:
     if 0 < len(dropped) <= _spare_columns(loss, bool(dropped)):
         note(f"{source}: took the NA of {quoted_list(dropped)} for 0, as R drops an aliased column")
         missing = "0"
-    coef, intercept = (
-        np.array([[float(missing if x == ALIASED else x) for x in entry] for entry in entries]).T
-        for entries in (placed.columns, [placed.intercept or ["0"] * layout.n_rows])
-    )
+    rows = zip(*placed.columns, strict=True)
+    numbers = flat([*map(list, rows), placed.intercept or ["0"] * layout.n_rows])
+    point = np.array([float(missing if x == ALIASED else x) for x in numbers])
+    exponents = np.array([x.exponent if isinstance(x, Scaled) else 0 for x in numbers])
     other = None if placed.other is None else _in_floats(placed.other, loss, source)
-    constant = intercept[:, 0] if layout.row_names else float(intercept[0, 0])
-    return Submission(coef.reshape(layout.coef_shape), constant, other)
+    return Submission(*split_point(point, layout), exponents, other)
 
 
 def _spare_columns(loss: Loss, is_asked: bool) -> int:

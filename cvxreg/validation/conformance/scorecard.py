@@ -14,7 +14,8 @@ from ...display import Displayed, Table, counted
 from ...errors import InputError, NotCertifiedError
 from ...problem import Problem
 from ..accuracy import rounding_slack
-from ..checking import check, tolerance
+from ..answers.reading import Submission
+from ..checking import checker_of, tolerance
 from ..clock import CUT_SHORT, clock
 from ..points import as_point, split_point
 from ..report import Report, show_digits
@@ -176,7 +177,8 @@ def _run(fit: Callable[[Any], Any], case: Case | ProblemCase, options: dict[str,
         return late
     try:
         with no_time_limit():  # A fit that calls cvxreg must not fail for our lack of time.
-            point = _point_of(fit(case.scratch_copy()), case)
+            answer = fit(case.scratch_copy())
+            point = _point_of(answer, case)
     except NotImplementedError as reason:
         return Result(case, "skipped", error=reason)
     except (Exception, SystemExit) as error:
@@ -184,7 +186,10 @@ def _run(fit: Callable[[Any], Any], case: Case | ProblemCase, options: dict[str,
     if "float32" in case.needs:
         options = options | {"rtol": max(options["rtol"], FLOAT32_RTOL)}
     try:
-        report = check(case.problem, *split_point(point, case.problem.loss.layout), **options)
+        with no_time_limit():
+            checker = checker_of(case.problem)
+        exponents = answer.exponents if isinstance(answer, Submission) else 0
+        report = checker.check(*split_point(point, checker.layout), exponents=exponents, **options)
     except NotCertifiedError:
         if seconds_left() > 0:
             raise

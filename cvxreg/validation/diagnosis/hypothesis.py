@@ -10,9 +10,12 @@ from ...arithmetic.deadline import check_time
 from ...arithmetic.rounding import Floats
 from ...errors import CvxregError
 from ...problem import Problem
+from ...program.function import Function
 from ..accuracy import errors
-from ..linearization import Linearization
+from ..evaluation import ball_at
+from ..linearization import Linearization, at_limits
 from ..reference import Reference
+from ..statement import Statement
 from .faults import Fault
 from .findings import NEAR, ROUNDING, Evidence, Match
 
@@ -66,7 +69,7 @@ class Hypothesis:
             is_kinked = any(term.atom.has_kinks for term in self.problem.program.cost.terms)
             start = None if is_kinked else self.arranged(near)
             try:
-                self._solved.append(Reference(self.problem, start, seconds))
+                self._solved.append(Reference(Statement(self.problem), start, seconds))
             except CvxregError:
                 check_time()  # If the caller's time is up, a later check should try again.
                 self._solved.append(None)
@@ -88,9 +91,32 @@ class Hypothesis:
             check_time()
             return None
         distance = float(errors(answer, point, units, slack).max())
-        if distance <= NEAR and evidence.is_explained_by(self._restored(point), self.fitted):
-            return Match(distance, self.faults, self.fitted)
-        return None
+        point = self._restored(point)
+        if distance > NEAR or not evidence.is_explained_by(point, self.fitted):
+            return None
+        return (
+            None
+            if self._is_dead_end(point, evidence)
+            else Match(distance, self.faults, self.fitted)
+        )
+
+    def _is_dead_end(self, point: Floats, evidence: Evidence) -> bool:
+        """Whether many faults would end at this point, so that it speaks for none of them.
+
+        That is so where each coefficient that moved has stopped at zero or at a bound, and where
+        the penalties have nothing left to shrink.
+        """
+        statement, problem = self.original.statement, self.original.problem
+        size, reach = statement.layout.size, ROUNDING * evidence.units
+        is_moved = (np.abs(point - evidence.truth) > reach)[:size] & ~statement.scale.is_intercept
+        is_stopped = (point[:size] == 0) | at_limits(statement.program, point[:size], reach)
+        if is_moved.any() and is_stopped[is_moved].all():
+            return True
+        penalty = Function.sum(problem.loss.read(p.regularizer) for p in problem.penalties)
+        if penalty.square or any(term.atom.degree == 2 for term in penalty.terms):
+            return False  # No λ brings a square to zero, so its size always shows λ.
+        left, asked = (float(ball_at(penalty, z)) for z in (point, evidence.truth))
+        return left < ROUNDING * asked
 
     def _is_ruled_out(self, problem: Problem, evidence: Evidence) -> bool:
         """Whether, on the line from the truth through the answer, the objective still falls a

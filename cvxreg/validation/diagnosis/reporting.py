@@ -16,9 +16,10 @@ from ...model.layout import Layout
 from ...model.losses.base import Loss
 from ...problem import Problem
 from ..accuracy import errors, has_units_of_y, spreads_of_y
-from ..evaluation import difference, objective_at
+from ..evaluation import difference
 from ..linearization import Linearization
 from ..reference import Reference, normalized
+from ..statement import Statement
 from .findings import NEAR, ROUNDING, UNEXPLAINED, Evidence, Match, Mistake
 
 #: Finding a missing number tries each place.
@@ -49,18 +50,16 @@ def misreported(reference: Reference, evidence: Evidence, given: Floats) -> Iter
             distance = _distance(
                 reference, evidence, *normalized(reference.problem, point, allowed)
             )
-            if distance <= min(NEAR, UNEXPLAINED / 10 * evidence.error) and np.any(given[:count]):
+            if distance <= min(NEAR, UNEXPLAINED / 10 * evidence.error):
                 yield Match(distance, (Mistake(code, message),))
 
 
 def _distance(reference: Reference, evidence: Evidence, point: Floats, slack: Floats) -> float:
     """From the corrected answer to the nearest minimizer."""
-    problem = reference.problem
+    objective = reference.statement.objective
     if not reference.solution.unique:  # A projection is dear, so the objective must speak for it.
-        least = objective_at(problem, reference.point)
-        now, before = (
-            difference(objective_at(problem, z), least) for z in (point, evidence.answer)
-        )
+        least = objective(reference.point)
+        now, before = (difference(objective(z), least) for z in (point, evidence.answer))
         if not abs(now) < 0.1 * abs(before):
             return math.inf
     try:
@@ -174,7 +173,7 @@ def missing_number(reference: Reference, numbers: Floats, slack: Floats) -> Matc
     point = np.insert(numbers, j, 0.0)
     try:
         without = Problem(problem.objective, [*problem.constraints, Zero([j])])
-        fit = Reference(without, truth, 10 + 10 * reference.seconds)
+        fit = Reference(Statement(without), truth, 10 + 10 * reference.seconds)
         distance = errors(point, *fit.nearest(point, allowed[j]), allowed[j]).max()
     except CvxregError:
         check_time()

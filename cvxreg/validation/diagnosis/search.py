@@ -42,8 +42,6 @@ class Diagnostician:
         coef, intercept = np.split(answer, [self._reference.solution.coef.size])
         if evidence.error > _DIVERGED or not evidence.is_beyond_printing:
             return ()
-        if evidence.error < NEAR and not coef.any():
-            return ()  # A solver that starts at zero may just have found that close enough.
         is_centred = (np.abs(intercept) <= NEAR * np.abs(coef).max()).all()
 
         def applies(faults: Iterable[Fault]) -> bool:
@@ -64,8 +62,7 @@ class Diagnostician:
                     for match in matches(family.hypotheses(evidence)):
                         (fitted if match.fitted else found).append(match)
                     found += sorted(fitted, key=lambda match: match.distance)[:1]
-            # So many problems give all zeros that such an answer is no evidence for two faults.
-            if is_settled(found) or not coef.any():
+            if is_settled(found):
                 break
         if not found and self._reference.problem.loss.intercept and not intercept.any():
             # What was taken for the coefficients may be an intercept, and all but one of them.

@@ -1,0 +1,159 @@
+"""A program as tables of rows aᵀz − c, in floats. The scale of an error rests on these alone."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+from flint import arb
+from scipy import sparse
+
+from ..arithmetic.real import approximate, closest
+from ..arithmetic.rounding import Floats
+from ..program.function import Function, Term
+from ..program.program import Program
+
+
+class Rows(NamedTuple):
+    """Rows that all grow with the same power of z, so that their sizes can be compared."""
+
+    matrix: Any
+    offsets: Floats
+    #: Each row counts as if it were multiplied by its factor.
+    factors: Floats
+    #: False for a row of a penalty, which has nothing to fit.
+    is_data: Any
+    #: That power; or 0 for margins that have no unit, as in a logistic loss.
+    degree: int = 1
+    is_constraint: bool = False
+
+    def take(self, is_kept: Any) -> Rows:
+        if is_kept.all():
+            return self
+        matrix, offsets, factors, is_data = (part[is_kept] for part in self[:4])
+        return self._replace(matrix=matrix, offsets=offsets, factors=factors, is_data=is_data)
+
+
+def tables_of(program: Program, count: int, intercept: int | None) -> list[Rows]:
+    """In the first `count` variables, with the tables that hold data first.
+
+    `intercept` is a variable that was declared apart from the others. It settles what the numbers
+    leave open, as where each row was multiplied by its label.
+    """
+    curved = Function.sum(c.function for c in program.conditions if not c.function.is_linear)
+    limits = _linear(program, count, intercept), *_pooled(curved, program.size, intercept)
+    tables = _pooled(program.cost, program.size, intercept)
+    tables += [each._replace(is_constraint=True) for each in limits]
+    if count < program.size:
+        tables = [each._replace(matrix=each.matrix[:, :count]) for each in tables]
+    return sorted(tables, key=lambda each: not each.is_data.any())
+
+
+def _linear(program: Program, count: int, intercept: int | None) -> Rows:
+    """The linear constraints. Each counts alike, whatever number it was multiplied by."""
+    lines = [
+        each for each in program.conditions if each.function.linear and each.function.is_linear
+    ]
+    rows = [each.function.linear for each in lines]
+    entries = [[closest(x) for x in row.values()] for row in rows]
+    starts, places = np.cumsum([0, *map(len, rows)]), np.fromiter(chain(*rows), int)
+    shape = len(rows), program.size
+    matrix = sparse.csr_array((np.fromiter(chain(*entries), float), places, starts), shape)
+    limits = np.array([closest(each.lower if each.upper is None else each.upper) for each in lines])
+    factors = 1 / np.array([max(map(abs, row)) for row in entries])
+    # A variable that bounds every residual is in every row too, and is no intercept.
+    candidates = np.setdiff1d(range(count), list(program.cost.linear))
+    return _oriented(Rows(matrix, limits, factors, np.diff(starts) > 1), candidates, intercept, 0.5)
+
+
+def _pooled(function: Function, size: int, intercept: int | None) -> list[Rows]:
+    """One table for each degree, however the terms are split up."""
+    found, tables = list(_pieces(function, size, intercept)), []
+    for degree in sorted({rows.degree for rows in found}):
+        alike = [rows[:4] for rows in found if rows.degree == degree]
+        matrices, *vectors = zip(*alike, strict=True)
+        offsets, factors, is_data = map(np.concatenate, vectors)
+        tables.append(Rows(sparse.vstack(matrices, "csr"), offsets, factors, is_data, degree))
+    return tables
+
+
+def _pieces(function: Function, size: int, intercept: int | None) -> Iterator[Rows]:
+    # These are balls, since a square's weight can overflow where its root does not.
+    linear, absolute, square = parts = np.full((3, size), arb(0))
+    for row, weights in zip(parts, function.parts, strict=True):
+        row[list(weights)] = list(map(approximate, weights.values()))
+    is_held, is_fitted = np.zeros((2, size), dtype=bool)
+    for term in function.terms:
+        atom, places = term.atom, list(term.variables)
+        k = places.index(intercept) if intercept in places else None
+        if atom.has_rows or (k is not None and atom.gram[k, k]):
+            rows = _oriented(_rows_of(term, size, k), np.array(places, int), intercept)
+            is_held[places] = True
+            is_fitted[places] |= rows.is_data.any()
+            yield rows
+        else:  # Of a quadratic form, only the diagonal says how large a variable's effect is.
+            weight = approximate(term.weight * atom.factor)
+            scales = np.array([arb(2) ** e for e in atom.exponents.tolist()])
+            square[places] += atom.float_gram.diagonal()[:-1] * scales**2 * weight
+            linear[places] -= 2 * atom.float_gram[-1, :-1] * scales * weight
+    roots, centres = np.sqrt(square).astype(float), np.zeros(size)
+    # The reader multiplies (z − c)² out, which leaves c in the linear part.
+    is_centred = (roots > 0) & ~is_fitted
+    centres[is_centred] = -linear[is_centred] / (2 * square[is_centred])
+    slopes = np.maximum(absolute.astype(float), np.abs(linear.astype(float)))
+    slopes = np.where(is_held | (roots > 0), absolute.astype(float), slopes)
+    for degree, factors, offsets in ((1, slopes, np.zeros(size)), (2, roots, centres)):
+        is_data = ~is_fitted & offsets.any()
+        rows = Rows(sparse.eye_array(size, format="csr"), offsets, factors, is_data, degree)
+        yield rows.take(factors > 0)
+
+
+def _rows_of(term: Term, size: int, k: int | None) -> Rows:
+    """`k` is the intercept's place in the term."""
+    atom, places, weights = term.atom, np.array(term.variables, int), closest(term.weight)
+    if atom.has_rows:
+        whole = sparse.csr_array(atom.matrix.floats())
+        weights *= 1.0 if atom.data.weights is None else atom.data.weights.floats()[:, 0]
+    else:  # Two rows, at each column's mean ± its deviation, have the sums that matter here.
+        gram = atom.gram
+        means = [gram[j, k] / gram[k, k] for j in range(len(places) + 1)]
+        spreads = [arb(gram[j, j] / gram[k, k] - m * m).sqrt() for j, m in enumerate(means)]
+        pair = np.array(list(map(float, means))) + np.outer([1, -1], list(map(float, spreads)))
+        whole = sparse.csr_array(np.ldexp(pair, np.append(atom.exponents, 0) + atom.unit))
+        weights *= float(gram[k, k]) / 2
+    block, offsets = whole[:, :-1], whole[:, [-1]].toarray()[:, 0]
+    matrix = sparse.csr_array(
+        (block.data, places[block.indices], block.indptr), (len(offsets), size)
+    )
+    factors = np.broadcast_to(weights if atom.degree == 1 else np.sqrt(weights), len(offsets))
+    is_data = np.full(len(offsets), offsets.any() or not atom.degree)
+    return Rows(matrix, offsets, factors, is_data, atom.degree)
+
+
+def _oriented(rows: Rows, candidates: Any, intercept: int | None, share: float = 1.0) -> Rows:
+    """With each row divided by the intercept's entry, which a label or a weight may have scaled.
+
+    It must be in this share of the rows, and those are then the data.
+    """
+    if np.count_nonzero(rows.is_data) < 2 or len(candidates) < 2:
+        return rows
+    columns, best = sparse.csc_array(rows.matrix), None
+    for j in candidates[np.diff(columns.indptr)[candidates] >= share * rows.is_data.sum()]:
+        run = slice(*columns.indptr[j : j + 2])
+        entries, index = columns.data[run], columns.indices[run]
+        offsets, is_sign = rows.offsets[index], not np.ptp(np.abs(entries))
+        # A column of ±1 is a feature, unless its signs are those of labels or of the two sides.
+        is_label = not np.ptp(np.abs(offsets)) or not np.ptp(np.sign(offsets * entries))
+        rank = not np.ptp(entries), j == intercept, is_sign and is_label
+        if any(rank) and (best is None or (len(index), rank) > best[0]):
+            best = (len(index), rank), index, entries
+    if best is None:
+        return rows
+    divisors, is_data = np.ones(len(rows.offsets)), np.zeros(len(rows.offsets), dtype=bool)
+    divisors[best[1]], is_data[best[1]] = best[2], True
+    matrix = rows.matrix.copy()
+    matrix.data /= np.repeat(divisors, np.diff(matrix.indptr))
+    factors = rows.factors * np.abs(divisors)
+    return Rows(matrix, rows.offsets / divisors, factors, is_data, rows.degree)
