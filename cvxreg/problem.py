@@ -9,7 +9,8 @@ from .errors import InputError
 from .model.formulation import Formulation
 from .proof.subsets.big_m import big_m
 from .solution import Solution
-from .solving import solve_exactly, subset_fits
+from .solving.problems import solve_exactly
+from .solving.subsets import subset_fits
 
 
 class Problem(Formulation):

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ..answer import Answer
 from ..arithmetic.real import Number, Undecided, sign
 from ..arithmetic.rounding import ZERO, rational
 from ..dask_data import is_dask, is_dask_table, loaded_together
@@ -19,7 +18,8 @@ from ..model.summary import Summary
 from ..model.terms import Objective
 from ..problem import Problem
 from ..solution import Solution
-from ..solving import solve_exactly
+from ..solving.answer import Answer
+from ..solving.problems import solve_exactly
 from . import document
 from .agreement import changed_columns, disagreements
 from .description import Description
@@ -226,7 +226,7 @@ def _differences(claimed: Solution, exact: Answer) -> Iterator[str]:
         whole.labels,
         whole.join(claimed.coef, claimed.intercept),
         whole.join(proved.coef, proved.intercept),
-        [*exact.proved.point[: layout.size], *[ZERO] * (whole.size - layout.size)],
+        [*exact.point[: layout.size], *[ZERO] * (whole.size - layout.size)],
         strict=True,
     )
     for label, saved, nearest, true in point:

@@ -7,10 +7,16 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from ..answer import Answer
 from ..arithmetic.real import Number, closest
-from ..arithmetic.rounding import nearest_float
+from ..arithmetic.rounding import ZERO, nearest_float
+from ..errors import CvxregError, NotCertifiedError
 from ..model.inputs import non_negative
+from ..program.function import Function
+from ..program.program import Program
+from ..solving.answer import Answer
+from ..solving.clock import refusing, solving
+from ..solving.outcome import Names, answer_of
+from ..solving.problems import solve_exactly
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,16 +52,45 @@ class BothForms(ABC):
     def constrained_unrounded(self, C: Number) -> Any: ...
 
     @abstractmethod
-    def solve(self, problem: Any, near: Answer | None = None, ranges: bool = False) -> Answer:
-        """From CVXPY, or from the face of a solution `near`. `ranges` is for `lam_range`."""
+    def _options(self, problem: Any, near: Answer | None) -> dict[str, Any]:
+        """The arguments of `solve_exactly` that depend on the kind of problem."""
 
     @abstractmethod
+    def _read_r(self, problem: Any) -> tuple[Function, Any]:
+        """r in the variables of one of the forms, and the definitions of any that reading adds."""
+
+    @abstractmethod
+    def _minimizing_r(self) -> Program:
+        """The constraints of the rest, with r as the cost."""
+
+    def solve(self, problem: Any, near: Answer | None = None, ranges: bool = False) -> Answer:
+        """From CVXPY, or from a solution `near`. `ranges` is for `lam_range`."""
+        return solve_exactly(
+            problem,
+            solver=self.solver,
+            time_limit=self.seconds_left(),
+            greatest_multipliers=ranges,
+            **self._options(problem, near),
+        )
+
     def r_value(self, solved: Answer) -> Number:
         """r(θ), exactly."""
+        return solved.measure(*self._read_r(solved.problem))
 
-    @abstractmethod
     def least_budget(self) -> Number:
         """The least value of a convex r that the constraints allow. They must allow something."""
+        if self.r_can_vanish:
+            return ZERO
+        try:
+            with solving(self.seconds_left()), refusing():
+                return answer_of(self._minimizing_r(), Names(), solver=self.solver).objective
+        except CvxregError:
+            raise NotCertifiedError("the least feasible budget could not be proved") from None
+
+    @property
+    def r_can_vanish(self) -> bool:
+        """True only if the least r(θ) that the constraints allow is 0."""
+        return False
 
     @property
     def has_no_flat_stretch(self) -> bool:

@@ -13,10 +13,10 @@ from typing import Any
 
 from flint import arb
 
-from ..answer import Answer
 from ..arithmetic.real import FIRST_BITS, Number, Undecided, enclose, sign
 from ..arithmetic.rounding import nearest_float, rational
 from ..errors import InfeasibleError, NoMinimizerError, NotCertifiedError
+from ..solving.answer import Answer
 from .both_forms import BothForms, lam_range
 
 

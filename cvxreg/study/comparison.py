@@ -7,7 +7,6 @@ from typing import Any
 
 import cvxpy as cp
 
-from ..answer import float_at_least
 from ..arithmetic.real import Number, Undecided, closest, sign
 from ..arithmetic.rounding import ZERO, rational
 from ..errors import InfeasibleError, InputError, NoMinimizerError
@@ -16,6 +15,7 @@ from ..model.inputs import exact_number, non_negative, plain, show
 from ..model.regularizers.base import Regularizer
 from ..model.terms import Objective, Penalty
 from ..problem import Problem
+from ..solving.answer import float_at_least
 from .both_forms import BothForms, lam_range
 from .coincidence import curve_passes, is_smallest, matching_lams, objectives_agree
 from .comparison_result import Comparison
@@ -41,19 +41,20 @@ def compare(
 
     For a `cvxpy.Problem`, `r` is the expression itself, and the problem is left as it is.
     """
+    forms: BothForms
     if isinstance(problem, cp.Problem):
-        direct, own_C, own_lam = split_cvxpy(problem, r, solver, time_limit)
+        forms, own_C, own_lam = split_cvxpy(problem, r, solver, time_limit)
         C, lam = _numbers(own_C, own_lam, C, lam, exact_number)
-        return (_from_penalty if own_C is None else _from_budget)(direct, C, lam)
-    rest, term = split(problem, r)
-    forms = NamedForms.of(rest, term.regularizer, solver, time_limit)
-    from_budget = isinstance(term, Budget)
-    C, lam = _numbers(getattr(term, "C", None), getattr(term, "lam", None), C, lam, non_negative)
-    if not forms.r.is_convex:
-        return _compare_sizes(forms, C, lam, from_budget)
-    if not forms.rest.is_convex:
-        return _compare_within_subset(forms, C, lam, from_budget)
-    return (_from_budget if from_budget else _from_penalty)(forms, C, lam)
+    else:
+        rest, term = split(problem, r)
+        forms = NamedForms.of(rest, term.regularizer, solver, time_limit)
+        own_C, own_lam = getattr(term, "C", None), getattr(term, "lam", None)
+        C, lam = _numbers(own_C, own_lam, C, lam, non_negative)
+        if not forms.r.is_convex:
+            return _compare_sizes(forms, C, lam, own_C is not None)
+        if not rest.is_convex:
+            return _compare_within_subset(forms, C, lam, own_C is not None)
+    return (_from_penalty if own_C is None else _from_budget)(forms, C, lam)
 
 
 def _numbers(own_C: Any, own_lam: Any, C: Any, lam: Any, budget: Any) -> tuple[Any, Any]:

@@ -9,11 +9,11 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from ..answer import Answer
 from ..display import Displayed, Table, what_is_proved
 from ..model.frozen import Frozen
 from ..model.inputs import show
 from ..program.rule import text_of
+from ..solving.answer import Answer
 from .printing import fits_table, side_by_side
 from .subset_sizes import Size, SubsetSizes
 

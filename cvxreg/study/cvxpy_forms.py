@@ -12,16 +12,18 @@ from cvxpy.atoms.affine.add_expr import AddExpression
 from cvxpy.atoms.affine.binary_operators import DivExpression, multiply
 from cvxpy.atoms.affine.unary_operators import NegExpression
 
-from ..answer import Answer, solving
 from ..arithmetic.real import Number, Real, is_plain_zero, sign, total
 from ..arithmetic.rounding import ONE, rational
 from ..arithmetic.vectors import vector
-from ..direct import answer_of, checked_reading, curved_inequalities
-from ..errors import CvxregError, InputError, NotCertifiedError
+from ..errors import InputError
 from ..model.inputs import plain
+from ..program.function import Function
 from ..program.leaves import ExactConstant
+from ..program.program import Program
 from ..program.reader import Reader
 from ..program.rule import text_of
+from ..solving.answer import Answer
+from ..solving.cvxpy_names import checked_reading, curved_inequalities
 from .both_forms import BothForms
 
 Summand = tuple[Number, cp.Expression]
@@ -49,25 +51,16 @@ class CvxpyForms(BothForms):
     def constrained_unrounded(self, C: Number) -> cp.Problem:
         return self._problem(self.cost, self.r <= _constant(C))
 
-    def solve(
-        self, problem: cp.Problem, near: Answer | None = None, ranges: bool = False
-    ) -> Answer:
-        budgets = range(len(self.constraints), len(problem.constraints))
-        with solving(self.seconds_left()):
-            return answer_of(problem, self.solver, budgets=budgets, greatest=ranges)
+    def _options(self, problem: cp.Problem, near: Answer | None) -> dict[str, Any]:
+        # CVXPY may order the variables of the two forms differently, so `near` is of no use.
+        return {"budgets": range(len(self.constraints), len(problem.constraints))}
 
-    def r_value(self, solved: Answer) -> Number:
-        reader = Reader(solved.problem.variables())
-        return solved.measure(reader.function(self.r), reader.definitions)
+    def _read_r(self, problem: cp.Problem) -> tuple[Function, Any]:
+        reader = Reader(problem.variables())
+        return reader.function(self.r), reader.definitions
 
-    def least_budget(self) -> Number:
-        try:
-            with solving(self.seconds_left()):
-                return answer_of(
-                    cp.Problem(cp.Minimize(self.r), self.constraints), self.solver
-                ).objective
-        except CvxregError:
-            raise NotCertifiedError("the least feasible budget could not be proved") from None
+    def _minimizing_r(self) -> Program:
+        return checked_reading(cp.Problem(cp.Minimize(self.r), self.constraints)).program
 
 
 def split_cvxpy(

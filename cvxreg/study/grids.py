@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..answer import float_at_least
 from ..arithmetic.real import Number, Undecided, closest, sign
 from ..arithmetic.rounding import ZERO
 from ..errors import InfeasibleError, InputError, NoMinimizerError, NotCertifiedError
 from ..model.inputs import is_whole, non_negative, plain
 from ..problem import Problem
 from ..program.piecewise import Piecewise
+from ..solving.answer import float_at_least
 from .named_forms import NamedForms
 from .ridge_span import has_squares
 from .subset_sizes import SubsetSizes

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ..answer import Answer, solving
-from ..arithmetic.deadline import OutOfTime
-from ..arithmetic.real import EFFORTS, Number, Undecided, closest, sign, simplify
-from ..arithmetic.rounding import ZERO, rational
-from ..errors import InputError, NotCertifiedError
+from ..arithmetic.real import EFFORTS, Number, closest, sign, simplify
+from ..arithmetic.rounding import rational
+from ..errors import InputError
 from ..model.constraints import Budget, Constraint, Zero
 from ..model.losses.base import Loss
 from ..model.regularizers.base import Regularizer
@@ -22,10 +19,9 @@ from ..model.regularizers.mix import Mix
 from ..model.terms import Objective, Penalties, Penalty
 from ..problem import Problem
 from ..program.function import Function
+from ..program.program import Program
 from ..program.smooth import Smooth
-from ..proof.ladder import Prover
-from ..solver.search import Newton
-from ..solving import solve_exactly
+from ..solving.answer import Answer
 from .both_forms import BothForms
 from .ridge_span import ridge_span
 
@@ -151,30 +147,17 @@ class NamedForms(BothForms):
     def _within(self, budget: Budget) -> Problem:
         return Problem(self.rest.objective, (*self.rest.constraints, budget))
 
-    def solve(self, problem: Problem, near: Answer | None = None, ranges: bool = False) -> Answer:
-        start = None if near is None else near.proved.floats.tolist()
-        return solve_exactly(
-            problem,
-            solver=self.solver,
-            time_limit=self.seconds_left(),
-            near=start,
-            greatest_multipliers=ranges,
-        )
+    def _options(self, problem: Problem, near: Answer | None) -> dict[str, Any]:
+        return {"near": None if near is None else near.floats.tolist()}
 
-    def least_budget(self) -> Number:
-        if self.r_can_vanish:
-            return ZERO
-        program = replace(self.rest.program, cost=self.function, feasible=True)
-        try:
-            with solving(self.seconds_left()):
-                return Prover(Newton()).solve(program).value
-        except (Undecided, OutOfTime):
-            raise NotCertifiedError("the least feasible budget could not be proved") from None
+    def _read_r(self, problem: Problem) -> tuple[Function, Any]:
+        return self.function, None
+
+    def _minimizing_r(self) -> Program:
+        return replace(self.rest.program, cost=self.function, feasible=True)
 
     def r_value(self, solved: Answer) -> Number:
-        if self.r.is_convex:
-            return solved.measure(self.function)
-        return rational(len(self.selected(solved)))
+        return super().r_value(solved) if self.r.is_convex else rational(len(self.selected(solved)))
 
     def selected(self, solved: Answer) -> list[int]:
         """The columns of the support that L0 counts."""
@@ -188,12 +171,6 @@ def _is_zero_at_origin(function: Function) -> bool:
 
 def support(solved: Answer) -> list[int]:
     """The columns with a non-zero. One too small for a float counts, where that can be proved."""
-    proved, layout = solved.proved, solved.problem.loss.layout
-    is_non_zero = proved.floats[: layout.n_coefficients] != 0
-    # A variable outside the restricted program is exactly zero.
-    inside = np.asarray(proved.restriction.columns)
-    inside = inside[inside < layout.n_coefficients]
-    for j in inside[~is_non_zero[inside]].tolist():
-        with suppress(Undecided):
-            is_non_zero[j] = sign(proved.point[j]) != 0
+    layout = solved.problem.loss.layout
+    is_non_zero = solved.is_non_zero(layout.n_coefficients)
     return np.flatnonzero(is_non_zero.reshape(layout.n_rows, -1).any(axis=0)).tolist()

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from tqdm import tqdm
 
-from ..answer import Answer, float_at_least
 from ..arithmetic.read_only import read_only
 from ..arithmetic.real import closest
 from ..arithmetic.rounding import Floats, nearest_float, rational
@@ -26,6 +25,7 @@ from ..model.terms import Objective
 from ..problem import Problem
 from ..program.piecewise import Piecewise
 from ..solution import Solution
+from ..solving.answer import Answer, float_at_least
 from .degrees_of_freedom import degrees_of_freedom, why_no_degrees_of_freedom
 from .grids import Grid, choose_grid, lam_max
 from .knots import Knot, are_quick, lasso_knots, why_no_knots

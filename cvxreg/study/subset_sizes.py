@@ -11,15 +11,13 @@ from typing import NamedTuple
 
 from flint import fmpq
 
-from .. import refusals
-from ..answer import solving
 from ..arithmetic.deadline import OutOfTime
 from ..arithmetic.real import Number, Undecided, closest, sign
 from ..arithmetic.rounding import ZERO
 from ..errors import NotCertifiedError
 from ..proof.subsets.fits import Fit, SubsetFits
-from ..proof.subsets.tree import Unfinished, best_subset
-from ..solving import subset_fits
+from ..solving.clock import solving
+from ..solving.subsets import search, subset_fits
 from .named_forms import NamedForms
 
 
@@ -53,9 +51,7 @@ class SubsetSizes:
         if k not in self._fits:
             try:
                 with solving(self._forms.seconds_left()):
-                    best = best_subset(self._subsets, ZERO, k)
-            except Unfinished as stop:
-                raise refusals.unfinished(stop, self._forms.loss) from None
+                    best = search(self._subsets, ZERO, k, self._forms.loss)
             except (OutOfTime, Undecided):
                 raise NotCertifiedError(f"no best subset of {k} columns is proved") from None
             self._fits[k] = None if best is None else best.fit

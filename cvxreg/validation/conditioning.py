@@ -21,7 +21,7 @@ def expected_digits(reference: Reference) -> float | None:
     relative change in z is about ε·(cond N + σ_max/σ_min + ‖g‖/(σ_min²·‖z‖)), where g sums the
     sizes of the gradient's terms. The columns are scaled to length 1.
     """
-    program, proved = reference.problem.program, reference.exact.proved
+    program, exact = reference.problem.program, reference.exact
     point, units = reference.point[: program.size], reference.units[: program.size]
     free = np.flatnonzero((point != 0) & ~at_limits(program, point, 0 * point))
     if not 0 < len(free) <= MOST_FREE:
@@ -29,10 +29,10 @@ def expected_digits(reference: Reference) -> float | None:
     with np.errstate(all="ignore"):
         reach = 8 * _EPSILON * np.abs(point)
         pieces, weights = [Linearization(program.cost, point, units, reach)], [1.0]
-        for i, condition in enumerate(program.conditions if proved.duals else ()):
-            if condition.lower is condition.upper or proved.multiplier(i):
+        for i, condition in enumerate(program.conditions if exact.has_multipliers else ()):
+            if condition.lower is condition.upper or exact.multiplier(i):
                 pieces.append(Linearization(condition.function, point, units, reach))
-                weights.append(0.0 if condition.function.is_linear else proved.multiplier(i))
+                weights.append(0.0 if condition.function.is_linear else exact.multiplier(i))
         A = np.vstack([np.sqrt(w) * p.root(free) for w, p in zip(weights, pieces, strict=True)])
         held = normals(pieces, [piece.gradient for piece in pieces[1:]], free)
         lengths = _lengths(A if np.abs(A).sum(axis=0).all() else np.vstack([A, held]))

@@ -7,18 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from ..answer import Answer, solving
 from ..arithmetic.deadline import check_time
 from ..arithmetic.real import closest
 from ..arithmetic.rounding import Floats, power_of_two, rational
 from ..arithmetic.vectors import numbers
-from ..errors import NotCertifiedError
+from ..errors import InfeasibleError, NotCertifiedError
 from ..program.function import Function, Weights, non_zero
 from ..program.program import Condition, Program
 from ..proof.evaluation import value_at
-from ..proof.feasibility import Contradiction
-from ..solver.attempts import Unproved, prove
-from ..solver.start import DEFAULT_SOLVER
+from ..solving.answer import Answer
+from ..solving.clock import solving
+from ..solving.outcome import Names, answer_of
 from .accuracy import errors
 from .clock import require_unhurried
 from .evaluation import ball_at, difference
@@ -30,7 +29,7 @@ _REWEIGHTINGS = 12
 def floats_of(exact: Answer) -> Floats:
     """Its point, with the variables that the reader added."""
     with solving(None):
-        return np.array([closest(z) for z in exact.proved.point])
+        return np.array([closest(z) for z in exact.point])
 
 
 def best_of(
@@ -80,10 +79,10 @@ def _least_distance(answer: Floats, program: Program, near: Floats, weights: Wei
         changes["cost"] = distance
     try:
         with solving(None):
-            nearest = prove(
-                replace(program, **changes), DEFAULT_SOLVER, near[: program.size].tolist()
+            nearest = answer_of(
+                replace(program, **changes), Names(), near=near[: program.size].tolist()
             )
-    except Unproved:
+    except NotCertifiedError:
         check_time()
         raise NotCertifiedError(
             "the problem has many minimizers, and the nearest one could not be proved"
@@ -131,7 +130,7 @@ def nearly_tied(
     )
     try:
         point = project(answer, region, truth, units, allowed)
-    except (Contradiction, NotCertifiedError):
+    except (InfeasibleError, NotCertifiedError):
         check_time()
         return None
     return point if (np.abs(answer - point) <= allowed).all() else None

@@ -8,18 +8,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..answer import Answer, solving
 from ..arithmetic.precision import precision
 from ..arithmetic.real import Undecided, closest, sign
 from ..arithmetic.rounding import ZERO, Floats, rational
-from ..direct import answer_of
 from ..errors import InfeasibleError, NoMinimizerError
 from ..model.constraints import Zero
 from ..model.formulation import OF_THE_LOSS
 from ..model.terms import Objective
 from ..problem import Problem
 from ..program.function import squared_norm
-from ..solving import solve_exactly
+from ..solving.answer import Answer
+from ..solving.problems import solve_exactly
 from .clock import require_unhurried
 from .projection import best_of, floats_of, project
 from .statement import Statement
@@ -38,7 +37,7 @@ class Reference:
         self.seconds = time.perf_counter() - started
         self.solution = self.exact.solution
         self.point = np.zeros(layout.n_coefficients + layout.n_rows)
-        self.point[: layout.size] = self.exact.proved.floats[: layout.size]
+        self.point[: layout.size] = self.exact.floats[: layout.size]
         self.units = statement.scale.units(self.point)
 
     def nearest(self, answer: Floats, allowed: Floats) -> tuple[Floats, Floats]:
@@ -52,7 +51,7 @@ class Reference:
         if not self.statement.is_convex:
             supports = {self.statement.support(np.abs(answer) > s) for s in (0, allowed)}
             regions += filter(None, map(self._tied_on, sorted(supports)))
-        programs = [(each.proved.program, floats_of(each)) for each in regions]
+        programs = [(each.program, floats_of(each)) for each in regions]
         points = [self.point, *(project(answer, *each, self.units, allowed) for each in programs)]
         measured = [(point, self.statement.scale.units(point, self.point)) for point in points]
         return best_of(measured, answer, allowed)
@@ -85,8 +84,7 @@ def _solved(statement: Statement, near: Floats | None, time_limit: float | None)
     parts = (np.flatnonzero(statement.scale.is_intercept == side) for side in (False, True))
     norms = [squared_norm(part.tolist()) for part in parts if len(part)]
     reading = replace(statement.reading, program=replace(statement.program, tie_break=norms))
-    with solving(time_limit):
-        return answer_of(statement.problem, None, reading=reading, budgets=[])
+    return solve_exactly(reading, time_limit=time_limit, budgets=[])
 
 
 def normalized(problem: Problem, point: Floats, slack: Floats) -> tuple[Floats, Floats]:

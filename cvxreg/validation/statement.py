@@ -14,13 +14,13 @@ from ..arithmetic.precision import precision
 from ..arithmetic.real import Number, closest, enclose
 from ..arithmetic.rounding import ONE, ZERO, Floats
 from ..arithmetic.vectors import numbers
-from ..direct import checked_reading
 from ..model.formulation import OF_THE_LOSS
 from ..model.layout import Layout
 from ..problem import Problem
 from ..program.function import Function
 from ..proof.evaluation import completed, value_at
 from ..result import entry_names
+from ..solving.cvxpy_names import checked_reading
 from .evaluation import BITS
 from .linearization import Linearization
 from .scale import MOST_LEVERAGE, Scale

@@ -16,17 +16,7 @@ LAYERS = [
     ["proof"],
     ["solver"],
     ["model", "tables"],
-    [
-        "answer",
-        "refusals",
-        "solving",
-        "problem",
-        "scoring",
-        "solution",
-        "saving",
-        "result",
-        "direct",
-    ],
+    ["scoring", "solution", "result", "solving", "problem", "direct", "saving"],
     ["study"],
     ["validation"],
     ["estimators", "plots"],
@@ -63,3 +53,8 @@ def test_imports_follow_the_layers():
 def test_there_is_no_circle():
     graph = {module: set(imports_of(module)) for module in MODULES}
     assert len(list(TopologicalSorter(graph).static_order())) == len(MODULES) > 100
+
+
+def test_only_solving_calls_the_solver():
+    callers = {m[0] for m in MODULES for other in imports_of(m) if other[0] == "solver"}
+    assert callers == {"solver", "solving"}

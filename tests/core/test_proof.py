@@ -18,7 +18,7 @@ from cvxreg.proof import ladder
 from cvxreg.proof.hints import Equation, Face, Refuted, Unknown
 from cvxreg.proof.optimality import prove_face
 from cvxreg.solver import search, working_set
-from cvxreg.solving import solve_exactly
+from cvxreg.solving.problems import solve_exactly
 
 POLYNOMIAL = cr.SquaredLoss(*polynomial(20, 0, 1), intercept=False)
 WIDE = cr.SquaredLoss(*linear_data(30, 120))

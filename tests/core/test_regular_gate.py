@@ -8,13 +8,13 @@ from flint import fmpq
 
 import cvxreg as cr
 from core.samples import G, H, doubled_penalty, dropped_row, linear_data
-from cvxreg import solving
 from cvxreg.arithmetic import deadline
 from cvxreg.arithmetic.real import Undecided
 from cvxreg.program.function import Function, squared_norm
 from cvxreg.program.program import Condition
 from cvxreg.solver import attempts
 from cvxreg.solver.regular import candidate, structure
+from cvxreg.solving import outcome
 
 X, Y = linear_data(120, 4, signal=3)
 TWINS = cr.SquaredLoss(np.c_[X[:, 0], X], Y)
@@ -216,6 +216,6 @@ def test_time_may_run_out_while_the_objective_is_rounded(monkeypatch):
         monkeypatch.setattr(deadline, "seconds_left", lambda: 0)
         return proved
 
-    monkeypatch.setattr(solving, "prove", late)
+    monkeypatch.setattr(outcome, "prove", late)
     with pytest.raises(cr.NotCertifiedError, match="the time limit was reached"):
         cr.Problem(cr.SquaredLoss(*linear_data(5, 4))).solve(time_limit=100)

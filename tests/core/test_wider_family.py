@@ -12,7 +12,7 @@ from scipy import sparse
 import cvxreg as cr
 from core.samples import H_X, H_Y, H, bits, fractions, linear_data, ridge_in_fractions
 from cvxreg.model.kinds import LOSSES
-from cvxreg.solving import solve_exactly
+from cvxreg.solving.problems import solve_exactly
 
 K_Y = np.array([17.5, 8.5, 10.5, 3.5])
 #: Least squares gives (3, 4, 0.5) and an intercept of 10.

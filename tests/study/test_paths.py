@@ -106,6 +106,12 @@ def test_a_constant_column_does_not_stretch_the_ridge_grid(noisy):
         assert cr.path(each, cr.L2(), points=2).lams.tolist() == [1e6, 1]
 
 
+def test_the_least_budget_of_an_operator_under_a_constraint():
+    loss, apart = cr.SquaredLoss(np.eye(2), [0, 5], intercept=False), cr.Linear({0: -1, 1: 1}, 2)
+    result = cr.path(loss, cr.L1(operator=[[-1, 1]]), constraints=[apart], over="budget", points=4)
+    assert result.budgets.tolist() == [2, 3, 4, 5]
+
+
 def test_default_budgets_run_from_the_least_feasible_to_the_unregularized_fit(orthogonal):
     result = cr.path(
         orthogonal, cr.L1(), over="budget", points=3, constraints=[cr.Bounds({2: 0.5})]

@@ -1,0 +1,54 @@
+"""Solve a user's problem, whether it is made of named terms or written in CVXPY."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import cvxpy as cp
+
+from ..model.formulation import Formulation
+from ..program.reading import Reading
+from ..solver.start import solver_name
+from .answer import Answer
+from .clock import refusing, solving
+from .cvxpy_names import CvxpyNames, checked_reading
+from .outcome import answer_of
+from .subsets import on_best_subset
+from .term_names import TermNames
+
+
+def solve_exactly(
+    problem: Formulation | Reading | cp.Problem,
+    *,
+    solver: str | None = None,
+    time_limit: float | None = None,
+    near: Sequence[float] | None = None,
+    budgets: Sequence[int] | None = None,
+    greatest_multipliers: bool = False,
+) -> Answer:
+    """The problem's answer, with its `solution` and the exact numbers. The problem is not changed.
+
+    A CVXPY problem may be given by its `Reading`. `budgets` are the places of the CVXPY constraints
+    whose λ is wanted, by default those that the solution reports. See `answer_of` for the rest.
+    """
+    with solving(time_limit), refusing():
+        names: TermNames | CvxpyNames
+        if not isinstance(problem, Formulation):
+            reading = problem if isinstance(problem, Reading) else checked_reading(problem)
+            program, names = reading.program, CvxpyNames(reading)
+        elif problem.is_convex:
+            program, names = problem.program, TermNames(problem)
+        else:
+            solver_name(solver)  # A wrong name is reported before a search that may be long.
+            program, names = on_best_subset(problem)
+        reading, places = names.reading, names.budgets if budgets is None else budgets
+        answer = answer_of(
+            program,
+            names,
+            solver=solver,
+            near=None if near is None else near[: len(program.counted)],
+            budgets=[reading.condition_of(k) for k in places if reading.has_condition(k)],
+            greatest_multipliers=greatest_multipliers,
+        )
+        answer.problem, answer.solution = names.problem, names.solution(answer)
+    return answer

@@ -1,0 +1,125 @@
+"""What the parts of a problem of named terms are called, in its solution and in its errors."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from flint import fmpq
+
+from ..arithmetic.real import Number, closest
+from ..arithmetic.rounding import Floats
+from ..display import listing
+from ..model.constraints import Budget, Constraint, between_text
+from ..model.formulation import OF_THE_LOSS, Formulation
+from ..model.inputs import show
+from ..program.function import places_of
+from ..program.reading import Reading
+from ..solution import Solution
+from .answer import Answer, float_at_least
+from .outcome import Limits, Names
+
+
+@dataclass(frozen=True)
+class TermNames(Names):
+    """A variable goes by its column's name, and a constraint by the term that stated it."""
+
+    problem: Formulation
+    #: With L0: the variables outside the best subset, and whether no other subset is as good.
+    left_out: Collection[int] = ()
+    is_only_subset: bool | None = True
+
+    @property
+    def reading(self) -> Reading:
+        return self.problem.reading
+
+    @property
+    def budgets(self) -> list[int]:
+        """The places of the CVXPY constraints that budgets became."""
+        return [k for k in range(len(self.problem.places)) if self._budget_at(k) is not None]
+
+    def solution(self, answer: Answer) -> Solution:
+        layout, verdicts = self.problem.loss.layout, (self.is_only_subset, answer.unique)
+        coef, intercept = layout.split(answer.floats)
+        return Solution(
+            coef=coef,
+            intercept=intercept,
+            objective=closest(answer.objective),
+            status=answer.status,
+            error_bound=answer.error_bound,
+            reason=answer.why_bounded([*layout.labels, "lam"]),
+            unique=False if False in verdicts else None if None in verdicts else True,
+            lam=answer.lam,
+            multipliers=self._multipliers(answer),
+            problem=self.problem,
+        )
+
+    def _multipliers(self, answer: Answer) -> tuple[Any, ...]:
+        problem = self.problem
+        # A normalization's multiplier is zero, which is slow to round and is reported nowhere.
+        owners = [
+            None if owner is None or problem.places[owner.constraint] == OF_THE_LOSS else owner
+            for owner in self.reading.owners
+        ]
+        values = answer.dual_values(replace(self.reading, owners=owners), self.left_out)
+        duals = list(zip(problem.places, values, strict=True))
+        return tuple(
+            constraint.multipliers([dual for place, dual in duals if place == k], problem.loss)
+            if answer.has_multipliers or isinstance(constraint, Budget)
+            else None
+            for k, constraint in enumerate(problem.constraints)
+        )
+
+    def clash(self, conditions: list[int], limits: Limits) -> tuple[str, tuple[Any, ...]]:
+        problem, reading, program = self.problem, self.reading, self.problem.program
+        places, names = problem.places, problem.loss.names
+        parts: dict[int, list[str]] = {}
+        for owner in (reading.owners[i] for i in conditions):
+            if owner is not None and (place := places[owner.constraint]) != OF_THE_LOSS:
+                expression = owner.constraint - places.index(place)
+                text = problem.constraints[place].part(expression, owner.entry, names)
+                parts.setdefault(place, []).append(text)
+        for j, side in limits:
+            ends = (program.lower[j], None) if side < 0 else (None, program.upper[j])
+            place = places[reading.limit_owners[j, side].constraint]
+            parts.setdefault(place, []).append(between_text(f"θ[{names[j % len(names)]}]", *ends))
+        clashing = tuple(problem.constraints[place] for place in sorted(parts))
+        texts = [listing(list(dict.fromkeys(parts[place])), most=5) for place in sorted(parts)]
+        return cannot_all_hold(clashing, texts), clashing
+
+    def least_budget(self, condition: int, shortfall: Number) -> tuple[str, float] | None:
+        owner = self.reading.owners[condition]
+        if owner is None or (budget := self._budget_at(owner.constraint)) is None:
+            return None
+        least = float_at_least(budget.exact_C + shortfall)
+        return f"the least feasible budget is {show(least)}", least
+
+    def _budget_at(self, k: int) -> Budget | None:
+        """The budget that stated CVXPY constraint k, if a budget did."""
+        place = self.problem.places[k]
+        constraint = None if place == OF_THE_LOSS else self.problem.constraints[place]
+        return constraint if isinstance(constraint, Budget) else None
+
+    def descent(self, direction: Sequence[fmpq], is_unbounded: bool) -> str:
+        loss, used = self.problem.loss, [j for j, step in enumerate(direction) if step]
+        term = loss.term.on(places_of(used))
+        rates, _ = term.atom.rates([direction[used[k]] for k in term.variables])
+        columns = listing([loss.names[j] for j in loss.columns_moved(direction)])
+        cause = loss.why_no_minimizer(columns, sum(map(bool, rates)), len(rates))
+        return f"there is no minimizer: {cause}"
+
+    def candidate(self, point: Floats) -> tuple[Any, Any]:
+        return self.problem.loss.layout.split(point)
+
+
+def cannot_all_hold(constraints: Sequence[Constraint], texts: Sequence[str]) -> str:
+    """The sentence for a clash. Each constraint has a text that says which part of it is meant."""
+    parts = (f"{_title(each)} ({text})" for each, text in zip(constraints, texts, strict=True))
+    return f"no coefficients satisfy {' together with '.join(parts)}"
+
+
+def _title(constraint: Constraint) -> str:
+    if isinstance(constraint, Budget):
+        return f"the {type(constraint.regularizer).__name__} budget"
+    return type(constraint).__name__
