@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -36,22 +36,22 @@ class Rows(NamedTuple):
         return self._replace(matrix=matrix, offsets=offsets, factors=factors, is_data=is_data)
 
 
-def tables_of(program: Program, count: int, intercept: int | None) -> list[Rows]:
+def tables_of(program: Program, count: int, declared: Sequence[int]) -> list[Rows]:
     """In the first `count` variables, with the tables that hold data first.
 
-    `intercept` is a variable that was declared apart from the others. It settles what the numbers
-    leave open, as where each row was multiplied by its label.
+    `declared` are the variables that were written as intercepts are. They settle what the numbers
+    leave open, as where each row was multiplied by its label or its weight.
     """
     curved = Function.sum(c.function for c in program.conditions if not c.function.is_linear)
-    limits = _linear(program, count, intercept), *_pooled(curved, program.size, intercept)
-    tables = _pooled(program.cost, program.size, intercept)
+    limits = _linear(program, count, declared), *_pooled(curved, program.size, declared)
+    tables = _pooled(program.cost, program.size, declared)
     tables += [each._replace(is_constraint=True) for each in limits]
     if count < program.size:
         tables = [each._replace(matrix=each.matrix[:, :count]) for each in tables]
     return sorted(tables, key=lambda each: not each.is_data.any())
 
 
-def _linear(program: Program, count: int, intercept: int | None) -> Rows:
+def _linear(program: Program, count: int, declared: Sequence[int]) -> Rows:
     """The linear constraints. Each counts alike, whatever number it was multiplied by."""
     lines = [
         each for each in program.conditions if each.function.linear and each.function.is_linear
@@ -65,21 +65,24 @@ def _linear(program: Program, count: int, intercept: int | None) -> Rows:
     factors = 1 / np.array([max(map(abs, row)) for row in entries])
     # A variable that bounds every residual is in every row too, and is no intercept.
     candidates = np.setdiff1d(range(count), list(program.cost.linear))
-    return _oriented(Rows(matrix, limits, factors, np.diff(starts) > 1), candidates, intercept, 0.5)
+    return _oriented(Rows(matrix, limits, factors, np.diff(starts) > 1), candidates, declared, 0.5)
 
 
-def _pooled(function: Function, size: int, intercept: int | None) -> list[Rows]:
+def _pooled(function: Function, size: int, declared: Sequence[int]) -> list[Rows]:
     """One table for each degree, however the terms are split up."""
-    found, tables = list(_pieces(function, size, intercept)), []
+    found, tables = list(_pieces(function, size, declared)), []
     for degree in sorted({rows.degree for rows in found}):
         alike = [rows[:4] for rows in found if rows.degree == degree]
         matrices, *vectors = zip(*alike, strict=True)
         offsets, factors, is_data = map(np.concatenate, vectors)
-        tables.append(Rows(sparse.vstack(matrices, "csr"), offsets, factors, is_data, degree))
+        rows = Rows(sparse.vstack(matrices, "csr"), offsets, factors, is_data, degree)
+        # Terms of one row each show their intercept only when they are together.
+        is_split = sum(each[3].any() for each in alike) > 1
+        tables.append(_oriented(rows, np.array(declared, int), declared) if is_split else rows)
     return tables
 
 
-def _pieces(function: Function, size: int, intercept: int | None) -> Iterator[Rows]:
+def _pieces(function: Function, size: int, declared: Sequence[int]) -> Iterator[Rows]:
     # These are balls, since a square's weight can overflow where its root does not.
     linear, absolute, square = parts = np.full((3, size), arb(0))
     for row, weights in zip(parts, function.parts, strict=True):
@@ -87,9 +90,9 @@ def _pieces(function: Function, size: int, intercept: int | None) -> Iterator[Ro
     is_held, is_fitted = np.zeros((2, size), dtype=bool)
     for term in function.terms:
         atom, places = term.atom, list(term.variables)
-        k = places.index(intercept) if intercept in places else None
-        if atom.has_rows or (k is not None and atom.gram[k, k]):
-            rows = _oriented(_rows_of(term, size, k), np.array(places, int), intercept)
+        k = None if atom.has_rows else _hidden_intercept(term, declared)
+        if atom.has_rows or k is not None:
+            rows = _oriented(_rows_of(term, size, k), np.array(places, int), declared)
             is_held[places] = True
             is_fitted[places] |= rows.is_data.any()
             yield rows
@@ -108,6 +111,15 @@ def _pieces(function: Function, size: int, intercept: int | None) -> Iterator[Ro
         is_data = ~is_fitted & offsets.any()
         rows = Rows(sparse.eye_array(size, format="csr"), offsets, factors, is_data, degree)
         yield rows.take(factors > 0)
+
+
+def _hidden_intercept(term: Term, declared: Sequence[int]) -> int | None:
+    """Its place in a quadratic form: of several, the one that accounts for most of the offsets."""
+    gram = term.atom.float_gram
+    places = [k for k, j in enumerate(term.variables) if j in declared and gram[k, k]]
+    shares = {k: gram[k, -1] ** 2 / (gram[k, k] * gram[-1, -1]) for k in places}
+    found = [k for k in places if len(declared) == 1 or shares[k] > 0.5]
+    return max(found, key=shares.__getitem__, default=None)
 
 
 def _rows_of(term: Term, size: int, k: int | None) -> Rows:
@@ -132,23 +144,30 @@ def _rows_of(term: Term, size: int, k: int | None) -> Rows:
     return Rows(matrix, offsets, factors, is_data, atom.degree)
 
 
-def _oriented(rows: Rows, candidates: Any, intercept: int | None, share: float = 1.0) -> Rows:
+def _oriented(rows: Rows, candidates: Any, declared: Sequence[int], share: float = 1.0) -> Rows:
     """With each row divided by the intercept's entry, which a label or a weight may have scaled.
 
     It must be in this share of the rows, and those are then the data.
     """
-    if np.count_nonzero(rows.is_data) < 2 or len(candidates) < 2:
+    if np.count_nonzero(rows.is_data) < 2 or not len(candidates):
         return rows
     columns, best = sparse.csc_array(rows.matrix), None
-    for j in candidates[np.diff(columns.indptr)[candidates] >= share * rows.is_data.sum()]:
+    counts = np.diff(columns.indptr)
+    for j in candidates[counts[candidates] >= share * rows.is_data.sum()]:
         run = slice(*columns.indptr[j : j + 2])
         entries, index = columns.data[run], columns.indices[run]
-        offsets, is_sign = rows.offsets[index], not np.ptp(np.abs(entries))
-        # A column of ±1 is a feature, unless its signs are those of labels or of the two sides.
-        is_label = not np.ptp(np.abs(offsets)) or not np.ptp(np.sign(offsets * entries))
-        rank = not np.ptp(entries), j == intercept, is_sign and is_label
-        if any(rank) and (best is None or (len(index), rank) > best[0]):
-            best = (len(index), rank), index, entries
+        entries, index = entries[rows.is_data[index]], index[rows.is_data[index]]
+        offsets = rows.offsets[index]
+        if len(index) < share * rows.is_data.sum() or np.count_nonzero(counts) < 2:
+            continue
+        # Entries that differ are a feature's, unless their signs follow the labels or y itself.
+        follows_y = offsets.all() and not np.ptp(np.sign(offsets) * np.sign(entries))
+        is_sign, is_label = (not np.ptp(np.abs(each)) for each in (entries, offsets))
+        is_scaled = (is_sign and (is_label or follows_y)) or (j in declared and follows_y)
+        rank = not np.ptp(entries), list(declared) == [j], is_scaled
+        likeness = abs(offsets @ (entries / np.hypot.reduce(np.abs(entries))))
+        if any(rank) and (best is None or (len(index), rank, likeness) > best[0]):
+            best = (len(index), rank, likeness), index, entries
     if best is None:
         return rows
     divisors, is_data = np.ones(len(rows.offsets)), np.zeros(len(rows.offsets), dtype=bool)

@@ -27,6 +27,8 @@ from .rows import Rows, tables_of
 MOST_LEVERAGE = 1000.0
 #: Relative to the data, what rounding leaves of a zero, as at a largest λ computed in floats.
 _NOISE = 2.0**-46
+#: No float64 method finds six digits of an effect that is this small a share of y's spread.
+_NEGLIGIBLE = 2.0**-33
 #: A unit is at least this share of its entry, so that the default rtol allows some last bits.
 _LEAST_SHARE = 2.0**-26
 
@@ -39,8 +41,10 @@ class _Fit(NamedTuple):
     #: The norms of the columns less their means, where there is an intercept.
     spreads: Floats
     is_intercept: Any
-    #: How the others can add 1 to every row together, as a full set of dummies can; or zeros.
+    #: How the others can add 1 to every row together, as dummies or splines can; or zeros.
     level: Floats
+    #: The variables of that move, if a penalty or a constraint resists it.
+    is_tied: Any
     #: The effect that would match y's spread, and the one that would match y itself.
     spread_of_y: float
     size_of_y: float
@@ -57,7 +61,7 @@ class Scale:
         sides = zip(program.lower, program.upper, strict=True)
         is_free = np.array([low is None and high is None for low, high in sides])[: layout.size]
         with np.errstate(all="ignore"):
-            tables = tables_of(program, layout.size, declared[0] if len(declared) == 1 else None)
+            tables = tables_of(program, layout.size, declared)
             self._fits = [
                 (rows.is_constraint, list(_fits(rows, tables, is_free))) for rows in tables
             ]
@@ -94,7 +98,10 @@ class Scale:
         for is_constraint, fits in self._fits:
             for fit in fits:
                 at, known = fit.places, units[fit.places]
-                own = _units(fit, truth[at], known, self.is_intercept[at], is_held[at])
+                given = truth[at], known, self.is_intercept[at], is_held[at]
+                # A constant that is not free still counts for the variables that carry it.
+                whole = fit._replace(level=0 * fit.level)
+                own = np.where(fit.is_tied, _units(whole, *given), _units(fit, *given))
                 # Feasibility is tested apart, so a constraint only fills in what is missing.
                 is_kept = np.isfinite(known) & (is_constraint | self.is_intercept[at])
                 units[at] = np.where(is_kept, known, np.fmin(known, own))
@@ -110,11 +117,12 @@ def _units(fit: _Fit, truth: Floats, known: Floats, is_intercept: Any, is_held: 
         along = fit.level * fit.spreads / np.hypot.reduce(np.abs(fit.level * fit.spreads))
         shape = shape - along * (along @ (shape * fit.spreads)) / np.where(along, fit.spreads, 1.0)
     centred, whole = (float(np.abs(shape * norms).max()) for norms in (fit.spreads, fit.norms))
+    noise = max(_NOISE * fit.size_of_y, _NEGLIGIBLE * fit.spread_of_y)
     if len(earlier := np.sort((known * fit.norms)[np.isfinite(known) & ~is_intercept])):
         # A penalty on a few variables that are nearly zero must not demand more than the data do.
         floor = earlier[0 if whole > _NOISE * earlier[0] else (len(earlier) - 1) // 2]
         centred, whole = max(centred, floor), max(whole, floor)
-    elif centred <= _NOISE * fit.size_of_y and not shape[is_held].any():
+    elif centred <= noise and not shape[is_held].any():
         # A constant y has no spread, and a larger constant must not lend any tolerance.
         centred = whole = fit.spread_of_y or min(fit.size_of_y or math.inf, fit.norms.max())
     units = np.where(
@@ -150,14 +158,14 @@ def _fits(rows: Rows, tables: list[Rows], is_free: Any) -> Iterator[_Fit]:
         yield from fits
     else:  # The classes of a multinomial fit share one scale.
         parts = list(zip(*fits, strict=True))
-        yield _Fit._make([*map(np.concatenate, parts[:5]), *map(max, parts[5:])])
+        yield _Fit._make([*map(np.concatenate, parts[:6]), *map(max, parts[6:])])
 
 
 def _fit(at: Integers, data: Rows, penalties: Floats, rest: Any, is_free: Any) -> _Fit:
     """`rest` are the program's other rows, and `penalties` the norms of those in this table."""
     norms, none = np.hypot(_norms(data), penalties), np.zeros(len(at))
     if not len(data.offsets):
-        return _Fit(at, norms, norms, none > 0, none, 0.0, 0.0, 1.0)
+        return _Fit(at, norms, norms, none > 0, none, none > 0, 0.0, 0.0, 1.0)
     # A row with one variable may be a penalty that was stacked under the data.
     is_joint = np.bincount(data.matrix.indices, minlength=len(data.offsets)) > 1
     if is_joint.any() and not is_joint.all() and not data.offsets[~is_joint].any():
@@ -167,7 +175,12 @@ def _fit(at: Integers, data: Rows, penalties: Floats, rest: Any, is_free: Any) -
     counts, firsts = np.diff(columns.indptr), np.append(columns.data, 0.0)[columns.indptr[:-1]]
     is_dummy = (counts > 0) & (_by_column(columns, columns.data != np.repeat(firsts, counts)) == 0)
     is_intercept = is_dummy & (counts == len(shares)) & (len(shares) > 1)
-    level = _level(columns, is_dummy & ~is_intercept & is_free, rest) if data.degree else none
+    is_share = (counts > 0) & (_by_column(columns, np.abs(columns.data - 0.5) > 0.5) == 0)
+    # Beside an intercept, the others carry a constant only if nothing at all resists it.
+    is_open = (is_free & (penalties == 0) & ~is_intercept) | (not is_intercept.any())
+    level = _level(columns, (is_dummy | is_share) & is_open & bool(data.degree))
+    is_resisted = (np.abs(rest @ level) > 1e-9 * (abs(rest) @ np.abs(level))).any()
+    is_tied = (level != 0) & (is_resisted or level[~is_free].any())
     # Margins that have no unit are of the order of 1.
     spreads, y = norms, data.offsets if data.degree else np.ones(len(shares))
     if is_intercept.any():
@@ -177,23 +190,24 @@ def _fit(at: Integers, data: Rows, penalties: Floats, rest: Any, is_free: Any) -
         absent[counts == len(shares)] = 0.0
         at_zeros = means * np.sqrt(np.abs(absent)) * data.factors.max()
         spreads = np.hypot.reduce([_norms(data._replace(matrix=centred)), at_zeros, penalties])
-    moved = y - np.median(y) if data.degree and (is_intercept.any() or level.any()) else y
+    is_absorbed = is_intercept.any() or (level.any() and not is_tied.all())
+    moved = y - np.median(y) if data.degree and is_absorbed else y
     # This is the largest effect that one column would get from a y of size 1.
     reach = (shares @ abs(columns) / norms * data.factors.max()).max() * data.factors.max()
-    sizes = reach * _usual(moved), reach * _usual(y), np.hypot.reduce(data.factors)
-    return _Fit(at, norms, spreads, is_intercept, level, *sizes)
+    spread, size = _usual(moved), _usual(y)
+    sizes = reach * spread * (spread > _NOISE * size), reach * size, np.hypot.reduce(data.factors)
+    return _Fit(at, norms, spreads, is_intercept, level, is_tied, *sizes)
 
 
-def _level(columns: Any, is_candidate: Any, rest: Any) -> Floats:
-    """A move of the candidates that adds 1 to every row and changes nothing else, or zeros."""
+def _level(columns: Any, is_candidate: Any) -> Floats:
+    """A move of the candidates that adds 1 to every row, or zeros."""
     level, ones = np.zeros(columns.shape[1]), np.ones(columns.shape[0])
     if is_candidate.sum() > 1:
-        chosen = columns[:, np.flatnonzero(is_candidate)]
-        sizes = chosen.data[chosen.indptr[:-1]]
-        found = lsqr((chosen != 0).astype(float), ones, atol=0, btol=0, iter_lim=100)[0]
-        level[is_candidate] = found.round(12) / sizes
-    is_level = np.abs(columns @ level - 1).max() < 1e-9
-    return level * (is_level and (np.abs(rest @ level) <= 1e-9 * (abs(rest) @ np.abs(level))).all())
+        peaks = _by_column(columns, np.abs(columns.data), np.maximum)[is_candidate]
+        chosen = columns[:, np.flatnonzero(is_candidate)] @ sparse.diags_array(1 / peaks)
+        found = lsqr(chosen, ones, atol=1e-14, btol=1e-14, iter_lim=100)[0]
+        level[is_candidate] = found * (np.abs(found) > 1e-10) / peaks
+    return level * (np.abs(columns @ level - 1).max() < 1e-9)
 
 
 def _usual(values: Floats) -> float:

@@ -48,7 +48,7 @@ class Statement:
         return Scale(self.program, self.layout, self._declared_intercepts())
 
     def _declared_intercepts(self) -> Sequence[int]:
-        """The one variable with the fewest dimensions; or a constant column, if no rows show it."""
+        """Scalars, or a vector beside matrices; or a constant column, if no rows show it."""
         if self.is_named:
             loss = self.problem.loss
             if loss.intercept or loss.has_rows:
@@ -56,11 +56,10 @@ class Statement:
             constant = (j for j, variance in enumerate(loss.variances) if not variance)
             return [j for j in constant if loss.source.gram([j])[0, 0]][:1]
         ranks = {v: sum(length > 1 for length in v.shape) for v in self.problem.variables()}
-        least, *others = sorted(ranks, key=ranks.__getitem__)
-        first = self.reading.reader.firsts[least.id]
-        return (
-            range(first, first + least.size) if others and ranks[least] < ranks[others[0]] else ()
-        )
+        lowest = [v for v, rank in ranks.items() if rank == min(ranks.values())]
+        if len(ranks) == 1 or (len(lowest) > 1 and lowest[0].size > 1):
+            return ()
+        return [self.reading.reader.firsts[v.id] + k for v in lowest for k in range(v.size)]
 
     def support(self, is_used: Any) -> tuple[int, ...]:
         """The columns that L0 counts, and that have an entry in use."""

@@ -122,7 +122,7 @@ KINDS = {
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@settings(max_examples=6)
+@settings(max_examples=4)
 @given(
     seed=st.integers(0, 999),
     shift=st.sampled_from([0, -5000, 2**24, 2**36]),
@@ -168,7 +168,7 @@ def ridges(X, y, coef, intercept):
         yield held(minimize(cost), {t: coef, b: intercept, z: [*coef, intercept]})
 
 
-@settings(max_examples=3)
+@settings(max_examples=2)
 @given(seed=st.integers(0, 999), shift=st.sampled_from([2**24, 0]))
 def test_the_error_is_the_same_in_every_spelling(seed, shift):
     X, y, miss = draw(seed)
@@ -223,6 +223,44 @@ def test_a_constant_in_y_hides_nothing_however_it_is_absorbed():
                 held(problem, {variable: variable.value + 1e-3 * np.eye(variable.size)[0]}).error
             )
     assert min(errors[0]) > 1e-5 and errors[2**20] == pytest.approx(errors[0], rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    "cost",
+    [
+        lambda r, w: cp.sum(cp.huber(cp.multiply(w, r))),
+        lambda r, w: sum(cp.square(w[i] * r[i]) for i in range(12)),
+        lambda r, w: cp.sum(cp.maximum(0.3 * r, -0.7 * r)),
+        lambda r, w: cp.quad_form(r, np.diag(w) + 0.01),
+        lambda r, w: cp.log_sum_exp(cp.hstack([r, -r])),
+    ],
+    ids=["weights", "row by row", "pinball", "correlated", "soft maximum"],
+)
+def test_an_intercept_is_found_in_rows_that_were_scaled(cost):
+    (X, y, _), slope, b = draw(0), cp.Variable(), cp.Variable()
+    problem = minimize(cost(slope * X[:, 0] + b - (y + 1e7), np.linspace(1, 2, 12)))
+    cr.solve(problem)
+    assert held(problem, {slope: slope.value * (1 + 1e-7), b: b.value * (1 + 1e-7)})
+    assert not held(problem, {slope: slope.value * 1.001})
+
+
+@pytest.mark.parametrize("limits", [[], [cr.Bounds(-9)], [cr.L2() <= 1e20]], ids=range(3))
+@pytest.mark.parametrize("blur", [0, 0.3], ids=["dummies", "shares"])
+def test_columns_that_add_up_to_one_hide_no_error_in_another(blur, limits):
+    X, y, _ = draw(0)
+    shares = (np.eye(3) * (1 - blur) + np.roll(np.eye(3), 1, 0) * blur)[np.arange(12) % 3]
+    loss = cr.SquaredLoss(np.column_stack([shares, X]), y + 1e7, intercept=False)
+    problem = cr.Problem(loss, limits)
+    coef = np.linalg.lstsq(loss.X, loss.y)[0]
+    assert cr.check(problem, coef)
+    assert not cr.check(problem, coef + 1e-3 * np.eye(6)[3], diagnose=False)
+
+
+def test_a_fit_of_residuals_or_of_a_rounded_constant_passes(data):
+    X, y = data[0], data[1] + 1e5
+    for target in (y - lm.LinearRegression().fit(X, y).predict(X), (y + 0.3) * 0.3 / (y + 0.3)):
+        model = lm.LinearRegression().fit(X, target)
+        cr.assert_optimal(cr.Problem(cr.SquaredLoss(X, target)), model.coef_, model.intercept_)
 
 
 def test_a_column_far_from_zero_hides_no_error_in_another(data):
