@@ -30,6 +30,7 @@ from .model.regularizers.l1 import L1 as L1
 from .model.regularizers.l2 import L2 as L2
 from .model.summary import Summary as Summary
 from .problem import Problem as Problem
+from .saving.export import export_proof as export_proof
 from .saving.verification import verify as verify
 from .solution import Solution as Solution
 from .study.comparison import compare as compare

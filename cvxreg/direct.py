@@ -8,6 +8,7 @@ import cvxpy as cp
 import numpy as np
 from cvxpy.reductions.solution import Solution
 
+from .arithmetic.rounding import Floats
 from .result import Result
 from .solving.clock import refusing, solving
 from .solving.cvxpy_names import checked_reading
@@ -31,7 +32,10 @@ def solve(
         reading = checked_reading(problem)
         answer = solve_exactly(reading, solver=solver)
         duals = answer.dual_values(reading)
-    result = answer.closed()
+    return with_values_set(problem, answer.closed(), duals)
+
+
+def with_values_set(problem: cp.Problem, result: Result, duals: list[Floats]) -> Result:
     primal = {variable.id: np.array(result[variable]) for variable in problem.variables()}
     dual: dict[int, Any] = {}
     for constraint, values in zip(problem.constraints, duals, strict=True):

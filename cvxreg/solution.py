@@ -21,6 +21,7 @@ from .model.inputs import exact_offset, to_floats
 from .model.kinds import LOSSES
 from .saving import document
 from .saving.description import Description
+from .saving.files import File
 from .saving.matching import matched, matched_targets
 from .scoring import Score
 
@@ -189,7 +190,7 @@ class Solution(Displayed, Frozen):
             given["y"] = matched_targets(given["y"], self.description.row_names)
         return given | {"X": matched(X, self.names)}, is_kept
 
-    def save(self, file: document.File, recipe: Any = None) -> None:
+    def save(self, file: File, recipe: Any = None) -> None:
         """Write the solution, its problem and a hash of the data as JSON, in one atomic step.
 
         `recipe` is any JSON value that says how the columns were made. By default it is a loaded
@@ -201,7 +202,7 @@ class Solution(Displayed, Frozen):
         document.write(file, self, recipe)
 
     @staticmethod
-    def load(file: document.File) -> Solution:
+    def load(file: File) -> Solution:
         """Read what `save` wrote. This checks the file, and `verify` proves its claims again."""
         arguments, intact = document.read(file)
         if not intact:

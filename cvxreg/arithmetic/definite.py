@@ -1,23 +1,36 @@
 """Prove that a symmetric matrix is positive semidefinite, or bound its least eigenvalue."""
 
 import numpy as np
-from flint import arb_mat, fmpq_mat
+from flint import arb, arb_mat, fmpq_mat
 from scipy.linalg import lapack
 
+from .balls import Array, array
+from .deadline import check_time
 from .elimination import echelon
 from .float_bounds import Intervals, gamma, inflate, norm_above
 from .precision import precision
-from .rounding import nearest_float
+from .rounding import ball_power_of_two, exponent
 
 
 def is_semidefinite(matrix: fmpq_mat) -> bool:
-    """True only if it is proved. The diagonal is to be scaled to at most 1."""
-    if _definite_in_floats(matrix):
-        return True
+    """True only if it is proved, of a symmetric matrix."""
+    with precision(64):
+        if _definite_in_floats(_scaled(np.array(matrix.tolist(), dtype=object))):
+            return True
     # A symmetric matrix is congruent to its block on a basis of its columns, padded with zeros.
     basis = list(echelon(matrix))
-    block = fmpq_mat(len(basis), len(basis), [matrix[j, k] for j in basis for k in basis])
-    return _definite_in_floats(block) or any(_definite(block, 128 << 2 * k) for k in range(5))
+    block = np.array(matrix.tolist(), dtype=object)[np.ix_(basis, basis)]
+    for bits in (128, 512, 2048, 8192, 32768):
+        with precision(bits):
+            if not basis or is_definite(block):
+                return True
+    return False
+
+
+def is_definite(matrix: Array) -> bool:
+    """True only if it is proved, of the symmetric matrix that these rationals or balls hold."""
+    scaled = _scaled(matrix)
+    return _definite_in_floats(scaled) or _definite_in_balls(arb_mat(scaled.tolist()))
 
 
 def least_eigenvalue(matrix: Intervals) -> float:
@@ -58,24 +71,29 @@ def least_eigenvalue_of_gram(rows: Intervals) -> float:
     return least / norm_above(inverse.ravel()) / norm_above(inverse.ravel()) / 2 if least else 0.0
 
 
-def _definite_in_floats(matrix: fmpq_mat) -> bool:
-    size = matrix.nrows()
-    floats = np.array([nearest_float(entry) for entry in matrix.entries()]).reshape(size, size)
+def _scaled(matrix: Array) -> Array:
+    """A congruent matrix of balls, whose diagonal is near 1."""
+    halves = (-(exponent(arb(entry)) // 2) for entry in matrix.diagonal())
+    scales = array(map(ball_power_of_two, halves))
+    return matrix * scales * scales[:, None]
+
+
+def _definite_in_floats(matrix: Array) -> bool:
+    entries = Intervals.of(matrix.ravel())
+    middle, radius = (each.reshape(matrix.shape) for each in (entries.middle, entries.radius))
     with np.errstate(all="ignore"):
-        return not size or least_eigenvalue(Intervals.rounded(floats, np.zeros_like(floats))) > 0
+        return least_eigenvalue(Intervals(middle, radius)) > 0
 
 
-def _definite(matrix: fmpq_mat, bits: int) -> bool:
+def _definite_in_balls(matrix: arb_mat) -> bool:
     """A matrix is definite exactly if a leading block and its Schur complement are."""
-
-    def holds(block: arb_mat) -> bool:
-        half, rows = block.nrows() // 2, block.tolist()
-        if not half:
-            return bool(block[0, 0] > 0)
-        first = arb_mat([row[:half] for row in rows[:half]])
-        across = arb_mat([row[half:] for row in rows[:half]])
-        last = arb_mat([row[half:] for row in rows[half:]])
-        return holds(first) and holds(last - across.transpose() * first.solve(across, nonstop=True))
-
-    with precision(bits):
-        return holds(arb_mat(matrix))
+    check_time()
+    half, rows = matrix.nrows() // 2, matrix.tolist()
+    if not half:
+        return bool(matrix[0, 0] > 0)
+    first = arb_mat([row[:half] for row in rows[:half]])
+    across = arb_mat([row[half:] for row in rows[:half]])
+    last = arb_mat([row[half:] for row in rows[half:]])
+    return _definite_in_balls(first) and _definite_in_balls(
+        last - across.transpose() * first.solve(across, nonstop=True)
+    )

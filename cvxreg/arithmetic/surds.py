@@ -7,7 +7,7 @@ from typing import Any
 
 from flint import arb, fmpq
 
-from .real import Monomial, Number, Real, Source, from_terms, total
+from .real import Monomial, Number, Real, Source, from_terms, simplify, terms_of, total
 from .rounding import ONE
 
 _PRIMES = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37, 41, 43, 47, 53)
@@ -88,3 +88,16 @@ def square_roots(values: Sequence[fmpq]) -> list[Number]:
         return classes.root(whole, partial(source.added, whole)) * fmpq(1, value.q)
 
     return [root(value) if value else value for value in values]
+
+
+def as_surds(number: Number) -> list[tuple[fmpq, fmpq]] | None:
+    """Pairs (a, b) such that the number is Σ a·√b. None if it is not known to be such a sum."""
+    surds = []
+    for monomial, factor in terms_of(simplify(number, 0)).items():
+        radicand = ONE
+        for symbol in monomial:
+            if not isinstance(symbol.source, _SquareRoots):
+                return None
+            radicand *= symbol.source.radicands[symbol.index]
+        surds += [(factor, radicand)] if factor else []
+    return surds

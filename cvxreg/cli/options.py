@@ -126,9 +126,12 @@ def _add_offset_option(parser: ArgumentParser | _ArgumentGroup) -> None:
     )
 
 
-def add_saved_options(parser: ArgumentParser, *, fitting: bool) -> None:
-    parser.add_argument("saved", metavar="SAVED", help="a file from `cvxreg fit --save`")
-    parser.add_argument("data", metavar="DATA", help="a table; - is standard input")
+def add_saved_options(parser: ArgumentParser, *, fitting: bool, or_proof: bool = False) -> None:
+    saved = "a file from `cvxreg fit --save`" + ", or from export_proof" * or_proof
+    parser.add_argument("saved", metavar="SAVED", help=saved)
+    parser.add_argument(
+        "data", metavar="DATA", nargs="?" if or_proof else None, help="a table; - is standard input"
+    )
     group = parser.add_argument_group("columns, where SAVED does not name them or DATA differs")
     if fitting:
         group.add_argument(

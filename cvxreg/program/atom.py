@@ -28,6 +28,7 @@ from ..arithmetic.read_only import cached_array, read_only
 from ..arithmetic.real import Number
 from ..arithmetic.rounding import ONE, Floats, Integers, ball_power_of_two, power_of_two
 from ..arithmetic.vectors import numbers
+from .formulas import Formula
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +93,14 @@ class Atom(ABC):
     @classmethod
     def of(cls, data: Rows, *parameters: Any) -> Self:
         return cls(data, range(data.matrix.shape[1] - 1), *parameters)
+
+    @property
+    @abstractmethod
+    def formula(self) -> Formula: ...
+
+    def stated(self) -> tuple[Formula, ExactMatrix]:
+        """Its formula, and the A and c of the rows that this takes."""
+        return self.formula, self.matrix
 
     @property
     def has_kinks(self) -> bool:

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
 from decimal import Decimal
-from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -18,10 +16,8 @@ from ..model.kinds import LOSSES
 from ..model.terms import Penalty
 from . import schema, strict_json
 from .description import Deferred, Description
-from .files import write_text
+from .files import File, path_of, write_text
 from .terms import restored, restored_label, written, written_label, written_term
-
-File: TypeAlias = str | os.PathLike[str]
 
 FORMAT = "cvxreg solution"
 VERSION = 3
@@ -70,7 +66,7 @@ def write(file: File, solution: Any, recipe: Any) -> None:
         "recipe": _as_json(recipe),
     }
     plain = json.loads(strict_json.dumps(document))
-    write_text(_path(file), strict_json.dumps(plain | {"checksum": checksum(plain)}) + "\n")
+    write_text(path_of(file), strict_json.dumps(plain | {"checksum": checksum(plain)}) + "\n")
 
 
 def _as_json(recipe: Any) -> Any:
@@ -93,21 +89,11 @@ def _float_as_written(text: str) -> float | Decimal:
     return number if Decimal(repr(number)) == written else written
 
 
-def _path(file: Any) -> Path:
-    if not isinstance(file, str | os.PathLike):
-        raise InputError(f"file must be a path, not {type(file).__name__}")
-    return Path(file).expanduser()
-
-
 def read(file: File) -> tuple[dict[str, Any], bool]:
     """The arguments of `Solution`, and whether the file is as it was saved."""
-    with _path(file).open("rb") as stream:
-        start = stream.read(4096)
-        # A data file given by mistake may be huge.
-        is_object = start.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"{")
-        text = start + stream.read() if is_object else "null"
+    text = strict_json.object_text(path_of(file))
     document = strict_json.loads(text, str(file), _float_as_written)
-    if not isinstance(document, dict) or document.get("format") != FORMAT:
+    if document.get("format") != FORMAT:
         raise InputError(f"{file} is not a solution saved by Solution.save or --save")
     try:
         if (version := msgspec.convert(document, schema.Versioned).version) <= VERSION:

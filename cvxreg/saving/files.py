@@ -9,11 +9,21 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeAlias
+
+from ..errors import InputError
+
+File: TypeAlias = str | os.PathLike[str]
+
+
+def path_of(file: object) -> Path:
+    if not isinstance(file, str | os.PathLike):
+        raise InputError(f"file must be a path, not {type(file).__name__}")
+    return Path(file).expanduser()
 
 
 @contextmanager
-def replacing(file: str | os.PathLike[str]) -> Iterator[BinaryIO]:
+def replacing(file: File) -> Iterator[BinaryIO]:
     """A stream whose bytes become `file` only if the block ends without an error."""
     path = Path(file).expanduser()
     if path.exists() and not path.is_file():
@@ -41,6 +51,6 @@ def replacing(file: str | os.PathLike[str]) -> Iterator[BinaryIO]:
             draft.unlink()
 
 
-def write_text(file: str | os.PathLike[str], text: str) -> None:
+def write_text(file: File, text: str) -> None:
     with replacing(file) as stream:
         stream.write(text.encode())

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 from fractions import Fraction
+from pathlib import Path
 from typing import Any, NoReturn
 
 from ..errors import InputError
@@ -47,6 +48,15 @@ def loads(text: str | bytes, where: str, parse_float: Callable[[str], Any] = flo
         )
     except (ValueError, ArithmeticError, RecursionError) as error:
         raise InputError(f"{where} is not valid JSON: {error}") from None
+
+
+def object_text(path: Path) -> bytes:
+    """The text of a file that holds a JSON object. Any other counts as an empty object."""
+    with path.open("rb") as stream:
+        start = stream.read(4096)
+        # A data file given by mistake may be huge.
+        is_object = start.lstrip(b"\xef\xbb\xbf\xff\xfe\0 \t\r\n").startswith(b"{")
+        return start + stream.read() if is_object else b"{}"
 
 
 def _refuse(constant: str) -> NoReturn:

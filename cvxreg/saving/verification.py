@@ -1,30 +1,40 @@
-"""Prove a saved solution again, from the data and without a solver."""
+"""`cvxreg.verify`: check a proof file, or prove a saved solution again from its data."""
 
 from __future__ import annotations
 
 import math
+import re
 import reprlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import cvxpy as cp
+
 from ..arithmetic.real import Number, Undecided, sign
 from ..arithmetic.rounding import ZERO, rational
 from ..dask_data import is_dask, is_dask_table, loaded_together
-from ..display import Displayed, Table, counted, listing, printable, quoted_list
+from ..display import Displayed, Table, counted, listing, printable, quoted, quoted_list
 from ..errors import InfeasibleError, InputError, NoMinimizerError, NotCertifiedError
 from ..model.losses.base import Loss
 from ..model.summary import Summary
 from ..model.terms import Objective
 from ..problem import Problem
+from ..program.formulas.base import Refuted
+from ..program.standard_form import standard_form
+from ..proof.check import check
 from ..solution import Solution
 from ..solving.answer import Answer
+from ..solving.clock import refusing, solving
 from ..solving.problems import solve_exactly
-from . import document
+from . import document, proof_file
 from .agreement import changed_columns, disagreements
 from .description import Description
+from .export import stated
+from .files import File
 from .fingerprint import fingerprint
 from .matching import positions
+from .proof_text import program_text
 
 _MOST_SHOWN = 12
 _LONGEST_TERM = 1000
@@ -37,7 +47,7 @@ class Saved(NamedTuple):
     intact: bool
 
 
-def read_unchecked(file: document.File) -> Saved:
+def read_unchecked(file: File) -> Saved:
     """`Solution.load`, but for an edited file too, so that `verify` can say what is wrong in it."""
     arguments, intact = document.read(file)
     return Saved(Solution(**arguments), intact)
@@ -52,11 +62,13 @@ class Verification(Displayed):
         failures: A sentence for each thing that does not hold.
         problem: The problem that was put to the proof, as text. It is written anew from the saved
             terms and the data, and is None if they do not make one.
+        answer: For a proof file that passes: each variable's name, and its proved float.
     """
 
     same_data: bool
     failures: tuple[str, ...]
     problem: str | None = None
+    answer: tuple[tuple[str, float], ...] | None = None
 
     @property
     def passed(self) -> bool:
@@ -67,6 +79,9 @@ class Verification(Displayed):
 
     def _blocks(self) -> list[str | Table]:
         shown = [] if self.problem is None else [self.problem]
+        if self.answer is not None:
+            verdict = "Verified: each value is proved to be the float64 nearest the true one."
+            return [verdict, *shown, Table(["variable", "value"], self.answer, most=30)]
         if self.passed:
             return [
                 "Verified: the data are the same, and the solution is proved again from them.",
@@ -79,25 +94,66 @@ class Verification(Displayed):
 
 
 def verify(
-    saved: Solution | Saved | document.File,
-    X: Any,
+    saved: Solution | Saved | File,
+    X: Any = None,
     y: Any = None,
     *,
+    problem: Any = None,
     sample_weight: Any = None,
     offset: Any = None,
     time_limit: float | None = None,
 ) -> Verification:
-    """Rebuild the problem of a solution, or of its file, on these data, and prove the answer again.
+    """Check a proof file; or prove a solution, or its file, again on these data.
+
+    `verify(file)` checks what `export_proof` wrote, with no search and no solver.
+    `verify(file, problem)` also requires that the file states that problem.
 
     A loss or a `Summary` may stand for all the data; and for a fit saved by the command, so may its
     table, as a frame or a path. No solver is called: the saved coefficients are the start.
     The result shows the problem. Changed data, a changed digit, or names or a formula that are not
     the problem's give one that has not `passed`.
     """
+    if problem is None and isinstance(X, Problem | cp.Problem):
+        X, problem = None, X
+    has_data = any(each is not None for each in (X, y, sample_weight, offset))
+    if not (has_data or isinstance(saved, Solution | Saved)):
+        with solving(time_limit), refusing():
+            return _verify_proof(proof_file.read(saved), problem)
+    if X is None or problem is not None:
+        raise InputError("verify takes a solution with its data, or a proof file with no data")
     if isinstance(saved, Solution):
         saved = Saved(saved, True)
     saved = saved if isinstance(saved, Saved) else read_unchecked(saved)
     return _verify_solution(saved, X, y, sample_weight, offset, time_limit)
+
+
+def _verify_proof(claimed: proof_file.ProofFile, problem: Any) -> Verification:
+    form, failures, is_same = claimed.form, [], True
+    if problem is not None:
+        reading, names = stated(problem)
+        program, written = reading.program, proof_file.written_program
+        is_same = program.size == form.size and written(standard_form(program)) == written(form)
+        failures += [] if is_same else ["the file states another problem than the one given"]
+        # CVXPY numbers the variables that have no name afresh in each run.
+        failures += [
+            f"the problem's {quoted(name)} is called {quoted(given)} in the file"
+            for name, given in zip(names, claimed.names, strict=False)
+            if is_same and name != given and not re.fullmatch(r"var\d+(\[.*\])?", name)
+        ]
+    try:
+        proved = check(form, claimed.certificate).answer
+    except Refuted as failure:
+        failures.append(f"the certificate proves nothing: {failure}")
+    else:
+        if len(proved) != len(claimed.answer):
+            failures.append(f"the answer should have {counted(len(proved), 'value')}")
+        failures += [
+            f"{quoted(name)} is given as {given!r}, but the proof gives {value!r}"
+            for name, given, value in zip(claimed.names, claimed.answer, proved, strict=False)
+            if repr(given) != repr(value)
+        ]
+    answer = None if failures else tuple(zip(claimed.names, claimed.answer, strict=True))
+    return Verification(is_same, tuple(failures), program_text(form, claimed.names), answer)
 
 
 def _verify_solution(

@@ -12,11 +12,15 @@ import numpy as np
 from ..arithmetic.real import Number, Undecided, closest, sign
 from ..arithmetic.rounding import Floats, nearest_float, rational
 from ..errors import NotCertifiedError
+from ..program.formulas.base import Refuted
 from ..program.function import Function, places_of
 from ..program.program import Program
 from ..program.reading import Reading
+from ..program.standard_form import StandardForm, standard_form
+from ..proof.certificate import Certificate
 from ..proof.certify import Proved
 from ..proof.evaluation import completed, value_at
+from ..search.certificates import find_certificate
 
 
 class Answer:
@@ -52,6 +56,17 @@ class Answer:
     def objective(self) -> Number:
         """The minimum; of the negated objective, for a maximization."""
         return self._proved.value
+
+    def certified(self) -> tuple[StandardForm, Certificate, list[float]]:
+        """The program, a certificate for it, and the floats that the checker finds it to prove."""
+        form = standard_form(self.program)
+        try:
+            certificate, proof = find_certificate(form, self.floats.tolist())
+        except Refuted as failure:
+            raise NotCertifiedError(
+                f"the answer is proved, but no certificate is found: {failure}"
+            ) from None
+        return form, certificate, proof.answer
 
     def why_bounded(self, labels: Sequence[str]) -> str | None:
         """`labels` names each variable, and last the multiplier."""

@@ -14,7 +14,7 @@ LAYERS = [
     ["arithmetic"],
     ["program"],
     ["proof"],
-    ["solver"],
+    ["solver", "search"],
     ["model", "tables"],
     ["scoring", "solution", "result", "solving", "problem", "direct", "saving"],
     ["study"],
@@ -53,6 +53,16 @@ def test_imports_follow_the_layers():
 def test_there_is_no_circle():
     graph = {module: set(imports_of(module)) for module in MODULES}
     assert len(list(TopologicalSorter(graph).static_order())) == len(MODULES) > 100
+
+
+def test_the_checker_reaches_no_search_and_no_solver():
+    reached, waiting = set(), [("proof", "check")]
+    while waiting:
+        reached.add(module := waiting.pop())
+        waiting += set(imports_of(module)) - reached
+    assert {module[0] for module in reached} == {"arithmetic", "errors", "program", "proof"}
+    in_proof = {module[1] for module in reached if module[0] == "proof"}
+    assert in_proof == {"certificate", "check", "inequality"}
 
 
 def test_only_solving_calls_the_solver():

@@ -11,6 +11,7 @@ from flint import arb, fmpq
 
 from ...arithmetic.real import Number
 from ...arithmetic.rounding import ONE, ZERO, Floats
+from .. import formulas
 from ..arguments import elementwise
 from ..atom import Recession
 from ..exponential import Exponential, SlopeForm, spelled
@@ -18,6 +19,10 @@ from ..rule import Rule
 
 
 class Exp(Exponential):
+    @property
+    def formula(self) -> formulas.Formula:
+        return formulas.Exp()
+
     def at(self, rows: Any, weights: Any) -> tuple[arb, Any, Any]:
         terms = np.exp(rows) if weights is None else np.exp(rows) * weights
         return arb(terms.sum()), terms, terms

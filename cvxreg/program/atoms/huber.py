@@ -8,14 +8,20 @@ import cvxpy as cp
 
 from ...arithmetic import vectors
 from ...arithmetic.rounding import ONE
+from .. import formulas
 from ..arguments import elementwise, rational_only
 from ..combination import Combination
+from ..formulas import piecewise
 from ..piecewise import Part, Piece, Piecewise
 from ..rule import Context, Rule, refusal
 
 
 class Huber(Piecewise):
     degree = 2
+
+    @property
+    def formula(self) -> formulas.Formula:
+        return piecewise.huber(self.breaks[1])
 
     def expression(self, rows: Any) -> Any:
         return self.float_weights @ cp.huber(rows, self.float_breaks[1])

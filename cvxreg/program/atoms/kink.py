@@ -11,8 +11,10 @@ from ...arithmetic import vectors
 from ...arithmetic.real import is_plain_zero, sign, total
 from ...arithmetic.rounding import ONE, ZERO, Integers, nearest_float
 from ...arithmetic.vectors import Exact
+from .. import formulas
 from ..arguments import lone_variables, term_of, without_scales
 from ..combination import CONSTANT, Combination, Outputs
+from ..formulas import piecewise
 from ..function import Function, is_uniform, weights_of
 from ..piecewise import Part, Piece, Piecewise
 from ..rule import Context, Rule, groups_of, refusal
@@ -22,6 +24,10 @@ from .square import squares
 class Kink(Piecewise):
     degree = 1
 
+    @property
+    def formula(self) -> formulas.Formula:
+        return piecewise.ABS if self.pieces[0].linear else piecewise.POS
+
     def expression(self, rows: Any) -> Any:
         (part,) = self.parts
         each = nearest_float(part.linear) * rows + nearest_float(part.absolute) * cp.abs(rows)
@@ -30,6 +36,10 @@ class Kink(Piecewise):
 
 class SquaredKink(Piecewise):
     degree = 2
+
+    @property
+    def formula(self) -> formulas.Formula:
+        return piecewise.SQUARED_POS
 
     def expression(self, rows: Any) -> Any:
         return self.float_weights @ cp.square(cp.pos(rows))

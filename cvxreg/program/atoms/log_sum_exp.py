@@ -22,6 +22,7 @@ from ...arithmetic.read_only import cached_array, read_only
 from ...arithmetic.real import Number
 from ...arithmetic.rounding import ZERO, Floats, Integers
 from ...arithmetic.vectors import Exact
+from .. import formulas
 from ..arguments import term_of
 from ..atom import Recession
 from ..combination import Combination, Outputs
@@ -38,6 +39,10 @@ class LogSumExp(Exponential):
     blocks: Integers
 
     growth = 2
+
+    @property
+    def formula(self) -> formulas.Formula:
+        return formulas.LogSumExp(int(np.count_nonzero(self.blocks == 0)))
 
     @cached_array
     def _starts(self) -> Integers:

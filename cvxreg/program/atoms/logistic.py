@@ -12,6 +12,7 @@ from scipy.special import expit
 
 from ...arithmetic.real import Number
 from ...arithmetic.rounding import ZERO, Floats
+from .. import formulas
 from ..arguments import elementwise
 from ..atom import Recession
 from ..exponential import Exponential, SlopeForm, probability_forms
@@ -19,6 +20,10 @@ from ..rule import Rule
 
 
 class Logistic(Exponential):
+    @property
+    def formula(self) -> formulas.Formula:
+        return formulas.Logistic()
+
     def at(self, rows: Any, weights: Any) -> tuple[arb, Any, Any]:
         """With e = exp(m): h = log(1 + e), h′ = e/(1 + e), h″ = e/(1 + e)²."""
         odds = np.exp(rows)

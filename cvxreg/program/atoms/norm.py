@@ -23,6 +23,7 @@ from ...arithmetic.real import Number, total
 from ...arithmetic.rounding import ONE, Floats, Integers, power_of_two
 from ...arithmetic.surds import square_roots
 from ...arithmetic.vectors import Exact
+from .. import formulas
 from ..arguments import rational_only, term_of
 from ..atom import Recession, Rows
 from ..combination import Combination, Outputs
@@ -36,6 +37,10 @@ from .square import Squares, squares
 class Norm(Smooth):
     degree = 1
     has_apex = True
+
+    @property
+    def formula(self) -> formulas.Formula:
+        return formulas.Norm()
 
     @cached_property
     def squared(self) -> Squares:

@@ -17,6 +17,7 @@ from ...arithmetic.matrix import ExactMatrix
 from ...arithmetic.read_only import cached_array
 from ...arithmetic.real import sign
 from ...arithmetic.rounding import ONE, Floats, exponent, nearest_float, power_of_two
+from .. import formulas
 from ..arguments import matrix_of, rational_only
 from ..atom import Rows
 from ..combination import Combination, Outputs
@@ -30,6 +31,12 @@ class GramSquares(Squares):
     """`whole` is the scaled Gram matrix. The rows are empty, and give just the scales."""
 
     whole: fmpq_mat
+
+    def stated(self) -> tuple[formulas.Formula, ExactMatrix]:
+        """The rows are the scaled variables, and last −1."""
+        exponents = np.append(self.exponents + self.unit, self.unit)
+        rows = ExactMatrix(np.eye(self.size + 1), exponents)
+        return formulas.QuadForm(tuple(map(tuple, self.gram.tolist()))), rows
 
     @property
     def has_rows(self) -> bool:
@@ -87,7 +94,7 @@ def _read(node: Any, reader: Context) -> Combination:
     given = fmpq_mat(size, size, vectors.numbers(entries))
     side = -ONE if -1 in signs else ONE
     middle = (given + given.transpose()) * (side / 2)
-    if not is_semidefinite(_scaled(middle, 1)[0]):
+    if not is_semidefinite(middle):
         raise refusal(
             node,
             "taken exactly, its matrix is not semidefinite, as happens to a rank-deficient "

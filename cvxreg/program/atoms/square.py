@@ -20,9 +20,11 @@ from ...arithmetic.real import Number, Real, sign, total
 from ...arithmetic.rounding import ONE, ZERO, Floats, Integers, ball_power_of_two, power_of_two
 from ...arithmetic.surds import square_roots
 from ...arithmetic.vectors import Exact
+from .. import formulas
 from ..arguments import lone_variables, rational_only, term_of, without_scales
 from ..atom import Recession
 from ..combination import Combination, Outputs
+from ..formulas import piecewise
 from ..function import Function, weights_of
 from ..rule import Context, Rule, groups_of, refusal
 from ..smooth import Expansion, Smooth
@@ -31,6 +33,10 @@ from ..smooth import Expansion, Smooth
 class Squares(Smooth):
     degree = 2
     is_quadratic = True
+
+    @property
+    def formula(self) -> formulas.Formula:
+        return piecewise.SQUARE
 
     @property
     def _with_offset(self) -> list[int]:
