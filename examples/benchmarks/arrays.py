@@ -50,7 +50,7 @@ def sparse_data(rows, columns):
     rng = np.random.default_rng(0)
     density = max(0.001, 10 / rows)
     X = sparse.random_array(
-        (rows, columns), density=density, rng=rng, data_sampler=rng.standard_normal
+        (rows, columns), density=density, random_state=rng, data_sampler=rng.standard_normal
     )
     X = sparse.csc_matrix(X)
     y = X[:, :30] @ np.full(30, 3.0) + 0.1 * rng.normal(size=rows)

@@ -32,7 +32,7 @@ def test_the_limit_can_be_set(monkeypatch):
 
 def test_a_huge_least_squares_is_refused_at_once():
     rng = np.random.default_rng(0)
-    X = sparse.random_array((50_000, 20_000), density=2e-4, rng=rng, format="csc")
+    X = sparse.random_array((50_000, 20_000), density=2e-4, random_state=rng, format="csc")
     problem = cr.Problem(cr.SquaredLoss(X, rng.normal(size=50_000)))
     started = time.process_time()
     tracemalloc.start()

@@ -16,7 +16,7 @@ from cvxreg.program.reading import read
 from cvxreg.solver.attempts import prove
 
 X, Y = linear_data(60, 4)
-THIN = sparse.random_array((300, 400), density=0.01, rng=0)
+THIN = sparse.random_array((300, 400), density=0.01, random_state=np.random.default_rng(0))
 PROGRAMS = {
     "ridge": lambda: cr.Problem(cr.SquaredLoss(X, Y, sample_weight=1 + Y * Y) + cr.L2()).program,
     "sparse": lambda: cr.Problem(cr.SquaredLoss(THIN, np.arange(300) % 7) + 9 * cr.L1()).program,

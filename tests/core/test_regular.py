@@ -90,7 +90,9 @@ def test_wide_data_with_a_zero_a_constant_and_a_twin_column(kind):
 
 @pytest.mark.parametrize("kind", [cr.SquaredLoss, cr.LogisticLoss])
 def test_wide_sparse_data(kind):
-    X = sparse.random_array((420, 2100), density=0.0008, rng=0, format="lil")
+    X = sparse.random_array(
+        (420, 2100), density=0.0008, random_state=np.random.default_rng(0), format="lil"
+    )
     X[np.arange(2050) % 420, np.arange(2050)] = 1
     assert_ridge_is_right(kind, X.tocsc(), 0.01)
 

@@ -79,7 +79,7 @@ def test_a_bad_entry_in_a_dask_array_is_placed():
 
 def test_a_sparse_lasso_is_never_made_dense():
     rng = np.random.default_rng(0)
-    S = sparse.random_array((10_000, 50_000), density=0.001, rng=rng, format="csc")
+    S = sparse.random_array((10_000, 50_000), density=0.001, random_state=rng, format="csc")
     y = S[:, :8] @ np.full(8, 5.0) + 0.1 * rng.normal(size=10_000)
     tracemalloc.start()
     solution = cr.Problem(cr.SquaredLoss(S, y) + 6 * cr.L1()).solve()
@@ -167,7 +167,7 @@ def test_the_clock_runs_while_another_thread_has_its_turn():
 def test_separable_wide_data_is_shown_on_a_few_columns(monkeypatch):
     monkeypatch.setenv("CVXREG_MEMORY_GB", "0.05")
     rng = np.random.default_rng(0)
-    X = sparse.random_array((400, 20_000), density=0.002, rng=rng)
+    X = sparse.random_array((400, 20_000), density=0.002, random_state=rng)
     for data in (X, rng.normal(size=(40, 5000))):
         labels = np.arange(data.shape[0]) % 2
         with pytest.raises(cr.NoMinimizerError, match="separable"):
@@ -175,7 +175,7 @@ def test_separable_wide_data_is_shown_on_a_few_columns(monkeypatch):
 
 
 def test_work_that_cannot_end_in_time_is_not_begun():
-    X = sparse.random_array((20_000, 9000), density=0.001, rng=np.random.default_rng(0))
+    X = sparse.random_array((20_000, 9000), density=0.001, random_state=np.random.default_rng(0))
     problem, start = cr.Problem(cr.SquaredLoss(X, np.arange(20_000) % 7)), time.process_time()
     with pytest.raises(cr.NotCertifiedError, match="time limit"):
         problem.solve(time_limit=2)

@@ -11,6 +11,7 @@ from sklearn import svm
 from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.utils.validation import has_fit_parameter
 
 import cvxreg as cr
 from cvxreg.estimators import ExactClassifier, ExactRegressor
@@ -24,6 +25,8 @@ DUAL = {"tol": 1e-11, "max_iter": 1_000_000, "random_state": 0}
 GRID = {"alphas": [0.3, 0.1, 0.03], "cv": 2}
 GROUPS = [[0, 2], [1], [3]]
 WEIGHTS = np.array([0.5, 2.0, 1.0, 3.0])
+#: scikit-learn 1.8 has none.
+MULTI_TASK_WEIGHTS = has_fit_parameter(sk.MultiTaskLasso(), "sample_weight")
 
 
 def passes_and_no_other(model, *data, rtol=1e-6, **more):
@@ -48,7 +51,7 @@ def label(value):
     ("model", "kind", "weighted"),
     [
         (sk.LinearRegression(), "several", True),
-        (sk.Ridge([1.0, 30.0]), "several", True),
+        (sk.Ridge(np.array([1.0, 30.0])), "several", True),
         (sk.RidgeCV([1, 30, 100], alpha_per_target=True), "several", True),
         (sk.RidgeCV([1, 30], cv=2), "squared", True),
         (sk.RidgeClassifier(3, class_weight="balanced"), "words", True),
@@ -57,10 +60,14 @@ def label(value):
         (sk.ElasticNet(0.1, **TIGHT), "several", True),
         (sk.LassoCV(**GRID, **TIGHT), "squared", True),
         (sk.ElasticNetCV(l1_ratio=[0.2, 0.7], positive=True, **GRID, **TIGHT), "squared", False),
-        (sk.MultiTaskLasso(0.2, **TIGHT), "several", True),
+        (sk.MultiTaskLasso(0.2, **TIGHT), "several", MULTI_TASK_WEIGHTS),
         (sk.MultiTaskElasticNet(0.2, **TIGHT), "several", False),
         (sk.MultiTaskLassoCV(**GRID, **TIGHT), "several", False),
-        (sk.MultiTaskElasticNetCV(l1_ratio=[0.2, 0.7], **GRID, **TIGHT), "several", True),
+        (
+            sk.MultiTaskElasticNetCV(l1_ratio=[0.2, 0.7], **GRID, **TIGHT),
+            "several",
+            MULTI_TASK_WEIGHTS,
+        ),
         (sk.LassoLars(0.1), "several", False),
         (sk.LassoLarsCV(cv=2), "squared", False),
         (sk.LassoLarsIC("bic"), "squared", False),
