@@ -6,9 +6,11 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import RidgeClassifier
 
 import cvxreg as cr
 from cvxreg.estimators import ExactClassifier, ExactRegressor
+from cvxreg.validation import check_fitted
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*loaded whole")
 
@@ -84,6 +86,9 @@ USES = {
         cr.cross_validate(
             cr.SquaredLoss(SMALL, LABELS), cr.L2(), lams=[1], held_out=(d["X"], d["y"])
         ).errors
+    ),
+    "check_fitted": lambda d, labels: (
+        check_fitted(RidgeClassifier().fit(SMALL, LABELS), d["X"], labels).passed
     ),
     "forms": lambda d, _: cr.solve(cr.forms.penalized(d["X"], d["y"], 1)).objective,
 }

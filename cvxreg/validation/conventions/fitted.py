@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ...arithmetic.deadline import no_time_limit
+from ...dask_data import loaded_together
 from ...display import counted
 from ...errors import InputError
 from ...problem import Problem
@@ -47,6 +48,9 @@ def check_fitted(
     Where there is reason to doubt that the library solved this problem on these data, a fit that
     does not pass is refused with an `InputError` that gives the reason.
     """
+    X, y, sample_weight, offset = loaded_together(
+        X=X, y=y, sample_weight=sample_weight, offset=offset
+    )
     keywords = inspect.signature(check).parameters
     parameters = {key: options.pop(key) for key in list(options) if key not in keywords}
     with clock(options.pop("time_limit", None)):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from ...dask_data import loaded_together
 from ...errors import InputError
 from ...problem import Problem
 from ..checking import require_problem
@@ -52,6 +53,9 @@ def to_problem(
     rules = named(convention)
     if parameters is not None and not isinstance(parameters, Mapping):
         raise InputError(f"parameters must be a mapping from names to values, not {parameters!r}")
+    X, y, sample_weight, offset = loaded_together(
+        X=X, y=y, sample_weight=sample_weight, offset=offset
+    )
     return rules.problem(Fit(X, y, sample_weight, offset, {**(parameters or {}), **more}))
 
 
