@@ -17,7 +17,7 @@ from ..arithmetic import vectors
 from ..arithmetic.affine import Affine
 from ..arithmetic.balls import array
 from ..arithmetic.matrix import ExactMatrix
-from ..arithmetic.rounding import ONE, nearest_float, rational
+from ..arithmetic.rounding import nearest_float, rational
 from ..errors import InputError
 from ..program.formulas import FORMULAS
 from ..program.formulas.base import Refuted
@@ -82,7 +82,7 @@ class _Document(_Record):
     format: str
     version: int
     names: list[str]
-    answer: list[float]
+    answer: list[int | float]
     program: _Program
     certificate: _Certificate
 
@@ -115,6 +115,7 @@ def write(file: File, proof: ProofFile) -> None:
     members = (f"{json.dumps(key)}: {json.dumps(value)}" for key, value in document.items())
     text = "{\n" + ",\n".join(members) + "\n}\n"
     _require_size(len(text), "the proof file")
+    _parsed(json.loads(text), "what would be written")  # It must be within the reader's limits.
     write_text(path_of(file), text)
 
 
@@ -182,14 +183,23 @@ def read(file: File) -> ProofFile:
         raise InputError(
             f"{file} is a proof file of version {version!r:.20}, and this release reads {VERSION}"
         )
+    return _parsed(members, str(file))
+
+
+def _parsed(members: dict[str, Any], what: str) -> ProofFile:
     try:
         document = msgspec.convert(members, _Document)
-        form = _form(document.program)
-        certificate = _certificate(document.certificate, form)
-        _require(len(document.names) == len(document.answer), "it has not one name for each float")
+        program, answer = document.program, [nearest_float(_rational(x)) for x in document.answer]
+        _require(answer == document.answer, "an entry of the answer is no float")
+        _require(len(document.names) == len(answer), "it has not one name for each float")
+        blocks = [block for each in (program.cost, *program.constraints) for block in each]
+        # Any one number may find its way into each row, and into each entry of the curvature.
+        bits = _MOST_WORK // max(program.size**2, sum(len(block.rows) for block in blocks), 8192)
+        form = _form(program, bits)
+        certificate = _certificate(document.certificate, program.size, len(blocks), bits)
     except (msgspec.ValidationError, Refuted) as error:
-        raise InputError(f"{file} is a damaged or oversized proof file: {error!s:.200}") from None
-    return ProofFile(form, certificate, document.names, document.answer)
+        raise InputError(f"{what} is a damaged or oversized proof file: {error!s:.200}") from None
+    return ProofFile(form, certificate, document.names, list(map(float, document.answer)))
 
 
 def _require_size(size: int, what: str) -> None:
@@ -210,25 +220,26 @@ def _rational(value: Any) -> fmpq:
     return rational(value)
 
 
-def _rationals(values: Sequence[Any]) -> list[fmpq]:
-    """The checker puts a list over one denominator, so that is limited too."""
+def _rationals(values: Sequence[Any], bits: int) -> list[fmpq]:
+    """Of at most so many bits. The checker puts a list over one denominator, so that counts too."""
     numbers, common = list(map(_rational, values)), fmpz(1)
+    _require(all(x.height_bits() <= bits for x in numbers), "a number is too long for its size")
     for denominator in {number.q for number in numbers}:
         common = common.lcm(denominator)
-        bits = common.bit_length()
-        _require(bits * max(len(numbers), 8192) <= _MOST_WORK, "its denominators are too long")
+        is_short = common.bit_length() <= min(bits, _MOST_WORK // len(numbers))
+        _require(is_short, "its denominators are too long")
     return numbers
 
 
-def _parameter(value: Any, annotation: str) -> Any:
+def _parameter(value: Any, annotation: str, bits: int) -> Any:
     """Its field's annotation says if it is a count, a matrix or a rational, and allows None."""
     if annotation == "int":
         return msgspec.convert(value, int)
     if annotation.startswith("tuple"):
         rows = msgspec.convert(value, list[list[_Number]])
-        _rationals([entry for row in rows for entry in row])
+        _rationals([entry for row in rows for entry in row], bits)
         return tuple(tuple(map(_rational, row)) for row in rows)
-    return None if value is None and annotation.endswith("None") else _rational(value)
+    return None if value is None and annotation.endswith("None") else _rationals([value], bits)[0]
 
 
 def _variables(listed: list[int], size: int) -> tuple[int, ...]:
@@ -237,15 +248,15 @@ def _variables(listed: list[int], size: int) -> tuple[int, ...]:
     return tuple(listed)
 
 
-def _block(given: _Block, size: int) -> Block:
+def _block(given: _Block, size: int, bits: int) -> Block:
     _require(given.atom in FORMULAS, f"the atom {given.atom!r:.40} is not known")
     kind, count = FORMULAS[given.atom], len(given.rows)
     annotations = {each.name: str(each.type) for each in fields(kind)}
     _require(given.parameters.keys() == annotations.keys(), "an atom has the wrong parameters")
-    formula = kind(**{k: _parameter(v, annotations[k]) for k, v in given.parameters.items()})
+    formula = kind(**{k: _parameter(v, annotations[k], bits) for k, v in given.parameters.items()})
 
-    factors = array(_rationals(given.weights))
-    radicands = array([ONE] * count if given.radicands is None else _rationals(given.radicands))
+    factors = array(_rationals(given.weights, bits))
+    radicands = array(_rationals([1] * count if given.radicands is None else given.radicands, bits))
     is_even = all(len(row) == len(given.variables) for row in given.rows)
     is_even &= count == len(given.offsets) == len(factors) == len(radicands)
     _require(is_even, "a block's lists differ in length")
@@ -255,14 +266,14 @@ def _block(given: _Block, size: int) -> Block:
 
     entries = [x for row, c in zip(given.rows, given.offsets, strict=True) for x in (*row, c)]
     is_plain = all(type(entry) is float for entry in entries) and np.isfinite(entries).all()
-    matrix = np.array(entries) if is_plain else vectors.vector(_rationals(entries))
+    matrix = np.array(entries) if is_plain else vectors.vector(_rationals(entries, bits))
     rows = Affine(ExactMatrix.stack([matrix.reshape(count, -1)]))
     return Block(formula, _variables(given.variables, size), rows, factors, radicands)
 
 
-def _form(given: _Program) -> StandardForm:
+def _form(given: _Program, bits: int) -> StandardForm:
     size, functions = given.size, [given.cost, *given.constraints]
-    cost, *constraints = (tuple(_block(block, size) for block in each) for each in functions)
+    cost, *constraints = (tuple(_block(b, size, bits) for b in each) for each in functions)
     _require(all(given.tie_breaks), "a tie-break has no variable")
     _variables([j for each in given.tie_breaks for j in each], size)
     return StandardForm(
@@ -270,22 +281,21 @@ def _form(given: _Program) -> StandardForm:
     )
 
 
-def _certificate(given: _Certificate, form: StandardForm) -> Certificate:
-    point, stages = _rationals(given.point), []
-    rows = sum(block.rows.count for each in form.functions for block in each)
-    bits = max([given.bits, *(z.height_bits() for z in point)])
-    _require(max(form.size**2, rows) * bits <= _MOST_WORK, "it asks for too many bits for its size")
-    for stage in given.stages:
-        directions = {each.variable: _rationals(each.steps) for each in stage.null_directions}
-        _require(len(directions) == len(stage.null_directions), "two directions share a variable")
-        _require(all(len(d) == form.size for d in directions.values()), "a direction is cut short")
-        stages.append(
-            Stage(
-                _rational(stage.radius),
-                None if stage.shift is None else _rational(stage.shift),
-                [None if each is None else _rationals(each) for each in stage.slopes],
-                _rationals(stage.multipliers),
-                {own: dict(enumerate(steps)) for own, steps in directions.items()},
-            )
-        )
-    return Certificate(point, stages, given.bits)
+def _certificate(given: _Certificate, size: int, blocks: int, bits: int) -> Certificate:
+    _require(given.bits <= bits, "it asks for too many bits for its size")
+    stages = [_stage(stage, size, blocks, bits) for stage in given.stages]
+    return Certificate(_rationals(given.point, bits), stages, given.bits)
+
+
+def _stage(given: _Stage, size: int, blocks: int, bits: int) -> Stage:
+    directions = {each.variable: _rationals(each.steps, bits) for each in given.null_directions}
+    _require(len(directions) == len(given.null_directions), "two directions share a variable")
+    _require(all(len(d) == size for d in directions.values()), "a direction is cut short")
+    _require(len(given.slopes) == blocks, "a stage has not one entry of slopes for each block")
+    return Stage(
+        _rationals([given.radius], bits)[0],
+        None if given.shift is None else _rationals([given.shift], bits)[0],
+        [None if each is None else _rationals(each, bits) for each in given.slopes],
+        _rationals(given.multipliers, bits),
+        {own: dict(enumerate(steps)) for own, steps in directions.items()},
+    )
