@@ -51,10 +51,12 @@ def require(fact: object, reason: str) -> None:
 # 1. Arithmetic. A result stays rational where it can, so that a zero can be recognized.
 
 
+def is_square(x: fmpq) -> bool:
+    return x.p.is_square() and x.q.is_square()
+
+
 def sqrt(x: fmpq) -> Real:
-    if x.p.is_square() and x.q.is_square():
-        return fmpq(x.p.isqrt(), x.q.isqrt())
-    return arb(x).sqrt()
+    return x.sqrt() if is_square(x) else arb(x).sqrt()
 
 
 def exp(x: Real) -> Real:
@@ -74,8 +76,8 @@ def total(surds: Surds) -> Real:
     gathered: dict[fmpq, Real] = {ONE: ZERO}
     for x, radicand in surds:
         for other in gathered:
-            if isinstance(ratio := sqrt(radicand / other), fmpq):
-                gathered[other] += x * ratio
+            if is_square(radicand / other):
+                gathered[other] += x * sqrt(radicand / other)
                 break
         else:
             gathered[radicand] = x

@@ -73,6 +73,11 @@ def near_one(shift):
     return proof([1 + R / 4], [block(QuadForm(exact([[0.5]])), [1, 1])], stage(shift=shift))
 
 
+def beside_a_kink(shift):
+    """|x − 1| from R² off, with the slope 0. The gap is about R², so the shift must exceed 2."""
+    return proof([1 + R * R], [block(ABS, [1, 1])], stage(shift=shift, slopes=[[0]]))
+
+
 def after_a_witness(shift):
     """Stage 0 leaves x within R of 1, where x² may gain 2R. With the weight R/8, 2δ = R²/2."""
     first = stage(null=ALONG_Y)
@@ -92,6 +97,7 @@ TRUE = {
         ),
     ),
     "a point that is not exact": ([1.0], near_one(0.07)),
+    "a shift that covers the gap": ([1.0], beside_a_kink(2.01)),
     "a tie, to even": ([1.0], proof([MIDWAY], [square(1, MIDWAY)])),
     "a tight constraint": (
         [1.0],
@@ -146,7 +152,7 @@ FALSE = {
         [-1], [square(1, -3), block(ABS, [1, 0])], stage(slopes=[None, [-4]])
     ),
     "a norm's slopes too long": proof(
-        [1], [square(1, 3), block(Norm(), [1, 0])], stage(slopes=[None, [4]])
+        [1], [square(1, 1.75), block(Norm(), [1, 0])], stage(slopes=[None, [1.5]])
     ),
     "a point beyond a wall": proof([2], [square(1, 2), block(WALL, [1, 1])]),
     "a point beyond a constraint": proof(
@@ -189,7 +195,7 @@ FALSE = {
         [1], [block(ABS, [1, 2])], stage(shift=None, slopes=[[0]]), stage(multipliers=[0.5])
     ),
     "an exact stage after one that is not": proof(
-        [1], [square(1, 2)], stage(radius=4, shift=0.5), stage(radius=16, shift=1, multipliers=[1])
+        [1], [square(1, 2)], stage(radius=8, shift=0.5), stage(radius=64, shift=1, multipliers=[1])
     ),
     # 1 is one of many minimizers, and 0 is the least.
     "no shift in the last stage": proof([1], [block(POS, [1, 5])], stage(shift=None)),
@@ -264,6 +270,7 @@ FALSE = {
 #: The answer may be right, but the certificate does not meet the theorem.
 UNPROVED = {
     "a shift just too small": near_one(0.06),
+    "a shift that misses the gap": beside_a_kink(1.99),
     "a shift that misses the witness's gain": after_a_witness(0.48),
     "a slice that does not hold the one before": proof(
         [1 + HAIR, 0, 0],
