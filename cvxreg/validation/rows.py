@@ -165,13 +165,17 @@ def _oriented(rows: Rows, candidates: Any, declared: Sequence[int], share: float
         is_sign, is_label = (not np.ptp(np.abs(each)) for each in (entries, offsets))
         is_scaled = (is_sign and (is_label or follows_y)) or (j in declared and follows_y)
         rank = not np.ptp(entries), list(declared) == [j], is_scaled
+        if not any(rank):
+            continue
         likeness = abs(offsets @ (entries / np.hypot.reduce(np.abs(entries))))
-        if any(rank) and (best is None or (len(index), rank, likeness) > best[0]):
+        if best is None or (len(index), rank, likeness) > best[0]:
             best = (len(index), rank, likeness), index, entries
     if best is None:
         return rows
     divisors, is_data = np.ones(len(rows.offsets)), np.zeros(len(rows.offsets), dtype=bool)
     divisors[best[1]], is_data[best[1]] = best[2], True
+    if (divisors == 1).all():
+        return rows._replace(is_data=is_data)
     matrix = rows.matrix.copy()
     matrix.data /= np.repeat(divisors, np.diff(matrix.indptr))
     factors = rows.factors * np.abs(divisors)

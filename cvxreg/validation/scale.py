@@ -25,6 +25,8 @@ from .rows import Rows, tables_of
 
 #: A far minimizer raises the scale at most this much. Otherwise it could hide any error.
 MOST_LEVERAGE = 1000.0
+#: A variable that may be an intercept in disguise raises the others' scale at most this much.
+_MOST_DOMINANCE = 10.0
 #: Relative to the data, what rounding leaves of a zero, as at a largest λ computed in floats.
 _NOISE = 2.0**-46
 #: No float64 method finds six digits of an effect that is this small a share of y's spread.
@@ -41,6 +43,8 @@ class _Fit(NamedTuple):
     #: The norms of the columns less their means, where there is an intercept.
     spreads: Floats
     is_intercept: Any
+    #: What may be one, though a quadratic form, or weights inside the matrix, would hide that.
+    is_suspect: Any
     #: How the others can add 1 to every row together, as dummies or splines can; or zeros.
     level: Floats
     #: The variables of that move, if a penalty or a constraint resists it.
@@ -94,17 +98,18 @@ class Scale:
         padded = np.pad(truth, (0, self._program.size - len(truth)))
         # What a limit holds away from zero is no rounding error, however small it is.
         is_held = self._is_limited | at_limits(self._program, padded, 0 * padded)
-        units = np.full(len(truth), math.inf)
+        units, lent = np.full((2, len(truth)), math.inf)
         for is_constraint, fits in self._fits:
             for fit in fits:
                 at, known = fit.places, units[fit.places]
-                given = truth[at], known, self.is_intercept[at], is_held[at]
+                given = truth[at], lent[at], self.is_intercept[at], is_held[at]
                 # A constant that is not free still counts for the variables that carry it.
-                whole = fit._replace(level=0 * fit.level)
-                own = np.where(fit.is_tied, _units(whole, *given), _units(fit, *given))
+                whole, centred = fit._replace(level=0 * fit.level), _units(fit, *given)
+                own = np.where(fit.is_tied, _units(whole, *given), centred)
                 # Feasibility is tested apart, so a constraint only fills in what is missing.
                 is_kept = np.isfinite(known) & (is_constraint | self.is_intercept[at])
                 units[at] = np.where(is_kept, known, np.fmin(known, own))
+                lent[at] = np.where(is_kept, lent[at], np.fmin(lent[at], centred))
         # A variable that is in no row has no effect to go by.
         largest = np.abs(truth[~self.is_intercept]).max(initial=0.0) or 1.0
         return np.where(np.isfinite(units), units, np.maximum(largest, np.abs(truth)))
@@ -112,7 +117,12 @@ class Scale:
 
 def _units(fit: _Fit, truth: Floats, known: Floats, is_intercept: Any, is_held: Any) -> Floats:
     """`known` are the units that earlier tables gave, or inf."""
-    shape = truth * ~is_intercept
+    shape, is_apart = truth * ~is_intercept, is_intercept.copy()
+    effects = np.abs(shape * fit.norms)
+    top = effects.argmax()
+    most = _MOST_DOMINANCE * np.delete(effects, top).max(initial=0.0)
+    if fit.is_suspect[top] and _NEGLIGIBLE * effects[top] < most < effects[top]:
+        shape[top], is_apart[top] = shape[top] * (most / effects[top]), True
     if fit.level.any():
         along = fit.level * fit.spreads / np.hypot.reduce(np.abs(fit.level * fit.spreads))
         shape = shape - along * (along @ (shape * fit.spreads)) / np.where(along, fit.spreads, 1.0)
@@ -128,7 +138,7 @@ def _units(fit: _Fit, truth: Floats, known: Floats, is_intercept: Any, is_held: 
     units = np.where(
         is_intercept, whole / fit.norms, np.fmin(centred / fit.spreads, whole / fit.norms)
     )
-    return np.maximum(units, np.abs(truth) * np.where(is_intercept, 1.0, _LEAST_SHARE))
+    return np.maximum(units, np.abs(truth) * np.where(is_apart, 1.0, _LEAST_SHARE))
 
 
 def _fits(rows: Rows, tables: list[Rows], is_free: Any) -> Iterator[_Fit]:
@@ -147,25 +157,27 @@ def _fits(rows: Rows, tables: list[Rows], is_free: Any) -> Iterator[_Fit]:
     # A variable that only a penalty holds, as for a column of zeros, shares the first fit's scale.
     labels[is_empty] = labels[firsts[0]] if len(firsts) else -1
     penalties = _norms(rows.take(~rows.is_data))
-    others = [each.matrix[~each.is_data] if each is rows else each.matrix for each in tables]
-    rest = sparse.vstack(others, "csc")
+    others = [each.matrix for each in tables if each is not rows]
+    is_alone = is_free & ~np.any([np.bincount(x.indices, minlength=size) for x in others], axis=0)
+    others.append(rows.matrix[~rows.is_data])
     is_used, fits = (penalties > 0) | ~is_empty, []
     for label in np.unique(labels[is_used]):
         at, own = np.flatnonzero(is_used & (labels == label)), data.take(labels[firsts] == label)
         own = own._replace(matrix=own.matrix.tocsc()[:, at])
-        fits.append(_fit(at, own, penalties[at], rest[:, at], is_free[at]))
+        fit = _fit(at, own, penalties[at], others, is_free[at])
+        fits.append(fit._replace(is_suspect=fit.is_suspect & is_alone[at] & bool(rows.degree)))
     if rows.degree or not fits:
         yield from fits
     else:  # The classes of a multinomial fit share one scale.
         parts = list(zip(*fits, strict=True))
-        yield _Fit._make([*map(np.concatenate, parts[:6]), *map(max, parts[6:])])
+        yield _Fit._make([*map(np.concatenate, parts[:7]), *map(max, parts[7:])])
 
 
-def _fit(at: Integers, data: Rows, penalties: Floats, rest: Any, is_free: Any) -> _Fit:
+def _fit(at: Integers, data: Rows, penalties: Floats, rest: list[Any], is_free: Any) -> _Fit:
     """`rest` are the program's other rows, and `penalties` the norms of those in this table."""
     norms, none = np.hypot(_norms(data), penalties), np.zeros(len(at))
     if not len(data.offsets):
-        return _Fit(at, norms, norms, none > 0, none, none > 0, 0.0, 0.0, 1.0)
+        return _Fit(at, norms, norms, none > 0, none == 0, none, none > 0, 0.0, 0.0, 1.0)
     # A row with one variable may be a penalty that was stacked under the data.
     is_joint = np.bincount(data.matrix.indices, minlength=len(data.offsets)) > 1
     if is_joint.any() and not is_joint.all() and not data.offsets[~is_joint].any():
@@ -179,8 +191,12 @@ def _fit(at: Integers, data: Rows, penalties: Floats, rest: Any, is_free: Any) -
     # Beside an intercept, the others carry a constant only if nothing at all resists it.
     is_open = (is_free & (penalties == 0) & ~is_intercept) | (not is_intercept.any())
     level = _level(columns, (is_dummy | is_share) & is_open & bool(data.degree))
-    is_resisted = (np.abs(rest @ level) > 1e-9 * (abs(rest) @ np.abs(level))).any()
+    moved_rows = (each[:, at] for each in rest if level.any())
+    is_resisted = any((abs(x @ level) > 1e-9 * (abs(x) @ abs(level))).any() for x in moved_rows)
     is_tied = (level != 0) & (is_resisted or level[~is_free].any())
+    is_one_sign = np.abs(_by_column(columns, np.sign(columns.data))) == counts
+    is_shown = is_intercept.any() or (level.any() and is_joint.any())
+    is_suspect = is_one_sign & (penalties == 0) & (not is_shown)
     # Margins that have no unit are of the order of 1.
     spreads, y = norms, data.offsets if data.degree else np.ones(len(shares))
     if is_intercept.any():
@@ -196,7 +212,7 @@ def _fit(at: Integers, data: Rows, penalties: Floats, rest: Any, is_free: Any) -
     reach = (shares @ abs(columns) / norms * data.factors.max()).max() * data.factors.max()
     spread, size = _usual(moved), _usual(y)
     sizes = reach * spread * (spread > _NOISE * size), reach * size, np.hypot.reduce(data.factors)
-    return _Fit(at, norms, spreads, is_intercept, level, is_tied, *sizes)
+    return _Fit(at, norms, spreads, is_intercept, is_suspect, level, is_tied, *sizes)
 
 
 def _level(columns: Any, is_candidate: Any) -> Floats:

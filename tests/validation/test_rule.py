@@ -210,6 +210,7 @@ def shifted_problems(y):
     yield r, minimize(cp.sum_squares(r - y) + cp.tv(r))
     yield r, minimize(cp.sum_squares(r - y), cp.diff(r) >= 0)
     yield t, minimize(cp.sum_squares(r) + cp.sum_squares(t), r == X @ t + b - y)
+    yield t, minimize(cp.sum_squares(r - y), r == X @ t + b)
     yield t, minimize(cp.sum(r), X @ t + b - y <= r, y - X @ t - b <= r)
     yield t, minimize(cp.max(cp.abs(X @ t + b - y)))
 
@@ -242,6 +243,26 @@ def test_an_intercept_is_found_in_rows_that_were_scaled(cost):
     cr.solve(problem)
     assert held(problem, {slope: slope.value * (1 + 1e-7), b: b.value * (1 + 1e-7)})
     assert not held(problem, {slope: slope.value * 1.001})
+
+
+@pytest.mark.parametrize(
+    "cost",
+    [
+        lambda A, y, z: cp.sum_squares(A @ z - y),
+        lambda A, y, z: cp.sum(cp.huber(A @ z - y)),
+        lambda A, y, z: cp.quad_form(A @ z - y, np.eye(12) + 0.01),
+        lambda A, y, z: cp.quad_form(z, A.T @ A) - 2 * (y @ A) @ z + cp.norm1(z[1:]),
+        lambda A, y, z: cp.sum_squares(A @ z) - 2 * (y @ A) @ z,
+    ],
+    ids=["squares", "huber", "correlated", "gram matrix", "multiplied out"],
+)
+@pytest.mark.parametrize("shift", [5000, 1e7])
+def test_a_column_of_ones_that_is_weighted_or_hidden_hides_no_error(cost, shift):
+    (X, y, _), z, w = draw(0), cp.Variable(4), np.linspace(1, 2, 12)
+    problem = minimize(cost(sm.add_constant(X) * w[:, None], (y + shift) * w, z))
+    best = cr.solve(problem)[z]
+    assert held(problem, {z: best * (1 + 1e-7)})
+    assert not held(problem, {z: best * [1, 1.0001, 1.0001, 1.0001]})
 
 
 @pytest.mark.parametrize("limits", [[], [cr.Bounds(-9)], [cr.L2() <= 1e20]], ids=range(3))
