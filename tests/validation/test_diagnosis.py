@@ -56,6 +56,14 @@ def test_zeros_that_are_right_are_not_blamed(H):
     assert not report and "all_zero" not in report.cause
 
 
+def test_a_fit_of_collinear_columns_is_not_called_zeros(data):
+    X, y = np.column_stack([data[0], data[0].sum(axis=1)]), data[1]
+    problem = cr.Problem(cr.SquaredLoss(X, y, intercept=False))
+    report = cr.check(problem, np.linalg.lstsq(X, y)[0])
+    assert not report and not report.cause and "at zero" not in str(report)
+    assert cr.check(problem, np.zeros(5)).cause == "all_zero"
+
+
 def test_tiny_coefficients_still_show_their_lam(H):
     report = diagnose(cr.Problem(H + 4 * cr.L2()), cr.Problem(H + 4e9 * cr.L2()))
     assert report.cause == "lam_scaled ×1e+09"

@@ -174,3 +174,18 @@ def test_glum_3_1_on_a_frame_with_a_category(monkeypatch):
     assert check_fitted(GeneralizedLinearRegressor(), frame, y)
     monkeypatch.setitem(sys.modules, "glum", SimpleNamespace(__version__="2.7.0"))
     is_refused(r"glum 2\.7\.0", GeneralizedLinearRegressor(), frame, y)
+
+
+def test_the_same_numbers_under_other_names(data):
+    frame = pd.DataFrame(data[0], columns=list("abcd")).assign(y=data[1])
+    results, X = smf.ols("y ~ a + b", frame).fit(), sm.add_constant(frame[["a", "b"]])
+    is_judged(results, X, frame.y)
+    with pytest.raises(cr.InputError, match="in their order"):
+        check_fitted(results, X[["const", "b", "a"]], frame.y)
+
+
+def test_columns_that_are_collinear_but_for_rounding(data):
+    X, y = np.column_stack([data[0], 1.8 * data[0][:, 0] + 32]), data[1]
+    for model in (sk.LinearRegression().fit(X, y), sm.OLS(y, sm.add_constant(X)).fit()):
+        with pytest.raises(cr.InputError, match="singular but for rounding"):
+            check_fitted(model, X, y, diagnose=False)

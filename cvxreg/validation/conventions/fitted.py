@@ -26,6 +26,10 @@ from .versions import require_understood
 
 _PACKAGES = {name.partition(".")[0] for name in LIBRARIES}
 _FLOAT32 = "It was fitted in float32, which holds about 7 digits; rtol=1e-4 suits that."
+_SINGULAR = (
+    "the problem is singular but for rounding, as when a column is a sum of others, and each "
+    "library has its own threshold for treating it as singular; leave such a column out"
+)
 
 
 def check_fitted(
@@ -63,6 +67,8 @@ def check_fitted(
         }
     name = max(reports, key=lambda name: (not reports[name].passed, reports[name].error))
     report, fit = reports[name], parts[name][1]
+    if report.expected_digits == 0:
+        fit = fit.doubting(_SINGULAR)
     if fit.doubt and not report.passed:
         raise InputError(f"cannot tell what this {type(model).__name__} minimized: {fit.doubt}")
     if len(parts) > 1:

@@ -12,6 +12,7 @@ from ...errors import CvxregError
 from ...model.constraints import Zero
 from ...problem import Problem
 from ..accuracy import digits_of, errors
+from ..evaluation import difference
 from ..reference import Reference
 from ..statement import Statement
 from .findings import UNEXPLAINED, Diagnosis, Evidence
@@ -31,11 +32,23 @@ def wrong_zeros(evidence: Evidence, rtol: float) -> Any:
     return is_zero & (errors(answer, truth, units, evidence.slack) > rtol)
 
 
+def _act_as_zeros(statement: Statement, evidence: Evidence, places: Any) -> bool:
+    """Beside the huge truth of nearly collinear columns, even a good fit looks like zeros."""
+    zeroed = evidence.answer.copy()
+    zeroed[places] = 0.0
+    if (zeroed == evidence.answer).all():
+        return True
+    given, empty, least = map(statement.objective, (evidence.answer, zeroed, evidence.truth))
+    return abs(difference(given, empty)) <= UNEXPLAINED * abs(difference(empty, least))
+
+
 def all_zero(statement: Statement, evidence: Evidence, rtol: float) -> tuple[Diagnosis, ...]:
     """The diagnosis, if the coefficients are zero and some should not be, or everything is zero."""
     places = np.flatnonzero(~statement.scale.is_intercept)
     size = errors(evidence.answer, 0 * evidence.truth, evidence.units)[places].max(initial=0.0)
     if evidence.answer.any() and (size > _NEARLY or not wrong_zeros(evidence, rtol)[places].any()):
+        return ()
+    if not _act_as_zeros(statement, evidence, places):
         return ()
     return (Diagnosis("all_zero", _MESSAGE, None, digits_of(size), 0),)
 
@@ -45,7 +58,7 @@ def locked(reference: Reference, evidence: Evidence, rtol: float, may_solve: boo
     layout, problem = reference.statement.layout, reference.problem
     places = np.flatnonzero(wrong_zeros(evidence, rtol)[: layout.n_coefficients]).tolist()
     answer, near = evidence.answer, max(rtol, UNEXPLAINED * min(evidence.error, 0.1))
-    if not places:
+    if not (places and _act_as_zeros(reference.statement, evidence, places)):
         return []
     if (
         np.delete(errors(answer, evidence.truth, evidence.units, evidence.slack), places).max()

@@ -142,9 +142,11 @@ def _other_X(model: Any, given: Fit) -> str:
         del columns[int(model.data.const_idx)]
     if X.shape[1] != len(columns):
         return f"X has {X.shape[1]} columns, but the model has {len(columns)}"
-    if model.data.row_labels is not None:
+    reason = mismatch("X", X, model.exog[:, columns])
+    # The same numbers may go by other names, as "const" and "Intercept" do.
+    if reason and model.data.row_labels is not None:
         given.require_columns([str(model.exog_names[j]) for j in columns])
-    return mismatch("X", X, model.exog[:, columns])
+    return reason
 
 
 def _other_y(model: Any, given: Fit) -> str:
