@@ -40,8 +40,8 @@ def read_parquet(data: bytes, source: str) -> Table:
         source,
         names,
         [
-            _column(entries, f"{source}, column {quoted(name)}")
-            for name, entries in zip(names, stored.columns, strict=True)
+            _column(entries, field, f"{source}, column {quoted(field.name)}")
+            for field, entries in zip(stored.schema, stored.columns, strict=True)
         ],
         np.arange(1, stored.num_rows + 1),
         row_names=[j for j, name in enumerate(names) if name in index or ROW_NAMES.fullmatch(name)],
@@ -53,8 +53,17 @@ def read_parquet(data: bytes, source: str) -> Table:
     )
 
 
-def _column(entries: Any, title: str) -> Column:
+def _column(entries: Any, field: Any, title: str) -> Column:
     """What is neither numbers nor text is taken as its text, so that dates are refused as such."""
+    # Arrow knows a library's own type only once that library has registered it.
+    unknown = (field.metadata or {}).get(b"ARROW:extension:name", b"").decode(errors="replace")
+    kind = getattr(field.type, "extension_name", unknown)
+    is_coded = pa.types.is_integer(getattr(field.type, "storage_type", field.type))
+    if kind and is_coded and not kind.startswith("arrow."):
+        return Unreadable(
+            f"{title} has the type {quoted(kind)}, whose values are stored as codes; save it as "
+            "text or numbers, or leave it out with --drop"
+        )
     try:
         if pa.types.is_dictionary(entries.type):
             entries = entries.cast(entries.type.value_type)

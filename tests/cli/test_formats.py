@@ -116,6 +116,7 @@ def test_parquets_categories_are_categories(fit, kind):
         pa.array([0] * 5, pa.timestamp("ms", "No/Where")),
         pa.array([b"\xff"] * 5).view(pa.string()),
         pa.array([[3_000_000]] * 5, pa.list_(pa.date32())),
+        pa.array(pd.Series(pd.period_range("2020-01", periods=5, freq="M"))),
     ],
     ids=lambda odd: str(odd.type),
 )
@@ -123,6 +124,13 @@ def test_an_odd_column_of_parquet_matters_only_if_it_is_used(fit, odd):
     content = parquet_of(FRAME, odd=odd)
     assert fit(content, "--drop", "odd").json == fit(FRAME.to_csv()).json
     assert fit(content).refuses("'odd'", "--drop")
+
+
+def test_a_type_that_arrow_does_not_know_is_not_fitted_as_its_codes(fit):
+    field = pa.field("odd", pa.int64(), metadata={"ARROW:extension:name": "some.calendar"})
+    table, stream = pa.table(FRAME).append_column(field, [[1, 2, 3, 5, 8]]), io.BytesIO()
+    parquet.write_table(table, stream)
+    assert fit(stream.getvalue()).refuses("'odd'", "'some.calendar'")
 
 
 def test_a_float32_stands_for_its_own_shortest_decimal(fit):
