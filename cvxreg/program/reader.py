@@ -64,7 +64,10 @@ class Reader:
         value = self._values[id(node)][1]
         if shape is None or shape == node.shape or value.size == 1 == np.prod(shape):
             return value
-        return value.take(np.broadcast_to(indices(node.shape), shape).ravel())
+        try:
+            return value.take(np.broadcast_to(indices(node.shape), shape).ravel())
+        except ValueError:
+            raise refusal(node, "its shape has changed since it was used") from None
 
     def _read(self, node: Any) -> Combination:
         if isinstance(node, cp.Variable):

@@ -93,3 +93,11 @@ def test_an_empty_norm_inf_is_zero():
     problem = cp.Problem(cp.Minimize(cp.sum_squares(x - 1) + cp.norm_inf(x[2:])))
     assert cr.solve(problem)[x].tolist() == [1, 1]
     assert (problem.status, problem.value) == ("optimal", 0)
+
+
+def test_a_shape_that_changes_later_is_named():
+    x, shape = cp.Variable(4), [2, 4]
+    limit = cp.broadcast_to(x, shape) <= 1
+    shape[0] = 3
+    with pytest.raises(cr.InputError, match="broadcast_to"):
+        cr.solve(cp.Problem(cp.Minimize(cp.sum_squares(x)), [limit]))
