@@ -226,19 +226,31 @@ def r(example):
 R_TIGHT = {"thresh": 1e-22, "control": {"epsnr": 1e-14, "mxitnr": 1000}}
 
 
+def skip_without(r, package):
+    if r.version(package) is None:
+        pytest.skip(f"R has no {package}")
+
+
 @pytest.mark.peer
-def test_glmnet_and_lm_ridge(data, r):
+@pytest.mark.parametrize("name", ["glmnet", "MASS"])
+def test_glmnet_and_lm_ridge(data, r, name):
     def fit(loss, parameters):
         return r.fit(name, loss.X, loss.y, parameters | R_TIGHT, loss.sample_weight)
 
     variants = [*VARIANTS, NET | {"standardize": True, "intercept": False}]
-    ours = [("glmnet", penalized(data, k, **t)) for k in ("squared", "logistic") for t in variants]
-    for name, problem in [*ours, ("MASS", penalized(data, "squared", l2=1, standardize=True))]:
+    ours = {
+        "glmnet": [penalized(data, k, **t) for k in ("squared", "logistic") for t in variants],
+        "MASS": [penalized(data, "squared", l2=1, standardize=True)],
+    }
+    skip_without(r, name)
+    for problem in ours[name]:
         both_ways(problem, name, fit)
 
 
 @pytest.mark.peer
-def test_glmnet_families(targets, r):
+@pytest.mark.parametrize("package", ["glmnet", "statmod"])
+def test_glmnet_families(targets, r, package):
+    skip_without(r, package)
     X, w, offset, counts = (targets[key] for key in ("X", "w", "offset", "poisson"))
     with_ones, trials = sm.add_constant(X), np.column_stack([counts, counts[::-1] + 1])
     factors, shares = {"penalty.factor": [9, 0, 1, 2, 7]}, np.where(targets["logistic"], 0.8, 0.3)
@@ -263,6 +275,8 @@ def test_glmnet_families(targets, r):
         (X, "multinomial", {"family": "multinomial", "type.multinomial": "grouped"}),
         (X, "several", {"family": "mgaussian", "penalty.factor": WEIGHTS}),
     ]:
+        if ("statmod::" in more.get("family", "")) != (package == "statmod"):
+            continue
         y = targets[y] if isinstance(y, str) else y
         given = {"lambda": 0.03, "alpha": 0.4} | more
         data = {"offset": given.pop("offset", None)}
