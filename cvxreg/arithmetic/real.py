@@ -263,6 +263,25 @@ class _Greater(Source):
         return number
 
 
+class _Enclosed(Source):
+    """A number of which one ball is all that is known."""
+
+    def __init__(self, ball: arb) -> None:
+        super().__init__()
+        self._ball = ball
+
+    def enclose(self, index: int, bits: int) -> arb:
+        return self._ball
+
+    def simplify(self, number: Real, effort: int) -> Number:
+        return number
+
+
+def enclosed(value: arb | fmpq) -> Number:
+    """The number that this ball holds. Questions that it is too wide for stay `Undecided`."""
+    return value if isinstance(value, fmpq) else _Enclosed(value).symbol(0)
+
+
 def greater(first: Number, second: Number) -> Number:
     try:
         return first if sign(first - second, 300) >= 0 else second

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from types import MappingProxyType
 
+from flint import fmpq
+
 from ..arithmetic.real import Number, is_plain_zero, sign
 from ..arithmetic.rounding import ZERO
 from .atom import Rows
@@ -36,6 +38,20 @@ class Condition:
         """Its variables, if it limits just their squares and absolute values to zero."""
         is_sum = not (self.function.linear or self.function.terms)
         return self.function.support if is_sum and self.upper == 0 else set()
+
+    def squared(self) -> Condition:
+        """If it is w·‖z‖ ≤ C for a positive C: w²·‖z‖²/2C ≤ C/2. Otherwise itself.
+
+        That is the same set, with the same gradient on its boundary, and so the same multiplier.
+        """
+        function, limit = self.function, self.upper
+        if len(function.terms) != 1 or any(function.parts) or not isinstance(limit, fmpq):
+            return self
+        ((weight, atom, variables),) = function.terms
+        if not (getattr(atom, "is_group", False) and limit > 0 and isinstance(weight, fmpq)):
+            return self
+        factor = weight * weight / (2 * limit)
+        return Condition(Function(square=dict.fromkeys(variables, factor)), None, limit / 2)
 
     @staticmethod
     def equality(row: Weights, level: Number) -> Condition:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from flint import fmpq
@@ -79,37 +80,55 @@ class StandardForm:
 Row = tuple[Mapping[int, fmpq], fmpq]
 
 
-def standard_form(program: Program) -> StandardForm:
-    limits = [
-        (Function({j: ONE}), lower, upper)
+class Inequality(NamedTuple):
+    """excess ≤ 0, from the lower (-1) or upper (1) limit of a condition or of a variable."""
+
+    excess: Function
+    side: int
+    condition: int | None = None
+    variable: int | None = None
+
+
+def inequalities(program: Program) -> tuple[list[Inequality], list[Inequality]]:
+    """Those that are linear and rational, which become walls; and the others."""
+    limits: list[Any] = [
+        (Function({j: ONE}), lower, upper, None, j)
         for j, (lower, upper) in enumerate(zip(program.lower, program.upper, strict=True))
     ]
-    for each in program.conditions:
+    for i, each in enumerate(program.conditions):
         # A budget of zero is a linear constraint, which unlike itself always has multipliers.
-        held = [(Function({j: ONE}), ZERO, ZERO) for j in sorted(each.forced_zeros)]
-        limits += held or [(each.function, each.lower, each.upper)]
-    walls: list[Row] = []
-    constraints: list[Sum] = []
-    for function, lower, upper in limits:
-        for side, limit in ((-ONE, lower), (ONE, upper)):
-            if limit is None:
-                continue
-            excess = (function + Function(constant=-limit)).times(side)
-            numbers = [excess.constant, *excess.linear.values()]
-            if excess.is_linear and not any(isinstance(number, Real) for number in numbers):
-                walls.append((excess.linear, -excess.constant))
-            else:
-                constraints.append(_sum(excess))
-    cost = (*_sum(program.cost), *_block(WALL, [(row, ONE, ONE) for row in walls]))
-    tie_breaks = tuple(_sum(each) for each in program.tie_break if each.square)
-    return StandardForm(program.size, cost, tuple(constraints), tie_breaks)
+        held: list[Any] = [
+            (Function({j: ONE}), ZERO, ZERO, None, j) for j in sorted(each.forced_zeros)
+        ]
+        limits += held or [(each.function, each.lower, each.upper, i, None)]
+    walls: list[Inequality] = []
+    others: list[Inequality] = []
+    for function, lower, upper, condition, variable in limits:
+        for side, limit in ((-1, lower), (1, upper)):
+            if limit is not None:
+                excess = (function + Function(constant=-limit)).times(side * ONE)
+                numbers = [excess.constant, *excess.linear.values()]
+                is_wall = excess.is_linear and not any(isinstance(x, Real) for x in numbers)
+                (walls if is_wall else others).append(Inequality(excess, side, condition, variable))
+    return walls, others
+
+
+def standard_form(program: Program) -> StandardForm:
+    walls, others = inequalities(program)
+    rows: list[Any] = [((each.excess.linear, -each.excess.constant), ONE, ONE) for each in walls]
+    return StandardForm(
+        program.size,
+        (*sum_of(program.cost), *_block(WALL, rows)),
+        tuple(sum_of(each.excess) for each in others),
+        tuple(sum_of(each) for each in program.tie_break if each.square),
+    )
 
 
 def sum_of_squares(variables: Sequence[int]) -> Sum:
-    return _sum(squared_norm(variables))
+    return sum_of(squared_norm(variables))
 
 
-def _sum(function: Function) -> Sum:
+def sum_of(function: Function) -> Sum:
     blocks = []
     for weight, atom, variables in function.terms:
         formula, matrix = atom.stated()

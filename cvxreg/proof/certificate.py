@@ -33,3 +33,6 @@ class Certificate:
     stages: Sequence[Stage]
     #: The precision of the balls with which to check it.
     bits: int
+    #: For some constraints, by their place: points on both sides of the constraint's limit, which
+    #: meet all the others and nearly minimize the Lagrangian. They place its multiplier.
+    brackets: Mapping[int, Sequence[Sequence[fmpq]]] = field(default_factory=dict)

@@ -15,10 +15,10 @@ from typing import NamedTuple
 
 from flint import arb, fmpq
 
-from ..arithmetic.balls import Array, Scalar, array, zeros
+from ..arithmetic.balls import Array, Scalar, array, greater, length, lesser, zeros
 from ..arithmetic.precision import precision
 from ..arithmetic.rounding import ZERO, nearest_float
-from ..program.formulas.base import Refuted
+from ..program.formulas.base import Minorant, Refuted
 from ..program.standard_form import StandardForm, Sum
 from .certificate import Certificate, Stage
 from .inequality import inequality, rises_on_sphere, value_at, value_within
@@ -29,6 +29,12 @@ class Proof(NamedTuple):
     answer: list[float]
     #: No such variable is further than this from the certificate's point.
     distance: fmpq
+    #: The least cost, or a ball that holds it.
+    minimum: Scalar
+    #: Whether all minimizers agree in those variables. None if neither is proved.
+    unique: bool | None
+    #: For each constraint that has a bracket: a ball that holds all its optimal multipliers.
+    multipliers: dict[int, Scalar]
 
 
 def check(form: StandardForm, certificate: Certificate) -> Proof:
@@ -45,11 +51,20 @@ def check(form: StandardForm, certificate: Certificate) -> Proof:
             if k and distances[-1] and not _contains(stage, stages[k - 1]):
                 raise Refuted("a stage's slice does not hold that of the stage before it")
             _require_null(form, point, stage, form.counted(None if k + 1 == len(stages) else k))
-            distances.append(_distance(form, point, stage, distances))
-    if stages[-1].shift is None:
-        raise Refuted("the last stage does not rule out other minimizers")
+            bound = inequality(form, point, stage)
+            distances.append(_distance(form, point, stage, bound, distances))
+            if not k:
+                minimum = _minimum(form, point, bound, distances[0])
+        if stages[-1].shift is None:
+            raise Refuted("the last stage does not rule out other minimizers")
+        multipliers = {
+            k: _multiplier(form, k, [point, *map(array, points)], minimum, distances[0])
+            for k, points in certificate.brackets.items()
+        }
     answer = [_rounded(point[j], distances[-1]) for j in sorted(form.counted())]
-    return Proof(answer, distances[-1])
+    return Proof(
+        answer, distances[-1], minimum, _is_unique(form, stages[0], distances[0]), multipliers
+    )
 
 
 def _contains(stage: Stage, earlier: Stage) -> bool:
@@ -57,9 +72,10 @@ def _contains(stage: Stage, earlier: Stage) -> bool:
     return is_wider and stage.radius >= earlier.radius
 
 
-def _distance(form: StandardForm, point: Array, stage: Stage, earlier: list[fmpq]) -> fmpq:
+def _distance(
+    form: StandardForm, point: Array, stage: Stage, bound: Minorant, earlier: list[fmpq]
+) -> fmpq:
     """How far from the point the stage's witness may be."""
-    bound = inequality(form, point, stage)
     is_exact = bound.gap == 0 and (bound.gradient == 0).all() and not any(earlier)
     if stage.shift is None:
         if earlier or not is_exact:
@@ -116,6 +132,53 @@ def _require_constant(
                 shares[radicand] += slope
         if any(shares.values()):
             raise Refuted("the cost or a constraint has a slope along a null direction")
+
+
+def _minimum(form: StandardForm, point: Array, bound: Minorant, distance: fmpq) -> Scalar:
+    """The witness of stage 0 costs at most what c does, and at least what the inequality allows."""
+    value = value_at(form.cost, point)
+    if not distance:
+        return value
+    return arb(value).union(value - bound.gap - length(bound.gradient) * distance)
+
+
+def _is_unique(form: StandardForm, stage: Stage, distance: fmpq) -> bool | None:
+    """A null direction leads from the witness to another minimizer. If none moves the answer,
+    all minimizers are as close to c as the witness is."""
+    moved = {j for steps in stage.null_directions.values() for j, step in steps.items() if step}
+    if moved & form.counted():
+        return False
+    return True if not distance and stage.shift is not None else None
+
+
+def _multiplier(
+    form: StandardForm, k: int, points: list[Array], minimum: Scalar, distance: fmpq
+) -> Scalar:
+    """An optimal λ makes F(z) + λ·r(z) at least the minimum, wherever the other constraints hold.
+
+    So a point with r < 0 bounds λ above, and shows that there is one (Slater). A point with r > 0
+    bounds it below. The first point is c, and if r < 0 at the witness near it, then λ is zero.
+    """
+    function = form.constraints[k]
+    if value_within(function, points[0], distance) < 0:
+        return ZERO
+    low, high = arb(0), arb("inf")
+    for point in points:
+        if not meets_all_but(form, k, point):
+            raise Refuted("a point of a bracket breaks another constraint")
+        cost, excess = arb(value_at(form.cost, point)), value_at(function, point)
+        if excess > 0:
+            low = greater(low, ((minimum - cost) / excess).lower())
+        elif excess < 0:
+            high = lesser(high, ((minimum - cost) / excess).upper())
+    return low.union(high)
+
+
+def meets_all_but(form: StandardForm, k: int, point: Array) -> bool:
+    """Whether the point meets the walls, and each constraint but the kth."""
+    others = form.constraints[:k] + form.constraints[k + 1 :]
+    is_within_walls = arb(value_at(form.cost, point)).is_finite()
+    return is_within_walls and all(value_at(each, point) <= 0 for each in others)
 
 
 def _rounded(centre: fmpq, distance: fmpq) -> float:

@@ -3,26 +3,28 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from flint import arb, arb_mat, fmpq
+from flint import arb, fmpq
 
 from ..arithmetic.balls import Array, dot
 from ..arithmetic.precision import precision
 from ..arithmetic.rounding import ONE, ZERO, exponent, nearest_float, power_of_two, rational
 from ..program.formulas.base import Refuted
+from ..program.formulas.piecewise import WALL
 from ..program.standard_form import StandardForm
 from ..proof.certificate import Certificate, Stage
-from ..proof.check import Proof, check
+from ..proof.check import Proof, check, meets_all_but
 from ..proof.inequality import inequality
 from .central_path import CentralPath, Lost
 from .equations import null_directions
-from .exact_slopes import exact_duals
-from .points import feasible_point, limit_point
-from .products import column, entries
+from .exact_slopes import Duals, exact_duals
+from .exact_ties import nudged
+from .numbers import solved
+from .points import LASTING, feasible_point, is_quadratic, limit_point
 
 
 class _Plan(NamedTuple):
@@ -44,65 +46,134 @@ _PLANS = (
     _Plan((0.6,), (0.45, 0.1), 0.185, 16_000),
     _Plan((0.6, 0.85), (0.45, 0.175, 0.04), 0.065, 32_000),
 )
-_FIRST_DEPTH = 150
+_FIRST_DEPTH = 256
+#: The radius is this far below the largest entry, so that functions of the answer can be rounded.
+_ACCURACY = power_of_two(-80)
+
+
+class Forces(NamedTuple):
+    """The multipliers of the walls and then of the constraints, which nothing proves."""
+
+    values: list[fmpq]
+    #: Where constraints leave no interior between them, their multipliers grow without bound.
+    are_growing: list[bool]
 
 
 class _Tied(Exception):
     """Many minimizers differ in the variables of the tie-break at this place."""
 
-    def __init__(self, place: int) -> None:
-        self.place = place
+    def __init__(self, place: int, inner: Certificate | None) -> None:
+        self.place, self.inner = place, inner
 
 
-def find_certificate(form: StandardForm, start: Sequence[float]) -> tuple[Certificate, Proof]:
-    """Raises `Refuted`, with the last reason, if it finds none."""
+def find_certificate(
+    form: StandardForm,
+    start: Sequence[float],
+    budgets: Sequence[int] = (),
+    is_enough: Callable[[Proof], bool] | None = None,
+) -> tuple[Certificate, Proof, Forces]:
+    """Raises `Refuted` if it finds none.
+
+    It has brackets for the constraints in `budgets`. `is_enough` is for a caller who needs more
+    than the answer's floats. An exact minimizer is then tried first, since it proves the most.
+    """
     tied: list[int] = []
+    inner = None
     reason = "the answer is too close to midway between two floats"
     while True:
         plan = _PLANS[len(tied)]
         try:
             path = CentralPath(form, start, dict(zip(tied, plan.weights, strict=True)))
-            for certificate in _candidates(path, plan):
+            for certificate in _candidates(path, plan, inner, is_enough is not None):
+                certificate = replace(certificate, brackets={k: _bracket(path, k) for k in budgets})
                 try:
-                    return certificate, check(form, certificate)
+                    proof = check(form, certificate)
                 except Refuted as failure:
                     reason = str(failure)
+                    continue
+                if is_enough is None or is_enough(proof):
+                    return certificate, proof, _forces(path)
             raise Refuted(reason)
         except _Tied as found:
-            tied.append(found.place)
+            tied, inner = [*tied, found.place], found.inner
         except Lost:
             raise Refuted("Newton's method lost the central path") from None
 
 
-def _candidates(path: CentralPath, plan: _Plan) -> Iterator[Certificate]:
+def _bracket(path: CentralPath, k: int) -> list[list[fmpq]]:
+    """At a kink of the budget's curve a side may have no point, and the multiplier stays open."""
+    form, sides = path.form, (-1, 1) if path.constraints[k] in path.binding(LASTING) else ()
+    with precision(path.bits):
+        points = (feasible_point(path, path.eased(k, side)) for side in sides)
+        return [z.tolist() for z in points if z is not None and meets_all_but(form, k, z)]
+
+
+def _forces(path: CentralPath) -> Forces:
+    pairs = [each.pairs[0] for each in path.cost.barriers if each.formula == WALL]
+    pairs += [each.pair for each in path.constraints]
+    rooms = [pair for each in pairs for pair in zip(each.rooms, each.powers.tolist(), strict=True)]
+    values = [room.fmpq() if power < LASTING else ZERO for room, power in rooms]
+    return Forces(values, [power < -LASTING for _, power in rooms])
+
+
+def _candidates(
+    path: CentralPath, plan: _Plan, inner: Certificate | None, prefers_exact: bool
+) -> Iterator[Certificate]:
+    """Ever deeper ones. `inner` proves an exact minimizer that is inside the optimal set."""
     form, depth, count = path.form, float(_FIRST_DEPTH), path.tie_break_count
     while depth <= plan.deepest:
         path.descend(depth)
         with precision(path.bits):
-            point, limit = feasible_point(path), limit_point(path)
-            duals = None if limit is None else exact_duals(path, limit)
-        needed = math.inf
-        if point is not None:
-            directions = null_directions(path, point, plan.radii[-1], form.counted(count))
-            moved = {j for direction in directions.values() for j in direction}
-            for k in range(count, len(form.tie_breaks)):
-                if moved & form.counted(k + 1):
-                    raise _Tied(k)
-            needed = _depth_needed(point, form, plan)
-        if limit is not None and duals is not None and not count:
-            radius = power_of_two(-int(depth * plan.radii[0]))
-            directions = null_directions(path, limit, plan.radii[0], form.counted())
-            stage = Stage(radius, power_of_two(-int(depth)), *duals, directions)
-            yield Certificate(limit.tolist(), [stage], path.bits)
-        if needed <= depth:
+            point = feasible_point(path, path.point)
+        tied = None if point is None else _next_tie_break(path, plan, point)
+        needed = math.inf if point is None else _depth_needed(point, form, plan)
+        if needed <= depth and tied is None and not prefers_exact:
             yield _certificate(path, plan, point, [])
-        if duals is not None and (not count or _depth_needed(limit, form, plan) <= depth):
-            # An exact minimizer needs no null directions, which a norm's ray does not give.
-            if count:
-                yield _certificate(path, plan, limit, [Stage(ONE, None, *duals)])
-            if needed <= depth and count < len(form.tie_breaks):
-                raise _Tied(count)
+
+        with precision(path.bits):
+            limit = limit_point(path)
+            duals = None if limit is None else exact_duals(path, limit)
+        exact = None if duals is None or count else _exact(path, plan, limit, duals)
+        if tied is not None:
+            raise _Tied(tied, exact)
+        if exact:
+            yield exact
+        elif duals is not None and inner and is_quadratic(path):
+            yield from _nudged(path, plan, limit, inner)
+        if needed <= depth and prefers_exact:
+            yield _certificate(path, plan, point, [])
+        # An exact minimizer needs no null directions, which the ray of a norm does not give.
+        if duals is not None and count and _depth_needed(limit, form, plan) <= depth:
+            yield _certificate(path, plan, limit, [Stage(ONE, None, *duals)])
+        if duals is not None and needed <= depth and count < len(form.tie_breaks):
+            raise _Tied(count, None)
         depth = 2 * depth if needed <= depth else min(max(needed, 1.25 * depth), 2 * depth)
+
+
+def _next_tie_break(path: CentralPath, plan: _Plan, point: Array) -> int | None:
+    """The first that a null direction concerns, beyond those that the path follows."""
+    form, count = path.form, path.tie_break_count
+    directions = null_directions(path, point, plan.radii[-1], form.counted(count))
+    moved = {j for direction in directions.values() for j in direction}
+    return next(
+        (k for k in range(count, len(form.tie_breaks)) if moved & form.counted(k + 1)), None
+    )
+
+
+def _exact(path: CentralPath, plan: _Plan, point: Array, duals: Duals) -> Certificate:
+    """With no gap and no gradient, any small radius and shift will do."""
+    radius, shift = power_of_two(-int(path.depth * plan.radii[0])), power_of_two(-int(path.depth))
+    stage = Stage(radius, shift, *duals, null_directions(path, point, plan.radii[0], ()))
+    return Certificate(point.tolist(), [stage], path.bits)
+
+
+def _nudged(
+    path: CentralPath, plan: _Plan, best: Array, inner: Certificate
+) -> Iterator[Certificate]:
+    with precision(path.bits):
+        duals = exact_duals(path, best, with_tie_breaks=True)
+    if duals is not None and (margin := _rounding_margin(best, path.form)):
+        yield nudged(path, inner, best, duals, power_of_two(exponent(margin)), plan.radii[-1])
 
 
 def _depth_needed(point: Array, form: StandardForm, plan: _Plan) -> float:
@@ -112,7 +183,7 @@ def _depth_needed(point: Array, form: StandardForm, plan: _Plan) -> float:
 
 def _rounding_margin(point: Array, form: StandardForm) -> fmpq:
     """How far the answer's entries are from rounding to other floats."""
-    margins = []
+    margins = [max(abs(point).max() * _ACCURACY, power_of_two(-1075))]
     for j in form.counted():
         if math.isinf(math.nextafter(abs(value := nearest_float(point[j])), math.inf)):
             raise Refuted("a variable is beyond the range of float64")
@@ -152,9 +223,7 @@ def _shift(path: CentralPath, point: Array, stage: Stage) -> fmpq:
         bound = inequality(path.form, point, stage)
         free = [j for j in range(len(point)) if j not in stage.null_directions]
         gradient, curvature = bound.gradient[free], bound.curvature[np.ix_(free, free)]
-        matrix = arb_mat(*curvature.shape, curvature.ravel().tolist())
-        step = entries(matrix.solve(column(gradient), algorithm="approx")).ravel()
-        rise += abs(arb(2 * bound.gap + dot(gradient, step)))
+        rise += abs(arb(2 * bound.gap + dot(gradient, solved(curvature, gradient))))
     except (Refuted, ZeroDivisionError):
         pass  # The checker will say what is wrong.
     return power_of_two(exponent(rise) + 3) / (stage.radius * stage.radius)

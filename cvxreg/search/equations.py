@@ -7,16 +7,19 @@ from collections.abc import Collection
 from typing import Any
 
 import numpy as np
-from flint import fmpq, fmpq_mat
+from flint import fmpq, fmpq_mat, nmod_mat
 
 from ..arithmetic.balls import Array, array, zeros
-from ..arithmetic.elimination import echelon, null_space
+from ..arithmetic.deadline import check_time
 from ..arithmetic.matrix import ExactMatrix
-from ..arithmetic.rounding import ZERO, power_of_two
+from ..arithmetic.rounding import ONE, ZERO, power_of_two
 from ..program.formulas import QuadForm
 from ..program.formulas.piecewise import WALL
 from .barriers import Barrier
-from .central_path import CentralPath, Function
+from .central_path import CentralPath
+from .newton import Function
+
+_PRIME = 2**61 - 1
 
 Directions = dict[int, dict[int, fmpq]]
 
@@ -49,21 +52,48 @@ class Equations:
             self.add(exact_gram(matrix) if is_tall else matrix.entries(), barrier.variables)
 
     def null_directions(self, still: Collection[int] = ()) -> Directions:
-        moving = [j for j in range(self.size) if j not in still]
-        rows = np.vstack(self._rows)[:, moving]
-        basis = null_space(fmpq_mat(*rows.shape, rows.ravel().tolist()))
-        directions = ({moving[k]: step for k, step in each.items()} for each in basis)
-        return {next(iter(each)): each for each in directions}
+        moving = np.array([j for j in range(self.size) if j not in still], dtype=int)
+        rows, pivots, others = _independent(np.vstack(self._rows)[:, moving])
+        steps = _solved(rows[:, pivots], -rows[:, others])
+        return {
+            j: {j: ONE} | {k: x for k, x in zip(moving[pivots].tolist(), own, strict=True) if x}
+            for j, own in zip(moving[others].tolist(), steps.T, strict=True)
+        }
 
     def solution(self, near: Array) -> Array | None:
         """It keeps each variable that the equations leave free at its value in `near`."""
-        pivots = echelon(fmpq_mat(np.vstack(self._rows).tolist()))
+        rows, pivots, others = _independent(np.vstack(self._rows))
         if self.size in pivots:
             return None
-        point = np.append(near, -1)
-        for j, row in pivots.items():
-            point[j] = -sum((entry * point[k] for k, entry in row.items()), ZERO)
+        point = np.append(near, -ONE)
+        point[pivots] = _solved(rows[:, pivots], -rows[:, others] @ point[others, None]).ravel()
         return point[:-1]
+
+
+def _matrix(entries: Array) -> fmpq_mat:
+    return fmpq_mat(*entries.shape, entries.ravel().tolist())
+
+
+def _independent(table: Array) -> tuple[Array, list[int], list[int]]:
+    """Rows that span the table's; the first columns that span its columns; and the others.
+
+    They are found modulo a prime. That is wrong by a negligible chance, which costs only the proof.
+    """
+    residues = nmod_mat(_matrix(table).numer_denom()[0], _PRIME)
+    rows, columns = _pivots(residues.transpose()), _pivots(residues)
+    return table[rows], columns, sorted(set(range(table.shape[1])) - set(columns))
+
+
+def _pivots(matrix: nmod_mat) -> list[int]:
+    (reduced, rank), columns = matrix.rref(), iter(range(matrix.ncols()))
+    return [next(j for j in columns if reduced[i, j]) for i in range(rank)]
+
+
+def _solved(square: Array, right: Array) -> Array:
+    if not right.size:
+        return right
+    check_time()
+    return array(_matrix(square).solve(_matrix(right)).entries()).reshape(right.shape)
 
 
 def straight_parts(function: Function, point: Array, power: float) -> list[Array]:

@@ -8,13 +8,16 @@ import numpy as np
 from flint import arb, fmpq
 from scipy import linalg
 
-from ..arithmetic.balls import Array, array, zeros
+from ..arithmetic.balls import Array, zeros
 from ..arithmetic.rounding import ONE, ZERO
 from ..program.formulas.base import Refuted
 from .barriers import Barrier
 from .central_path import CentralPath
 from .equations import Equations
-from .points import LASTING
+from .points import LASTING, gradient_map
+
+#: With a tie-break, the rooms that it holds open last too. Those of free rows follow t itself.
+_HELD_OPEN = 0.9
 
 
 class Duals(NamedTuple):
@@ -24,42 +27,51 @@ class Duals(NamedTuple):
     multipliers: list[fmpq]
 
 
-def exact_duals(path: CentralPath, point: Array) -> Duals | None:
+def exact_duals(path: CentralPath, point: Array, with_tie_breaks: bool = False) -> Duals | None:
     """The path's own, corrected on a few of the rows that have room. None if some are irrational.
 
     Within a constraint the unknown is a row's slope times the multiplier, which keeps it linear.
+    With the tie-breaks, a gradient may be left in the directions in which the cost is curved.
     """
-    size, functions = len(point), [path.cost, *path.constraints]
+    size, power = len(point), _HELD_OPEN if with_tie_breaks else LASTING
     multipliers = [ONE]
     multipliers += [
-        each.pair.rooms[0].fmpq() if each.pair.powers[0] < LASTING else ZERO
-        for each in path.constraints
+        each.multiplier.fmpq() if each.pair.powers[0] < power else ZERO for each in path.constraints
     ]
     slopes: dict[Barrier, Array | None] = {}
     residual, columns = zeros(size), []
     unknowns: list[tuple[int, Barrier | None, int]] = []
-    for k, (function, multiplier) in enumerate(zip(functions, multipliers, strict=True)):
+    for k, function in enumerate([path.cost, *path.constraints]):
         gradient = zeros(size)
         for barrier in function.barriers:
-            near = barrier.block.near(point, ONE)
-            slopes[barrier], adjustable = barrier.limit_slopes(near.centre, LASTING)
-            if not multiplier:
+            near, weights = barrier.block.near(point, ONE), barrier.block.weights
+            slopes[barrier], has_room = barrier.limit_slopes(near.centre, power)
+            if not multipliers[k]:
                 continue
-            weights = barrier.block.weights
             try:
                 own = barrier.formula.minorant(near, weights, slopes[barrier]).gradient
             except Refuted:
                 return None
             gradient[barrier.variables] += own
-            for i in _spanning(barrier, adjustable):
+            for i in _spanning(barrier, has_room):
                 column = zeros(size)
                 column[barrier.variables] = near.rows.matrix.rows([i]).entries()[0, :-1]
                 columns.append(column * weights[i])
                 unknowns.append((k, barrier, i))
-        residual += gradient * multiplier
-        if k and multiplier:
+        residual += gradient * multipliers[k]
+        if k and multipliers[k]:
             columns.append(gradient)
             unknowns.append((k, None, 0))
+    if with_tie_breaks:
+        for k in range(path.tie_break_count):
+            multipliers.append(path.tie_break_weight(k).fmpq())
+        for function in path.tie_breaks.values():
+            residual += (
+                gradient_map(function, point) @ np.append(point, -1) * function.weight.fmpq()
+            )
+        # These come first, so that the rows' slopes are not asked for what the curvature gives.
+        columns[:0] = list(gradient_map(path.cost, point)[:, :-1])
+        unknowns[:0] = [(0, None, 0)] * size
 
     table = np.array([*columns, -residual], dtype=object).T
     if any(isinstance(entry, arb) for entry in table.flat):
@@ -68,10 +80,10 @@ def exact_duals(path: CentralPath, point: Array) -> Duals | None:
     equations.add(table)
     if (changes := equations.solution(zeros(len(columns)))) is None:
         return None
-    # A constraint's own multiplier comes after its rows.
+    # A constraint's own multiplier comes after its rows, and must be final before they are.
     for (k, owner, i), change in reversed(list(zip(unknowns, changes, strict=True))):
         if owner is None:
-            multipliers[k] += change
+            multipliers[k] += change if k else ZERO
         elif multipliers[k] and (own := slopes[owner]) is not None:
             own[i] += change / multipliers[k]
     listed = [None if own is None else own.tolist() for own in slopes.values()]
@@ -79,11 +91,13 @@ def exact_duals(path: CentralPath, point: Array) -> Duals | None:
 
 
 def _spanning(barrier: Barrier, chosen: Array) -> list[int]:
-    """All of a few rows; of many, enough that floats see no more in the rest."""
+    """Those with the most room first: all of a few rows, and of many as many as span them."""
     index, matrix = np.flatnonzero(chosen), barrier.block.rows.matrix
+    if not len(index):
+        return []
+    rooms = np.min([pairs.logs[0] for pairs in barrier.pairs], axis=0)
+    rooms = np.broadcast_to(rooms, chosen.shape)[index]
     if len(index) <= 4 * matrix.shape[1]:
-        return index.tolist()
-    rooms = np.min([pair.rooms.astype(float) for pair in barrier.pairs], axis=0)
-    rows = matrix.rows(index).dense.scaled * np.broadcast_to(rooms, chosen.shape)[index, None]
-    order = linalg.qr(rows.T, mode="r", pivoting=True)[1]
-    return array(index[order[: matrix.shape[1]]].tolist()).tolist()
+        return index[np.argsort(-rooms)].tolist()
+    rows = matrix.rows(index).dense.scaled * np.exp2(np.maximum(rooms - rooms.max(), -30))[:, None]
+    return index[linalg.qr(rows.T, mode="r", pivoting=True)[1][: matrix.shape[1]]].tolist()

@@ -2,37 +2,31 @@
 
 from __future__ import annotations
 
-from fractions import Fraction
-
 import numpy as np
 from flint import fmpq
 
 from ..arithmetic.balls import Array, array, zeros
 from ..arithmetic.matrix import ExactMatrix
-from ..arithmetic.rounding import ONE, ZERO, power_of_two, rational
+from ..arithmetic.rounding import ONE, ZERO
 from ..program.formulas import Piecewise, QuadForm
 from ..program.formulas.piecewise import WALL
 from ..proof.inequality import value_at
 from .barriers import Barrier
-from .central_path import CentralPath, Function
+from .central_path import CentralPath
 from .equations import Equations, exact_gram, straight_parts
+from .newton import Function
+from .numbers import short_fraction
 
 #: A room or a slack that follows a lower power of t than this does not vanish.
 LASTING = 0.05
 
 
-def short_fraction(value: fmpq, bits: float) -> fmpq | None:
-    """One within 2^-bits of the value, with too few digits for that to be chance."""
-    short = rational(Fraction(int(value.p), int(value.q)).limit_denominator(1 << int(bits / 2.5)))
-    return short if abs(short - value) < power_of_two(-int(bits)) else None
-
-
-def feasible_point(path: CentralPath) -> Array | None:
-    """The path's point, moved exactly onto the constraints that have no interior.
+def feasible_point(path: CentralPath, near: Array) -> Array | None:
+    """A point near the path's, moved exactly onto the constraints that have no interior.
 
     Those are told by their multipliers, which grow without bound as they are relaxed less.
     """
-    point = array(z.fmpq() for z in path.point)
+    point = array(z.fmpq() for z in near)
     equations, is_needed = Equations(len(point)), False
     for barrier in path.cost.barriers:
         if barrier.formula == WALL:
@@ -66,44 +60,54 @@ def _filling(
 def limit_point(path: CentralPath) -> Array | None:
     """A guess at where the path ends, if that is rational.
 
-    The rows whose slacks vanish are put on their kinks. If just the cost's squares are curved,
-    the rest is one linear system. Otherwise it is looked for among short fractions.
+    The rows whose slacks vanish are put on their kinks. If nothing is curved but squares in the
+    cost, each of the cost and the tie-breaks is then one linear system. Otherwise the point is
+    looked for among short fractions.
     """
     near = array(z.fmpq() for z in path.point)
     equations, binding = Equations(len(near)), path.binding(LASTING)
-    curved = []
     for function in (path.cost, *binding):
         for barrier in function.barriers:
-            is_pinned = barrier.pinned_rows(LASTING)
-            equations.hold(barrier, is_pinned)
-            if not (is_pinned | barrier.free_rows(LASTING)).all():
-                curved.append(barrier)
-    slopes = straight_parts(path.cost, near, LASTING)
-    is_linear = len(slopes) < 2 and not path.tie_break_powers
-    if not (
-        is_linear and all(each in path.cost.barriers and _is_quadratic(each) for each in curved)
-    ):
-        fractions = {j: short_fraction(near[j], path.depth / 6) for j in path.form.counted()}
-        if any(value is None for value in fractions.values()):
-            return None
-        for j, value in fractions.items():
+            equations.hold(barrier, barrier.pinned_rows(LASTING))
+    if not is_quadratic(path):
+        for j in sorted(path.form.counted()):
+            if (value := short_fraction(near[j], path.depth / 6)) is None:
+                return None
             equations.add(array([ONE, value])[None], [j])
-    elif (found := _filling(equations, binding, near, LASTING)) is not None:
-        # Along each direction that is left, the gradient Hz − h is zero.
-        gradient = zeros(len(near) + 1, len(near) + 1)
-        gradient[:-1, -1] -= sum(slopes)
-        for barrier in curved:
-            index = np.append(barrier.variables, -1)
-            gradient[np.ix_(index, index)] += _hessian(barrier)
+        return _filling(equations, binding, near, LASTING)
+    if _filling(equations, binding, near, LASTING) is None:
+        return None
+    for function in (path.cost, *path.tie_breaks.values()):
+        gradient = gradient_map(function, near)
         for direction in equations.null_directions().values():
             equations.add((array(direction.values()) @ gradient[list(direction)])[None])
-        return equations.solution(found)
-    return _filling(equations, binding, near, LASTING)
+    return equations.solution(near)
 
 
-def _is_quadratic(barrier: Barrier) -> bool:
-    is_rational = (barrier.block.radicands == 1).all()
-    return bool(is_rational) and isinstance(barrier.formula, Piecewise | QuadForm)
+def _curved(function: Function) -> list[Barrier]:
+    barriers = function.barriers
+    return [b for b in barriers if not (b.pinned_rows(LASTING) | b.free_rows(LASTING)).all()]
+
+
+def is_quadratic(path: CentralPath) -> bool:
+    """Whether near its end the path is that of a quadratic program with rational numbers."""
+    binding = path.binding(LASTING)
+    blocks = (block for function in (path.cost, *binding) for block in function.blocks)
+    return (
+        all((block.radicands == 1).all() for block in blocks)
+        and all(isinstance(each.formula, Piecewise | QuadForm) for each in _curved(path.cost))
+        and not any(map(_curved, binding))
+    )
+
+
+def gradient_map(function: Function, near: Array) -> Array:
+    """For a quadratic function: the matrix that takes (z, −1) to its gradient, near this point."""
+    matrix = zeros(len(near) + 1, len(near) + 1)
+    matrix[:-1, -1] -= sum(straight_parts(function, near, LASTING))
+    for barrier in _curved(function):
+        index = np.append(barrier.variables, -1)
+        matrix[np.ix_(index, index)] += _hessian(barrier)
+    return matrix[:-1]
 
 
 def _hessian(barrier: Barrier) -> Array:

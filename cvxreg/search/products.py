@@ -3,73 +3,68 @@
 from __future__ import annotations
 
 import numpy as np
-from flint import arb, arb_mat, ctx
+from flint import arb_mat
 
 from ..arithmetic.affine import Affine
-from ..arithmetic.balls import Array, array, as_balls
+from ..arithmetic.balls import Array
 from ..arithmetic.precision import precision
+from .numbers import column, converted, entries, middles
 
-#: With more multiplications than this, a Gram matrix is made by BLAS, from weights of 50 bits.
+#: With more multiplications than this, a long Gram matrix is made by BLAS, from short weights.
 _LARGE = 100_000
-
-middles = np.frompyfunc(arb.mid, 1, 1)
-
-
-def column(values: Array) -> arb_mat:
-    return arb_mat(len(values), 1, values.tolist())
-
-
-def entries(matrix: arb_mat) -> Array:
-    return array(matrix.entries()).reshape(matrix.nrows(), matrix.ncols())
 
 
 class Products:
     def __init__(self, rows: Affine) -> None:
-        self._rows, self.width = rows, rows.matrix.shape[1] - 1
-        down, across, self._values = rows.matrix.non_zeros()
-        self._places, own = (down, across), across < self.width
+        self._rows, self._width = rows, rows.matrix.shape[1] - 1
+        self._down, self._across, self._values = rows.matrix.non_zeros()
         #: Whether each row has at most one variable, as bounds and penalties do.
-        self._is_lone = bool((np.diff(down[own]) > 0).all())
-        self._is_large = not self._is_lone and rows.count * self.width**2 > _LARGE
-        self._bits = 0
+        self._is_lone = bool((np.diff(self._down[self._across < self._width]) > 0).all())
+        self._is_long: bool | None = None
 
-    def _convert(self) -> None:
-        """Floats are exact at any precision, and other rationals are rounded anew."""
-        if self._bits and (self._values.dtype != object or self._bits == ctx.prec):
+    def convert(self, is_long: bool) -> None:
+        """For a new precision. Floats are exact in any, and other rationals are rounded anew."""
+        if is_long is self._is_long and self._values.dtype != object:
             return
-        self._bits, (down, across) = ctx.prec, self._places
-        values, own = as_balls(self._values.tolist()), across < self.width
-        self._offsets = np.full(self._rows.count, arb(0))
+        self._is_long, self._zero = is_long, converted(0, is_long)
+        down, across, values = self._down, self._across, converted(self._values, is_long)
+        own = across < self._width
+        self._offsets = np.full(self._rows.count, self._zero)
         self._offsets[down[~own]] = values[~own]
-        if self._is_lone:
-            self._lone = down[own], across[own], values[own]
-        else:
-            self._dense = np.full((self._rows.count, self.width), arb(0))
-            self._dense[down[own], across[own]] = values[own]
-            self._matrix = arb_mat(self._dense.tolist())
-            self._transposed = self._matrix.transpose()
+        self._entries = down[own], across[own], values[own]
+        self._is_large = is_long and self._rows.count * self._width**2 > _LARGE
+        if not self._is_lone:
+            self._dense = self._written_out()
+            self._matrix = arb_mat(self._dense.tolist()) if is_long else None
+
+    def _written_out(self) -> Array:
+        down, across, values = self._entries
+        dense = np.full((self._rows.count, self._width), self._zero)
+        dense[down, across] = values
+        return dense
 
     def at(self, point: Array) -> Array:
         return middles(self.times(point) - self._offsets)
 
     def times(self, step: Array) -> Array:
-        self._convert()
-        if not self._is_lone:
-            return array((self._matrix * column(step)).entries())
-        (down, across, values), result = self._lone, np.full(self._rows.count, arb(0))
-        result[down] = values * step[across]
-        return result
+        if self._is_lone:
+            (down, across, values), result = self._entries, np.full(self._rows.count, self._zero)
+            result[down] = values * step[across]
+            return result
+        return entries(self._matrix * column(step)).ravel() if self._is_long else self._dense @ step
 
     def transposed_times(self, slopes: Array) -> Array:
-        if not self._is_lone:
-            return array((self._transposed * column(slopes)).entries())
-        (down, across, values), result = self._lone, np.full(self.width, arb(0))
-        np.add.at(result, across, values * slopes[down])
-        return result
+        if self._is_lone:
+            (down, across, values), result = self._entries, np.full(self._width, self._zero)
+            np.add.at(result, across, values * slopes[down])
+            return result
+        if self._is_long:
+            return entries(arb_mat(1, len(slopes), slopes.tolist()) * self._matrix).ravel()
+        return slopes @ self._dense
 
     def usable(self, weights: Array) -> Array:
         """Weights close to these, which `gram` takes without rounding them."""
-        if not self._is_large:
+        if self._is_lone or not self._is_large:
             return middles(weights)
         with precision(50):
             return middles(+weights)
@@ -77,21 +72,22 @@ class Products:
     def gram(self, weights: Array) -> Array:
         """AᵀWA, or just its diagonal if there is nothing else."""
         if self._is_lone:
-            (down, _, values), factors = self._lone, np.full(len(weights), arb(0))
+            (down, _, values), factors = self._entries, np.full(len(weights), self._zero)
             factors[down] = values
             return self.transposed_times(weights * factors)
         if self._is_large:
             return self._rows.gram(weights)
-        return entries(self._transposed * arb_mat((self._dense * weights[:, None]).tolist()))
+        return self._product(self._dense * weights[:, None], self._dense)
 
     def run_gram(self, slopes: Array, length: int) -> Array:
         """BᵀB, where each row of B is Aᵀ·slopes over one run of so many rows."""
-        if self._is_lone:
-            down, across, values = self._lone
-            rows = np.full((len(slopes), self.width), arb(0))
-            rows[down, across] = values
-        else:
-            rows = self._dense
-        runs = (rows * slopes[:, None]).reshape(-1, length, self.width).sum(axis=1)
-        matrix = arb_mat(*runs.shape, runs.ravel().tolist())
-        return entries(matrix.transpose() * matrix)
+        rows = (self._written_out() if self._is_lone else self._dense) * slopes[:, None]
+        runs = rows.reshape(len(rows) // length, length, self._width).sum(axis=1)
+        return self._product(runs, runs)
+
+    def _product(self, left: Array, right: Array) -> Array:
+        """leftᵀ·right."""
+        if not self._is_long:
+            return left.T @ right
+        first, second = (arb_mat(*each.shape, each.ravel().tolist()) for each in (left.T, right))
+        return entries(first * second)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -25,6 +26,8 @@ from .working_set import Guess
 
 #: Beyond this argument, 1 plus an exponential needs more bits than the highest precision has.
 _HUGE = 4000
+#: Where the rows that are tied at a kink have so many entries, a certificate is the quicker proof.
+_MANY_TIES = 40_000
 
 
 class Unproved(Exception):
@@ -35,22 +38,28 @@ class Unproved(Exception):
         self.point = point
 
 
+class ManyTies(Unproved):
+    """So many rows are at a kink that the active set would be slow to prove."""
+
+
 def prove(
     program: Program,
     solver: str,
     near: Sequence[float] | None = None,
     budgets: Sequence[int] = (),
     greatest: bool = False,
+    stops_at_ties: bool = False,
 ) -> Proved:
     """`certify`, from CVXPY's start or a point `near`. Raises its proofs, or `Unproved`."""
     guess, point, proved = None, np.zeros(program.size), None
+    kind = Unproved
     try:
-        if regular.applies(program):
-            search = regular.RegularSearch(program, solver, near)
+        if regular.applies(plain := _without_square_roots(program)):
+            search = regular.RegularSearch(plain, solver, near)
             try:
                 for find in search.candidates():
                     with suppress(Breakdown, Missing, Refuted, Undecided), working_in(53):
-                        proved = certify(program, find(), Newton(solver), budgets, greatest)
+                        proved = certify(plain, find(), Newton(solver), budgets, greatest)
                         break
             finally:
                 point = search.point
@@ -61,8 +70,10 @@ def prove(
                 proved = certify(program, few, Newton(solver), budgets, greatest)
         # The general proof may also decide a rounding that the other leaves open.
         with suppress(*([TooLarge, OutOfTime, Undecided] if proved else [])):
-            guess = None if proved and not proved.undecided else Guess(program, solver, near)
-            while guess:
+            many = 2 * program.size + _MANY_TIES / program.size
+            most = many if stops_at_ties and not proved else np.inf
+            guess = None if proved and not proved.undecided else Guess(program, solver, near, most)
+            while guess and guess.tied_rows <= most:
                 try:
                     proved = certify(program, guess.candidate, Newton(solver), budgets, greatest)
                     break
@@ -70,17 +81,26 @@ def prove(
                     check_time()
                     if not guess.include(missing):
                         raise Undecided from None
-        assert proved is not None
-        if np.isfinite(proved.floats).all():
+        if proved is None:
+            kind, reason = ManyTies, "too many rows are tied"
+        elif np.isfinite(proved.floats).all():
             return proved
-        reason = "a coefficient is beyond the range of float64; rescale X or y"
+        else:
+            reason = "a coefficient is beyond the range of float64; rescale X or y"
     except OutOfTime:
         reason = "the time limit was reached"
     except Undecided as stop:
         reason = str(stop)
     for j, value in guess.point.items() if guess else ():
         point[j] = float(value)
-    raise Unproved(reason or _why_undecided(program, point), point)
+    raise kind(reason or _why_undecided(program, point), point)
+
+
+def _without_square_roots(program: Program) -> Program:
+    """With a ball written by its squared norm, which needs no matrix however large it is."""
+    if not any(condition.function.terms for condition in program.conditions):
+        return program
+    return replace(program, conditions=[each.squared() for each in program.conditions])
 
 
 def _few_columns(program: Program) -> Iterator[list[int]]:

@@ -33,8 +33,15 @@ _FIRST = 30
 class Guess:
     """A working set, and an estimate of the answer: CVXPY's, unless `near` gives a point."""
 
-    def __init__(self, program: Program, solver: str, near: Sequence[float] | None = None) -> None:
-        self.program, self._solver = program, solver
+    def __init__(
+        self,
+        program: Program,
+        solver: str,
+        near: Sequence[float] | None = None,
+        most_tied: float = np.inf,
+    ) -> None:
+        """With more than `most_tied` rows at a kink, it gets no further than its point."""
+        self.program, self._solver, self._most_tied = program, solver, most_tied
         self.columns: set[int] = set()
         self.pieces: dict[Rows, Integers] = {}
         self.slack: set[int] = set()
@@ -68,6 +75,11 @@ class Guess:
                 self._add(likely)
             else:
                 self._grow()
+
+    @property
+    def tied_rows(self) -> int:
+        """How many seem to be at a break, or have been found to matter."""
+        return sum(int((pieces == OPEN).sum()) for pieces in self.pieces.values())
 
     def _optional(self) -> set[int]:
         program = self.program
@@ -147,9 +159,7 @@ class Guess:
                 term.variables
             ):
                 self.columns.update(term.variables)
-        require_matrices(
-            len(self.columns) + sum(int((p == OPEN).sum()) for p in self.pieces.values())
-        )
+        require_matrices(len(self.columns) + self.tied_rows)
         self._restriction = Restriction(self.program, self._working_set())
         self.columns.update(self._restriction.columns)
 
@@ -199,6 +209,8 @@ class Guess:
             count = atom.rows if atom.rows <= _FIRST else atom.size * (atom.rows > 2 * atom.size)
             pieces[np.argsort(gaps)[:count]] = pieces[~(gaps > 1e-5)] = OPEN
             self.pieces[data] = pieces
+        if self.tied_rows > self._most_tied:
+            return
         if len(program.conditions) > 2 * _FIRST and self._has_point:
             with working_in(53) as field:
                 near = Estimate([self.point.get(j, arb(0)) for j in range(program.size)])

@@ -5,17 +5,25 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from flint import fmpq
 
-from ..arithmetic.real import Number
+from ..arithmetic.deadline import OutOfTime
+from ..arithmetic.real import Number, Undecided
 from ..arithmetic.rounding import Floats
 from ..errors import InfeasibleError, NoMinimizerError, NotCertifiedError
+from ..program.formulas.base import Refuted
 from ..program.program import Program
 from ..proof.feasibility import Contradiction
 from ..proof.recession import Descending
-from ..solver.attempts import Unproved, prove
+from ..solver.attempts import ManyTies, Unproved, prove
 from ..solver.start import solver_name
 from .answer import Answer
+from .by_active_set import ActiveSetAnswer
+from .by_certificate import CertificateAnswer
+
+#: The search for a certificate takes seconds at so many variables, and is cubic in them.
+_MOST_FOR_CERTIFICATE = 300
 
 #: Limits on variables. Each is a variable, and -1 for its lower limit or 1 for its upper.
 Limits = Sequence[tuple[int, int]]
@@ -56,7 +64,7 @@ def answer_of(
     whose least multipliers are wanted, and with `greatest_multipliers` those too.
     """
     try:
-        proved = prove(program, solver_name(solver), near, budgets, greatest_multipliers)
+        return _proved(program, solver_name(solver), near, budgets, greatest_multipliers)
     except Contradiction as found:
         raise _infeasible(found, names) from None
     except Descending as found:
@@ -64,7 +72,29 @@ def answer_of(
     except Unproved as stop:
         candidate = () if stop.point is None else names.candidate(stop.point)
         raise NotCertifiedError(str(stop), *candidate) from None
-    return Answer(program, budgets, proved)
+
+
+def _proved(
+    program: Program,
+    solver: str,
+    near: Sequence[float] | None,
+    budgets: Sequence[int],
+    greatest: bool,
+) -> Answer:
+    """By the active set; or by a certificate, where ties make the active set slow or undecided."""
+    has_choice = program.size <= _MOST_FOR_CERTIFICATE and CertificateAnswer.suits(program, budgets)
+    try:
+        proved = prove(program, solver, near, budgets, greatest, stops_at_ties=has_choice)
+    except Unproved as stop:
+        if not has_choice or stop.point is None or not np.isfinite(stop.point).all():
+            raise
+        try:
+            return CertificateAnswer(program, budgets, stop.point.tolist())
+        except (Refuted, Undecided, NotCertifiedError, OutOfTime):
+            if not isinstance(stop, ManyTies):
+                raise stop from None
+        proved = prove(program, solver, near, budgets, greatest)
+    return ActiveSetAnswer(program, budgets, proved)
 
 
 def _infeasible(found: Contradiction, names: Names) -> InfeasibleError:

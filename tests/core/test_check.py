@@ -12,17 +12,20 @@ from cvxreg.arithmetic.definite import is_definite, is_semidefinite
 from cvxreg.arithmetic.precision import precision
 from cvxreg.program.formulas import FORMULAS, Norm
 from cvxreg.program.formulas.base import Refuted
-from cvxreg.program.formulas.piecewise import ABS, LINEAR, SQUARE
+from cvxreg.program.formulas.piecewise import ABS, LINEAR, SQUARE, WALL
 from cvxreg.proof.check import check
 from cvxreg.proof.inequality import inequality, value_at, value_within
 
 from .certificates import (
+    ALONG_Y,
     FALSE,
     HAIR,
     NOT_CONVEX,
     TRUE,
     UNPROVED,
     VALLEY,
+    X_AND_Y,
+    R,
     block,
     exact,
     inequalities,
@@ -189,3 +192,54 @@ def test_a_matrix_is_not_definite_unless_all_of_its_balls_are():
     assert not is_definite(np.array([[one, wide], [wide, one]]))
     assert not is_definite(np.array([[arb(1, 2)]]))
     assert not is_definite(np.array([[-one, arb(0)], [arb(0), one]]))
+
+
+#: (x − 2)² subject to x − 1 ≤ 0, whose multiplier is 2; and to a wall at x ≥ ½.
+BUDGETED = [square(1, 2), block(WALL, [-1, -0.5])], [[block(LINEAR, [1, 1])]]
+
+
+def bracketed(*points, others=()):
+    cost, constraints = BUDGETED
+    given = stage(multipliers=[2] + [0] * len(others))
+    form, certificate = proof([1], cost, given, constraints=[*constraints, *others])
+    return check(form, replace(certificate, brackets={0: exact([[x] for x in points])}))
+
+
+def test_a_bracket_holds_the_multiplier():
+    """The chords from x = 1 to 1.25 and to 0.75 have the slopes −1.75 and −2.25."""
+    ball = bracketed(1.25, 0.75).multipliers[0]
+    assert ball.contains(1.75) and ball.contains(2.25) and abs(ball - 2) < 0.26
+    assert not bracketed(1.25).multipliers[0].is_finite()
+    assert bracketed(0.75).multipliers[0].contains(0)
+
+
+@pytest.mark.parametrize(("x", "others"), [(0.25, []), (1.5, [[block(LINEAR, [1, 1.25])]])])
+def test_a_bracket_keeps_to_the_other_constraints(x, others):
+    with pytest.raises(Refuted, match="another constraint"):
+        bracketed(x, others=others)
+
+
+def test_a_multiplier_is_zero_only_if_the_constraint_is_slack_throughout():
+    def multiplier(limit):
+        given = stage(multipliers=[0], shift=0.25)
+        rows = [[block(LINEAR, [1, limit])]]
+        form, certificate = proof([1 - R / 16], [square(1, 1)], given, constraints=rows)
+        return check(form, replace(certificate, brackets={0: []})).multipliers[0]
+
+    assert multiplier(2) == 0
+    assert arb(multiplier(1 - R / 32)).contains(R / 16)
+
+
+def test_the_minimum_is_enclosed_from_a_point_beside_it():
+    slope = check(*proof([1 + R / 16], [square(1, 1)], stage(shift=0.25)))
+    kink = check(*proof([1 + R / 64], [block(ABS, [1, 1])], stage(shift=2**57, slopes=[[0]])))
+    for found in (slope, kink):
+        assert found.minimum.contains(0) and abs(found.minimum) < R and found.unique is None
+
+
+def test_uniqueness_is_claimed_only_where_it_is_proved():
+    assert check(*proof([1], [square(1, 1)])).unique is True
+    assert check(*proof([1, 7], [square(1, 0, 1)], stage(null=ALONG_Y))).unique is True
+    for first, unique in ((stage(null=ALONG_Y), False), (stage(shift=None), None)):
+        last = stage(radius=fmpq(1, 2**1080), multipliers=[1])
+        assert check(*proof([0, 0], [square(1, 0, 0)], first, last, **X_AND_Y)).unique is unique

@@ -28,9 +28,10 @@ def onto_ball(y):
     return [*y[:-1], last], last + 1
 
 
-def in_ball(x, y):
+def in_ball(x, y, is_squared=True):
     y, norm = onto_ball([Fraction(round(t * 4)) for t in y])
-    return y, 0, [cp.sum_squares(x) <= 0.25], [t / (2 * norm) for t in y]
+    ball = cp.sum_squares(x) <= 0.25 if is_squared else 4 * cp.norm(x) <= 2
+    return y, 0, [ball], [t / (2 * norm) for t in y]
 
 
 #: From x and y in fractions: the target, a penalty, the constraints, and the answer.
@@ -40,6 +41,7 @@ FORMS = {
     "soft threshold": lambda x, y: (y, 0.6 * cp.norm1(x), [], shrunk(y, Fraction(0.6) / 2)),
     "box": lambda x, y: (y, 0, [x >= -0.5, x <= 0.25], [min(max(t, -0.5), 0.25) for t in y]),
     "ball": in_ball,
+    "ball, by its norm": lambda x, y: in_ball(x, y, is_squared=False),
     "L1 ball": lambda x, y: (
         y,
         0,
