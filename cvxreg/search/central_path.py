@@ -50,14 +50,18 @@ class CentralPath:
     _first_closeness: Any
 
     def __init__(
-        self, form: StandardForm, start: Sequence[float], tie_breaks: Mapping[int, float]
+        self,
+        form: StandardForm,
+        start: Sequence[float],
+        tie_breaks: Mapping[int, float],
+        most_steps: int,
     ) -> None:
         self.form, self.tie_break_powers = form, dict(tie_breaks)
         self.cost, self.constraints = Function(form.cost), list(map(Function, form.constraints))
         self.tie_breaks = {k: Function(form.tie_breaks[k]) for k in tie_breaks}
         self._functions = [self.cost, *self.constraints, *self.tie_breaks.values()]
         self.barriers = [barrier for each in self._functions for barrier in each.barriers]
-        self._start = as_balls(start)
+        self._start, self._steps_left = as_balls(start), most_steps
         with precision(128):
             self._exponents = variable_exponents(form, self._start)
             self._sizes = {f: function_size(f.blocks, self._exponents) for f in self._functions}
@@ -85,7 +89,7 @@ class CentralPath:
         failures = 0
         while self.depth < depth:
             failures += not self._advance(depth)
-            if failures > _MOST_FAILURES or self._jump < 0.01:
+            if failures > _MOST_FAILURES or self._jump < 0.01 or self._steps_left < 0:
                 raise Lost
 
     def eased(self, k: int, side: int) -> Any:
@@ -233,6 +237,7 @@ class CentralPath:
 
     def _step(self) -> Step:
         check_time()
+        self._steps_left -= 1
         pull = self._closeness * (self.point - self._centre)
         return newton_step(self._functions, self.point, self.level, pull, self._closeness)
 

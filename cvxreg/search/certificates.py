@@ -77,13 +77,15 @@ def find_certificate(
     It has brackets for the constraints in `budgets`. `is_enough` is for a caller who needs more
     than the answer's floats. An exact minimizer is then tried first, since it proves the most.
     """
+    # A program that is merely being tried may have no minimizer, and then a path with no end.
+    most_steps = 10_000 if is_enough is None else 500
     tied: list[int] = []
     inner = None
     reason = "the answer is too close to midway between two floats"
     while True:
         plan = _PLANS[len(tied)]
         try:
-            path = CentralPath(form, start, dict(zip(tied, plan.weights, strict=True)))
+            path = CentralPath(form, start, dict(zip(tied, plan.weights, strict=True)), most_steps)
             for certificate in _candidates(path, plan, inner, is_enough is not None):
                 certificate = replace(certificate, brackets={k: _bracket(path, k) for k in budgets})
                 try:

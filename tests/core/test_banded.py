@@ -104,6 +104,7 @@ def test_small_ties_agree_with_the_oracle(loss, monkeypatch):
         assert_right(draw(loss, form, seed=1))
 
 
+@pytest.mark.usefixtures("active_set_alone")
 @pytest.mark.parametrize("part", ["point", "multipliers"])
 def test_a_face_that_is_slightly_off_is_refuted(part, monkeypatch):
     honest = search.banded_face

@@ -21,6 +21,8 @@ WIDE = cr.SquaredLoss(X, Y)
 t, b = cp.Variable(4), cp.Variable()
 RESIDUAL = X[:, :4] @ t + b - Y
 wide = cp.Variable(40)
+pytestmark = pytest.mark.usefixtures("active_set_alone")
+
 PROBLEMS = {
     "ridge": cr.Problem(H + 4 * cr.L2()),
     "lasso": cr.Problem(WIDE + 40 * cr.L1()),

@@ -16,6 +16,8 @@ from cvxreg.solver import attempts
 from cvxreg.solver.regular import candidate, structure
 from cvxreg.solving import outcome
 
+pytestmark = pytest.mark.usefixtures("active_set_alone")
+
 X, Y = linear_data(120, 4, signal=3)
 TWINS = cr.SquaredLoss(np.c_[X[:, 0], X], Y)
 WIDE = cr.SquaredLoss(*linear_data(3, 7))
@@ -211,8 +213,8 @@ def test_an_interpolant_may_be_the_only_one(monkeypatch, constraint):
 def test_time_may_run_out_while_the_objective_is_rounded(monkeypatch):
     """An exact fit's objective takes a thousand bits to round, long after the proof."""
 
-    def late(*given):
-        proved = attempts.prove(*given)
+    def late(*given, **options):
+        proved = attempts.prove(*given, **options)
         monkeypatch.setattr(deadline, "seconds_left", lambda: 0)
         return proved
 

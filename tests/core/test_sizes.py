@@ -74,6 +74,6 @@ def test_denoising_and_projections(form, size):
 
 
 @pytest.mark.sampled(len(FORMS))
-@pytest.mark.parametrize("form", FORMS)
+@pytest.mark.parametrize("form", sorted(FORMS, key="ridge".__ne__))
 def test_a_hundred_thousand_variables(form):
     assert_right(form, 100_000)
