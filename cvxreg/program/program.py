@@ -12,7 +12,7 @@ from flint import fmpq
 from ..arithmetic.real import Number, is_plain_zero, sign
 from ..arithmetic.rounding import ZERO
 from .atom import Rows
-from .function import Function, Term, Weights, places_of
+from .function import Function, Term, Weights, collected, places_of
 from .table import Table
 
 
@@ -40,18 +40,30 @@ class Condition:
         return self.function.support if is_sum and self.upper == 0 else set()
 
     def squared(self) -> Condition:
-        """If it is w·‖z‖ ≤ C for a positive C: w²·‖z‖²/2C ≤ C/2. Otherwise itself.
+        """If it is w·‖m‖ ≤ C, with C > 0 and one variable in each row: w²·‖m‖²/2C ≤ C/2.
 
         That is the same set, with the same gradient on its boundary, and so the same multiplier.
+        Any other condition stays as it is.
         """
         function, limit = self.function, self.upper
         if len(function.terms) != 1 or any(function.parts) or not isinstance(limit, fmpq):
             return self
-        ((weight, atom, variables),) = function.terms
-        if not (getattr(atom, "is_group", False) and limit > 0 and isinstance(weight, fmpq)):
+        (term,) = function.terms
+        atom, weight = term.atom, term.weight
+        if not (atom.has_apex and limit > 0 and isinstance(weight, fmpq)):
             return self
-        factor = weight * weight / (2 * limit)
-        return Condition(Function(square=dict.fromkeys(variables, factor)), None, limit / 2)
+        if ((atom.matrix.scaled[:, :-1] != 0).sum(axis=1) > 1).any():
+            return self
+        rows = [(term.placed(row), c) for row, c in atom.exact_rows(range(atom.rows))]
+        if any(len(row) != 1 for row, _ in rows):
+            return self
+        entries = [(j, a, c) for row, c in rows for j, a in row.items()]
+        squares = Function(
+            linear=collected((j, a * c * -2) for j, a, c in entries),
+            square=collected((j, a * a) for j, a, _ in entries),
+            constant=sum(c * c for _, c in rows),
+        )
+        return Condition.of(squares.times(weight * weight / (2 * limit)), None, limit / 2)
 
     @staticmethod
     def equality(row: Weights, level: Number) -> Condition:

@@ -28,10 +28,10 @@ def onto_ball(y):
     return [*y[:-1], last], last + 1
 
 
-def in_ball(x, y, is_squared=True):
+def in_ball(x, y, is_squared=True, centre=0):
     y, norm = onto_ball([Fraction(round(t * 4)) for t in y])
-    ball = cp.sum_squares(x) <= 0.25 if is_squared else 4 * cp.norm(x) <= 2
-    return y, 0, [ball], [t / (2 * norm) for t in y]
+    ball = cp.sum_squares(x - centre) <= 0.25 if is_squared else 4 * cp.norm(x - centre) <= 2
+    return [t + centre for t in y], 0, [ball], [t / (2 * norm) + centre for t in y]
 
 
 #: From x and y in fractions: the target, a penalty, the constraints, and the answer.
@@ -42,6 +42,7 @@ FORMS = {
     "box": lambda x, y: (y, 0, [x >= -0.5, x <= 0.25], [min(max(t, -0.5), 0.25) for t in y]),
     "ball": in_ball,
     "ball, by its norm": lambda x, y: in_ball(x, y, is_squared=False),
+    "ball, off centre": lambda x, y: in_ball(x, y, is_squared=False, centre=3),
     "L1 ball": lambda x, y: (
         y,
         0,
@@ -66,7 +67,7 @@ def assert_right(form, size):
     assert result[x].tolist() == list(map(float, answer))
 
 
-@pytest.mark.sampled(3)
+@pytest.mark.sampled(4)
 @pytest.mark.parametrize("size", SIZES)
 @pytest.mark.parametrize("form", FORMS)
 def test_denoising_and_projections(form, size):

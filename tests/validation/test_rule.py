@@ -332,3 +332,14 @@ def test_a_mean_too_large_for_floats_is_said_to_be_so(data):
     *coef, intercept = np.linalg.lstsq(np.column_stack([X, np.ones(50)]), y)[0]
     report = cr.check(cr.Problem(cr.SquaredLoss(X, y)), coef, intercept, diagnose=False)
     assert abs(report.digits - report.expected_digits) < 2 and "ill-conditioned" in report.hint
+
+
+@pytest.mark.parametrize("shape", [(), (3,)])
+def test_the_mean_of_centred_data_is_judged_by_their_spread(shape):
+    y = np.random.default_rng(0).normal(size=(50, *shape))
+    y -= y.mean(axis=0)
+    mean = cp.Variable(shape)
+    problem = cp.Problem(cp.Minimize(cp.sum_squares(mean - y)))
+    for error, passes in ((0, True), (1e-3, False)):
+        mean.value = y.mean(axis=0) + error
+        assert cr.check(problem).passed is passes

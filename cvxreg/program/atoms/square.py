@@ -221,7 +221,9 @@ def squares(argument: Combination) -> Combination:
 
     def weighted(places: Integers, weights: Exact) -> Function:
         rows = argument.take(places)
-        if (lone := lone_variables(rows)) is None:
+        if (lone := lone_variables(rows)) is None or (
+            vectors.are_rational(weights) and _are_data(*lone)
+        ):
             scales, rows = without_scales(rows)
             return term_of(Squares, rows, vectors.product(vectors.product(weights, scales), scales))
         # w·(a·z + b)², multiplied out.
@@ -233,6 +235,17 @@ def squares(argument: Combination) -> Combination:
         )
 
     return Combination.of(Outputs(weighted), argument.size)
+
+
+def _are_data(variables: list[int], slopes: list[Number], offsets: list[Number]) -> bool:
+    """Whether a few variables each fit many numbers, as a mean does.
+
+    Such rows are kept, since multiplying them out would lose the spread that scales an error.
+    """
+    if len(set(variables)) >= min(len(variables), 200):
+        return False
+    is_rational = not any(isinstance(x, Real) for x in (*slopes, *offsets))
+    return is_rational and all(slopes) and any(offsets)
 
 
 def _squared_argument(node: Any, reader: Context) -> Combination:

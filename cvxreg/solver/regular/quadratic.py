@@ -42,14 +42,19 @@ class Model:
         if i is None:
             self._meet_rows()
             return True
-        limit, is_ball = program.row_upper[i], not program.budget[:2].any()
+        # A ball's size is measured from its centre, which the reader multiplied out.
+        budget = program.budget.copy()
+        is_round = (budget[2] > 0) & (budget[1] == 0)
+        centre = np.divide(-budget[0], 2 * budget[2], out=np.zeros(program.size), where=is_round)
+        budget[0, is_round] = 0
+        limit, is_ball = program.row_upper[i] + budget[2] @ centre**2, not budget[:2].any()
         if not limit > 0:
             raise Breakdown
 
         def excess(lam: float) -> float:
             point.multipliers[i], self._weights = lam, program.cost + lam * program.budget
             self._meet_rows()
-            size = separable(program.budget, point.x)
+            size = separable(budget, point.x - centre)
             gap = 1 - np.sqrt(limit / max(size, 1e-300)) if is_ball else size / limit - 1
             return 0.0 if abs(gap) < 1e-10 else max(gap, -1e10)
 
@@ -60,7 +65,7 @@ class Model:
         for _ in range(8):
             if not excess(lam):
                 return True
-            here = np.log([lam, max(separable(program.budget, point.x) / limit, 1e-9)])
+            here = np.log([lam, max(separable(budget, point.x - centre) / limit, 1e-9)])
             slope = slope if before is None else (here - before)[1] / (here - before)[0]
             lam, before = lam * np.exp(np.clip(-here[1] / min(slope, -1e-3), -4, 4)), here
             if not 0 < lam < np.inf or (-20 < here[1] < -0.01 and slope > -1e-5):
