@@ -1,4 +1,8 @@
-"""The proofs. `certify` is the one way to a proved answer, and docs/proof.md has the argument.
+"""The two proofs of an answer. Nothing here imports a search or a solver.
 
-Nothing here imports a solver. A proof is handed a `Search`, and checks all that it says.
+`check.check` proves it from a `Certificate`, by the one inequality in `inequality.py`, and uses no
+other file of this package. docs/proof.md has the argument.
+
+`certify.certify` proves it from an active set, with all the other files. It is handed a `Search`,
+and checks all that it says. docs/active-set-proof.md has the argument.
 """

@@ -1,4 +1,4 @@
-"""The one gate: from the program that was read and a candidate, to a proved answer."""
+"""The gate of the proof by active sets: from a program and a candidate, to a proved answer."""
 
 from __future__ import annotations
 
