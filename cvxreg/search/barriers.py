@@ -13,7 +13,7 @@ import numpy as np
 from flint import fmpq
 
 from ..arithmetic.balls import Array, array
-from ..arithmetic.rounding import ZERO
+from ..arithmetic.rounding import ZERO, rational_middle
 from ..program import formulas
 from ..program.formulas.piecewise import WALL
 from ..program.standard_form import Block
@@ -216,14 +216,14 @@ class _Kinks(Barrier):
     def limit_slopes(self, m: Array, power: float) -> tuple[Array | None, Any]:
         if self.formula.q:
             return super().limit_slopes(m, power)
-        slopes, has_room = array(y.fmpq() for y in self.y), np.ones(len(m), dtype=bool)
+        slopes, has_room = array(map(rational_middle, self.y)), np.ones(len(m), dtype=bool)
         for (_, end), pair in zip(self.ends, self.pairs, strict=True):
             slopes[pair.powers >= power] = end
             has_room &= pair.powers < power
         return np.where(m == 0, slopes, self.formula.best_slopes(m)), has_room & (m == 0)
 
     def hint(self, m: Array, power: float) -> list[fmpq]:
-        slopes = array(y.fmpq() for y in self.y)
+        slopes = array(map(rational_middle, self.y))
         for (_, end), pair in zip(self.ends, self.pairs, strict=True):
             # The room of a row that is far from its kink is of no use, and long to write.
             slopes[(pair.powers > 0.97) & (pair.slack_powers < 0.03)] = end
@@ -288,12 +288,12 @@ class _Norm(Barrier):
 
     def hint(self, m: Array, power: float) -> list[fmpq] | None:
         is_smooth = m.any() and not self.pinned_rows(power).any()
-        return None if is_smooth else [y.fmpq() for y in self.y]
+        return None if is_smooth else [rational_middle(y) for y in self.y]
 
     def limit_slopes(self, m: Array, power: float) -> tuple[Array | None, Any]:
         if m.any():
             return super().limit_slopes(m, power)
-        slopes, has_room = array(y.fmpq() for y in self.y), self.pairs[0].powers[0] < power
+        slopes, has_room = array(map(rational_middle, self.y)), self.pairs[0].powers[0] < power
         if not has_room:  # They must then be exactly of length 1.
             slopes = array(short_fraction(y, 60) or ZERO for y in slopes)
         return slopes, np.full(len(m), has_room)

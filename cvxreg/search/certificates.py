@@ -12,7 +12,15 @@ from flint import arb, fmpq
 
 from ..arithmetic.balls import Array, dot
 from ..arithmetic.precision import precision
-from ..arithmetic.rounding import ONE, ZERO, exponent, nearest_float, power_of_two, rational
+from ..arithmetic.rounding import (
+    ONE,
+    ZERO,
+    exponent,
+    nearest_float,
+    power_of_two,
+    rational,
+    rational_middle,
+)
 from ..program.formulas.base import Refuted
 from ..program.formulas.piecewise import WALL
 from ..program.standard_form import StandardForm
@@ -98,7 +106,7 @@ def find_certificate(
             raise Refuted(reason)
         except _Tied as found:
             tied, inner = [*tied, found.place], found.inner
-        except Lost:
+        except (Lost, OverflowError, ZeroDivisionError):
             raise Refuted("Newton's method lost the central path") from None
 
 
@@ -114,7 +122,7 @@ def _forces(path: CentralPath) -> Forces:
     pairs = [each.pairs[0] for each in path.cost.barriers if each.formula == WALL]
     pairs += [each.pair for each in path.constraints]
     rooms = [pair for each in pairs for pair in zip(each.rooms, each.powers.tolist(), strict=True)]
-    values = [room.fmpq() if power < LASTING else ZERO for room, power in rooms]
+    values = [rational_middle(room) if power < LASTING else ZERO for room, power in rooms]
     return Forces(values, [power < -LASTING for _, power in rooms])
 
 
@@ -199,7 +207,7 @@ def _certificate(path: CentralPath, plan: _Plan, point: Array, stages: list[Stag
     """Any first `stages` are given."""
     form, count, bits = path.form, path.tie_break_count, path.bits + int(path.depth)
     barriers = [barrier for each in (path.cost, *path.constraints) for barrier in each.barriers]
-    forces = [each.pair.rooms[0].fmpq() for each in path.constraints]
+    forces = [rational_middle(each.pair.rooms[0]) for each in path.constraints]
     margin = _rounding_margin(point, form)
     with precision(bits):
         for k in range(len(stages), count + 1):
@@ -208,7 +216,7 @@ def _certificate(path: CentralPath, plan: _Plan, point: Array, stages: list[Stag
                 min(power_of_two(-int(path.depth * power)), power_of_two(exponent(margin) - 3)),
                 None,
                 [each.hint(each.block.near(point, ZERO).centre, power) for each in barriers],
-                forces + [path.tie_break_weight(j).fmpq() for j in range(k)],
+                forces + [rational_middle(path.tie_break_weight(j)) for j in range(k)],
                 null_directions(path, point, power, form.counted(k)),
             )
             stages.append(replace(stage, shift=_shift(path, point, stage)))

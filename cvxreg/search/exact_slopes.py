@@ -9,7 +9,7 @@ from flint import arb, fmpq
 from scipy import linalg
 
 from ..arithmetic.balls import Array, zeros
-from ..arithmetic.rounding import ONE, ZERO
+from ..arithmetic.rounding import ONE, ZERO, rational_middle
 from ..program.formulas.base import Refuted
 from .barriers import Barrier
 from .central_path import CentralPath
@@ -36,7 +36,8 @@ def exact_duals(path: CentralPath, point: Array, with_tie_breaks: bool = False) 
     size, power = len(point), _HELD_OPEN if with_tie_breaks else LASTING
     multipliers = [ONE]
     multipliers += [
-        each.multiplier.fmpq() if each.pair.powers[0] < power else ZERO for each in path.constraints
+        rational_middle(each.multiplier) if each.pair.powers[0] < power else ZERO
+        for each in path.constraints
     ]
     slopes: dict[Barrier, Array | None] = {}
     residual, columns = zeros(size), []
@@ -64,11 +65,10 @@ def exact_duals(path: CentralPath, point: Array, with_tie_breaks: bool = False) 
             unknowns.append((k, None, 0))
     if with_tie_breaks:
         for k in range(path.tie_break_count):
-            multipliers.append(path.tie_break_weight(k).fmpq())
+            multipliers.append(rational_middle(path.tie_break_weight(k)))
         for function in path.tie_breaks.values():
-            residual += (
-                gradient_map(function, point) @ np.append(point, -1) * function.weight.fmpq()
-            )
+            gradient = gradient_map(function, point) @ np.append(point, -1)
+            residual += gradient * rational_middle(function.weight)
         # These come first, so that the rows' slopes are not asked for what the curvature gives.
         columns[:0] = list(gradient_map(path.cost, point)[:, :-1])
         unknowns[:0] = [(0, None, 0)] * size

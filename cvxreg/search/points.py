@@ -7,7 +7,7 @@ from flint import fmpq
 
 from ..arithmetic.balls import Array, array, zeros
 from ..arithmetic.matrix import ExactMatrix
-from ..arithmetic.rounding import ONE, ZERO
+from ..arithmetic.rounding import ONE, ZERO, rational_middle
 from ..program.formulas import Piecewise, QuadForm
 from ..program.formulas.piecewise import WALL
 from ..proof.inequality import value_at
@@ -26,7 +26,7 @@ def feasible_point(path: CentralPath, near: Array) -> Array | None:
 
     Those are told by their multipliers, which grow without bound as they are relaxed less.
     """
-    point = array(z.fmpq() for z in near)
+    point = array(rational_middle(z) for z in near)
     equations, is_needed = Equations(len(point)), False
     for barrier in path.cost.barriers:
         if barrier.formula == WALL:
@@ -64,7 +64,7 @@ def limit_point(path: CentralPath) -> Array | None:
     cost, each of the cost and the tie-breaks is then one linear system. Otherwise the point is
     looked for among short fractions.
     """
-    near = array(z.fmpq() for z in path.point)
+    near = array(rational_middle(z) for z in path.point)
     equations, binding = Equations(len(near)), path.binding(LASTING)
     for function in (path.cost, *binding):
         for barrier in function.barriers:

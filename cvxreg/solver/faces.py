@@ -18,7 +18,14 @@ from flint import arb, fmpq
 
 from ..arithmetic.deadline import check_time
 from ..arithmetic.real import Number, Real
-from ..arithmetic.rounding import ZERO, ball_power_of_two, fixed_point, power_of_two, rational
+from ..arithmetic.rounding import (
+    ZERO,
+    ball_power_of_two,
+    fixed_point,
+    power_of_two,
+    rational,
+    rational_middle,
+)
 from ..proof.hints import Equation, Face, Unknown
 from .fields import Array, Breakdown, Field, peak
 from .refine import Refined
@@ -178,7 +185,7 @@ class _Reading:
             if column in unknowns:
                 return Unknown(guess, unit)
             (digits,), shift = fixed_point([guess], field.bits * 4 // 5)
-            return (arb(digits) * ball_power_of_two(shift)).fmpq()
+            return rational_middle(arb(digits) * ball_power_of_two(shift))
 
         point: dict[int, Number | Unknown] = self.held | known_values
         for k, j in enumerate(free):

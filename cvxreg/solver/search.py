@@ -69,7 +69,7 @@ class Newton:
             pending = faces_near(scaled, refined, hold)
             while True:
                 face = None
-                with working_in(bits), suppress(Breakdown, Collapse):
+                with working_in(bits), suppress(Breakdown, Collapse, OverflowError):
                     face = next(pending, None)
                 if face is None:
                     return

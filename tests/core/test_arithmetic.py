@@ -15,7 +15,7 @@ from cvxreg.arithmetic.inverse import FloatInverse
 from cvxreg.arithmetic.matrix import ExactMatrix
 from cvxreg.arithmetic.precision import precision
 from cvxreg.arithmetic.real import Undecided, _Greater, nearest, sign
-from cvxreg.arithmetic.rounding import nearest_float, rational, round_ball
+from cvxreg.arithmetic.rounding import nearest_float, rational, rational_middle, round_ball
 from cvxreg.arithmetic.surds import square_roots
 
 
@@ -125,3 +125,11 @@ def test_square_roots_show_their_ties():
     assert sign(two * three - six * fmpq(10**30 + 1, 10**30)) == -1
     with pytest.raises(Undecided):  # True, but not known: the answer is never a guess.
         sign(_Greater(two, half).symbol(0) - two)
+
+
+def test_a_midpoint_that_no_fraction_can_hold():
+    assert rational_middle(arb(0.75, 1)) == fmpq(3, 4)
+    assert rational_middle(arb((1, -(2**70)))) == 0
+    for ball in (arb((1, 2**70)), arb("nan"), arb("inf")):
+        with pytest.raises(OverflowError):
+            rational_middle(ball)

@@ -92,3 +92,9 @@ def test_an_equality_beside_a_ball_on_many_columns():
     penalized = cr.Problem(loss + constrained.lam * ball, [balanced]).solve()
     assert constrained.status == "exact"
     np.testing.assert_allclose(constrained.coef, penalized.coef, rtol=1e-12)
+
+
+def test_a_hint_too_small_for_a_fraction_does_not_abort_the_process():
+    model = family.numbered(17927)
+    verdict = judge_atoms.judge(model, family.outcome_of(model, time_limit=60))
+    assert verdict.kind in judge_atoms.PROVED
