@@ -10,13 +10,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .arithmetic.read_only import read_only
 from .arithmetic.rounding import Floats
 from .dask_data import loaded_together
 from .display import Displayed, Table, counted, number, proof_facts
 from .errors import InputError
 from .model.columns import as_column, design_of, position
 from .model.formulation import Formulation
-from .model.frozen import Frozen, read_only
+from .model.frozen import Frozen
 from .model.inputs import exact_offset, to_floats
 from .model.kinds import LOSSES
 from .saving import document

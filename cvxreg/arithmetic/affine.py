@@ -64,10 +64,9 @@ class Affine:
         return array(map(arb, sums.tolist())) * ball_power_of_two(top)
 
     def gram(self, weights: Array) -> Array:
-        """Balls for AᵀWA, exactly as narrow as the precision allows.
+        """Balls for AᵀWA, where W holds the weights rounded down to 53 bits, and none below zero.
 
-        W is `rounded_down(weights)`. The weights may differ by thousands of bits, so those of
-        like size are taken together.
+        The weights may differ by thousands of bits, so those of like size are taken together.
         """
         fractions, powers = _rounded_down(weights)
         total = zeros(*[self.matrix.shape[1]] * 2)

@@ -90,6 +90,11 @@ def round_ball(ball: arb) -> float | None:
     return low if low == high else None
 
 
+def rounding_error(nearest: Floats) -> float:
+    """A nearest float is within half a unit in the last place. Half the least float is no float."""
+    return max(math.ulp(np.abs(nearest).max()) / 2, math.ulp(0.0))
+
+
 def float_above(ball: arb) -> float:
     """A float that no point of the ball exceeds."""
     top = float(ball.upper())

@@ -14,7 +14,7 @@ from flint import arb
 from ..arithmetic.deadline import OutOfTime
 from ..arithmetic.precision import precision
 from ..arithmetic.real import Number, Undecided, closest, enclose, rounded, sign
-from ..arithmetic.rounding import Floats, float_above
+from ..arithmetic.rounding import Floats, float_above, rounding_error
 from ..program.function import places_of
 from ..program.program import Program
 from .degeneracy import interpolating, of_interpolant, require_null, without_null_directions
@@ -58,13 +58,6 @@ class Proved:
     error_bound: float
     #: The variables whose rounding is not decided; -1 stands for `lam`.
     undecided: list[int]
-    #: The program as it was given, where conditions were added to pick one of its minimizers.
-    given: Program | None = None
-
-    @property
-    def program(self) -> Program:
-        """With all its minimizers."""
-        return self.given or self.restriction.whole
 
     @property
     def status(self) -> str:
@@ -193,7 +186,7 @@ def _regular(
         require_null(program, directions, {j: s for k, (j, s) in sides if k not in face.held})
     unique = not (directions or candidate.interpolates)
     proved = _answer(restriction, optimum, budgets, greatest, solve)
-    return replace(proved, unique=unique, given=program)
+    return replace(proved, unique=unique)
 
 
 def _answer(
@@ -258,8 +251,7 @@ def _round(point: Sequence[Number], floats: Floats) -> tuple[list[int], float]:
             undecided.append(j)
             with precision(128):
                 bound = max(bound, float_above(abs(enclose(point[j], 1024) - arb(floats[j]))))
-    # A nearest float is within half a unit in the last place. Half the least float is no float.
-    return undecided, max(bound, math.ulp(np.abs(floats).max()) / 2, math.ulp(0.0))
+    return undecided, max(bound, rounding_error(floats))
 
 
 def _in_whole(found: Contradiction, restriction: Restriction) -> Contradiction:

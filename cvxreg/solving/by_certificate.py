@@ -13,7 +13,7 @@ from flint import arb, fmpq
 from ..arithmetic.balls import array
 from ..arithmetic.precision import precision
 from ..arithmetic.real import Number, Undecided, enclosed, nearest
-from ..arithmetic.rounding import nearest_float, round_ball
+from ..arithmetic.rounding import nearest_float, round_ball, rounding_error
 from ..errors import NotCertifiedError
 from ..program.function import Function
 from ..program.program import Program
@@ -43,7 +43,7 @@ class CertificateAnswer(Answer):
         self.floats = np.zeros(program.size)
         self.floats[sorted(program.counted)] = proof.answer
         self.status, self.unique = "exact", proof.unique
-        self.error_bound = max(math.ulp(np.abs(self.floats).max()) / 2, math.ulp(0.0))
+        self.error_bound = rounding_error(self.floats)
         self.objective = enclosed(proof.minimum)
         self._lams = {i: enclosed(proof.multipliers[places[i]]) for i in budgets}
         self.lam = nearest(self._lams[budgets[0]]) if len(budgets) == 1 else None

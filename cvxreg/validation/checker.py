@@ -12,11 +12,11 @@ import numpy as np
 from flint import arb
 
 from ..arithmetic.deadline import OutOfTime, no_time_limit
+from ..arithmetic.read_only import read_only
 from ..arithmetic.real import enclose
 from ..arithmetic.rounding import Floats, Integers, nearest_float
 from ..display import quoted_list
 from ..errors import CvxregError, InputError, NotCertifiedError
-from ..model.frozen import read_only
 from ..model.inputs import non_negative
 from .accuracy import digits_of, errors, printed_digits, rounding_slack
 from .clock import CUT_SHORT, TOO_LATE

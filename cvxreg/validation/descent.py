@@ -10,10 +10,10 @@ from typing import Any, TypedDict, Unpack
 
 import numpy as np
 
+from ..arithmetic.read_only import read_only
 from ..arithmetic.rounding import Floats
 from ..display import Displayed, Table, counted
 from ..errors import InputError
-from ..model.frozen import read_only
 from ..model.inputs import is_whole, raw_array
 from ..problem import Problem
 from .accuracy import whole_number

@@ -11,6 +11,7 @@ import cvxpy as cp
 import numpy as np
 from flint import fmpq
 
+from ...arithmetic.read_only import read_only
 from ...arithmetic.real import Number, nearest
 from ...arithmetic.rounding import Floats
 from ...arithmetic.surds import square_roots
@@ -23,7 +24,7 @@ from ..columns import column_names
 from ..containers import Frame, as_frame, raw_array
 from ..data import Data
 from ..features import named
-from ..frozen import Frozen, read_only
+from ..frozen import Frozen
 from ..inputs import exact_matrix, exact_offset, flag, given_names, holds_labels
 from ..layout import Layout
 from ..summary import Summary

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ...arithmetic.read_only import read_only
 from ...arithmetic.rounding import Floats
 from ...model.constraints import Bounds, Constraint, Linear
-from ...model.frozen import read_only
 from ...model.kinds import loss_named
 from ...model.regularizers.base import Regularizer
 from ...model.regularizers.group_norm import GroupNorm
