@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
@@ -270,7 +270,6 @@ class Linear(_Between):
     """
 
     kind = "linear"
-    _defaults: ClassVar[dict[str, Any]] = {"_text": None}
 
     def __init__(self, A: Any, lower: Any = None, upper: Any = None) -> None:
         self._text = A if isinstance(A, str) else None

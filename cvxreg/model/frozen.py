@@ -1,16 +1,14 @@
 """Immutability for the objects that users hold."""
 
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any
 
 from ..arithmetic.read_only import read_only
+from ..migrations import current_state
 
 
 class Frozen:
     """An object whose attributes are each set once, in its constructor."""
-
-    #: For the attributes that an older pickle lacks.
-    _defaults: ClassVar[dict[str, Any]] = {}
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in self.__dict__ or hasattr(type(self), name):
@@ -28,5 +26,5 @@ class Frozen:
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        state = self._defaults | state
+        state = current_state(type(self), state)
         self.__dict__.update({name: read_only(value) for name, value in state.items()})

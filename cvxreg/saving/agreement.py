@@ -12,7 +12,7 @@ from ..model.kinds import loss_named
 from ..model.losses.base import Loss
 from ..problem import Problem
 from ..solution import Solution
-from .description import Description
+from .description import Description, deviations
 from .fingerprint import column_hashes
 
 
@@ -35,6 +35,8 @@ def disagreements(claimed: Solution, problem: Problem) -> Iterator[str]:
         yield "the saved formula is not that of the saved terms"
     if fitted.classes is not None and fitted.row_names != problem.loss.layout.row_names:
         yield f"the rows of coef are saved as {quoted_list(fitted.row_names)}, not as the classes"
+    if fitted.deviations and fitted.deviations != deviations(problem):
+        yield "the saved standard deviations are not those of the columns"
     if claimed.status == "exact" and claimed.reason is not None:
         yield "the status is saved as exact, but with a reason why it is not"
     if design is not None:
@@ -69,6 +71,6 @@ def _unlike(design: Any, fitted: Description) -> Iterator[str]:
         yield "the sample weights"
     if bool(design.offsets) != fitted.has_offset:
         yield "the offset"
-    targets = tuple(each.name for each in design.targets) if design.other_targets else ()
+    targets = tuple(map(str, design.responses)) if design.other_targets else ()
     if fitted.classes is None and targets != fitted.row_names:
         yield "the targets"

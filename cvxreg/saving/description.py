@@ -54,6 +54,7 @@ class Description:
     #: The class or target of each row of `coef`, if it has several.
     row_names: tuple[str, ...] = ()
     _column_hashes: Deferred | str = field(default="", repr=False)
+    _deviations: Deferred | str = field(default="", repr=False)
 
     @staticmethod
     def of(problem: Formulation) -> Description:
@@ -74,6 +75,7 @@ class Description:
             has_offset=loss.has_offset,
             row_names=loss.layout.row_names,
             _column_hashes=Deferred(lambda: " ".join(column_hashes(loss, loss.layout))),
+            _deviations=Deferred(lambda: " ".join(map(repr, deviations(problem)))),
         )
 
     @property
@@ -117,3 +119,14 @@ class Description:
     def column_hashes(self) -> list[str]:
         """For each column of X and then of y. There are none in what an earlier release stored."""
         return str(self._column_hashes).split()
+
+    @property
+    def deviations(self) -> list[float]:
+        """As `deviations` gives them. There are none in what an earlier release stored."""
+        return list(map(float, str(self._deviations).split()))
+
+
+def deviations(problem: Formulation) -> list[float]:
+    """The columns' standard deviations, if a regularizer measures the coefficients in them."""
+    is_standardized = any(getattr(r, "standardize", False) for r in problem.regularizers)
+    return problem.loss.standard_deviations.tolist() if is_standardized else []

@@ -12,6 +12,7 @@ import numpy as np
 
 from .._version import __version__
 from ..errors import InputError
+from ..migrations import current_document
 from ..model.kinds import LOSSES
 from ..model.terms import Penalty
 from . import schema, strict_json
@@ -20,7 +21,7 @@ from .files import File, path_of, write_text
 from .terms import restored, restored_label, written, written_label, written_term
 
 FORMAT = "cvxreg solution"
-VERSION = 3
+VERSION = 4
 
 
 def write(file: File, solution: Any, recipe: Any) -> None:
@@ -62,6 +63,7 @@ def write(file: File, solution: Any, recipe: Any) -> None:
             "hashed": "rows" if problem.has_rows else "summary",
             "hash": problem.data_hash,
             "column_hashes": problem.column_hashes,
+            "deviations": problem.deviations,
         },
         "recipe": _as_json(recipe),
     }
@@ -97,7 +99,7 @@ def read(file: File) -> tuple[dict[str, Any], bool]:
         raise InputError(f"{file} is not a solution saved by Solution.save or --save")
     try:
         if (version := msgspec.convert(document, schema.Versioned).version) <= VERSION:
-            saved = msgspec.convert(json.loads(text), schema.Document)
+            saved = msgspec.convert(current_document(json.loads(text)), schema.Document)
             return _solution(saved), saved.checksum == checksum(document)
     except (ValueError, RecursionError) as error:
         raise InputError(f"{file} is damaged: {error}") from None
@@ -149,6 +151,8 @@ def _description(saved: schema.Document) -> Description:
     targets = 1 if loss.has_classes else max(len(problem.coef_rows), 1)
     if len(data.column_hashes) not in (0, len(saved.names) + targets):
         raise InputError("data.column_hashes must have one for each column of X and of y")
+    if len(data.deviations) not in (0, len(saved.names)):
+        raise InputError("data.deviations must have one for each column")
     return Description(
         loss=problem.loss,
         intercept=problem.intercept,
@@ -164,6 +168,7 @@ def _description(saved: schema.Document) -> Description:
         _formula=Deferred(problem.formula),
         _data_hash=Deferred(data.hash),
         _column_hashes=Deferred(" ".join(data.column_hashes)),
+        _deviations=Deferred(" ".join(map(repr, data.deviations))),
         parameters=tuple((name, restored(x)) for name, x in problem.parameters.items()),
         has_offset=data.offset,
         row_names=tuple(problem.coef_rows),

@@ -9,6 +9,7 @@ Finite: TypeAlias = Annotated[float, Meta(ge=-sys.float_info.max, le=sys.float_i
 Real: TypeAlias = Finite | Literal["inf", "-inf"]
 Ratio: TypeAlias = Annotated[str, Meta(pattern=r"\A-?[0-9]+(/[1-9][0-9]*)?\Z")]
 Number: TypeAlias = Finite | Annotated[str, Meta(pattern=r"\A-?(inf|[0-9]+(/[1-9][0-9]*)?)\Z")]
+RatioOrSize: TypeAlias = Annotated[str, Meta(pattern=r"\A(size|[0-9]+(/[1-9][0-9]*)?)\Z")]
 Index: TypeAlias = Annotated[int, Meta(ge=0, le=10_000_000)]
 Column: TypeAlias = int | str
 
@@ -46,7 +47,8 @@ class L0(Term):
 
 class Group(Term):
     groups: list[list[Column]]
-    weights: Numbers | None = None
+    weights: Finite | RatioOrSize | list[Number] | None = None
+    standardize: bool = False
 
 
 class Mix(Term):
@@ -88,8 +90,8 @@ class Problem(Struct):
     classes: list[str | bool | int | Finite | OtherLabel] | None
     penalties: list[Penalty]
     constraints: list[Budget | Zero | Bounds | Linear]
-    parameters: dict[str, bool | Finite | Ratio] = {}
-    coef_rows: list[str] = []
+    parameters: dict[str, bool | Finite | Ratio]
+    coef_rows: list[str]
 
 
 class Data(Struct):
@@ -97,8 +99,9 @@ class Data(Struct):
     weighted: bool
     hashed: Literal["rows", "summary"]
     hash: str
-    offset: bool = False
-    column_hashes: list[Annotated[str, Meta(pattern=r"\A[0-9a-f]{16}\Z")]] = []
+    offset: bool
+    column_hashes: list[Annotated[str, Meta(pattern=r"\A[0-9a-f]{16}\Z")]]
+    deviations: list[Finite]
 
 
 class Versioned(Struct):

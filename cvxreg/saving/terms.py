@@ -72,7 +72,7 @@ def restored(saved: Any) -> Any:
         return {column: restored(number) for column, number in saved.by_column}
     if isinstance(saved, list):
         return [restored(entry) for entry in saved]
-    if isinstance(saved, str):
+    if isinstance(saved, str) and saved != "size":
         return float(saved) if saved.endswith("inf") else _fraction(saved)
     return saved
 

@@ -51,11 +51,18 @@ def _value(label: str) -> float:
     return float(numeral(label, ".") or numeral(label, ",") or 0)
 
 
-def category(table: Table, column: int, *, stated: bool, keep_levels: bool) -> Variable:
-    """Unless the user has `stated` that it is one, text that looks like none is refused."""
+def category(
+    table: Table, column: int, *, stated: bool, keep_levels: bool, baseline: str | None = None
+) -> Variable:
+    """Unless the user has `stated` that it is one, text that looks like none is refused.
+
+    The `baseline` becomes the first level, which gets no dummy.
+    """
     name, found = table.names[column], levels(table, column)
     if not stated:
         _require_category(table, column, found)
+    if baseline is not None:
+        found.insert(0, found.pop(_place(baseline, found, name)))
     if keep_levels:
         note(f"{quoted(name)} is a category: dummies for {quoted_list(found, 6)}")
     elif len(found) == 1:
@@ -66,6 +73,18 @@ def category(table: Table, column: int, *, stated: bool, keep_levels: bool) -> V
             f"against {quoted(found[0])}"
         )
     return Variable(name, found)
+
+
+def _place(level: str, found: Sequence[str], name: str) -> int:
+    """Of a level as a user types it: exactly, or else in another spelling that fits just one."""
+    for spelling in (str, _meaning, folded):
+        places = [k for k, each in enumerate(found) if spelling(each) == spelling(level)]
+        if len(places) == 1:
+            return places[0]
+    raise InputError(
+        f"--baseline: {quoted(name)} has no level {quoted(level)} in the rows that are fitted; "
+        f"its levels are {quoted_list(found)}"
+    )
 
 
 def _require_category(table: Table, column: int, found: Sequence[str]) -> None:

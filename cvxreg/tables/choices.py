@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from functools import partial
 
 from ..display import note, quoted, quoted_list
 from ..errors import InputError
@@ -13,10 +14,10 @@ from ..model.losses.base import Loss
 from .categories import MAX_LEVELS, Variable, category, levels, missing_marks
 from .columns import MISSING, Text
 from .files import read_table
-from .recipe import Recipe
+from .recipe import Recipe, target_functions
 from .settings import Detected, ReaderOptions
 from .table import Table
-from .transforms import Transform
+from .transforms import Transform, column_name, columns_or_calls, names_in
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Choices:
     features: Sequence[str] = ()
     drop: Sequence[str] = ()
     categorical: Sequence[str] = ()
+    baseline: Sequence[str] = ()
     weight: str | None = None
     offset: Sequence[str] = ()
     add: Sequence[str] = ()
@@ -58,23 +60,25 @@ def load(
     path: str, options: ReaderOptions, choices: Choices, reserved: Sequence[str] = ()
 ) -> Dataset:
     """`reserved` columns are not features."""
-    wanted = [name for text in choices.target for name in (text, *text.split(","))]
-    table = read_table(path, options, wanted)
+    table = read_table(path, options, names_in(choices.target))
     find, make = table.lookup, loss_named(choices.loss)[0]
-    targets = find.several(choices.target, "--target")
+    responses = list(dict.fromkeys(columns_or_calls(table, choices.target, "--target")))
+    targets = [find.named(column_name(x), "cannot tell the columns apart") for x in responses]
+    if make.has_classes and target_functions(responses):
+        raise InputError(f"--loss {choices.loss} takes labels, so --target takes no function")
     if len(targets) > 1 and not make.takes_several_targets:
         raise InputError(f"--loss {choices.loss} takes one target, and --target has {len(targets)}")
     weight = [] if choices.weight is None else [find.one(choices.weight, "--weight")]
-    offsets = offsets_of(table, choices.offset)
+    offsets = columns_or_calls(table, choices.offset, "--offset")
     added = [Transform.read(text, table, "--add") for text in choices.add]
-    shifts = [find.named(x if isinstance(x, str) else x.column, "--offset") for x in offsets]
+    shifts = [find.named(column_name(x), "--offset") for x in offsets]
     sources = [find.named(each.column, "--add") for each in added]
     for flag, columns in (("--weight", weight), ("--offset", shifts), ("--add", sources)):
         if set(columns) & set(targets):
             raise InputError(f"{flag} and --target are the same column")
     kept_out = {name: find.one(name, "a column is named") for name in reserved}
     features = _features(table, choices, targets, [*weight, *shifts, *kept_out.values()])
-    for j in (*features, *targets, *weight):
+    for j in (*features, *weight):
         find.named(table.names[j], "cannot tell the columns apart")
 
     stated = find.several(choices.categorical, "--categorical")
@@ -95,11 +99,13 @@ def load(
     detected = Detected(table.delimiter, mark, table.sheet)
     # The mark is settled, and has been remarked on.
     table = replace(table, mark=table.mark or mark or ".")
+    baselines = _baselines(table, choices, [j for j in features if not numeric[j]])
+    category_of = partial(category, table, keep_levels=choices.keep_levels)
     recipe = Recipe(
         features=[
             Variable(table.names[j])
             if numeric[j]
-            else category(table, j, stated=j in stated, keep_levels=choices.keep_levels)
+            else category_of(j, stated=j in stated, baseline=baselines.get(j))
             for j in features
         ],
         degree=choices.degree,
@@ -109,6 +115,7 @@ def load(
         keep_levels=choices.keep_levels,
         target=Variable(table.names[first], None if numeric[first] else levels(table, first)),
         other_targets=[table.names[j] for j in others],
+        target_functions=target_functions(responses),
         weight=table.names[weight[0]] if weight else None,
         offsets=offsets,
         loss=choices.loss,
@@ -123,14 +130,25 @@ def load(
     return Dataset(recipe.loss_of(table), recipe, table, cells)
 
 
-def offsets_of(table: Table, texts: Sequence[str]) -> list[str | Transform]:
-    """Each text is COLUMNS, or a function of one."""
-    found: list[str | Transform] = []
-    for text in texts:
-        if Transform.is_meant(text, table):
-            found.append(Transform.read(text, table, "--offset"))
-        else:
-            found += [table.names[j] for j in table.lookup.several([text], "--offset")]
+def _baselines(table: Table, choices: Choices, categories: list[int]) -> dict[int, str]:
+    """The level that is asked for in each column. Its name and the level may both hold a =."""
+    if choices.baseline and choices.keep_levels:
+        raise InputError("--baseline does not go with --keep-levels, which leaves no level out")
+    found: dict[int, str] = {}
+    for text in choices.baseline:
+        cuts = [k for k, character in enumerate(text) if character == "="]
+        if not cuts:
+            raise InputError(f"--baseline: cannot read {quoted(text)}; write COLUMN=LEVEL")
+        cut = next((k for k in cuts if table.lookup.matches(text[:k])), cuts[0])
+        j = table.lookup.one(text[:cut], "--baseline")
+        if j not in categories:
+            raise InputError(
+                f"--baseline: {quoted(table.names[j])} is not a category among the features; "
+                "--categorical makes one of a column of numbers"
+            )
+        if j in found:
+            raise InputError(f"--baseline has the column {quoted(table.names[j])} twice")
+        found[j] = text[cut + 1 :].strip()
     return found
 
 

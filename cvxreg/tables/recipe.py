@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from decimal import Decimal
+from itertools import zip_longest
 from typing import Any
 
 import msgspec
 import numpy as np
 
-from ..display import quoted, quoted_list
+from ..display import counted, quoted, quoted_list
 from ..errors import InputError
 from ..model.features import named
 from ..model.inputs import EntryError
@@ -21,7 +22,7 @@ from .design import SAVED_AS, Design, position
 from .files import read_table
 from .settings import ReaderOptions
 from .table import Table
-from .transforms import Transform
+from .transforms import Function, Transform, column_name, values_of
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,15 @@ class Recipe(Design):
     offsets: list[str | Transform] = field(default_factory=list)
     #: Of the loss, such as its threshold.
     parameters: dict[str, Decimal] = field(default_factory=dict)
+    #: For each target, the function of it that is fitted, or None. It is empty if none has one.
+    target_functions: list[Function | None] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if self.target_functions and len(self.target_functions) != len(self.targets):
+            raise InputError(
+                f"the fit has {counted(len(self.target_functions), 'target')}, "
+                f"not {len(self.targets)}"
+            )
 
     def to_json(self) -> dict[str, Any]:
         return msgspec.to_builtins(self)
@@ -60,11 +70,20 @@ class Recipe(Design):
     def targets(self) -> list[Variable]:
         return [self.target, *map(Variable, self.other_targets)]
 
+    @property
+    def responses(self) -> list[str | Transform]:
+        """What is fitted and predicted: each target, or a function of it."""
+        pairs = zip_longest(self.target_functions, self.targets)
+        return [Transform(function, y.name) if function else y.name for function, y in pairs]
+
+    @property
+    def scale(self) -> str | None:
+        """The responses as text, if any is a function of its target."""
+        return ", ".join(map(str, self.responses)) if self.target_functions else None
+
     def variables(self, *, fitting: bool) -> list[Variable]:
         """The inputs and any offsets; then, for fitting, the targets and any weight."""
-        offsets = [
-            Variable(each if isinstance(each, str) else each.column) for each in self.offsets
-        ]
+        offsets = [Variable(column_name(each)) for each in self.offsets]
         weight = [] if self.weight is None else [Variable(self.weight)]
         return [*self.inputs, *offsets, *([*self.targets, *weight] if fitting else [])]
 
@@ -77,16 +96,13 @@ class Recipe(Design):
     def arguments(self, table: Table, *, fitting: bool) -> dict[str, Any]:
         """X and the offset; and for fitting, y and the sample weights."""
         values = self.values(table, self.variables(fitting=fitting))
-        offsets = [
-            dense(values[x]) if isinstance(x, str) else x.of(dense(values[x.column]), table)
-            for x in self.offsets
-        ]
+        offsets = [values_of(each, values, table) for each in self.offsets]
         found = {
             "X": self.matrix(table, values),
             "offset": np.column_stack(offsets) if offsets else None,
         }
         if fitting:
-            found["y"] = self._y([dense(values[each.name]) for each in self.targets])
+            found["y"] = self._y([values_of(each, values, table) for each in self.responses])
             found["sample_weight"] = None if self.weight is None else dense(values[self.weight])
         return found
 
@@ -94,7 +110,7 @@ class Recipe(Design):
         if self.target.levels is not None:
             return np.array(self.target.levels, dtype=object)[columns[0]]
         if self.other_targets:
-            return named(np.column_stack(columns), [each.name for each in self.targets])
+            return named(np.column_stack(columns), list(map(str, self.responses)))
         if not loss_named(self.loss)[0].has_classes:
             return columns[0]
         distinct, places = np.unique(columns[0], return_inverse=True)
@@ -113,7 +129,8 @@ class Recipe(Design):
             return make(**given, **settings, intercept=self.intercept, names=self.names)
         except EntryError as error:
             column = Variable(self.weight or "") if error.name == "sample_weight" else self.target
-            role = "a weight" if error.name == "sample_weight" else f"for --loss {self.loss} it"
+            fitted = f"for --loss {self.loss} {self.scale or 'it'}"
+            role = "a weight" if error.name == "sample_weight" else fitted
             reason = f"is not allowed: {role} must {error.rule}"
             table.refuse(position(table, column), error.index[0], reason)
 
@@ -125,6 +142,12 @@ class Recipe(Design):
                 f"the target {quoted(self.target.name)} has {len(labels):,}: "
                 f"{quoted_list(map(str, labels), 5)}{hint}"
             )
+
+
+def target_functions(responses: list[str | Transform]) -> list[Function | None]:
+    """As a recipe holds them."""
+    functions = [None if isinstance(each, str) else each.function for each in responses]
+    return functions if any(functions) else []
 
 
 def design_from_json(saved: Any) -> Design | None:

@@ -9,7 +9,7 @@ import sys
 import unicodedata
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
 import charset_normalizer
@@ -118,13 +118,12 @@ def cleaned(text: str) -> str:
 
 
 def _detected(data: bytes, source: str) -> str:
-    # Only what is not plain UTF-8 is a guess: among numbers, the library can prefer nonsense to it.
-    if b"\0" not in data[:4096]:
-        with suppress(UnicodeError):
-            return data.decode()
-    best = charset_normalizer.from_bytes(
+    matches = charset_normalizer.from_bytes(
         data, cp_isolation=list(_ENCODINGS), threshold=10, preemptive_behaviour=False
-    ).best()
+    )
+    # It ranks them as prose, which among numbers can put nonsense above valid UTF-8.
+    usual = () if b"\0" in data[:4096] else ("ascii", "utf_8")
+    best = max(matches, key=lambda match: match.encoding in usual, default=None)
     if best is None:
         raise InputError(f"{source} is not text in a usual encoding; give its --encoding")
     if name := _ENCODINGS[best.encoding]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
@@ -13,12 +14,14 @@ from ..arithmetic.precision import precision
 from ..arithmetic.rounding import rational, round_ball
 from ..display import quoted
 from ..errors import InputError
+from .columns import dense
 from .table import Table
 
 Function = Literal["log", "exp", "sin", "cos", "sqrt"]
 FUNCTIONS = get_args(Function)
 
 _CALL = re.compile(r"\s*([^\s()]+)\s*\((.+)\)\s*", re.DOTALL)
+_OUTER_COMMA = re.compile(r",(?![^()]*\))")
 
 
 @dataclass(frozen=True)
@@ -40,7 +43,10 @@ class Transform:
     @staticmethod
     def is_meant(text: str, table: Table) -> bool:
         """Whether the text is a call, and not a column's own name."""
-        return _CALL.fullmatch(text) is not None and not table.lookup.matches(text.strip())
+        call, find = _CALL.fullmatch(text), table.lookup.matches
+        if call is None or find(text.strip()):
+            return False
+        return call[1].lower() in FUNCTIONS or bool(find(call[2].strip()))
 
     def __str__(self) -> str:
         return f"{self.function}({self.column})"
@@ -62,6 +68,37 @@ class Transform:
         found = np.array([_nearest(self.function, x) for x in distinct.tolist()])[places]
         refuse_where(np.isinf(found), f"is too large: {self} is beyond the range of float64")
         return found
+
+
+def columns_or_calls(table: Table, texts: Iterable[str], asker: str) -> list[str | Transform]:
+    """Each text is COLUMNS, among which may stand functions of a column."""
+    found: list[str | Transform] = []
+    for text in texts:
+        items = _OUTER_COMMA.split(text)
+        if table.lookup.matches(text) or not any(Transform.is_meant(x, table) for x in items):
+            items = [text]
+        for item in items:
+            if Transform.is_meant(item, table):
+                found.append(Transform.read(item, table, asker))
+            else:
+                found += [table.names[j] for j in table.lookup.several([item], asker)]
+    return found
+
+
+def column_name(source: str | Transform) -> str:
+    return source if isinstance(source, str) else source.column
+
+
+def values_of(source: str | Transform, values: dict[str, Any], table: Table) -> Any:
+    """A column or a function of one, from the table's `values` by name."""
+    own = dense(values[column_name(source)])
+    return own if isinstance(source, str) else source.of(own, table)
+
+
+def names_in(texts: Iterable[str]) -> list[str]:
+    """All that could be a column's name in such texts, before the header is known."""
+    items = [item for text in texts for item in (text, *text.split(","))]
+    return items + [call[2].strip() for call in map(_CALL.fullmatch, items) if call]
 
 
 def _nearest(function: str, x: Any) -> float:

@@ -9,7 +9,7 @@ import cvxreg
 ROOT = Path(cvxreg.__file__).parent
 #: A module imports from its own layer and from those before it.
 LAYERS = [
-    ["_version", "errors", "extras", "dask_data", "dask_graphs", "display"],
+    ["_version", "errors", "extras", "dask_data", "dask_graphs", "display", "migrations"],
     ["forms", "backends"],
     ["arithmetic"],
     ["program"],

@@ -366,7 +366,7 @@ def test_an_unfinished_proof_does_not_pass(saved, noisy):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda d: d.update(version=4, coef=None), "format version 4"),
+        (lambda d: d.update(version=5, coef=None), "format version 5"),
         (lambda d: d.update(format="other"), "is not a solution"),
         (lambda d: d.pop("coef"), "missing required field `coef`"),
         (lambda d: d["coef"].pop(), "coef has the shape (3,); it must have (4,)"),

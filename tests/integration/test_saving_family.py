@@ -55,7 +55,7 @@ def test_every_loss_is_saved_pickled_printed_and_proved_again(kind, tmp_path, so
     problem, file, again = problem_of(kind), tmp_path / "fit.json", tmp_path / "again.json"
     solution, y, offset = problem.solve(), DATA[kind][0], DATA[kind][1].get("offset")
     solution.save(file)
-    assert json.loads(file.read_text())["version"] == 3
+    assert json.loads(file.read_text())["version"] == 4
     for other in (cr.Solution.load(file), pickle.loads(pickle.dumps(solution))):
         assert (repr(other), other._repr_html_()) == (repr(solution), solution._repr_html_())
         assert other.description.regularizers == problem.regularizers

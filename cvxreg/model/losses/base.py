@@ -63,7 +63,6 @@ class Loss(Frozen, ABC):
     error_name: str
     #: The rows as they were given, or a summary of them.
     source: Data | Summary
-    _defaults: ClassVar[dict[str, Any]] = {"_target_names": None, "is_named": True}
 
     def __init__(
         self,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar
+from typing import Any
 
 import cvxpy as cp
 from flint import fmpq
@@ -72,8 +72,6 @@ class Regularizer(Frozen, ABC):
 
 class ConvexRegularizer(Regularizer):
     """A weighted sum over the coefficients, or a sum over the entries of Dθ. Its rows add up."""
-
-    _defaults: ClassVar[dict[str, Any]] = {"operator": None}
 
     def __init__(
         self, weights: Any = None, standardize: bool = False, *, operator: Any = None

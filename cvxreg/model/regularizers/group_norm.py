@@ -6,41 +6,67 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
+from flint import fmpq
 
 from ...arithmetic.rounding import ONE
+from ...arithmetic.surds import square_roots
 from ...errors import InputError
 from ..columns import PerColumn, as_columns, as_mapping, positions
-from ..inputs import raw_array
+from ..inputs import flag, raw_array
 from ..variables import Columns, Variables
 from .base import Regularizer
+from .four_squares import four_squares
+
+#: The entries of a vector under a norm. Each is a place in the flat `coef`, and its factor.
+Entries = list[tuple[int, fmpq]]
 
 
 class GroupNorm(Regularizer):
-    """Σ w_g·‖θ_g‖₂, over lists of columns. With several rows in `coef`, a group spans them.
+    """The sum of the groups' Euclidean norms, Σ w_g·‖θ_g‖₂, which keeps or drops each group whole.
 
-    Groups may not overlap, and a column in none is unpenalized. `weights` is a number or one for
-    each group, and 1 by default.
+    Parameters
+    ----------
+    groups : list of lists of columns
+        They may not overlap, and a column in none is unpenalized. With several rows in `coef`, a
+        group spans them.
+    weights : number, list of numbers or "size", optional
+        The w_g, which are 1 by default. With "size", each is exactly the square root of the number
+        of columns in its group.
+    standardize : bool, default False
+        Whether θⱼ is measured in column j's standard deviation sⱼ, so that sⱼ·θⱼ stands for it.
+
+    Examples
+    --------
+    >>> GroupNorm([[0, 1], [2]], "size", standardize=True).formula()
+    'Σ √|g|·‖(sθ)_g‖₂'
     """
 
     kind = "group"
 
-    def __init__(self, groups: Any, weights: Any = None) -> None:
+    def __init__(self, groups: Any, weights: Any = None, *, standardize: bool = False) -> None:
         if isinstance(groups, str | Mapping | set) or not isinstance(groups, Iterable):
             raise InputError(f"groups must be lists of columns, like [[0, 1], [2]], not {groups!r}")
         self.groups = tuple(_group(group, f"groups[{g}]") for g, group in enumerate(groups))
         if not self.groups:
             raise InputError("groups is empty")
-        if as_mapping(weights) is not None or (
-            raw_array(weights, "weights").shape not in ((), (len(self.groups),))
+        self.standardize = flag(standardize, "standardize")
+        self._by_size = isinstance(weights, str) and weights == "size"
+        weights = None if self._by_size else weights
+        if (
+            isinstance(weights, str)
+            or as_mapping(weights) is not None
+            or raw_array(weights, "weights").shape not in ((), (len(self.groups),))
         ):
             raise InputError(
-                f"weights must be a number, or a list of one for each of the {len(self.groups)} "
-                "groups"
+                "weights must be 'size', a number, or a list of one for each of the "
+                f"{len(self.groups)} groups"
             )
         self._weights = None if weights is None else PerColumn(weights, "weights", signed=False)
 
     @property
     def weights(self) -> Any:
+        if self._by_size:
+            return "size"
         return None if self._weights is None else self._weights.given
 
     def positions(self, names: Sequence[str]) -> list[list[int]]:
@@ -58,23 +84,48 @@ class GroupNorm(Regularizer):
         return found
 
     def expression(self, variables: Variables, loss: Columns) -> cp.Expression:
-        groups, entries = self.positions(loss.names), cp.vec(variables.coef, order="C")
-        places = [[k for j in group for k in loss.layout.places(j)] for group in groups]
-        # One node for all the groups of a size is much quicker to build and to read.
-        order = sorted(range(len(places)), key=lambda g: len(places[g]))
-        tables = (np.array(list(same)) for _, same in groupby((places[g] for g in order), len))
-        norms = cp.hstack([cp.norm(entries[table], 2, axis=1) for table in tables])
-        if self._weights is None:
+        groups, coef = self.positions(loss.names), cp.vec(variables.coef, order="C")
+        variances = loss.variances if self.standardize else [ONE] * loss.n_columns
+        # A square root may scale a whole norm, so each group's greatest variance is taken out. The
+        # entries under a norm must be rational, so √v·θ becomes entries a·θ with Σ a² = v.
+        scales = [max(variances[j] for j in group) for group in groups]
+        vectors = [
+            [
+                (place, factor)
+                for j in group
+                for factor in four_squares(variances[j] / scale if scale else ONE)
+                for place in loss.layout.places(j)
+            ]
+            for group, scale in zip(groups, scales, strict=True)
+        ]
+        # One node for all the vectors of a length is much quicker to build and to read.
+        order = sorted(range(len(groups)), key=lambda g: len(vectors[g]))
+        runs = groupby((vectors[g] for g in order), len)
+        norms = cp.hstack([_norms(list(run), coef, variables) for _, run in runs])
+        if self.weights is None and not self.standardize:
             return cp.sum(norms)
-        weights = self._weights.resolve([""] * len(groups), ONE)
-        return variables.vector([weights[g] for g in order]) @ norms
+        given = (self._weights or PerColumn(1, "weights")).resolve([""] * len(groups), ONE)
+        roots = square_roots([scales[g] * (len(groups[g]) if self._by_size else 1) for g in order])
+        weights = [root * given[g] for root, g in zip(roots, order, strict=True)]
+        return variables.vector(weights) @ norms
 
     def formula(self) -> str:
-        return "Σ ‖θ_g‖₂" if self._weights is None else "Σ w_g‖θ_g‖₂"
+        weight = "√|g|·" if self._by_size else "" if self._weights is None else "w_g"
+        return f"Σ {weight}‖{'(sθ)' if self.standardize else 'θ'}_g‖₂"
 
     def arguments(self) -> dict[str, Any]:
-        weights = {} if self._weights is None else {"weights": self.weights}
-        return {"groups": [list(group) for group in self.groups]} | weights
+        weights = {} if self.weights is None else {"weights": self.weights}
+        standardize = {"standardize": True} if self.standardize else {}
+        return {"groups": [list(group) for group in self.groups]} | weights | standardize
+
+
+def _norms(vectors: list[Entries], coef: cp.Expression, variables: Variables) -> cp.Expression:
+    """The norms of vectors of one length."""
+    table = coef[np.array([[place for place, _ in entries] for entries in vectors])]
+    factors = [factor for entries in vectors for _, factor in entries]
+    if set(factors) != {ONE}:
+        table = cp.multiply(cp.reshape(variables.vector(factors), table.shape, order="C"), table)
+    return cp.norm(table, 2, axis=1)
 
 
 def _group(given: Any, where: str) -> tuple[int | str, ...]:

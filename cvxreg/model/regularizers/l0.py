@@ -1,7 +1,7 @@
 """The number of non-zero coefficients."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
@@ -20,7 +20,6 @@ class L0(Regularizer):
 
     kind = "l0"
     is_convex = False
-    _defaults: ClassVar[dict[str, Any]] = {"keep": ()}
 
     def __init__(self, *, keep: Any = None) -> None:
         self.keep = () if keep is None else as_columns(keep, "L0's keep")

@@ -1,6 +1,6 @@
 """The squared Euclidean norm, Σⱼ wⱼ·θⱼ²."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 import cvxpy as cp
 
@@ -21,7 +21,6 @@ class L2(ConvexRegularizer):
     """
 
     kind = "l2"
-    _defaults: ClassVar[dict[str, Any]] = ConvexRegularizer._defaults | {"_center": None}
 
     def __init__(
         self,

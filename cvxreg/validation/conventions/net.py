@@ -52,7 +52,11 @@ class Net:
         groups, operators, standardized = list[Group](), [], set()
         for lam, r in _penalties(problem, refuse):
             if isinstance(r, GroupNorm):
-                weights = per_column([""] * len(r.groups), r.weights, "weights")
+                if r.standardize:
+                    refuse("a standardized group penalty")
+                roots = [math.sqrt(len(group)) for group in r.positions(loss.names)]
+                given = roots if r.weights == "size" else r.weights
+                weights = per_column([""] * len(r.groups), given, "weights")
                 groups += zip(r.positions(loss.names), (lam * w for w in weights), strict=True)
             elif not isinstance(r, ConvexRegularizer) or "center" in r.arguments():
                 refuse(f"the regularizer {r!r:.60}")
