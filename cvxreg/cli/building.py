@@ -10,6 +10,7 @@ from decimal import Decimal
 from functools import partial
 from typing import Any
 
+from ..display import quoted, quoted_list
 from ..errors import InputError
 from ..model import relations
 from ..model.columns import column_groups
@@ -19,13 +20,14 @@ from ..model.kinds import loss_named
 from ..model.losses.base import Loss
 from ..model.names import Names
 from ..model.regularizers.base import Regularizer
+from ..model.regularizers.group_norm import GroupNorm
 from ..model.regularizers.operator import differences
 from ..model.terms import Objective, Penalty
 from ..problem import Problem
 from ..tables import choices
 from ..tables.choices import Choices, Dataset
 from ..tables.settings import ReaderOptions
-from .options import PARAMETERS, REGULARIZERS
+from .options import PARAMETERS, REGULARIZERS, spelled
 from .output import note
 
 #: The flags that change a regularizer, and the kinds that each reaches.
@@ -33,7 +35,9 @@ _SETTINGS = {
     "center": ("l2",),
     "differences": ("l1", "l2"),
     "groups": ("group",),
+    "group_weights": ("group",),
     "keep": ("l0",),
+    "penalty_weights": ("l1", "l2", "group"),
 }
 
 
@@ -67,16 +71,17 @@ def _check_settings(args: Namespace) -> None:
     """A flag that would change nothing is more likely a slip than meant."""
     flags = [(kind, kind + form) for kind in REGULARIZERS for form in ("", "_budget")]
     used = {kind for kind, flag in flags if getattr(args, flag, None) is not None}
-    if not used and hasattr(args, "points"):
-        used = {"l1"}  # What a range is of by default.
+    if hasattr(args, "points") and (args.l1_ratio or not used):
+        used.add("l1")  # What a range is of by default.
     for flag, kinds in _SETTINGS.items():
         if getattr(args, flag, None) and used.isdisjoint(kinds):
             wanted = " or ".join(f"--{kind}" for kind in kinds)
-            raise InputError(f"--{flag} needs {wanted}, as a penalty or a budget")
+            raise InputError(f"{spelled(flag)} needs {wanted}, as a penalty or a budget")
     if getattr(args, "along", None) and not args.differences:
         raise InputError("--along needs --differences")
-    if getattr(args, "differences", None) and args.standardize:
-        raise InputError("--differences does not go with --standardize")
+    for flag in ("standardize", "penalty_weights"):
+        if getattr(args, "differences", None) and getattr(args, flag):
+            raise InputError(f"--differences does not go with {spelled(flag)}")
 
 
 def value(args: Namespace, number: Decimal) -> float | Decimal:
@@ -89,6 +94,19 @@ def _names(loss: Loss) -> Names:
     return Names(loss.names, "the model", positions_first=True)
 
 
+def penalty_weights(args: Namespace, loss: Loss) -> list[Any] | None:
+    """One for each column, if any is given."""
+    rounding = partial(value, args)
+    given: Any = relations.limits(args.penalty_weights, "--penalty-weights", _names(loss), rounding)
+    for j, weight in given.items():
+        if not 0 <= weight < math.inf:
+            raise InputError(
+                f"--penalty-weights gives {quoted(loss.names[j])} the weight {weight}; it must be "
+                "a finite number from 0 up"
+            )
+    return [given.get(j, 1) for j in range(loss.n_columns)] if given else None
+
+
 def regularizer(args: Namespace, kind: str, loss: Loss) -> Regularizer:
     make: Any = CLASSES[kind]
     names = _names(loss)
@@ -96,7 +114,10 @@ def regularizer(args: Namespace, kind: str, loss: Loss) -> Regularizer:
         return make(keep=[loss.names[j] for j in names.several(args.keep, "--keep")] or None)
     if kind == "group":
         return _group_norm(args, loss)
-    settings: dict[str, Any] = {"standardize": args.standardize}
+    settings: dict[str, Any] = {
+        "weights": penalty_weights(args, loss),
+        "standardize": args.standardize,
+    }
     if args.differences:
         along = names.several(args.along, "--along") or range(loss.n_columns)
         settings["operator"] = differences(args.differences, along, loss.n_columns)
@@ -107,13 +128,22 @@ def regularizer(args: Namespace, kind: str, loss: Loss) -> Regularizer:
 
 def _group_norm(args: Namespace, loss: Loss) -> Regularizer:
     """The stated groups. Of the other columns, a category's dummies are one, and the rest alone."""
-    if args.standardize:
-        raise InputError("--standardize does not go with --group: it sets the units of L1 and L2")
     stated = [_names(loss).several([text], "--groups") for text in args.groups]
     taken = {j for group in stated for j in group}
     rest = ([j for j in group if j not in taken] for group in column_groups(loss.names).values())
-    make: Any = CLASSES["group"]
-    return make([group for group in (*stated, *rest) if group])
+    groups, weights = [group for group in (*stated, *rest) if group], args.group_weights
+    if (given := penalty_weights(args, loss)) is not None:
+        for group in groups:
+            if len({given[j] for j in group}) > 1:
+                names = quoted_list(loss.names[j] for j in group)
+                raise InputError(f"--penalty-weights must be the same for {names}, of one group")
+        if weights is None:
+            weights = [given[group[0]] for group in groups]
+        elif set(given) <= {0, 1} and any(given):
+            groups = [group for group in groups if given[group[0]]]
+        else:
+            raise InputError("with --group-weights, --penalty-weights can only set some to 0")
+    return GroupNorm(groups, weights, standardize=args.standardize)
 
 
 def _amounts(args: Namespace, suffix: str, loss: Loss) -> list[tuple[Regularizer, Any]]:
@@ -141,5 +171,5 @@ def constraints(args: Namespace, loss: Loss) -> list[Constraint]:
 def problem(args: Namespace, loss: Loss) -> Problem:
     built = Problem(Objective(loss, tuple(penalties(args, loss))), constraints(args, loss))
     if args.standardize and not any(r.is_convex for r in built.regularizers):
-        note("--standardize changes nothing here: it only sets the units of L1 and L2")
+        note("--standardize changes nothing here: it only sets the units of L1, L2 and groups")
     return built

@@ -38,7 +38,12 @@ def add_reader_options(parser: ArgumentParser) -> None:
         help="the decimal mark, `point` or `comma`; the other one may group thousands",
     )
     group.add_argument("--encoding", metavar="NAME", help="such as utf-8, cp1250 or shift-jis")
-    group.add_argument("--sheet", metavar="NAME", help="of an .xlsx file (default: the first)")
+    group.add_argument(
+        "--sheet",
+        metavar="NAME",
+        help="of an .xlsx file (default: the first that names the target; for a saved fit, its "
+        "own sheet if that names one of its columns)",
+    )
     group.add_argument("--skip-rows", type=count, metavar="N", help="lines above the table")
     group.add_argument(
         "--no-header",
@@ -67,7 +72,7 @@ def add_data_options(parser: ArgumentParser) -> None:
         required=True,
         action="append",
         metavar="COLUMNS",
-        help="the column to predict; the squared loss takes several",
+        help="the column to predict, or such as 'log(y)'; the squared loss takes several",
     )
     for flag, meaning in (
         ("--features", "use these columns of the file, in this order (default: all the others)"),
@@ -104,6 +109,13 @@ def add_data_options(parser: ArgumentParser) -> None:
     )
     group.add_argument(
         "--keep-levels", action="store_true", help="a category's first level gets a dummy too"
+    )
+    group.add_argument(
+        "--baseline",
+        action="append",
+        default=[],
+        metavar="COLUMN=LEVEL",
+        help="the level of a category that gets no dummy (default: the first); may be repeated",
     )
     constant = group.add_mutually_exclusive_group()
     constant.add_argument("--no-intercept", action="store_true", help="fit no intercept")
@@ -166,7 +178,7 @@ def add_constraint_options(parser: ArgumentParser) -> None:
     group.add_argument(
         "--standardize",
         action="store_true",
-        help="L1 and L2 measure each coefficient in its column's standard deviations",
+        help="L1, L2 and GROUP measure each coefficient in its column's standard deviations",
     )
     group.add_argument(
         "--differences",
@@ -175,6 +187,11 @@ def add_constraint_options(parser: ArgumentParser) -> None:
         help="L1 and L2 measure the differences of neighbouring coefficients, of this order",
     )
     for flag, metavar, meaning in (
+        (
+            "--penalty-weights",
+            "LIMITS",
+            "L1, L2 and GROUP weight these columns, and the others by 1: 'age=0,bmi=2'",
+        ),
         ("--along", "COLUMNS", "the neighbours for --differences, in order (default: all)"),
         ("--center", "VALUES", "L2 measures the distance from these: 1, or 'age=0.5,bmi=1'"),
         ("--keep", "COLUMNS", "L0 always keeps these, and does not count them"),
@@ -186,6 +203,11 @@ def add_constraint_options(parser: ArgumentParser) -> None:
         ),
     ):
         group.add_argument(flag, action="append", default=[], metavar=metavar, help=meaning)
+    group.add_argument(
+        "--group-weights",
+        choices=["size"],
+        help="weight each group by the square root of its number of columns",
+    )
     group = parser.add_argument_group(
         "constraints",
         "These name the model's columns, after dummies and powers are made. Each may be repeated.",
@@ -215,6 +237,11 @@ def add_time_limit_option(parser: ArgumentParser | _ArgumentGroup) -> None:
 
 def add_json_option(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON in place of text")
+
+
+def spelled(name: str) -> str:
+    """The flag of an attribute of the parsed arguments."""
+    return "--" + name.replace("_", "-")
 
 
 def amount(text: str) -> Decimal:

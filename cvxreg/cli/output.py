@@ -5,10 +5,12 @@ from __future__ import annotations
 import csv
 import io
 import logging
+import re
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from contextvars import ContextVar
+from functools import cache
 from typing import Any, TextIO
 
 from ..display import LOG, Displayed, Table, as_text, printable
@@ -19,6 +21,7 @@ from ..display import quoted_list as listing  # noqa: F401
 from ..saving import strict_json
 
 _RESERVED: ContextVar[TextIO] = ContextVar("stdout")
+_NEGATIVE = re.compile(r"-[0-9]+(\.[0-9]+)?")
 
 
 @contextmanager
@@ -54,9 +57,10 @@ def note(text: str) -> None:
 
 @contextmanager
 def decisions_noted() -> Iterator[None]:
-    """Pass on what the library logs, such as how it read a file."""
+    """Pass on what the library logs, such as how it read a file. Each thing is said once."""
     handler, level = logging.StreamHandler(sys.stderr), LOG.level
-    handler.emit = lambda record: note(record.getMessage())  # type: ignore[method-assign]
+    note_once = cache(note)
+    handler.emit = lambda record: note_once(record.getMessage())  # type: ignore[method-assign]
     LOG.addHandler(handler)
     LOG.setLevel(logging.INFO)
     try:
@@ -64,11 +68,6 @@ def decisions_noted() -> Iterator[None]:
     finally:
         LOG.removeHandler(handler)
         LOG.setLevel(level)
-
-
-def print_table(header: Sequence[str] | None, rows: Iterable[Sequence[Any]]) -> None:
-    """Text is set flush left, and numbers on their decimal points. None is an empty cell."""
-    say(Table(header, rows))
 
 
 def print_json(document: Any) -> None:
@@ -87,4 +86,5 @@ def _csv_cell(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     text = printable(value)
-    return "'" + text if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    is_formula = text.lstrip().startswith(("=", "+", "-", "@")) and not _NEGATIVE.fullmatch(text)
+    return "'" + text if is_formula else text

@@ -10,10 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
 from ..extras import require
+from . import report
 from .destinations import require_folder
 from .output import note
 
 if TYPE_CHECKING:
+    from ..problem import Problem
     from ..solution import Solution
     from ..tables.choices import Dataset
 
@@ -38,24 +40,29 @@ def _format_of(file: str) -> str:
     return os.path.splitext(file)[1][1:].lower()
 
 
-def save(file: str | None, *drawings: Callable[[Any], Any]) -> None:
+def save(file: str | None, *drawings: Callable[[Any], Any], title: str) -> None:
     """Side by side, each on its own axes. A bare Figure needs no display."""
-    from ..saving.files import replacing
-
     if file is None:
         return
+
+    from ..plots import style
+    from ..saving.files import replacing
+
     figure = require("matplotlib.figure", "--plot").Figure(
-        figsize=(1.5 + 5 * len(drawings), 4.6), layout="constrained"
+        figsize=(1.5 + 5 * len(drawings), 4.9), layout="constrained"
     )
     for draw, ax in zip(drawings, figure.subplots(1, len(drawings), squeeze=False)[0], strict=True):
         draw(ax)
+    style.title(figure, title)
     with replacing(file) as stream:
         figure.savefig(stream, format=_format_of(file), dpi=130)
     note(f"saved the picture in {file}")
 
 
-def save_fit(file: str | None, solution: Solution, dataset: Dataset) -> None:
+def save_fit(file: str | None, problem: Problem, solution: Solution, dataset: Dataset) -> None:
     if file is not None:
         from ..plots.fits import draw_fit
 
-        save(file, partial(draw_fit, solution, dataset))
+        subject = report.title(problem.loss, str(dataset.recipe.responses[0]))
+        title = f"Fit of {subject}\n{report.restraints(problem)}"
+        save(file, partial(draw_fit, solution, dataset), title=title)

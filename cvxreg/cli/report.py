@@ -25,6 +25,21 @@ def data_line(loss: Loss, target: str) -> str:
     return line
 
 
+def title(loss: Loss, target: str) -> str:
+    """What a picture is of."""
+    return f"{', '.join(_targets(loss, target))} by the {loss.kind} loss"
+
+
+def restraints(problem: Problem) -> str:
+    """In brief, for a picture."""
+    terms = [f"{float(x.lam):g}·{x.regularizer.formula()}" for x in problem.penalties]
+    parts = [f"penalty {' + '.join(terms)}"] if terms else []
+    parts += [f"budget {x.regularizer.formula()} ≤ {float(x.C):g}" for x in problem.budgets]
+    if others := len(problem.constraints) - len(problem.budgets):
+        parts.append(counted(others, "constraint"))
+    return ", ".join(parts) or "no penalty or constraint"
+
+
 def as_json(problem: Problem, solution: Solution) -> dict[str, Any]:
     return {
         "problem": problem.formula(),

@@ -9,17 +9,18 @@ from typing import Any, NamedTuple
 from ..errors import InputError
 from ..solution import Solution
 from ..tables.categories import Variable
-from ..tables.choices import offsets_of
 from ..tables.design import Design
 from ..tables.files import read_table
-from ..tables.recipe import Recipe, design_from_json
+from ..tables.recipe import Recipe, design_from_json, target_functions
 from ..tables.settings import ReaderOptions
+from ..tables.table import Table
+from ..tables.transforms import column_name, columns_or_calls, names_in
 from .building import reader_options
 
 
 class Data(NamedTuple):
     recipe: Recipe
-    rows: list[int]
+    table: Table
     arguments: dict[str, Any]
 
 
@@ -28,12 +29,19 @@ def read_data(solution: Solution, args: Namespace, *, fitting: bool) -> Data:
     recipe = _recipe(solution, args, fitting)
     recipe = replace(recipe, reader=reader_options(args, recipe.reader))
     wanted = [each.name for each in recipe.variables(fitting=fitting)]
-    table = read_table(args.data, recipe.reader, [*wanted, *getattr(args, "target", ())])
+    table = read_table(args.data, recipe.reader, [*wanted, *names_in(getattr(args, "target", ()))])
     if args.offset:
-        recipe = replace(recipe, offsets=offsets_of(table, args.offset))
+        recipe = replace(recipe, offsets=columns_or_calls(table, args.offset, "--offset"))
     if fitting and args.target:
-        first, *others = (table.names[j] for j in table.lookup.several(args.target, "--target"))
-        recipe = replace(recipe, target=replace(recipe.target, name=first), other_targets=others)
+        responses = list(dict.fromkeys(columns_or_calls(table, args.target, "--target")))
+        first, *others = map(column_name, responses)
+        recipe = replace(
+            recipe,
+            target=replace(recipe.target, name=first),
+            other_targets=others,
+            # A bare name says where the target is, and the fit is still of the same function.
+            target_functions=target_functions(responses) or recipe.target_functions,
+        )
     if fitting and args.weight:
         recipe = replace(recipe, weight=args.weight)
     table = recipe.usable(table, recipe.variables(fitting=fitting))
@@ -41,7 +49,7 @@ def read_data(solution: Solution, args: Namespace, *, fitting: bool) -> Data:
     # `verify` has its own verdict on names that the recipe does not make.
     if set(solution.names) <= set(recipe.names):
         given["X"] = recipe.select(given["X"], solution.names)
-    return Data(recipe, table.rows.tolist(), given)
+    return Data(recipe, table, given)
 
 
 def _recipe(solution: Solution, args: Namespace, fitting: bool) -> Recipe:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -49,7 +49,7 @@ def coefficient_path(path: Path, ax: Axes | None = None, *, against: str | None 
         lines = ax.plot(x, coefs[:, drawn], color="0.7", linewidth=0.7, **marks)
         entries.append((lines[0], names[others[0]] if len(others) == 1 else _rest(others)))
     standardized = (path.units != 1).any()
-    title = "coefficient × its column's standard deviation" if standardized else "coefficient"
+    title = style.STANDARDIZED if standardized else "coefficient"
     style.label_axes(ax, AXIS_TITLES[against], title)
     style.legend(ax, entries, loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
     return ax
@@ -59,6 +59,13 @@ def budget_curve(path: Path, ax: Axes | None = None) -> Axes:
     """The budget C that matches each penalty λ."""
     style.expect(path, Path, "path", "the result of cvxreg.path")
     ax = style.axes(ax)
+    style.legend(ax, draw_budgets(path, ax))
+    return ax
+
+
+def draw_budgets(path: Path, ax: Axes) -> list[tuple[Any, str]]:
+    """`budget_curve`, which gives the entries of its legend."""
+    entries = []
     # A slack budget is drawn as what the fit uses of it, which is what λ = 0 matches.
     lams, sizes = path.lams, path.r_values
     order = _finite_in_order(lams)
@@ -66,8 +73,7 @@ def budget_curve(path: Path, ax: Axes | None = None) -> Axes:
     if not path.r.is_convex:
         style.whole_ticks(ax.yaxis)
         for k in np.unique(sizes[np.isnan(lams)]):
-            line = ax.axhline(k, color=ORANGE, linestyle=":")
-            style.legend(ax, [(line, "no λ gives this size")])
+            entries = [(ax.axhline(k, color=ORANGE, linestyle=":"), "no λ gives this size")]
     elif path._forms.r_is_quadratic:
         ax.set_yscale(**style.scale_for(sizes[order]))
     x, heights, marks = _lines(ax, path, "lam", lambda each: each.r_values)
@@ -75,7 +81,7 @@ def budget_curve(path: Path, ax: Axes | None = None) -> Axes:
         marks["drawstyle"] = "steps-post"
     ax.plot(x, heights[:, 0], color=BLUE, **marks)
     style.label_axes(ax, AXIS_TITLES["lam"], f"matching budget C = {path.r.formula()}")
-    return ax
+    return entries
 
 
 def _lines(
@@ -146,6 +152,17 @@ def validation_curve(result: CrossValidation, ax: Axes | None = None) -> Axes:
         title += f", at its best {AXIS_TITLES[result.over]}"
     style.label_axes(ax, title, result.measure)
     style.legend(ax, entries, framealpha=1)
+    return ax
+
+
+def draw_ratios(results: Mapping[float, CrossValidation], ax: Axes) -> Axes:
+    """The least validation error of the elastic net at each L1 ratio."""
+    ratios = sorted(results)
+    errors = [results[ratio].minimum.error for ratio in ratios]
+    spread = [results[ratio].minimum.standard_error for ratio in ratios]
+    bars = ax.errorbar(ratios, errors, spread, fmt="o-", color=ORANGE, capsize=3, elinewidth=0.8)
+    style.label_axes(ax, "L1 ratio, at its best penalty λ", results[ratios[0]].measure)
+    style.legend(ax, [(bars, "validation ± one standard error")], **style.BELOW)
     return ax
 
 

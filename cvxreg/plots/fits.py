@@ -80,7 +80,7 @@ def fitted_curves(
     # With a curve for each class or target, its data has the curve's colour.
     shades = ["0.25"] if heights.shape[1] == 1 else itertools.cycle(COLOURS)
     dots = [
-        ax.scatter(inputs, column, 14, shade, zorder=3)
+        ax.scatter(inputs, column, 14, shade)
         for column, shade in zip(heights.T, shades, strict=False)
     ]
     entries: list[tuple[Any, str]] = [(dots[0], "data")]
@@ -156,9 +156,14 @@ def decision_boundary(
 
 
 def coefficients(solution: Solution, ax: Axes | None = None) -> Axes:
-    """A bar for each coefficient, without the intercept. Of more than 40, the largest."""
+    """A bar for each coefficient, without the intercept. Of more than 40, the largest.
+
+    A fit with `standardize` is drawn in its columns' standard deviations, as its regularizer
+    measures it, so that the bars can be compared.
+    """
     style.expect(solution, Solution, "solution", "a Solution")
-    ax, values, names = style.axes(ax), solution.coef.ravel(), style.entry_names(solution)
+    ax, names, units = style.axes(ax), style.entry_names(solution), solution.description.deviations
+    values = (solution.coef * (units or 1)).ravel()
     shown = np.sort(np.argsort(-np.abs(values), kind="stable")[:_MOST_BARS])
     if len(shown) < len(values) and values.any():
         shown = shown[values[shown] != 0]
@@ -169,8 +174,8 @@ def coefficients(solution: Solution, ax: Axes | None = None) -> Axes:
     size = "small" if len(shown) <= 20 else "xx-small"
     ax.set_yticks(places, labels, parse_math=False, usetex=False, fontsize=size)
     ax.set_ylim(len(shown) - 0.4, -0.6)
-    more = f": the {len(shown)} largest of {len(values):,}" if len(shown) < len(values) else ""
-    style.label_axes(ax, f"coefficient{more}", "")
+    which = f"the {len(shown)} largest of {len(values):,}" if len(shown) < len(values) else ""
+    style.label_axes(ax, style.STANDARDIZED if units else "coefficient", which)
     return ax
 
 
@@ -183,7 +188,7 @@ def draw_fit(solution: Solution, dataset: Dataset, ax: Axes) -> Axes:
     columns = [values[name].reshape(loss.n_rows, 1) for name in names]
     X = named(np.hstack([_inputs(column, "x", 1) for column in columns]), names)
     if loss.classes is None:
-        y = named(loss.y.reshape(loss.n_rows, -1), [each.name for each in recipe.targets])
+        y = named(loss.y.reshape(loss.n_rows, -1), list(map(str, recipe.responses)))
     else:
         y = loss.arguments()["y"]
     return (fitted_curves if len(names) == 1 else decision_boundary)(X, y, solution, ax)

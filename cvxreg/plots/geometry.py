@@ -36,6 +36,13 @@ def loss_contours(problem: Problem, ax: Axes | None = None, *, r: Any = None) ->
     The problem has two columns, and a budget or a penalty; a penalty is drawn as its matching
     budget. The intercept takes its best value at each point. `r` is as for `compare`.
     """
+    ax = style.axes(ax)
+    style.legend(ax, draw_contours(problem, ax, r), **style.BELOW)
+    return ax
+
+
+def draw_contours(problem: Problem, ax: Axes, r: Any, *marked: Floats) -> list[tuple[Any, str]]:
+    """`loss_contours`, with the `marked` points in view. It gives the entries of its legend."""
     rest, term = split(problem, r)
     if problem.loss.n_columns != 2:
         raise InputError(f"contours need two columns, but X has {problem.loss.n_columns}")
@@ -52,13 +59,12 @@ def loss_contours(problem: Problem, ax: Axes | None = None, *, r: Any = None) ->
     except NoMinimizerError:
         free = None
     outline = partial(_outline, forms, C, _centre(forms))
-    view = _view(forms, outline(_AROUND), [best] if free is None else [best, free])
+    view = _view(forms, outline(_AROUND), [best, best if free is None else free, *marked])
     across, up = np.meshgrid(*(np.linspace(low, high, 121) for low, high in view))
     grid = np.column_stack([across.ravel(), up.ravel()])
     values = _objective(forms.rest, np.vstack([grid, best]), solved.solution)
     heights, touching = values[:-1].reshape(across.shape), values[-1]
 
-    ax = style.axes(ax)
     for line in (ax.axhline, ax.axvline):
         line(0, color="0.8", linewidth=0.8, zorder=0)
     entries = [(_draw_set(ax, forms, C, outline, view), f"{forms.r.formula()} ≤ {C:.3g}")]
@@ -88,8 +94,7 @@ def loss_contours(problem: Problem, ax: Axes | None = None, *, r: Any = None) ->
     square = math.isclose(*np.ptp(view, axis=1))
     ax.set(xlim=view[0], ylim=view[1], aspect="equal" if square else "auto")
     style.label_axes(ax, *(f"coefficient of {name}" for name in problem.loss.names))
-    style.legend(ax, entries, **style.BELOW)
-    return ax
+    return entries
 
 
 def _centre(forms: NamedForms) -> Floats:

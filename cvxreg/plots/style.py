@@ -29,6 +29,7 @@ BELOW = {
     "frameon": False,
 }
 
+STANDARDIZED = "coefficient × its column's standard deviation"
 AXIS_TITLES = {"lam": "penalty λ", "budget": "budget C", "degree": "degree"}
 
 
@@ -45,9 +46,9 @@ def expect(value: Any, kind: type, name: str, source: str) -> None:
         raise InputError(f"{name} must be {source}, not a {type(value).__name__}")
 
 
-def shortened(text: Any) -> str:
+def shortened(text: Any, most: int = 56) -> str:
     text = printable(str(text))
-    return text if len(text) <= 56 else text[:55] + "…"
+    return text if len(text) <= most else text[: most - 1] + "…"
 
 
 def entry_names(fit: Solution) -> list[str]:
@@ -66,7 +67,16 @@ def legend(ax: Axes, entries: Sequence[tuple[Any, str]], **placing: Any) -> None
         text.set(text=shortened(label), parse_math=False, usetex=False)
 
 
+def title(figure: Any, text: str) -> None:
+    most = int(10 * figure.get_figwidth())
+    lines = (shortened(line, most) for line in text.split("\n"))
+    figure.suptitle("\n".join(lines), parse_math=False, usetex=False)
+
+
 def label_axes(ax: Axes, x: str, y: str) -> None:
+    if ax.get_xscale() == "linear":
+        # matplotlib allows for labels of three characters, so longer ones run into each other.
+        ax.locator_params(axis="x", nbins=6, steps=[1, 2, 5, 10])
     ax.set_xlabel(shortened(x), parse_math=False, usetex=False)
     ax.set_ylabel(shortened(y), parse_math=False, usetex=False)
 
@@ -84,7 +94,9 @@ def scale_for(values: Any) -> dict[str, Any]:
     # Zero gets a place of its own, a little to the left of the least power of ten.
     decades = np.log10(positive[[0, -1]])
     width = max(0.5, (decades[1] - decades[0]) / 12)
-    return {"value": "symlog", "linthresh": 10 ** np.floor(decades[0]), "linscale": width}
+    # At exactly 1000, matplotlib's logarithm rounds down, and it puts a tick for 100 on top of 0.
+    least = 1.001 * 10 ** np.floor(decades[0])
+    return {"value": "symlog", "linthresh": least, "linscale": width}
 
 
 def whole_ticks(axis: Any) -> None:

@@ -53,10 +53,10 @@ def cross_validate(
     label for each row, a list of (train, test) rows, or a scikit-learn splitter. Or `held_out`
     gives other data to validate on, as a loss or as (X, y).
 
-    `rule` is "minimum" or "one_se". `error` is "loss", the mean loss of a row, or
-    "misclassification". In a fold, each penalty on a loss that is a sum is scaled by the fold's
-    share of the weight, so that it means the same for each row; `standardize` sees only the fold's
-    rows.
+    `rule` is "minimum" or "one_se". `error` is "loss", the mean loss of a row;
+    "misclassification"; or for two classes "auc", which is reported as 1 − AUC. In a fold, each
+    penalty on a loss that is a sum is scaled by the fold's share of the weight, so that it means
+    the same for each row; `standardize` sees only the fold's rows.
     """
     if degrees is None and r is None:
         raise InputError("there is nothing to choose; give a regularizer r, degrees, or both")
@@ -102,8 +102,12 @@ def choose_among(
     solver: str | None,
     time_limit: float | None,
     progress: bool,
+    restate: bool = False,
 ) -> CrossValidation:
-    """`cross_validate`, where `terms` gives a loss's problem without r, and r or None."""
+    """`cross_validate`, where `terms` gives a loss's problem without r, and r or None.
+
+    With `restate`, it gives each fold's too, whose penalties are then not scaled.
+    """
     started = time.monotonic()
     if not isinstance(rule, str) or rule not in ("minimum", "one_se"):
         raise InputError(f"rule is {rule!r}; it must be 'minimum' or 'one_se'")
@@ -135,7 +139,8 @@ def choose_among(
             splits = ((whole.take(a), whole.take(b)) for a, b in pairs)
             with at_degree(degree):
                 for train, test in splits if other is None else [(whole, other)]:
-                    scores.append(score(forms, grid, train, test, error, bar))
+                    stated = terms(train) if restate else None
+                    scores.append(score(forms, grid, train, test, error, bar, stated))
             for refusal in (
                 each for fold in scores for each in fold.refusals if degree is not None
             ):

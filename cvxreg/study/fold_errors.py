@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 from tqdm import tqdm
 
 from ..arithmetic.real import closest
 from ..arithmetic.rounding import Floats, nearest_float
 from ..errors import InputError
 from ..model.losses.base import Loss
+from ..problem import Problem
 from ..solution import Solution
 from .grids import Grid
 from .named_forms import NamedForms
@@ -31,22 +34,34 @@ class Scores(NamedTuple):
 
 
 def measure_name(loss: Loss, error: Any) -> str:
-    if not isinstance(error, str) or error not in ("loss", "misclassification"):
-        raise InputError(f"error is {error!r}; it must be 'loss' or 'misclassification'")
+    if not isinstance(error, str) or error not in ("loss", "misclassification", "auc"):
+        raise InputError(f"error is {error!r}; it must be 'loss', 'misclassification' or 'auc'")
     if error == "loss":
         return loss.error_name
     if loss.classes is None:
         raise InputError(
-            "error is 'misclassification', which needs the logistic loss or another with classes, "
+            f"error is {error!r}, which needs the logistic loss or another with classes, "
             f"and not the {loss.kind} loss"
         )
-    return "misclassification rate"
+    if error == "auc" and len(loss.classes) > 2:
+        raise InputError(f"error is 'auc', which needs two classes, and not {len(loss.classes)}")
+    return "1 − AUC" if error == "auc" else "misclassification rate"
 
 
-def score(forms: NamedForms, grid: Grid, train: Loss, test: Loss, error: str, bar: tqdm) -> Scores:
-    factor = 1 if train.is_mean else train.total_weight / forms.loss.total_weight
+def score(
+    forms: NamedForms,
+    grid: Grid,
+    train: Loss,
+    test: Loss,
+    error: str,
+    bar: tqdm,
+    stated: tuple[Problem, Any] | None = None,
+) -> Scores:
+    """`stated` is the fold's own problem without r, and r, in place of the whole's scaled to it."""
+    factor = 1 if train.is_mean or stated else train.total_weight / forms.loss.total_weight
+    own = replace(forms, rest=stated[0], r=stated[1]) if stated else forms.on(train, factor)
     fits, refusals, training = {}, [], np.full(len(grid.values), np.inf)
-    for index, solved in walk(forms.on(train, factor), grid, factor):
+    for index, solved in walk(own, grid, factor):
         if isinstance(solved, Exception):
             refusals.append(solved)
         else:
@@ -70,13 +85,42 @@ def _errors(
     count = weights.sum() ** 2 / (weights**2).sum()  # As many equal weights would be as precise.
     results, kept = np.full((size, 2), [np.inf, np.nan]), weights > 0
     floors = rows.least_row_losses[kept] if error == "loss" else np.zeros(kept.sum())
+    if error == "auc":
+        # A sparse product adds up each row in the same order, so that equal rows tie.
+        X = sparse.csr_array(X)
     with np.errstate(over="ignore", invalid="ignore"):
         for k, fit in fits.items():
             margins = X @ fit.coef.T + fit.intercept + offset
-            each = rows.row_losses(margins) if error == "loss" else rows.predicted(margins) != y
+            if error == "auc":
+                each = _misrankings(margins, y, weights)
+            else:
+                each = rows.row_losses(margins) if error == "loss" else rows.predicted(margins) != y
             results[k] = mean_and_error(each[kept] - floors, weights[kept], count)
     floor = float(np.average(floors, weights=weights[kept]))
     return results[:, 0] + floor, results[:, 1], floor
+
+
+def _misrankings(margins: Floats, y: Floats, weights: Floats) -> Floats:
+    """A number for each row. Their weighted mean is 1 − AUC, and their spread gives DeLong's error.
+
+    1 − AUC is the share of pairs of one row from each class that are ranked the wrong way round,
+    with a tie counting half.
+    """
+    is_one = y == 1
+    totals = np.array([weights[~is_one].sum(), weights[is_one].sum()])
+    if not totals.all():
+        raise InputError(
+            "error is 'auc', but some fold's rows, or the held-out ones, are all of one class; "
+            "use fewer folds, or another error"
+        )
+    scores = margins if margins.ndim == 1 else margins[:, 1] - margins[:, 0]
+    ranks = np.unique(scores, return_inverse=True)[1]
+    zeros, ones = (np.bincount(ranks, weights * rows) for rows in (~is_one, is_one))
+    zeros_above = (np.cumsum(zeros[::-1])[::-1] - zeros / 2) / totals[0]
+    ones_below = (np.cumsum(ones) - ones / 2) / totals[1]
+    shares = np.where(is_one, zeros_above[ranks], ones_below[ranks])
+    mean = np.average(shares, weights=weights)
+    return mean + (shares - mean) * totals.sum() / totals[is_one * 1]
 
 
 def mean_and_error(values: Floats, weights: Floats, count: float) -> tuple[Floats, Floats]:

@@ -101,6 +101,14 @@ def test_cv_chooses_a_degree_and_saves_its_fit(command, document, noisy):
         ("--target y --features a --add exp(a) --degree 2", ["data", "fit", "a", "y"]),
         ("--target fold --features a,b --loss multinomial --l2 0.1", ["y = 2", "a", "b"]),
         ("--target y --features a,fold --categorical fold", ["coefficient", "fold=1"]),
+        (
+            "--target exp(a) --features b --l1 2 --l2-budget 1000 --lower 0",
+            [
+                "Fit of exp(a) by the squared loss",
+                "penalty 2·Σ |θⱼ|, budget θᵀθ ≤ 1000, 1 constraint",
+                "exp(a)",
+            ],
+        ),
         ("--target y --features a --offset b", ["coefficient", "a"]),
     ],
 )
@@ -109,6 +117,32 @@ def test_fit_draws_what_suits_its_inputs(command, tmp_path, pyplot, flags, words
         assert main(f"fit noisy.csv {flags} --plot fit.svg".split()) == 0
     picture = (tmp_path / "fit.svg").read_text(encoding="utf-8")
     assert all(f">{word}</text>" in picture for word in words)
+
+
+@pytest.mark.parametrize(
+    ("flags", "words"),
+    [
+        ("--drop c --l1-budget 3", ["λ = 8 matches C = 3", "Σ |θⱼ| ≤ 3", "solution (2, -1)"]),
+        ("--l1 8 --against 2", ["λ = 8 does not match C = 2", "λ = 8, C = 2"]),
+        ("--l2-budget 0", ["no finite λ matches C = 0"]),
+        ("--l0 100", ["λ = 100, C = 0"]),
+    ],
+)
+def test_compare_draws_the_pair(command, tmp_path, pyplot, flags, words):
+    with pyplot.rc_context({"svg.fonttype": "none"}):
+        assert command(f"compare orthogonal.csv {flags} --plot both.svg")[0] == 0
+    picture = (tmp_path / "both.svg").read_text(encoding="utf-8")
+    assert all(f">{word}</text>" in picture for word in words)
+
+
+def test_cv_chooses_among_l1_ratios(command, document, tmp_path, pyplot):
+    line = "cv noisy.csv --l1 300,30 --folds 2 --l1-ratio "
+    alone = {ratio: document(f"{line}{ratio}") for ratio in (1, 0.25, 0.5)}
+    best = min(alone, key=lambda ratio: alone[ratio]["error"])
+    result = document(line + "1,0.25,0.5")
+    assert result | {"l1_ratios": None} == alone[best] and result["l1_ratio"] == best != 1
+    assert [x["errors"] for x in result["l1_ratios"]] == [x["errors"] for x in alone.values()]
+    assert f"at the L1 ratio {best}," in command(line + "1,0.25,0.5 --plot cv.png")[1]
 
 
 def test_knots_that_would_take_long_are_left_out_with_a_word(command, monkeypatch):
@@ -140,6 +174,8 @@ def test_a_terminal_gets_a_progress_bar(command, monkeypatch, name):
         ("path orthogonal.csv --plot orthogonal.csv", "ends in .png"),
         ("cv orthogonal.csv --plot missing/cv.png", "no folder missing"),
         ("path orthogonal.csv --l1-ratio 1.5", "not from 0 to 1"),
+        ("path orthogonal.csv --l1-ratio 0.5,1", "`cvxreg cv` takes several"),
+        ("compare noisy.csv --degree 2 --l0 1 --plot both.png", "give --all-sizes"),
         ("path orthogonal.csv --l1-ratio 0.5 --l2", "goes with --l1"),
         ("cv orthogonal.csv --degrees 3-1", "rising range"),
         ("cv orthogonal.csv --degrees 1-2 --degree 2", "not both"),

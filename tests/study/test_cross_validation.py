@@ -165,3 +165,27 @@ def test_bad_arguments(orthogonal, arguments, message):
 def test_a_class_with_one_row_cannot_be_split():
     with pytest.raises(cr.InputError, match="all of one class"):
         cr.cross_validate(cr.LogisticLoss([1, 2, 3, 4], [0, 0, 1, 0]), cr.L2(), folds=2)
+
+
+@pytest.mark.parametrize("make", [cr.LogisticLoss, cr.MultinomialLoss])
+def test_auc_counts_the_weighted_pairs_and_half_of_each_tie(noisy, make):
+    from sklearn.metrics import roc_auc_score
+
+    whole = noisy("logistic", rows=40)
+    X, y, weights = np.sign(whole.X[:, [0, 3]]), whole.y, np.arange(40) % 3
+    train, test = (
+        make(X[rows], y[rows], sample_weight=weights[rows]) for rows in np.split(np.arange(40), 2)
+    )
+    result = cr.cross_validate(train, cr.L1(), lams=[10, 0.01], held_out=test, error="auc")
+    shares = cr.Problem(train + 0.01 * cr.L1()).solve().predict_proba(test.X)[:, 1]
+    auc = roc_auc_score(test.y, shares, sample_weight=test.sample_weight)
+    assert result.errors == pytest.approx([0.5, 1 - auc]) and auc != 0.5
+    assert result.measure == "1 − AUC"
+
+
+def test_auc_needs_two_classes_in_every_fold():
+    x = np.arange(6)
+    with pytest.raises(cr.InputError, match="all of one class"):
+        cr.cross_validate(cr.LogisticLoss(x, x % 2), cr.L2(), lams=[1], folds=6, error="auc")
+    with pytest.raises(cr.InputError, match="needs two classes, and not 3"):
+        cr.cross_validate(cr.MultinomialLoss(x, x % 3), cr.L2(), error="auc")

@@ -99,6 +99,26 @@ def test_standardized_coefficients_are_drawn_in_the_units_of_the_penalty(orthogo
     assert has_line(ax, [0, 4, 8], [3, 2.5, 2]) and "standard deviation" in ax.get_ylabel()
 
 
+def test_the_bars_of_a_standardized_fit_can_be_compared(orthogonal, pyplot, tmp_path):
+    loss = orthogonal.replace(X=orthogonal.X * [4, 1, 1])
+    fit = cr.Problem(loss + 8 * cr.L1(standardize=True)).solve()
+    fit.save(tmp_path / "fit.json")
+    for each in (fit, cr.Solution.load(tmp_path / "fit.json")):
+        ax = plots.coefficients(each)
+        assert [bar.get_width() for bar in ax.patches] == [2, -1, 0]
+        assert "standard deviation" in ax.get_xlabel()
+
+
+def test_ticks_do_not_collide(orthogonal, pyplot):
+    figure, (left, right) = pyplot.subplots(1, 2, figsize=(9, 3))
+    plots.fitted_curves([-1, 1], [0, 1], {}, left)
+    plots.budget_curve(cr.path(orthogonal, cr.L2(), lams=[0, 2e3, 1e7]), right)
+    figure.canvas.draw()
+    for ax in (left, right):
+        boxes = [label.get_window_extent().padded(2) for label in ax.get_xticklabels()]
+        assert len(boxes) > 3 and all(box.count_overlaps(boxes) == 1 for box in boxes)
+
+
 def test_names_stay_text_and_many_columns_share_one_entry(ax):
     names = [r"$\nosuch$", "_hidden", "bell\a", *"abcdefghijk"]
     loss = cr.SquaredLoss(np.eye(14), np.arange(14, 0, -1), intercept=False, names=names)

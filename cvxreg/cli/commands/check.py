@@ -11,13 +11,12 @@ The exit status is 0 if all pass, 1 if some fail, and 2 for bad usage or an unre
 
 from __future__ import annotations
 
-import json
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ...errors import CvxregError, InputError
-from .. import options
+from .. import conventions, options
 from ..output import print_json, say
 
 if TYPE_CHECKING:
@@ -40,21 +39,7 @@ def configure(parser: ArgumentParser) -> None:
         help="files of coefficients: as Python, R, Octave or MATLAB print them; CSV, JSON or .npy",
     )
     add_grading_options(parser)
-    group = parser.add_argument_group("another library's convention")
-    group.add_argument(
-        "--convention",
-        metavar="NAME",
-        help="--l1 or --l2 is this library's alpha, lambda or C, and its defaults apply: sklearn, "
-        "glmnet, MASS, statsmodels, skglm, celer, glum, sgd; or in full, as in sklearn.ElasticNet",
-    )
-    group.add_argument(
-        "--param",
-        action="append",
-        default=[],
-        type=_parameter,
-        metavar="NAME=VALUE",
-        help="another of its parameters, such as l1_ratio=0.5 or standardize=false",
-    )
+    conventions.add_options(parser)
     group = parser.add_argument_group(
         "replay", "Compare with a run of descent, which stops short of the optimum, and name slips."
     )
@@ -140,7 +125,7 @@ def run(args: Namespace) -> int:
 
     with clock(args.time_limit):
         settings, loss = grading(args), building.load(args).loss
-        problem = _problem(args, loss)
+        problem = conventions.problem(args, loss)
         replay = _replay(args, problem, loss)
         try:
             checker = Checker(problem) if replay is None else replay.checker
@@ -155,40 +140,8 @@ def run(args: Namespace) -> int:
     return 2 if None in reports else int(not grades.passed)
 
 
-def _parameter(text: str) -> tuple[str, Any]:
-    name, equals, value = (part.strip() for part in text.partition("="))
-    if not equals or not name:
-        raise ArgumentTypeError(f"{text!r} is not NAME=VALUE")
-    words = {"true": True, "false": False, "none": None, "null": None}
-    if value.lower() in words:
-        return name, words[value.lower()]
-    for parse in (float, lambda v: [float(x) for x in v.strip("[]").split(",")], json.loads):
-        try:
-            return name, parse(value)
-        except (ValueError, RecursionError):
-            continue
-    return name, value
-
-
 def _given(args: Namespace, *names: str) -> list[str]:
     return [f"--{n.replace('_', '-')}" for n in names if getattr(args, n) not in (None, [])]
-
-
-def _problem(args: Namespace, loss: Loss) -> Problem:
-    from ...validation.conventions.choosing import translated
-    from .. import building
-
-    if args.convention is None:
-        if args.param:
-            raise InputError("--param needs --convention")
-        return building.problem(args, loss)
-    ours = ["l0", "group", *(f"{kind}_budget" for kind in options.REGULARIZERS)]
-    ours += ["zero", "lower", "upper", "linear", "center", "differences"]
-    for flag in _given(args, *ours):
-        raise InputError(f"{flag} does not go with --convention; give its parameters with --param")
-    given = {kind: getattr(args, kind) for kind in ("l1", "l2")}
-    strengths = {kind: building.value(args, lam) for kind, lam in given.items() if lam is not None}
-    return translated(args.convention, loss, strengths, dict(args.param), args.standardize)
 
 
 def _replay(args: Namespace, problem: Problem, loss: Loss) -> Descent | None:

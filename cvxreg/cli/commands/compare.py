@@ -6,15 +6,17 @@ own, and the other penalties and constraints stay in both.
 examples:
   cvxreg compare data.csv --target y --degree 10 --bias --l2-budget 0.5
   cvxreg compare data.csv --target y --l1 8 --against 3
+  cvxreg compare data.csv --target y --features a,b --l1-budget 1 --plot touch.png
 """
 
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from ...errors import InputError
-from .. import options, report
+from .. import options, pictures, report
 from ..output import print_json, say
 
 if TYPE_CHECKING:
@@ -45,34 +47,40 @@ def configure(parser: ArgumentParser) -> None:
     )
     options.add_solver_options(parser)
     options.add_json_option(parser)
+    pictures.add_plot_option(
+        parser, "the budget's set and the contour that touches it, or else the curve from LAM to C"
+    )
 
 
 def run(args: Namespace) -> int:
     kind = _compared_kind(args)
+    pictures.check(args.plot)
 
     from ...study.comparison import compare
     from ...validation import plain_cvxpy
     from .. import building
 
     dataset = building.load(args)
-    loss, target = dataset.loss, dataset.recipe.target.name
+    loss, target = dataset.loss, str(dataset.recipe.responses[0])
+    lists_sizes = args.all_sizes or loss.n_columns <= _FEW_COLUMNS
+    if args.plot and kind == "l0" and not lists_sizes:
+        raise InputError(
+            f"--plot searches every size of subset, which beyond {_FEW_COLUMNS} columns can take "
+            "long; give --all-sizes to allow that"
+        )
     own: dict[str, Any] = {}
     if args.against is not None:
         own["lam" if getattr(args, kind) is None else "C"] = building.value(args, args.against)
-    result = compare(
-        building.problem(args, loss),
-        building.regularizer(args, kind, loss),
-        solver=args.solver,
-        time_limit=args.time_limit,
-        **own,
-    )
+    problem, r = building.problem(args, loss), building.regularizer(args, kind, loss)
+    solving = {"solver": args.solver, "time_limit": args.time_limit}
+    result = compare(problem, r, **solving, **own)
     plain = {
         title: plain_cvxpy.attempt(
             getattr(result, f"{title}_problem"), fit, args.solver, args.time_limit
         )
         for title, fit in result._fits.items()
     }
-    sizes = result.sizes if args.all_sizes or loss.n_columns <= _FEW_COLUMNS else None
+    sizes = result.sizes if lists_sizes else None
     if args.json:
         print_json(report.data_as_json(loss, target) | _as_json(result, plain, sizes))
     else:
@@ -84,6 +92,11 @@ def run(args: Namespace) -> int:
         for title, attempt in plain.items():
             if attempt.contradiction:
                 say(f"On the {title} form, plain CVXPY's solver {attempt.contradiction}")
+    if args.plot:
+        from ...plots.comparison import draw_comparison, verdict
+
+        title = f"The two forms of {report.title(loss, target)}\n{verdict(result)}"
+        pictures.save(args.plot, partial(draw_comparison, result, **solving), title=title)
     return 0
 
 

@@ -8,25 +8,29 @@ examples:
   cvxreg cv data.csv --target y --l0-budget --folds 10 --one-se
   cvxreg cv train.csv --target y --degree 10 --l2 --held-out test.csv
   cvxreg cv data.csv --target y --degrees 1-10 --save fit.json
+  cvxreg cv data.csv --target y --loss logistic --standardize --l1-ratio 0,0.5,1 --error auc
 """
 
 from __future__ import annotations
 
 import re
+import time
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from ...display import Table, number
 from ...errors import InputError
-from .. import destinations, options, pictures, ranges, report
+from .. import conventions, destinations, options, pictures, ranges, report
 from ..output import print_json, say
 
 if TYPE_CHECKING:
     from ...study.cross_validation_result import Choice, CrossValidation
+    from ...tables.choices import Dataset
 
 
 def configure(parser: ArgumentParser) -> None:
-    ranges.add_options(parser, points=50)
+    ranges.add_options(parser, points=50, chooses=True)
     destinations.add_save_option(parser)
     pictures.add_plot_option(parser, "the training and validation errors")
     group = parser.add_argument_group("validation")
@@ -47,9 +51,10 @@ def configure(parser: ArgumentParser) -> None:
     )
     group.add_argument(
         "--error",
-        choices=["loss", "misclassification"],
+        choices=["loss", "misclassification", "auc"],
         default="loss",
-        help="what to measure (default: the mean loss of a row)",
+        help="what to measure: the mean loss of a row (default), the share of wrong labels, or for "
+        "two classes 1 - AUC",
     )
     group.add_argument(
         "--one-se",
@@ -72,36 +77,75 @@ def run(args: Namespace) -> int:
     if args.degrees and args.degree != 1:
         raise InputError("give --degree or --degrees, not both")
     is_alone = args.degrees and not ranges.names_a_regularizer(args)
-    if is_alone and (args.standardize or args.differences):
-        raise InputError("--standardize and --differences need a regularizer, such as --l2")
+    if is_alone and (args.standardize or args.differences or args.penalty_weights):
+        raise InputError(
+            "--standardize, --differences and --penalty-weights need a regularizer, such as --l2"
+        )
     flag = None if is_alone else ranges.varied_flag(args)
     destinations.check_save(args.save, args.file, args.held_out)
     pictures.check(args.plot)
 
     from ... import plots
-    from ...study.cross_validation import choose_among
     from .. import building
 
     dataset = building.load(args, reserved=[] if args.fold_column is None else [args.fold_column])
-    loss, target = dataset.loss, dataset.recipe.target.name
-    result = choose_among(
-        loss,
-        partial(ranges.terms, args, flag),
-        degrees=args.degrees,
-        folds=dataset.reserved.get(args.fold_column, args.folds),
-        held_out=None if args.held_out is None else dataset.loss_of(args.held_out),
-        seed=args.seed,
-        rule="one_se" if args.one_se else "minimum",
-        error=args.error,
-        **ranges.grid_arguments(args, flag),
-    )
+    results = _validated(args, flag, dataset)
+    # Of equal errors, the greatest ratio gives the sparsest fit.
+    ratio = min(results, key=lambda ratio: (results[ratio].minimum.error, -(ratio or 0)))
+    result, target = results[ratio], str(dataset.recipe.responses[0])
+    loss = conventions.ordered(args, dataset.loss)
     destinations.save(result.solution, args.save)
     if args.json:
-        print_json(report.data_as_json(loss, target) | _as_json(result))
+        each = [{"l1_ratio": a} | _as_json(own) for a, own in results.items()]
+        ratios = {"l1_ratio": ratio, "l1_ratios": each if len(each) > 1 else None}
+        print_json(report.data_as_json(loss, target) | _as_json(result) | ratios)
     else:
-        say(f"fit         {report.data_line(loss, target)}", *result._blocks(for_command=True))
-    pictures.save(args.plot, partial(plots.validation_curve, result))
+        blocks = _ratio_blocks(results, ratio) if len(results) > 1 else []
+        blocks += result._blocks(for_command=True)
+        say(f"fit         {report.data_line(loss, target)}", *blocks)
+    drawings = [partial(plots.validation_curve, result)]
+    if len(results) > 1:
+        drawings.insert(0, partial(plots.curves.draw_ratios, results))
+    chosen = "" if ratio is None else f", at the L1 ratio {number(ratio)}"
+    title = f"Validation of {report.title(loss, target)}{chosen}"
+    pictures.save(args.plot, *drawings, title=title)
     return 0
+
+
+def _validated(args: Namespace, flag: str | None, dataset: Dataset) -> dict[Any, CrossValidation]:
+    """For each --l1-ratio, on the same folds; or under None, if there is none."""
+    from ...study.cross_validation import choose_among
+
+    loss = conventions.ordered(args, dataset.loss)
+    held_out = None if args.held_out is None else dataset.loss_of(args.held_out)
+    results, started = {}, time.monotonic()
+    for ratio in args.l1_ratio or [None]:
+        left = args.time_limit and max(0.0, started + args.time_limit - time.monotonic())
+        own = Namespace(**vars(args) | {"l1_ratio": ratio, "time_limit": left})
+        results[None if ratio is None else float(ratio)] = choose_among(
+            loss,
+            partial(ranges.terms, own, flag),
+            degrees=args.degrees,
+            folds=dataset.reserved.get(args.fold_column, args.folds),
+            held_out=held_out,
+            seed=args.seed,
+            rule="one_se" if args.one_se else "minimum",
+            error=args.error,
+            restate=args.convention is not None,
+            **ranges.grid_arguments(own, flag, loss),
+        )
+    return results
+
+
+def _ratio_blocks(results: dict[float, CrossValidation], best: float) -> list[str | Table]:
+    from ...study.printing import brief
+
+    minima = {ratio: result.minimum for ratio, result in results.items()}
+    rows = [[a, *map(brief, (x.lam, x.error, x.standard_error))] for a, x in minima.items()]
+    return [
+        Table(["L1 ratio", "best λ", results[best].measure, "standard error"], rows),
+        f"The least error is at the L1 ratio {number(best)}, which the rest is about.",
+    ]
 
 
 def _as_json(result: CrossValidation) -> dict[str, Any]:

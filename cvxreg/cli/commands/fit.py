@@ -5,19 +5,21 @@ examples:
   cvxreg fit data.csv --target y --degree 10 --bias --zero 3-10 --plot fit.png
   cvxreg fit data.csv --target sick --loss logistic --l2 0.01 --lower 0 --save fit.json
   cvxreg fit data.csv --target claims --loss poisson --offset 'log(years)' --group 0.01
+  cvxreg fit data.csv --target 'log(y)' --convention glmnet --l1 0.02 --penalty-weights age=0
 """
 
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
 
-from .. import destinations, options, pictures, report
+from .. import conventions, destinations, options, pictures, report
 from ..output import print_json, say
 
 
 def configure(parser: ArgumentParser) -> None:
     options.add_data_options(parser)
     options.add_problem_options(parser)
+    conventions.add_options(parser)
     options.add_solver_options(parser)
     options.add_json_option(parser)
     destinations.add_save_option(parser)
@@ -30,7 +32,8 @@ def run(args: Namespace) -> int:
     destinations.check_save(args.save, args.file)
     pictures.check(args.plot)
     dataset = building.load(args)
-    problem, target = building.problem(args, dataset.loss), dataset.recipe.target.name
+    problem = conventions.problem_to_fit(args, dataset.loss)
+    target = str(dataset.recipe.responses[0])
     solution = problem.solve(solver=args.solver, time_limit=args.time_limit)
     destinations.save(solution, args.save)
     if args.json:
@@ -38,5 +41,5 @@ def run(args: Namespace) -> int:
     else:
         say(f"fit         {report.data_line(problem.loss, target)}")
         say(*solution._blocks(for_command=True))
-    pictures.save_fit(args.plot, solution, dataset)
+    pictures.save_fit(args.plot, problem, solution, dataset)
     return 0

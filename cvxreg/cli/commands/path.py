@@ -7,6 +7,7 @@ examples:
   cvxreg path data.csv --target y --l1 --standardize --plot path.png
   cvxreg path data.csv --target y --l2-budget 0.1,1,10
   cvxreg path data.csv --target y --l1-ratio 0.5 --json
+  cvxreg path data.csv --target y --convention glmnet --l1 0.5,0.1,0.02
 """
 
 from __future__ import annotations
@@ -43,9 +44,9 @@ def run(args: Namespace) -> int:
     from .. import building
 
     dataset = building.load(args)
-    loss, target = dataset.loss, dataset.recipe.target.name
-    rest, r = ranges.terms(args, flag, loss)
-    grid = ranges.grid_arguments(args, flag)
+    rest, r = ranges.terms(args, flag, dataset.loss)
+    loss, target = rest.loss, str(dataset.recipe.responses[0])
+    grid = ranges.grid_arguments(args, flag, loss)
     result = path(rest.objective, r, constraints=rest.constraints, **grid)
     wants_knots = are_quick(result._forms) if args.knots is None else args.knots
     if args.knots is None and not (wants_knots or result.why_no_knots):
@@ -57,7 +58,8 @@ def run(args: Namespace) -> int:
         say(f"fit         {report.data_line(loss, target)}", *result._blocks(True, knots or ()))
         say("The table shows six digits; --json gives them all, and the coefficients.")
     drawings = plots.budget_curve, plots.coefficient_path
-    pictures.save(args.plot, *(partial(draw, result) for draw in drawings))
+    title = f"Path of {report.title(loss, target)}"
+    pictures.save(args.plot, *(partial(draw, result) for draw in drawings), title=title)
     return 0
 
 

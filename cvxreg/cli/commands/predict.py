@@ -3,6 +3,8 @@
 Columns are matched by name, and the target need not be there. Prints CSV in UTF-8: the
 prediction, or one for each target; and for a logistic or multinomial fit, the probability of
 class 1 or of each class. With --drop-missing, each row has its number.
+
+A fit with --target 'log(y)' predicts log(y), and not y.
 """
 
 from __future__ import annotations
@@ -11,11 +13,12 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from .. import options
-from ..output import print_csv, print_json
+from ..output import note, print_csv, print_json
 
 
 def configure(parser: ArgumentParser) -> None:
     options.add_saved_options(parser, fitting=False)
+    parser.add_argument("--id", metavar="COLUMN", help="print this column of DATA first")
     options.add_json_option(parser)
 
 
@@ -24,22 +27,31 @@ def run(args: Namespace) -> int:
     from ..saved import read_data
 
     solution = Solution.load(args.saved)
-    recipe, rows, given = read_data(solution, args, fitting=False)
-    columns: dict[str, Any] = {"row": rows, "prediction": solution.predict(**given)}
+    recipe, table, given = read_data(solution, args, fitting=False)
+    columns: dict[str, Any] = {"prediction": solution.predict(**given)}
     if solution.description.gives_probabilities:
         shares = solution.predict_proba(**given)
         columns["probability"] = shares if solution.description.row_names else shares[:, 1]
+    rows, ids = table.rows.tolist(), {}
+    printed: list[tuple[str, Any]] = []
+    if args.id is not None:
+        j = table.lookup.one(args.id, "--id")
+        cells, places = table.columns[j].distinct()
+        ids["id"] = [cells[k] for k in places]
+        printed.append((table.names[j] or "id", ids["id"]))
+    if recipe.scale is not None:
+        note(f"the predictions are of {recipe.scale}, as fitted, and are not transformed back")
     if args.json:
-        print_json(columns | {"classes": solution.classes})
+        facts = {"classes": solution.classes, "scale": recipe.scale}
+        print_json(ids | {"row": rows} | columns | facts)
         return 0
-    table = {"row": columns.pop("row")}
+    if recipe.reader.drop_missing:
+        printed.append(("row", rows))
     for title, values in columns.items():
         if values.ndim == 1:
-            table[title] = values.tolist()
+            printed.append((title, values.tolist()))
         else:
             titles = (f"{title} of {name}" for name in solution.description.row_names)
-            table |= zip(titles, values.T.tolist(), strict=True)
-    if not recipe.reader.drop_missing:
-        del table["row"]
-    print_csv([list(table), *zip(*table.values(), strict=True)])
+            printed += zip(titles, values.T.tolist(), strict=True)
+    print_csv(zip(*([title, *values] for title, values in printed), strict=True))
     return 0
