@@ -112,7 +112,7 @@ def test_a_relation_in_the_columns_names(frame, target, tmp_path):
     solution = cr.Problem(loss, [pickle.loads(pickle.dumps(cr.Linear("a <= b <= c")))]).solve()
     assert solution.coef.tolist() == [0.5, 0.5, 0.5]
     solution.save(saved)
-    assert json.loads(saved.read_text())["version"] == 3
+    assert json.loads(saved.read_text())["version"] == 4
     assert cr.verify(saved, frame, target).passed
     with pytest.raises(cr.InfeasibleError, match=r"θ\[a\] ≥ 2"):
         cr.Problem(loss, [cr.Linear("2 <= a <= 1")]).solve()
