@@ -1,105 +1,284 @@
-"""The rows m = Az − c of an exact matrix, and the four things that a proof asks of them."""
+"""The rows m = Az − c of an exact matrix, and their products in each kind of array."""
 
 from __future__ import annotations
 
-import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
-from flint import arb, arb_mat, ctx, fmpq, fmpq_mat, fmpz_mat
+from flint import arb, arb_mat, ctx, fmpq, fmpq_mat
+from scipy import sparse
 
-from .balls import Array, array, as_balls, zeros
-from .float_bounds import inflate
+from . import doubles, vectors
+from .balls import Array, Field, are_rational, array, field_of, middles, shifted, sums
 from .matrix import ExactMatrix
-from .read_only import cached_array
-from .rounding import ONE, ZERO, ball_power_of_two, ball_powers, exponent, fixed_point, power_of_two
+from .read_only import cached_array, read_only
+from .rounding import ZERO, Floats, Integers, ball_power_of_two, fixed_point
+from .vectors import Exact
 
-#: Weights within a factor of 2^this share one exact product.
-_BAND = 60
+#: Up to so many entries, a matrix is quicker dense; and in python-flint's balls than in slices.
+_SMALL, _FEW = 10_000, 2000
+
+
+class Entries(NamedTuple):
+    """The non-zeros of A, row by row."""
+
+    rows: Integers
+    columns: Integers
+    values: Exact
 
 
 @dataclass(frozen=True, eq=False)
 class Affine:
-    """`matrix` is A and then c. A point is given by the entries that A's columns multiply."""
+    """`matrix` is A and then a column of c. What floats cannot hold of c may be in `offsets`."""
 
     matrix: ExactMatrix
+    offsets: Exact | None = None
+    _kept: dict[Any, Any] = field(default_factory=dict, repr=False)
+
+    def __post_init__(self) -> None:
+        read_only(self.offsets)
+
+    @staticmethod
+    def of(entries: Entries, levels: Exact, width: int) -> Affine:
+        """From A's non-zeros, and c."""
+        rows, columns, values = entries
+        shape, is_plain = (len(levels), width), levels.dtype != object
+        if values.dtype != object and shape[0] * shape[1] > _SMALL:
+            matrix = sparse.csc_array((values, (rows, columns)), shape)
+        else:
+            matrix = np.full(shape, ZERO) if values.dtype == object else np.zeros(shape)
+            matrix[rows, columns] = values
+        last = levels[:, None] if is_plain else np.zeros((len(levels), 1))
+        return Affine(ExactMatrix.stack([matrix, last]), None if is_plain else levels)
+
+    @staticmethod
+    @lru_cache(maxsize=8)
+    def identity(size: int) -> Affine:
+        index = np.arange(size)
+        return Affine.of(Entries(index, index, np.ones(size)), np.zeros(size), size)
 
     @property
     def count(self) -> int:
         return self.matrix.shape[0]
 
+    @property
+    def width(self) -> int:
+        return self.matrix.shape[1] - 1
+
+    def take(self, index: Integers) -> Affine:
+        if len(index) == self.count and (index == np.arange(self.count)).all():
+            return self
+        offsets = None if self.offsets is None else self.offsets[index]
+        return Affine(self._quick.rows(index), offsets)
+
+    def mapped(self, factors: Array) -> Affine:
+        """A dense rational matrix times these rows."""
+        left, right = (
+            fmpq_mat(*each.shape, each.ravel().tolist())
+            for each in (factors, self.matrix.entries())
+        )
+        table = vectors.vector((left * right).entries()).reshape(len(factors), -1)
+        offsets = None if self.offsets is None else factors @ self.offsets
+        return Affine(ExactMatrix.stack([table]), offsets)
+
+    def with_levels(self, levels: Floats) -> Affine:
+        """The same A, with another c."""
+        last, matrix = ExactMatrix.stack([levels[:, None]]), self._quick
+        return Affine(matrix.beside(np.arange(self.width), last, np.ones(self.count)))
+
+    def less(self, values: Array) -> Affine:
+        """The rows less these exact numbers."""
+        if not vectors.are_non_zero(values).any():
+            return self
+        return Affine(self._quick, values if self.offsets is None else values + self.offsets)
+
+    @cached_property
+    def _quick(self) -> ExactMatrix:
+        """The same matrix, sparse if that is quicker."""
+        matrix = self.matrix
+        scaled, is_small = matrix.scaled, matrix.shape[0] * matrix.shape[1] <= _SMALL
+        if matrix.is_sparse or is_small or matrix.rationals is not None:
+            return matrix.dense if is_small else matrix
+        sample = scaled[:: 1 + self.count // 50]
+        is_sparse = 30 * np.count_nonzero(sample) < sample.size
+        return ExactMatrix(sparse.csc_array(scaled), matrix.exponents) if is_sparse else matrix
+
+    @property
+    def is_sparse(self) -> bool:
+        return self._quick.is_sparse
+
     @cached_array
-    def _scales(self) -> Array:
-        """The matrix is its scaled form S, whose entries are at most 1, times these."""
-        return array(map(power_of_two, self.matrix.exponents))
+    def entries(self) -> Entries:
+        rows, columns, values = self._quick.non_zeros()
+        kept = columns < self.width
+        return Entries(rows[kept], columns[kept], values[kept])
 
-    def at(self, point: Array, offset: fmpq = ONE) -> Array:
-        """Az − offset·c, exactly, for a rational point."""
-        integers, common = _over_one_denominator(np.append(point, -offset) * self._scales)
-        products, denominator = self.matrix.times(integers)
-        return array(map(fmpq, products)) / (denominator * common)
+    @cached_array
+    def levels(self) -> Exact:
+        """c."""
+        own = self.matrix.columns([self.width]).exact()[:, 0]
+        return own if self.offsets is None else vectors.objects(own) + self.offsets
 
-    def transposed_times(self, values: Array) -> Array:
-        """Aᵀ·values: exactly if they are all rational, and otherwise in balls."""
-        if all(isinstance(value, fmpq) for value in values):
-            integers, common = _over_one_denominator(values)
-            unit, error = fmpq(1, common), ZERO
+    def exact_levels(self, index: Any = slice(None)) -> list[Any]:
+        return vectors.numbers(self.levels[index])
+
+    @cached_property
+    def is_lone(self) -> bool:
+        """Whether each row has one variable, and a rational zero, as bounds and penalties do."""
+        scaled = self._quick.scaled
+        if scaled.nnz > 2 * self.count if self.is_sparse else (scaled[:1, :-1] != 0).sum() > 1:
+            return False
+        if not self.count:
+            return False
+        is_one_each = np.array_equal(self.entries.rows, np.arange(self.count))
+        return is_one_each and vectors.are_rational(self.levels)
+
+    def have(self, columns: Any) -> Any:
+        """For each row: whether it has a non-zero in a column of this mask."""
+        if self.is_lone:
+            return columns[self.entries.columns]
+        if self.is_sparse:
+            rows, own, _ = self.entries
+            return np.bincount(rows[columns[own]], minlength=self.count) > 0
+        held = self._quick.scaled if self.matrix.rationals is None else self.matrix.rationals
+        index = np.flatnonzero(columns)
+        found = (held[:, index[-2:]] != 0).any(axis=1)  # These columns settle most rows.
+        found[~found] = (held[~found][:, index] != 0).any(axis=1)
+        return found
+
+    def scaled_columns(self, columns: Integers) -> Any:
+        """These columns of the matrix's scaled form S, in floats. The last choice is kept."""
+        if self._kept.get("choice") != (choice := columns.tobytes()):
+            scaled, is_run = self._quick.scaled, len(columns) and (np.diff(columns) == 1).all()
+            if self.is_sparse:
+                part = sparse.csr_array(scaled[:, columns])
+                part = part.toarray() if self.count * len(columns) <= _SMALL else part
+            else:
+                part = (
+                    scaled[:, columns[0] : columns[-1] + 1] if is_run else scaled.take(columns, 1)
+                )
+            self._kept.update(choice=choice, part=read_only(part))
+        return self._kept["part"]
+
+    def at(self, point: Array) -> Array:
+        """Az − c."""
+        rates = self.times(point)
+        return rates - self._converted("levels", field_of(point)) if self._has_levels else rates
+
+    @cached_property
+    def _has_levels(self) -> bool:
+        return bool(vectors.are_non_zero(self.levels).any())
+
+    @cached_property
+    def _values(self) -> Exact:
+        return self.entries.values
+
+    @cached_property
+    def _are_ones(self) -> bool:
+        return self._values.dtype != object and bool((self._values == 1).all())
+
+    def _converted(self, name: str, kind: Field) -> Array:
+        exact = getattr(self, name)
+        bits = ctx.prec if exact.dtype == object else 0
+        if self._kept.get((name, kind), (None,))[0] != bits:
+            self._kept[name, kind] = bits, read_only(kind.of(exact))
+        return self._kept[name, kind][1]
+
+    def _goes_by_entries(self, kind: Field) -> bool:
+        if self.is_lone or not self.is_sparse:
+            return self.is_lone
+        is_short = self._quick.scaled.nnz <= 4 * (self.count + self.width)
+        return kind is Field.DOUBLES or (kind is not Field.FLOATS and is_short)
+
+    def _by_entries(self, values: Array, targets: Integers, size: int, kept: Any = None) -> Array:
+        if not self._are_ones:
+            factors = self._converted("_values", field_of(values))
+            values = values * (factors if kept is None else factors[kept])
+        return sums(values, targets, size)
+
+    def times(self, step: Array) -> Array:
+        """A·step."""
+        kind = field_of(step)
+        if not self.width:
+            return kind.full(self.count)
+        if self.is_lone:
+            return self._by_entries(step[self.entries.columns], self.entries.rows, self.count)
+        used = np.arange(self.width)
+        if self._quick.scaled.size > _SMALL:
+            is_used = ~((step >= 0) & (step <= 0))
+            used = np.flatnonzero(is_used) if 0 < 2 * is_used.sum() < self.width else used
+        if self._goes_by_entries(kind):
+            rows, columns, _ = self.entries
+            kept = slice(None) if len(used) == self.width else is_used[columns]
+            return self._by_entries(step[columns[kept]], rows[kept], self.count, kept)
+        return self._product(shifted(step[used], self.matrix.exponents[used]), used, False)
+
+    def transposed_times(self, values: Array, wanted: Any = None) -> Array:
+        """Aᵀ·values. Outside the mask `wanted`, its entries may be left at zero."""
+        kind, used = field_of(values), np.arange(self.width)
+        if not self.width or (wanted is not None and not wanted.any()):
+            return kind.full(self.width)
+        if wanted is not None and self._quick.scaled.size > _SMALL and not self.is_lone:
+            used = np.flatnonzero(wanted) if 2 * wanted.sum() < self.width else used
+        if self._goes_by_entries(kind):
+            rows, columns, _ = self.entries
+            kept = slice(None) if len(used) == self.width else wanted[columns]
+            return self._by_entries(values[rows[kept]], columns[kept], self.width, kept)
+        product = shifted(self._product(values, used, True), self.matrix.exponents[used])
+        return sums(product, used, self.width)
+
+    def _product(self, vector: Array, used: Integers, is_transposed: bool) -> Array:
+        """With these columns of S, whose entries are at most 1."""
+        kind, matrix, is_whole = field_of(vector), self._quick, len(used) == self.width
+        if kind is Field.FLOATS or (kind is Field.DOUBLES and matrix.rationals is None):
+            scaled = self._whole if is_whole else self.scaled_columns(used)
+            scaled = scaled.T if is_transposed else scaled
+            return scaled @ vector if kind is Field.FLOATS else doubles.times(scaled, vector)
+        if kind is Field.DOUBLES:
+            return kind.of(self._product(vector.balls(), used, is_transposed))
+
+        is_rational = are_rational(vector)
+        if matrix.scaled.size <= _FEW and not (is_rational or matrix.is_sparse):
+            if is_transposed:
+                return array((arb_mat(1, len(vector), vector.tolist()) * self._balls()).entries())
+            return array((self._balls() * arb_mat(len(vector), 1, vector.tolist())).entries())
+        if is_rational:
+            integers, unit = _over_one_denominator(vector)
+            error: Any = ZERO
         else:
-            balls = as_balls(values)
+            balls = Field.BALLS.of(vector)
             integers, shift = fixed_point(balls, ctx.prec)
             unit = ball_power_of_two(shift)
-            # No entry of S exceeds 1, so the values' errors add up without growing.
-            error = arb(0, abs(balls - array(integers) * unit).sum().abs_upper())
-        products, denominator = self.matrix.transposed_times(integers)
-        return ((array(products) * (unit / denominator) + error) * self._scales)[:-1]
+            error = arb(0, (abs(balls - middles(balls)).sum() + unit * len(balls)).abs_upper())
+        if is_whole or matrix.rationals is not None:
+            padded = sums(array(integers), used, self.width + 1) if not is_transposed else integers
+            multiply = matrix.transposed_times if is_transposed else matrix.times
+            products, denominator = multiply(list(map(int, padded)))
+            found = array(products)[used] if is_transposed else array(products)
+        else:
+            part = ExactMatrix(self.scaled_columns(used), matrix.exponents[used])
+            products, denominator = (part.transposed_times if is_transposed else part.times)(
+                integers
+            )
+            found = array(products)
+        return found * (unit / denominator) + error
 
-    @cached_array
-    def lengths(self) -> Array:
-        """Upper bounds on the Euclidean norms of A's rows, which their 1-norms are."""
-        exponents = self.matrix.exponents[:-1]
-        top = max(exponents.tolist(), default=0)
-        # Raising a small scale keeps the bound true, and keeps it from underflowing.
-        scales = np.append(np.ldexp(1.0, np.maximum(exponents - top, -500)), 0.0)
-        sums = inflate(abs(self.matrix.scaled) @ scales, len(scales))
-        return array(map(arb, sums.tolist())) * ball_power_of_two(top)
+    @cached_property
+    def _whole(self) -> Any:
+        return self._quick.scaled[:, :-1]
 
-    def gram(self, weights: Array) -> Array:
-        """Balls for AᵀWA, where W holds the weights rounded down to 53 bits, and none below zero.
-
-        The weights may differ by thousands of bits, so those of like size are taken together.
-        """
-        fractions, powers = _rounded_down(weights)
-        total = zeros(*[self.matrix.shape[1]] * 2)
-        bands = -(-powers // _BAND) * _BAND
-        for band in np.unique(bands[fractions > 0]).tolist():
-            index = np.flatnonzero((bands == band) & (fractions > 0))
-            rows = self.matrix.rows(index)
-            used = np.flatnonzero(rows.has_entries)
-            column = np.ldexp(fractions[index], (powers[index] - band).astype(int))[:, None]
-            if len(used):
-                exact = rows.columns(used.tolist()).gram(ExactMatrix(column, np.zeros(1, int)))
-                scales = ball_powers(rows.exponents[used])
-                total[np.ix_(used, used)] += _balls(*exact, band) * np.outer(scales, scales)
-        return total[:-1, :-1]
+    def _balls(self) -> arb_mat:
+        exact = self._quick.rationals
+        bits = 0 if exact is None else ctx.prec
+        if self._kept.get("balls", (None,))[0] != bits:
+            entries = (self._quick.scaled if exact is None else exact)[:, :-1]
+            self._kept["balls"] = bits, arb_mat(*entries.shape, entries.ravel().tolist())
+        return self._kept["balls"][1]
 
 
-def _over_one_denominator(values: Array) -> tuple[list[int], int]:
-    integers, common = fmpq_mat(1, len(values), values.tolist()).numer_denom()
-    return list(map(int, integers.entries())), int(common)
-
-
-def _rounded_down(weights: Array) -> tuple[Array, Array]:
-    """Floats f in [0, 1] and integers e, with f·2^e at most each weight, or else f = 0."""
-    fractions, powers = np.zeros(len(weights)), np.zeros(len(weights), dtype=object)
-    for i, weight in enumerate(weights):
-        if weight > 0 and (least := arb(weight).lower()) > 0 and least.is_finite():
-            powers[i] = exponent(least)
-            mantissa = int(least.man_exp()[0])
-            spare = max(mantissa.bit_length() - 53, 0)
-            fractions[i] = math.ldexp(mantissa >> spare, spare - mantissa.bit_length())
-    return fractions, powers
-
-
-def _balls(integers: fmpz_mat, denominator: int, power: int) -> Array:
-    scaled = arb_mat(integers) * (ball_power_of_two(power) / denominator)
-    return array(scaled.entries()).reshape(integers.nrows(), -1)
+def _over_one_denominator(values: Sequence[fmpq]) -> tuple[list[int], fmpq]:
+    integers, common = fmpq_mat(1, len(values), list(values)).numer_denom()
+    return list(map(int, integers.entries())), fmpq(1, common)

@@ -7,7 +7,8 @@ operands' size. Underflow is below `TINY`, and overflow gives NaN, which claims 
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -16,7 +17,7 @@ import numpy as np
 from flint import arb
 
 from .deadline import check_time
-from .float_bounds import Intervals, gamma, inflate
+from .float_bounds import TINY, Intervals, gamma, inflate
 from .precision import precision
 from .products import tiles, two_product
 from .rounding import Floats
@@ -33,9 +34,13 @@ def _two_sum(a: Floats, b: Floats) -> tuple[Floats, Floats]:
     return total, (a - (total - part)) + (b - part)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Doubles:
-    """Each number is within `radius` of high + low. It answers to `np.exp` and `np.log1p`."""
+    """Each number is within `radius` of high + low. The three are arrays of one shape.
+
+    It answers to Python's operators and to a few of NumPy's functions. As with other balls, a
+    comparison is true only where it holds for every point.
+    """
 
     high: Any
     low: Any
@@ -43,7 +48,10 @@ class Doubles:
 
     @staticmethod
     def exactly(values: Any) -> Doubles:
-        return values if isinstance(values, Doubles) else Doubles(values, 0.0, 0.0)
+        if isinstance(values, Doubles):
+            return values
+        high = np.asarray(values, dtype=float)
+        return Doubles(high, zeros := np.zeros(high.shape), zeros)
 
     @staticmethod
     def of(balls: Sequence[arb]) -> Doubles:
@@ -53,13 +61,23 @@ class Doubles:
 
     def balls(self) -> Any:
         """As an array of python-flint's, at the working precision."""
-        return np.frompyfunc(arb, 2, 1)(self.low, self.radius) + self.high
+        radius = np.where(np.isnan(self.radius), np.inf, self.radius)
+        return np.frompyfunc(arb, 2, 1)(self.low, radius) + self.high
 
-    def __array_ufunc__(self, ufunc: Any, method: str, operand: Doubles) -> Doubles:
-        return {np.exp: _exp, np.log1p: _log1p}[ufunc](operand)
+    def __array_ufunc__(self, ufunc: Any, method: str, *operands: Any) -> Any:
+        return _FUNCTIONS[ufunc](*map(Doubles.exactly, operands))
+
+    def __len__(self) -> int:
+        return len(self.high)
 
     def __getitem__(self, index: Any) -> Doubles:
         return Doubles(self.high[index], self.low[index], self.radius[index])
+
+    def __neg__(self) -> Doubles:
+        return Doubles(-self.high, -self.low, self.radius)
+
+    def __abs__(self) -> Doubles:
+        return Doubles(np.abs(self.high), self.low * np.sign(self.high), self.radius)
 
     def __add__(self, other: Any) -> Doubles:
         other = Doubles.exactly(other)
@@ -67,6 +85,12 @@ class Doubles:
         rounding = _ROUNDING * (np.abs(self.high) + np.abs(other.high))
         low = error + self.low + other.low
         return _normalized(high, low, self.radius + other.radius + rounding)
+
+    def __sub__(self, other: Any) -> Doubles:
+        return self + -other
+
+    def __rsub__(self, other: Any) -> Doubles:
+        return -self + other
 
     def __mul__(self, other: Any) -> Doubles:
         other = Doubles.exactly(other)
@@ -76,8 +100,11 @@ class Doubles:
         spread += other.radius * np.abs(self.high)
         return _normalized(high, low, spread + _ROUNDING * np.abs(high))
 
-    def __truediv__(self, other: Doubles) -> Doubles:
+    __radd__, __rmul__ = __add__, __mul__
+
+    def __truediv__(self, other: Any) -> Doubles:
         """a/b = q + (a − q·b)/b, where |b| is at least half its high part."""
+        other = Doubles.exactly(other)
         first = self.high / other.high
         rest = self + other * -first
         second = rest.high / other.high
@@ -85,9 +112,66 @@ class Doubles:
         size = np.where(4 * other.radius < np.abs(other.high), np.abs(other.high), np.nan)
         return _normalized(first, second, 2 * inflate(error) / size)
 
+    def __rtruediv__(self, other: Any) -> Doubles:
+        return Doubles.exactly(other) / self
+
+    def __gt__(self, other: Any) -> Any:
+        gap = self if isinstance(other, int) and not other else self - other
+        return gap.high > inflate(gap.radius)
+
+    def __lt__(self, other: Any) -> Any:
+        return -self > -other
+
+    def __ge__(self, other: Any) -> Any:
+        other = Doubles.exactly(other)
+        is_same = (self.high == other.high) & (self.low == other.low)
+        return (is_same & (self.radius + other.radius == 0)) | (self > other)
+
+    def __le__(self, other: Any) -> Any:
+        return -self >= -other
+
+    def shifted(self, exponents: Any) -> Doubles:
+        """Times 2^exponents, which is exact but for underflow."""
+        high, low, radius = (np.ldexp(x, exponents) for x in (self.high, self.low, self.radius))
+        return Doubles(high, low, radius + TINY)
+
     def sum(self) -> arb:
-        whole = _summed(np.concatenate([self.high, self.low]), self.radius.sum())
-        return whole.balls()
+        return self.sums(np.zeros(len(self), int), 1).balls()[0]
+
+    def sums(self, targets: Any, size: int) -> Doubles:
+        """An array of this size, to which each entry is added at its target. See `_summed`."""
+        pivots = np.ldexp(4.0, np.frexp(np.bincount(targets, np.abs(self.high), size))[1])
+        heads = (self.high + pivots[targets]) - pivots[targets]
+        tails, errors = _two_sum(self.high - heads, self.low)
+        pivots = np.ldexp(4.0, np.frexp(np.bincount(targets, np.abs(tails), size))[1])
+        middles = (tails + pivots[targets]) - pivots[targets]
+        rests = (tails - middles) + errors
+        radii = self.radius + gamma(len(self)) * np.abs(rests)
+        high, low, last, radius = (
+            np.bincount(targets, x, size) for x in (heads, middles, rests, radii)
+        )
+        return _normalized(high, low, inflate(radius, len(self))) + last
+
+
+def where(chosen: Any, first: Doubles, second: Doubles) -> Doubles:
+    pairs = (first.high, second.high), (first.low, second.low), (first.radius, second.radius)
+    return Doubles(*(np.where(chosen, *pair) for pair in pairs))
+
+
+def _maximum(first: Doubles, second: Doubles) -> Doubles:
+    """Where the order is not known, it is that of the midpoints, within both radii."""
+    is_first = (first.high > second.high) | ((first.high == second.high) & (first.low > second.low))
+    found, is_known = where(is_first, first, second), (first >= second) | (second >= first)
+    doubt = inflate(first.radius + second.radius + 0 * (first.high + second.high))
+    return Doubles(found.high, found.low, np.where(is_known, found.radius, doubt))
+
+
+def _square_root(x: Doubles) -> Doubles:
+    """Of numbers that are not negative. For any s > 0, √x = s + (x − s²)/2s − (√x − s)²/2s."""
+    guess = np.sqrt(np.maximum(x.high, inflate(x.radius)))
+    step = (x - Doubles.exactly(guess) * guess) / (2 * guess)
+    size = inflate(np.abs(step.high) + step.radius)  # |√x − s| is at most twice this.
+    return step + Doubles(guess, 0 * guess, inflate(2 * size * (size / guess)))
 
 
 def _normalized(high: Floats, low: Floats, radius: Floats) -> Doubles:
@@ -142,12 +226,25 @@ def _exp(x: Doubles) -> Doubles:
     return (half + rest + t + 1.0) * fine[index % (1 << 14)] * coarse[index >> 14]
 
 
-def _log1p(x: Doubles) -> Doubles:
-    """Any y, plus log(1 + δ) for 1 + δ = (1 + x)·exp(−y). That is δ ± δ² where |δ| ≤ ½."""
-    guess = np.log1p(x.high)
-    delta = (x + 1.0) * _exp(Doubles.exactly(-guess)) + -1.0
+def _log(x: Doubles) -> Doubles:
+    """Any y, plus log(1 + δ) for 1 + δ = x·exp(−y). That is δ ± δ² where |δ| ≤ ½."""
+    guess = np.log(x.high)
+    delta = x * _exp(Doubles.exactly(-guess)) + -1.0
     size = inflate(np.abs(delta.high) + delta.radius)
     return delta + Doubles(guess, 0.0, np.where(size < 0.5, inflate(size * size), np.nan))
+
+
+_FUNCTIONS: dict[Any, Callable[..., Any]] = {
+    np.add: operator.add,
+    np.subtract: operator.sub,
+    np.multiply: operator.mul,
+    np.divide: operator.truediv,
+    np.maximum: _maximum,
+    np.sqrt: _square_root,
+    np.exp: _exp,
+    np.log: _log,
+    np.log1p: lambda x: _log(x + 1.0),
+}
 
 
 def times(matrix: Floats, vector: Doubles) -> Doubles:

@@ -38,9 +38,6 @@ class Undecided(Exception):
 class Source(ABC):
     """The origin of some symbols. It may depend on older sources only."""
 
-    #: Whether `simplify` can be slow enough that much narrower balls should be tried first.
-    simplifies_slowly = False
-
     def __init__(self) -> None:
         self.serial = next(_serial)
 
@@ -183,19 +180,24 @@ def substituted(number: Number, definitions: dict[Symbol, Number]) -> Number:
     return total(terms)
 
 
-class Defined(Source):
-    """A long polynomial in older symbols. It is quick to enclose, and written out for a tie."""
-
-    def __init__(self, ball: Callable[[int], arb], polynomial: Callable[[], Number]) -> None:
+class _Defined(Source):
+    def __init__(self, ball: Callable[[int], arb], exact: Callable[[int], Number | None]) -> None:
         super().__init__()
-        self._ball, self._polynomial, self.number = ball, polynomial, self.symbol(0)
+        self._ball, self._exact, self._symbol = ball, exact, Symbol(self, 0)
 
     def enclose(self, index: int, bits: int) -> arb:
         return self._ball(bits)
 
     def simplify(self, number: Real, effort: int) -> Number:
-        ((symbol,),) = self.number.terms
-        return substituted(number, {symbol: self._polynomial()})
+        exact = self._exact(effort)
+        if exact is None:
+            return number
+        return substituted(number, {self._symbol: exact})
+
+
+def defined(ball: Callable[[int], arb], exact: Callable[[int], Number | None]) -> Number:
+    """A number from its ball at some bits, and from its exact form if some effort finds one."""
+    return Real({(_Defined(ball, exact)._symbol,): ONE})
 
 
 def _sources(number: Number) -> set[Source]:
@@ -213,16 +215,12 @@ def simplify(number: Number, effort: int, before: Source | None = None) -> Numbe
     return number
 
 
-def _closer_looks(number: Number, max_bits: int, patience: int) -> Iterator[arb | fmpq]:
-    """Ever narrower balls around the number, and the number itself if it turns out rational.
-
-    Slow relations wait until the balls have had `patience` bits.
-    """
+def _closer_looks(number: Number, max_bits: int) -> Iterator[arb | fmpq]:
+    """Ever narrower balls around the number, and the number itself if it turns out rational."""
     bits, efforts = FIRST_BITS, iter(range(EFFORTS))
     while isinstance(number, Real):
         yield enclose(number, bits)
-        slow = any(source.simplifies_slowly for source in _sources(number))
-        if bits >= min(max_bits, patience if slow else 100):
+        if bits >= min(max_bits, 80):
             for effort in efforts:
                 number = simplify(number, effort)
                 if not isinstance(number, Real):
@@ -239,7 +237,7 @@ def sign(number: Number, max_bits: int = MAX_BITS) -> int:
     if not isinstance(number, Real):
         return 1 if number > 0 else -1 if number else 0
     # A comparison of balls is true only if it holds for all their points.
-    for look in _closer_looks(number, max_bits, 100):
+    for look in _closer_looks(number, max_bits):
         if look > 0:
             return 1
         if look < 0:
@@ -249,49 +247,21 @@ def sign(number: Number, max_bits: int = MAX_BITS) -> int:
     return 0
 
 
-class _Greater(Source):
-    """The greater of two numbers that cannot be told apart."""
-
-    def __init__(self, first: Number, second: Number) -> None:
-        super().__init__()
-        self._pair = first, second
-
-    def enclose(self, index: int, bits: int) -> arb:
-        return enclose(self._pair[0], bits).max(enclose(self._pair[1], bits))
-
-    def simplify(self, number: Real, effort: int) -> Number:
-        return number
-
-
-class _Enclosed(Source):
-    """A number of which one ball is all that is known."""
-
-    def __init__(self, ball: arb) -> None:
-        super().__init__()
-        self._ball = ball
-
-    def enclose(self, index: int, bits: int) -> arb:
-        return self._ball
-
-    def simplify(self, number: Real, effort: int) -> Number:
-        return number
-
-
 def enclosed(value: arb | fmpq) -> Number:
     """The number that this ball holds. Questions that it is too wide for stay `Undecided`."""
-    return value if isinstance(value, fmpq) else _Enclosed(value).symbol(0)
+    return value if isinstance(value, fmpq) else defined(lambda _: value, lambda _: None)
 
 
 def greater(first: Number, second: Number) -> Number:
     try:
         return first if sign(first - second, 300) >= 0 else second
     except Undecided:
-        return _Greater(first, second).symbol(0)
+        return defined(lambda bits: enclose(first, bits).max(enclose(second, bits)), lambda _: None)
 
 
 def nearest(number: Number, max_bits: int = MAX_BITS) -> float:
     """The float nearest the number, ties to even. Raises `Undecided` as `sign` does."""
-    for look in _closer_looks(number, max_bits, 1300):
+    for look in _closer_looks(number, max_bits):
         if isinstance(look, fmpq):
             return nearest_float(look)
         with precision(max_bits + 2 * GUARD_BITS):

@@ -19,6 +19,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 from flint import arb, fmpq
 
+from ..arithmetic.affine import Affine
 from ..arithmetic.elimination import SHORT
 from ..arithmetic.float_bounds import inflate
 from ..arithmetic.float_gram import float_diagonal, float_gram
@@ -98,9 +99,11 @@ class Atom(ABC):
     @abstractmethod
     def formula(self) -> Formula: ...
 
-    def stated(self) -> tuple[Formula, ExactMatrix]:
-        """Its formula, and the A and c of the rows that this takes."""
-        return self.formula, self.matrix
+    @cached_property
+    def stated(self) -> tuple[Formula, Affine]:
+        """Its formula, and the rows that this takes."""
+        is_whole = self.size + 1 == self.data.matrix.shape[1] and isinstance(self.columns, range)
+        return self.formula, Affine(self.data.matrix if is_whole else self.matrix)
 
     @property
     def has_kinks(self) -> bool:

@@ -1,187 +1,208 @@
-"""A program as nothing but weighted atoms of exact rows. This is what a certificate speaks of."""
+"""From a program, as it was read, to the blocks that the search and the proof work on."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from flint import fmpq
-from scipy import sparse
 
 from ..arithmetic import vectors
-from ..arithmetic.affine import Affine
-from ..arithmetic.balls import Array, array, square_root
-from ..arithmetic.matrix import ExactMatrix
-from ..arithmetic.read_only import read_only
-from ..arithmetic.real import Number, Real
+from ..arithmetic.affine import Affine, Entries
+from ..arithmetic.balls import array
+from ..arithmetic.real import Number, Real, is_plain_zero, sign
 from ..arithmetic.rounding import ONE, ZERO, power_of_two
-from ..arithmetic.surds import as_surds
-from ..errors import NotCertifiedError
-from .formulas.base import Formula, Neighbourhood
-from .formulas.piecewise import ABS, LINEAR, SQUARE, WALL
-from .function import Function, squared_norm
+from ..arithmetic.surds import as_surds, square_roots
+from .form import COST, Block, Form
+from .formulas.base import Formula
+from .formulas.piecewise import ABS, AT_LEAST_ZERO, AT_MOST_ZERO, EQUAL_TO_ZERO, LINEAR, SQUARE
+from .function import Function, Term, Weights, is_uniform
 from .program import Program
 
-
-@dataclass(frozen=True, eq=False)
-class Block:
-    """An atom of the rows Az − c, where z holds `variables`. Row i weighs factorᵢ·√radicandᵢ."""
-
-    formula: Formula
-    variables: tuple[int, ...]
-    rows: Affine
-    factors: Array
-    radicands: Array
-
-    def __post_init__(self) -> None:
-        read_only((self.factors, self.radicands))
-
-    @property
-    def weights(self) -> Array:
-        """Rationals, or balls at the working precision."""
-        if (self.radicands == 1).all():
-            return self.factors
-        return self.factors * array(map(square_root, self.radicands))
-
-    def near(self, point: Array, radius: fmpq) -> Neighbourhood:
-        return Neighbourhood(self.rows, self.rows.at(point[list(self.variables)]), radius)
+#: Terms with up to so many entries share a block with the others of their atom.
+_SMALL = 2000
+#: A norm of more variables than this is squared if it can be, since it then needs no matrix.
+_LONG_NORM = 200
+#: By side: a lower limit, both at once, and an upper limit.
+_WALLS = {-1: AT_LEAST_ZERO, 0: EQUAL_TO_ZERO, 1: AT_MOST_ZERO}
 
 
-#: A convex function, as the sum of its blocks.
-Sum = tuple[Block, ...]
+class Standard(NamedTuple):
+    """A form, and where its constraints came from.
 
-
-@dataclass(frozen=True, eq=False)
-class StandardForm:
-    """Minimize `cost` subject to each of `constraints` being at most zero.
-
-    Linear constraints are walls in the cost. Of many minimizers, the answer is where the first of
-    `tie_breaks` is least, and then the next. Each of those is a sum of squares of single
-    variables. The variables that they leave out are auxiliary, and no part of the answer.
+    A *source* is the place of a condition, or the number of conditions plus a variable whose limit
+    it is. The walls' labels are sources.
     """
 
-    size: int
-    cost: Sum
-    constraints: tuple[Sum, ...]
-    tie_breaks: tuple[Sum, ...]
-
-    @property
-    def functions(self) -> tuple[Sum, ...]:
-        return self.cost, *self.constraints, *self.tie_breaks
-
-    def counted(self, levels: int | None = None) -> set[int]:
-        """The variables of the first tie-breaks; by default, of all."""
-        return {j for each in self.tie_breaks[:levels] for block in each for j in block.variables}
+    form: Form
+    #: For each owner after the cost: its source, and -1 for a lower limit or 1 for an upper.
+    origins: list[tuple[int, int]]
 
 
-#: The non-zeros of a row a, and its c.
-Row = tuple[Mapping[int, fmpq], fmpq]
+class _Row(NamedTuple):
+    """weight·h(factorsᵀz − level). Its tag is its owner, or for a wall its label."""
+
+    factors: Weights
+    level: Number
+    tag: int
+    weight: Number = ONE
 
 
-class Inequality(NamedTuple):
-    """excess ≤ 0, from the lower (-1) or upper (1) limit of a condition or of a variable."""
-
-    excess: Function
-    side: int
-    condition: int | None = None
-    variable: int | None = None
-
-
-def inequalities(program: Program) -> tuple[list[Inequality], list[Inequality]]:
-    """Those that are linear and rational, which become walls; and the others."""
-    limits: list[Any] = [
-        (Function({j: ONE}), lower, upper, None, j)
-        for j, (lower, upper) in enumerate(zip(program.lower, program.upper, strict=True))
-    ]
-    for i, each in enumerate(program.conditions):
-        # A budget of zero is a linear constraint, which unlike itself always has multipliers.
-        held: list[Any] = [
-            (Function({j: ONE}), ZERO, ZERO, None, j) for j in sorted(each.forced_zeros)
-        ]
-        limits += held or [(each.function, each.lower, each.upper, i, None)]
-    walls: list[Inequality] = []
-    others: list[Inequality] = []
-    for function, lower, upper, condition, variable in limits:
-        for side, limit in ((-1, lower), (1, upper)):
-            if limit is not None:
-                excess = (function + Function(constant=-limit)).times(side * ONE)
-                numbers = [excess.constant, *excess.linear.values()]
-                is_wall = excess.is_linear and not any(isinstance(x, Real) for x in numbers)
-                (walls if is_wall else others).append(Inequality(excess, side, condition, variable))
-    return walls, others
-
-
-def standard_form(program: Program) -> StandardForm:
-    walls, others = inequalities(program)
-    rows: list[Any] = [((each.excess.linear, -each.excess.constant), ONE, ONE) for each in walls]
-    return StandardForm(
-        program.size,
-        (*sum_of(program.cost), *_block(WALL, rows)),
-        tuple(sum_of(each.excess) for each in others),
-        tuple(sum_of(each) for each in program.tie_break if each.square),
-    )
-
-
-def sum_of_squares(variables: Sequence[int]) -> Sum:
-    return sum_of(squared_norm(variables))
-
-
-def sum_of(function: Function) -> Sum:
-    blocks = []
-    for weight, atom, variables in function.terms:
-        formula, matrix = atom.stated()
-        own = [ONE] * matrix.shape[0] if atom.data.weights is None else atom.data.exact_weights
-        for factor, radicand in _positive_surds(weight) if len(own) else ():
-            factors = array(own) * (factor * power_of_two(atom.data.weight_exponent))
-            radicands = array([radicand] * len(own))
-            blocks.append(Block(formula, tuple(variables), Affine(matrix), factors, radicands))
-
-    for formula, part in ((SQUARE, function.square), (ABS, function.absolute)):
-        rows = [(({j: ONE}, ZERO), *surd) for j, w in part.items() for surd in _positive_surds(w)]
-        blocks += _block(formula, rows)
-
-    # What is linear makes one row for each square root that occurs in it. The constant is at -1.
-    linear: dict[fmpq, dict[int, fmpq]] = {}
-    for j, weight in [*function.linear.items(), (-1, function.constant)]:
-        for factor, radicand in _surds(weight):
-            linear.setdefault(radicand, {})[j] = factor
-    rows = [((row, -row.pop(-1, ZERO)), ONE, radicand) for radicand, row in linear.items()]
-    return (*blocks, *_block(LINEAR, rows))
-
-
-def _surds(number: Number) -> list[tuple[fmpq, fmpq]]:
-    if (surds := as_surds(number)) is None:
-        raise NotCertifiedError("a constant is neither rational nor a sum of square roots")
-    return surds
-
-
-def _positive_surds(weight: Number) -> list[tuple[fmpq, fmpq]]:
-    if any(factor < 0 for factor, _ in _surds(weight)):
-        raise NotCertifiedError("an atom's weight is a difference of square roots")
-    return _surds(weight)
-
-
-def _block(formula: Formula, weighted: Sequence[tuple[Row, fmpq, fmpq]]) -> Iterator[Block]:
-    """Of these rows, each with its factor and its radicand, unless there are none."""
-    if weighted:
-        rows, factors, radicands = zip(*weighted, strict=True)
-        variables = tuple(sorted({j for row, _ in rows for j in row}))
-        yield Block(
-            formula, variables, affine_of(rows, variables), array(factors), array(radicands)
+def standard_form(program: Program, budgets: Sequence[int] = ()) -> Standard:
+    """The conditions in `budgets` stay constraints even if they are linear."""
+    functions, origins = [program.cost], []
+    walls: dict[int, list[_Row]] = defaultdict(list)
+    for i, condition in enumerate(program.conditions):
+        function = (
+            condition.function
+            if len(condition.function.support) <= _LONG_NORM
+            else (condition := condition.squared()).function
         )
+        is_wall = function.is_linear and i not in budgets and not _has_roots(function.linear)
+        for side, limit in _sides(condition.lower, condition.upper, is_wall):
+            if is_wall:
+                walls[side].append(_Row(function.linear, limit, i))
+            else:
+                functions.append((function + Function(constant=-limit)).times(side * ONE))
+                origins.append((i, side))
+
+    limits: dict[int, dict[int, Number]] = defaultdict(dict)
+    if (program.lower + program.upper).count(None) < 2 * program.size:  # type: ignore[operator]
+        for j, (lower, upper) in enumerate(zip(program.lower, program.upper, strict=True)):
+            for side, limit in _sides(lower, upper, True):
+                limits[side][j] = limit
+
+    blocks = blocks_of(functions)
+    for side, own in limits.items():
+        index, levels = np.array(list(own)), _vector(list(own.values()))
+        rows = Affine.of(Entries(*[np.arange(len(own))] * 2, np.ones(len(own))), levels, len(own))
+        blocks.append(
+            Block(_WALLS[side], index, rows, 0 * index, labels=index + len(program.conditions))
+        )
+    for side, listed in walls.items():
+        for variables, rows, tags, _ in _stacked(listed):
+            blocks.append(Block(_WALLS[side], variables, rows, 0 * tags, labels=tags))
+    tie_breaks = tuple(np.fromiter(each.square, int) for each in program.tie_break if each.square)
+    return Standard(Form(program.size, tuple(blocks), len(functions), tie_breaks), origins)
 
 
-def affine_of(rows: Sequence[Row], variables: Sequence[int]) -> Affine:
-    places = {j: k for k, j in enumerate([*variables, -1])}
-    entries = [
-        (i, places[j], entry) for i, (a, c) in enumerate(rows) for j, entry in [*a.items(), (-1, c)]
+def _sides(lower: Number | None, upper: Number | None, may_join: bool) -> list[tuple[int, Number]]:
+    if lower is None or upper is None:
+        return [(side, x) for side, x in ((-1, lower), (1, upper)) if x is not None]
+    is_equality = may_join and (lower is upper or not sign(upper - lower))
+    return [(0, upper)] if is_equality else [(-1, lower), (1, upper)]
+
+
+def _has_roots(row: Weights) -> bool:
+    return any(isinstance(entry, Real) for entry in row.values())
+
+
+def _vector(numbers: list[Number]) -> vectors.Exact:
+    if is_uniform(numbers):
+        return np.repeat(vectors.vector(numbers[:1]), len(numbers))
+    return vectors.vector(numbers)
+
+
+def blocks_of(functions: Sequence[Function]) -> list[Block]:
+    """Each function is the owner with its number."""
+    terms: dict[tuple[Formula, bool], list[Block]] = defaultdict(list)
+    blocks = []
+    for owner, function in enumerate(functions):
+        for block in (_of_term(term, owner) for term in function.terms):
+            if not block.count:
+                continue
+            is_small = block.rows.matrix.scaled.size <= _SMALL and block.formula.hessian is None
+            if is_small and block.rows.matrix.rationals is None:
+                terms[block.formula, block.rows.is_lone].append(block)
+            else:
+                blocks.append(block)
+    for alike in terms.values():
+        blocks += [_merged(alike)] if len(alike) > 2 else alike
+
+    blocks += _of_single_variables(SQUARE, [function.square for function in functions])
+    blocks += _of_single_variables(ABS, [function.absolute for function in functions])
+    rows = [row for owner, each in enumerate(functions) for row in _linear_rows(each, owner)]
+    for variables, affine, owners, weights in _stacked(rows):
+        blocks.append(Block(LINEAR, variables, affine, owners, *_weights(weights)))
+    return blocks
+
+
+def _of_term(term: Term, owner: int) -> Block:
+    (formula, rows), data = term.atom.stated, term.atom.data
+    factors = None
+    if data.weights is not None:
+        factors = (
+            data.weights.scaled if data.weights.rationals is None else data.weights.rationals
+        )[:, 0]
+    scale = term.weight * power_of_two(data.weight_exponent)
+    variables, owners = np.array(term.variables, dtype=int), np.full(rows.count, owner)
+    return Block(formula, variables, rows, owners, scale, factors)
+
+
+def _weights(listed: list[Number]) -> tuple[Number, vectors.Exact | None]:
+    """A scale and factors."""
+    return (listed[0], None) if listed.count(listed[0]) == len(listed) else (ONE, array(listed))
+
+
+def _merged(blocks: list[Block]) -> Block:
+    starts = np.cumsum([0] + [block.count for block in blocks])
+    parts = [
+        (rows + start, block.variables[columns], values)
+        for block, start in zip(blocks, starts, strict=False)
+        for rows, columns, values in [block.rows.entries]
     ]
-    down, across, values = zip(*entries, strict=True)
-    exact, shape = vectors.vector(values), (len(rows), len(places))
-    if exact.dtype != object:
-        return Affine(ExactMatrix.stack([sparse.csc_array((exact, (down, across)), shape)]))
-    matrix = np.full(shape, ZERO)
-    matrix[down, across] = exact
-    return Affine(ExactMatrix.stack([matrix]))
+    rows, used, values = map(np.concatenate, zip(*parts, strict=True))
+    variables, columns = np.unique(used, return_inverse=True)
+    levels = vectors.joined([block.rows.levels for block in blocks])
+    weights = [w for block in blocks for w in block.exact_weights(np.arange(block.count))]
+    affine = Affine.of(Entries(rows, columns, values), levels, len(variables))
+    owners = np.concatenate([block.owners for block in blocks])
+    return Block(blocks[0].formula, variables, affine, owners, *_weights(weights))
+
+
+def _of_single_variables(formula: Formula, parts: list[Weights]) -> Iterator[Block]:
+    if weights := [weight for part in parts for weight in part.values()]:
+        used = np.concatenate([np.fromiter(part, int, len(part)) for part in parts])
+        owners = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
+        variables, columns = np.unique(used, return_inverse=True)
+        if len(variables) == len(used):
+            variables, rows = used, Affine.identity(len(used))
+        else:
+            entries = Entries(np.arange(len(used)), columns, np.ones(len(used)))
+            rows = Affine.of(entries, np.zeros(len(used)), len(variables))
+        yield Block(formula, variables, rows, owners, *_weights(weights))
+
+
+def _linear_rows(function: Function, owner: int) -> Iterator[_Row]:
+    """One for each square root among its factors, since rows are rational."""
+    rational: Weights = function.linear
+    if _has_roots(function.linear):
+        parts: dict[fmpq, dict[int, Number]] = defaultdict(dict)
+        for j, entry in function.linear.items():
+            if (surds := as_surds(entry)) is None:
+                yield _Row({j: sign(entry) * ONE}, ZERO, owner, entry * sign(entry))
+            for factor, radicand in surds or ():
+                parts[radicand][j] = factor
+        rational = parts.pop(ONE, {})
+        for part, root in zip(parts.values(), square_roots(list(parts)), strict=True):
+            yield _Row(part, ZERO, owner, root)
+    if rational or not is_plain_zero(function.constant) or (owner != COST and not function.support):
+        yield _Row(rational, -function.constant, owner)
+
+
+def _stacked(rows: list[_Row]) -> Iterator[tuple[Any, Affine, Any, list[Number]]]:
+    """Their variables, matrix, tags and weights. Lone rows, and rows of fractions, go apart."""
+    kinds: dict[tuple[bool, bool], list[tuple[_Row, Any]]] = defaultdict(list)
+    for row in rows:
+        values = _vector(list(row.factors.values()))
+        kinds[len(values) == 1, values.dtype == object].append((row, values))
+    for alike in kinds.values():
+        listed, values = zip(*alike, strict=True)
+        used = np.fromiter((j for row in listed for j in row.factors), int)
+        variables, columns = np.unique(used, return_inverse=True)
+        places = np.repeat(np.arange(len(listed)), [len(row.factors) for row in listed])
+        entries = Entries(places, columns, np.concatenate(values))
+        affine = Affine.of(entries, _vector([row.level for row in listed]), len(variables))
+        yield variables, affine, np.array([row.tag for row in listed]), [r.weight for r in listed]

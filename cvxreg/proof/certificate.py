@@ -2,37 +2,89 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from flint import fmpq
 
+from ..arithmetic.balls import Array, Field
+from ..arithmetic.rounding import ZERO, Integers
 
-@dataclass(frozen=True)
+# What a variable is, in a stage.
+FREE = 0
+#: It stays at the point, since a kink or a limit holds it there.
+HELD = 1
+#: It stays at the point, since a direction that moves it changes nothing.
+PARKED = 2
+#: It is free, and yet ends exactly at the point, since its slope is zero by cancellation.
+BALANCED = 3
+
+# What a row or a constraint is, at the centre of a stage.
+LOOSE = 0
+#: It is zero, since it follows exactly from those of the basis.
+TIGHT = 1
+#: It is zero. Such rows and constraints are independent, so some point near by makes them so.
+BASIS = 2
+
+
+class Goal(NamedTuple):
+    """What a stage minimizes, over what the stages before it have left.
+
+    | kind | minimizes | to show |
+    |---|---|---|
+    | "cost" | the cost | where the minimizers are |
+    | "nothing" | zero | whether there are several |
+    | "tie-break" | the next tie-break | which of them is the answer |
+    | "constraint" | that of `owner`, without those `ignored` | that it has no room, or cannot hold |
+    | "walls" | the walls' squared violations | that they cannot hold |
+    | "excess" | s² + 2s, where no constraint exceeds s | that they cannot all hold |
+    | "norm" | the squared norm | that some point is feasible |
+    """
+
+    kind: str = "cost"
+    owner: int = 0
+    ignored: tuple[int, ...] = ()
+    #: For "walls": the square of each row's violation weighs 2 to this power.
+    weights: tuple[int, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
 class Stage:
-    """One use of the inequality. Stage k places a minimizer that is best by k tie-breaks."""
+    """One use of the inequality. Its numbers are exact, and its arrays are of the kind `field`."""
 
-    radius: fmpq
-    #: A number below the least eigenvalue of the curvature. None, in stage 0, says that the point
-    #: is exactly a minimizer, so that no curvature is needed.
-    shift: fmpq | None
-    #: For each block of the cost and then of the constraints: its rows' slopes, or None to take
-    #: the derivative.
-    slopes: Sequence[Sequence[fmpq] | None]
-    #: For each constraint, and then for each of the k tie-breaks.
-    multipliers: Sequence[fmpq]
-    #: Directions along which nothing changes, by their non-zeros. Each is filed under a variable
-    #: that it moves and the others do not.
-    null_directions: Mapping[int, Mapping[int, fmpq]] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Certificate:
-    #: A feasible point, close to the answer.
-    point: Sequence[fmpq]
-    stages: Sequence[Stage]
+    goal: Goal
+    field: Field
     #: The precision of the balls with which to check it.
     bits: int
-    #: For some constraints, by their place: points on both sides of the constraint's limit, which
-    #: meet all the others and nearly minimize the Lagrangian. They place its multiplier.
-    brackets: Mapping[int, Sequence[Sequence[fmpq]]] = field(default_factory=dict)
+    point: Array
+    roles: Integers
+    #: Variable j is measured in units of 2^radii[j], and the cost in units of 2^unit.
+    radii: Integers
+    unit: int
+    #: For each block that has a kink: each row's slope, which counts where it may be at the kink.
+    slopes: Sequence[Array | None]
+    row_states: Sequence[Integers | None]
+    #: For each owner. The cost's are ignored.
+    multipliers: Array
+    constraint_states: Integers
+
+
+class Extreme(NamedTuple):
+    """For the least or the greatest of a constraint's optimal multipliers."""
+
+    owner: int
+    is_greatest: bool
+    #: A rational direction that bounds them all on that side, unless 0 or ∞ does.
+    direction: Array | None = None
+    #: A number near that end, and a stage for the cost plus this times the constraint. For a
+    #: greatest multiplier of ∞, the stage shows that the constraint has no room.
+    lam: fmpq = ZERO
+    stage: Stage | None = None
+
+
+class Certificate(NamedTuple):
+    stages: Sequence[Stage]
+    extremes: Sequence[Extreme] = ()
+    #: A rational direction along which the cost falls for ever.
+    ray: Array | None = None

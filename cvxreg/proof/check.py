@@ -1,189 +1,257 @@
-"""From a program and a certificate to the floats that they prove. docs/proof.md has the argument.
+"""From a form and a certificate to all that they prove. docs/proof.md has the argument.
 
-Stage k looks at a slice of the ball about the point c: the variables under which null directions
-are filed stay at c. Its *witness* is the feasible point of that slice with the least cost, then the
-least first tie-break, and so on up to the kth. If the inequality shows that the witness is not on
-the sphere, it is best among all its neighbours, and by convexity among all points.
+Each stage minimizes something over the minimizers of the stage before it. `check` takes the stages
+in turn, and a search may do the same as it finds them, since a `Proof` never changes.
 """
 
 from __future__ import annotations
 
-import math
-from collections import defaultdict
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
-from flint import arb, fmpq
+import numpy as np
+from flint import arb
 
-from ..arithmetic.balls import Array, Scalar, array, greater, length, lesser, zeros
+from ..arithmetic import vectors
+from ..arithmetic.affine import Affine, Entries
+from ..arithmetic.balls import Array, Field, Scalar
 from ..arithmetic.precision import precision
-from ..arithmetic.rounding import ZERO, nearest_float
-from ..program.formulas.base import Minorant, Refuted
-from ..program.standard_form import StandardForm, Sum
-from .certificate import Certificate, Stage
-from .inequality import inequality, rises_on_sphere, value_at, value_within
+from ..arithmetic.real import Undecided, sign
+from ..arithmetic.rounding import ONE, ZERO, power_of_two
+from ..program.form import COST, Block, Form, squared_norm_of
+from ..program.formulas.base import Refuted
+from ..program.formulas.piecewise import LINEAR, Piecewise
+from .certificate import BASIS, Certificate, Extreme, Goal, Stage
+from .directions import is_unbounded_along, multiplier_bound
+from .floats import Rounded, rounded
+from .optimal_set import optimal_set
+from .placement import Placement
 
 
-class Proof(NamedTuple):
-    #: For each variable that is not auxiliary, in order: the float nearest its true value.
-    answer: list[float]
-    #: No such variable is further than this from the certificate's point.
-    distance: fmpq
-    #: The least cost, or a ball that holds it.
-    minimum: Scalar
-    #: Whether all minimizers agree in those variables. None if neither is proved.
-    unique: bool | None
-    #: For each constraint that has a bracket: a ball that holds all its optimal multipliers.
-    multipliers: dict[int, Scalar]
+@dataclass(frozen=True, eq=False)
+class Proof:
+    """What the stages so far prove about a form. `Proof(form)` claims nothing.
 
-
-def check(form: StandardForm, certificate: Certificate) -> Proof:
-    """Raises `Refuted`, with the step that failed, unless the certificate proves the answer."""
-    point, stages = array(certificate.point), certificate.stages
-    if len(point) != form.size or not 0 < len(stages) <= 1 + len(form.tie_breaks):
-        raise Refuted("the certificate is not one for a program of this size")
-    # For each stage so far, its witness is within so much of the point.
-    distances: list[fmpq] = []
-    with precision(certificate.bits):
-        for k, stage in enumerate(stages):
-            if len(stage.multipliers) != len(form.constraints) + k:
-                raise Refuted("a stage has too many multipliers, or too few")
-            if k and distances[-1] and not _contains(stage, stages[k - 1]):
-                raise Refuted("a stage's slice does not hold that of the stage before it")
-            _require_null(form, point, stage, form.counted(None if k + 1 == len(stages) else k))
-            bound = inequality(form, point, stage)
-            distances.append(_distance(form, point, stage, bound, distances))
-            if not k:
-                minimum = _minimum(form, point, bound, distances[0])
-        if stages[-1].shift is None:
-            raise Refuted("the last stage does not rule out other minimizers")
-        multipliers = {
-            k: _multiplier(form, k, [point, *map(array, points)], minimum, distances[0])
-            for k, points in certificate.brackets.items()
-        }
-    answer = [_rounded(point[j], distances[-1]) for j in sorted(form.counted())]
-    return Proof(
-        answer, distances[-1], minimum, _is_unique(form, stages[0], distances[0]), multipliers
-    )
-
-
-def _contains(stage: Stage, earlier: Stage) -> bool:
-    is_wider = stage.null_directions.keys() <= earlier.null_directions.keys()
-    return is_wider and stage.radius >= earlier.radius
-
-
-def _distance(
-    form: StandardForm, point: Array, stage: Stage, bound: Minorant, earlier: list[fmpq]
-) -> fmpq:
-    """How far from the point the stage's witness may be."""
-    is_exact = bound.gap == 0 and (bound.gradient == 0).all() and not any(earlier)
-    if stage.shift is None:
-        if earlier or not is_exact:
-            raise Refuted("the point is not exactly a minimizer")
-        return ZERO
-
-    # The witness costs no more than c does, and by each tie-break it is no worse than the witness
-    # of the stage before that one.
-    allowance: Scalar = ZERO
-    weights = stage.multipliers[len(form.constraints) :]
-    for weight, function, distance in zip(weights, form.tie_breaks, earlier, strict=False):
-        if distance:
-            most = arb(value_within(function, point, distance)).upper()
-            allowance += weight * (most - value_at(function, point))
-
-    free = [j for j in range(form.size) if j not in stage.null_directions]
-    bound = bound._replace(gap=bound.gap + allowance)
-    if not (stage.shift >= 0 and rises_on_sphere(bound, stage.radius, stage.shift, free)):
-        raise Refuted("the inequality does not keep the minimizer within the radius")
-    # With no gap and no slope, the rise is positive at every point but c itself.
-    return ZERO if is_exact else stage.radius
-
-
-def _require_null(form: StandardForm, point: Array, stage: Stage, still: set[int]) -> None:
-    """Within the radius, no null direction may change the cost, feasibility or these variables."""
-    directions = stage.null_directions
-    for own, direction in directions.items():
-        moved = {j for j, step in direction.items() if step}
-        if (
-            moved & directions.keys() != {own}
-            or moved & still
-            or not moved <= set(range(form.size))
-        ):
-            raise Refuted("a null direction moves a variable that it may not, or not its own")
-    if directions:
-        radius = stage.radius
-        binding = [each for each in form.constraints if not value_within(each, point, radius) < 0]
-        for function in (form.cost, *binding):
-            _require_constant(function, point, radius, directions)
-
-
-def _require_constant(
-    function: Sum, point: Array, radius: fmpq, directions: Mapping[int, Mapping[int, fmpq]]
-) -> None:
-    """Its slope is a sum of multiples of square roots, which is zero if each root's share is."""
-    blocks = [(block, block.near(point, radius)) for block in function]
-    for direction in directions.values():
-        steps, shares = zeros(len(point)), defaultdict[fmpq, fmpq](fmpq)
-        steps[list(direction)] = list(direction.values())
-        for block, near in blocks:
-            rates = block.rows.at(steps[list(block.variables)], offset=ZERO)
-            slopes = block.formula.slopes_along(near, rates) * block.factors
-            for radicand, slope in zip(block.radicands, slopes, strict=True):
-                shares[radicand] += slope
-        if any(shares.values()):
-            raise Refuted("the cost or a constraint has a slope along a null direction")
-
-
-def _minimum(form: StandardForm, point: Array, bound: Minorant, distance: fmpq) -> Scalar:
-    """The witness of stage 0 costs at most what c does, and at least what the inequality allows."""
-    value = value_at(form.cost, point)
-    if not distance:
-        return value
-    return arb(value).union(value - bound.gap - length(bound.gradient) * distance)
-
-
-def _is_unique(form: StandardForm, stage: Stage, distance: fmpq) -> bool | None:
-    """A null direction leads from the witness to another minimizer. If none moves the answer,
-    all minimizers are as close to c as the witness is."""
-    moved = {j for steps in stage.null_directions.values() for j, step in steps.items() if step}
-    if moved & form.counted():
-        return False
-    return True if not distance and stage.shift is not None else None
-
-
-def _multiplier(
-    form: StandardForm, k: int, points: list[Array], minimum: Scalar, distance: fmpq
-) -> Scalar:
-    """An optimal λ makes F(z) + λ·r(z) at least the minimum, wherever the other constraints hold.
-
-    So a point with r < 0 bounds λ above, and shows that there is one (Slater). A point with r > 0
-    bounds it below. The first point is c, and if r < 0 at the witness near it, then λ is zero.
+    Attributes:
+        optimum: That of the stage for the cost. It gives the minimum and the multipliers.
+        last: That of the last stage.
+        unique: Whether all minimizers agree in the answer's variables. None if neither is proved.
+        is_infeasible: If so, `last` shows which constraints clash.
+        is_unbounded: If not None, there is no minimizer, and this says whether the cost falls to −∞.
     """
-    function = form.constraints[k]
-    if value_within(function, points[0], distance) < 0:
-        return ZERO
-    low, high = arb(0), arb("inf")
-    for point in points:
-        if not meets_all_but(form, k, point):
-            raise Refuted("a point of a bracket breaks another constraint")
-        cost, excess = arb(value_at(form.cost, point)), value_at(function, point)
-        if excess > 0:
-            low = greater(low, ((minimum - cost) / excess).lower())
-        elif excess < 0:
-            high = lesser(high, ((minimum - cost) / excess).upper())
-    return low.union(high)
+
+    form: Form
+    certificate: Certificate = Certificate(())
+    optimum: Placement | None = None
+    last: Placement | None = None
+    unique: bool | None = None
+    is_infeasible: bool = False
+    is_unbounded: bool | None = None
+    #: Whether the last stage shows that its constraint can hold only where it is least.
+    has_no_room: bool = False
+    #: The stages that show that, or that the constraints clash.
+    causes: tuple[Placement, ...] = ()
+    #: The program that the last stage's goal was posed in, and how many tie-breaks are done.
+    _before: Form | None = None
+    _narrows: bool = False
+    _ties_broken: int = 0
+
+    @cached_property
+    def remaining(self) -> Form:
+        """Where the answer still may be. Until `optimum` is known, it has the cost."""
+        if self.last is None or self._before is None or not self._narrows:
+            return self._before or self.form
+        goal, narrowed = self.last.stage.goal, optimal_set(self.last)
+        if goal.kind != "constraint":
+            return narrowed
+        others = self._before.rows_of({k: k for k in (COST, *goal.ignored) if k != goal.owner})
+        return replace(narrowed, blocks=(*others, *narrowed.blocks))
+
+    def posed(self, goal: Goal) -> Form:
+        """The form that a stage with this goal is about."""
+        is_late = goal.kind in ("nothing", "tie-break")
+        if (
+            (goal.kind != "constraint" and is_late != (self.optimum is not None))
+            or self.is_infeasible
+            or self.is_unbounded is not None
+        ):
+            raise Refuted("the stages are not in order")
+        key = "posed", goal
+        if key not in vars(self):
+            vars(self)[key] = self._posed(goal)  # type: ignore[index]
+        return vars(self)[key]  # type: ignore[index]
+
+    def _posed(self, goal: Goal) -> Form:
+        form = self.remaining
+        if goal.kind in ("cost", "nothing"):
+            return form
+        if goal.kind == "tie-break" and self._ties_broken < len(form.tie_breaks):
+            return form.with_cost([squared_norm_of(form.tie_breaks[self._ties_broken])])
+        if goal.kind == "constraint" and {goal.owner, *goal.ignored} <= set(
+            range(1, form.functions)
+        ):
+            return form.with_cost(form.rows_of({goal.owner: COST}), (goal.owner, *goal.ignored))
+        if goal.kind == "norm":
+            return form.with_cost([squared_norm_of(range(form.size))])
+        if goal.kind == "walls":
+            return _softened(form, goal.weights)
+        if goal.kind == "excess":
+            return _eased(form)
+        raise Refuted("a stage has no goal that is known")
+
+    def after(self, stage: Stage) -> Proof:
+        """Raises `Refuted`, with the step that failed, unless the stage shows what it is for."""
+        kind, found = stage.goal.kind, Placement(self.posed(stage.goal), stage)
+        certificate = Certificate((*self.certificate.stages, stage))
+        proof = replace(
+            self, certificate=certificate, last=found, _before=self.remaining, _narrows=True
+        )
+        if kind in ("cost", "nothing"):
+            unique = (
+                found.is_unique if self.unique is None and not self._ties_broken else self.unique
+            )
+            return replace(proof, optimum=self.optimum or found, unique=unique)
+        if kind == "tie-break":
+            return replace(proof, _ties_broken=self._ties_broken + 1)
+        if kind == "norm":
+            return replace(proof, _narrows=False)
+        side = _sign_at(found, found.form.cost)
+        if side == 1 or (side == 0 and kind == "constraint"):
+            return replace(
+                proof, is_infeasible=side == 1, has_no_room=side == 0, causes=(*self.causes, found)
+            )
+        return replace(proof, has_no_room=False, _narrows=False)
+
+    def with_ray(self, direction: Array) -> Proof:
+        if self.last is None or self.last.stage.goal.kind != "norm":
+            raise Refuted("no point is shown to be feasible")
+        certificate = self.certificate._replace(ray=direction)
+        return replace(
+            self, certificate=certificate, is_unbounded=is_unbounded_along(self.form, direction)
+        )
+
+    @property
+    def has_answer(self) -> bool:
+        """Whether `last` places the minimizer that the tie-breaks choose."""
+        if self.optimum is None or self.last is None or self.last.stage.goal.kind == "constraint":
+            return False
+        if self.last.is_unique is not None or not self.last.is_exact:
+            return self.last.is_unique is not False
+        return self.last.stage.goal.kind == "tie-break" and self._ties_broken == len(
+            self.form.tie_breaks
+        )
+
+    @cached_property
+    def answer(self) -> Rounded:
+        if not self.has_answer or self.last is None:
+            raise Refuted("the stages do not rule out other minimizers")
+        return rounded(self.last)
+
+    def only_multiplier(self, owner: int) -> Scalar | None:
+        """A constraint's optimal multiplier, if it is shown to have just one."""
+        found = self.optimum
+        if found is None or found.form is not self.form:
+            return None
+        if not found.binding_at(owner):
+            return ZERO
+        if found.multipliers is None or found.near.states[owner] != BASIS or not found.has_basis():
+            return None
+        return _entry(found, found.multipliers.multipliers, owner)
+
+    def extreme_multiplier(self, extreme: Extreme) -> Scalar | None:
+        """The least or the greatest of them. None is ∞. The greatest assumes that there is one.
+
+        If a minimizer of the cost plus λ·r has r ≤ 0, then some multiplier is at most λ, and if it
+        has r ≥ 0, some is at least λ. λ is one itself if that minimum is the same as the cost's.
+        """
+        owner, is_greatest, direction, lam, stage = extreme
+        side, bound = (1, ZERO) if direction is None else self.multiplier_bound(owner, direction)
+        if bound is None:
+            return None
+        if stage is None or self.optimum is None or lam < 0:
+            raise Refuted("no multiplier is shown to be optimal")
+        if is_greatest and direction is None:
+            # Where r is nowhere negative, any multiplier above an optimal one is optimal too.
+            if (
+                stage.goal != Goal("constraint", owner)
+                or not Proof(self.form).after(stage).has_no_room
+            ):
+                raise Refuted("the constraint has room")
+            return None
+        found = Placement(self.form.penalized(owner, lam), stage)
+        excess = _sign_at(found, self.form.rows_of({owner: COST}))
+        is_met = excess is not None and excess * side <= 0
+        if side != (-1 if is_greatest else 1) or not (
+            is_met or _have_one_minimum(found, self.optimum)
+        ):
+            raise Refuted("the multiplier that is given is not beyond the end that is sought")
+        with precision(stage.bits):
+            return lam if lam == bound else arb(lam).union(bound)
+
+    def multiplier_bound(self, owner: int, direction: Array) -> tuple[int, Any]:
+        return multiplier_bound(self._in_whole, owner, direction)
+
+    @cached_property
+    def _in_whole(self) -> Placement:
+        """The optimum, with the rows of the form itself, whatever earlier stages made of them."""
+        assert self.optimum is not None
+        return self.optimum.in_form(self.form)
 
 
-def meets_all_but(form: StandardForm, k: int, point: Array) -> bool:
-    """Whether the point meets the walls, and each constraint but the kth."""
-    others = form.constraints[:k] + form.constraints[k + 1 :]
-    is_within_walls = arb(value_at(form.cost, point)).is_finite()
-    return is_within_walls and all(value_at(each, point) <= 0 for each in others)
+def check(form: Form, certificate: Certificate) -> Proof:
+    """Raises `Refuted`, with the step that failed, unless every part of the certificate holds."""
+    proof = Proof(form)
+    for stage in certificate.stages:
+        proof = proof.after(stage)
+    return proof if certificate.ray is None else proof.with_ray(certificate.ray)
 
 
-def _rounded(centre: fmpq, distance: fmpq) -> float:
-    """Rounding is monotone, so the two ends decide it."""
-    low, high = nearest_float(centre - distance), nearest_float(centre + distance)
-    if low != high or math.isinf(low):
-        raise Refuted("a variable is not placed closely enough to round it")
-    return low
+def _entry(found: Placement, values: Array, k: int) -> Scalar:
+    with precision(found.stage.bits):
+        return Field.RATIONALS.of(values[k : k + 1])[0]
+
+
+def _sign_at(found: Placement, blocks: Sequence[Block]) -> int | None:
+    """Of their sum at the minimizer, if that is decided."""
+    if (value := found.value(blocks)) > 0 or value < 0:
+        return 1 if value > 0 else -1
+    with suppress(Undecided):
+        return None if (exact := found.exact_value(blocks)) is None else sign(exact)
+    return None
+
+
+def _have_one_minimum(*placements: Placement) -> bool:
+    with suppress(Undecided):
+        first, second = (each.exact_value(each.form.cost) for each in placements)
+        return first is not None and second is not None and not sign(first - second)
+    return False
+
+
+def _softened(form: Form, exponents: Sequence[int]) -> Form:
+    """With just the squares of the walls' violations."""
+    blocks, first = [], 0
+    for wall in form.rows_of({}, walls=True):
+        own, first = exponents[first : first + wall.count], first + wall.count
+        if len(own) != wall.count or max(map(abs, own)) > 10_000:
+            raise Refuted("the weights of the walls are too few, or out of range")
+        formula: Any = wall.formula
+        blocks.append(
+            replace(
+                wall,
+                formula=Piecewise(formula.lower, formula.upper, ONE / 2),
+                factors=vectors.vector(map(power_of_two, own)),
+            )
+        )
+    return replace(form, blocks=tuple(blocks))
+
+
+def _eased(form: Form) -> Form:
+    """With one more variable s, which no constraint may exceed. The cost is positive if s is."""
+    s, owners = np.array([form.size]), np.flatnonzero(form.is_constraint)
+    entries = Entries(np.arange(len(owners)), 0 * owners, -np.ones(len(owners)))
+    easing = Block(LINEAR, s, Affine.of(entries, np.zeros(len(owners)), 1), owners)
+    eased = form.with_cost([squared_norm_of(s), replace(Block.of(LINEAR, s), scale=2 * ONE)])
+    return replace(eased, size=form.size + 1, blocks=(*eased.blocks, easing))

@@ -1,124 +1,135 @@
-"""Where some atoms are affine: the set that minimizers cannot leave.
-
-A strictly convex atom is affine on a segment only if its rows stay as they are. A norm's rows may
-also move along a ray from its apex: the one that they are on, or at the apex that of ξ.
-"""
+"""The affine set on which some rows are zero, in exact arithmetic, and what is constant on it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
-from flint import fmpq_mat
+import numpy as np
+from flint import fmpq
 
-from ..arithmetic.elimination import null_space
-from ..arithmetic.real import (
-    EFFORTS,
-    Number,
-    Real,
-    Undecided,
-    is_plain_zero,
-    sign,
-    simplify,
-    terms_of,
-    total,
-)
-from ..arithmetic.rounding import ONE, ZERO
-from ..program.atom import Rows
-from ..program.function import Function, Term, Weights, dot, places_of
-from ..program.program import Condition
-from .optimality import Optimum
-
-
-class _Ray(NamedTuple):
-    """rowₖ·z − offsetₖ = τ·directionₖ, for one τ ≥ 0."""
-
-    rows: list[dict[int, Number]]
-    offsets: list[Number]
-    direction: Sequence[Number]
+from ..arithmetic import vectors
+from ..arithmetic.affine import Affine
+from ..arithmetic.balls import Array
+from ..arithmetic.matrix import ExactMatrix
+from ..arithmetic.rank import Rows, Span
+from ..arithmetic.real import Number, total
+from ..arithmetic.rounding import ONE, ZERO, Integers
+from ..program.values import exact_sum
+from .curvature import places_of
+from .neighbourhood import NearRows, Neighbourhood
 
 
 class Flat:
-    """Linear `conditions` that keep the functions' terms affine, as `movable` variables move."""
+    """The variables of the mask `free` move, and the others are at the stage's point.
 
-    def __init__(
-        self, optimum: Optimum, functions: Iterable[Function], movable: Sequence[int]
-    ) -> None:
-        self._optimum, self._movable = optimum, movable
-        self._fixed: list[Weights] = []
-        self._rays: dict[Rows, _Ray] = {}
-        moving = set(movable)
-        terms = {t.atom.data: t for f in functions for t in f.terms if moving & set(t.variables)}
-        for rows, term in terms.items():
-            apex = optimum.apexes.get(rows)
-            if term.atom.has_apex and not (apex and apex.is_strict):
-                self._rays[rows] = self._ray_of(term)
-            else:
-                self._fix(term, moving)
-        pairs = zip(optimum.program.conditions, optimum.multiplier_signs, strict=True)
-        #: The conditions that stay tight, on the variables that move.
-        self._tight = [c.function.on(places_of(movable)) for c, own in pairs if own and self._rays]
-        # Most rays are of no use, and their irrational rows would hide that from the relations.
-        while useless := next((r for r in self._rays if self._is_blocked(r)), None):
-            del self._rays[useless]
-            self._fix(terms[useless], moving)
-        self.conditions = [Condition.equality(row, dot(row, optimum.point)) for row in self._fixed]
-        self.conditions += [each for ray in self._rays.values() for each in _along(ray)]
+    `zero` has, for each block, a mask of rows. Raises `Undecided` if their levels are not rational.
+    """
 
-    def remainder(self, function: Function) -> Function:
-        """On the flat, the function is a constant plus this, which has no terms."""
-        terms = tuple(term for term in function.terms if term.atom.data in self._rays)
-        rest = replace(function, terms=terms).linearized(self._optimum.tangents)
-        if rest.terms:
-            raise Undecided  # Its slope would be a quotient.
-        return rest
+    def __init__(self, near: Neighbourhood, free: Any, zero: Sequence[Any]) -> None:
+        self._near, self._free = near, free
+        self._used, chosen = np.zeros(len(free), dtype=bool), []
+        for rows, own in zip(near.blocks, zero, strict=True):
+            block = rows.block
+            if own.any() and len(
+                index := np.flatnonzero(own & block.rows.have(free[block.variables]))
+            ):
+                chosen.append((block, index, part := block.rows.take(index)))
+                self._used[block.variables] |= free[block.variables] & part.matrix.has_entries[:-1]
+        places = places_of(self._used)
+        stacks = [
+            Rows(part, places[b.variables], near.exact_rows(b, index, ~free))
+            for b, index, part in chosen
+        ]
+        self._span = Span(stacks, int(self._used.sum()) + 1)
+        #: Of the rows with their constant terms.
+        self.rank = self._span.rank
+        self._solved: tuple[Array, Array] | None = None
 
-    def _fix(self, term: Term, moving: set[int]) -> None:
-        places = [k for k, j in enumerate(term.variables) if j in moving]
-        self._fixed += map(term.placed, term.atom.row_space(places))
+    def _point_and_directions(self) -> tuple[Array, Array]:
+        """For a flat that has a point. Directions move just the variables that the rows have."""
+        if self._solved is None:
+            point, fixed = np.full(len(self._free), ZERO), np.flatnonzero(~self._free)
+            point[fixed] = self._near.exact_point(fixed)
+            listed = self._span.null_vectors
+            first = next(vector for vector in listed if vector[-1])
+            point[self._used] = (first := first / first[-1])[:-1]
+            others = [(vector - first * vector[-1])[:-1] for vector in listed]
+            self._solved = point, np.array(others, dtype=object)
+        return self._solved
 
-    def _ray_of(self, term: Term) -> _Ray:
-        atom, apex = term.atom, self._optimum.apexes.get(term.atom.data)
-        if apex:
-            pairs = atom.exact_rows(range(atom.rows))
-        else:
-            pairs = [
-                (row, row.pop(atom.size, ZERO)) for row in atom.row_space(range(atom.size + 1))
+    def entry(self, j: int) -> fmpq | None:
+        """A variable's value, if it is the same throughout."""
+        if self._free[j] and not self._used[j]:
+            return None
+        point, directions = self._point_and_directions()
+        return (
+            None if self._free[j] and (directions[:, self._used[:j].sum()] != 0).any() else point[j]
+        )
+
+    def value(self, parts: Iterable[tuple[NearRows, Any]]) -> Number | None:
+        """The sum of the runs in each mask, if that is the same throughout, near the stage's point.
+
+        Each run must stay still, or be on a straight piece. Those that move must cancel.
+        """
+        (point, directions), values = self._point_and_directions(), list[Any]()
+        sums, whole = StraightSum(len(point)), np.full(len(point), ZERO)
+        for rows, chosen in parts:
+            block = rows.block
+            if not chosen.any():
+                continue
+            moves = block.rows.have((self._free & ~self._used)[block.variables])
+            sides = block.formula.sides(rows.outer)
+            for direction in directions:
+                if (chosen & moves & (sides == 0)).any():
+                    return None
+                whole[self._used] = direction
+                moves |= block.rows.times(whole[block.variables]) != 0
+            if (chosen & moves & (sides == 0)).any():
+                return None
+            m, index = block.rows.at(point[block.variables]), np.flatnonzero(chosen & moves)
+            slopes, bases = straight_lines(rows, sides[index])
+            if not all(isinstance(x, fmpq) for x in m[index]):
+                return None
+            sums.add(rows, index, slopes)
+            values += [
+                exact_sum(block, chosen & ~moves, m),
+                *(block.exact_weights(index) * (slopes * m[index] + bases)),
             ]
-        rows, offsets = [term.placed(row) for row, _ in pairs], [c for _, c in pairs]
-        levels = (dot(row, self._optimum.point) - c for row, c in zip(rows, offsets, strict=True))
-        return _Ray(rows, offsets, apex.multipliers if apex else list(levels))
-
-    def _is_blocked(self, norm: Rows) -> bool:
-        """Whether something that cannot change would change with τ."""
-        ray, rows = self._rays[norm], self._rays[norm].rows + self._fixed
-        for function in self._tight:
-            rays = [term.atom.data for term in function.terms if term.atom.data in self._rays]
-            if rays == [norm] and not any(function.parts):
-                return True
-            rational = not any(isinstance(entry, Real) for entry in function.linear.values())
-            if not rays and not function.absolute and rational:
-                rows.append({self._movable[k]: entry for k, entry in function.linear.items()})
-        entries = [row.get(j, ZERO) for j in self._movable for row in rows]
-        for y in null_space(fmpq_mat(len(self._movable), len(rows), entries)):
-            with suppress(Undecided):
-                if sign(total(ray.direction[k] * y[k] for k in y if k < len(ray.rows)), 300):
-                    return True
-        return False
+        for row in sums.parts.values():
+            if (row[self._free & ~self._used] != 0).any() or (
+                directions @ row[self._used] != 0
+            ).any():
+                return None
+        return None if any(value is None for value in values) else total(values)
 
 
-def _along(ray: _Ray) -> list[Condition]:
-    direction = [simplify(entry, EFFORTS - 1) for entry in ray.direction]
-    rows = [Function(row, constant=-c) for row, c in zip(ray.rows, ray.offsets, strict=True)]
-    pivot = next(k for k, entry in enumerate(direction) if sign(entry))
-    lead = direction[pivot]
-    monomial, factor = next(iter(terms_of(lead).items()))
-    conditions = [Condition.of(rows[pivot].times(ONE * sign(lead)), ZERO, None)]
-    for k, (row, entry) in enumerate(zip(rows, direction, strict=True)):
-        ratio = terms_of(entry).get(monomial, ZERO) / factor
-        own, other = (ONE, ratio) if is_plain_zero(total([entry, -lead * ratio])) else (lead, entry)
-        if k != pivot:
-            conditions.append(Condition.of(row.times(own) + rows[pivot].times(-other), ZERO, ZERO))
-    return conditions
+def straight_lines(rows: NearRows, sides: Integers) -> tuple[Array, Array]:
+    """For rows on these sides: the a and b with h(m) = a·m + b."""
+    slopes, bases = np.full(len(sides), ONE), np.full(len(sides), ZERO)
+    for side, start, slope in rows.formula.pieces:
+        slopes[sides == side] = slope
+        bases[sides == side] = rows.formula.h(np.full(1, start))[0] - slope * start
+    return slopes, bases
+
+
+class StraightSum:
+    """A gradient, as one rational row for each square root among the weights."""
+
+    def __init__(self, size: int) -> None:
+        self._size, self.parts = size, dict[fmpq, Array]()
+
+    def add(self, rows: NearRows, index: Integers, slopes: Array) -> None:
+        block, whole = rows.block, np.full(rows.block.count, ZERO)
+        whole[index] = slopes
+        for radicand, own, factors in (
+            block.by_radicand(index[slopes != 0]) if (slopes != 0).any() else ()
+        ):
+            part = self.parts.setdefault(radicand, np.full(self._size, ZERO))
+            part[block.variables] += block.rows.take(own).transposed_times(whole[own] * factors)
+
+    def rows(self, places: Integers) -> Iterator[Rows]:
+        """Those that are not zero on the variables with a place."""
+        for row in self.parts.values():
+            if (row[places >= 0] != 0).any():
+                yield Rows(Affine(ExactMatrix.stack([vectors.vector([*row, ZERO])[None]])), places)

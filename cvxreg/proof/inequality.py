@@ -1,107 +1,137 @@
-"""The one inequality: a quadratic that lies below the objective near a feasible point c.
+"""The one inequality: a quadratic that lies below the cost near a feasible centre c.
 
-Each atom is bounded below within a radius ρ. Added up, for every feasible c + d with ‖d‖ ≤ ρ,
+Each atom is bounded below near c. Added up, for every feasible c + d with ‖d‖ ≤ ½,
 
     F(c + d) ≥ F(c) − δ + gᵀd + ½·dᵀHd.
+
+If H ⪰ σI, that exceeds F(c) wherever ‖d‖ > 4‖g‖/σ + 2√(δ/σ). So by convexity every minimizer
+with the held and parked variables at c is nearer than that. docs/proof.md teaches this.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import numpy as np
-from flint import arb, fmpq
+from flint import arb
 
-from ..arithmetic.balls import Array, Scalar, array, length, zeros
-from ..arithmetic.deadline import check_time
-from ..arithmetic.definite import is_definite
-from ..arithmetic.rounding import ONE, ZERO
-from ..program.formulas.base import Minorant, Refuted
-from ..program.standard_form import StandardForm, Sum
-from .certificate import Stage
-
-
-def value_at(function: Sum, point: Array) -> Scalar:
-    values = (b.formula.value(b.near(point, ZERO).centre, b.weights) for b in function)
-    return sum(values, ZERO)
-
-
-def value_within(function: Sum, point: Array, radius: fmpq) -> Scalar:
-    """A ball that holds every value that it takes within the radius."""
-    values = (b.formula.value(b.near(point, radius).values, b.weights) for b in function)
-    return sum(values, ZERO)
-
-
-class _Total:
-    """A sum of minorants, each times a factor that is not negative, is a minorant of the sum."""
-
-    def __init__(self, size: int) -> None:
-        self.gap, self.gradient, self.curvature = ZERO, zeros(size), zeros(size, size)
-
-    def add(self, part: Minorant, variables: Sequence[int], factor: fmpq = ONE) -> None:
-        index = np.array(variables, dtype=int)
-        self.gap += part.gap * factor
-        self.gradient[index] += part.gradient * factor
-        self.curvature[np.ix_(index, index)] += part.curvature * factor
+from ..arithmetic.balls import (
+    Array,
+    Field,
+    lesser,
+    norm,
+    repeated,
+    run_sums,
+    shifted,
+    sqrt,
+    sums,
+    where,
+)
+from ..program.formulas.base import Refuted
+from .centre import Centre, tangents
+from .certificate import BALANCED, FREE, LOOSE
+from .curvature import Curvature, Factor
+from .neighbourhood import NearRows, Neighbourhood
 
 
-def _minorant(
-    function: Sum, point: Array, radius: fmpq, slopes: Iterator[Sequence[fmpq] | None]
-) -> tuple[Minorant, list[int]]:
-    """On the variables that the function has, which come second. Each block takes its slopes."""
-    variables = sorted({j for block in function for j in block.variables})
-    total = _Total(len(variables))
-    for block in function:
-        check_time()
-        given = next(slopes, None)
-        if given is not None and len(given) != block.rows.count:
-            raise Refuted("a block has more or fewer slopes than rows")
-        own = None if given is None else array(given)
-        part = block.formula.minorant(block.near(point, radius), block.weights, own)
-        total.add(part, np.searchsorted(variables, block.variables).tolist())
-    return Minorant(total.gap, total.gradient, total.curvature), variables
+class Inequality:
+    """Making one proves that the centre is feasible. All is in the stage's units."""
 
+    def __init__(self, near: Neighbourhood, centre: Centre) -> None:
+        self.near, self.centre, kind = near, centre, near.kind
+        self.is_moving = np.isin(near.stage.roles, (FREE, BALANCED))
+        at_centre = [rows.within(centre.blur) for rows in near.blocks]
+        pairs = list(zip(near.blocks, at_centre, strict=True))
+        self.gradient = near.moving_gradient([rows.slopes(m) for rows, m in pairs])
+        self._gaps = near.form.totals((_gaps(rows, m) for rows, m in pairs), kind)
 
-def _of_constraint(value: Scalar, part: Minorant, radius: fmpq) -> Minorant:
-    """A minorant of the constant 0 on the points where r ≤ 0, from r's value and its own minorant.
-
-    There r's tangent T = gᵀd − slack is at most r, so 0 ≥ (r + T + |T|)/2. Within the radius,
-    |T| ≥ T²/far ≥ ((gᵀd)²/2 − slack²)/far, and slack ≤ far.
-    """
-    slack = part.gap - value
-    far = arb(slack + length(part.gradient) * radius).abs_upper()
-    across = np.outer(part.gradient, part.gradient / far) if far > 0 else 0
-    return Minorant(slack * fmpq(3, 2), part.gradient, (part.curvature + across) / 2)
-
-
-def inequality(form: StandardForm, point: Array, stage: Stage) -> Minorant:
-    """For the cost plus the stage's multiples of the tie-breaks. It proves the point feasible."""
-    if not stage.radius > 0 or any(multiplier < 0 for multiplier in stage.multipliers):
-        raise Refuted("a radius or a multiplier is negative")
-    if len(stage.multipliers) < len(form.constraints):
-        raise Refuted("a constraint has no multiplier")
-    total, slopes = _Total(form.size), iter(stage.slopes)
-    factors = [ONE, *stage.multipliers]
-    for k, (function, factor) in enumerate(zip(form.functions, factors, strict=False)):
-        part, variables = _minorant(function, point, stage.radius, slopes)
-        if 0 < k <= len(form.constraints):
-            if not (value := value_at(function, point)) <= 0:
+        #: A constraint is at least its tangent, which at the centre is so far below zero.
+        self._slacks = self._gaps
+        if near.form.is_constraint.any():
+            is_loose = near.form.is_constraint & (near.states == LOOSE)
+            excesses = where(is_loose, near.excesses(centre.blur, are_tight=True), 0)
+            if not (excesses <= 0).all():
                 raise Refuted("the point breaks a constraint")
-            part = _of_constraint(value, part, stage.radius)
-        if factor:
-            total.add(part, variables, factor)
-    return Minorant(total.gap, total.gradient, total.curvature)
+            self._slacks = where(near.counts, self._gaps - excesses, 0)
+        # Where r ≤ 0, its tangent T is too, so 0 ≥ (r + T + |T|)/2. See `_add_constraints`.
+        gaps = shifted(self._slacks * near.multipliers, -near.stage.unit)
+        self.gap = 2 * arb(abs(gaps).sum()).abs_upper()
+        if not self.gap.is_finite():
+            raise Refuted("the point breaks a linear constraint")
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether the point itself is a minimizer, with exactly these slopes and multipliers."""
+        is_rational = self.near.kind is Field.RATIONALS and self.centre.blur == 0
+        return is_rational and self.gap == 0 and bool((self.gradient == 0).all())
+
+    @cached_property
+    def least_curvature(self) -> arb:
+        """σ, or zero. Half of each atom's curvature is used, since a constraint keeps only that."""
+        near = self.near
+        curvature = Curvature(self.is_moving, near.kind)
+        for rows in near.blocks:
+            if (rows.moves & near.counts[rows.block.owners]).any():
+                self._add_rows(curvature, rows)
+        self._add_constraints(curvature)
+        return curvature.least_eigenvalue() / 2
+
+    def _add_rows(self, curvature: Curvature, rows: NearRows) -> None:
+        near, formula, unit = self.near, rows.formula, self.near.stage.unit
+        relative = shifted(rows.reach, -unit) * rows.reach
+        if formula.hessian is not None:
+            weight = shifted(near.weighted(rows, near.kind.full(formula.length, 1))[:1], -unit)
+            curvature.add_constant(rows.scaling, rows.reach, weight)
+        # Taylor's theorem, with every curvature within reach.
+        is_smooth = rows.of_runs(run_sums(rows.moves & ~rows.is_open, formula.length) > 0)
+        m = rows.outer if is_smooth.all() else where(is_smooth, rows.outer, near.kind.number(1))
+        if is_smooth.any() and (found := formula.curvature(m)) is not None:
+            weights = where(is_smooth, near.weighted(rows, found[0]) * relative, 0)
+            curvature.add(rows.scaling, weights, found[1])
+        # At a kink h(x) ≥ yᵀx + room·‖x‖²/far, and ‖m + Δ‖² ≥ ‖Δ‖²/2 − ‖m‖². Less is true too.
+        if (is_kink := rows.is_open & rows.moves).any():
+            weights = near.kind.full(len(m), 1)
+            if (room := formula.room(rows.given)) is not None:
+                far = run_sums(abs(rows.at_point) + rows.reach, formula.length)
+                own = near.weighted(rows, repeated(room / far, formula.length)) * relative
+                weights = lesser(weights, own)
+            curvature.add(rows.scaling, where(is_kink, weights, 0))
+
+    def _add_constraints(self, curvature: Curvature) -> None:
+        """For a tangent T = gᵀd − slack, |T| ≥ T²/far ≥ ((gᵀd)²/2 − slack²)/far, and slack ≤ far."""
+        near = self.near
+        if (chosen := near.counts & ~near.is_cost).any():
+            reach = near.constraint_reach
+            force = shifted(near.multipliers * reach, -near.stage.unit)
+            weights = lesser(force * reach / (reach + abs(self._slacks)), near.kind.number(1))
+            curvature.factors.append(
+                Factor(tangents(near, chosen, sqrt(weights)), int(chosen.sum()))
+            )
+
+    def distance(self) -> arb:
+        """From the point."""
+        if not self.least_curvature > 0:
+            raise Refuted("the cost is not shown to curve in every direction")
+        slope = norm(self.near.in_units(self.gradient, self.is_moving)) / self.least_curvature
+        distance = (5 * slope + 3 * (self.gap / self.least_curvature).sqrt()).abs_upper()
+        if not distance < 0.25:
+            raise Refuted("the inequality does not keep the minimizer within the radius")
+        return (distance + self.centre.blur).abs_upper()
 
 
-def rises_on_sphere(bound: Minorant, radius: fmpq, shift: fmpq, free: Sequence[int]) -> bool:
-    """Whether gᵀd + ½·dᵀHd > δ wherever ‖d‖ = ρ and just the `free` variables move.
-
-    At (d, 1), the matrix [H − σI, g; gᵀ, σρ² − 2δ] gives twice the difference, for any shift σ.
-    """
-    index = np.array(free, dtype=int)
-    matrix = zeros(len(index) + 1, len(index) + 1)
-    matrix[:-1, :-1] = bound.curvature[np.ix_(index, index)]
-    matrix[np.diag_indices(len(index))] -= shift
-    matrix[-1, :-1] = matrix[:-1, -1] = bound.gradient[index]
-    matrix[-1, -1] = shift * radius * radius - 2 * bound.gap
-    return is_definite(matrix)
+def _gaps(rows: NearRows, m: Array) -> Array | None:
+    """For each open run: h(m) − yᵀm + room·‖m‖₁, at the centre. It is NaN outside a wall."""
+    formula, length = rows.formula, rows.formula.length
+    if not rows.is_open.any():
+        return None
+    index = np.flatnonzero(rows.is_open)
+    room = formula.room(rows.given[index])  # type: ignore[index]
+    if room is not None and not (room >= 0).all():
+        raise Refuted("a slope is not one of its atom's")
+    if not (is_loose := ~rows.is_tight[index]).any():
+        return None
+    index = index[is_loose]
+    gaps = formula.h(m[index]) - run_sums(rows.given[index] * m[index], length)  # type: ignore[index]
+    if room is not None:
+        gaps = gaps + room[is_loose[::length]] * run_sums(abs(m[index]), length)
+    return sums(gaps, index[::length] // length, len(m) // length)

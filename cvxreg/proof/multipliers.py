@@ -1,187 +1,122 @@
-"""The least and the greatest multiplier that a budget can have.
+"""The true slopes and multipliers at a minimizer, and what their room proves.
 
-Let D(d) and r′(d) be the derivatives of the objective and of the budget along d, for d in the
-cone that the other constraints allow. By duality, the optimal multipliers of "minimize D(d) with
-r′(d) ≤ 1" are the program's own multipliers whose λ is least. With r′(d) ≤ −1, they are those
-whose λ is greatest.
+Minimize the cost where all that is tight is zero. The inequality puts that minimizer near the
+point. There the gradient that the certificate leaves lies in the span of the basis, so changing the
+basis's forces by at most its length over s makes it zero. If the changed slopes are still slopes,
+they are optimal. A run with room is then at its kink at every minimizer, and so is *pinned*.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import cache
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any
 
-from flint import arb_mat
+import numpy as np
+from flint import arb
 
-from ..arithmetic.elimination import null_vectors
-from ..arithmetic.precision import precision
-from ..arithmetic.real import (
-    FIRST_BITS,
-    Number,
-    Real,
-    Undecided,
-    enclose,
-    is_plain_zero,
-    sign,
-    total,
-)
-from ..arithmetic.rounding import ONE, ZERO
-from ..program.function import Function, non_zero
-from ..program.program import Condition, Program
-from .evaluation import tangents_at
-from .optimality import Activity, Lagrangian, Optimum, Solve, activity_at
+from ..arithmetic.balls import Array, norm, repeated, sums, where, widened
+from ..arithmetic.rounding import ball_power_of_two
+from ..program.formulas.base import Refuted
+from .certificate import BASIS, FREE, HELD, LOOSE
+from .inequality import Inequality
+from .neighbourhood import NearRows
 
 
-class Duals(NamedTuple):
-    """One valid set of multipliers for the conditions, and the Lagrangian's slopes with them."""
+class Multipliers:
+    """For a minimizer within `distance` of the point. Raises `Refuted` if they are not placed.
 
-    multipliers: Sequence[Number]
-    slope: Callable[[int, int], Number]
-    #: False where just the budget's is the program's own: another condition had no interior.
-    are_joint: bool = True
+    Attributes:
+        multipliers, slopes: Balls that hold one optimal set: for each owner, and for each block.
+    """
+
+    def __init__(self, inequality: Inequality, distance: arb) -> None:
+        self.near = near = inequality.near
+        self._centre, self._distance = inequality.centre, distance
+        self.multipliers, self.slopes = near.multipliers, [rows.given for rows in near.blocks]
+        if inequality.is_exact:
+            return
+        is_loose = near.form.is_constraint & (near.states == LOOSE)
+        if is_loose.any() and (is_loose & (near.counts | ~(near.excesses(distance) < 0))).any():
+            raise Refuted("a constraint is neither tight nor slack")
+        for rows in near.blocks:
+            if (rows.is_open & ~rows.is_tight & ~is_loose[rows.block.owners]).any():
+                raise Refuted("a row is neither tight nor away from its kink")
+        separation = self._centre.separation
+        if self._centre.row_count or len(self._centre.curved):
+            gradient = near.moving_gradient(self._slopes)
+            residual = norm(near.in_units(gradient, near.stage.roles == FREE))
+            self._widen(
+                near.kind.number(
+                    (residual / separation).abs_upper() * ball_power_of_two(near.stage.unit)
+                )
+            )
+
+    @cached_property
+    def _slopes(self) -> list[Array]:
+        return [rows.slopes(rows.within(self._distance)) for rows in self.near.blocks]
+
+    def _widen(self, change: Any) -> None:
+        """With no dependent rows, the optimal forces are the only ones, and so need no room."""
+        near, are_valid = self.near, True
+        if (is_in_basis := near.states == BASIS).any():
+            balls = widened(near.multipliers, change / near.constraint_reach)
+            self.multipliers = where(is_in_basis, balls, near.multipliers)
+            are_valid = bool((self.multipliers > 0)[is_in_basis].all())
+        for k, rows in enumerate(near.blocks):
+            if rows.is_in_basis.any():
+                owners = self.multipliers[rows.block.owners]
+                if not (owners > 0)[rows.is_in_basis].all():
+                    raise Refuted("a row of the basis is in a constraint that may have no force")
+                spread = change / (
+                    rows.reach * rows.weights * where(rows.is_in_basis, owners, near.kind.number(1))
+                )
+                self.slopes[k] = where(rows.is_in_basis, widened(rows.given, spread), rows.given)
+                are_valid &= bool(self._has_room(rows, self.slopes[k])[rows.is_in_basis].all())
+        if self._centre.has_dependents and not are_valid:
+            raise Refuted("the basis has too little room")
 
     @staticmethod
-    def of(optimum: Optimum) -> Duals:
-        return Duals(optimum.multipliers, optimum.slope)
+    def _has_room(rows: NearRows, slopes: Array) -> Any:
+        room = rows.formula.room(slopes)
+        return np.ones(len(slopes), dtype=bool) if room is None else rows.of_runs(room > 0)
 
+    @cached_property
+    def pinned(self) -> list[Any]:
+        """For each block: the rows that are zero at every minimizer."""
+        return [
+            rows.is_open & (self.multipliers > 0)[rows.block.owners] & self._has_room(rows, slopes)
+            if rows.is_open.any()
+            else rows.is_open
+            for rows, slopes in zip(self.near.blocks, self.slopes, strict=True)
+        ]
 
-def extreme_duals(
-    program: Program, optimum: Optimum, budget: int, greatest: bool, solve: Solve
-) -> Duals | None:
-    """With the least, or greatest, λ for this condition. None where that is infinite.
-
-    `optimum` may be that of `with_interior(program)`.
-    """
-    point, tangents, activity = optimum.point, optimum.tangents, optimum.activity
-    has_multipliers = optimum.program is program
-    if has_multipliers and optimum.has_one_dual:
-        return Duals.of(optimum)
-    if not has_multipliers:
-        absent = [term for rows, term in program.terms.items() if rows not in tangents]
-        tangents = {**tangents, **tangents_at(absent, point)}
-        activity = activity_at(
-            Lagrangian(program, point, [ZERO] * len(program.conditions), tangents)
-        )
-    if not activity.conditions[budget].upper:
-        return Duals.of(optimum)._replace(are_joint=has_multipliers)  # A slack budget has λ = 0.
-    if has_multipliers and not greatest and not optimum.multiplier_signs[budget]:
-        return Duals.of(optimum)
-    settled = _settled(optimum, budget) if has_multipliers else []
-    if budget in settled:
-        return Duals.of(optimum)
-
-    centred = cache(lambda atom: atom.centred())
-
-    def along(whole: Function) -> Function:
-        function, signs = whole.linearized(tangents), activity.signs
-        moving = set().union(*function.parts)
-        return Function(
-            non_zero((j, function.slope(j, point[j], signs[j] or 0)) for j in sorted(moving)),
-            {j: w for j, w in function.absolute.items() if not signs[j]},
-            terms=tuple(term._replace(atom=centred(term.atom)) for term in function.terms),
-        )
-
-    others = Program(
-        [ZERO if touch.lower else None for touch in activity.variables],
-        [ZERO if touch.upper else None for touch in activity.variables],
-        [
-            Condition(along(c.function), ZERO if t.lower else None, ZERO if t.upper else None)
-            for c, t in zip(program.conditions, activity.conditions, strict=True)
-        ],
-        feasible=True,
-    ).without_limits(
-        [budget, *settled, *(i for i, t in enumerate(activity.conditions) if not any(t))]
-    )
-    tangent_cone = others
-    for condition, cone in zip(program.conditions, others.conditions, strict=True):
-        function = condition.function
-        # A curved set with no room inside is flat, and not the half-space of its tangent.
-        if (
-            function.is_curved
-            and cone.upper is not None
-            and not _descends(others, cone.function, solve)
+    def require_held(self, is_held: Any) -> None:
+        """What is left of each held variable's slope must be within the room of its own rows."""
+        near = self.near
+        capacity, slopes = near.kind.full(near.form.size), []
+        for rows, own, given, pinned in zip(
+            near.blocks, self._slopes, self.slopes, self.pinned, strict=True
         ):
-            others = _keeping_flat(others, function)
-
-    objective = along(program.cost)
-    for i in settled:  # Its multiplier has no choice, so it acts as a penalty.
-        if optimum.multiplier_signs[i]:
-            objective += along(program.conditions[i].function).times(optimum.multipliers[i])
-    growth = along(program.conditions[budget].function)
-
-    def with_growth(limit: Number) -> Program:
-        conditions = list(others.conditions)
-        conditions[budget] = Condition(growth, None, limit)
-        return replace(others, conditions=conditions, cost=objective)
-
-    if not has_multipliers and _descends(with_growth(ZERO), objective, solve):
-        return None  # The objective falls faster than any multiple of the budget grows.
-    if greatest and not _descends(others, growth, solve):
-        return None  # The budget cannot shrink, so no λ is too large.
-    limited = with_growth(-ONE if greatest else ONE)
-    found = solve(limited)
-    if found.program.conditions[budget] is not limited.conditions[budget]:
-        raise Undecided
-    multipliers = [
-        optimum.multipliers[i] if i in settled else m for i, m in enumerate(found.multipliers)
-    ]
-    return Duals(multipliers, found.slope, others is tangent_cone and found.program is limited)
+            slopes.append(where(rows.is_in_basis, given, own) if rows.is_in_basis.any() else own)
+            if (
+                rows.block.rows.is_lone
+                and pinned.any()
+                and (room := rows.formula.room(given)) is not None
+            ):
+                length = rows.formula.length
+                shares = repeated(room, length) * abs(near.kind.of(rows.block.rows.entries.values))
+                shares = shares if length == 1 else shares * near.kind.number(arb(length).rsqrt())
+                forces = where(pinned, near.weighted(rows, shares, self.multipliers), 0)
+                capacity = capacity + sums(forces, rows.scaling.targets, near.form.size)
+        gradient = near.gradient(slopes, self.multipliers)
+        if not (capacity > abs(gradient))[is_held].all():
+            raise Refuted("a held variable's slope may be too great for what holds it")
 
 
-def _keeping_flat(cone: Program, function: Function) -> Program:
-    is_alone = len(function.terms) == 1 and not any(function.parts)
-    if not is_alone and any(term.atom.has_apex for term in function.terms):
-        raise Undecided  # It may be level along a norm's ray.
-    rows = [t.placed(row) for t in function.terms for row in t.atom.row_space(range(t.atom.size))]
-    conditions = [*cone.conditions, *(Condition.equality(row, ZERO) for row in rows)]
-    return replace(cone, conditions=conditions).holding(dict.fromkeys(function.square, ZERO))
-
-
-def _descends(cone: Program, function: Function, solve: Solve) -> bool:
-    """Whether a function with f(t·d) = t·f(d) is negative anywhere on the cone.
-
-    It is, exactly if f(d) + ‖d‖² is not least at zero.
-    """
-    cost = function + Function(square=dict.fromkeys(range(cone.size), ONE))
-    return any(sign(entry) for entry in solve(replace(cone, cost=cost)).point)
-
-
-def _settled(optimum: Optimum, budget: int) -> list[int]:
-    """Of the budget and the conditions that are not linear, those whose multipliers have no choice.
-
-    Take the directions that keep the other tight conditions and the apexes, and move only variables
-    at no kink or limit. Stationarity fixes those that change independently along them.
-    """
-    program, point = optimum.program.at_apexes(list(optimum.apexes)), optimum.point
-    activity: Activity = optimum.activity
-    free = [
-        j
-        for j, (own, touch) in enumerate(zip(activity.signs, activity.variables, strict=True))
-        if own != 0 and not any(touch)
-    ]
-    rows, is_free = [], set(free)
-    slopes = {}
-    for i, condition in enumerate(program.conditions):
-        is_given = i < len(activity.conditions)
-        if not is_given or any(activity.conditions[i]):
-            function = condition.function.linearized(optimum.tangents)
-            moving = sorted(is_free.intersection(set().union(*function.parts)))
-            row = {j: function.slope(j, point[j], activity.signs[j] or 0) for j in moving}
-            if i == budget or (is_given and not optimum.program.conditions[i].function.is_linear):
-                slopes[i] = row
-            else:
-                rows.append(row)
-    if any(isinstance(entry, Real) for row in rows for entry in row.values()):
-        return []
-    directions = null_vectors(rows, free)
-    rates = {
-        i: [total(row[j] * step for j, step in each.items() if j in row) for each in directions]
-        for i, row in slopes.items()
-    }
-    changing = [i for i, row in rates.items() if not all(map(is_plain_zero, row))]
-    balls = [enclose(rate, FIRST_BITS) for i in changing for rate in rates[i]]
-    with precision(128):
-        matrix = arb_mat(len(changing), len(directions), balls)
-        return changing if changing and (matrix * matrix.transpose()).det() > 0 else []
+def needs_holding(inequality: Inequality) -> Any:
+    """The held variables that no equality fixes."""
+    is_held = inequality.near.stage.roles == HELD
+    for rows in inequality.near.blocks:
+        if rows.block.rows.is_lone and rows.formula.is_constraint and not rows.formula.pieces:
+            is_held[rows.scaling.targets] = False
+    return is_held

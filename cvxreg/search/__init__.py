@@ -1,6 +1,6 @@
-"""The search for a certificate. None of it is trusted: `proof.check` judges what it finds.
+"""The search for certificates. Nothing here is trusted, and any of it may fail.
 
-`central_path` follows an interior-point path with Newton's method, to as many bits as are needed.
-`certificates` turns a point on that path into a certificate. It may import `arithmetic`,
-`program` and `proof`, and they never import it.
+CVXPY gives a start. Newton's method then guesses the active set and solves on it, in ever more
+bits. Where that guess does not settle, the same linear algebra follows a smoothed problem until it
+shows a better one. This package imports `arithmetic`, `program` and `proof`.
 """

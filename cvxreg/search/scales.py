@@ -1,43 +1,151 @@
-"""Rough sizes for a program's variables, rows and values. A poor guess makes the path longer."""
+"""Rough sizes for a form's variables, rows and functions, as powers of two.
+
+A poor guess makes the search longer, and nothing worse.
+"""
 
 from __future__ import annotations
+
+from typing import Any
 
 import numpy as np
 from flint import arb
 
-from ..arithmetic.balls import Array, as_balls, dot
-from ..arithmetic.rounding import ball_power_of_two, exponent
-from ..program.formulas.piecewise import WALL
-from ..program.standard_form import Block, StandardForm, Sum
+from ..arithmetic.balls import Array, Field, ball, field_of
+from ..arithmetic.rounding import Floats, Integers, exponent
+from ..program.form import COST, Block, Form
+from ..proof.curvature import Reach
+
+#: The logarithm of zero.
+NOTHING = -1e9
+#: Floats hold the search's numbers if no size is beyond 2 to this power, or its inverse.
+_TAME = 200
 
 
-def variable_exponents(form: StandardForm, start: Array) -> Array:
-    """For each variable, the log₂ of a size at which it matters to its largest block."""
-    own = np.array([exponent(z) if z != 0 else -np.inf for z in start], dtype=float)
-    exponents = np.full(form.size, own.max() if np.isfinite(own).any() else 0)
-    blocks = [block for function in (form.cost, *form.constraints) for block in function]
-    blocks.sort(key=lambda block: (block.formula != WALL, block.rows.matrix.scaled.size))
-    for block in blocks:
-        matrix, index = block.rows.matrix, np.array(block.variables, dtype=int)
-        top = (np.append(own[index], 0) + matrix.exponents)[matrix.has_entries].max(initial=-np.inf)
-        used = matrix.has_entries[:-1]
-        exponents[index[used]] = (top if np.isfinite(top) else 0) - matrix.exponents[:-1][used]
-    return exponents.astype(int)
+def logs(values: Array) -> Floats:
+    """About log₂ of each absolute value, for an array of any kind. NaN counts as huge."""
+    kind = field_of(values)
+    if kind in (Field.FLOATS, Field.DOUBLES):
+        found = np.log2(np.abs(Field.FLOATS.of(values)))
+        return np.where(found == found, np.clip(found, NOTHING, -NOTHING), -NOTHING)
+    return np.fromiter(map(_log, values), float, len(values))
 
 
-def row_sizes(block: Block, exponents: Array) -> Array:
-    """Bounds on the rows where the variables have these sizes. None is zero."""
-    matrix = block.rows.matrix
-    powers = matrix.exponents + np.append(exponents[list(block.variables)], 0)
-    top = max(powers[matrix.has_entries].tolist(), default=0)
-    sums = abs(matrix.scaled) @ np.ldexp(1.0, np.clip(powers - top, -300, 0))
-    return as_balls(np.where(sums > 0, sums, 1).tolist()) * ball_power_of_two(top)
+def _log(value: Any) -> float:
+    value = value if type(value) is arb else ball(value)
+    if not value.is_finite():
+        return -NOTHING
+    return NOTHING if value.mid() == 0 else max(min(exponent(value), 10**9), -(10**9)) - 0.5
 
 
-def function_size(function: Sum, exponents: Array) -> arb:
-    size = arb(0)
-    for block in function:
-        if block.formula != WALL:
-            degree = 2 if getattr(block.formula, "q", 0) else 1
-            size += dot(block.weights, row_sizes(block, exponents) ** degree)
-    return size.mid() if size > 0 else arb(1)
+def log_sum(values: Floats, targets: Integers, size: int) -> Floats:
+    """The logarithms of sums, from those of their terms."""
+    tops = np.full(size, NOTHING)
+    np.maximum.at(tops, targets, values)
+    return tops + np.log2(
+        np.maximum(np.bincount(targets, np.exp2(values - tops[targets]), size), 1)
+    )
+
+
+class Scales:
+    """Attributes:
+    variables: For each, the power of two at which it matters.
+    reaches, rows, weights: For each block: its `Reach`, and the logarithms of its rows' sizes and
+        of their weights.
+    functions: For each owner, the power of two of its terms.
+    """
+
+    def __init__(self, form: Form, point: Array, variables: Integers | None = None) -> None:
+        self.form, self._own = form, logs(point)
+        self.weights = [_weight_logs(block) for block in form.blocks]
+        self.levels = [logs(block.rows.levels) for block in form.blocks]
+        self._measure(self._by_data() if variables is None else variables * 1.0)
+        if variables is None and (capped := self._capped()) is not None:
+            self._measure(capped)
+        sizes = [self.variables, self.functions, *self.rows, *self.weights]
+        self.is_tame = all(np.abs(each).max(initial=0) < _TAME for each in sizes)
+
+    def _by_data(self) -> Floats:
+        """Where a variable does as much to the rows of its largest block as anything else does."""
+        own, found = self._own, np.full(self.form.size, NOTHING)
+        blocks = sorted(
+            zip(self.form.blocks, self.levels, strict=True), key=lambda pair: _rank(pair[0])
+        )
+        for block, levels in blocks:
+            matrix, index = block.rows.matrix, block.variables
+            used, columns = matrix.has_entries[:-1], matrix.exponents[:-1]
+            if block.rows.is_lone:
+                _, at, values = block.rows.entries
+                np.maximum.at(found, index[at], levels - logs(values))
+            elif not block.formula.is_linear:
+                top = max((own[index] + columns)[used].max(initial=NOTHING), levels.max())
+                top = top if block.formula.degree else max(top, 0)
+                if top > NOTHING / 2:
+                    found[index[used]] = top - columns[used]
+        known = np.maximum(found, own)
+        is_known = known > NOTHING / 2
+        typical = np.median(known[is_known]) if is_known.any() else 0.0
+        return np.where(found > NOTHING / 2, known, np.maximum(own, typical))
+
+    def _capped(self) -> Floats | None:
+        """No penalty or budget on a variable alone should outweigh the rest of its function."""
+        form, caps = self.form, np.full(self.form.size, -NOTHING)
+        rest = self._sizes([not block.rows.is_lone for block in form.blocks], is_level_enough=True)
+        for block, weights in zip(form.blocks, self.weights, strict=True):
+            formula = block.formula
+            if (
+                block.rows.is_lone
+                and formula.degree
+                and not (formula.is_constraint or formula.is_linear)
+            ):
+                _, at, values = block.rows.entries
+                limits = (rest[block.owners] - weights) / formula.degree - logs(values)
+                is_known = rest[block.owners] > NOTHING / 2
+                np.minimum.at(caps, block.variables[at][is_known], limits[is_known])
+        caps = np.maximum(caps, self._own)
+        return np.minimum(self.variables, caps) if (caps < self.variables - 4).any() else None
+
+    def _measure(self, variables: Floats) -> None:
+        form, everything = self.form, np.ones(self.form.size, dtype=bool)
+        self.variables = np.rint(variables).astype(int)
+        self.reaches = [Reach(block, self.variables, everything) for block in form.blocks]
+        self.rows = []
+        for reach, levels in zip(self.reaches, self.levels, strict=True):
+            if reach.block.rows.is_lone:
+                own = logs(reach.block.rows.entries.values) + self.variables[reach.targets]
+            else:
+                own = np.where(
+                    reach.lengths > 2.0**-800, np.log2(reach.lengths) + reach.top, NOTHING
+                )
+            sizes = np.maximum(own, levels).reshape(-1, reach.block.formula.length).max(axis=1)
+            sizes = np.where(sizes > NOTHING / 2, sizes, 0)
+            self.rows.append(np.repeat(np.rint(sizes).astype(int), reach.block.formula.length))
+        sizes = self._sizes([True] * len(form.blocks))
+        self.functions = np.rint(np.where(sizes > NOTHING / 2, sizes, 0)).astype(int)
+
+    def _sizes(self, chosen: list[bool], is_level_enough: bool = False) -> Floats:
+        """A constraint's limit may stand for it, and the cost's constant counts for nothing."""
+        terms, owners = [np.full(1, NOTHING)], [np.zeros(1, int)]
+        listed = zip(self.form.blocks, self.rows, self.weights, self.levels, chosen, strict=True)
+        for block, rows, weights, levels, is_chosen in listed:
+            if is_chosen and not block.formula.is_constraint:
+                sizes = rows * (block.formula.degree or 1.0)
+                if block.formula.is_linear:
+                    moves = block.rows.have(np.ones(block.rows.width, dtype=bool))
+                    sizes = np.where(moves, sizes, np.where(block.owners == COST, NOTHING, levels))
+                terms.append(weights + sizes)
+                owners.append(block.owners)
+        return log_sum(np.concatenate(terms), np.concatenate(owners), self.form.functions)
+
+    def forces(self, k: int) -> Integers:
+        """For each row of block k: the power of two of a slope that would move its function."""
+        sizes = self.functions[self.form.blocks[k].owners] - self.rows[k] - self.weights[k]
+        return np.rint(sizes).astype(int)
+
+
+def _rank(block: Block) -> tuple[bool, bool, int]:
+    return not block.rows.is_lone, not block.formula.is_constraint, block.rows.matrix.scaled.size
+
+
+def _weight_logs(block: Block) -> Floats:
+    scale = _log(block.scale)
+    return np.full(block.count, scale) if block.factors is None else scale + logs(block.factors)

@@ -3,26 +3,28 @@
 from __future__ import annotations
 
 import math
-from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from ..arithmetic.real import Number, Undecided, closest, sign
+from ..arithmetic.balls import rough
+from ..arithmetic.real import Number, Undecided, closest, rounded, sign
 from ..arithmetic.rounding import Floats, nearest_float, rational
 from ..errors import NotCertifiedError
-from ..program.formulas.base import Refuted
 from ..program.function import Function
 from ..program.program import Program
 from ..program.reading import Reading
-from ..program.standard_form import StandardForm, standard_form
-from ..proof.certificate import Certificate
-from ..proof.evaluation import completed, value_at
-from ..search.certificates import find_certificate
+from ..program.standard_form import Standard, blocks_of
+from ..program.values import completed, value_at
+from ..proof.check import Proof
+from .minimum import Minimum
 
 
-class Answer(ABC):
+class Answer:
     """A program's minimizer, with its unrounded numbers. See `arithmetic.real` for their use.
 
     Attributes:
@@ -31,65 +33,59 @@ class Answer(ABC):
         floats: The floats nearest the minimizer, with zero for a variable that the reader added.
         point: The minimizer itself, with those variables.
         objective: The minimum; of the negated objective, for a maximization.
-        has_multipliers: Whether a set of finite multipliers for all the constraints was found.
+        undecided: The variables whose rounding is not decided; -1 stands for `lam`.
         status, unique, error_bound, lam: As in a `Solution`.
         problem, solution: A `Problem` and its `Solution`, or a `cvxpy.Problem` and its `Result`.
             They are None for a program that no user stated.
     """
 
-    floats: Floats
-    point: Sequence[Number]
-    objective: Number
-    has_multipliers: bool
-    status: str
-    unique: bool | None
-    error_bound: float
-    lam: float | None
-    #: The variables whose rounding is not decided; -1 stands for `lam`.
-    undecided: Sequence[int] = ()
+    def __init__(
+        self, program: Program, standard: Standard, minimum: Minimum, budgets: Sequence[int]
+    ) -> None:
+        self.program, self.budgets, self._minimum = program, budgets, minimum
+        self._origins, self.problem, self.solution = standard.origins, Any, Any
+        self.problem = self.solution = None
+        self._owners = {i: k for k, (i, side) in enumerate(standard.origins, 1) if side > 0}
+        minimum.sharpened(lambda proof: proof.unique is not None, 140)
+        self.floats, undecided, self.error_bound = minimum.sharpened(
+            lambda proof: not proof.answer.undecided
+        ).answer
+        self.point, self.objective, self.unique = minimum.point, minimum.value, minimum.proof.unique
+        self._least: dict[int, Number | None] = {}
+        for i in budgets:
+            # With several budgets there is no `lam`, so the answer stands without these.
+            with suppress(*([Undecided] if len(budgets) > 1 else [])):
+                self._least[i] = minimum.multiplier(self._owners[i])
+        self.lam, is_decided = (
+            rounded(self._least[budgets[0]]) if len(budgets) == 1 else (None, True)
+        )
+        self.undecided = undecided + [-1] * (not is_decided)
+        self.status = "bounded" if self.undecided else "exact"
 
-    def __init__(self, program: Program, budgets: Sequence[int]) -> None:
-        self.program, self.budgets = program, budgets
-        self.problem: Any = None
-        self.solution: Any = None
+    @property
+    def proof(self) -> Proof:
+        return self._minimum.proof
 
     def closed(self) -> Any:
         """The solution alone."""
         return self.solution
-
-    def certified(self) -> tuple[StandardForm, Certificate, list[float]]:
-        """The program, a certificate for it, and the floats that the checker finds it to prove."""
-        form = standard_form(self.program)
-        try:
-            certificate, proof, _ = find_certificate(form, self.floats.tolist())
-        except Refuted as failure:
-            raise NotCertifiedError(
-                f"the answer is proved, but no certificate is found: {failure}"
-            ) from None
-        return form, certificate, proof.answer
 
     def why_bounded(self, labels: Sequence[str]) -> str | None:
         """`labels` names each variable, and last the multiplier."""
         doubtful = ", ".join(labels[j] for j in self.undecided)
         return f"too close to midway between two floats to round: {doubtful}" if doubtful else None
 
-    @abstractmethod
     def is_non_zero(self, count: int) -> Any:
         """For the first `count` variables. One too small for a float counts, if that is proved."""
+        balls = self.proof.last.enclosure()[:count]  # type: ignore[union-attr]
+        return (self.floats[:count] != 0) | (balls > 0) | (balls < 0)
 
-    @abstractmethod
     def measure(self, function: Function, definitions: Any = None) -> Number:
         """At the minimizer. `definitions` are those of the reader that gave the function."""
-
-    def _exact_value(
-        self, function: Function, definitions: Any, signs: Mapping[int, int]
-    ) -> Number:
+        if not definitions:
+            return self._minimum.measure(blocks_of([function]))
         stated = self.point[: len(self.program.counted)]
-        try:
-            point = completed(stated, definitions or {}, function.support)
-            return value_at(function, point, signs=signs)
-        except Undecided:
-            raise NotCertifiedError("a tie leaves the regularizer's value undecided") from None
+        return value_at(function, completed(stated, definitions, function.support))
 
     @property
     def loss(self) -> Number:
@@ -97,17 +93,71 @@ class Answer(ABC):
         return self.measure(self.problem.loss.function)
 
     @property
-    @abstractmethod
-    def last_range(self) -> list[Number | None]:
-        """The last budget's least multiplier, and its greatest if that was asked for. None is ∞."""
+    def least_multiplier(self) -> Number | None:
+        """Of the last budget. None is ∞."""
+        if self.budgets[-1] not in self._least:
+            raise NotCertifiedError("a tie leaves the budget's least multiplier undecided")
+        return self._least[self.budgets[-1]]
 
-    @abstractmethod
+    @cached_property
+    def multiplier_range(self) -> tuple[Number | None, Number | None]:
+        """That, and the greatest."""
+        if (least := self.least_multiplier) is None:
+            return None, None
+        try:
+            return least, self._minimum.multiplier(self._owners[self.budgets[-1]], True)
+        except Undecided:
+            raise NotCertifiedError(
+                "a tie leaves the budget's greatest multiplier undecided"
+            ) from None
+
+    @cached_property
+    def _forces(self) -> dict[tuple[int, int], float] | None:
+        """One optimal set, by source and side. None if no finite one was found."""
+        found, form = self.proof.optimum, self.proof.form
+        assert found is not None
+        stage = found.stage if found.form is form else None
+        if len(self.budgets) == 1 and (
+            least := self._minimum.extreme(self._owners[self.budgets[0]])
+        ):
+            owner, _, _, lam, stage = least.extreme
+            form = form.penalized(owner, lam)
+        if stage is None:
+            return None
+        forces: dict[tuple[int, int], float] = defaultdict(float)
+        for origin, force in zip(self._origins, rough(stage.multipliers)[1:].tolist(), strict=True):
+            forces[origin] = force * origin[1]
+        for block, slopes in zip(form.blocks, stage.slopes, strict=True):
+            if block.labels is not None:
+                values = rough(slopes)
+                for label, force in zip(
+                    block.labels[values != 0].tolist(), values[values != 0].tolist(), strict=True
+                ):
+                    forces[label, 1 if force > 0 else -1] = force
+        return forces
+
+    @property
+    def has_multipliers(self) -> bool:
+        """Whether a set of finite multipliers for all the constraints was found."""
+        return self._forces is not None
+
     def multiplier(self, condition: int) -> float:
         """Without `has_multipliers`, this is NaN for any condition but a budget."""
+        if condition in self._least and (self._forces is None or len(self.budgets) == 1):
+            return closest(self._least[condition])
+        return (
+            math.nan
+            if self._forces is None
+            else self._forces[condition, 1] + self._forces[condition, -1]
+        )
 
-    @abstractmethod
     def limit_multiplier(self, variable: int, side: int) -> float:
         """The force that keeps a variable from passing its lower (-1) or upper (1) limit."""
+        return (
+            math.nan
+            if self._forces is None
+            else self._forces[len(self.program.conditions) + variable, side]
+        )
 
     def dual_values(self, reading: Reading, ignored: Collection[int] = ()) -> list[Floats]:
         """For each CVXPY constraint, in its signs. Limits on `ignored` variables bear nothing."""

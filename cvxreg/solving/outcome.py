@@ -8,22 +8,20 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
+from ..arithmetic.balls import rough
 from ..arithmetic.deadline import OutOfTime
-from ..arithmetic.real import Number, Undecided
+from ..arithmetic.real import Number, Undecided, enclosed
 from ..arithmetic.rounding import Floats
 from ..errors import InfeasibleError, NoMinimizerError, NotCertifiedError
-from ..program.formulas.base import Refuted
+from ..program.form import COST
 from ..program.program import Program
-from ..proof.feasibility import Contradiction
-from ..proof.recession import Descending
-from ..solver.attempts import ManyTies, Unproved, prove
-from ..solver.start import solver_name
+from ..program.standard_form import Standard, standard_form
+from ..proof.check import Proof
+from ..search.proofs import Search
+from ..search.start import solver_name
+from ..search.systems import Lost
 from .answer import Answer
-from .by_active_set import ActiveSetAnswer
-from .by_certificate import CertificateAnswer
-
-#: The search for a certificate takes seconds at so many variables, and is cubic in them.
-_MOST_FOR_CERTIFICATE = 300
+from .minimum import Minimum, NoAnswer
 
 #: Limits on variables. Each is a variable, and -1 for its lower limit or 1 for its upper.
 Limits = Sequence[tuple[int, int]]
@@ -56,52 +54,66 @@ def answer_of(
     solver: str | None = None,
     near: Sequence[float] | None = None,
     budgets: Sequence[int] = (),
-    greatest_multipliers: bool = False,
 ) -> Answer:
     """Prove the program's answer, or raise an error in these names. Call it inside `solving`.
 
     A point `near` replaces the start, so that no solver is called. `budgets` are the conditions
-    whose least multipliers are wanted, and with `greatest_multipliers` those too.
+    whose least multipliers are wanted.
     """
+    standard = standard_form(program, budgets)
+    start = None if near is None else np.pad(np.array(near, float), (0, program.size - len(near)))
+    search = Search(standard.form, start, solver_name(solver))
     try:
-        return _proved(program, solver_name(solver), near, budgets, greatest_multipliers)
-    except Contradiction as found:
-        raise _infeasible(found, names) from None
-    except Descending as found:
-        raise NoMinimizerError(names.descent(found.direction, found.is_unbounded)) from None
-    except Unproved as stop:
-        candidate = () if stop.point is None else names.candidate(stop.point)
-        raise NotCertifiedError(str(stop), *candidate) from None
+        answer = Answer(program, standard, Minimum(search), budgets)
+        if np.isfinite(answer.floats).all():
+            return answer
+        reason = "a coefficient is beyond the range of float64; rescale X or y"
+    except NoAnswer as found:
+        if found.proof.is_infeasible:
+            raise _infeasible(found.proof, program, standard, names) from None
+        ray: Any = found.proof.certificate.ray
+        raise NoMinimizerError(
+            names.descent(ray.tolist(), bool(found.proof.is_unbounded))
+        ) from None
+    except OutOfTime:
+        reason = "the time limit was reached"
+    except Undecided:
+        reason = "a tie leaves the budget's multiplier undecided"
+    except Lost as stop:
+        reason = str(stop)
+    raise NotCertifiedError(
+        f"no answer is proved: {reason}", *names.candidate(rough(search.placer.point))
+    )
 
 
-def _proved(
-    program: Program,
-    solver: str,
-    near: Sequence[float] | None,
-    budgets: Sequence[int],
-    greatest: bool,
-) -> Answer:
-    """By the active set; or by a certificate, where ties make the active set slow or undecided."""
-    has_choice = program.size <= _MOST_FOR_CERTIFICATE and CertificateAnswer.suits(program, budgets)
-    try:
-        proved = prove(program, solver, near, budgets, greatest, stops_at_ties=has_choice)
-    except Unproved as stop:
-        if not has_choice or stop.point is None or not np.isfinite(stop.point).all():
-            raise
-        try:
-            return CertificateAnswer(program, budgets, stop.point.tolist())
-        except (Refuted, Undecided, NotCertifiedError, OutOfTime):
-            if not isinstance(stop, ManyTies):
-                raise stop from None
-        proved = prove(program, solver, near, budgets, greatest)
-    return ActiveSetAnswer(program, budgets, proved)
+def _infeasible(
+    proof: Proof, program: Program, standard: Standard, names: Names
+) -> InfeasibleError:
+    """A constraint that bears no force in a stage is of no use to its proof."""
+    sources, count = set[tuple[int, int]](), len(program.conditions)
+    for found in proof.causes:
+        owners = {found.stage.goal.owner, *np.flatnonzero(found.near.counts).tolist()} - {COST}
+        sources.update(standard.origins[k - 1] for k in owners)
+        for rows, slopes in zip(found.near.blocks, found.slopes(), strict=True):
+            for side, has_none in ((-1, slopes >= 0), (1, slopes <= 0)):
+                if rows.block.labels is not None and not has_none.all():
+                    is_possible = all(piece.side != side for piece in rows.formula.pieces)
+                    sources.update(
+                        (label, side)
+                        for label in rows.block.labels[~has_none & is_possible].tolist()
+                    )
+    conditions = sorted({source for source, _ in sources if source < count})
+    limits = sorted((source - count, side) for source, side in sources if source >= count)
+    message, constraints = names.clash(conditions, limits)
 
-
-def _infeasible(found: Contradiction, names: Names) -> InfeasibleError:
-    budget, shortfall = found.budget, found.shortfall
-    conditions = found.conditions if budget is None else [*found.conditions, budget]
-    message, constraints = names.clash(conditions, found.limits)
-    if budget is None or shortfall is None or not (least := names.least_budget(budget, shortfall)):
+    last = proof.causes[-1]
+    if last.stage.goal.kind != "constraint":
         return InfeasibleError(message, constraints)
-    sentence, C = least
-    return InfeasibleError(f"{message}; {sentence}", constraints, C)
+    cost = last.form.rows_of({COST: COST})
+    shortfall = (
+        exact if (exact := last.exact_value(cost)) is not None else enclosed(last.value(cost))
+    )
+    budget = standard.origins[last.stage.goal.owner - 1][0]
+    if not (least := names.least_budget(budget, shortfall)):
+        return InfeasibleError(message, constraints)
+    return InfeasibleError(f"{message}; {least[0]}", constraints, least[1])

@@ -8,7 +8,7 @@ import cvxpy as cp
 
 from ..model.formulation import Formulation
 from ..program.reading import Reading
-from ..solver.start import solver_name
+from ..search.start import solver_name
 from .answer import Answer
 from .clock import refusing, solving
 from .cvxpy_names import CvxpyNames, checked_reading
@@ -24,7 +24,6 @@ def solve_exactly(
     time_limit: float | None = None,
     near: Sequence[float] | None = None,
     budgets: Sequence[int] | None = None,
-    greatest_multipliers: bool = False,
 ) -> Answer:
     """The problem's answer, with its `solution` and the exact numbers. The problem is not changed.
 
@@ -48,7 +47,6 @@ def solve_exactly(
             solver=solver,
             near=None if near is None else near[: len(program.counted)],
             budgets=[reading.condition_of(k) for k in places if reading.has_condition(k)],
-            greatest_multipliers=greatest_multipliers,
         )
         answer.problem, answer.solution = names.problem, names.solution(answer)
     return answer

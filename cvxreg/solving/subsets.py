@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 from flint import fmpq
 
-from ..arithmetic.deadline import OutOfTime, check_time
+from ..arithmetic.deadline import OutOfTime
 from ..arithmetic.real import Undecided
 from ..arithmetic.rounding import ZERO
 from ..errors import InfeasibleError, NoMinimizerError, NotCertifiedError
@@ -16,13 +17,13 @@ from ..model.formulation import Formulation
 from ..model.losses.base import Loss
 from ..program.function import Function, squared_norm
 from ..program.program import Program
-from ..proof.certify import Proved
-from ..proof.ladder import Prover
-from ..proof.subsets.fits import SubsetFits
+from ..program.standard_form import standard_form
+from ..proof.directions import asymptote
+from ..proof.subsets.fits import Infimum, SubsetFits
 from ..proof.subsets.tree import Best, Unfinished, best_subset
-from ..solver.attempts import Unproved, prove
-from ..solver.search import Newton
-from ..solver.start import DEFAULT_SOLVER
+from ..search.proofs import Search
+from ..search.systems import Lost
+from .minimum import Minimum, NoAnswer
 from .outcome import answer_of
 from .term_names import TermNames, cannot_all_hold
 
@@ -34,9 +35,9 @@ def on_best_subset(problem: Formulation) -> tuple[Program, TermNames]:
     if best is None:
         raise _why_no_subset(problem, fits, most)
     if (ray := best.fit.unattained) is not None:
-        steps = dict(zip(fits.variables(best.fit.subset), ray.direction, strict=False))
+        steps = dict(zip(fits.variables(best.fit.subset), ray, strict=False))
         direction = [steps.get(j, ZERO) for j in range(fits.program.size)]
-        raise NoMinimizerError(TermNames(problem).descent(direction, ray.is_unbounded))
+        raise NoMinimizerError(TermNames(problem).descent(direction, False))
     dropped = set(problem.l0_columns) - set(best.fit.support)
     left_out = {k for j in dropped for k in fits.columns[j]}
     program = problem.program.holding(dict.fromkeys(left_out, ZERO))
@@ -48,15 +49,22 @@ def subset_fits(problem: Formulation, columns: Sequence[int] | None = None) -> S
     """For subsets of these columns; by default, of those that the problem's L0 counts."""
     counted = problem.l0_columns if columns is None else columns
     places = {j: problem.loss.layout.places(j) for j in counted}
-    return SubsetFits(problem.program, places, Prover(Newton()).solve, _prove_fit)
+    return SubsetFits(problem.program, places, _infimum)
 
 
-def _prove_fit(program: Program) -> Proved:
-    try:
-        return prove(program, DEFAULT_SOLVER)
-    except Unproved:
-        check_time()
-        raise Undecided from None
+def _infimum(program: Program) -> Infimum | None:
+    form, first = standard_form(program).form, None
+    while True:
+        try:
+            found = Minimum(Search(form))
+            return Infimum(found.value, found.point, found.proof.unique, first)
+        except NoAnswer as refusal:
+            if refusal.proof.is_infeasible:
+                return None
+            ray: Any = refusal.proof.certificate.ray
+            form, first = asymptote(form, ray), first or ray.tolist()
+        except Lost:
+            raise Undecided from None
 
 
 def search(fits: SubsetFits, price: fmpq, most: int, loss: Loss) -> Best | None:

@@ -63,13 +63,12 @@ class BothForms(ABC):
     def _minimizing_r(self) -> Program:
         """The constraints of the rest, with r as the cost."""
 
-    def solve(self, problem: Any, near: Answer | None = None, ranges: bool = False) -> Answer:
-        """From CVXPY, or from a solution `near`. `ranges` is for `lam_range`."""
+    def solve(self, problem: Any, near: Answer | None = None) -> Answer:
+        """From CVXPY, or from a solution `near`."""
         return solve_exactly(
             problem,
             solver=self.solver,
             time_limit=self.seconds_left(),
-            greatest_multipliers=ranges,
             **self._options(problem, near),
         )
 
@@ -99,5 +98,5 @@ class BothForms(ABC):
 
 
 def lam_range(constrained: Answer) -> tuple[float, float]:
-    least, greatest = constrained.last_range
+    least, greatest = constrained.multiplier_range
     return closest(least), closest(greatest)

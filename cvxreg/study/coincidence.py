@@ -25,7 +25,7 @@ def _side(constrained: Answer, lam: Any) -> int | None:
 
     None where that is not decided.
     """
-    (least, greatest), rounded = constrained.last_range, nearest_float(rational(lam))
+    (least, greatest), rounded = constrained.multiplier_range, nearest_float(rational(lam))
     below, above = (math.nextafter(rounded, end) for end in (0.0, math.inf))
     try:
         if least is None or (math.isfinite(above) and sign(least - rational(above), 1200) > 0):
@@ -48,7 +48,7 @@ def curve_passes(
     if math.isinf(step):
         return False
     try:
-        beyond = forms.solve(forms.constrained(step), constrained, ranges=True)
+        beyond = forms.solve(forms.constrained(step), constrained)
     except InfeasibleError:
         return True  # The least feasible budget lies between, and matches every large λ.
     return _side(beyond, lam) in (0, -side)
@@ -61,10 +61,7 @@ def _is_held_by_others(forms: BothForms, constrained: Answer, C: Any, lam: Any) 
         if sign(size - rational(C), 300) and not _differ(
             size, forms.r_value(forms.solve(forms.penalized(below), constrained))
         ):
-            return (
-                _side(forms.solve(forms.constrained_unrounded(size), constrained, ranges=True), lam)
-                == 0
-            )
+            return _side(forms.solve(forms.constrained_unrounded(size), constrained), lam) == 0
     return False
 
 
@@ -80,7 +77,7 @@ def objectives_agree(forms: BothForms, constrained: Answer, penalized: Answer, l
     If θc has multiplier μ, then its penalized objective exceeds the minimum, which θp attains,
     by at least 0 and at most (λ − μ)·(r(θc) − r(θp)).
     """
-    lam, least = rational(lam), constrained.last_range[0]
+    lam, least = rational(lam), constrained.least_multiplier
 
     def ball(number: Number) -> arb:
         return enclose(number, FIRST_BITS)
@@ -115,7 +112,7 @@ def matching_lams(forms: BothForms, penalized: Answer, given: Any) -> tuple[floa
             return lam, lam
     with suppress(NotCertifiedError):
         # A flat stretch is a single budget, which rounding would miss.
-        return lam_range(forms.solve(forms.constrained_unrounded(size), penalized, ranges=True))
+        return lam_range(forms.solve(forms.constrained_unrounded(size), penalized))
     return None
 
 

@@ -119,8 +119,8 @@ def split(problem: Any, r: Any) -> tuple[Problem, Budget | Penalty]:
 
 
 def _from_budget(forms: BothForms, C: Any, given: Any) -> Comparison:
-    constrained = forms.solve(forms.constrained(C), ranges=True)
-    ends, least = lam_range(constrained), constrained.last_range[0]
+    constrained = forms.solve(forms.constrained(C))
+    ends, least = lam_range(constrained), constrained.least_multiplier
     lam = ends[0] if given is None else given
     known = {"C": C, "lam": lam, "lam_range": ends}
     if given is None and (
@@ -162,12 +162,12 @@ def _from_penalty(forms: BothForms, given: Any, lam: Any) -> Comparison:
         reason = f"The matching C {'overflows' if C else 'underflows'} a float; rescale X or y."
         return Comparison(forms, None, penalized, C=C, lam=lam, lam_range=ends, reason=reason)
     try:
-        constrained = forms.solve(forms.constrained(C), ranges=True)
+        constrained = forms.solve(forms.constrained(C))
     except InfeasibleError:
         if given is not None:
             raise
         C = math.nextafter(C, math.inf)
-        constrained = forms.solve(forms.constrained(C), ranges=True)
+        constrained = forms.solve(forms.constrained(C))
         notes.append("C is rounded up, since the nearest float is below the least feasible budget.")
 
     both = forms, constrained, penalized

@@ -100,11 +100,11 @@ def lam_max(forms: NamedForms) -> Number | None:
         with suppress(Undecided):
             return None if sign(forms.r_value(strong)) else ZERO
     try:
-        return forms.solve(forms.constrained(0)).last_range[0]
+        return forms.solve(forms.constrained(0)).least_multiplier
     except InfeasibleError:
         # Without the budget, constraints that contradict each other are named in their own terms.
         forms.solve(forms.penalized(1))
-    return forms.solve(forms.constrained_unrounded(forms.least_budget())).last_range[0]
+    return forms.solve(forms.constrained_unrounded(forms.least_budget())).least_multiplier
 
 
 def _default_lams(forms: NamedForms, points: int) -> Iterable[float]:

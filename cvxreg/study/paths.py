@@ -57,7 +57,7 @@ class Point(NamedTuple):
 def least_multiplier(forms: NamedForms, grid: Grid, solved: Answer) -> float:
     """Of a convex budget, and otherwise NaN."""
     has_one = grid.over == "budget" and forms.r.is_convex
-    return closest(solved.last_range[0]) if has_one else math.nan
+    return closest(solved.least_multiplier) if has_one else math.nan
 
 
 class Path(Frozen, Displayed):

@@ -11,7 +11,7 @@ from ..arithmetic.real import enclose
 from ..arithmetic.rounding import Floats
 from ..arithmetic.vectors import numbers
 from ..program.function import Function
-from ..proof.evaluation import value_at
+from ..program.values import value_at
 
 #: Near a minimum the excess is the square of the error, so this is well over twice 53.
 BITS = 192

@@ -14,7 +14,7 @@ from ..arithmetic.vectors import numbers
 from ..errors import InfeasibleError, NotCertifiedError
 from ..program.function import Function, Weights, non_zero
 from ..program.program import Condition, Program
-from ..proof.evaluation import value_at
+from ..program.values import value_at
 from ..solving.answer import Answer
 from ..solving.clock import solving
 from ..solving.outcome import Names, answer_of

@@ -18,7 +18,7 @@ from ..model.formulation import OF_THE_LOSS
 from ..model.layout import Layout
 from ..problem import Problem
 from ..program.function import Function
-from ..proof.evaluation import completed, value_at
+from ..program.values import completed, value_at
 from ..result import entry_names
 from ..solving.cvxpy_names import checked_reading
 from .evaluation import BITS

@@ -40,7 +40,7 @@ class Norm(Smooth):
 
     @property
     def formula(self) -> formulas.Formula:
-        return formulas.Norm()
+        return formulas.Norm(self.rows)
 
     @cached_property
     def squared(self) -> Squares:

@@ -12,6 +12,7 @@ from cvxpy.atoms.quad_form import QuadForm
 from flint import fmpq, fmpq_mat
 
 from ...arithmetic import vectors
+from ...arithmetic.affine import Affine
 from ...arithmetic.definite import is_semidefinite
 from ...arithmetic.matrix import ExactMatrix
 from ...arithmetic.read_only import cached_array
@@ -32,11 +33,12 @@ class GramSquares(Squares):
 
     whole: fmpq_mat
 
-    def stated(self) -> tuple[formulas.Formula, ExactMatrix]:
+    @cached_property
+    def stated(self) -> tuple[formulas.Formula, Affine]:
         """The rows are the scaled variables, and last −1."""
         exponents = np.append(self.exponents + self.unit, self.unit)
         rows = ExactMatrix(np.eye(self.size + 1), exponents)
-        return formulas.QuadForm(tuple(map(tuple, self.gram.tolist()))), rows
+        return formulas.QuadForm(tuple(map(tuple, self.gram.tolist()))), Affine(rows)
 
     @property
     def has_rows(self) -> bool:

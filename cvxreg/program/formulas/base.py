@@ -1,101 +1,147 @@
-"""What the proof needs to know of an atom: its value, and a quadratic that lies below it."""
+"""What the proof and the search need to know of an atom."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
-from flint import arb, fmpq
+import numpy as np
+from flint import fmpq
 
 from ...arithmetic.affine import Affine
-from ...arithmetic.balls import Array, Scalar, as_balls, dot, zeros
-from ...arithmetic.rounding import ZERO
+from ...arithmetic.balls import Array, like
+from ...arithmetic.real import Number
+from ...arithmetic.rounding import Integers
 
 
 class Refuted(Exception):
     """A certificate fails a step of the proof."""
 
 
-class Neighbourhood(NamedTuple):
-    """An atom's rows, on the ball of this radius about a point c."""
+class Piece(NamedTuple):
+    """From `start` onwards, upwards if `side` is 1 and downwards if it is -1, h is straight."""
 
-    rows: Affine
-    #: The rows' values at c, which are rational.
-    centre: Array
-    radius: fmpq
-
-    @property
-    def reach(self) -> Array:
-        """No row moves further than this within the ball (Cauchy–Schwarz)."""
-        return self.rows.lengths * arb(self.radius)
-
-    @property
-    def values(self) -> Array:
-        """Balls that hold the rows' values throughout the ball."""
-        return self.centre + self.reach * arb(0, 1)
-
-
-class Minorant(NamedTuple):
-    """Within the radius, f(c + d) ≥ f(c) − gap + gradientᵀd + ½·dᵀ·curvature·d.
-
-    The curvature is positive semidefinite.
-    """
-
-    gap: Scalar
-    gradient: Array
-    curvature: Array
+    side: int
+    start: fmpq
+    slope: fmpq
 
 
 @dataclass(frozen=True)
 class Formula(ABC):
-    """A convex function of some rows m, each with a positive weight w. Its fields are rational."""
+    """A convex function h of a *run* of rows m. Most atoms have one row in a run.
+
+    The methods take arrays of any kind in `arithmetic.balls`, with many runs one after the other.
+    Outside the domain they give NaN. Away from its kink and its straight pieces, h is not affine
+    on any segment, unless `bending` says otherwise. The fields are rational.
+    """
 
     #: In a proof file.
     name: ClassVar[str]
+    #: How many rows make a run.
+    length = 1
+    #: Whether h falls towards its value without a row, as that row falls for ever.
+    vanishes_below: ClassVar[bool] = False
 
     @property
     def text(self) -> str:
         """For a reader."""
-        return f"Σ {self.name}(m)"
+        return f"{self.name}(m)"
 
-    def require_convex(self, weights: Array) -> None:  # noqa: B027
-        """Raise `Refuted` if its fields, or these weights, do not make a convex function."""
-
-    @abstractmethod
-    def value(self, m: Array, w: Array) -> Scalar:
-        """For rationals or balls. Outside its domain it is +∞ or NaN."""
+    def require_convex(self) -> None:  # noqa: B027
+        """Raise `Refuted` if its fields do not make a convex function."""
 
     @abstractmethod
-    def minorant(self, near: Neighbourhood, w: Array, slopes: Array | None) -> Minorant:
-        """`slopes` are the certificate's choice where there is a kink."""
+    def h(self, m: Array) -> Array:
+        """For each run."""
 
-    def slopes_along(self, near: Neighbourhood, rates: Array) -> Array:
-        """For a direction that moves the rows at these rates: each row's slope, over its weight.
+    def exact_h(self, m: Array) -> list[Number] | None:
+        """The same at rationals, if each value is a rational or a square root."""
+        values = self.h(m).tolist()
+        return values if all(isinstance(value, fmpq) for value in values) else None
 
-        Raises `Refuted` unless the atom is affine along it, throughout the ball.
+    @abstractmethod
+    def slope(self, m: Array) -> Array:
+        """The gradient, away from any kink."""
+
+    def curvature(self, m: Array) -> tuple[Array, Array | None] | None:
+        """d and q such that the Hessian is at least √d·(I − qqᵀ)·√d, with ‖q‖ ≤ 1 in each run.
+
+        None for q is zero, and None for both says that d is zero.
         """
-        if rates.any():
-            raise Refuted(f"a null direction moves a row of {self.name}")
-        return zeros(len(rates))
+        return None
 
+    @property
+    def hessian(self) -> Affine | None:
+        """In place of `curvature`: a constant matrix."""
+        return None
 
-class Smooth(Formula):
-    """Σᵢ wᵢ·h(mᵢ), where h has two derivatives. Its methods take and give arrays of balls."""
-
-    @abstractmethod
-    def h(self, m: Array) -> Array: ...
-
-    @abstractmethod
-    def slope(self, m: Array) -> Array: ...
+    def bending(self, rows: Affine) -> Affine:
+        """The rows that a direction must leave alone, for h to be affine along it."""
+        return rows
 
     @abstractmethod
-    def curvature(self, m: Array) -> Array: ...
+    def recession(self, rates: Array) -> Array | None:
+        """Each run's limiting slope, far along a direction that moves its rows so. None is ∞."""
 
-    def value(self, m: Array, w: Array) -> Scalar:
-        return dot(w, self.h(as_balls(m)))
+    def is_bent_along(self, rows: Affine, rates: Array) -> bool:
+        """True only if the slope stays below that limit for ever, from every starting point."""
+        return bool((rates != 0).any())
 
-    def minorant(self, near: Neighbourhood, w: Array, slopes: Array | None) -> Minorant:
-        """Taylor's theorem, with the least curvature within reach."""
-        gradient = near.rows.transposed_times(w * self.slope(as_balls(near.centre)))
-        return Minorant(ZERO, gradient, near.rows.gram(w * self.curvature(near.values)))
+    # Straight pieces.
+
+    @property
+    def is_linear(self) -> bool:
+        return False
+
+    @property
+    def pieces(self) -> tuple[Piece, ...]:
+        return ()
+
+    def sides(self, m: Array) -> Integers:
+        """For each row, the `side` of the piece that it is surely strictly inside, or 0."""
+        sides = np.full(len(m), int(self.is_linear))
+        for side, start, _ in self.pieces:
+            level = like(m, start) if start else 0
+            sides[m > level if side > 0 else m < level] = side
+        return sides
+
+    # A kink, where all the rows of a run are zero.
+
+    @property
+    def has_kink(self) -> bool:
+        """If so, h(t·m) = t·h(m) for t ≥ 0, and a *slope* is any y with h(m) ≥ yᵀm for all m."""
+        return False
+
+    @property
+    def is_constraint(self) -> bool:
+        """Whether h is zero on its domain."""
+        return False
+
+    def room(self, slopes: Array) -> Array | None:
+        """For each run, how far its slopes can move and still be slopes. None is ∞."""
+        raise NotImplementedError
+
+    def is_off_kink(self, m: Array) -> Any:
+        """For each run: whether it is surely where h has a gradient."""
+        return self.sides(m) != 0
+
+    def ray(self, slopes: Array) -> Array | None:
+        """For one run with no room, where h has no pieces: a u with h(m) = yᵀm just at m = t·u."""
+        return None
+
+    # For the search alone.
+
+    @property
+    def degree(self) -> int:
+        """A d with h(t·m) = tᵈ·h(m), if h's own numbers are scaled too. 0 if there is none."""
+        return int(self.has_kink or self.is_linear)
+
+    @property
+    def softness(self) -> fmpq:
+        """Between its straight pieces, h is m²/2 over this, unless this is zero."""
+        return fmpq(0)
+
+    @abstractmethod
+    def expression(self, m: Any) -> Any:
+        """h in CVXPY."""

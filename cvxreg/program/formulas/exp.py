@@ -1,15 +1,26 @@
 """exp(m), which is its own slope and curvature."""
 
-import numpy as np
+from typing import Any
 
-from ...arithmetic.balls import Array
-from .base import Smooth
+import cvxpy as cp
+
+from ...arithmetic.balls import Array, exp
+from .base import Formula
 
 
-class Exp(Smooth):
-    name = "exp"
+class Exp(Formula):
+    name, vanishes_below = "exp", True
 
     def h(self, m: Array) -> Array:
-        return np.exp(m)
+        return exp(m)
 
-    slope = curvature = h
+    slope = h
+
+    def curvature(self, m: Array) -> tuple[Array, None]:
+        return exp(m), None
+
+    def recession(self, rates: Array) -> Array | None:
+        return None if (rates > 0).any() else 0 * rates
+
+    def expression(self, m: Any) -> Any:
+        return cp.exp(m)

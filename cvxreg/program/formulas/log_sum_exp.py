@@ -1,44 +1,49 @@
-"""log(1 + Σₖ exp(mₖ)), over each run of `length` rows. The rows of a run share one weight."""
+"""log(1 + Σₖ exp(mₖ)) over each run. Its gradient is the probabilities p."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
+import cvxpy as cp
 import numpy as np
 
-from ...arithmetic.balls import Array, Scalar, as_balls, dot
-from ...arithmetic.rounding import ZERO
-from .base import Formula, Minorant, Neighbourhood, Refuted
+from ...arithmetic.balls import Array, exp, greater, like, log1p, middles, repeated, run_sums, sqrt
+from .base import Formula
 
 
 @dataclass(frozen=True)
 class LogSumExp(Formula):
     length: int
 
-    name = "log_sum_exp"
+    name, text, vanishes_below = "log_sum_exp", "log(1 + Σ exp(m))", True
 
-    @property
-    def text(self) -> str:
-        return f"Σ log(1 + Σ exp(m) over each run of {self.length})"
+    def _terms(self, m: Array) -> tuple[Any, Array, Any]:
+        """Any number t for each run, which keeps floats in range; exp(m − t); and exp(−t)."""
+        if not (m > 100).any():
+            return 0, exp(m), 1
+        top = middles(self.recession(m))
+        return top, exp(m - repeated(top, self.length)), exp(-top)
 
-    def require_convex(self, weights: Array) -> None:
-        if self.length < 1 or len(weights) % self.length:
-            raise Refuted("the rows of log_sum_exp do not make whole runs")
-        if (weights.reshape(-1, self.length) != weights[:: self.length, None]).any():
-            raise Refuted("the rows of a run of log_sum_exp differ in weight")
+    def h(self, m: Array) -> Array:
+        top, odds, first = self._terms(m)
+        return top + log1p(run_sums(odds, self.length) + (first - 1))
 
-    def probabilities(self, m: Array) -> tuple[Array, Array]:
-        """For each row: its share p of its run's sum, and the share p₀ that the 1 has."""
-        odds = np.exp(m)
-        rest = np.repeat(1 / (1 + odds.reshape(-1, self.length).sum(axis=1)), self.length)
-        return odds * rest, rest
+    def slope(self, m: Array) -> Array:
+        _, odds, first = self._terms(m)
+        return odds / repeated(first + run_sums(odds, self.length), self.length)
 
-    def value(self, m: Array, w: Array) -> Scalar:
-        sums = np.exp(as_balls(m)).reshape(-1, self.length).sum(axis=1)
-        return dot(w[:: self.length], np.log1p(sums))
+    def curvature(self, m: Array) -> tuple[Array, Array]:
+        """The Hessian is diag(p) − ppᵀ."""
+        shares = self.slope(m)
+        return shares, sqrt(shares)
 
-    def minorant(self, near: Neighbourhood, w: Array, slopes: Array | None) -> Minorant:
-        """Taylor's theorem. By Cauchy–Schwarz, the Hessian diag(p) − ppᵀ is above p₀·diag(p)."""
-        gradient = near.rows.transposed_times(w * self.probabilities(as_balls(near.centre))[0])
-        shares, rest = self.probabilities(near.values)
-        return Minorant(ZERO, gradient, near.rows.gram(w * shares * rest))
+    def recession(self, rates: Array) -> Array:
+        top = greater(rates[:: self.length], like(rates, 0))
+        for k in range(1, self.length):
+            top = greater(top, rates[k :: self.length])
+        return top
+
+    def expression(self, m: Any) -> Any:
+        table = cp.reshape(m, (self.length, -1), order="F")
+        return cp.log_sum_exp(cp.vstack([np.zeros((1, table.shape[1])), table]), axis=0)

@@ -1,20 +1,29 @@
 """log(1 + exp(m))."""
 
-import numpy as np
+from typing import Any
 
-from ...arithmetic.balls import Array
-from .base import Smooth
+import cvxpy as cp
+
+from ...arithmetic.balls import Array, exp, greater, like, log1p
+from .base import Formula
 
 
-class Logistic(Smooth):
-    name = "logistic"
+class Logistic(Formula):
+    name, vanishes_below = "logistic", True
 
     def h(self, m: Array) -> Array:
-        return np.log1p(np.exp(m))
+        return self.recession(m) + log1p(exp(-abs(m)))
 
     def slope(self, m: Array) -> Array:
-        return 1 / (1 + np.exp(-m))
+        return 1 / (1 + exp(-m))
 
-    def curvature(self, m: Array) -> Array:
-        odds = np.exp(m)
-        return 1 / (2 + odds + 1 / odds)
+    def curvature(self, m: Array) -> tuple[Array, None]:
+        odds = exp(-abs(m))
+        whole = 1 + odds
+        return odds / (whole * whole), None
+
+    def recession(self, rates: Array) -> Array:
+        return greater(rates, like(rates, 0))
+
+    def expression(self, m: Any) -> Any:
+        return cp.logistic(m)

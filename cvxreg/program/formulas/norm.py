@@ -1,38 +1,59 @@
-"""The Euclidean norm of all its rows, which share one weight."""
+"""The Euclidean norm of each run. At zero, its slopes are the unit ball."""
 
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import cvxpy as cp
 import numpy as np
-from flint import arb
 
-from ...arithmetic.balls import Array, Scalar, array, dot, length
-from ...arithmetic.rounding import ONE, ZERO
-from .base import Formula, Minorant, Neighbourhood, Refuted
+from ...arithmetic.affine import Affine
+from ...arithmetic.balls import Array, Field, repeated, run_sums, sqrt
+from ...arithmetic.rank import Rows, Span
+from ...arithmetic.real import Number
+from ...arithmetic.surds import square_roots
+from .base import Formula
 
 
+@dataclass(frozen=True)
 class Norm(Formula):
-    name, text = "norm", "‖m‖"
+    length: int
 
-    def require_convex(self, weights: Array) -> None:
-        if (weights != weights[0]).any():
-            raise Refuted("the rows of a norm differ in weight")
+    name, text, has_kink = "norm", "‖m‖", True
 
-    def value(self, m: Array, w: Array) -> Scalar:
-        return w[0] * length(m)
+    def h(self, m: Array) -> Array:
+        return sqrt(run_sums(m * m, self.length))
 
-    def minorant(self, near: Neighbourhood, w: Array, slopes: Array | None) -> Minorant:
-        m, rows = near.centre, near.rows
-        size = length(m)
-        far = arb(size + length(near.reach))
-        gram = rows.gram(array([ONE] * len(m)))
-        if slopes is None:
-            # With u = m/‖m‖, ‖x‖ − uᵀx = (‖x‖² − (uᵀx)²)/(‖x‖ + uᵀx), and x − m has the same
-            # part across u as x has.
-            if not size > 0:
-                raise Refuted("a norm at zero needs slopes")
-            along = rows.transposed_times(m) / size
-            return Minorant(ZERO, along * w[0], (gram - np.outer(along, along)) * (w[0] / far))
-        # ‖x‖ ≥ yᵀx + (1 − ‖y‖)·‖x‖²/far by Cauchy–Schwarz, and ‖m + Δ‖² ≥ ‖Δ‖²/2 − ‖m‖².
-        if dot(slopes, slopes) > 1:
-            raise Refuted("the slopes are not a norm's")
-        kappa = (1 - length(slopes)) / far
-        gap = size - dot(slopes, m) + kappa * dot(m, m)
-        return Minorant(w[0] * gap, rows.transposed_times(slopes) * w[0], gram * (w[0] * kappa))
+    def exact_h(self, m: Array) -> list[Number]:
+        return square_roots(run_sums(m * m, self.length).tolist())
+
+    def slope(self, m: Array) -> Array:
+        return m / repeated(self.h(m), self.length)
+
+    def curvature(self, m: Array) -> tuple[Array, Array]:
+        inverse = repeated(1 / self.h(m), self.length)
+        return inverse, m * inverse
+
+    recession = h
+
+    def is_bent_along(self, rows: Affine, rates: Array) -> bool:
+        """It is straight only on lines through zero. A run whose rows clash has none."""
+        for run in np.arange(rows.count).reshape(-1, self.length):
+            own, places = rows.take(run), np.arange(rows.width)
+            whole = Rows(own, places, Field.RATIONALS.of(own.levels))
+            if (rates[run] != 0).any() and rows.width in Span([whole], rows.width + 1).pivots:
+                return True
+        return False
+
+    def room(self, slopes: Array) -> Array:
+        return 1 - self.h(slopes)
+
+    def is_off_kink(self, m: Array) -> Any:
+        return ((m > 0) | (m < 0)).reshape(-1, self.length).any(axis=1)
+
+    def ray(self, slopes: Array) -> Array:
+        return slopes
+
+    def expression(self, m: Any) -> Any:
+        return cp.norm(cp.reshape(m, (self.length, -1), order="F"), 2, axis=0)

@@ -6,13 +6,17 @@ Every piecewise linear or quadratic atom of one row is this, for some three numb
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
+import cvxpy as cp
 import numpy as np
 from flint import arb, fmpq
 
-from ...arithmetic.balls import Array, Scalar, array, dot, greater, lesser, zeros
+from ...arithmetic.affine import Affine
+from ...arithmetic.balls import Array, field_of, greater, lesser, like, where
 from ...arithmetic.rounding import ONE, ZERO
-from .base import Formula, Minorant, Neighbourhood, Refuted
+from .base import Formula, Piece, Refuted
 
 
 @dataclass(frozen=True)
@@ -28,68 +32,94 @@ class Piecewise(Formula):
     @property
     def text(self) -> str:
         known = {LINEAR: "m", SQUARE: "m²", ABS: "|m|", POS: "pos(m)", SQUARED_POS: "pos(m)²"}
-        if self.upper is not None and self == huber(self.upper / 2):
-            return f"Σ huber(m, {self.upper / 2})"
-        return "Σ " + known.get(self, f"piecewise(m, {self.lower}, {self.upper}, {self.q})")
+        known |= {AT_MOST_ZERO: "m ≤ 0", AT_LEAST_ZERO: "m ≥ 0", EQUAL_TO_ZERO: "m = 0"}
+        if self.upper is not None and self.upper > 0 and self == huber(self.upper / 2):
+            return f"huber(m, {self.upper / 2})"
+        return known.get(self, f"piecewise(m, {self.lower}, {self.upper}, {self.q})")
 
-    def require_convex(self, weights: Array) -> None:
+    def require_convex(self) -> None:
         ends = [end for end in (self.lower, self.upper) if end is not None]
-        if self.q < 0 or ends != sorted(ends) or (len(ends) < 2 and not self.q and self != WALL):
+        is_ordered = len(ends) < 2 or ends[0] < ends[1] or self == LINEAR
+        if self.q < 0 or not is_ordered or (self.is_constraint and any(ends)):
             raise Refuted("these three numbers make no piecewise atom")
 
-    def best_slopes(self, m: Array) -> Array:
-        """A y that attains the greatest, for rational m in the domain."""
-        if self.q:
-            return self._clipped(m / self.q)
-        return array([self.lower, self._clipped(ZERO), self.upper])[(m >= 0) * 1 + (m > 0)]
+    @cached_property
+    def is_linear(self) -> bool:
+        return self.lower is not None and self.lower == self.upper
 
-    def _clipped(self, y: Array) -> Array:
-        y = y if self.lower is None else greater(y, self.lower)
-        return y if self.upper is None else lesser(y, self.upper)
+    @cached_property
+    def has_kink(self) -> bool:
+        return not (self.q or self.is_linear)
+
+    @cached_property
+    def is_constraint(self) -> bool:
+        return not self.q and (self.lower is None or self.upper is None)
+
+    @cached_property
+    def pieces(self) -> tuple[Piece, ...]:
+        ends = () if self.is_linear else ((-1, self.lower), (1, self.upper))
+        return tuple(Piece(side, end * self.q, end) for side, end in ends if end is not None)
 
     def h(self, m: Array) -> Array:
-        if self.q:
-            y = self._clipped(m / self.q)
-            return y * (m - y * (self.q / 2))
-        if self.upper is None:
-            return np.where(m <= 0, ZERO, arb("inf"))
-        return greater(m * self.lower, m * self.upper)
+        if self.is_constraint:
+            is_met = m <= 0 if self.upper is None else np.ones(len(m), dtype=bool)
+            is_met &= m >= 0 if self.lower is None else True
+            return where(is_met, field_of(m).full(len(m)), like(m, arb("nan")))
+        if self.has_kink:
+            return greater(m * like(m, self.lower), m * like(m, self.upper))
+        if self == SQUARE:
+            return m * m
+        y = self.slope(m)
+        return y * (m - y * like(m, self.q / 2))
 
-    def value(self, m: Array, w: Array) -> Scalar:
-        return dot(w, self.h(m))
+    def slope(self, m: Array) -> Array:
+        if not self.q:
+            below = field_of(m).full(len(m), self.lower or ZERO)
+            return below if self.is_linear else where(~(m > 0), below, like(m, self.upper or ZERO))
+        y = m * like(m, 1 / self.q)
+        y = y if self.lower is None else greater(y, like(m, self.lower))
+        return y if self.upper is None else lesser(y, like(m, self.upper))
 
-    def minorant(self, near: Neighbourhood, w: Array, slopes: Array | None) -> Minorant:
-        """Let t = |x − q·y| ≤ far, and let y have some room on both sides.
+    def curvature(self, m: Array) -> tuple[Array, None] | None:
+        if not self.q:
+            return None
+        curvature = field_of(m).full(len(m), 1 / self.q)
+        for side, start, _ in self.pieces:
+            curvature = where(m < like(m, start) if side > 0 else m > like(m, start), curvature, 0)
+        return curvature, None
 
-        Any slope y ± κt is then allowed for κ ≤ room/far, and with κ ≤ 1/q it gives
-        h(x) ≥ y·x − q·y²/2 + κt²/2. For x = m + Δ and e = m − q·y, t² ≥ Δ²/2 − e².
-        """
-        m = near.centre
-        if self == WALL and not (m <= 0).all():
-            raise Refuted("the point breaks a linear constraint")
-        y = self.best_slopes(m) if slopes is None else slopes
-        rooms = [abs(y - end) for end in (self.lower, self.upper) if end is not None]
-        if (self._clipped(y) != y).any():
-            raise Refuted("a slope is not one of its atom's")
-        e = m - y * self.q
-        limits = [room / (abs(e) + near.reach) for room in rooms]
-        kappa = limits.pop() if not self.q else array([1 / self.q] * len(m))
-        for limit in limits:
-            kappa = lesser(kappa, limit)
-        gaps = self.h(m) - y * (m - y * (self.q / 2)) + kappa * (e * e / 2)
-        curvature = near.rows.gram(w * kappa / 2)
-        return Minorant(dot(w, gaps), near.rows.transposed_times(w * y), curvature)
+    def room(self, slopes: Array) -> Array | None:
+        rooms = [like(slopes, end) - slopes for _, _, end in self.pieces]
+        rooms = [own if side > 0 else -own for (side, _, _), own in zip(self.pieces, rooms)]  # noqa: B905
+        return lesser(*rooms) if len(rooms) == 2 else rooms[0] if rooms else None
 
-    def slopes_along(self, near: Neighbourhood, rates: Array) -> Array:
-        """Beyond q·upper the slope is `upper` throughout, and below q·lower it is `lower`."""
-        slopes, is_known, values = zeros(len(rates)), rates == 0, near.values
-        for end, side in ((self.lower, -1), (self.upper, 1)):
-            if end is not None:
-                is_beyond = ((values - end * self.q) * side > 0) | (self.lower == self.upper)
-                slopes, is_known = np.where(is_beyond, rates * end, slopes), is_known | is_beyond
-        if not is_known.all():
-            raise Refuted("a null direction moves a row that may be at a kink, or is curved")
-        return slopes
+    def recession(self, rates: Array) -> Array | None:
+        for end, is_that_way in ((self.lower, rates < 0), (self.upper, rates > 0)):
+            if end is None and is_that_way.any():
+                return None
+        return rates * np.where(rates > 0, self.upper or ZERO, self.lower or ZERO)
+
+    def is_bent_along(self, rows: Affine, rates: Array) -> bool:
+        return False
+
+    @property
+    def degree(self) -> int:
+        return 2 if self.q else 1
+
+    @property
+    def softness(self) -> fmpq:
+        return self.q
+
+    def expression(self, m: Any) -> Any:
+        """For a constraint, the constraint."""
+        if self.is_constraint:
+            return m == 0 if not self.pieces else self.pieces[0].side * m >= 0
+        if not self.q:
+            low, high = float(self.lower), float(self.upper)  # type: ignore[arg-type]
+            return low * m if self.is_linear else low * m + (high - low) * cp.pos(m)
+        if len(self.pieces) == 2:
+            return cp.huber(m, float(self.pieces[1].start)) / float(2 * self.q)
+        return cp.square(cp.pos(-self.pieces[0].side * m) if self.pieces else m) / float(2 * self.q)
 
 
 LINEAR = Piecewise(ONE, ONE)
@@ -97,8 +127,9 @@ SQUARE = Piecewise(None, None, ONE / 2)
 ABS = Piecewise(-ONE, ONE)
 POS = Piecewise(ZERO, ONE)
 SQUARED_POS = Piecewise(ZERO, None, ONE / 2)
-#: The constraint m ≤ 0: zero where it holds, and +∞ elsewhere.
-WALL = Piecewise(ZERO, None)
+#: Linear constraints, or *walls*. Each is zero where it holds, and +∞ elsewhere.
+AT_MOST_ZERO, AT_LEAST_ZERO = Piecewise(ZERO, None), Piecewise(None, ZERO)
+EQUAL_TO_ZERO = Piecewise(None, None)
 
 
 def huber(threshold: fmpq) -> Piecewise:

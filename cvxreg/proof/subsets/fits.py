@@ -5,23 +5,17 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, cached_property, lru_cache
-from typing import Any
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
+
+from flint import fmpq
 
 from ...arithmetic.real import Number, Undecided, approximate, sign
 from ...arithmetic.rounding import ZERO
 from ...program.function import Function, Term
 from ...program.normal_equations import NormalEquations
-from ...program.piecewise import Piecewise
 from ...program.program import Program
 from ...program.smooth import Smooth
-from ..certify import Proved
-from ..feasibility import Contradiction
-from ..hints import WorkingSet
-from ..minimizers import least_norm
-from ..optimality import Solve
-from ..recession import Descending, infimum
-from ..restriction import Restriction
 from .equivalence import Side, are_equivalent
 
 Subset = tuple[int, ...]
@@ -29,16 +23,25 @@ Subset = tuple[int, ...]
 Columns = Mapping[int, Sequence[int]]
 
 
+class Infimum(NamedTuple):
+    """Of a convex program, as proved. If it is `unattained`, that is a ray towards it."""
+
+    value: Number
+    point: Sequence[Number]
+    unique: bool | None
+    unattained: Sequence[fmpq] | None
+
+
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """The infimum on `subset`. If it is `unattained`, that has the reason."""
+    """The infimum on `subset`. If it is `unattained`, that is a ray towards it."""
 
     subset: Subset
     columns: Columns
     value: Number
     point: dict[int, Number]
     is_unique: Callable[[], bool | None]
-    unattained: Descending | None = None
+    unattained: Sequence[fmpq] | None = None
 
     @cached_property
     def support(self) -> Subset:
@@ -63,13 +66,13 @@ def _any(numbers: list[Number]) -> bool:
 class SubsetFits:
     """A subset is chosen from `columns`. The variables that none of them has are always in.
 
-    `prove` is `certify` with a search for its working set.
+    `infimum` gives None for an infeasible program, and may raise `Undecided`.
     """
 
     def __init__(
-        self, program: Program, columns: Columns, solve: Solve, prove: Callable[[Program], Proved]
+        self, program: Program, columns: Columns, infimum: Callable[[Program], Infimum | None]
     ) -> None:
-        self.program, self.columns, self._solve, self._prove = program, columns, solve, prove
+        self.program, self.columns, self._infimum = program, columns, infimum
         others = set(range(program.size)).difference(*columns.values())
         self.uncounted = [j for j in sorted(others) if not program.holds_at_zero(j)]
         cost = program.cost
@@ -127,30 +130,13 @@ class SubsetFits:
         if self.is_plain and self.equations:
             point, value, basis = self.equations.minimum(variables, self.program.cost.square)
             return fit(value, point, lambda: basis == variables)
-        whole = self.program
-        try:
-            if any(isinstance(term.atom, Piecewise) for term in whole.terms.values()):
-                # A working set spares most rows their own variables, but gives no infimum.
-                held = whole.holding(dict.fromkeys(set(range(whole.size)) - set(variables), ZERO))
-                with suppress(Descending, Undecided):
-                    proved = self._prove(replace(held, expects_zeros=True))
-                    point = [proved.point[j] for j in variables]
-                    return fit(proved.value, point, lambda: proved.unique)
-            program = _smoothed(_restricted(whole, variables))
-            optimum, unattained = infimum(replace(program, expects_zeros=True), self._solve)
-        except Contradiction:
-            return None
-
-        @cache
-        def is_unique() -> bool | None:
-            return least_norm(program, optimum, self._solve)[1]
-
-        return fit(optimum.value, optimum.point, is_unique, unattained)
+        found = self._infimum(_restricted(self.program, variables))
+        return found and fit(found.value, found.point, lambda: found.unique, found.unattained)
 
     def least(self, function: Function) -> Number | None:
         """The infimum of another cost under the same constraints. None if none is proved."""
-        with suppress(Contradiction, Descending, Undecided):
-            return infimum(_smoothed(replace(self.program, cost=function)), self._solve)[0].value
+        with suppress(Undecided):
+            return (found := self._infimum(replace(self.program, cost=function))) and found.value
         return None
 
     def compare(self, first: Fit, second: Fit, offset: Number) -> int:
@@ -177,7 +163,3 @@ def _restricted(program: Program, variables: list[int]) -> Program:
         if not term.atom.has_apex and set(kept).isdisjoint(term.variables):
             kept += term.variables[:1]
     return program.on(kept).holding(dict.fromkeys(range(len(variables), len(kept)), ZERO))
-
-
-def _smoothed(program: Program) -> Program:
-    return Restriction(program, WorkingSet(range(program.size))).program

@@ -1,0 +1,98 @@
+"""The exact value of a function at a given point."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache, reduce
+
+import numpy as np
+from flint import arb, fmpq
+
+from ..arithmetic.balls import Field, array
+from ..arithmetic.real import Number, Real, defined, greater, is_plain_zero, simplify, total
+from ..arithmetic.rounding import ONE, ZERO
+from .form import Block
+from .function import Function
+from .program import Condition
+from .standard_form import blocks_of
+
+
+def exact_sum(block: Block, chosen: np.ndarray, m: np.ndarray) -> Number | None:
+    """Of the runs of a mask, whose rows are m; or None if that is not a sum of square roots."""
+    index = np.flatnonzero(chosen)
+    if not len(index):
+        return ZERO
+    weights, m = block.exact_weights(index[:: block.formula.length]), m[index]
+    if not all(isinstance(x, fmpq) for x in m):
+        is_constant = ~block.rows.have(np.ones(block.rows.width, dtype=bool))[index]
+        if not block.formula.is_linear:
+            return None
+        # A row of its own holds any constant that is not rational.
+        m = np.where(is_constant, -array(block.rows.exact_levels(index)), m)
+        return total(weights * m) if not any(isinstance(x, arb) for x in m) else None
+    if (heights := block.formula.exact_h(m)) is None:
+        return None
+    return total(w * x for w, x in zip(weights, heights, strict=True) if not is_plain_zero(x))
+
+
+def value_at(function: Function, point: Sequence[Number]) -> Number:
+    """It is enclosed when that is asked for, and worked out exactly for a tie."""
+    parts = [
+        (block, array(point[j] for j in block.variables.tolist()))
+        for block in blocks_of([function])
+    ]
+
+    @cache
+    def ball(bits: int) -> arb:
+        value = arb(0)
+        for block, own in parts:
+            heights = block.formula.h(block.rows.at(Field.BALLS.of(own)))
+            value += (heights * block.weights(Field.BALLS)[:: block.formula.length]).sum()
+        return value
+
+    @cache
+    def exact(effort: int) -> Number | None:
+        values = []
+        for block, given in parts:
+            own = array(simplify(x, effort) for x in given)
+            if not any(isinstance(x, Real) for x in own):
+                values.append(
+                    exact_sum(block, np.ones(block.count, dtype=bool), block.rows.at(own))
+                )
+            elif block.formula.is_linear:
+                table = block.rows.matrix.entries()[:, :-1]
+                rows = (
+                    total(row * own) - level
+                    for row, level in zip(table, block.rows.exact_levels(), strict=True)
+                )
+                values.append(
+                    total(
+                        w * m
+                        for w, m in zip(
+                            block.exact_weights(np.arange(block.count)), rows, strict=True
+                        )
+                    )
+                )
+            else:
+                return None
+        return None if any(value is None for value in values) else total(values)  # type: ignore[arg-type]
+
+    return defined(ball, exact) if parts else ZERO
+
+
+def completed(
+    point: Sequence[Number], definitions: Mapping[int, Sequence[Condition]], wanted: Iterable[int]
+) -> list[Number]:
+    """With each `wanted` variable that the reader added at the value that it stands for."""
+    values = [*point, *[ZERO] * (max(definitions, default=0) + 1 - len(point))]
+    needed = set(wanted)
+    for t in sorted(definitions, reverse=True):
+        if t in needed:
+            needed.update(*(each.function.support for each in definitions[t]))
+    for t in sorted(needed & definitions.keys()):
+        excesses = [
+            value_at(each.function + Function({t: ONE}), values) - each.upper
+            for each in definitions[t]
+        ]
+        values[t] = reduce(greater, excesses)
+    return values

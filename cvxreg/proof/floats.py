@@ -1,0 +1,47 @@
+"""The floats nearest a minimizer, from the balls that hold it."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from flint import arb, fmpq
+
+from ..arithmetic.balls import Field
+from ..arithmetic.float_bounds import inflate
+from ..arithmetic.precision import precision
+from ..arithmetic.rounding import Floats, float_above, nearest_float, round_ball, rounding_error
+from .placement import Placement
+
+
+class Rounded(NamedTuple):
+    #: For each variable, with zero for an auxiliary one.
+    floats: Floats
+    #: The variables whose balls hold numbers that round differently.
+    undecided: list[int]
+    #: No float is further than this from its true value.
+    error_bound: float
+
+
+def rounded(found: Placement) -> Rounded:
+    balls, floats = found.enclosure(), np.zeros(found.form.size)
+    waiting, undecided, bound = found.form.is_counted, [], 0.0
+    if found.stage.field is Field.DOUBLES:
+        # The gap towards zero is the smaller of the two gaps to a float's neighbours.
+        gaps = np.abs(balls.high - np.nextafter(balls.high, 0))
+        spread = np.abs(balls.low) + balls.radius
+        is_clear = (2 * inflate(spread) < gaps) | (spread == 0)
+        floats, waiting = np.where(waiting, balls.high + 0.0, 0.0), waiting & ~is_clear
+    with precision(found.stage.bits + 64):
+        index = np.flatnonzero(waiting)
+        own = balls[index].balls() if found.stage.field is Field.DOUBLES else balls[index]
+        for j, ball in zip(index.tolist(), own, strict=True):
+            value = nearest_float(ball) if isinstance(ball, fmpq) else round_ball(ball)
+            if value is None and (exact := found.exact_entry(j)) is not None:
+                value = nearest_float(exact)
+            elif value is None:
+                value = float(ball) + 0.0
+                undecided.append(j)
+                bound = max(bound, float_above(abs(ball - arb(value))))
+            floats[j] = value
+    return Rounded(floats, undecided, max(bound, rounding_error(floats)))

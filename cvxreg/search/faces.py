@@ -1,0 +1,347 @@
+"""From a settled iterate to a stage: what is tight, a basis of that, and what is held or parked."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+from scipy import linalg
+
+from ..arithmetic import vectors
+from ..arithmetic.balls import Array, Field, array, middles, sums, where
+from ..arithmetic.rank import Rows, Span
+from ..arithmetic.rounding import Integers, power_of_two, rational, rational_middle
+from ..program.form import COST
+from ..proof.certificate import BALANCED, BASIS, FREE, HELD, LOOSE, PARKED, TIGHT, Goal, Stage
+from ..proof.curvature import MANY, places_of
+from ..proof.neighbourhood import Neighbourhood
+from ..proof.placement import fixed_rows
+from . import kinks
+from .newton import SPARE, Frozen, Newton
+from .scales import NOTHING, logs
+from .systems import dense
+
+
+class Ties:
+    """What is at a kink or a limit, as far as the iterate's accuracy shows.
+
+    A *weak* row is at its kink with no room, and so holds nothing.
+    """
+
+    def __init__(self, newton: Newton) -> None:
+        self.newton, it, form, scales = newton, newton.it, newton.form, newton.scales
+        noise = 2 * SPARE - newton.accuracy if newton.accuracy > 60 else SPARE - newton.accuracy
+        self.constraints = it.binding.copy()
+        if form.is_constraint.any():
+            self.constraints |= form.is_constraint & (
+                logs(newton.excesses) - scales.functions < noise
+            )
+        self.has_force = (it.multipliers > 0) & (
+            logs(it.multipliers) + scales.functions - scales.functions[COST] > noise
+        )
+        self.tight, self.rooms = dict[int, Any](), dict[int, Any]()
+        self.held = np.zeros(form.size, dtype=bool)
+        for k in newton.kinked:
+            block = form.blocks[k]
+            counts = (self.constraints | self.has_force)[block.owners]
+            self.tight[k] = counts & (newton.tied(k) | newton.is_zero(k, newton.rows[k], noise))
+            if (room := block.formula.room(it.slopes[k])) is None:
+                rooms = np.full(block.count, 8.0)
+            else:
+                rooms = np.repeat(
+                    np.where(middles(room) > 0, logs(room), NOTHING), block.formula.length
+                )
+                rooms = rooms - scales.forces(k)
+            is_strong = self.tight[k] & self.has_force[block.owners] & (rooms > noise)
+            self.rooms[k] = np.where(is_strong, rooms, NOTHING)
+            if block.rows.is_lone:
+                self.held[scales.reaches[k].targets[is_strong]] = True
+        masks = [
+            self.constraints,
+            self.has_force,
+            *self.tight.values(),
+            *(x > NOTHING for x in self.rooms.values()),
+        ]
+        self.key = b"".join(mask.tobytes() for mask in masks)
+
+
+class Face:
+    """`balanced` variables are claimed to be zero by cancellation."""
+
+    def __init__(
+        self, ties: Ties, goal: Goal, balanced: Any = None, is_careful: bool = False
+    ) -> None:
+        self.ties, self.newton, self._goal = ties, ties.newton, goal
+        self.roles = np.where(ties.held, HELD, FREE)
+        if balanced is not None:
+            self.roles[balanced] = BALANCED
+        system = self.newton.system
+        self.is_careful = is_careful
+        self._diagonal = sums(system.diagonal, np.flatnonzero(self.newton.free), len(self.roles))
+        self.basis = {k: np.zeros(len(tight), dtype=bool) for k, tight in ties.tight.items()}
+        self.curved = ties.constraints.copy()
+        self.is_regular = not (
+            system.is_flat or system.is_dependent or is_careful or self.newton.frozen
+        )
+        if system.is_flat or is_careful or (self.newton.frozen and self.newton.frozen.parked.any()):
+            self._park()
+        self._choose_basis()
+
+    def frozen(self) -> Frozen:
+        return Frozen(self.roles == PARKED, self.basis, self.curved)  # type: ignore[arg-type]
+
+    def _park(self) -> None:
+        """Auxiliary variables come first as pivots, so that the answer's are parked where they can be."""
+        form, chosen = self.newton.form, self.roles == FREE
+        stage = self.stage(
+            self.newton.it.kind if self.newton.it.kind is not Field.FLOATS else Field.BALLS
+        )
+        near = Neighbourhood(form, stage)
+        stacks = fixed_rows(near, self.ties.constraints | near.is_cost, chosen)
+        index = np.flatnonzero(chosen)
+        pivots = _float_pivots(stacks, len(index))
+        if pivots is None:
+            pivots = Span(stacks, len(index)).pivots
+        self.roles[np.delete(index, pivots)] = PARKED
+
+    def _choose_basis(self) -> None:
+        newton, form, is_free = self.newton, self.newton.form, self.roles == FREE
+        rows = {}
+        for k, tight in self.ties.tight.items():
+            block = form.blocks[k]
+            if tight.any() and len(
+                index := np.flatnonzero(tight & block.rows.have(is_free[block.variables]))
+            ):
+                rows[k] = index
+        rooms = np.concatenate(
+            [np.zeros(0), *(self.ties.rooms[k][index] for k, index in rows.items())]
+        )
+        count, size = len(rooms), int(is_free.sum())
+        is_plain = (
+            self.is_regular and (rooms > NOTHING).all() and (self.curved == newton.limits).all()
+        )
+        chosen, curved = np.arange(count), np.flatnonzero(self.curved)
+        if not (is_plain and (self.roles != BALANCED).all()) and count + len(curved):
+            matrix = None
+            if size <= 3 * MANY:
+                matrix = dense(
+                    newton.jacobian(rows, self.curved, newton.rough_kind).in_floats(
+                        places_of(is_free)
+                    )[0]
+                )  # type: ignore[union-attr]
+                matrix = matrix * np.exp2(np.clip(-self._diagonal[is_free] / 2, -100, 100))
+                lengths = np.linalg.norm(matrix, axis=1)
+                matrix /= np.where(lengths > 0, lengths, 1)[:, None]
+            chosen = self._independent(rows, rooms, None if matrix is None else matrix[:count])
+            if matrix is not None and len(curved):
+                self.curved[curved] = self._leave_span(
+                    matrix[chosen], matrix[count:], self.ties.has_force[curved]
+                )
+        is_chosen, first = np.isin(np.arange(count), chosen), 0
+        for k, index in rows.items():
+            self.basis[k][index] = is_chosen[first : first + len(index)]
+            first += len(index)
+
+    def _independent(self, rows: dict[int, Integers], rooms: Any, matrix: Any) -> Integers:
+        """Of the rows, one after the other. Those with more room come first."""
+        is_free, ranks = self.roles == FREE, np.where(rooms > NOTHING, 1, 2)
+        if matrix is not None and matrix.size:
+            weights = np.exp2(np.maximum(rooms - rooms.max(), np.where(rooms > NOTHING, -10, -20)))
+            triangle, order = linalg.qr((matrix * weights[:, None]).T, mode="r", pivoting=True)
+            sizes = np.abs(triangle.diagonal()) / weights[order[: min(matrix.shape)]]
+            best = order[: int(np.cumprod(sizes > 2.0**-24).sum())]
+            if len(best) == min(matrix.shape):
+                return best
+            ranks[best] = np.where(rooms[best] > NOTHING, 0, 2)
+        stacks, numbers, first = [], [], 0
+        for k, index in rows.items():
+            for rank in range(3):
+                if len(own := np.flatnonzero(ranks[first : first + len(index)] == rank)):
+                    block = self.newton.form.blocks[k]
+                    stacks.append(
+                        (
+                            rank,
+                            Rows(block.rows.take(index[own]), places_of(is_free)[block.variables]),
+                        )
+                    )
+                    numbers.append(first + own)
+            first += len(index)
+        order = sorted(range(len(stacks)), key=lambda i: stacks[i][0])
+        basis = Span([stacks[i][1] for i in order], int(is_free.sum())).basis
+        return np.concatenate(
+            [np.zeros(0, int), *(numbers[i][own] for i, own in zip(order, basis, strict=True))]
+        )
+
+    def _leave_span(self, basis: Any, tangents: Any, has_force: Any) -> Any:
+        """Which constraints' gradients are independent of the rows and of each other."""
+        span = np.linalg.qr(basis.T)[0] if basis.size else np.zeros((tangents.shape[1], 0))
+        found = np.zeros(len(tangents), dtype=bool)
+        for i in np.argsort(~has_force, kind="stable").tolist():
+            rest = tangents[i] - span @ (tangents[i] @ span)
+            least = 0 if self.is_careful and self.newton.is_long else 2.0**-36
+            if span.shape[1] < span.shape[0] and (length := np.linalg.norm(rest)) > least:
+                span, found[i] = np.column_stack([span, rest / length]), True
+        return found
+
+    def stage(self, kind: Field) -> Stage:
+        newton, ties, scales = self.newton, self.ties, self.newton.scales
+        it, form = newton.it.converted(kind), newton.form
+        slopes, states = list(it.slopes), list[Any]([None] * len(form.blocks))
+        for k, tight in ties.tight.items():
+            formula, y = form.blocks[k].formula, it.slopes[k]
+            if kinks.is_ball(formula):
+                y = (
+                    kinks.projected(formula, y, 2.0 ** -min(newton.accuracy - SPARE, 1000))
+                    if newton.accuracy < 1000
+                    else y
+                )
+                y = where(
+                    formula.room(y)[np.arange(len(y)) // formula.length] >= 0,
+                    y,
+                    middles(y - y * kind.number(power_of_two(SPARE - int(newton.accuracy)))),
+                )  # type: ignore[index]
+            else:
+                y = kinks.projected(formula, y)
+                is_weak = tight & (ties.rooms[k] == NOTHING) & ties.has_force[form.blocks[k].owners]
+                if is_weak.any():
+                    gaps = [logs(y - kind.number(piece.slope)) for piece in formula.pieces]
+                    sides = np.array([piece.side for piece in formula.pieces])[
+                        np.argmin(gaps, axis=0)
+                    ]
+                    y = kinks.at_ends(formula, y, np.where(is_weak, sides, 0))
+            slopes[k], states[k] = y, np.where(self.basis[k], BASIS, np.where(tight, TIGHT, LOOSE))
+        outer = int(0.55 * min(newton.accuracy, 2000))
+        radii = scales.variables - np.rint(self._diagonal / 2).astype(int) - outer
+        return Stage(
+            self._goal,
+            kind,
+            int(newton.accuracy) + 64,
+            self._on_kinks(it.point, kind),
+            self.roles,
+            radii,
+            int(scales.functions[COST]) - 2 * outer,
+            slopes,
+            states,
+            where(ties.has_force, it.multipliers, 0),
+            np.where(self.curved, BASIS, np.where(ties.constraints, TIGHT, LOOSE)),
+        )
+
+    def _on_kinks(self, point: Array, kind: Field) -> Array:
+        """With each held variable exactly at its kink, which its own kind may not hold."""
+        newton = self.newton
+        point = where(self.roles != BALANCED, point, 0)
+        for k in newton.lone:
+            rows, targets = newton.form.blocks[k].rows, newton.scales.reaches[k].targets
+            if kind is not Field.DOUBLES and len(
+                index := np.flatnonzero(
+                    (self.ties.rooms[k] > NOTHING) & vectors.are_non_zero(rows.levels)
+                )
+            ):
+                point[targets[index]] = vectors.objects(rows.levels[index]) / vectors.objects(
+                    rows.entries.values[index]
+                )
+        return point
+
+    def zeros(self) -> Any:
+        """The free variables that cannot be told from zero."""
+        sizes = logs(self.newton.it.point) - self.newton.scales.variables + self._diagonal / 2
+        return (self.roles == FREE) & (sizes < 2 * SPARE - self.newton.accuracy)
+
+    def untied(self) -> Any:
+        """The variables that are in no tight row but their own."""
+        found = np.ones(len(self.roles), dtype=bool)
+        for k, tight in self.ties.tight.items():
+            block = self.newton.form.blocks[k]
+            if tight.any() and not block.rows.is_lone:
+                found[block.variables] &= ~block.rows.take(
+                    np.flatnonzero(tight)
+                ).matrix.has_entries[:-1]
+        return found
+
+    def rational_stage(self) -> Stage | None:
+        """With the simplest fractions near the point, and near its forces if those have any."""
+        stage, scales, bits = (
+            self.stage(Field.BALLS),
+            self.newton.scales,
+            int(self.newton.accuracy) - SPARE,
+        )
+        units = scales.variables - np.rint(self._diagonal / 2).astype(int)
+        if (point := _fractions(stage.point, self.roles == FREE, units, bits)) is None:
+            return None
+        sizes, is_found = scales.functions[COST] - scales.functions, True
+        multipliers = _fractions(stage.multipliers, self.curved, sizes, bits - 8)
+        slopes = list(stage.slopes)
+        for k, tight in self.ties.tight.items():
+            block = self.newton.form.blocks[k]
+            moves = block.rows.have((self.roles != HELD)[block.variables])
+            is_wanted = (
+                tight & moves
+                if block.rows.is_lone or kinks.is_ball(block.formula)
+                else self.basis[k]
+            )
+            is_wanted &= self.basis[k] | (self.ties.rooms[k] == NOTHING)
+            found = (
+                _fractions(slopes[k], is_wanted, scales.forces(k), bits - 8)
+                if multipliers is not None
+                else None
+            )
+            slopes[k] = Field.RATIONALS.of(slopes[k]) if found is None else found
+        multipliers = Field.RATIONALS.of(stage.multipliers) if multipliers is None else multipliers
+        return replace(
+            stage, field=Field.RATIONALS, point=point, slopes=slopes, multipliers=multipliers
+        )
+
+
+def _float_pivots(stacks: list[Rows], size: int) -> Integers | None:
+    """Well-conditioned columns for few rows, if floats show those rows to be independent."""
+    count = sum(each.affine.count for each in stacks)
+    if not 0 < count <= min(size, MANY):
+        return None
+    matrix, first = np.zeros((count, size)), 0
+    exponents = np.full(size, -(10**6))
+    for affine, places, _ in stacks:
+        np.maximum.at(exponents, places[places >= 0], affine.matrix.exponents[:-1][places >= 0])
+    for affine, places, _ in stacks:
+        kept = np.flatnonzero(places >= 0)
+        shifts = affine.matrix.exponents[kept] - exponents[places[kept]]
+        matrix[first : first + affine.count, places[kept]] = np.ldexp(
+            dense(affine.scaled_columns(kept)), shifts
+        )
+        first += affine.count
+    lengths = np.linalg.norm(matrix, axis=1)
+    triangle, order = linalg.qr(
+        matrix / np.where(lengths > 0, lengths, 1)[:, None], mode="r", pivoting=True
+    )
+    return order[:count] if np.abs(triangle.diagonal()).min() > 2.0**-24 else None
+
+
+def _fractions(values: Array, chosen: Any, units: Integers, bits: int) -> Array | None:
+    """Rationals, with a short one for each of a mask, within 2^-bits of its unit. Or None."""
+    found, common = array(x if isinstance(x, fmpq) else rational_middle(x) for x in values), 1
+    for j in np.flatnonzero(chosen).tolist():
+        unit = power_of_two(units[j])
+        # Most share the denominators of those before them.
+        for factor in (common, 1):
+            if (
+                short := short_fraction(found[j] / unit * factor, bits - factor.bit_length())
+            ) is not None:
+                break
+        else:
+            return None
+        found[j], odd = short * unit / factor, int(short.q) // (int(short.q) & -int(short.q))
+        common = factor * odd
+    return found
+
+
+def short_fraction(value: fmpq, bits: int) -> fmpq | None:
+    """One within 2^-bits of the value, with too few digits for that to be chance."""
+    if bits < 30:
+        return None
+    error, step = power_of_two(-bits), power_of_two(20 - bits)
+    if abs((near := (value / step).round() * step) - value) < error:
+        return near
+    near = rational(Fraction(int(value.p), int(value.q)).limit_denominator(1 << (bits // 2 - 8)))
+    return near if abs(near - value) < error else None

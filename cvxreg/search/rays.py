@@ -1,0 +1,77 @@
+"""Rational directions that leave some rows exactly alone, from directions that nearly do."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from ..arithmetic import vectors
+from ..arithmetic.affine import Affine
+from ..arithmetic.balls import Array, Field, array, middles, shifted
+from ..arithmetic.matrix import ExactMatrix
+from ..arithmetic.rank import Rows, Span
+from ..arithmetic.rounding import ZERO, rational_middle
+from ..program.form import Form
+from . import kinks
+from .scales import NOTHING, Scales, logs
+
+
+def exact_direction(
+    form: Form, scales: Scales, near: Array, bits: float, level: Sequence[int] = ()
+) -> Array:
+    """Rows that move by less than 2^-bits of the direction's size come to stay still.
+
+    So do the slopes far out of the functions in `level`, where those are as small.
+    """
+    near = middles(Field.BALLS.of(near))
+    sizes = logs(near) - scales.variables
+    top = sizes.max()
+    is_used = sizes > top - bits
+    direction = array(map(rational_middle, shifted(near, -int(top) if top > NOTHING / 2 else 0)))
+    direction[~is_used] = ZERO
+    places, stacks = np.where(is_used, np.cumsum(is_used) - 1, -1), []
+    straight = {k: np.full(form.size, ZERO) for k in level}
+    for block, rows in zip(form.blocks, scales.rows, strict=True):
+        formula, rates = block.formula, block.rows.times(direction[block.variables])
+        own = formula.bending(block.rows)
+        is_still = logs(own.times(direction[block.variables])) - rows < -bits
+        if kinks.is_ball(formula):
+            is_still = ~kinks.by_runs(~is_still, formula.length)
+        if is_still.any():
+            stacks.append(Rows(own.take(np.flatnonzero(is_still)), places[block.variables]))
+        if formula.length > 1 and not formula.degree:
+            stacks += [
+                Rows(each, places[block.variables])
+                for each in _leaders(block.rows, rates, rows, formula.length, bits)
+            ]
+        for k, total in straight.items():
+            index = np.flatnonzero((block.owners == k) & ~is_still)
+            weights = block.exact_weights(index)
+            if len(index) and not formula.is_constraint and vectors.are_rational(weights):
+                far = shifted(Field.BALLS.of(rates), 4 * int(bits) + 40 - rows.min())
+                slopes = np.rint(Field.FLOATS.of(formula.slope(far))[index] * 2**20) / 2**20
+                if not formula.softness and np.isfinite(slopes).all():
+                    forces = np.full(block.count, ZERO)
+                    forces[index] = vectors.objects(slopes) * weights
+                    total[block.variables] += block.rows.transposed_times(forces)
+    for k, total in straight.items():
+        if logs(array([total @ direction]))[0] - scales.functions[k] < -bits:
+            table = vectors.vector([*total, ZERO])[None]
+            stacks.append(Rows(Affine(ExactMatrix.stack([table])), places))
+    direction[is_used] = Span(stacks, int(is_used.sum())).completed(direction[is_used])
+    return direction
+
+
+def _leaders(
+    rows: Affine, rates: Array, sizes: Array, length: int, bits: float
+) -> Iterator[Affine]:
+    """In each run, the differences between the rows that rise fastest."""
+    for run in np.arange(rows.count).reshape(-1, length)[
+        (rates > 0).reshape(-1, length).sum(axis=1) > 1
+    ]:
+        best = int(np.argmax(rates[run]))
+        tied = np.flatnonzero(logs(rates[run] - rates[run][best]) - sizes[run] < -bits)
+        if len(tied) > 1:
+            factors = np.eye(length)[tied] - np.eye(length)[best]
+            yield rows.take(run).mapped(vectors.objects(factors))

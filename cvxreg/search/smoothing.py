@@ -1,0 +1,305 @@
+"""Follow a smoothed problem as its parameter t falls towards 0, to learn the active set.
+
+Each kink and constraint is rounded off over a share t of its size, with its slope kept inside by a
+barrier and near its last value. A pull of weight t towards zero makes the sum strictly convex.
+So Newton's method with a line search converges, whatever ties the problem has, and the path ends in
+the middle of the minimizers and of their slopes. Its *depth* is −log₂ t.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..arithmetic.balls import (
+    Array,
+    Field,
+    like,
+    middles,
+    repeated,
+    rough,
+    run_sums,
+    shifted,
+    sqrt,
+    sums,
+    where,
+)
+from ..arithmetic.deadline import check_time
+from ..program.form import COST, Form
+from ..proof.curvature import Factor
+from . import kinks
+from .iterate import Iterate, curvature_of, tangents_of
+from .kinks import BARRIER
+from .scales import Scales, logs
+from .systems import FloatSystem, LongSystem, Lost
+
+_MOST_STEPS = 60
+
+
+class _Local(NamedTuple):
+    slopes: Array
+    bend: tuple[Array, Array | None] | None
+    #: For each run of a constraint's block.
+    heights: Array | None
+    #: For a smoothed block: its slopes and their rooms, in its own units.
+    anchors: Array | None = None
+    room: Array | None = None
+
+
+class _Model(NamedTuple):
+    blocks: list[_Local]
+    multipliers: Array
+    #: For each constraint: its multiplier in its own units, the derivative of that, and its value.
+    anchors: Array
+    rates: Array
+    excesses: Array
+
+
+class Path:
+    """Just the variables of the mask `moving` move."""
+
+    def __init__(
+        self, form: Form, scales: Scales, start: Array, kind: Field, moving: Any = None
+    ) -> None:
+        self.form, self.scales, self.depth = form, scales, 0
+        self.moving = np.ones(form.size, dtype=bool) if moving is None else moving
+        self._is_constraint = form.is_constraint
+        self._anchors: list[Any] = [None] * len(form.blocks)
+        self._multipliers = kind.full(form.functions)
+        self.point = self._before = middles(kind.of(start))
+        self.convert(kind)
+        self._jump = 3
+        #: The log₂ of the largest force on a constraint, at each depth so far.
+        self.forces: list[float] = []
+
+    def convert(self, kind: Field) -> None:
+        self.kind, scales = kind, self.scales
+        for name in ("point", "_before", "_multipliers"):
+            setattr(self, name, middles(kind.of(getattr(self, name))))
+        self._anchors = [x if x is None else middles(kind.of(x)) for x in self._anchors]
+        self._units: list[Any] = []
+        for k, block in enumerate(self.form.blocks):
+            if (bounds := kinks.centre_and_radius(block.formula)) is not None:
+                self._units.append(tuple(map(kind.number, bounds)))
+            elif block.formula.has_kink:
+                spread = round(math.log2(block.count) / 2)
+                self._units.append(
+                    (kind.number(0), shifted(kind.full(block.count, 1), scales.forces(k) - spread))
+                )
+            else:
+                self._units.append(
+                    (kind.number(0), shifted(kind.full(block.count, 1), scales.rows[k]))
+                )
+
+    def _local(self, k: int, m: Array, with_bends: bool) -> _Local:
+        block = self.form.blocks[k]
+        formula = block.formula
+        if not kinks.is_smoothed(formula):
+            heights = None if block.is_in_cost else formula.h(m)
+            return _Local(formula.slope(m), formula.curvature(m) if with_bends else None, heights)
+        (centre, unit), sharpness = self._units[k], self.depth - self.scales.rows[k]
+        anchors = 0 if self._anchors[k] is None else self._anchors[k]
+        q, barrier, v = like(m, formula.softness), like(m, BARRIER), anchors + shifted(m, sharpness)
+        damping: Any = 1
+        if formula.softness:
+            damping = 1 + shifted(unit * q + 0 * m, sharpness)
+            v, barrier = (v - shifted(centre * q + 0 * m, sharpness)) / damping, barrier / damping
+        own = kinks.smoothed(formula, middles(v), barrier)
+        slopes, bend, heights = centre + own.slopes * unit, None, None
+        if with_bends:
+            bend = shifted(own.d * unit / damping, sharpness), own.q
+        if not block.is_in_cost:
+            change = own.slopes - anchors
+            lost = change * change / 2
+            if own.room is not None:
+                lost = lost - repeated(kinks.barrier_value(formula, own.room), formula.length) * (
+                    BARRIER / formula.length
+                )
+            heights = run_sums(
+                slopes * (m - slopes * q / 2) - shifted(lost * unit, -sharpness), formula.length
+            )
+        return _Local(slopes, bend, heights, own.slopes, own.room)
+
+    def _model(self, rows: list[Array], with_bends: bool = False) -> _Model:
+        blocks = [self._local(k, m, with_bends) for k, m in enumerate(rows)]
+        ones, sizes = self.kind.full(self.form.functions, 1), self.scales.functions
+        if not self._is_constraint.any():
+            return _Model(blocks, ones, ones, ones, ones)
+        excesses = middles(self.form.totals((each.heights for each in blocks), self.kind))
+        anchors, rates = kinks.softened(
+            self._multipliers + shifted(excesses, self.depth - sizes), BARRIER
+        )
+        multipliers = where(self._is_constraint, shifted(anchors, sizes[COST] - sizes), ones)
+        return _Model(blocks, middles(multipliers), anchors, rates, excesses)
+
+    def _forces(self, model: _Model) -> list[Array]:
+        return [
+            own.slopes
+            * block.weights(self.kind)
+            * (1 if block.is_in_cost else model.multipliers[block.owners])
+            for block, own in zip(self.form.blocks, model.blocks, strict=True)
+        ]
+
+    def _rows(self) -> list[Array]:
+        return [middles(block.rows.at(self.point[block.variables])) for block in self.form.blocks]
+
+    def _pull(self, step: Array) -> Array:
+        """Its gradient, at this point."""
+        return shifted(
+            step, self.scales.functions[COST] - self._pull_depth - 2 * self.scales.variables
+        )
+
+    @property
+    def _pull_depth(self) -> int:
+        return self.depth + 2 + round(math.log2(self.form.size))
+
+    def _newton(self, rows: list[Array]) -> tuple[Array, Any]:
+        """A step, and the slope of the smoothed cost along it."""
+        scales, model, index = self.scales, self._model(rows, True), np.flatnonzero(self.moving)
+        gradient = self.form.gradient(self._forces(model), self.kind, self.moving)
+        gradient = middles(gradient + self._pull(self.point))[index]
+        curvature = curvature_of(
+            scales, [each.bend for each in model.blocks], model.multipliers, self.moving
+        )
+        curvature.diagonal = curvature.diagonal + shifted(self.kind.full(1, 1), -self._pull_depth)
+        if self._is_constraint.any():
+            roots = sqrt(shifted(model.rates, self.depth))
+            parts = tangents_of(
+                scales, [each.slopes for each in model.blocks], self._is_constraint, roots
+            )
+            curvature.factors.append(Factor(parts, int(self._is_constraint.sum())))
+        system = (FloatSystem if self.kind is Field.FLOATS else LongSystem)(curvature, None, True)
+        relative = shifted(gradient, scales.variables[index] - scales.functions[COST])
+        step = shifted(
+            system.solve(relative, self.kind.full(0), self.kind)[0], scales.variables[index]
+        )
+        return sums(step, index, self.form.size), middles((gradient * step).sum(keepdims=True))
+
+    def _search(self, rows: list[Array], step: Array, first: Array | None = None) -> float:
+        """Go along the step until the smoothed cost is nearly flat. Returns how far that was."""
+        rates = [middles(block.rows.times(step[block.variables])) for block in self.form.blocks]
+        pulls = (self._pull(self.point) * step).sum(), (self._pull(step) * step).sum()
+
+        def slope(share: float) -> Array:
+            model = self._model([m + rate * share for m, rate in zip(rows, rates, strict=True)])
+            total = sum(
+                (force * rate).sum(keepdims=True)
+                for force, rate in zip(self._forces(model), rates, strict=True)
+            )
+            return middles(total + pulls[0] + pulls[1] * share + self.kind.full(1))
+
+        first = slope(0.0) if first is None else first
+        share = _root(lambda x: float(rough(slope(x) / -first)[0])) if first[0] < 0 else 0.0
+        self.point = middles(self.point + step * share)
+        return share
+
+    def _centre(self, accuracy: int) -> int:
+        """Newton's method, until its decrement is 2^-accuracy of the barrier. Returns its steps."""
+        for count in range(_MOST_STEPS):
+            check_time()
+            rows = self._rows()
+            step, slope = self._newton(rows)
+            size = logs(slope)[0] - self.scales.functions[COST] + self.depth
+            if size > 10**8:
+                raise Lost
+            if not self._search(rows, step, slope) or size < -accuracy:
+                return count
+        return _MOST_STEPS
+
+    def descend(self, depth: int) -> None:
+        count = sum(block.count for block in self.form.blocks if kinks.is_smoothed(block.formula))
+        accuracy = 5 + round(math.log2(count + 1) / 2)
+        while self.depth < depth:
+            if self.forces:
+                self.depth = min(self.depth + self._jump, depth)
+                trend, self._before = self.point - self._before, self.point
+                self._search(self._rows(), trend * 2.0 ** -min(self._jump, 60))
+            steps = self._centre(accuracy + 8 * (self.depth == depth))
+            if steps == _MOST_STEPS and self._jump == 1:
+                raise Lost
+            self._jump = max(
+                1,
+                min(
+                    self._jump + (2 if steps < 3 else -1 if steps > 8 else 0),
+                    max(6, self.depth // 4),
+                    40,
+                ),
+            )
+            self._last = model = self._model(self._rows())
+            self._anchors = [
+                own.anchors if own.anchors is None else middles(own.anchors) for own in model.blocks
+            ]
+            self._multipliers = middles(model.anchors)
+            walls = (
+                own
+                for own, b in zip(self._anchors, self.form.blocks, strict=True)
+                if b.formula.is_constraint
+            )
+            self.forces.append(max(logs(each).max() for each in (self._multipliers, *walls)))
+
+    @property
+    def trend(self) -> Array:
+        """How the point moved at the last depth."""
+        return self.point - self._before
+
+    @property
+    def is_strained(self) -> bool:
+        """Whether the forces grow without end, as where constraints clash or leave no room."""
+        forces = self.forces
+        return len(forces) < 3 or forces[-1] > max(forces[-2] + 0.2, forces[-3] + 0.8)
+
+    def iterate(self) -> Iterate:
+        """A row is tied where its slope has more room than it has distance from the kink."""
+        rows = self._rows()
+        model = self._last if self.forces else self._model(rows)
+        slopes, sides = list[Any](), list[Any]()
+        for block, m, own, sizes in zip(
+            self.form.blocks, rows, model.blocks, self.scales.rows, strict=True
+        ):
+            formula, length = block.formula, block.formula.length
+            if not formula.has_kink:
+                slopes.append(None)
+                sides.append(None)
+                continue
+            side = np.ones(block.count, dtype=int) if kinks.is_ball(formula) else kinks.signs(m)
+            if own.room is not None:
+                distances = (logs(m) - sizes).reshape(-1, length).max(axis=1)
+                side = np.where(np.repeat(logs(own.room) > distances, length), 0, side)
+            side = np.where(
+                np.isin(side, [0, *(p.side for p in formula.pieces)]) | kinks.is_ball(formula),
+                side,
+                0,
+            )
+            slopes.append(middles(kinks.at_ends(formula, own.slopes, side)))
+            sides.append(side)
+        excesses = logs(model.excesses) - self.scales.functions
+        binding = self._is_constraint & (
+            (logs(model.anchors) > excesses - self.depth / 4 * bool(self.forces))
+            | (model.excesses > 0)
+        )
+        multipliers = where(
+            binding | ~np.arange(self.form.functions).astype(bool), model.multipliers, 0
+        )
+        return Iterate(self.point, slopes, sides, multipliers, binding)
+
+
+def _root(slope: Callable[[float], float]) -> float:
+    """Near where a rising function is zero, which is -1 at 0. NaN counts as positive."""
+    low, high, share = (0.0, -1.0), (math.inf, math.nan), 1.0
+    for count in range(60):
+        if abs(value := slope(share)) < (0.3 if value < 0 else 0.1):
+            return share
+        low, high = ((share, value), high) if value < 0 else (low, (share, value))
+        if math.isinf(high[0]):
+            share *= 3
+        elif not low[0]:
+            share *= min(max(1 / (1 + value) if value == value else 0, 2.0 ** -(3 + count)), 0.5)
+        elif high[0] > 4 * low[0]:
+            share = math.sqrt(low[0] * high[0])
+        else:
+            secant = low[1] / (low[1] - high[1])
+            share = low[0] + (high[0] - low[0]) * (secant if 0.2 < secant < 0.8 else 0.5)
+    return low[0]

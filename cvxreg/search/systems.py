@@ -1,0 +1,289 @@
+"""Ways to solve Newton's one linear system, H·d + Jᵀu = −g and J·d = −e.
+
+The matrices are in the units of `Scales`. Unless they are known to be regular, they are shifted a
+little, so that dependent rows and flat directions are harmless.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from flint import arb_mat, ctx
+from scipy import sparse
+from scipy.linalg import lapack
+from scipy.sparse.linalg import splu
+
+from ..arithmetic.balls import Array, Field, array, middles, rough, shifted
+from ..arithmetic.deadline import check_time
+from ..arithmetic.float_gram import float_diagonal, float_gram
+from ..arithmetic.memory import require_matrices
+from ..arithmetic.rounding import Floats, ball_power_of_two
+from ..proof.curvature import MANY, Curvature, Factor
+from .scales import NOTHING, logs
+
+_SHIFT = 2.0**-36
+_LEAST_SHIFT = 2.0**-60
+
+
+class Lost(Exception):
+    """Newton's method does not converge."""
+
+
+def dense(matrix: Any) -> Floats:
+    return matrix.toarray() if sparse.issparse(matrix) else matrix
+
+
+class FloatSystem:
+    """Attributes:
+    diagonal: The log₂ of each variable's curvature, with the stiffness of J's rows.
+    is_flat, is_dependent: Whether H and J seem to leave a direction free, and J's rows to depend.
+    """
+
+    def __init__(self, curvature: Curvature, jacobian: Factor | None, is_regular: bool) -> None:
+        self.size, self._is_regular = curvature.size, is_regular
+        self._shift = _LEAST_SHIFT if is_regular else _SHIFT
+        self._own, self._constant = rough(curvature.diagonal), curvature.constants(False)[0]
+        self._factors = [(matrix, sign) for matrix, sign, _ in curvature.float_factors]
+        self._rows = (
+            np.zeros((0, self.size))
+            if jacobian is None
+            else jacobian.in_floats(curvature.places)[0]
+        )
+        self._basis = None
+        if self._rows.shape[0] > 2 * self.size + 20 and self.size <= MANY:
+            self._basis, self._rows = np.linalg.qr(dense(self._rows))
+        self._equilibrate()
+        self.is_flat = self.is_dependent = False
+        self._is_direct = False
+        self._solve = self._factorized(curvature) if self.size else lambda right: 0 * right
+        if not (is_regular or self._is_direct):
+            probe = np.abs(
+                self._solve(np.cos(np.arange(self.size + self._rows.shape[0]) ** 2.0 + 1))
+            )
+            self.is_flat = bool(probe[: self.size].max(initial=0) > 2.0**-12 / _SHIFT)
+            self.is_dependent = bool(probe[self.size :].max(initial=0) > 2.0**-12 / _SHIFT)
+        self.is_dependent |= self._basis is not None or self._rows.shape[0] > self.size
+
+    def _equilibrate(self) -> None:
+        """Powers of two that bring H's diagonal and J's rows near 1."""
+        diagonal = self._own + (np.diag(self._constant) if np.ndim(self._constant) else 0)
+        diagonal = diagonal + sum(
+            float_diagonal(matrix, None) for matrix, sign in self._factors if sign > 0
+        )
+        if not np.isfinite(diagonal).all():
+            raise Lost
+        self._row_scales = np.ones(self._rows.shape[0])
+        if self._rows.shape[0]:
+            # A tight row is as stiff as the typical variable, so that it does not drown the others.
+            curved = diagonal[diagonal > 0]
+            typical = min(float(np.median(curved)), 1.0) if len(curved) else 1.0
+            lengths = float_diagonal(self._rows.T, None)
+            weights = typical / np.where(lengths > 0, lengths, 1)
+            diagonal = diagonal + float_diagonal(self._rows, weights)
+        self.diagonal = np.log2(np.where(diagonal > 2.0**-900, diagonal, 1.0))
+        self._scales = np.exp2(-np.rint(self.diagonal / 2))
+        if self._rows.shape[0]:
+            lengths = float_diagonal(self._rows.T, self._scales**2)
+            self._row_scales = np.exp2(-np.rint(np.log2(np.where(lengths > 0, lengths, 1)) / 2))
+            self._rows = self._rows * self._scales * self._row_scales[:, None]
+
+    def _factorized(self, curvature: Curvature) -> Callable[[Floats], Floats]:
+        check_time()
+        matrices = [*(matrix for matrix, _ in self._factors), self._rows]
+        count = sum(matrix.shape[0] for matrix in matrices)
+        if self.size > MANY and not curvature.has_constants:
+            entries = sum(
+                matrix.nnz
+                if sparse.issparse(matrix)
+                else np.count_nonzero(matrix[:20]) * max(len(matrix) / 20, 1)
+                for matrix in matrices
+            )
+            is_own = self._own * self._scales**2 > 2.0**-44
+            if count + (~is_own).sum() < min(
+                0.7 * self.size, 200 if entries < 6 * count else np.inf
+            ):
+                return self._by_rows(is_own)
+            if entries < 12 * (self.size + count):
+                return self._by_sparse()
+        self._hessian = dense(curvature.in_floats()[0])
+        self._hessian *= self._scales
+        self._hessian *= self._scales[:, None]
+        return self._by_dense()
+
+    def _by_dense(self) -> Callable[[Floats], Floats]:
+        rows, size = dense(self._rows), self.size
+        if not len(rows):
+            factor, failed = lapack.dpotrf(self._hessian.T)
+            self._is_direct = not failed and lapack.dpocon(factor, 1.0)[0] > 2.0**-34
+            is_rows = not np.ndim(self._constant) and all(sign > 0 for _, sign in self._factors)
+            if not self._is_direct and self._is_regular and is_rows:
+                # The triangle of the rows themselves loses half as many digits.
+                stacked = [
+                    *(dense(matrix) for matrix, _ in self._factors),
+                    np.diag(np.sqrt(self._own)),
+                ]
+                factor, self._is_direct = (
+                    np.linalg.qr(np.vstack(stacked) * self._scales, mode="r"),
+                    True,
+                )
+            if self._is_direct:
+                return lambda right: lapack.dpotrs(factor, right)[0]
+        require_matrices(size + len(rows))
+        matrix = np.zeros((size + len(rows),) * 2)
+        matrix[:size, :size], matrix[size:, :size], matrix[:size, size:] = (
+            self._hessian,
+            rows,
+            rows.T,
+        )
+        matrix[np.diag_indices(len(matrix))] += np.repeat(
+            [self._shift, -self._shift], [size, len(rows)]
+        )
+        return _by_elimination(matrix)
+
+    def _stacked(self) -> tuple[Any, Floats]:
+        """All the rows B, and the diagonal E of the system [D, Bᵀ; B, E]."""
+        matrices = [*(matrix * self._scales for matrix, _ in self._factors), self._rows]
+        ends = [*(-float(sign) for _, sign in self._factors), -self._shift]
+        diagonal = np.repeat(ends, [matrix.shape[0] for matrix in matrices])
+        if any(map(sparse.issparse, matrices)):
+            return sparse.vstack(list(map(sparse.csr_array, matrices)), "csc"), diagonal
+        matrices = [matrix for matrix in matrices if len(matrix)] or matrices[:1]
+        return matrices[0] if len(matrices) == 1 else np.vstack(matrices), diagonal
+
+    def _through(self, solve: Callable[[Floats], Floats], count: int) -> Callable[[Floats], Floats]:
+        """From a solver of the stacked system, whose other unknowns are dropped."""
+        padding = np.zeros(count - self._rows.shape[0])
+
+        def solved(right: Floats) -> Floats:
+            whole = solve(np.concatenate([right[: self.size], padding, right[self.size :]]))
+            return np.concatenate([whole[: self.size], whole[self.size + len(padding) :]])
+
+        return solved
+
+    def _by_sparse(self) -> Callable[[Floats], Floats]:
+        (rows, ends), own = self._stacked(), self._own * self._scales**2 + self._shift
+        rows = sparse.csc_array(rows)
+        matrix = sparse.block_array(
+            [[sparse.diags_array(own), rows.T], [rows, sparse.diags_array(ends)]], format="csc"
+        )
+        try:
+            return self._through(splu(matrix).solve, len(ends))
+        except RuntimeError:
+            raise Lost from None
+
+    def _by_rows(self, is_own: Any) -> Callable[[Floats], Floats]:
+        """For wide data: the variables with a curvature of their own are eliminated."""
+        (rows, ends), own = self._stacked(), self._own * self._scales**2
+        inverse, others = np.where(is_own, 1 / np.where(is_own, own, 1), 0), np.flatnonzero(~is_own)
+        require_matrices(len(ends) + len(others))
+        across = dense(rows[:, others])
+        schur = np.diag(ends) - float_gram(rows.T, inverse)
+        solve = _by_elimination(
+            np.block([[np.diag(own[others] + self._shift), across.T], [across, schur]])
+        )
+
+        def solved(right: Floats) -> Floats:
+            first, second = right[: self.size], right[self.size :]
+            small = solve(np.concatenate([first[others], second - rows @ (inverse * first)]))
+            step = inverse * (first - small[len(others) :] @ rows)
+            step[others] = small[: len(others)]
+            return np.concatenate([step, small[len(others) :]])
+
+        return self._through(solved, len(ends))
+
+    def _times(self, vector: Floats) -> Floats:
+        step, forces = vector[: self.size], vector[self.size :]
+        if (hessian := vars(self).get("_hessian")) is not None:
+            curved = hessian @ step
+        else:
+            whole = step * self._scales
+            curved = self._own * whole + sum(
+                sign * ((matrix @ whole) @ matrix) for matrix, sign in self._factors
+            )
+            curved *= self._scales
+        return np.concatenate([curved + forces @ self._rows, self._rows @ step])
+
+    def solve(self, gradient: Array, excesses: Array, kind: Field) -> tuple[Array, Array]:
+        top = int(max(logs(gradient).max(initial=NOTHING), logs(excesses).max(initial=NOTHING)))
+        top = 0 if abs(top) > 10**8 else top
+        first, second = (rough(shifted(each, -top)) for each in (gradient, excesses))
+        second = second if self._basis is None else second @ self._basis
+        right = -np.concatenate([first * self._scales, second * self._row_scales])
+        found = self._solve(right)
+        for _ in range(0 if self._is_direct or not self.size else 2):
+            found = found + self._solve(right - self._times(found))
+        if not np.isfinite(found).all():
+            raise Lost
+        step, forces = found[: self.size] * self._scales, found[self.size :] * self._row_scales
+        forces = forces if self._basis is None else self._basis @ forces
+        return shifted(kind.of(step), top), shifted(kind.of(forces), top)
+
+
+def _by_elimination(matrix: Floats) -> Callable[[Floats], Floats]:
+    if not len(matrix):
+        return lambda right: right
+    factor, order, _ = lapack.dgetrf(matrix.T, overwrite_a=True)
+    return lambda right: lapack.dgetrs(factor, order, right)[0]
+
+
+class LongSystem:
+    """At the working precision, where floats lose all their digits. J's rows become stiff springs."""
+
+    #: Floats cannot say, so both are left to exact arithmetic.
+    is_flat = is_dependent = True
+
+    def __init__(self, curvature: Curvature, jacobian: Factor | None, is_regular: bool) -> None:
+        self.size, third = curvature.size, ctx.prec // 3
+        if self.size > 2 * MANY:
+            raise Lost
+        matrix, self._rows = curvature.in_balls(), None
+        diagonal, self._stiffness = middles(abs(matrix.diagonal())), ball_power_of_two(third)
+        if jacobian is not None and self.size:
+            self._rows = jacobian.in_balls(curvature.places).mid()
+            springs = array((self._rows.transpose() * self._rows).entries()).reshape(matrix.shape)
+            curved = logs(diagonal)[logs(diagonal) > NOTHING]
+            typical = ball_power_of_two(int(min(np.median(curved), 0)) if len(curved) else 0)
+            diagonal, self._stiffness = (
+                diagonal + springs.diagonal() * typical,
+                self._stiffness * typical,
+            )
+            matrix += springs * self._stiffness
+        self.diagonal = np.where(logs(diagonal) > NOTHING, logs(diagonal), 0)
+        shifts = np.rint(self.diagonal).astype(int) - (2 * third if is_regular else third)
+        matrix[np.diag_indices(self.size)] += (
+            shifted(Field.BALLS.full(self.size, 1), shifts) if self.size else 0
+        )
+        self._matrix = arb_mat(self.size, self.size, matrix.ravel().tolist()).mid()
+
+    def solve(self, gradient: Array, excesses: Array, kind: Field) -> tuple[Array, Array]:
+        if not self.size:
+            return gradient, 0 * excesses
+        check_time()
+        right, springs = _column(gradient), _column(excesses) * self._stiffness
+        if self._rows is not None:
+            right += self._rows.transpose() * springs
+        try:
+            step = self._matrix.solve(-right.mid(), algorithm="approx").mid()
+        except ZeroDivisionError:
+            raise Lost from None
+        if self._rows is not None:
+            springs += self._rows * step * self._stiffness
+        return array(step.entries()), array(springs.mid().entries())
+
+
+def _column(values: Array) -> arb_mat:
+    return arb_mat(len(values), 1, values.tolist())
+
+
+def joined(parts: list[Array], kind: Field) -> Array:
+    """One after the other."""
+    if kind is Field.DOUBLES and parts:
+        return type(parts[0])(
+            *(
+                np.concatenate([getattr(x, name) for x in parts])
+                for name in ("high", "low", "radius")
+            )
+        )
+    return np.concatenate(parts) if parts else kind.full(0)
