@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -12,10 +13,13 @@ from flint import arb, arb_mat, ctx, fmpq, fmpq_mat
 from scipy import sparse
 
 from . import doubles, vectors
-from .balls import Array, Field, are_rational, array, field_of, middles, shifted, sums
+from .balls import Array, Field, are_rational, are_zero, array, field_of, middles, shifted, sums
+from .doubles import Doubles
+from .float_bounds import gamma, inflate
+from .float_gram import float_gram
 from .matrix import ExactMatrix
 from .read_only import cached_array, read_only
-from .rounding import ZERO, Floats, Integers, ball_power_of_two, fixed_point
+from .rounding import ZERO, Floats, Integers, ball_power_of_two, exponent
 from .vectors import Exact
 
 #: Up to so many entries, a matrix is quicker dense; and in python-flint's balls than in slices.
@@ -122,6 +126,12 @@ class Affine:
         own = self.matrix.columns([self.width]).exact()[:, 0]
         return own if self.offsets is None else vectors.objects(own) + self.offsets
 
+    @cached_array
+    def has_rational_level(self) -> Any:
+        if self.levels.dtype != object:
+            return np.ones(self.count, dtype=bool)
+        return np.array([isinstance(level, fmpq) for level in self.levels], dtype=bool)
+
     def exact_levels(self, index: Any = slice(None)) -> list[Any]:
         return vectors.numbers(self.levels[index])
 
@@ -134,7 +144,12 @@ class Affine:
         if not self.count:
             return False
         is_one_each = np.array_equal(self.entries.rows, np.arange(self.count))
-        return is_one_each and vectors.are_rational(self.levels)
+        return is_one_each and bool(self.has_rational_level.all())
+
+    @property
+    def used_columns(self) -> Any:
+        """For each column of A: whether it has a non-zero."""
+        return self._quick.has_entries[:-1]
 
     def have(self, columns: Any) -> Any:
         """For each row: whether it has a non-zero in a column of this mask."""
@@ -208,7 +223,7 @@ class Affine:
             return self._by_entries(step[self.entries.columns], self.entries.rows, self.count)
         used = np.arange(self.width)
         if self._quick.scaled.size > _SMALL:
-            is_used = ~((step >= 0) & (step <= 0))
+            is_used = ~are_zero(step)
             used = np.flatnonzero(is_used) if 0 < 2 * is_used.sum() < self.width else used
         if self._goes_by_entries(kind):
             rows, columns, _ = self.entries
@@ -236,7 +251,7 @@ class Affine:
         if kind is Field.FLOATS or (kind is Field.DOUBLES and matrix.rationals is None):
             scaled = self._whole if is_whole else self.scaled_columns(used)
             scaled = scaled.T if is_transposed else scaled
-            return scaled @ vector if kind is Field.FLOATS else doubles.times(scaled, vector)
+            return scaled @ vector if kind is Field.FLOATS else self._in_doubles(scaled, vector, (is_transposed, used.tobytes()))
         if kind is Field.DOUBLES:
             return kind.of(self._product(vector.balls(), used, is_transposed))
 
@@ -249,14 +264,12 @@ class Affine:
             integers, unit = _over_one_denominator(vector)
             error: Any = ZERO
         else:
-            balls = Field.BALLS.of(vector)
-            integers, shift = fixed_point(balls, ctx.prec)
-            unit = ball_power_of_two(shift)
-            error = arb(0, (abs(balls - middles(balls)).sum() + unit * len(balls)).abs_upper())
+            integers, unit, error = _in_fixed_point(Field.BALLS.of(vector))
         if is_whole or matrix.rationals is not None:
-            padded = sums(array(integers), used, self.width + 1) if not is_transposed else integers
+            padded = np.zeros(self.width + 1, dtype=object)
+            padded[used] = 0 if is_transposed else integers
             multiply = matrix.transposed_times if is_transposed else matrix.times
-            products, denominator = multiply(list(map(int, padded)))
+            products, denominator = multiply(integers if is_transposed else padded.tolist())
             found = array(products)[used] if is_transposed else array(products)
         else:
             part = ExactMatrix(self.scaled_columns(used), matrix.exponents[used])
@@ -265,6 +278,32 @@ class Affine:
             )
             found = array(products)
         return found * (unit / denominator) + error
+
+    def _in_doubles(self, scaled: Floats, vector: Doubles, key: tuple[bool, bytes]) -> Doubles:
+        """A vector that is close to the last needs just a float product with the difference."""
+        columns, last, product = self._kept.get(key[0], (None, None, None))
+        if columns == key[1] and np.abs((change := vector - last).high).sum() < 2.0**-36 * np.abs(last.high).sum():
+            error = inflate((gamma(len(vector)) * np.abs(change.high) + change.radius).sum(), len(vector))
+            return product + Doubles(scaled @ change.high, 0.0, error)
+        product = doubles.times(scaled, last := middles(vector))
+        self._kept[key[0]] = key[1], copy.deepcopy(last), product
+        return product + Doubles(0.0, 0.0, inflate(vector.radius.sum(), len(vector)))
+
+    def gram(self, columns: Integers, weights: Floats) -> Floats:
+        """SᵀWS on these columns, in floats. With even weights, that of them all is soon kept."""
+        if not (weights == weights[0]).all():
+            used, part = np.flatnonzero(weights), self.scaled_columns(columns)
+            return float_gram(part, weights) if 2 * len(used) > len(weights) else float_gram(part[used], weights[used])
+        self._kept["work"] = work = self._kept.get("work", 0) + len(columns) ** 2
+        if "gram" not in self._kept and 2 * work > self.width**2 and self.width <= 5000:
+            self._kept["gram"] = read_only(float_gram(self._whole, None))
+        if "gram" in self._kept:
+            return self._kept["gram"].take(columns, 0).take(columns, 1) * weights[0]
+        return float_gram(self.scaled_columns(columns), None) * weights[0]
+
+    @property
+    def has_short_rows(self) -> bool:
+        return self.is_sparse and self._quick.scaled.nnz <= 40 * self.count
 
     @cached_property
     def _whole(self) -> Any:
@@ -277,6 +316,17 @@ class Affine:
             entries = (self._quick.scaled if exact is None else exact)[:, :-1]
             self._kept["balls"] = bits, arb_mat(*entries.shape, entries.ravel().tolist())
         return self._kept["balls"][1]
+
+
+def _in_fixed_point(balls: Array) -> tuple[list[int], arb, arb]:
+    """Integers m, a unit, and a ball that holds any Σ (ballᵢ − mᵢ·unit)·aᵢ with |aᵢ| ≤ 1."""
+    if not (total := abs(balls).sum()).is_finite():
+        return [0] * len(balls), arb(1), arb("nan")
+    shift = exponent(total) - ctx.prec + 2
+    scaled, unit = balls * ball_power_of_two(-shift), ball_power_of_two(shift)
+    integers = [int(x.mid().floor().unique_fmpz()) for x in scaled]
+    # The radius of a sum is at least the sum of the radii.
+    return integers, unit, arb(0, ((scaled.sum().rad() + len(balls)) * unit).abs_upper())
 
 
 def _over_one_denominator(values: Sequence[fmpq]) -> tuple[list[int], fmpq]:

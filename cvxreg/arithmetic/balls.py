@@ -24,7 +24,7 @@ Scalar: TypeAlias = fmpq | arb
 Array: TypeAlias = Any
 
 _to_balls, _middles = np.frompyfunc(arb, 1, 1), np.frompyfunc(arb.mid, 1, 1)
-_UNIT_BALL = arb(0, 1)
+_UNIT_BALL, _ZERO = arb(0, 1), arb(0)
 
 
 class Field(Enum):
@@ -49,7 +49,8 @@ class Field(Enum):
             return _to_balls(values) if self is Field.BALLS else vectors.objects(values)
         if self is Field.RATIONALS:
             return array(map(_rational_or_ball, values))
-        balls = array(x if type(x) is arb else ball(x) for x in values)
+        is_plain = set(map(type, values)) <= {arb}
+        balls = values if is_plain else array(x if type(x) is arb else ball(x) for x in values)
         if self is Field.BALLS:
             return balls
         return balls.astype(float) if self is Field.FLOATS else Doubles.of(balls)
@@ -101,6 +102,11 @@ def array(values: Iterable[Any]) -> Array:
 
 def are_rational(values: Array) -> bool:
     return field_of(values) is Field.RATIONALS and all(type(x) is fmpq for x in values)
+
+
+def are_zero(values: Array) -> Any:
+    """Whether each is exactly zero."""
+    return (values.high == 0) & (values.radius == 0) if isinstance(values, Doubles) else values == _ZERO if values.dtype == object and field_of(values) is Field.BALLS else values == 0
 
 
 def where(chosen: Any, first: Array, second: Any) -> Array:

@@ -254,7 +254,7 @@ def times(matrix: Floats, vector: Doubles) -> Doubles:
     into three digits and a remainder. The digits are so short that their products with a slice are
     sums of integers up to 2⁵³, in some unit, and so are exact.
     """
-    row_runs, column_runs = tiles(matrix)
+    row_runs, column_runs = tiles(matrix, 512)
     length = min(column_runs[0].stop, matrix.shape[1])
     bits = 27 - (length - 1).bit_length()
 

@@ -33,17 +33,17 @@ def _runs(count: int, step: int) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, count, step))
 
 
-def tiles(matrix: Any) -> tuple[list[slice], list[slice]]:
+def tiles(matrix: Any, longest: int = LONGEST_SUM) -> tuple[list[slice], list[slice]]:
     """Runs of rows and of columns that cut a matrix into tiles, which suit its layout in memory."""
     rows, columns = matrix.shape
     if sparse.issparse(matrix):
         height, width = max(rows, 1), LONGEST_SUM
     elif matrix.strides[0] >= matrix.strides[1]:
-        width = min(max(columns, 1), LONGEST_SUM // 4)
+        width = min(max(columns, 1), LONGEST_SUM // 4, longest)
         height = (1 << 15) // width
     else:
         height = min(max(rows, 1), 1024)
-        width = min((1 << 15) // height, LONGEST_SUM)
+        width = min((1 << 15) // height, longest)
     return list(_runs(rows, height)), list(_runs(columns, width))
 
 

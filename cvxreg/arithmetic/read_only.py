@@ -19,7 +19,7 @@ def read_only(value: _Value) -> _Value:
         # SciPy puts the entries in order when it first needs that, and does so in place.
         matrix.sum_duplicates()
         read_only((matrix.data, matrix.indices, matrix.indptr))
-    elif isinstance(value, tuple):
+    elif isinstance(value, tuple) and not set(map(type, value)) <= {str}:
         for each in value:
             read_only(each)
     return value

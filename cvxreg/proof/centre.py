@@ -15,7 +15,7 @@ from flint import arb
 from ..arithmetic import vectors
 from ..arithmetic.balls import Array, Field, norm, run_sums, where
 from ..arithmetic.real import sign, total
-from ..program.formulas.base import Refuted
+from ..program.formulas.base import Refuted, TooRough
 from ..program.values import exact_sum
 from .certificate import BASIS, FREE, LOOSE, TIGHT
 from .curvature import Factor, Part, least_singular_value, places_of
@@ -37,7 +37,7 @@ class Centre:
         if not self._is_at_point():
             self.blur = (self._residual() / self.separation).upper()
             if not self.blur < 0.25:
-                raise Refuted("the point is too far from the rows that it calls tight")
+                raise TooRough("the point is too far from the rows that it calls tight")
 
     def _is_at_point(self) -> bool:
         near = self.near
@@ -97,8 +97,10 @@ class Centre:
             self.has_dependents |= bool((rows.is_tight & is_free & ~rows.is_in_basis).any())
         if not (self.has_dependents or others):
             return
-        flat = Flat(near, self.is_free, [rows.is_tight for rows in near.blocks])
-        if flat.rank > self.row_count:
+        # A row whose level is a mere ball can be in the basis, but nothing can follow from it.
+        exact = [rows.is_tight & (~rows.is_in_basis | rows.block.rows.has_rational_level) for rows in near.blocks]
+        flat = Flat(near, self.is_free, exact)
+        if flat.rank > sum((own & rows.is_in_basis).sum() for rows, own in zip(near.blocks, exact, strict=True)):
             raise Refuted("the tight rows do not all follow from the basis")
         for k in others:
             parts = [(rows, (rows.block.owners == k) & ~rows.is_tight) for rows in near.blocks]

@@ -37,7 +37,6 @@ class Goal(NamedTuple):
     | "nothing" | zero | whether there are several |
     | "tie-break" | the next tie-break | which of them is the answer |
     | "constraint" | that of `owner`, without those `ignored` | that it has no room, or cannot hold |
-    | "walls" | the walls' squared violations | that they cannot hold |
     | "excess" | s² + 2s, where no constraint exceeds s | that they cannot all hold |
     | "norm" | the squared norm | that some point is feasible |
     """
@@ -45,8 +44,6 @@ class Goal(NamedTuple):
     kind: str = "cost"
     owner: int = 0
     ignored: tuple[int, ...] = ()
-    #: For "walls": the square of each row's violation weighs 2 to this power.
-    weights: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,3 +85,5 @@ class Certificate(NamedTuple):
     extremes: Sequence[Extreme] = ()
     #: A rational direction along which the cost falls for ever.
     ray: Array | None = None
+    #: For each block of walls: rational slopes that cancel, while their levels do not (Farkas).
+    clash: Sequence[Array | None] | None = None

@@ -25,7 +25,7 @@ from ..program.form import COST, Block, Form, squared_norm_of
 from ..program.formulas.base import Refuted
 from ..program.formulas.piecewise import LINEAR, Piecewise
 from .certificate import BASIS, Certificate, Extreme, Goal, Stage
-from .directions import is_unbounded_along, multiplier_bound
+from .directions import is_unbounded_along, multiplier_bound, require_clash
 from .floats import Rounded, rounded
 from .optimal_set import optimal_set
 from .placement import Placement
@@ -96,8 +96,6 @@ class Proof:
             return form.with_cost(form.rows_of({goal.owner: COST}), (goal.owner, *goal.ignored))
         if goal.kind == "norm":
             return form.with_cost([squared_norm_of(range(form.size))])
-        if goal.kind == "walls":
-            return _softened(form, goal.weights)
         if goal.kind == "excess":
             return _eased(form)
         raise Refuted("a stage has no goal that is known")
@@ -124,6 +122,12 @@ class Proof:
                 proof, is_infeasible=side == 1, has_no_room=side == 0, causes=(*self.causes, found)
             )
         return replace(proof, has_no_room=False, _narrows=False)
+
+    def with_clash(self, forces: Sequence[Array | None]) -> Proof:
+        if self.optimum is not None:
+            raise Refuted("the stages are not in order")
+        require_clash(self.remaining, forces)
+        return replace(self, certificate=self.certificate._replace(clash=forces), is_infeasible=True)
 
     def with_ray(self, direction: Array) -> Proof:
         if self.last is None or self.last.stage.goal.kind != "norm":
@@ -206,6 +210,8 @@ def check(form: Form, certificate: Certificate) -> Proof:
     proof = Proof(form)
     for stage in certificate.stages:
         proof = proof.after(stage)
+    if certificate.clash is not None:
+        return proof.with_clash(certificate.clash)
     return proof if certificate.ray is None else proof.with_ray(certificate.ray)
 
 
@@ -228,24 +234,6 @@ def _have_one_minimum(*placements: Placement) -> bool:
         first, second = (each.exact_value(each.form.cost) for each in placements)
         return first is not None and second is not None and not sign(first - second)
     return False
-
-
-def _softened(form: Form, exponents: Sequence[int]) -> Form:
-    """With just the squares of the walls' violations."""
-    blocks, first = [], 0
-    for wall in form.rows_of({}, walls=True):
-        own, first = exponents[first : first + wall.count], first + wall.count
-        if len(own) != wall.count or max(map(abs, own)) > 10_000:
-            raise Refuted("the weights of the walls are too few, or out of range")
-        formula: Any = wall.formula
-        blocks.append(
-            replace(
-                wall,
-                formula=Piecewise(formula.lower, formula.upper, ONE / 2),
-                factors=vectors.vector(map(power_of_two, own)),
-            )
-        )
-    return replace(form, blocks=tuple(blocks))
 
 
 def _eased(form: Form) -> Form:

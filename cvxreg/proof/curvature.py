@@ -15,7 +15,7 @@ from flint import arb, arb_mat
 from scipy import sparse
 
 from ..arithmetic import definite
-from ..arithmetic.balls import Array, Field, array, intervals, shifted, sqrt, sums
+from ..arithmetic.balls import Array, Field, array, intervals, rough, shifted, sqrt, sums
 from ..arithmetic.deadline import check_time
 from ..arithmetic.float_bounds import TINY, gamma, inflate, norm_above
 from ..arithmetic.float_gram import float_gram
@@ -104,10 +104,10 @@ class Reach:
         else:
             at = targets[used], np.arange(len(used))
             part = sparse.csr_array((shares, at), (count, len(used))) @ part
-        return _placed(part, scales, columns, width)
+        return placed(part, scales, columns, width)
 
 
-def _placed(part: Any, scales: Array, columns: Integers, width: int) -> Any:
+def placed(part: Any, scales: Array, columns: Integers, width: int) -> Any:
     count = part.shape[0]
     if not sparse.issparse(part):
         part *= scales
@@ -120,8 +120,8 @@ def _placed(part: Any, scales: Array, columns: Integers, width: int) -> Any:
         part, scales = sparse.csr_array(part), np.ones(len(columns))
     part = sparse.csr_array(part)
     values = part.data * scales[part.indices]
-    placed = sparse.csr_array((values, columns[part.indices], part.indptr), (count, width))
-    return placed.toarray() if count * width <= _DENSE else placed
+    table = sparse.csr_array((values, columns[part.indices], part.indptr), (count, width))
+    return table.toarray() if count * width <= _DENSE else table
 
 
 class Part(NamedTuple):
@@ -160,18 +160,43 @@ class Factor(NamedTuple):
         return arb_mat(*table.shape, table.ravel().tolist())  # type: ignore[attr-defined]
 
 
+class Weighted(NamedTuple):
+    """Σ weight·aaᵀ over the rows a of one block, each over its reach."""
+
+    reach: Reach
+    weights: Array
+
+    def factor(self) -> Factor:
+        """Without the rows that have no weight, which can only lessen it."""
+        used = np.flatnonzero(~(np.abs(rough(self.weights)) <= TINY)) if self.weights.__class__ is not np.ndarray or self.weights.dtype != object else np.flatnonzero(~(self.weights == 0))
+        targets = np.zeros(len(self.weights), dtype=int)
+        targets[used] = np.arange(len(used))
+        return Factor([Part(self.reach, sums(sqrt(self.weights[used]), used, len(targets)), targets)], len(used))
+
+    def add_to(self, total: Floats, places: Integers) -> float:
+        """With no copy of the rows. Returns a bound on the 2-norm of the error."""
+        reach, own = self.reach, intervals(self.weights)
+        kept = np.flatnonzero(places[reach.variables] >= 0)
+        is_used = ~(own.middle <= TINY) & (reach.lengths > 2.0**-400)
+        gram = reach.block.rows.gram(reach.columns[kept], np.where(is_used, own.middle / reach.lengths**2, 0))
+        gram = gram * reach.scales[kept] * reach.scales[kept, None]
+        columns = places[reach.variables[kept]]
+        total[(slice(None),) if np.array_equal(columns, np.arange(len(total))) else np.ix_(columns, columns)] += gram
+        spread = np.where(is_used, own.radius, own.sizes).sum()
+        return inflate(spread + gamma(len(is_used)) * gram.diagonal().sum() + len(is_used) * 2.0**-200, len(is_used) + len(kept))
+
+
 class Curvature:
-    """The diagonal, plus the factors' products, plus any constant matrices."""
+    """The diagonal, plus the weighted rows, the factors' products, and any constant matrices."""
 
     def __init__(self, chosen: Any, kind: Field) -> None:
         """On the variables of a mask."""
         self.size, self._kind = int(chosen.sum()), kind
         self.places = places_of(chosen)
         self.diagonal = kind.full(self.size)
+        self.weighted: list[Weighted] = []
         self.factors: list[Factor] = []
         self._constants: list[tuple[Reach, Array, Array]] = []
-        #: Bounds on the traces of the positive parts that are not in `diagonal`.
-        self._traces: list[Array] = []
 
     def add(self, reach: Reach, weights: Array, across: Array | None = None) -> None:
         """√d·(I − qqᵀ)·√d for each run. `weights` are d times the square of each row's reach."""
@@ -179,18 +204,18 @@ class Curvature:
             places = self.places[reach.targets]
             used = np.flatnonzero(places >= 0)
             self.diagonal = self.diagonal + sums(weights[used], places[used], self.size)
-            if across is None:
-                return
-        roots, length = sqrt(weights), reach.block.formula.length
-        if not reach.block.rows.is_lone:
-            used = np.flatnonzero(~(np.abs(intervals(weights).middle) <= TINY))
-            if len(used):
-                targets = np.zeros(len(weights), dtype=int)
-                targets[used] = np.arange(len(used))
-                self.factors.append(Factor([Part(reach, _only(roots, used), targets)], len(used)))
+        else:
+            self.weighted.append(Weighted(reach, weights))
         if across is not None:
-            runs = np.arange(len(weights)) // length
-            self.factors.append(Factor([Part(reach, roots * across, runs)], runs[-1] + 1, -1))
+            is_used = ~((weights <= 0) & (weights >= 0)).reshape(-1, length := reach.block.formula.length).all(axis=1)
+            used, runs = np.flatnonzero(np.repeat(is_used, length)), np.repeat(np.maximum(places_of(is_used), 0), length)
+            if len(used):
+                factors = sums(sqrt(weights[used]) * across[used], used, len(runs))
+                self.factors.append(Factor([Part(reach, factors, runs)], int(is_used.sum()), -1))
+
+    @cached_property
+    def _all_factors(self) -> list[Factor]:
+        return [*(factor for each in self.weighted if (factor := each.factor()).count), *self.factors]
 
     def add_constant(self, reach: Reach, scales: Array, weight: Array) -> None:
         """A weight, in an array of one, times the formula's `hessian`. `scales` is the reach."""
@@ -200,7 +225,7 @@ class Curvature:
     def float_factors(self) -> list[tuple[Any, int, float]]:
         """Each matrix, with its sign and its error."""
         check_time()
-        listed = ((each.in_floats(self.places), each.sign) for each in self.factors)
+        listed = ((each.in_floats(self.places), each.sign) for each in self._all_factors)
         return [(matrix, sign, error) for (matrix, error), sign in listed]
 
     def constants(self, is_long: bool) -> tuple[Any, float]:
@@ -228,34 +253,47 @@ class Curvature:
         return bool(self._constants)
 
     @property
+    def is_full(self) -> bool:
+        """Whether the sum is small, or has nothing but its entries to be stored by."""
+        blocks = (each.reach.block for each in self.weighted)
+        return self.size <= MANY or bool(self._constants) or any(
+            block.count > 0.7 * self.size and block.rows.matrix.scaled.size > 40 * block.count and not block.rows.has_short_rows for block in blocks
+        )
+
+    @property
     def is_sparse(self) -> bool:
         """Whether the sum would have few non-zeros."""
-        matrices = [matrix for matrix, _, _ in self.float_factors]
-        if self.size <= MANY or self._constants or not all(map(sparse.issparse, matrices)):
+        if self.is_full or not all(sparse.issparse(matrix) or len(matrix) * self.size <= _DENSE for matrix, _, _ in self.float_factors):
             return False
-        lengths = np.concatenate([[0.0], *(np.diff(sparse.csr_array(m).indptr) for m in matrices)])
+        lengths = np.concatenate([[0.0], *(np.diff(sparse.csr_array(m).indptr) for m, _, _ in self.float_factors)])
         return bool(lengths @ lengths < self.size**2 / 8)
 
     def in_floats(self) -> tuple[Any, float]:
         """The sum, and a bound on the 2-norm of its error."""
-        own, is_sparse = intervals(self.diagonal), self.is_sparse
-        if not is_sparse:
-            require_matrices(self.size)
-        total = sparse.diags_array(own.middle).tocsr() if is_sparse else np.diag(own.middle)
+        own, count = intervals(self.diagonal), len(self.weighted) + len(self.factors) + 1
         extra, error = self.constants(False)
-        error += (own.radius + gamma(len(self.factors)) * np.abs(own.middle)).max(initial=0)
-        for matrix, sign, spread in self.float_factors:
+        error += (own.radius + gamma(count) * np.abs(own.middle)).max(initial=0)
+        if self.is_sparse:
+            total, factors = sparse.diags_array(own.middle).tocsr(), self.float_factors
+        else:
+            require_matrices(self.size)
+            total = np.diag(own.middle)
+            error += sum(each.add_to(total, self.places) for each in self.weighted)
+            error += gamma(count) * total.diagonal().sum()
+            listed = ((each.in_floats(self.places), each.sign) for each in self.factors)
+            factors = [(matrix, sign, spread) for (matrix, spread), sign in listed]
+        for matrix, sign, spread in factors:
             check_time()
-            gram = matrix.T @ matrix if is_sparse else float_gram(matrix, None)
+            gram = (rows := sparse.csc_array(matrix)).T @ rows if sparse.issparse(total) else float_gram(matrix, None)
             total = total + gram if sign > 0 else total - gram
             size = np.sqrt(inflate(gram.diagonal().sum(), matrix.shape[0] + self.size))
-            error += definite.gram_error(size, spread, matrix.shape[0] + len(self.factors))
+            error += definite.gram_error(size, spread, matrix.shape[0] + count)
         return total + extra if self._constants else total, inflate(error)
 
     def in_balls(self) -> Array:
         require_dense((self.size, self.size), rational=True)
         total = self.constants(True)[0]
-        for factor in self.factors:
+        for factor in self._all_factors:
             check_time()
             rows = factor.in_balls(self.places)
             total += rows.transpose() * rows * factor.sign
@@ -270,7 +308,7 @@ class Curvature:
         is_positive = not self._constants and all(each.sign > 0 for each in self.factors)
         if (
             is_positive
-            and (self.size > MANY or not self.factors)
+            and (self.size > MANY or not (self.factors or self.weighted))
             and (least := self._by_diagonal())
         ):
             return arb(least)
@@ -301,12 +339,10 @@ class Curvature:
         chosen = self.places >= 0
         chosen[chosen] = ~is_own
         rest = Curvature(chosen, self._kind)
-        rest.factors = self.factors
+        rest.factors = self._all_factors
         sizes = [
-            norm_above(
-                sum(np.bincount(t, intervals(f).sizes, each.count) for _, f, t in each.parts)
-            )
-            for each in self.factors
+            norm_above(matrix.data if sparse.issparse(matrix) else matrix.ravel()) + error
+            for matrix, _, error in self.float_factors
         ]
         share = min(1.0, least / inflate(2 * sum(size * size for size in sizes), len(sizes)))
         return min(least, share * definite.least_eigenvalue(*rest.in_floats()) / 4)

@@ -1,17 +1,18 @@
-"""What a rational direction proves: that there is no minimizer, or a bound on a multiplier."""
+"""What a rational vector proves: that there is no minimizer or no point, or a multiplier's bound."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from flint import arb, fmpq
 
-from ..arithmetic.balls import Array, Field, Scalar, are_rational, run_sums, sums, where
+from ..arithmetic.balls import Array, Field, Scalar, are_rational, array, run_sums, sums, where
 from ..arithmetic.precision import precision
 from ..arithmetic.real import Number, Undecided, enclosed, sign, total
+from ..arithmetic.rounding import ZERO
 from ..program.form import COST, Block, Form
 from ..program.formulas.base import Refuted
 from .placement import Placement
@@ -58,6 +59,21 @@ def is_unbounded_along(form: Form, direction: Array) -> bool:
     if max(signs) > 0 or not (signs[COST] or is_bent):
         raise Refuted("the direction is stopped, or the cost does not fall along it")
     return signs[COST] < 0
+
+
+def require_clash(form: Form, forces: Sequence[Array | None]) -> None:
+    """Where a wall holds, yᵀ(Az − c) ≤ 0 for any of its slopes y. So ΣAᵀy = 0 needs Σcᵀy ≥ 0."""
+    gradient, levels = np.full(form.size, ZERO), list[Number]()
+    for block, y in zip(form.blocks, forces, strict=False):
+        if y is not None:
+            if not (block.formula.is_constraint and len(y) == block.count and are_rational(y)):
+                raise Refuted("the forces of a clash are not rational ones on walls")
+            if (room := block.formula.room(y)) is not None and not (room >= 0).all():
+                raise Refuted("a force of a clash has the wrong sign")
+            gradient[block.variables] += block.rows.transposed_times(y)
+            levels += (array(block.rows.exact_levels()) * y).tolist()
+    if (gradient != 0).any() or _sign(levels) >= 0:
+        raise Refuted("the forces do not show a clash")
 
 
 def asymptote(form: Form, direction: Array) -> Form:

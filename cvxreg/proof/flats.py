@@ -46,6 +46,11 @@ class Flat:
         self.rank = self._span.rank
         self._solved: tuple[Array, Array] | None = None
 
+    @property
+    def _is_small(self) -> bool:
+        """Whether its directions are few enough to write out."""
+        return bool((self._used.sum() - self.rank) * self._used.sum() < 100_000)
+
     def _point_and_directions(self) -> tuple[Array, Array]:
         """For a flat that has a point. Directions move just the variables that the rows have."""
         if self._solved is None:
@@ -60,7 +65,7 @@ class Flat:
 
     def entry(self, j: int) -> fmpq | None:
         """A variable's value, if it is the same throughout."""
-        if self._free[j] and not self._used[j]:
+        if self._free[j] and not (self._used[j] and self._is_small):
             return None
         point, directions = self._point_and_directions()
         return (
@@ -72,6 +77,8 @@ class Flat:
 
         Each run must stay still, or be on a straight piece. Those that move must cancel.
         """
+        if not self._is_small:
+            return None
         (point, directions), values = self._point_and_directions(), list[Any]()
         sums, whole = StraightSum(len(point)), np.full(len(point), ZERO)
         for rows, chosen in parts:

@@ -37,7 +37,8 @@ def rounded(found: Placement) -> Rounded:
         own = balls[index].balls() if found.stage.field is Field.DOUBLES else balls[index]
         for j, ball in zip(index.tolist(), own, strict=True):
             value = nearest_float(ball) if isinstance(ball, fmpq) else round_ball(ball)
-            if value is None and (exact := found.exact_entry(j)) is not None:
+            is_tie = value is None and (found.stage.field is not Field.DOUBLES or ball.contains(0))
+            if is_tie and (exact := found.exact_entry(j)) is not None:
                 value = nearest_float(exact)
             elif value is None:
                 value = float(ball) + 0.0

@@ -27,7 +27,7 @@ from ..arithmetic.balls import (
     sums,
     where,
 )
-from ..program.formulas.base import Refuted
+from ..program.formulas.base import Refuted, TooRough
 from .centre import Centre, tangents
 from .certificate import BALANCED, FREE, LOOSE
 from .curvature import Curvature, Factor
@@ -115,7 +115,7 @@ class Inequality:
         slope = norm(self.near.in_units(self.gradient, self.is_moving)) / self.least_curvature
         distance = (5 * slope + 3 * (self.gap / self.least_curvature).sqrt()).abs_upper()
         if not distance < 0.25:
-            raise Refuted("the inequality does not keep the minimizer within the radius")
+            raise TooRough("the inequality does not keep the minimizer within the radius")
         return (distance + self.centre.blur).abs_upper()
 
 

@@ -24,6 +24,7 @@ from .centre import Centre
 from .certificate import BALANCED, FREE, HELD, LOOSE, PARKED, Stage
 from .curvature import places_of
 from .flats import Flat, StraightSum, straight_lines
+from .null_directions import FixedRows
 from .inequality import Inequality
 from .multipliers import Multipliers, needs_holding
 from .neighbourhood import NearRows, Neighbourhood
@@ -136,17 +137,8 @@ class Placement:
         roles = self.stage.roles
         if np.isin(roles, (FREE, HELD)).all():
             return True
-        stacks, free = self.fixed_rows(roles != HELD, roles == BALANCED), int((roles == FREE).sum())
-        count, places = sum(each.affine.count for each in stacks), places_of(roles != HELD)
-        others = places[(roles != HELD) & (roles != FREE)]
-        if count <= free or not any(
-            each.affine.have(np.isin(each.places, others)).any() for each in stacks
-        ):
-            return True
-        return Span(stacks, int((roles != HELD).sum())).rank <= free
-
-    def fixed_rows(self, chosen: Any, balanced: Any = None) -> list[Rows]:
-        return fixed_rows(self.near, self.binding, chosen, balanced)
+        fixed = FixedRows(self.near, self.binding, roles != HELD, roles == BALANCED)
+        return fixed.has_null_directions(int(np.isin(roles, (PARKED, BALANCED)).sum()))
 
     @cached_property
     def is_unique(self) -> bool | None:
@@ -158,8 +150,7 @@ class Placement:
             return not is_parked.any()
         others = ~is_counted & (self.stage.roles != HELD)
         with precision(self.stage.bits):
-            rank = Span(self.fixed_rows(others), int(others.sum())).rank
-        return bool(others.sum() - rank >= is_parked.sum())
+            return FixedRows(self.near, self.binding, others).has_null_directions(int(is_parked.sum()))
 
     # The numbers at the minimizer.
 
@@ -203,7 +194,7 @@ class Placement:
     def _flat(self) -> Flat:
         """That of the pinned rows whose levels are rational. The minimizer is on it."""
         pairs = zip(self.near.blocks, self.pinned, strict=True)
-        zero = [pinned & vectors.are_rational(rows.block.rows.levels) for rows, pinned in pairs]
+        zero = [pinned & rows.block.rows.has_rational_level for rows, pinned in pairs]
         return Flat(self.near, ~self.is_known, zero)
 
     def exact_entry(self, j: int) -> fmpq | None:
@@ -224,50 +215,3 @@ class Placement:
                 if has_rows or is_known
                 else None
             )
-
-
-def fixed_rows(near: Neighbourhood, binding: Any, chosen: Any, balanced: Any = None) -> list[Rows]:
-    """What a direction in the `chosen` variables must leave alone, for nothing to change along it.
-
-    Those are the binding functions' rows that are not on a straight piece, and each function's sum
-    of those that are. A row of `balanced` variables alone stays at the point, so for a zero slope
-    it counts as straight, if its slope there is rational.
-    """
-    places, stacks = places_of(chosen), []
-    sums = {k: StraightSum(near.form.size) for k in np.flatnonzero(binding).tolist()}
-    for rows in near.blocks:
-        block, formula = rows.block, rows.formula
-        moves = binding[block.owners] & block.rows.have(chosen[block.variables])
-        moves = rows.of_runs(run_sums(moves, formula.length) > 0)
-        sides = np.where(rows.is_open, 0, formula.sides(rows.outer))
-        is_straight, slopes = moves & (sides != 0), np.full(block.count, ZERO)
-        if is_straight.any():
-            slopes[is_straight] = straight_lines(rows, sides[is_straight])[0]
-        if balanced is not None and balanced.any():
-            others = block.rows.have((chosen & ~balanced)[block.variables])
-            index = np.flatnonzero(
-                moves & ~is_straight & ~rows.of_runs(run_sums(others, formula.length) > 0)
-            )
-            for i, slope in zip(index, _exact_slopes(near, rows, index), strict=True):
-                is_straight[i], slopes[i] = (True, slope) if slope is not None else (False, ZERO)
-        for k in np.unique(block.owners[is_straight & (slopes != 0)]).tolist():
-            index = np.flatnonzero(is_straight & (block.owners == k))
-            sums[k].add(rows, index, slopes[index])
-        if len(index := np.flatnonzero(moves & ~is_straight)):
-            stacks.append(Rows(formula.bending(block.rows.take(index)), places[block.variables]))
-    return stacks + [row for each in sums.values() for row in each.rows(places)]
-
-
-def _exact_slopes(near: Neighbourhood, rows: NearRows, index: Any) -> list[fmpq | None]:
-    """Of whole runs that stay at the point. None throughout a run where one is not rational."""
-    if not len(index):
-        return []
-    m = near.exact_rows(rows.block, index, np.ones(near.form.size, dtype=bool))
-    slopes = rows.formula.slope(np.where(rows.is_open[index], fmpq(1), m))
-    if rows.is_open[index].any():
-        given = np.where(m == 0, Field.RATIONALS.of(rows.given[index]), None)  # type: ignore[index]
-        slopes = np.where(rows.is_open[index], given, slopes)
-    is_rational = np.array([isinstance(x, fmpq) for x in slopes])
-    return np.where(
-        rows.of_runs(run_sums(~is_rational, rows.formula.length) == 0), slopes, None
-    ).tolist()

@@ -18,7 +18,7 @@ from ..program.form import COST
 from ..proof.certificate import BALANCED, BASIS, FREE, HELD, LOOSE, PARKED, TIGHT, Goal, Stage
 from ..proof.curvature import MANY, places_of
 from ..proof.neighbourhood import Neighbourhood
-from ..proof.placement import fixed_rows
+from ..proof.null_directions import FixedRows
 from . import kinks
 from .newton import SPARE, Frozen, Newton
 from .scales import NOTHING, logs
@@ -65,6 +65,7 @@ class Ties:
             *self.tight.values(),
             *(x > NOTHING for x in self.rooms.values()),
         ]
+        self.has_weak_rows = any((tight & (self.rooms[k] == NOTHING)).any() for k, tight in self.tight.items())
         self.key = b"".join(mask.tobytes() for mask in masks)
 
 
@@ -94,18 +95,14 @@ class Face:
         return Frozen(self.roles == PARKED, self.basis, self.curved)  # type: ignore[arg-type]
 
     def _park(self) -> None:
-        """Auxiliary variables come first as pivots, so that the answer's are parked where they can be."""
-        form, chosen = self.newton.form, self.roles == FREE
-        stage = self.stage(
-            self.newton.it.kind if self.newton.it.kind is not Field.FLOATS else Field.BALLS
-        )
-        near = Neighbourhood(form, stage)
-        stacks = fixed_rows(near, self.ties.constraints | near.is_cost, chosen)
-        index = np.flatnonzero(chosen)
-        pivots = _float_pivots(stacks, len(index))
-        if pivots is None:
-            pivots = Span(stacks, len(index)).pivots
-        self.roles[np.delete(index, pivots)] = PARKED
+        kind = self.newton.it.kind
+        if kind is Field.FLOATS:
+            kind = Field.DOUBLES if len(self.roles) + sum(block.count for block in self.newton.form.blocks) > 600 else Field.BALLS
+        near = Neighbourhood(self.newton.form, self.stage(kind))
+        fixed = FixedRows(near, self.ties.constraints | near.is_cost, self.roles == FREE)
+        if len(index := np.flatnonzero(fixed.columns)):
+            pivots = _float_pivots(fixed.stacks, len(index))
+            self.roles[np.delete(index, Span(fixed.stacks, len(index)).pivots if pivots is None else pivots)] = PARKED
 
     def _choose_basis(self) -> None:
         newton, form, is_free = self.newton, self.newton.form, self.roles == FREE
@@ -153,7 +150,8 @@ class Face:
             triangle, order = linalg.qr((matrix * weights[:, None]).T, mode="r", pivoting=True)
             sizes = np.abs(triangle.diagonal()) / weights[order[: min(matrix.shape)]]
             best = order[: int(np.cumprod(sizes > 2.0**-24).sum())]
-            if len(best) == min(matrix.shape):
+            # Rows that floats cannot tell from dependent ones are better magnified, if they clash.
+            if len(best) == min(matrix.shape) or not (self.is_careful or self.newton.is_long):
                 return best
             ranks[best] = np.where(rooms[best] > NOTHING, 0, 2)
         stacks, numbers, first = [], [], 0

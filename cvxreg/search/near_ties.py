@@ -6,6 +6,7 @@ by its tangent, and the path of that smaller problem shows which of them stay ti
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -20,7 +21,7 @@ from .scales import Scales, logs
 from .smoothing import Path
 
 
-def magnified(newton: Newton) -> Newton | None:
+def magnified(newton: Newton, on_trouble: Callable[[Path], None]) -> Newton | None:
     """A better guess, or None if nothing clashes."""
     form, it, scales = newton.form, newton.it, newton.scales
     tied = {k: own for k in newton.kinked if (own := newton.tied(k)).any()}
@@ -61,6 +62,9 @@ def magnified(newton: Newton) -> Newton | None:
         Field.FLOATS,
     )
     path.descend(24)
+    if path.is_strained:
+        path.origins = [(k, np.flatnonzero(own)) for k, own in tied.items()]
+        on_trouble(path)
     found, guess = path.iterate(), it.converted(Field.BALLS)
     guess.point = middles(guess.point + shifted(Field.BALLS.of(found.point), clash))
     guess.multipliers, guess.binding = Field.BALLS.of(found.multipliers), found.binding

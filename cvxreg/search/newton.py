@@ -17,6 +17,7 @@ from ..arithmetic.balls import (
     Field,
     middles,
     repeated,
+    rough,
     run_sums,
     shifted,
     sums,
@@ -55,7 +56,8 @@ class Newton:
         self.accuracy, self.is_long = 0.0, False
         self.frozen: Frozen | None = None
         self.system: Any = None
-        self._shape = b""
+        self._shape, self._descends = b"", False
+        self._known: dict[int, tuple[Array, Array]] = {}
         self.kinked = [k for k, block in enumerate(form.blocks) if block.formula.has_kink]
         # A ball takes what the intervals leave, and a wall has the last word on where a variable is.
         lone = (k for k in self.kinked if form.blocks[k].rows.is_lone)
@@ -93,7 +95,7 @@ class Newton:
                         for x in (self.it.binding, *(self.it.sides[k] for k in self.kinked))
                     )
                 )
-                if len(seen) > most_changes or seen.count(seen[-1]) > 2:
+                if len(seen) > (200 if self._descends else most_changes) or seen.count(seen[-1]) > (9 if self._descends else 2):
                     raise Lost
             elif residual < -bits - 2 and self.system is not None and self._limit == least:
                 break
@@ -106,10 +108,12 @@ class Newton:
                     has_changed,
                     round(residual),
                     round(sizes[-1]),
-                    self.it.binding,
+                    int(self.it.binding.sum()), [int((self.it.sides[k] == 0).sum()) for k in self.kinked],
                     [self.it.sides[k] for k in self.kinked if self.form.size < 20],
                 )
             # What a step leaves is smaller than the step, unless that is all noise.
+            if sizes[-1] > 8 and (self.equations or self.limits.any()) and len(seen) < 2 and most_changes < 20:
+                raise Lost
             is_done = not has_changed and self._is_done(sizes, bits)
             self._noise = self._limit = (
                 least if is_done else max(least, min(sizes[-1], self._noise))
@@ -196,8 +200,10 @@ class Newton:
         return (self.it.sides[k] == 0) & self.acts(k)
 
     def _at(self, k: int) -> Array:
-        block = self.form.blocks[k]
-        return middles(block.rows.at(self.it.point[block.variables]))
+        block, (point, m) = self.form.blocks[k], self._known.get(k, (None, None))
+        if point is not self.it.point:
+            self._known[k] = _, m = self.it.point, middles(block.rows.at(self.it.point[block.variables]))
+        return m
 
     def is_zero(self, k: int, m: Array, noise: float) -> Any:
         """A held variable is exactly where it is, so its own rows have no error but their level's."""
@@ -224,7 +230,7 @@ class Newton:
                 else own != sides
             )
             new = np.where(
-                acts, np.where(has_crossed & ~is_zero, 0, sides), np.where(is_zero, 0, own)
+                acts, np.where((has_crossed & ~is_zero) | (self._descends & self.is_zero(k, m, NOTHING)), 0, sides), np.where(is_zero, 0, own)
             )
             if not self.form.blocks[k].rows.is_lone:
                 beyond = middles(y - kinks.projected(formula, y))
@@ -408,9 +414,8 @@ class Newton:
         shape = b"".join(x.tobytes() for x in (self.free, self.limits, *self.equations.values()))
         if shape != self._shape:
             self.system, self._shape = None, shape
-        return has_changed, max(
-            logs(each).max(initial=NOTHING) for each in (self._gradient, self._excesses)
-        )
+        self._residual = max(logs(each).max(initial=NOTHING) for each in (self._gradient, self._excesses))
+        return has_changed, self._residual
 
     def _slopes(self, k: int) -> Array:
         formula, m, it = self.form.blocks[k].formula, self.rows[k], self.it
@@ -492,7 +497,7 @@ class Newton:
         curvature = curvature_of(self.scales, self._bends, multipliers, self.free)
         jacobian = self.jacobian(self.equations, self.limits, kind)
         self.system = (LongSystem if self.is_long else FloatSystem)(
-            curvature, jacobian, self.frozen is not None
+            curvature, jacobian, self.frozen is not None, *([] if self.is_long else [self._residual])
         )
         #: The log₂ of how far the iterate has moved since, if that changes the matrix.
         self._staleness = NOTHING
@@ -515,10 +520,15 @@ class Newton:
         if size > 10**8:
             raise Lost
         step = sums(shifted(step, scales.variables[index]), index, self.form.size)
-        share = self._share(step) if size > -12 else 1.0
-        if share < 1:
-            step, forces = step * share, forces * share
-        it.point, forces = middles(it.point + step), shifted(forces, int(scales.functions[COST]))
+        self._descends = kind is Field.FLOATS and not len(forces) and not self.form.is_constraint.any()
+        self._descends &= all(k in self.lone for k in self.kinked)
+        if self._descends:
+            it.point = self._descent(step, size)
+        else:
+            share = self._share(step) if size > -12 else 1.0
+            step, forces = (step * share, forces * share) if share < 1 else (step, forces)
+            it.point = middles(it.point + step)
+        forces = shifted(forces, int(scales.functions[COST]))
         first = len(forces) - int(self.limits.sum())
         if self.limits.any():
             changes = sums(forces[first:], np.flatnonzero(self.limits), self.form.functions)
@@ -533,9 +543,30 @@ class Newton:
                     it.slopes[k] + sums(forces[first : first + len(own)] / units, own, block.count)
                 )
                 first += len(own)
-        if self._is_curved:
+        if self._is_curved or self.system.is_damped:
             self._staleness = max(self._staleness, size)
         return max(size, -1e6)
+
+    def _descent(self, step: Array, size: float) -> Array:
+        """With just kinks of single variables: a point of less cost, where each stops at its kink."""
+        start, before = self.it.point, None
+        for share in 0.5 ** np.arange(30):
+            point, has_stopped = start + share * step, False
+            for k in self.lone:
+                block, sides = self.form.blocks[k], self.it.sides[k]
+                m, length = block.rows.at(point[block.variables]), block.formula.length
+                along = run_sums(m * (self.it.slopes[k] if length > 1 else sides), length)
+                if len(index := np.flatnonzero(np.repeat(along < 0, length) & (sides != 0))):
+                    zeros = rough(block.rows.levels[index]) / rough(block.rows.entries.values[index])
+                    point[self.scales.reaches[k].targets[index]], has_stopped = zeros, True
+            if size < -22 or not (has_stopped or (self._is_curved and size > -10)):
+                break
+            before = self.cost()[0] if before is None else before
+            self.it.point = point
+            if self.cost()[0] <= before + 2.0 ** (self.scales.functions[COST] - 48):
+                break
+            self.it.point = start
+        return point
 
     def _share(self, step: Array) -> float:
         """Of the step: as much as leaves the smooth atoms' slopes within twice their linear model."""

@@ -12,11 +12,12 @@ from ..arithmetic.balls import Array, Field
 from ..arithmetic.precision import precision
 from ..arithmetic.real import Undecided
 from ..program.form import Form
-from ..program.formulas.base import Refuted
-from ..proof.certificate import Goal, Stage
+from ..program.formulas.base import Refuted, TooRough
+from ..proof.certificate import FREE, Goal, Stage
 from ..proof.curvature import MANY
 from . import kinks
 from .faces import Face, Ties
+from .iterate import Iterate, from_duals
 from .near_ties import magnified
 from .newton import Newton
 from .scales import Scales, logs
@@ -48,14 +49,17 @@ class Placer:
         on_trouble: Callable[[Path], None] = lambda _: None,
         most_depth: int = 10**6,
     ) -> None:
-        self.form, self.goal, self._solver, self._on_trouble = form, goal, solver, on_trouble
+        self.form, self.goal, self._on_trouble = form, goal, on_trouble
         self.point = np.zeros(form.size) if near is None else near
+        self._solver = solver if near is None else None
         self._is_warm, self._most_depth = near is not None, most_depth
         self._guesses, self.reason = self._active_sets(), "Newton's method did not converge"
         self.newton: Newton | None = None
         self.path: Path | None = None
         self._face: Face | None = None
         self._refusals = self._magnified = 0
+        #: Whether the last refusal was just for want of accuracy.
+        self.is_rough = False
 
     @cached_property
     def _is_large(self) -> bool:
@@ -64,16 +68,16 @@ class Placer:
     def _active_sets(self) -> Iterator[Newton]:
         """Ever better guesses, each settled in floats or in a few more bits."""
         form, scales = self.form, Scales(self.form, self.point)
-        moving, depth = self._working_set(scales), 36
-        if not self._is_warm and self._solver is not None:
-            if (start := cvxpy_start(form, scales, moving, self._solver)) is not None:
-                self.point, depth = start[0], 20 if start[1] or not self._has_kinked_data else 0
-                scales = Scales(form, self.point)
+        moving, start = self._working_set(scales), None
+        if self._solver is not None and (start := cvxpy_start(form, scales, moving, self._solver)):
+            self.point, scales = start.point, Scales(form, start.point)
         kind = Field.FLOATS if scales.is_tame else Field.BALLS
-        if depth:
+        if start and start.is_whole and scales.is_tame and (self._has_kinked_data or form.is_constraint.any()):
+            yield from self._settled(scales, from_duals(scales, start.point, start.slopes, start.multipliers), 20)
+        elif not self._has_kinked_data or (self._is_warm and not start):
             path = Path(form, scales, self.point, kind)
-            path.depth = depth
-            yield from self._settled(path)
+            path.depth = 20 if start else 36
+            yield from self._settled(scales, path.iterate(), 40)
 
         for _ in range(12):
             self.path = path = Path(form, scales, self.point, kind, moving)
@@ -88,7 +92,7 @@ class Placer:
                     self._on_trouble(path)
                     break
                 self._on_trouble(path)
-                yield from self._settled(path)
+                yield from self._settled(scales, self._guess(path), depth=path.depth)
             if (moving == path.moving).all():
                 break
         if (logs(path.point) < 10**8).all():
@@ -106,7 +110,7 @@ class Placer:
             except FAILURES:
                 return
             self.point = path.point
-            yield from self._settled(path)
+            yield from self._settled(scales, self._guess(path), depth=path.depth)
             with precision(3 * depth + 200):
                 self._on_trouble(path)
 
@@ -122,7 +126,9 @@ class Placer:
             if block.rows.is_lone and block.formula.has_kink and not block.formula.is_constraint:
                 is_held[reach.targets[logs(block.rows.levels) < -(10**8)]] = True
         moving = ~is_held | (logs(self.point) > -(10**8))
-        if is_held.sum() < 60 or not scales.is_tame:
+        widths = [b.rows.width for b in self.form.blocks if not (b.rows.is_lone or b.formula.is_constraint or b.formula.is_linear)]
+        has_walls = any(b.formula.is_constraint and b.count > 20 and not b.rows.is_lone for b in self.form.blocks)
+        if min(is_held.sum(), max(widths, default=0)) < 60 or has_walls or not scales.is_tame:
             return moving | True
         path = Path(self.form, scales, Field.FLOATS.of(self.point), Field.FLOATS, moving)
         moving[self._violators(path, is_first=True)] = True
@@ -144,19 +150,22 @@ class Placer:
             )
         return np.flatnonzero(chosen & ~path.moving)
 
-    def _settled(self, path: Path) -> Iterator[Newton]:
-        bits = _FLOAT_BITS if path.kind is Field.FLOATS else max(path.depth * 3 // 2, 50)
+    @staticmethod
+    def _guess(path: Path) -> Iterate:
+        with precision(3 * path.depth + 200):
+            return path.iterate()
+
+    def _settled(self, scales: Scales, guess: Iterate, most_changes: int = 12, depth: int = 0) -> Iterator[Newton]:
+        bits = _FLOAT_BITS if guess.kind is Field.FLOATS else max(depth * 3 // 2, 50)
         try:
             with precision(3 * bits + 64):
-                newton = Newton(self.form, path.scales, path.iterate())
-                newton.is_long = path.depth > _FLOAT_DEPTHS[-1] + 4
-                newton.settle(path.kind, bits, 12 if path.forces else 40)
+                newton = Newton(self.form, scales, guess)
+                newton.is_long = depth >= _LONG_DEPTHS[0]
+                newton.settle(guess.kind, bits, most_changes)
         except FAILURES as failure:
-            if DEBUG:
-                print("unsettled", self.goal.kind, path.depth, repr(failure))
+            if DEBUG: print("unsettled", self.goal.kind, depth, repr(failure))
             return
-        if DEBUG:
-            print("settled", self.goal.kind, path.depth, newton.accuracy)
+        if DEBUG: print("settled", self.goal.kind, depth, newton.accuracy)
         yield newton
 
     def settled(self) -> Newton:
@@ -188,14 +197,14 @@ class Placer:
                                 stage.field,
                                 stage.bits,
                                 failure,
-                                stage.roles,
+                                np.bincount(stage.roles),
                             )
-                        self.reason = str(failure)
+                        self.reason, self.is_rough = str(failure), isinstance(failure, TooRough)
                     else:
                         self._refusals = 0
                         return proof
-                self._refusals += 1
-                if self._magnify():
+                self._refusals += not (self.is_rough and bits < LEVELS[2])
+                if not self.is_rough and self._magnify():
                     continue
                 if self._refusals < self._patience and bits < LEVELS[-1]:
                     return None
@@ -209,7 +218,7 @@ class Placer:
         newton = self.newton
         assert newton is not None
         with precision(3 * int(newton.accuracy) + 128):
-            if self._magnified == 8 or (guess := magnified(newton)) is None:
+            if self._magnified == 8 or (guess := magnified(newton, self._on_trouble)) is None:
                 return False
             if DEBUG:
                 print("magnified")
@@ -226,7 +235,9 @@ class Placer:
     def _patience(self) -> int:
         """A better guess is usually quicker to try than many bits."""
         return (
-            2
+            6
+            if self._is_large and self.newton is not None and self._face is not None and self._face.ties.has_weak_rows
+            else 2
             if self.path is None
             else 3
             if self.path.kind is Field.FLOATS and self.path.depth < _FLOAT_DEPTHS[-1]
@@ -242,6 +253,9 @@ class Placer:
         kind = Field.DOUBLES if is_quick else Field.BALLS
         try:
             face = self.refined(kind, bits)
+            if is_quick and (face.roles == FREE).sum() > 3000:
+                kind, bits = Field.BALLS, 118
+                face = self.refined(kind, bits)
         except Lost:
             if not is_quick:
                 raise
@@ -252,12 +266,10 @@ class Placer:
             is_rational = is_rational or self._refusals > 0 or (zeros.any() and not self._is_large)
             if is_rational and (stage := face.rational_stage()) is not None:
                 yield stage
-            if (
-                zeros.any()
-                and (zeros := zeros & face.untied()).any()
-                and (self.form.size <= MANY or 2 * zeros.sum() < self.form.size)
-            ):
-                yield Face(face.ties, self.goal, zeros).stage(kind)
+            untied = zeros & face.untied() if zeros.any() else zeros
+            for chosen in [zeros] * bool(self._is_large and (zeros != untied).any()) + [untied] * bool(untied.any()):
+                if self.form.size <= MANY or 2 * chosen.sum() < self.form.size:
+                    yield Face(face.ties, self.goal, chosen).stage(kind)
             yield face.stage(kind)
 
     def refined(self, kind: Field, bits: int) -> Face:

@@ -17,9 +17,10 @@ from ..proof.certificate import Goal, Stage
 from ..proof.check import Proof
 from ..proof.directions import is_unbounded_along
 from .placer import FAILURES, LEVELS, Placer
-from .rays import exact_direction
+from .rays import exact_clash, exact_direction
 from .scales import Scales, logs
 from .smoothing import Path
+from .start import DEFAULT_SOLVER
 from .systems import Lost
 
 #: With more curved constraints than this, they are tried together and not in turn.
@@ -136,7 +137,8 @@ class Search:
                     ):
                         raise _Concluded(found)
 
-        placer = Placer(proof.posed(goal), goal, near, None, narrow, bits)
+        is_cold = key not in self._later and self.form.size > _SMALL and any(b.formula.pieces for b in proof.posed(goal).blocks)
+        placer = Placer(proof.posed(goal), goal, None if is_cold else near, DEFAULT_SOLVER, narrow, bits)
         is_rational = is_exact and (is_rational or self.form.size <= _SMALL)
         try:
             found = placed(
@@ -156,6 +158,9 @@ class Search:
         """Raises `_Concluded` if the constraints clash or leave no room, or the cost falls for ever."""
         start = self._start
         is_strained = path is None or path.is_strained
+        if path is not None and is_strained:
+            with suppress(Refuted, *FAILURES):
+                raise _Concluded(start.with_clash(exact_clash(start.remaining, path)))
         is_due = self._is_thorough or (is_strained and self._looked != (start, path and path.kind))
         self._looked = (start, path and path.kind) if is_due else self._looked
         self._is_deep = self._is_thorough or (
@@ -167,7 +172,7 @@ class Search:
                     proof := side_proof(start, goal, self._is_deep)
                 ).is_infeasible or proof.has_no_room:
                     raise _Concluded(proof)
-        if path is None or not (logs(path.trend) < 10**8).all():
+        if path is None or not path.is_diverging:
             return
         for bits in (12, 20, 6, 30) if path.kind is Field.FLOATS else (path.depth / 4, 12, 6):
             with suppress(Refuted, *FAILURES):
@@ -183,9 +188,6 @@ class Search:
 
     @staticmethod
     def _side_goals(form: Form) -> Iterator[Goal]:
-        sizes = zip(form.blocks, Scales(form, np.zeros(form.size)).rows, strict=True)
-        if walls := [own for block, own in sizes if block.formula.is_constraint]:
-            yield Goal("walls", weights=tuple((-2 * np.concatenate(walls)).tolist()))
         owners = np.flatnonzero(form.is_constraint).tolist()
         if len(owners) > _FEW:
             yield Goal("excess")
@@ -203,19 +205,17 @@ def side_proof(start: Proof, goal: Goal, is_thorough: bool) -> Proof:
         """If the question itself has no answer, or its answer is plainly of no use."""
         if (
             goal.kind != "norm"
-            and (path.is_strained or logs(path.trend).max() > logs(path.point).max() - 2 > -1e8)
+            and (path.is_strained or path.is_diverging)
             and not is_thorough
         ):
             raise Undecided
 
-    placer = Placer(form, goal, None, None, give_up, 256 if is_thorough else 0)
+    placer = Placer(form, goal, None, DEFAULT_SOLVER if form.size > _SMALL else None, give_up, 256 if is_thorough else 0)
     if goal.kind != "norm":
         newton = placer.settled()
         value = newton.cost()
         size = logs(value)[0] - newton.scales.functions[COST]
-        if (value[0] < 0 and size > -20) or (
-            goal.kind == "walls" and size < -70 and not is_thorough
-        ):
+        if value[0] < 0 and size > -20:
             raise Lost
     proof = placed(placer, start.after, LEVELS[:5], False)
     for bits in (
@@ -243,4 +243,6 @@ def placed(
         for bits in levels:
             if (proof := placer.proof(accept, bits, is_rational)) is not None:
                 return proof
+        if placer.is_rough and len(levels) == 1:
+            raise Undecided
         placer.newton = None

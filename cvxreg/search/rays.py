@@ -4,16 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from typing import Any
+
 import numpy as np
 
 from ..arithmetic import vectors
-from ..arithmetic.affine import Affine
+from ..arithmetic.affine import Affine, Entries
 from ..arithmetic.balls import Array, Field, array, middles, shifted
 from ..arithmetic.matrix import ExactMatrix
 from ..arithmetic.rank import Rows, Span
 from ..arithmetic.rounding import ZERO, rational_middle
 from ..program.form import Form
 from . import kinks
+from .smoothing import Path
+from .systems import Lost
 from .scales import NOTHING, Scales, logs
 
 
@@ -61,6 +65,28 @@ def exact_direction(
             stacks.append(Rows(Affine(ExactMatrix.stack([table])), places))
     direction[is_used] = Span(stacks, int(is_used.sum())).completed(direction[is_used])
     return direction
+
+
+def exact_clash(form: Form, path: Path) -> list[Array | None]:
+    """Where walls clash, their forces grow as 1/t. Those are made to cancel exactly."""
+    chosen, parts, guesses = [], [], []
+    for k, index, slopes, growth in path.wall_forces():
+        if (is_growing := growth > 0.7).any():
+            block = form.blocks[k]
+            rows, columns, values = block.rows.take(index[is_growing]).entries
+            parts.append((block.variables[columns], rows + len(guesses), values))
+            chosen.append((k, index[is_growing]))
+            guesses += map(rational_middle, Field.BALLS.of(slopes[is_growing]))
+    if not chosen:
+        raise Lost
+    variables, rows, values = zip(*parts, strict=True)
+    entries = Entries(np.concatenate(variables), np.concatenate(rows), vectors.joined(list(values)))
+    transposed = Rows(Affine.of(entries, np.zeros(form.size), len(guesses)), np.arange(len(guesses)))
+    exact, forces = Span([transposed], len(guesses)).completed(array(guesses)), list[Any]([None] * len(form.blocks))
+    for k, index in chosen:
+        forces[k] = np.full(form.blocks[k].count, ZERO)
+        forces[k][index], exact = exact[: len(index)], exact[len(index) :]
+    return forces
 
 
 def _leaders(

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from ..arithmetic.balls import Array, Field, ball, field_of
+from ..arithmetic.balls import Array, Field, are_zero, ball, field_of
 from ..arithmetic.rounding import Floats, Integers, exponent
 from ..program.form import COST, Block, Form
 from ..proof.curvature import Reach
@@ -27,7 +27,14 @@ def logs(values: Array) -> Floats:
     if kind in (Field.FLOATS, Field.DOUBLES):
         found = np.log2(np.abs(Field.FLOATS.of(values)))
         return np.where(found == found, np.clip(found, NOTHING, -NOTHING), -NOTHING)
-    return np.fromiter(map(_log, values), float, len(values))
+    if kind is not Field.BALLS or len(values) < 8:
+        return np.fromiter(map(_log, values), float, len(values))
+    found = np.log2(np.abs(Field.BALLS.of(values).astype(float)))
+    index = np.flatnonzero(~np.isfinite(found))
+    found[index] = NOTHING
+    index = index[~are_zero(values[index])]
+    found[index] = list(map(_log, values[index]))
+    return found
 
 
 def _log(value: Any) -> float:
@@ -65,31 +72,39 @@ class Scales:
         self.is_tame = all(np.abs(each).max(initial=0) < _TAME for each in sizes)
 
     def _by_data(self) -> Floats:
-        """Where a variable does as much to the rows of its largest block as anything else does."""
-        own, found = self._own, np.full(self.form.size, NOTHING)
-        blocks = sorted(
-            zip(self.form.blocks, self.levels, strict=True), key=lambda pair: _rank(pair[0])
-        )
-        for block, levels in blocks:
+        """Where a variable does as much to the rows of its largest block as anything else does.
+
+        Walls say less about that. Unless they differ hugely, their variables are taken to be alike.
+        """
+        own, (by_data, by_walls) = self._own, np.full((2, self.form.size), NOTHING)
+        for block, levels in sorted(zip(self.form.blocks, self.levels, strict=True), key=lambda pair: _rank(pair[0])):
             matrix, index = block.rows.matrix, block.variables
             used, columns = matrix.has_entries[:-1], matrix.exponents[:-1]
+            if block.formula.hessian is not None:
+                used = used & block.formula.hessian.used_columns[:-1]
+                used &= 2 * used.sum() > len(used)
             if block.rows.is_lone:
                 _, at, values = block.rows.entries
-                np.maximum.at(found, index[at], levels - logs(values))
+                np.maximum.at(by_walls, index[at], levels - logs(values))
             elif not block.formula.is_linear:
-                top = max((own[index] + columns)[used].max(initial=NOTHING), levels.max())
+                top = max((own[index] + columns)[used].max(initial=NOTHING), _typical(levels))
                 top = top if block.formula.degree else max(top, 0)
                 if top > NOTHING / 2:
-                    found[index[used]] = top - columns[used]
-        known = np.maximum(found, own)
-        is_known = known > NOTHING / 2
-        typical = np.median(known[is_known]) if is_known.any() else 0.0
-        return np.where(found > NOTHING / 2, known, np.maximum(own, typical))
+                    (by_walls if block.formula.is_constraint else by_data)[index[used]] = top - columns[used]
+        has_data = by_data > NOTHING / 2
+        others = own if own[~has_data].max(initial=NOTHING) > NOTHING else by_walls
+        others = others[~has_data & (others > NOTHING / 2)]
+        typical = _typical(others, 0.7) if len(others) else np.median(by_data[has_data]) if has_data.any() else 0.0
+        is_apart = (by_walls > NOTHING / 2) & (np.abs(by_walls - typical) > 24) & (has_data.any() | (by_walls > typical))
+        return np.maximum(own, np.where(has_data, by_data, np.where(is_apart, by_walls, typical)))
 
     def _capped(self) -> Floats | None:
         """No penalty or budget on a variable alone should outweigh the rest of its function."""
         form, caps = self.form, np.full(self.form.size, -NOTHING)
-        rest = self._sizes([not block.rows.is_lone for block in form.blocks], is_level_enough=True)
+        rest = self._sizes([not block.rows.is_lone for block in form.blocks])
+        if rest[COST] < NOTHING / 2:
+            each = (self._sizes([other is block for other in form.blocks])[COST] for block in form.blocks)
+            rest[COST] = min((size for size in each if size > NOTHING / 2), default=NOTHING)
         for block, weights in zip(form.blocks, self.weights, strict=True):
             formula = block.formula
             if (
@@ -113,16 +128,18 @@ class Scales:
             if reach.block.rows.is_lone:
                 own = logs(reach.block.rows.entries.values) + self.variables[reach.targets]
             else:
-                own = np.where(
-                    reach.lengths > 2.0**-800, np.log2(reach.lengths) + reach.top, NOTHING
-                )
+                # The terms of a long row mostly cancel, so a few of them give its size.
+                rows = reach.block.rows
+                counts = np.bincount(rows.entries.rows, minlength=rows.count) if rows.is_sparse else rows.width
+                own = np.log2(reach.lengths / np.maximum(counts / 2, 1)) + reach.top
+                own = np.where(reach.lengths > 2.0**-800, own, NOTHING)
             sizes = np.maximum(own, levels).reshape(-1, reach.block.formula.length).max(axis=1)
             sizes = np.where(sizes > NOTHING / 2, sizes, 0)
             self.rows.append(np.repeat(np.rint(sizes).astype(int), reach.block.formula.length))
         sizes = self._sizes([True] * len(form.blocks))
         self.functions = np.rint(np.where(sizes > NOTHING / 2, sizes, 0)).astype(int)
 
-    def _sizes(self, chosen: list[bool], is_level_enough: bool = False) -> Floats:
+    def _sizes(self, chosen: list[bool]) -> Floats:
         """A constraint's limit may stand for it, and the cost's constant counts for nothing."""
         terms, owners = [np.full(1, NOTHING)], [np.zeros(1, int)]
         listed = zip(self.form.blocks, self.rows, self.weights, self.levels, chosen, strict=True)
@@ -140,6 +157,13 @@ class Scales:
         """For each row of block k: the power of two of a slope that would move its function."""
         sizes = self.functions[self.form.blocks[k].owners] - self.rows[k] - self.weights[k]
         return np.rint(sizes).astype(int)
+
+
+def _typical(levels: Floats, share: float = 0.9) -> float:
+    """Of the larger ones, so that a few outliers do not set the scale."""
+    known = levels[:: 1 + len(levels) // 500]
+    known = np.sort(known[known > NOTHING / 2])
+    return float(known[int(share * len(known))] if len(known) else levels.max())
 
 
 def _rank(block: Block) -> tuple[bool, bool, int]:

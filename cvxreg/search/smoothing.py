@@ -9,7 +9,7 @@ the middle of the minimizers and of their slopes. Its *depth* is −log₂ t.
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,12 +28,13 @@ from ..arithmetic.balls import (
     where,
 )
 from ..arithmetic.deadline import check_time
+from ..arithmetic.rounding import Floats, Integers
 from ..program.form import COST, Form
 from ..proof.curvature import Factor
 from . import kinks
-from .iterate import Iterate, curvature_of, tangents_of
+from .iterate import Iterate, curvature_of, guessed, tangents_of
 from .kinks import BARRIER
-from .scales import Scales, logs
+from .scales import NOTHING, Scales, logs
 from .systems import FloatSystem, LongSystem, Lost
 
 _MOST_STEPS = 60
@@ -71,8 +72,11 @@ class Path:
         self._multipliers = kind.full(form.functions)
         self.point = self._before = middles(kind.of(start))
         self.convert(kind)
-        self._jump = 3
+        self._jump, self._levels = 3, list[tuple[int, _Model]]()
         #: The log₂ of the largest force on a constraint, at each depth so far.
+        self._moves: list[float] = []
+        #: For each block: its place and its rows, in the form that this one was cut from.
+        self.origins = [(k, np.arange(block.count)) for k, block in enumerate(form.blocks)]
         self.forces: list[float] = []
 
     def convert(self, kind: Field) -> None:
@@ -214,10 +218,12 @@ class Path:
         accuracy = 5 + round(math.log2(count + 1) / 2)
         while self.depth < depth:
             if self.forces:
-                self.depth = min(self.depth + self._jump, depth)
+                self.depth += min(self._jump, max(depth - self.depth, 3))
                 trend, self._before = self.point - self._before, self.point
                 self._search(self._rows(), trend * 2.0 ** -min(self._jump, 60))
-            steps = self._centre(accuracy + 8 * (self.depth == depth))
+            steps = self._centre(accuracy + 8 * (self.depth >= depth))
+            import os
+            if os.environ.get('PD'): print('      path', self.depth, steps, [int((s == 0).sum()) for s in (self.iterate().sides) if s is not None])
             if steps == _MOST_STEPS and self._jump == 1:
                 raise Lost
             self._jump = max(
@@ -228,11 +234,13 @@ class Path:
                     40,
                 ),
             )
-            self._last = model = self._model(self._rows())
+            model = self._model(self._rows())
+            self._moves.append((logs(self.trend) - self.scales.variables).max())
+            self._levels = [*self._levels[-1:], (self.depth, model)]
             self._anchors = [
                 own.anchors if own.anchors is None else middles(own.anchors) for own in model.blocks
             ]
-            self._multipliers = middles(model.anchors)
+            self._multipliers = where(self._is_constraint, middles(model.anchors), 0)
             walls = (
                 own
                 for own, b in zip(self._anchors, self.form.blocks, strict=True)
@@ -245,6 +253,19 @@ class Path:
         """How the point moved at the last depth."""
         return self.point - self._before
 
+    def wall_forces(self) -> Iterator[tuple[int, Integers, Array, Floats]]:
+        """For each block of walls: its place and rows, their slopes, and how those grew last."""
+        for k, block in enumerate(self.form.blocks if len(self._levels) > 1 else ()):
+            if block.formula.is_constraint:
+                earlier, later = (model.blocks[k] for _, model in self._levels)
+                growth = (logs(later.slopes) - logs(earlier.slopes)) / (self.depth - self._levels[0][0])
+                yield *self.origins[k], later.slopes, np.where(logs(later.anchors) > self.forces[-1] - self.depth * 0.6, growth, 0)
+
+    @property
+    def is_diverging(self) -> bool:
+        """Whether the point keeps moving as t falls, as where there is no minimizer."""
+        return len(self._moves) > 2 and 10**8 > self._moves[-1] > max(self._moves[-3] - 2.5, -16)
+
     @property
     def is_strained(self) -> bool:
         """Whether the forces grow without end, as where constraints clash or leave no room."""
@@ -252,38 +273,19 @@ class Path:
         return len(forces) < 3 or forces[-1] > max(forces[-2] + 0.2, forces[-3] + 0.8)
 
     def iterate(self) -> Iterate:
-        """A row is tied where its slope has more room than it has distance from the kink."""
         rows = self._rows()
-        model = self._last if self.forces else self._model(rows)
-        slopes, sides = list[Any](), list[Any]()
-        for block, m, own, sizes in zip(
-            self.form.blocks, rows, model.blocks, self.scales.rows, strict=True
-        ):
-            formula, length = block.formula, block.formula.length
-            if not formula.has_kink:
-                slopes.append(None)
-                sides.append(None)
-                continue
-            side = np.ones(block.count, dtype=int) if kinks.is_ball(formula) else kinks.signs(m)
-            if own.room is not None:
-                distances = (logs(m) - sizes).reshape(-1, length).max(axis=1)
-                side = np.where(np.repeat(logs(own.room) > distances, length), 0, side)
-            side = np.where(
-                np.isin(side, [0, *(p.side for p in formula.pieces)]) | kinks.is_ball(formula),
-                side,
-                0,
-            )
-            slopes.append(middles(kinks.at_ends(formula, own.slopes, side)))
-            sides.append(side)
-        excesses = logs(model.excesses) - self.scales.functions
-        binding = self._is_constraint & (
-            (logs(model.anchors) > excesses - self.depth / 4 * bool(self.forces))
-            | (model.excesses > 0)
-        )
-        multipliers = where(
-            binding | ~np.arange(self.form.functions).astype(bool), model.multipliers, 0
-        )
-        return Iterate(self.point, slopes, sides, multipliers, binding)
+        model = self._levels[-1][1] if self._levels else self._model(rows)
+        rooms = [None if own.room is None else logs(own.room) for own in model.blocks]
+        if len(self._levels) > 1 and (jump := self.depth - self._levels[-2][0]) >= 3:
+            # The room of a row that stays away from its kink falls as fast as t does.
+            for k, earlier in enumerate(self._levels[-2][1].blocks):
+                if earlier.room is not None:
+                    rooms[k] = np.where(logs(earlier.room) - rooms[k] < 0.8 * jump, rooms[k], 2 * NOTHING)
+        # A constraint with neither force nor slack is easier to solve for at its limit.
+        slacks = logs(model.excesses) - self.scales.functions - self.depth / 4 * bool(self._levels)
+        binding = (logs(model.anchors) > slacks) | (model.excesses > 0)
+        slopes = [own.slopes for own in model.blocks]
+        return guessed(self.scales, self.point, rows, slopes, rooms, model.multipliers, binding)
 
 
 def _root(slope: Callable[[float], float]) -> float:

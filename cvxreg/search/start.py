@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import cvxpy as cp
 import numpy as np
-from scipy import sparse
+from scipy import linalg, sparse
 
 from ..arithmetic.balls import Field
 from ..arithmetic.deadline import seconds_left
@@ -15,12 +15,20 @@ from ..backends import QuietProblem
 from ..errors import InputError
 from ..program.form import COST, Form
 from ..program.formulas.quad_form import triangle
+from ..arithmetic.float_gram import float_gram
+from ..arithmetic.rounding import Integers
+from ..program.formulas.base import Formula
+from ..program.formulas.piecewise import SQUARE
+from ..proof.curvature import placed, places_of
+from . import kinks
 from .scales import Scales
 from .systems import dense
 
 DEFAULT_SOLVER = "CLARABEL"
 #: CVXPY gets no more of a data matrix than about so many entries, and of all matrices.
-_SAMPLE, _MOST = 1500, 100_000
+_SAMPLE, _MOST = 1500, 200_000
+#: Nor does it get the Gram matrix of more columns than this.
+_WIDEST = 240
 _TIME_OPTIONS = dict.fromkeys(["CLARABEL", "OSQP", "HIGHS"], "time_limit") | {
     "SCS": "time_limit_secs"
 }
@@ -52,7 +60,7 @@ def _effort(solver: str) -> dict[str, Any]:
     """Options that keep a solver within the time limit, and from toiling over a mere start."""
     pivots = 20_000
     caps: dict[str, dict[str, Any]] = {
-        "CLARABEL": {"max_iter": 100},
+        "CLARABEL": {"max_iter": 100, "tol_gap_abs": 1e-14, "tol_gap_rel": 1e-12, "tol_feas": 1e-11},
         "SCS": {"max_iters": 2000},
         # While it polishes, it loses a Ctrl-C. Some versions print, too.
         "OSQP": {"max_iter": 4000, "polishing": False},
@@ -75,101 +83,121 @@ def _effort(solver: str) -> dict[str, Any]:
     return options
 
 
-def cvxpy_start(form: Form, scales: Scales, moving: Any, solver: str) -> tuple[Floats, bool] | None:
-    """CVXPY's answer in the `moving` variables, whatever its status, with zero for the others.
+class _Table(NamedTuple):
+    """Σ weights·h(matrix·x − levels), in the variables of the instance."""
 
-    The second is whether it had all the rows. Tall data give it their Gram matrix, or a sample.
-    """
-    index, is_whole = np.flatnonzero(moving), True
-    if not scales.is_tame or not len(index):
+    formula: Formula
+    matrix: Any
+    levels: Floats
+    weights: Floats
+    owners: Integers
+    #: The block, its rows, and the powers of two by which those are divided.
+    source: tuple[int, Integers, Integers] | None = None
+
+
+class Start(NamedTuple):
+    point: Floats
+    #: Whether CVXPY had every row that has a kink. If so, these are its slopes and multipliers.
+    is_whole: bool
+    slopes: list[Any]
+    multipliers: Floats
+
+
+def cvxpy_start(form: Form, scales: Scales, moving: Any, solver: str) -> Start | None:
+    """CVXPY's answer in the `moving` variables, whatever its status, with zero for the others."""
+    if not scales.is_tame or not moving.any() or (found := _tables(form, scales, moving)) is None:
         return None
-    x, places = cp.Variable(len(index)), np.cumsum(moving) - 1
-    terms, walls, entries = {False: list[Any](), True: list[Any]()}, [], 0
-    for k, block in enumerate(form.blocks):
-        formula, rows, length = block.formula, block.rows, block.formula.length
-        columns = np.flatnonzero(moving[block.variables])
-        kept = np.repeat(rows.have(moving[block.variables]).reshape(-1, length).any(axis=1), length)
-        kept, share = np.flatnonzero(kept | (block.owners != COST)), 1.0
-        is_tall = (
-            not (rows.is_lone or rows.is_sparse) and block.is_in_cost and not formula.is_constraint
-        )
-        is_square = (
-            formula.softness
-            and not formula.pieces
-            and block.is_in_cost
-            and len(kept) > 2 * len(columns)
-        )
-        if is_tall and not is_square and len(kept) * len(columns) > _SAMPLE:
-            step = int(len(kept) * len(columns) / max(_SAMPLE, 3 * length * len(columns) ** 2))
-            kept, share = kept.reshape(-1, length)[:: max(step, 1)].ravel(), max(step, 1)
-            is_whole &= step <= 1
-        if not len(kept):
-            continue
-        if (
-            entries := entries
-            + (
-                len(kept) * len(columns)
-                if not (rows.is_sparse or rows.is_lone or is_square)
-                else rows.scaled_columns(columns).size
-                if rows.is_sparse
-                else 0
-            )
-        ) > _MOST:
-            return None
-        units = (
-            scales.rows[k][kept]
-            if formula.is_constraint
-            else np.full(len(kept), scales.rows[k].max())
-        )
-        units = units * bool(formula.degree and not (formula.softness and len(formula.pieces) == 2))
-        exponents = rows.matrix.exponents[columns] + scales.variables[block.variables[columns]]
-        matrix = rows.scaled_columns(columns)
-        matrix = matrix if len(kept) == rows.count else matrix[kept]
-        levels = Field.FLOATS.of(rows.levels)[kept]
-        weights = block.weights(Field.FLOATS)[kept] * share
-        weights = np.ldexp(weights, units * formula.degree - scales.functions[block.owners[kept]])
-        if is_square:
-            table = (
-                np.column_stack(
-                    [dense(matrix) * np.ldexp(1.0, exponents - units[0]), np.ldexp(levels, -units)]
-                )
-                * np.sqrt(weights)[:, None]
-            )
-            table = triangle(table.T @ table)
-            matrix, levels, weights, owners = (
-                table[:, :-1],
-                table[:, -1],
-                np.ones(len(table)),
-                np.zeros(len(table), int),
-            )
-        else:
-            matrix = matrix * np.ldexp(1.0, exponents) * np.ldexp(1.0, -units)[:, None]
-            levels, owners = np.ldexp(levels, -units), block.owners[kept]
-        matrix = sparse.csr_array(matrix)
-        matrix = sparse.csr_array(
-            (matrix.data, places[block.variables[columns]][matrix.indices], matrix.indptr),
-            (matrix.shape[0], len(index)),
-        )
-        value = formula.expression(matrix @ x - levels)
+    (tables, is_whole), x = found, cp.Variable(int(moving.sum()))
+    cost, totals, links = 0 * x[0], cp.Constant(np.zeros(form.functions)), {}
+    # A kink of one variable needs no dual, unless other rows share its force.
+    is_linked = form.is_constraint.any() or any(b.formula.has_kink and not b.rows.is_lone for b in form.blocks)
+    for place, (formula, matrix, levels, weights, owners, _) in enumerate(tables):
+        m, runs = matrix @ x - levels, slice(None, None, formula.length)
         if formula.is_constraint:
-            walls.append(value)
-        elif block.is_in_cost:
-            terms[False].append(weights[::length] @ cp.reshape(value, (-1,), order="F"))
+            links[place] = formula.expression(m)
+            continue
+        if formula.has_kink and is_linked and is_whole:
+            links[place] = m == (m := cp.Variable(len(levels)))
+        if not owners.any():
+            cost += cp.sum(cp.multiply(weights[runs], formula.expression(m)))
         else:
-            runs = np.arange(len(weights) // length)
-            summing = sparse.csr_array(
-                (weights[::length], (owners[::length], runs)), (form.functions, len(runs))
-            )
-            terms[True].append(summing @ cp.reshape(value, (-1,), order="F"))
-    cost = sum(terms[False], 0 * x[0])
-    if terms[True]:
-        totals = sum(terms[True][1:], terms[True][0])
-        cost, walls = cost + totals[COST], [*walls, totals[np.flatnonzero(form.is_constraint)] <= 0]
-    if (
-        not is_answered(cp.Problem(cp.Minimize(cost), walls), solver)
-        or not np.isfinite(x.value).all()
-    ):
+            at = owners[runs], np.arange(len(owners) // formula.length)
+            summing = sparse.csr_array((weights[runs], at), (form.functions, len(at[1])))
+            totals += summing @ cp.reshape(formula.expression(m), (-1,), order="F")
+    limits = [totals[np.flatnonzero(form.is_constraint)] <= 0] if form.is_constraint.any() else []
+    problem = cp.Problem(cp.Minimize(cost + totals[COST] if limits else cost), [*links.values(), *limits])
+    if not is_answered(problem, solver) or not np.isfinite(x.value).all():
         return None
-    point = np.zeros(form.size)
-    point[index] = np.ldexp(x.value, scales.variables[index])
-    return point, is_whole
+
+    point, multipliers = np.zeros(form.size), np.eye(1, form.functions)[0]
+    point[moving] = np.ldexp(x.value, scales.variables[moving])
+    multipliers[form.is_constraint] = _dual(limits[0]) if limits else 0
+    slopes = [np.zeros(block.count) if block.formula.has_kink else None for block in form.blocks]
+    for place, link in links.items():
+        formula, _, _, weights, owners, (k, index, _) = tables[place]  # type: ignore[misc]
+        side = -formula.pieces[0].side if formula.is_constraint and formula.pieces else 1
+        slopes[k][index] = np.nan_to_num(side * _dual(link) / (weights * multipliers[owners]))  # type: ignore[index]
+    return Start(point, is_whole, slopes, np.ldexp(multipliers, scales.functions[COST] - scales.functions))
+
+
+def _dual(constraint: cp.Constraint) -> Floats:
+    value = constraint.dual_value
+    return np.zeros(constraint.size) if value is None else np.nan_to_num(np.ravel(value))
+
+
+def _tables(form: Form, scales: Scales, moving: Any) -> tuple[list[_Table], bool] | None:
+    """Tall data give a quadratic model, or a sample of their kinks. None if it is still too large."""
+    tables, is_whole, places = [], True, places_of(moving)
+    for k, block in enumerate(form.blocks):
+        columns = np.flatnonzero(moving[block.variables])
+        kept = kinks.by_runs(block.rows.have(moving[block.variables]), block.formula.length)
+        index = np.flatnonzero(kept | (block.owners != COST))
+        is_data = block.is_in_cost and not (block.rows.is_lone or block.formula.is_constraint)
+        is_data &= block.formula.hessian is None and len(columns) <= min(len(index) / 2, _WIDEST)
+        is_large = is_data and len(index) * len(columns) > _SAMPLE
+        if is_large and block.formula.has_kink and not block.rows.is_sparse:
+            step = max(len(index) // (_SAMPLE // len(columns) + 2 * len(columns)), 1)
+            index, is_whole = index.reshape(-1, block.formula.length)[::step].ravel(), step == 1
+        is_curved = not (block.formula.has_kink or block.formula.is_linear)
+        if is_data and is_curved and len(columns) and (is_large or block.formula == SQUARE):
+            tables.append(_model(scales, k, columns, places))
+        elif not block.rows.is_sparse and len(index) * len(columns) > _MOST:
+            return None
+        elif len(index):
+            tables.append(_table(scales, k, index, columns, places))
+    return None if sum(table.matrix.size for table in tables) > _MOST else (tables, is_whole)
+
+
+def _table(scales: Scales, k: int, index: Integers, columns: Integers, places: Integers) -> _Table:
+    """These rows of block k, near 1 where the atom allows that. A sample weighs as much as all."""
+    block, sizes = scales.form.blocks[k], scales.rows[k][index]
+    formula, variables = block.formula, block.variables[columns]
+    is_scalable = formula.degree and not (formula.softness and len(formula.pieces) == 2)
+    units = (sizes if formula.is_constraint else 0 * sizes + sizes.max()) * bool(is_scalable)
+    weights = block.weights(Field.FLOATS)[index] * (block.count // len(index) if block.is_in_cost and not (block.rows.is_lone or formula.is_constraint) else 1)
+    weights = np.ldexp(weights, units * formula.degree - scales.functions[block.owners[index]])
+    matrix = block.rows.scaled_columns(columns)
+    matrix = matrix if len(index) == block.count else matrix[index]
+    matrix = matrix * np.ldexp(1.0, block.rows.matrix.exponents[columns] + scales.variables[variables] - units[0])
+    if formula.is_constraint:
+        matrix = matrix * np.ldexp(1.0, units[0] - units)[:, None]
+    matrix = placed(matrix, np.ones(len(columns)), places[variables], int(places.max()) + 1)
+    levels = np.ldexp(Field.FLOATS.of(block.rows.levels)[index], -units)
+    return _Table(formula, matrix, levels, weights, block.owners[index], (k, index, units))
+
+
+def _model(scales: Scales, k: int, columns: Integers, places: Integers) -> _Table:
+    """The quadratic model of block k at zero, but for a constant, as the squares of a triangle."""
+    block = scales.form.blocks[k]
+    formula, variables, m = block.formula, block.variables[columns], -Field.FLOATS.of(block.rows.levels)
+    weights = np.ldexp(block.weights(Field.FLOATS), -scales.functions[COST])
+    if formula.softness:
+        curvature, slopes = 1 / float(formula.softness), m / float(formula.softness)
+    else:
+        curvature, slopes = formula.curvature(m := np.clip(m, -5, 5))[0], formula.slope(m)  # type: ignore[index]
+    units = np.ldexp(1.0, block.rows.matrix.exponents[columns] + scales.variables[variables])
+    root = triangle(np.nan_to_num(block.rows.gram(columns, weights * curvature) * units * units[:, None]) / 2)
+    gradient = np.nan_to_num(((weights * slopes) @ block.rows.scaled_columns(columns)) * units)
+    levels = linalg.lstsq(root.T, -gradient / 2, lapack_driver="gelsy")[0]
+    matrix = placed(root, np.ones(len(columns)), places[variables], int(places.max()) + 1)
+    return _Table(SQUARE, matrix, levels, np.ones(len(root)), np.zeros(len(root), dtype=int))

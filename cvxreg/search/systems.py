@@ -41,11 +41,13 @@ class FloatSystem:
     is_flat, is_dependent: Whether H and J seem to leave a direction free, and J's rows to depend.
     """
 
-    def __init__(self, curvature: Curvature, jacobian: Factor | None, is_regular: bool) -> None:
+    def __init__(self, curvature: Curvature, jacobian: Factor | None, is_regular: bool, residual: float = NOTHING) -> None:
+        self.is_damped, self._residual = False, residual
         self.size, self._is_regular = curvature.size, is_regular
         self._shift = _LEAST_SHIFT if is_regular else _SHIFT
         self._own, self._constant = rough(curvature.diagonal), curvature.constants(False)[0]
-        self._factors = [(matrix, sign) for matrix, sign, _ in curvature.float_factors]
+        self._curvature = curvature
+        self._hessian = dense(curvature.in_floats()[0]) if curvature.is_full else None
         self._rows = (
             np.zeros((0, self.size))
             if jacobian is None
@@ -58,7 +60,8 @@ class FloatSystem:
         self.is_flat = self.is_dependent = False
         self._is_direct = False
         self._solve = self._factorized(curvature) if self.size else lambda right: 0 * right
-        if not (is_regular or self._is_direct):
+        self.is_flat = self.is_damped
+        if not (is_regular or self._is_direct or self.is_damped):
             probe = np.abs(
                 self._solve(np.cos(np.arange(self.size + self._rows.shape[0]) ** 2.0 + 1))
             )
@@ -66,12 +69,17 @@ class FloatSystem:
             self.is_dependent = bool(probe[self.size :].max(initial=0) > 2.0**-12 / _SHIFT)
         self.is_dependent |= self._basis is not None or self._rows.shape[0] > self.size
 
+    @property
+    def _factors(self) -> list[tuple[Any, int]]:
+        return [(matrix, sign) for matrix, sign, _ in self._curvature.float_factors]
+
     def _equilibrate(self) -> None:
         """Powers of two that bring H's diagonal and J's rows near 1."""
-        diagonal = self._own + (np.diag(self._constant) if np.ndim(self._constant) else 0)
-        diagonal = diagonal + sum(
-            float_diagonal(matrix, None) for matrix, sign in self._factors if sign > 0
-        )
+        if self._hessian is not None:
+            # What a norm leaves along its own direction is mere noise.
+            diagonal = np.maximum(self._hessian.diagonal(), self._own * 2.0**-30)
+        else:
+            diagonal = self._own + sum(float_diagonal(matrix, None) for matrix, sign in self._factors if sign > 0)
         if not np.isfinite(diagonal).all():
             raise Lost
         self._row_scales = np.ones(self._rows.shape[0])
@@ -91,9 +99,9 @@ class FloatSystem:
 
     def _factorized(self, curvature: Curvature) -> Callable[[Floats], Floats]:
         check_time()
-        matrices = [*(matrix for matrix, _ in self._factors), self._rows]
-        count = sum(matrix.shape[0] for matrix in matrices)
-        if self.size > MANY and not curvature.has_constants:
+        if self._hessian is None:
+            matrices = [*(matrix for matrix, _ in self._factors), self._rows]
+            count = sum(matrix.shape[0] for matrix in matrices)
             entries = sum(
                 matrix.nnz
                 if sparse.issparse(matrix)
@@ -107,7 +115,7 @@ class FloatSystem:
                 return self._by_rows(is_own)
             if entries < 12 * (self.size + count):
                 return self._by_sparse()
-        self._hessian = dense(curvature.in_floats()[0])
+            self._hessian = dense(curvature.in_floats()[0])
         self._hessian *= self._scales
         self._hessian *= self._scales[:, None]
         return self._by_dense()
@@ -117,7 +125,7 @@ class FloatSystem:
         if not len(rows):
             factor, failed = lapack.dpotrf(self._hessian.T)
             self._is_direct = not failed and lapack.dpocon(factor, 1.0)[0] > 2.0**-34
-            is_rows = not np.ndim(self._constant) and all(sign > 0 for _, sign in self._factors)
+            is_rows = not np.ndim(self._constant) and all(each.sign > 0 for each in self._curvature.factors)
             if not self._is_direct and self._is_regular and is_rows:
                 # The triangle of the rows themselves loses half as many digits.
                 stacked = [
@@ -128,6 +136,9 @@ class FloatSystem:
                     np.linalg.qr(np.vstack(stacked) * self._scales, mode="r"),
                     True,
                 )
+            if not (self._is_direct or self._is_regular) and self._residual > -24:
+                # Far from the solution, a flat direction would swamp the others (Levenberg).
+                self._shift, self.is_damped = 2.0 ** min(self._residual, -4), True
             if self._is_direct:
                 return lambda right: lapack.dpotrs(factor, right)[0]
         require_matrices(size + len(rows))
@@ -195,7 +206,7 @@ class FloatSystem:
 
     def _times(self, vector: Floats) -> Floats:
         step, forces = vector[: self.size], vector[self.size :]
-        if (hessian := vars(self).get("_hessian")) is not None:
+        if (hessian := self._hessian) is not None:
             curved = hessian @ step
         else:
             whole = step * self._scales
@@ -212,7 +223,7 @@ class FloatSystem:
         second = second if self._basis is None else second @ self._basis
         right = -np.concatenate([first * self._scales, second * self._row_scales])
         found = self._solve(right)
-        for _ in range(0 if self._is_direct or not self.size else 2):
+        for _ in range(0 if self._is_direct or self.is_damped or not self.size else 2):
             found = found + self._solve(right - self._times(found))
         if not np.isfinite(found).all():
             raise Lost
@@ -233,10 +244,11 @@ class LongSystem:
 
     #: Floats cannot say, so both are left to exact arithmetic.
     is_flat = is_dependent = True
+    is_damped = False
 
     def __init__(self, curvature: Curvature, jacobian: Factor | None, is_regular: bool) -> None:
         self.size, third = curvature.size, ctx.prec // 3
-        if self.size > 2 * MANY:
+        if self.size > (160 if jacobian else MANY):
             raise Lost
         matrix, self._rows = curvature.in_balls(), None
         diagonal, self._stiffness = middles(abs(matrix.diagonal())), ball_power_of_two(third)

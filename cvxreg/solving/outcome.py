@@ -102,12 +102,14 @@ def _infeasible(
                         (label, side)
                         for label in rows.block.labels[~has_none & is_possible].tolist()
                     )
+    for block, forces in zip(proof.remaining.blocks, proof.certificate.clash, strict=True) if proof.certificate.clash else ():
+        if forces is not None and block.labels is not None:
+            sources.update((label, 1 if y > 0 else -1) for label, y in zip(block.labels.tolist(), forces, strict=True) if y)
     conditions = sorted({source for source, _ in sources if source < count})
     limits = sorted((source - count, side) for source, side in sources if source >= count)
     message, constraints = names.clash(conditions, limits)
 
-    last = proof.causes[-1]
-    if last.stage.goal.kind != "constraint":
+    if proof.certificate.clash or (last := proof.causes[-1]).stage.goal.kind != "constraint":
         return InfeasibleError(message, constraints)
     cost = last.form.rows_of({COST: COST})
     shortfall = (

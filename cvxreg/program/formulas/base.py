@@ -19,6 +19,10 @@ class Refuted(Exception):
     """A certificate fails a step of the proof."""
 
 
+class TooRough(Refuted):
+    """The point is too far from the minimizer for the proof."""
+
+
 class Piece(NamedTuple):
     """From `start` onwards, upwards if `side` is 1 and downwards if it is -1, h is straight."""
 

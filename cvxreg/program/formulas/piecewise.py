@@ -89,8 +89,11 @@ class Piecewise(Formula):
         return curvature, None
 
     def room(self, slopes: Array) -> Array | None:
-        rooms = [like(slopes, end) - slopes for _, _, end in self.pieces]
-        rooms = [own if side > 0 else -own for (side, _, _), own in zip(self.pieces, rooms)]  # noqa: B905
+        rooms = []
+        for side, _, end in self.pieces:
+            # A difference would gain a radius, even where the two are the same.
+            near, far = (slopes, like(slopes, end))[::side]
+            rooms.append(where(~((far <= near) & (near <= far)), far - near, 0))
         return lesser(*rooms) if len(rooms) == 2 else rooms[0] if rooms else None
 
     def recession(self, rates: Array) -> Array | None:
