@@ -151,6 +151,10 @@ class Affine:
         """For each column of A: whether it has a non-zero."""
         return self._quick.has_entries[:-1]
 
+    def count_entries(self) -> int:
+        scaled = self._quick.scaled
+        return int(scaled.nnz if self.is_sparse else np.count_nonzero(scaled))
+
     def have(self, columns: Any) -> Any:
         """For each row: whether it has a non-zero in a column of this mask."""
         if self.is_lone:
@@ -251,7 +255,11 @@ class Affine:
         if kind is Field.FLOATS or (kind is Field.DOUBLES and matrix.rationals is None):
             scaled = self._whole if is_whole else self.scaled_columns(used)
             scaled = scaled.T if is_transposed else scaled
-            return scaled @ vector if kind is Field.FLOATS else self._in_doubles(scaled, vector, (is_transposed, used.tobytes()))
+            return (
+                scaled @ vector
+                if kind is Field.FLOATS
+                else self._in_doubles(scaled, vector, (is_transposed, used.tobytes()))
+            )
         if kind is Field.DOUBLES:
             return kind.of(self._product(vector.balls(), used, is_transposed))
 
@@ -282,8 +290,13 @@ class Affine:
     def _in_doubles(self, scaled: Floats, vector: Doubles, key: tuple[bool, bytes]) -> Doubles:
         """A vector that is close to the last needs just a float product with the difference."""
         columns, last, product = self._kept.get(key[0], (None, None, None))
-        if columns == key[1] and np.abs((change := vector - last).high).sum() < 2.0**-36 * np.abs(last.high).sum():
-            error = inflate((gamma(len(vector)) * np.abs(change.high) + change.radius).sum(), len(vector))
+        if (
+            columns == key[1]
+            and np.abs((change := vector - last).high).sum() < 2.0**-36 * np.abs(last.high).sum()
+        ):
+            error = inflate(
+                (gamma(len(vector)) * np.abs(change.high) + change.radius).sum(), len(vector)
+            )
             return product + Doubles(scaled @ change.high, 0.0, error)
         product = doubles.times(scaled, last := middles(vector))
         self._kept[key[0]] = key[1], copy.deepcopy(last), product
@@ -293,7 +306,11 @@ class Affine:
         """SᵀWS on these columns, in floats. With even weights, that of them all is soon kept."""
         if not (weights == weights[0]).all():
             used, part = np.flatnonzero(weights), self.scaled_columns(columns)
-            return float_gram(part, weights) if 2 * len(used) > len(weights) else float_gram(part[used], weights[used])
+            return (
+                float_gram(part, weights)
+                if 2 * len(used) > len(weights)
+                else float_gram(part[used], weights[used])
+            )
         self._kept["work"] = work = self._kept.get("work", 0) + len(columns) ** 2
         if "gram" not in self._kept and 2 * work > self.width**2 and self.width <= 5000:
             self._kept["gram"] = read_only(float_gram(self._whole, None))

@@ -106,7 +106,13 @@ def are_rational(values: Array) -> bool:
 
 def are_zero(values: Array) -> Any:
     """Whether each is exactly zero."""
-    return (values.high == 0) & (values.radius == 0) if isinstance(values, Doubles) else values == _ZERO if values.dtype == object and field_of(values) is Field.BALLS else values == 0
+    return (
+        (values.high == 0) & (values.radius == 0)
+        if isinstance(values, Doubles)
+        else values == _ZERO
+        if values.dtype == object and field_of(values) is Field.BALLS
+        else values == 0
+    )
 
 
 def where(chosen: Any, first: Array, second: Any) -> Array:

@@ -70,10 +70,7 @@ class Span:
         self._owners = np.repeat(np.arange(len(stacks)), counts)
         self._starts = np.cumsum([0, *counts])
         self._echelon: Echelon | None = None
-        entries = sum(
-            each.affine.matrix.scaled.size for each in stacks if not each.affine.is_sparse
-        )
-        entries += sum(len(each.affine.entries.rows) for each in stacks if each.affine.is_sparse)
+        entries = sum(each.affine.count_entries() for each in stacks)
         is_sparse = width > 4 * SHORT and entries < 0.1 * width * len(self._owners)
         self.basis = self._split(self._sparse_basis() if is_sparse else self._dense_basis())
 

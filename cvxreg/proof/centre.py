@@ -98,9 +98,14 @@ class Centre:
         if not (self.has_dependents or others):
             return
         # A row whose level is a mere ball can be in the basis, but nothing can follow from it.
-        exact = [rows.is_tight & (~rows.is_in_basis | rows.block.rows.has_rational_level) for rows in near.blocks]
+        exact = [
+            rows.is_tight & (~rows.is_in_basis | rows.block.rows.has_rational_level)
+            for rows in near.blocks
+        ]
         flat = Flat(near, self.is_free, exact)
-        if flat.rank > sum((own & rows.is_in_basis).sum() for rows, own in zip(near.blocks, exact, strict=True)):
+        if flat.rank > sum(
+            (own & rows.is_in_basis).sum() for rows, own in zip(near.blocks, exact, strict=True)
+        ):
             raise Refuted("the tight rows do not all follow from the basis")
         for k in others:
             parts = [(rows, (rows.block.owners == k) & ~rows.is_tight) for rows in near.blocks]

@@ -15,15 +15,14 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from ..arithmetic import vectors
 from ..arithmetic.affine import Affine, Entries
 from ..arithmetic.balls import Array, Field, Scalar
 from ..arithmetic.precision import precision
 from ..arithmetic.real import Undecided, sign
-from ..arithmetic.rounding import ONE, ZERO, power_of_two
+from ..arithmetic.rounding import ONE, ZERO
 from ..program.form import COST, Block, Form, squared_norm_of
 from ..program.formulas.base import Refuted
-from ..program.formulas.piecewise import LINEAR, Piecewise
+from ..program.formulas.piecewise import LINEAR
 from .certificate import BASIS, Certificate, Extreme, Goal, Stage
 from .directions import is_unbounded_along, multiplier_bound, require_clash
 from .floats import Rounded, rounded
@@ -127,7 +126,9 @@ class Proof:
         if self.optimum is not None:
             raise Refuted("the stages are not in order")
         require_clash(self.remaining, forces)
-        return replace(self, certificate=self.certificate._replace(clash=forces), is_infeasible=True)
+        return replace(
+            self, certificate=self.certificate._replace(clash=forces), is_infeasible=True
+        )
 
     def with_ray(self, direction: Array) -> Proof:
         if self.last is None or self.last.stage.goal.kind != "norm":

@@ -168,22 +168,38 @@ class Weighted(NamedTuple):
 
     def factor(self) -> Factor:
         """Without the rows that have no weight, which can only lessen it."""
-        used = np.flatnonzero(~(np.abs(rough(self.weights)) <= TINY)) if self.weights.__class__ is not np.ndarray or self.weights.dtype != object else np.flatnonzero(~(self.weights == 0))
+        used = (
+            np.flatnonzero(~(np.abs(rough(self.weights)) <= TINY))
+            if self.weights.__class__ is not np.ndarray or self.weights.dtype != object
+            else np.flatnonzero(~(self.weights == 0))
+        )
         targets = np.zeros(len(self.weights), dtype=int)
         targets[used] = np.arange(len(used))
-        return Factor([Part(self.reach, sums(sqrt(self.weights[used]), used, len(targets)), targets)], len(used))
+        return Factor(
+            [Part(self.reach, sums(sqrt(self.weights[used]), used, len(targets)), targets)],
+            len(used),
+        )
 
     def add_to(self, total: Floats, places: Integers) -> float:
         """With no copy of the rows. Returns a bound on the 2-norm of the error."""
         reach, own = self.reach, intervals(self.weights)
         kept = np.flatnonzero(places[reach.variables] >= 0)
         is_used = ~(own.middle <= TINY) & (reach.lengths > 2.0**-400)
-        gram = reach.block.rows.gram(reach.columns[kept], np.where(is_used, own.middle / reach.lengths**2, 0))
+        gram = reach.block.rows.gram(
+            reach.columns[kept], np.where(is_used, own.middle / reach.lengths**2, 0)
+        )
         gram = gram * reach.scales[kept] * reach.scales[kept, None]
         columns = places[reach.variables[kept]]
-        total[(slice(None),) if np.array_equal(columns, np.arange(len(total))) else np.ix_(columns, columns)] += gram
+        total[
+            (slice(None),)
+            if np.array_equal(columns, np.arange(len(total)))
+            else np.ix_(columns, columns)
+        ] += gram
         spread = np.where(is_used, own.radius, own.sizes).sum()
-        return inflate(spread + gamma(len(is_used)) * gram.diagonal().sum() + len(is_used) * 2.0**-200, len(is_used) + len(kept))
+        return inflate(
+            spread + gamma(len(is_used)) * gram.diagonal().sum() + len(is_used) * 2.0**-200,
+            len(is_used) + len(kept),
+        )
 
 
 class Curvature:
@@ -207,15 +223,23 @@ class Curvature:
         else:
             self.weighted.append(Weighted(reach, weights))
         if across is not None:
-            is_used = ~((weights <= 0) & (weights >= 0)).reshape(-1, length := reach.block.formula.length).all(axis=1)
-            used, runs = np.flatnonzero(np.repeat(is_used, length)), np.repeat(np.maximum(places_of(is_used), 0), length)
+            is_used = ~((weights <= 0) & (weights >= 0)).reshape(
+                -1, length := reach.block.formula.length
+            ).all(axis=1)
+            used, runs = (
+                np.flatnonzero(np.repeat(is_used, length)),
+                np.repeat(np.maximum(places_of(is_used), 0), length),
+            )
             if len(used):
                 factors = sums(sqrt(weights[used]) * across[used], used, len(runs))
                 self.factors.append(Factor([Part(reach, factors, runs)], int(is_used.sum()), -1))
 
     @cached_property
     def _all_factors(self) -> list[Factor]:
-        return [*(factor for each in self.weighted if (factor := each.factor()).count), *self.factors]
+        return [
+            *(factor for each in self.weighted if (factor := each.factor()).count),
+            *self.factors,
+        ]
 
     def add_constant(self, reach: Reach, scales: Array, weight: Array) -> None:
         """A weight, in an array of one, times the formula's `hessian`. `scales` is the reach."""
@@ -256,16 +280,28 @@ class Curvature:
     def is_full(self) -> bool:
         """Whether the sum is small, or has nothing but its entries to be stored by."""
         blocks = (each.reach.block for each in self.weighted)
-        return self.size <= MANY or bool(self._constants) or any(
-            block.count > 0.7 * self.size and block.rows.matrix.scaled.size > 40 * block.count and not block.rows.has_short_rows for block in blocks
+        return (
+            self.size <= MANY
+            or bool(self._constants)
+            or any(
+                block.count > 0.7 * self.size
+                and block.rows.matrix.scaled.size > 40 * block.count
+                and not block.rows.has_short_rows
+                for block in blocks
+            )
         )
 
     @property
     def is_sparse(self) -> bool:
         """Whether the sum would have few non-zeros."""
-        if self.is_full or not all(sparse.issparse(matrix) or len(matrix) * self.size <= _DENSE for matrix, _, _ in self.float_factors):
+        if self.is_full or not all(
+            sparse.issparse(matrix) or len(matrix) * self.size <= _DENSE
+            for matrix, _, _ in self.float_factors
+        ):
             return False
-        lengths = np.concatenate([[0.0], *(np.diff(sparse.csr_array(m).indptr) for m, _, _ in self.float_factors)])
+        lengths = np.concatenate(
+            [[0.0], *(np.diff(sparse.csr_array(m).indptr) for m, _, _ in self.float_factors)]
+        )
         return bool(lengths @ lengths < self.size**2 / 8)
 
     def in_floats(self) -> tuple[Any, float]:
@@ -284,7 +320,11 @@ class Curvature:
             factors = [(matrix, sign, spread) for (matrix, spread), sign in listed]
         for matrix, sign, spread in factors:
             check_time()
-            gram = (rows := sparse.csc_array(matrix)).T @ rows if sparse.issparse(total) else float_gram(matrix, None)
+            gram = (
+                (rows := sparse.csc_array(matrix)).T @ rows
+                if sparse.issparse(total)
+                else float_gram(matrix, None)
+            )
             total = total + gram if sign > 0 else total - gram
             size = np.sqrt(inflate(gram.diagonal().sum(), matrix.shape[0] + self.size))
             error += definite.gram_error(size, spread, matrix.shape[0] + count)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -9,9 +10,8 @@ import numpy as np
 from flint import fmpq
 
 from ..arithmetic import vectors
-from ..arithmetic.affine import Affine
+from ..arithmetic.affine import Affine, Entries
 from ..arithmetic.balls import Array
-from ..arithmetic.matrix import ExactMatrix
 from ..arithmetic.rank import Rows, Span
 from ..arithmetic.real import Number, total
 from ..arithmetic.rounding import ONE, ZERO, Integers
@@ -133,10 +133,19 @@ class StraightSum:
             block.by_radicand(index[slopes != 0]) if (slopes != 0).any() else ()
         ):
             part = self.parts.setdefault(radicand, np.full(self._size, ZERO))
-            part[block.variables] += block.rows.take(own).transposed_times(whole[own] * factors)
+            taken = block.rows.take(own)
+            used = np.flatnonzero(taken.used_columns)
+            part[block.variables[used]] += taken.transposed_times(whole[own] * factors)[used]
 
-    def rows(self, places: Integers) -> Iterator[Rows]:
-        """Those that are not zero on the variables with a place."""
-        for row in self.parts.values():
-            if (row[places >= 0] != 0).any():
-                yield Rows(Affine(ExactMatrix.stack([vectors.vector([*row, ZERO])[None]])), places)
+
+def stacked(sums: Iterable[StraightSum], chosen: Any) -> Iterator[Affine]:
+    """Their rows that are not zero on the variables of a mask, with those of fractions apart."""
+    kinds: dict[bool, list[tuple[Integers, Array]]] = defaultdict(list)
+    for row in (row for each in sums for row in each.parts.values()):
+        if chosen[used := np.flatnonzero(row.astype(bool))].any():
+            values = vectors.vector(row[used])
+            kinds[values.dtype == object].append((used, values))
+    for rows in kinds.values():
+        columns, values = map(np.concatenate, zip(*rows, strict=True))
+        places = np.repeat(np.arange(len(rows)), [len(used) for used, _ in rows])
+        yield Affine.of(Entries(places, columns, values), np.zeros(len(rows)), len(chosen))

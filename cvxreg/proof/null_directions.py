@@ -12,7 +12,7 @@ from ..arithmetic.balls import Field, run_sums
 from ..arithmetic.rank import Rows, Span
 from ..arithmetic.rounding import ZERO
 from .curvature import places_of
-from .flats import StraightSum, straight_lines
+from .flats import StraightSum, stacked, straight_lines
 from .neighbourhood import NearRows, Neighbourhood
 
 
@@ -28,7 +28,9 @@ class FixedRows:
         stacks: The other rows, on those.
     """
 
-    def __init__(self, near: Neighbourhood, binding: Any, chosen: Any, balanced: Any = None) -> None:
+    def __init__(
+        self, near: Neighbourhood, binding: Any, chosen: Any, balanced: Any = None
+    ) -> None:
         self.columns, found = chosen.copy(), []
         sums = defaultdict[int, StraightSum](lambda: StraightSum(near.form.size))
         for rows in near.blocks:
@@ -51,7 +53,7 @@ class FixedRows:
                 found.append((formula.bending(block.rows.take(index)), block.variables))
         places = places_of(self.columns)
         self.stacks = [Rows(affine, places[variables]) for affine, variables in found]
-        self.stacks += [row for each in sums.values() for row in each.rows(places)]
+        self.stacks += [Rows(affine, places) for affine in stacked(sums.values(), self.columns)]
 
     def has_null_directions(self, count: int) -> bool:
         """At least so many independent ones. Few rows, or columns of zeros, show it at once."""
@@ -60,7 +62,9 @@ class FixedRows:
         for affine, places, _ in self.stacks:
             is_used[places[(places >= 0) & affine.used_columns]] = True
         most = min(sum(each.affine.count for each in self.stacks), int(is_used.sum()))
-        return width - most >= count or (width >= count and width - Span(self.stacks, width).rank >= count)
+        return width - most >= count or (
+            width >= count and width - Span(self.stacks, width).rank >= count
+        )
 
 
 def _in_runs(rows: NearRows, variables: Any) -> Any:

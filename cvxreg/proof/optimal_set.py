@@ -21,12 +21,12 @@ from ..arithmetic.precision import precision
 from ..arithmetic.rank import Rows, Span
 from ..arithmetic.real import enclosed
 from ..arithmetic.rounding import ZERO, Integers
-from ..program.form import Block, Form
+from ..program.form import COST, Block, Form
 from ..program.formulas.base import Refuted
 from ..program.formulas.piecewise import AT_LEAST_ZERO, AT_MOST_ZERO, EQUAL_TO_ZERO
 from .certificate import BALANCED, HELD
 from .curvature import places_of
-from .flats import StraightSum, straight_lines
+from .flats import StraightSum, stacked, straight_lines
 from .neighbourhood import NearRows
 from .placement import Placement
 
@@ -68,7 +68,7 @@ def optimal_set(found: Placement) -> Form:
                     fixed.append(_Fixed(own, block.variables, are_zero))
             # The cost is then affine and at its least, so it needs no row of its own if they do.
             is_straight = moves & ((sides != 0) | on_rays)
-            for k in np.unique(block.owners[is_straight]).tolist():
+            for k in set(block.owners[is_straight].tolist()) - {COST}:
                 index = np.flatnonzero(is_straight & (block.owners == k))
                 slopes = (
                     rows.slopes(rows.at_point)[index]
@@ -78,8 +78,8 @@ def optimal_set(found: Placement) -> Form:
                 sums[k].add(rows, index, slopes)
 
         everything = np.arange(form.size)
-        straight = (row for k, each in sums.items() if k for row in each.rows(places_of(~is_fixed)))
-        fixed += [_Fixed(row.affine, everything) for row in straight]
+        straight = stacked(sums.values(), ~is_fixed)
+        fixed += [_Fixed(rows, everything) for rows in straight]
         if is_fixed.any():
             index = np.flatnonzero(is_fixed)
             rows_at = Affine.identity(len(index)).less(near.exact_point(index))

@@ -12,22 +12,18 @@ from typing import Any
 import numpy as np
 from flint import arb, fmpq
 
-from ..arithmetic import vectors
-from ..arithmetic.balls import Array, Field, run_sums, shifted, where, widened
+from ..arithmetic.balls import Array, shifted, where, widened
 from ..arithmetic.precision import precision
-from ..arithmetic.rank import Rows, Span
 from ..arithmetic.real import Number, Undecided
-from ..arithmetic.rounding import ZERO
 from ..program.form import Block, Form
 from ..program.formulas.base import Refuted
 from .centre import Centre
 from .certificate import BALANCED, FREE, HELD, LOOSE, PARKED, Stage
-from .curvature import places_of
-from .flats import Flat, StraightSum, straight_lines
-from .null_directions import FixedRows
+from .flats import Flat
 from .inequality import Inequality
 from .multipliers import Multipliers, needs_holding
 from .neighbourhood import NearRows, Neighbourhood
+from .null_directions import FixedRows
 
 
 class Placement:
@@ -150,7 +146,9 @@ class Placement:
             return not is_parked.any()
         others = ~is_counted & (self.stage.roles != HELD)
         with precision(self.stage.bits):
-            return FixedRows(self.near, self.binding, others).has_null_directions(int(is_parked.sum()))
+            return FixedRows(self.near, self.binding, others).has_null_directions(
+                int(is_parked.sum())
+            )
 
     # The numbers at the minimizer.
 

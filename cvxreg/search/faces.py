@@ -65,7 +65,9 @@ class Ties:
             *self.tight.values(),
             *(x > NOTHING for x in self.rooms.values()),
         ]
-        self.has_weak_rows = any((tight & (self.rooms[k] == NOTHING)).any() for k, tight in self.tight.items())
+        self.has_weak_rows = any(
+            (tight & (self.rooms[k] == NOTHING)).any() for k, tight in self.tight.items()
+        )
         self.key = b"".join(mask.tobytes() for mask in masks)
 
 
@@ -97,12 +99,20 @@ class Face:
     def _park(self) -> None:
         kind = self.newton.it.kind
         if kind is Field.FLOATS:
-            kind = Field.DOUBLES if len(self.roles) + sum(block.count for block in self.newton.form.blocks) > 600 else Field.BALLS
+            kind = (
+                Field.DOUBLES
+                if len(self.roles) + sum(block.count for block in self.newton.form.blocks) > 600
+                else Field.BALLS
+            )
         near = Neighbourhood(self.newton.form, self.stage(kind))
         fixed = FixedRows(near, self.ties.constraints | near.is_cost, self.roles == FREE)
         if len(index := np.flatnonzero(fixed.columns)):
             pivots = _float_pivots(fixed.stacks, len(index))
-            self.roles[np.delete(index, Span(fixed.stacks, len(index)).pivots if pivots is None else pivots)] = PARKED
+            self.roles[
+                np.delete(
+                    index, Span(fixed.stacks, len(index)).pivots if pivots is None else pivots
+                )
+            ] = PARKED
 
     def _choose_basis(self) -> None:
         newton, form, is_free = self.newton, self.newton.form, self.roles == FREE

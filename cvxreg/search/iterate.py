@@ -47,7 +47,13 @@ class Iterate:
 
 
 def guessed(
-    scales: Scales, point: Array, rows: list[Array], slopes: list[Any], rooms: list[Any], multipliers: Array, binding: Any
+    scales: Scales,
+    point: Array,
+    rows: list[Array],
+    slopes: list[Any],
+    rooms: list[Any],
+    multipliers: Array,
+    binding: Any,
 ) -> Iterate:
     """A run is tied where it has more room than distance from its kink. Rooms are logarithms."""
     form, kept, sides = scales.form, list[Any](), list[Any]()
@@ -56,26 +62,51 @@ def guessed(
         if formula.has_kink:
             side = np.ones(block.count, dtype=int) if kinks.is_ball(formula) else kinks.signs(m)
             if room is not None:
-                distances = np.maximum(logs(m) - sizes, NOTHING).reshape(-1, formula.length).max(axis=1)
+                distances = (
+                    np.maximum(logs(m) - sizes, NOTHING).reshape(-1, formula.length).max(axis=1)
+                )
                 side[np.repeat(room >= distances, formula.length)] = 0
-            side[~np.isin(side, [piece.side for piece in formula.pieces]) & (not kinks.is_ball(formula))] = 0
+            side[
+                ~np.isin(side, [piece.side for piece in formula.pieces])
+                & (not kinks.is_ball(formula))
+            ] = 0
         kept.append(None if side is None else middles(kinks.at_ends(formula, y, side)))
         sides.append(side)
     binding = binding & form.is_constraint
-    return Iterate(point, kept, sides, where(binding | (np.arange(form.functions) == COST), multipliers, 0), binding)
+    return Iterate(
+        point,
+        kept,
+        sides,
+        where(binding | (np.arange(form.functions) == COST), multipliers, 0),
+        binding,
+    )
 
 
 def from_duals(scales: Scales, point: Floats, slopes: list[Any], multipliers: Floats) -> Iterate:
     """From a solver's answer. An interior-point method leaves each slope as much room as it can."""
     form, rooms = scales.form, list[Any]()
-    rows = [None if b.is_in_cost and y is None else b.rows.at(point[b.variables]) for b, y in zip(form.blocks, slopes, strict=True)]
+    rows = [
+        None if b.is_in_cost and y is None else b.rows.at(point[b.variables])
+        for b, y in zip(form.blocks, slopes, strict=True)
+    ]
     for k, (block, y) in enumerate(zip(form.blocks, slopes, strict=True)):
         room = None if y is None else block.formula.room(kinks.projected(block.formula, y))
-        rooms.append(room if room is None else logs(room) - scales.forces(k) * block.formula.is_constraint if block.formula.length == 1 else logs(room))
-    heights = (None if b.is_in_cost else b.formula.h(m) for b, m in zip(form.blocks, rows, strict=True))
+        rooms.append(
+            room
+            if room is None
+            else logs(room) - scales.forces(k) * block.formula.is_constraint
+            if block.formula.length == 1
+            else logs(room)
+        )
+    heights = (
+        None if b.is_in_cost else b.formula.h(m) for b, m in zip(form.blocks, rows, strict=True)
+    )
     excesses, sizes = form.totals(heights, Field.FLOATS), scales.functions
     binding = (logs(multipliers) + sizes - sizes[COST] > logs(excesses) - sizes) | (excesses > 0)
-    slopes = [y if y is None else kinks.projected(b.formula, y) for b, y in zip(form.blocks, slopes, strict=True)]
+    slopes = [
+        y if y is None else kinks.projected(b.formula, y)
+        for b, y in zip(form.blocks, slopes, strict=True)
+    ]
     return guessed(scales, point, rows, slopes, rooms, multipliers, binding)
 
 

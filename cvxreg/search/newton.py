@@ -95,7 +95,9 @@ class Newton:
                         for x in (self.it.binding, *(self.it.sides[k] for k in self.kinked))
                     )
                 )
-                if len(seen) > (200 if self._descends else most_changes) or seen.count(seen[-1]) > (9 if self._descends else 2):
+                if len(seen) > (200 if self._descends else most_changes) or seen.count(seen[-1]) > (
+                    9 if self._descends else 2
+                ):
                     raise Lost
             elif residual < -bits - 2 and self.system is not None and self._limit == least:
                 break
@@ -108,11 +110,17 @@ class Newton:
                     has_changed,
                     round(residual),
                     round(sizes[-1]),
-                    int(self.it.binding.sum()), [int((self.it.sides[k] == 0).sum()) for k in self.kinked],
+                    int(self.it.binding.sum()),
+                    [int((self.it.sides[k] == 0).sum()) for k in self.kinked],
                     [self.it.sides[k] for k in self.kinked if self.form.size < 20],
                 )
             # What a step leaves is smaller than the step, unless that is all noise.
-            if sizes[-1] > 8 and (self.equations or self.limits.any()) and len(seen) < 2 and most_changes < 20:
+            if (
+                sizes[-1] > 8
+                and (self.equations or self.limits.any())
+                and most_changes <= 20
+                and self.form.size > 30
+            ):
                 raise Lost
             is_done = not has_changed and self._is_done(sizes, bits)
             self._noise = self._limit = (
@@ -202,7 +210,10 @@ class Newton:
     def _at(self, k: int) -> Array:
         block, (point, m) = self.form.blocks[k], self._known.get(k, (None, None))
         if point is not self.it.point:
-            self._known[k] = _, m = self.it.point, middles(block.rows.at(self.it.point[block.variables]))
+            self._known[k] = _, m = (
+                self.it.point,
+                middles(block.rows.at(self.it.point[block.variables])),
+            )
         return m
 
     def is_zero(self, k: int, m: Array, noise: float) -> Any:
@@ -230,7 +241,13 @@ class Newton:
                 else own != sides
             )
             new = np.where(
-                acts, np.where((has_crossed & ~is_zero) | (self._descends & self.is_zero(k, m, NOTHING)), 0, sides), np.where(is_zero, 0, own)
+                acts,
+                np.where(
+                    (has_crossed & ~is_zero) | (self._descends & self.is_zero(k, m, NOTHING)),
+                    0,
+                    sides,
+                ),
+                np.where(is_zero, 0, own),
             )
             if not self.form.blocks[k].rows.is_lone:
                 beyond = middles(y - kinks.projected(formula, y))
@@ -414,7 +431,9 @@ class Newton:
         shape = b"".join(x.tobytes() for x in (self.free, self.limits, *self.equations.values()))
         if shape != self._shape:
             self.system, self._shape = None, shape
-        self._residual = max(logs(each).max(initial=NOTHING) for each in (self._gradient, self._excesses))
+        self._residual = max(
+            logs(each).max(initial=NOTHING) for each in (self._gradient, self._excesses)
+        )
         return has_changed, self._residual
 
     def _slopes(self, k: int) -> Array:
@@ -497,7 +516,10 @@ class Newton:
         curvature = curvature_of(self.scales, self._bends, multipliers, self.free)
         jacobian = self.jacobian(self.equations, self.limits, kind)
         self.system = (LongSystem if self.is_long else FloatSystem)(
-            curvature, jacobian, self.frozen is not None, *([] if self.is_long else [self._residual])
+            curvature,
+            jacobian,
+            self.frozen is not None,
+            *([] if self.is_long else [self._residual]),
         )
         #: The log₂ of how far the iterate has moved since, if that changes the matrix.
         self._staleness = NOTHING
@@ -520,7 +542,9 @@ class Newton:
         if size > 10**8:
             raise Lost
         step = sums(shifted(step, scales.variables[index]), index, self.form.size)
-        self._descends = kind is Field.FLOATS and not len(forces) and not self.form.is_constraint.any()
+        self._descends = (
+            kind is Field.FLOATS and not len(forces) and not self.form.is_constraint.any()
+        )
         self._descends &= all(k in self.lone for k in self.kinked)
         if self._descends:
             it.point = self._descent(step, size)
@@ -557,7 +581,9 @@ class Newton:
                 m, length = block.rows.at(point[block.variables]), block.formula.length
                 along = run_sums(m * (self.it.slopes[k] if length > 1 else sides), length)
                 if len(index := np.flatnonzero(np.repeat(along < 0, length) & (sides != 0))):
-                    zeros = rough(block.rows.levels[index]) / rough(block.rows.entries.values[index])
+                    zeros = rough(block.rows.levels[index]) / rough(
+                        block.rows.entries.values[index]
+                    )
                     point[self.scales.reaches[k].targets[index]], has_stopped = zeros, True
             if size < -22 or not (has_stopped or (self._is_curved and size > -10)):
                 break

@@ -72,8 +72,23 @@ class Placer:
         if self._solver is not None and (start := cvxpy_start(form, scales, moving, self._solver)):
             self.point, scales = start.point, Scales(form, start.point)
         kind = Field.FLOATS if scales.is_tame else Field.BALLS
-        if start and start.is_whole and scales.is_tame and (self._has_kinked_data or form.is_constraint.any()):
-            yield from self._settled(scales, from_duals(scales, start.point, start.slopes, start.multipliers), 20)
+        if (
+            start
+            and start.is_whole
+            and scales.is_tame
+            and (self._has_kinked_data or form.is_constraint.any())
+        ):
+            guess = from_duals(scales, start.point, start.slopes, start.multipliers)
+            yield from self._settled(scales, guess.converted(kind), 20)
+            if self._is_large:
+                path = Path(form, scales, self.point, kind)
+                path.resume(guess, 24)
+                for depth in (30, 36, 42):
+                    try:
+                        path.descend(depth)
+                    except FAILURES:
+                        break
+                    yield from self._settled(scales, path.iterate(), depth=depth)
         elif not self._has_kinked_data or (self._is_warm and not start):
             path = Path(form, scales, self.point, kind)
             path.depth = 20 if start else 36
@@ -126,8 +141,15 @@ class Placer:
             if block.rows.is_lone and block.formula.has_kink and not block.formula.is_constraint:
                 is_held[reach.targets[logs(block.rows.levels) < -(10**8)]] = True
         moving = ~is_held | (logs(self.point) > -(10**8))
-        widths = [b.rows.width for b in self.form.blocks if not (b.rows.is_lone or b.formula.is_constraint or b.formula.is_linear)]
-        has_walls = any(b.formula.is_constraint and b.count > 20 and not b.rows.is_lone for b in self.form.blocks)
+        widths = [
+            b.rows.width
+            for b in self.form.blocks
+            if not (b.rows.is_lone or b.formula.is_constraint or b.formula.is_linear)
+        ]
+        has_walls = any(
+            b.formula.is_constraint and b.count > 20 and not b.rows.is_lone
+            for b in self.form.blocks
+        )
         if min(is_held.sum(), max(widths, default=0)) < 60 or has_walls or not scales.is_tame:
             return moving | True
         path = Path(self.form, scales, Field.FLOATS.of(self.point), Field.FLOATS, moving)
@@ -155,7 +177,9 @@ class Placer:
         with precision(3 * path.depth + 200):
             return path.iterate()
 
-    def _settled(self, scales: Scales, guess: Iterate, most_changes: int = 12, depth: int = 0) -> Iterator[Newton]:
+    def _settled(
+        self, scales: Scales, guess: Iterate, most_changes: int = 12, depth: int = 0
+    ) -> Iterator[Newton]:
         bits = _FLOAT_BITS if guess.kind is Field.FLOATS else max(depth * 3 // 2, 50)
         try:
             with precision(3 * bits + 64):
@@ -163,9 +187,11 @@ class Placer:
                 newton.is_long = depth >= _LONG_DEPTHS[0]
                 newton.settle(guess.kind, bits, most_changes)
         except FAILURES as failure:
-            if DEBUG: print("unsettled", self.goal.kind, depth, repr(failure))
+            if DEBUG:
+                print("unsettled", self.goal.kind, depth, repr(failure))
             return
-        if DEBUG: print("settled", self.goal.kind, depth, newton.accuracy)
+        if DEBUG:
+            print("settled", self.goal.kind, depth, newton.accuracy)
         yield newton
 
     def settled(self) -> Newton:
@@ -236,7 +262,10 @@ class Placer:
         """A better guess is usually quicker to try than many bits."""
         return (
             6
-            if self._is_large and self.newton is not None and self._face is not None and self._face.ties.has_weak_rows
+            if self._is_large
+            and self.newton is not None
+            and self._face is not None
+            and self._face.ties.has_weak_rows
             else 2
             if self.path is None
             else 3
@@ -267,7 +296,9 @@ class Placer:
             if is_rational and (stage := face.rational_stage()) is not None:
                 yield stage
             untied = zeros & face.untied() if zeros.any() else zeros
-            for chosen in [zeros] * bool(self._is_large and (zeros != untied).any()) + [untied] * bool(untied.any()):
+            for chosen in [zeros] * bool(self._is_large and (zeros != untied).any()) + [
+                untied
+            ] * bool(untied.any()):
                 if self.form.size <= MANY or 2 * chosen.sum() < self.form.size:
                     yield Face(face.ties, self.goal, chosen).stage(kind)
             yield face.stage(kind)

@@ -137,8 +137,14 @@ class Search:
                     ):
                         raise _Concluded(found)
 
-        is_cold = key not in self._later and self.form.size > _SMALL and any(b.formula.pieces for b in proof.posed(goal).blocks)
-        placer = Placer(proof.posed(goal), goal, None if is_cold else near, DEFAULT_SOLVER, narrow, bits)
+        is_cold = (
+            key not in self._later
+            and self.form.size > _SMALL
+            and any(b.formula.pieces for b in proof.posed(goal).blocks)
+        )
+        placer = Placer(
+            proof.posed(goal), goal, None if is_cold else near, DEFAULT_SOLVER, narrow, bits
+        )
         is_rational = is_exact and (is_rational or self.form.size <= _SMALL)
         try:
             found = placed(
@@ -203,14 +209,17 @@ def side_proof(start: Proof, goal: Goal, is_thorough: bool) -> Proof:
 
     def give_up(path: Path) -> None:
         """If the question itself has no answer, or its answer is plainly of no use."""
-        if (
-            goal.kind != "norm"
-            and (path.is_strained or path.is_diverging)
-            and not is_thorough
-        ):
+        if goal.kind != "norm" and (path.is_strained or path.is_diverging) and not is_thorough:
             raise Undecided
 
-    placer = Placer(form, goal, None, DEFAULT_SOLVER if form.size > _SMALL else None, give_up, 256 if is_thorough else 0)
+    placer = Placer(
+        form,
+        goal,
+        None,
+        DEFAULT_SOLVER if form.size > _SMALL else None,
+        give_up,
+        256 if is_thorough else 0,
+    )
     if goal.kind != "norm":
         newton = placer.settled()
         value = newton.cost()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-
 from typing import Any
 
 import numpy as np
@@ -16,9 +15,9 @@ from ..arithmetic.rank import Rows, Span
 from ..arithmetic.rounding import ZERO, rational_middle
 from ..program.form import Form
 from . import kinks
+from .scales import NOTHING, Scales, logs
 from .smoothing import Path
 from .systems import Lost
-from .scales import NOTHING, Scales, logs
 
 
 def exact_direction(
@@ -81,8 +80,13 @@ def exact_clash(form: Form, path: Path) -> list[Array | None]:
         raise Lost
     variables, rows, values = zip(*parts, strict=True)
     entries = Entries(np.concatenate(variables), np.concatenate(rows), vectors.joined(list(values)))
-    transposed = Rows(Affine.of(entries, np.zeros(form.size), len(guesses)), np.arange(len(guesses)))
-    exact, forces = Span([transposed], len(guesses)).completed(array(guesses)), list[Any]([None] * len(form.blocks))
+    transposed = Rows(
+        Affine.of(entries, np.zeros(form.size), len(guesses)), np.arange(len(guesses))
+    )
+    exact, forces = (
+        Span([transposed], len(guesses)).completed(array(guesses)),
+        list[Any]([None] * len(form.blocks)),
+    )
     for k, index in chosen:
         forces[k] = np.full(form.blocks[k].count, ZERO)
         forces[k][index], exact = exact[: len(index)], exact[len(index) :]

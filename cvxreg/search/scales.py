@@ -77,7 +77,9 @@ class Scales:
         Walls say less about that. Unless they differ hugely, their variables are taken to be alike.
         """
         own, (by_data, by_walls) = self._own, np.full((2, self.form.size), NOTHING)
-        for block, levels in sorted(zip(self.form.blocks, self.levels, strict=True), key=lambda pair: _rank(pair[0])):
+        for block, levels in sorted(
+            zip(self.form.blocks, self.levels, strict=True), key=lambda pair: _rank(pair[0])
+        ):
             matrix, index = block.rows.matrix, block.variables
             used, columns = matrix.has_entries[:-1], matrix.exponents[:-1]
             if block.formula.hessian is not None:
@@ -90,12 +92,27 @@ class Scales:
                 top = max((own[index] + columns)[used].max(initial=NOTHING), _typical(levels))
                 top = top if block.formula.degree else max(top, 0)
                 if top > NOTHING / 2:
-                    (by_walls if block.formula.is_constraint else by_data)[index[used]] = top - columns[used]
+                    at, sizes = index[used], top - columns[used]
+                    if block.formula.is_constraint:
+                        by_walls[at] = np.maximum(by_walls[at], sizes)
+                    else:
+                        by_data[at] = sizes
         has_data = by_data > NOTHING / 2
         others = own if own[~has_data].max(initial=NOTHING) > NOTHING else by_walls
         others = others[~has_data & (others > NOTHING / 2)]
-        typical = _typical(others, 0.7) if len(others) else np.median(by_data[has_data]) if has_data.any() else 0.0
-        is_apart = (by_walls > NOTHING / 2) & (np.abs(by_walls - typical) > 24) & (has_data.any() | (by_walls > typical))
+        others = others[others > others.max(initial=NOTHING) - 24]  # The rest may be zeros.
+        typical = (
+            _typical(others, 0.7)
+            if len(others)
+            else np.median(by_data[has_data])
+            if has_data.any()
+            else 0.0
+        )
+        is_apart = (
+            (by_walls > NOTHING / 2)
+            & (np.abs(by_walls - typical) > 24)
+            & (has_data.any() | (by_walls > typical))
+        )
         return np.maximum(own, np.where(has_data, by_data, np.where(is_apart, by_walls, typical)))
 
     def _capped(self) -> Floats | None:
@@ -103,7 +120,10 @@ class Scales:
         form, caps = self.form, np.full(self.form.size, -NOTHING)
         rest = self._sizes([not block.rows.is_lone for block in form.blocks])
         if rest[COST] < NOTHING / 2:
-            each = (self._sizes([other is block for other in form.blocks])[COST] for block in form.blocks)
+            each = (
+                self._sizes([other is block for other in form.blocks])[COST]
+                for block in form.blocks
+            )
             rest[COST] = min((size for size in each if size > NOTHING / 2), default=NOTHING)
         for block, weights in zip(form.blocks, self.weights, strict=True):
             formula = block.formula
@@ -130,7 +150,11 @@ class Scales:
             else:
                 # The terms of a long row mostly cancel, so a few of them give its size.
                 rows = reach.block.rows
-                counts = np.bincount(rows.entries.rows, minlength=rows.count) if rows.is_sparse else rows.width
+                counts = (
+                    np.bincount(rows.entries.rows, minlength=rows.count)
+                    if rows.is_sparse
+                    else rows.width
+                )
                 own = np.log2(reach.lengths / np.maximum(counts / 2, 1)) + reach.top
                 own = np.where(reach.lengths > 2.0**-800, own, NOTHING)
             sizes = np.maximum(own, levels).reshape(-1, reach.block.formula.length).max(axis=1)
@@ -146,6 +170,11 @@ class Scales:
         for block, rows, weights, levels, is_chosen in listed:
             if is_chosen and not block.formula.is_constraint:
                 sizes = rows * (block.formula.degree or 1.0)
+                if (hessian := block.formula.hessian) is not None:
+                    own = (
+                        np.append(self.variables[block.variables], 0) + block.rows.matrix.exponents
+                    )
+                    sizes = 2 * own + logs(hessian.matrix.floats().diagonal())
                 if block.formula.is_linear:
                     moves = block.rows.have(np.ones(block.rows.width, dtype=bool))
                     sizes = np.where(moves, sizes, np.where(block.owners == COST, NOTHING, levels))

@@ -98,6 +98,15 @@ class Path:
                     (kind.number(0), shifted(kind.full(block.count, 1), scales.rows[k]))
                 )
 
+    def resume(self, guess: Iterate, depth: int) -> None:
+        """From a guess that is about as good as the path is at this depth."""
+        self.depth, sizes = depth, self.scales.functions
+        self._multipliers = where(
+            self._is_constraint, shifted(guess.multipliers, sizes - sizes[COST]), 0
+        )
+        for k, (y, (centre, unit)) in enumerate(zip(guess.slopes, self._units, strict=True)):
+            self._anchors[k] = y if y is None else (y - centre) / unit
+
     def _local(self, k: int, m: Array, with_bends: bool) -> _Local:
         block = self.form.blocks[k]
         formula = block.formula
@@ -223,7 +232,14 @@ class Path:
                 self._search(self._rows(), trend * 2.0 ** -min(self._jump, 60))
             steps = self._centre(accuracy + 8 * (self.depth >= depth))
             import os
-            if os.environ.get('PD'): print('      path', self.depth, steps, [int((s == 0).sum()) for s in (self.iterate().sides) if s is not None])
+
+            if os.environ.get("PD"):
+                print(
+                    "      path",
+                    self.depth,
+                    steps,
+                    [int((s == 0).sum()) for s in (self.iterate().sides) if s is not None],
+                )
             if steps == _MOST_STEPS and self._jump == 1:
                 raise Lost
             self._jump = max(
@@ -258,8 +274,14 @@ class Path:
         for k, block in enumerate(self.form.blocks if len(self._levels) > 1 else ()):
             if block.formula.is_constraint:
                 earlier, later = (model.blocks[k] for _, model in self._levels)
-                growth = (logs(later.slopes) - logs(earlier.slopes)) / (self.depth - self._levels[0][0])
-                yield *self.origins[k], later.slopes, np.where(logs(later.anchors) > self.forces[-1] - self.depth * 0.6, growth, 0)
+                growth = (logs(later.slopes) - logs(earlier.slopes)) / (
+                    self.depth - self._levels[0][0]
+                )
+                yield (
+                    *self.origins[k],
+                    later.slopes,
+                    np.where(logs(later.anchors) > self.forces[-1] - self.depth * 0.6, growth, 0),
+                )
 
     @property
     def is_diverging(self) -> bool:
@@ -280,7 +302,9 @@ class Path:
             # The room of a row that stays away from its kink falls as fast as t does.
             for k, earlier in enumerate(self._levels[-2][1].blocks):
                 if earlier.room is not None:
-                    rooms[k] = np.where(logs(earlier.room) - rooms[k] < 0.8 * jump, rooms[k], 2 * NOTHING)
+                    rooms[k] = np.where(
+                        logs(earlier.room) - rooms[k] < 0.8 * jump, rooms[k], 2 * NOTHING
+                    )
         # A constraint with neither force nor slack is easier to solve for at its limit.
         slacks = logs(model.excesses) - self.scales.functions - self.depth / 4 * bool(self._levels)
         binding = (logs(model.anchors) > slacks) | (model.excesses > 0)

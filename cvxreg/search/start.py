@@ -10,19 +10,16 @@ from scipy import linalg, sparse
 
 from ..arithmetic.balls import Field
 from ..arithmetic.deadline import seconds_left
-from ..arithmetic.rounding import Floats
+from ..arithmetic.rounding import Floats, Integers
 from ..backends import QuietProblem
 from ..errors import InputError
 from ..program.form import COST, Form
-from ..program.formulas.quad_form import triangle
-from ..arithmetic.float_gram import float_gram
-from ..arithmetic.rounding import Integers
 from ..program.formulas.base import Formula
 from ..program.formulas.piecewise import SQUARE
+from ..program.formulas.quad_form import triangle
 from ..proof.curvature import placed, places_of
 from . import kinks
 from .scales import Scales
-from .systems import dense
 
 DEFAULT_SOLVER = "CLARABEL"
 #: CVXPY gets no more of a data matrix than about so many entries, and of all matrices.
@@ -60,7 +57,12 @@ def _effort(solver: str) -> dict[str, Any]:
     """Options that keep a solver within the time limit, and from toiling over a mere start."""
     pivots = 20_000
     caps: dict[str, dict[str, Any]] = {
-        "CLARABEL": {"max_iter": 100, "tol_gap_abs": 1e-14, "tol_gap_rel": 1e-12, "tol_feas": 1e-11},
+        "CLARABEL": {
+            "max_iter": 100,
+            "tol_gap_abs": 1e-14,
+            "tol_gap_rel": 1e-12,
+            "tol_feas": 1e-11,
+        },
         "SCS": {"max_iters": 2000},
         # While it polishes, it loses a Ctrl-C. Some versions print, too.
         "OSQP": {"max_iter": 4000, "polishing": False},
@@ -110,7 +112,9 @@ def cvxpy_start(form: Form, scales: Scales, moving: Any, solver: str) -> Start |
     (tables, is_whole), x = found, cp.Variable(int(moving.sum()))
     cost, totals, links = 0 * x[0], cp.Constant(np.zeros(form.functions)), {}
     # A kink of one variable needs no dual, unless other rows share its force.
-    is_linked = form.is_constraint.any() or any(b.formula.has_kink and not b.rows.is_lone for b in form.blocks)
+    is_linked = form.is_constraint.any() or any(
+        b.formula.has_kink and not b.rows.is_lone for b in form.blocks
+    )
     for place, (formula, matrix, levels, weights, owners, _) in enumerate(tables):
         m, runs = matrix @ x - levels, slice(None, None, formula.length)
         if formula.is_constraint:
@@ -125,7 +129,9 @@ def cvxpy_start(form: Form, scales: Scales, moving: Any, solver: str) -> Start |
             summing = sparse.csr_array((weights[runs], at), (form.functions, len(at[1])))
             totals += summing @ cp.reshape(formula.expression(m), (-1,), order="F")
     limits = [totals[np.flatnonzero(form.is_constraint)] <= 0] if form.is_constraint.any() else []
-    problem = cp.Problem(cp.Minimize(cost + totals[COST] if limits else cost), [*links.values(), *limits])
+    problem = cp.Problem(
+        cp.Minimize(cost + totals[COST] if limits else cost), [*links.values(), *limits]
+    )
     if not is_answered(problem, solver) or not np.isfinite(x.value).all():
         return None
 
@@ -137,7 +143,9 @@ def cvxpy_start(form: Form, scales: Scales, moving: Any, solver: str) -> Start |
         formula, _, _, weights, owners, (k, index, _) = tables[place]  # type: ignore[misc]
         side = -formula.pieces[0].side if formula.is_constraint and formula.pieces else 1
         slopes[k][index] = np.nan_to_num(side * _dual(link) / (weights * multipliers[owners]))  # type: ignore[index]
-    return Start(point, is_whole, slopes, np.ldexp(multipliers, scales.functions[COST] - scales.functions))
+    return Start(
+        point, is_whole, slopes, np.ldexp(multipliers, scales.functions[COST] - scales.functions)
+    )
 
 
 def _dual(constraint: cp.Constraint) -> Floats:
@@ -174,11 +182,17 @@ def _table(scales: Scales, k: int, index: Integers, columns: Integers, places: I
     formula, variables = block.formula, block.variables[columns]
     is_scalable = formula.degree and not (formula.softness and len(formula.pieces) == 2)
     units = (sizes if formula.is_constraint else 0 * sizes + sizes.max()) * bool(is_scalable)
-    weights = block.weights(Field.FLOATS)[index] * (block.count // len(index) if block.is_in_cost and not (block.rows.is_lone or formula.is_constraint) else 1)
+    weights = block.weights(Field.FLOATS)[index] * (
+        block.count // len(index)
+        if block.is_in_cost and not (block.rows.is_lone or formula.is_constraint)
+        else 1
+    )
     weights = np.ldexp(weights, units * formula.degree - scales.functions[block.owners[index]])
     matrix = block.rows.scaled_columns(columns)
     matrix = matrix if len(index) == block.count else matrix[index]
-    matrix = matrix * np.ldexp(1.0, block.rows.matrix.exponents[columns] + scales.variables[variables] - units[0])
+    matrix = matrix * np.ldexp(
+        1.0, block.rows.matrix.exponents[columns] + scales.variables[variables] - units[0]
+    )
     if formula.is_constraint:
         matrix = matrix * np.ldexp(1.0, units[0] - units)[:, None]
     matrix = placed(matrix, np.ones(len(columns)), places[variables], int(places.max()) + 1)
@@ -189,14 +203,20 @@ def _table(scales: Scales, k: int, index: Integers, columns: Integers, places: I
 def _model(scales: Scales, k: int, columns: Integers, places: Integers) -> _Table:
     """The quadratic model of block k at zero, but for a constant, as the squares of a triangle."""
     block = scales.form.blocks[k]
-    formula, variables, m = block.formula, block.variables[columns], -Field.FLOATS.of(block.rows.levels)
+    formula, variables, m = (
+        block.formula,
+        block.variables[columns],
+        -Field.FLOATS.of(block.rows.levels),
+    )
     weights = np.ldexp(block.weights(Field.FLOATS), -scales.functions[COST])
     if formula.softness:
         curvature, slopes = 1 / float(formula.softness), m / float(formula.softness)
     else:
         curvature, slopes = formula.curvature(m := np.clip(m, -5, 5))[0], formula.slope(m)  # type: ignore[index]
     units = np.ldexp(1.0, block.rows.matrix.exponents[columns] + scales.variables[variables])
-    root = triangle(np.nan_to_num(block.rows.gram(columns, weights * curvature) * units * units[:, None]) / 2)
+    root = triangle(
+        np.nan_to_num(block.rows.gram(columns, weights * curvature) * units * units[:, None]) / 2
+    )
     gradient = np.nan_to_num(((weights * slopes) @ block.rows.scaled_columns(columns)) * units)
     levels = linalg.lstsq(root.T, -gradient / 2, lapack_driver="gelsy")[0]
     matrix = placed(root, np.ones(len(columns)), places[variables], int(places.max()) + 1)

@@ -41,7 +41,13 @@ class FloatSystem:
     is_flat, is_dependent: Whether H and J seem to leave a direction free, and J's rows to depend.
     """
 
-    def __init__(self, curvature: Curvature, jacobian: Factor | None, is_regular: bool, residual: float = NOTHING) -> None:
+    def __init__(
+        self,
+        curvature: Curvature,
+        jacobian: Factor | None,
+        is_regular: bool,
+        residual: float = NOTHING,
+    ) -> None:
         self.is_damped, self._residual = False, residual
         self.size, self._is_regular = curvature.size, is_regular
         self._shift = _LEAST_SHIFT if is_regular else _SHIFT
@@ -79,7 +85,9 @@ class FloatSystem:
             # What a norm leaves along its own direction is mere noise.
             diagonal = np.maximum(self._hessian.diagonal(), self._own * 2.0**-30)
         else:
-            diagonal = self._own + sum(float_diagonal(matrix, None) for matrix, sign in self._factors if sign > 0)
+            diagonal = self._own + sum(
+                float_diagonal(matrix, None) for matrix, sign in self._factors if sign > 0
+            )
         if not np.isfinite(diagonal).all():
             raise Lost
         self._row_scales = np.ones(self._rows.shape[0])
@@ -125,7 +133,9 @@ class FloatSystem:
         if not len(rows):
             factor, failed = lapack.dpotrf(self._hessian.T)
             self._is_direct = not failed and lapack.dpocon(factor, 1.0)[0] > 2.0**-34
-            is_rows = not np.ndim(self._constant) and all(each.sign > 0 for each in self._curvature.factors)
+            is_rows = not np.ndim(self._constant) and all(
+                each.sign > 0 for each in self._curvature.factors
+            )
             if not self._is_direct and self._is_regular and is_rows:
                 # The triangle of the rows themselves loses half as many digits.
                 stacked = [

@@ -102,9 +102,17 @@ def _infeasible(
                         (label, side)
                         for label in rows.block.labels[~has_none & is_possible].tolist()
                     )
-    for block, forces in zip(proof.remaining.blocks, proof.certificate.clash, strict=True) if proof.certificate.clash else ():
+    for block, forces in (
+        zip(proof.remaining.blocks, proof.certificate.clash, strict=True)
+        if proof.certificate.clash
+        else ()
+    ):
         if forces is not None and block.labels is not None:
-            sources.update((label, 1 if y > 0 else -1) for label, y in zip(block.labels.tolist(), forces, strict=True) if y)
+            sources.update(
+                (label, 1 if y > 0 else -1)
+                for label, y in zip(block.labels.tolist(), forces, strict=True)
+                if y
+            )
     conditions = sorted({source for source, _ in sources if source < count})
     limits = sorted((source - count, side) for source, side in sources if source >= count)
     message, constraints = names.clash(conditions, limits)
