@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ..arithmetic.balls import Field, rough
+from ..arithmetic.precision import precision
 from ..arithmetic.real import closest
 from ..arithmetic.rounding import Floats, nearest_float
 from ..errors import InputError, NoMinimizerError
@@ -16,6 +18,7 @@ from ..model.losses.base import Loss
 from ..model.losses.squared import SquaredLoss
 from ..problem import Problem
 from ..program.function import Function
+from ..program.standard_form import blocks_of
 from ..solution import Solution
 from ..study.comparison import split
 from ..study.named_forms import NamedForms
@@ -140,12 +143,16 @@ def _draw_set(
 
 
 def _values(function: Function, points: Floats) -> Floats:
-    parts = zip(function.parts, (points, np.abs(points), points**2), strict=True)
-    values = [closest(w) * each[:, j] for part, each in parts for j, w in part.items()]
-    for weight, atom, variables in function.terms:
-        scaled = np.ldexp(points[:, variables], atom.exponents)
-        values.append(closest(weight * atom.factor) * np.array([*map(atom.float_value, scaled)]))
-    return sum(values, np.full(len(points), closest(function.constant)))
+    values = np.zeros(len(points))
+    with precision(64):
+        for block in blocks_of([function]):
+            formula, rows = block.formula, block.rows
+            m = points[:, block.variables] @ rows.matrix.floats()[:, :-1].T - rough(rows.levels)
+            # A formula with a constant Hessian takes one run at a time.
+            runs = [m.ravel()] if formula.hessian is None else m
+            heights = np.reshape([formula.h(each) for each in runs], (len(points), -1))
+            values += heights @ block.weights(Field.FLOATS)[:: formula.length]
+    return values
 
 
 def _gaps(problem: Problem, points: Floats) -> list[Floats]:

@@ -11,34 +11,37 @@ from scipy import sparse
 from ..arithmetic import vectors
 from ..arithmetic.matrix import ExactMatrix
 from ..arithmetic.real import Number
-from ..arithmetic.rounding import ONE, Integers
+from ..arithmetic.rounding import ONE, Integers, power_of_two
 from ..arithmetic.vectors import Exact
 from ..errors import InputError
-from .atom import Atom, Rows
+from .atom import Atom
 from .combination import CONSTANT, VARIABLES, Combination, Entries, Outputs, Product
+from .formulas.base import Formula
 from .function import Function, Term
 
 _NOTHING = Entries(np.zeros(0, int), np.zeros(0, int), np.zeros(0))
 
 
-def term_of(kind: type[Atom], argument: Combination, weights: Exact, *parameters: Any) -> Function:
-    """The atom on these rows, with a positive weight for each."""
+def term_of(formula: Formula, argument: Combination, weights: Exact) -> Function:
+    """The formula on these rows, with a positive weight for each."""
     first, column = ONE, None
     if weights.dtype != object and (weights == weights[0]).all():
         (first,) = vectors.numbers(weights[:1])
     elif weights.dtype == object and all(weight == weights[0] for weight in weights):
         first = weights[0]
     else:
-        column = ExactMatrix.stack([rational_only(weights)[:, None]])
+        given = ExactMatrix.stack([rational_only(weights)[:, None]])
+        first = power_of_two(given.exponents[0])
+        column = ExactMatrix(given.scaled, 0 * given.exponents, given.rationals)
     matrix, variables = matrix_of(argument)
-    return Function(terms=(Term(first, kind.of(Rows(matrix, column), *parameters), variables),))
+    return Function(terms=(Term(first, Atom(formula, matrix, column), variables),))
 
 
-def elementwise(kind: type[Atom], argument: Combination, *parameters: Any) -> Combination:
-    """The atom's h at each entry of the argument."""
+def elementwise(formula: Formula, argument: Combination) -> Combination:
+    """The formula at each entry of the argument."""
 
     def weighted(places: Integers, weights: Exact) -> Function:
-        return term_of(kind, argument.take(places), weights, *parameters)
+        return term_of(formula, argument.take(places), weights)
 
     return Combination.of(Outputs(weighted), argument.size)
 

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
 from ..arithmetic.real import Number, is_plain_zero, total
 from ..arithmetic.rounding import ONE, ZERO
-from .atom import Rows
+from .atom import Atom
 
 Weights = Mapping[int, Number]
-Signs = Sequence[int] | Mapping[int, int]
 
 
 def non_zero(values: Iterable[tuple[int, Number]]) -> dict[int, Number]:
@@ -42,10 +41,6 @@ def weights_of(variables: Sequence[int], formula: Callable[..., Number], *column
     return collected(zip(variables, map(formula, *columns), strict=True))
 
 
-def dot(row: Weights, point: Sequence[Number]) -> Number:
-    return total(factor * point[j] for j, factor in row.items())
-
-
 def added(parts: Iterable[Weights]) -> Weights:
     present = [part for part in parts if part]
     return present[0] if len(present) == 1 else collected(x for p in present for x in p.items())
@@ -55,7 +50,7 @@ class Term(NamedTuple):
     """weight·atom(z[variables])."""
 
     weight: Number
-    atom: Any
+    atom: Atom
     variables: Sequence[int]
 
     def on(self, places: Mapping[int, int]) -> Term:
@@ -63,25 +58,10 @@ class Term(NamedTuple):
         kept = [k for k, j in enumerate(self.variables) if j in places]
         return Term(self.weight, self.atom.on(kept), tuple(places[self.variables[k]] for k in kept))
 
-    def placed(self, row: Weights) -> dict[int, Number]:
-        """A row on the atom's own columns, as one on the variables."""
-        return {self.variables[k]: entry for k, entry in row.items()}
-
     @property
     def vanishes(self) -> bool:
         """Whether it is a norm of nothing."""
-        return self.atom.has_apex and not (self.variables or self.atom.has_offset)
-
-
-class Tangent(NamedTuple):
-    """A smooth atom's value and gradient at some point. At its apex it has no gradient."""
-
-    value: Number
-    gradient: Sequence[Number] | None
-
-
-#: An atom is known by its rows, whichever of their columns it keeps.
-Tangents = Mapping[Rows, Tangent]
+        return self.atom.is_norm and not (self.variables or self.atom.has_offset)
 
 
 @dataclass(frozen=True)
@@ -154,38 +134,6 @@ class Function:
         terms = tuple(term for whole in self.terms if not (term := whole.on(places)).vanishes)
         linear, absolute, square = map(kept, self.parts)
         return Function(linear, absolute, square, self.constant, terms)
-
-    def linearized(self, tangents: Tangents) -> Function:
-        """A function with the same slopes there: each term with a gradient is replaced by it."""
-        if not self.terms:
-            return self
-        rows, kept = [self.linear], []
-        for term in self.terms:
-            if (gradient := tangents[term.atom.data].gradient) is None:
-                kept.append(term)
-            else:
-                pairs = zip(term.variables, gradient, strict=True)
-                rows.append(non_zero((j, entry * term.weight) for j, entry in pairs))
-        return replace(self, linear=added(rows), terms=tuple(kept))
-
-    def value(self, point: Sequence[Number], signs: Signs, tangents: Tangents) -> Number:
-        """At a point whose coordinates have these signs, and where the terms have these values."""
-        return total(
-            [self.constant]
-            + [w * point[j] for j, w in self.linear.items()]
-            + [w * point[j] * signs[j] for j, w in self.absolute.items()]
-            + [w * point[j] * point[j] for j, w in self.square.items()]
-            + [term.weight * tangents[term.atom.data].value for term in self.terms]
-        )
-
-    def slope(self, j: int, at: Number, side: int) -> Number:
-        """Without the terms: the derivative in zⱼ = `at`, taking that of |zⱼ| to be `side`."""
-        slopes = [self.linear[j]] if j in self.linear else []
-        if j in self.absolute:
-            slopes.append(self.absolute[j] * side)
-        if j in self.square:
-            slopes.append(self.square[j] * at * 2)
-        return slopes[0] if len(slopes) == 1 else total(slopes)
 
 
 def squared_norm(variables: Iterable[int]) -> Function:

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from flint import fmpq, fmpq_mat
 
 from ..arithmetic.elimination import echelon
-from ..arithmetic.rounding import ONE, ZERO, power_of_two
+from ..arithmetic.rounding import ZERO, power_of_two
 from .function import Term
+from .gram import exact_gram_of
 
 #: With more columns than this, the matrix is made a column at a time, as each is needed.
 _WHOLE = 300
@@ -24,7 +25,7 @@ class Minimum(NamedTuple):
 
 
 class NormalEquations:
-    """G and c such that a term of `Squares` is zᵀGz − 2cᵀz plus a constant.
+    """G and c such that a quadratic term is zᵀGz − 2cᵀz plus a constant.
 
     Column `size` is c and then that constant. A variable that is `eliminated`, such as an
     intercept, takes its best value, and its own entries are zero.
@@ -33,23 +34,24 @@ class NormalEquations:
     def __init__(self, term: Term, eliminated: int | None = None) -> None:
         self._atom = atom = term.atom
         self.size, self._eliminated = atom.size, eliminated
-        self._unit = term.weight * atom.factor
-        self._scales = [*map(power_of_two, atom.exponents), ONE]
+        self._weight = term.weight
+        self._scales = list(map(power_of_two, atom.matrix.exponents))
         self._pivot = None if eliminated is None else self._raw(eliminated)
         self._columns: dict[int, list[fmpq]] = {}
 
     def _raw(self, k: int) -> list[fmpq]:
         atom = self._atom
-        if atom.size <= _WHOLE or not atom.has_rows:
-            entries = [atom.gram[j, k] for j in range(atom.size + 1)]
+        if atom.size <= _WHOLE or atom.formula.hessian is not None:
+            gram = exact_gram_of(atom)
+            entries = [gram[j, k] for j in range(atom.size + 1)]
         else:
             values, denominator = atom.matrix.columns([k]).integers
-            if atom.data.weights is not None:
-                weights, extra = atom.data.weights.integers
+            if atom.weights is not None:
+                weights, extra = atom.weights.integers
                 values, denominator = values * weights, denominator * extra
             totals, extra = atom.matrix.transposed_times(values[:, 0].tolist())
             entries = [fmpq(total, denominator * extra) for total in totals]
-        unit = self._unit * self._scales[k]
+        unit = self._weight * self._scales[k]
         return [entry * scale * unit for entry, scale in zip(entries, self._scales, strict=True)]
 
     def column(self, k: int) -> list[fmpq]:

@@ -13,7 +13,7 @@ from ..arithmetic import vectors
 from ..arithmetic.affine import Affine, Entries
 from ..arithmetic.balls import array
 from ..arithmetic.real import Number, Real, is_plain_zero, sign
-from ..arithmetic.rounding import ONE, ZERO, power_of_two
+from ..arithmetic.rounding import ONE, ZERO
 from ..arithmetic.surds import as_surds, square_roots
 from .form import COST, Block, Form
 from .formulas.base import Formula
@@ -130,15 +130,9 @@ def blocks_of(functions: Sequence[Function]) -> list[Block]:
 
 
 def _of_term(term: Term, owner: int) -> Block:
-    (formula, rows), data = term.atom.stated, term.atom.data
-    factors = None
-    if data.weights is not None:
-        factors = (
-            data.weights.scaled if data.weights.rationals is None else data.weights.rationals
-        )[:, 0]
-    scale = term.weight * power_of_two(data.weight_exponent)
+    formula, rows = term.atom.stated
     variables, owners = np.array(term.variables, dtype=int), np.full(rows.count, owner)
-    return Block(formula, variables, rows, owners, scale, factors)
+    return Block(formula, variables, rows, owners, term.weight, term.atom.exact_weights)
 
 
 def _weights(listed: list[Number]) -> tuple[Number, vectors.Exact | None]:

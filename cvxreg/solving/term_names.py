@@ -8,13 +8,13 @@ from typing import Any
 
 from flint import fmpq
 
+from ..arithmetic.balls import array
 from ..arithmetic.real import Number, closest
 from ..arithmetic.rounding import Floats
 from ..display import listing
 from ..model.constraints import Budget, Constraint, between_text
 from ..model.formulation import OF_THE_LOSS, Formulation
 from ..model.inputs import show
-from ..program.function import places_of
 from ..program.reading import Reading
 from ..solution import Solution
 from .answer import Answer, float_at_least
@@ -102,9 +102,9 @@ class TermNames(Names):
         return constraint if isinstance(constraint, Budget) else None
 
     def descent(self, direction: Sequence[fmpq], is_unbounded: bool) -> str:
-        loss, used = self.problem.loss, [j for j, step in enumerate(direction) if step]
-        term = loss.term.on(places_of(used))
-        rates, _ = term.atom.rates([direction[used[k]] for k in term.variables])
+        loss = self.problem.loss
+        _, rows = loss.term.atom.stated
+        rates = rows.times(array(direction[j] for j in loss.term.variables))
         columns = listing([loss.names[j] for j in loss.columns_moved(direction)])
         cause = loss.why_no_minimizer(columns, sum(map(bool, rates)), len(rates))
         return f"there is no minimizer: {cause}"

@@ -15,7 +15,6 @@ from ..arithmetic.rounding import ZERO
 from ..errors import InfeasibleError, InputError, NoMinimizerError, NotCertifiedError
 from ..model.inputs import is_whole, non_negative, plain
 from ..problem import Problem
-from ..program.piecewise import Piecewise
 from ..solving.answer import float_at_least
 from .named_forms import NamedForms
 from .ridge_span import has_squares
@@ -131,7 +130,7 @@ def _default_lams(forms: NamedForms, points: int) -> Iterable[float]:
 
 def _least_share(forms: NamedForms) -> float:
     """Of λ_max, where a default grid ends."""
-    if any(isinstance(term.atom, Piecewise) for term in forms.function.terms):
+    if any(term.atom.formula.pieces for term in forms.function.terms):
         return 1e-5  # Under ‖Dθ‖₁, λ_max is far above the λ at which most rows of D come in.
     return 1e-4 if forms.loss.n_rows > forms.loss.n_columns else 1e-2
 

@@ -20,7 +20,6 @@ from ..model.terms import Objective, Penalties, Penalty
 from ..problem import Problem
 from ..program.function import Function
 from ..program.program import Program
-from ..program.smooth import Smooth
 from ..solving.answer import Answer
 from .both_forms import BothForms
 from .ridge_span import ridge_span
@@ -106,10 +105,10 @@ class NamedForms(BothForms):
     def has_no_flat_stretch(self) -> bool:
         """True where no kink or limit can hold the fit: its slope along θ then determines λ."""
         cost = self.rest.program.cost
-        atoms = [term.atom for term in cost.terms]
+        formulas = [term.atom.formula for term in cost.terms]
         return (
             not cost.absolute
-            and all(isinstance(atom, Smooth) and not atom.has_apex for atom in atoms)
+            and not any(formula.pieces or formula.has_kink for formula in formulas)
             and self._r_is_centred_at_zero
             and self.only_holds_zeros
         )
@@ -154,7 +153,7 @@ class NamedForms(BothForms):
         return self.function, None
 
     def _minimizing_r(self) -> Program:
-        return replace(self.rest.program, cost=self.function, feasible=True)
+        return replace(self.rest.program, cost=self.function)
 
     def r_value(self, solved: Answer) -> Number:
         return super().r_value(solved) if self.r.is_convex else rational(len(self.selected(solved)))

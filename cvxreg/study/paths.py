@@ -23,7 +23,6 @@ from ..model.losses.base import Loss
 from ..model.regularizers.mix import NO_REGULARIZER
 from ..model.terms import Objective
 from ..problem import Problem
-from ..program.piecewise import Piecewise
 from ..solution import Solution
 from ..solving.answer import Answer, float_at_least
 from .degrees_of_freedom import degrees_of_freedom, why_no_degrees_of_freedom
@@ -240,8 +239,8 @@ def walk(forms: NamedForms, grid: Grid, factor: Any = 1) -> Iterator[tuple[int, 
 
 def _neighbour_helps(forms: NamedForms) -> bool:
     """Not where many rows cross a loss's kink on the way, or its breaks as a group enters."""
-    has_groups = any(term.atom.has_apex for term in forms.function.terms)
-    atoms = (term.atom for term in forms.loss.function.terms if isinstance(term.atom, Piecewise))
+    has_groups = any(term.atom.is_norm for term in forms.function.terms)
+    atoms = (term.atom for term in forms.loss.function.terms if term.atom.formula.pieces)
     return not any(atom.has_kinks or has_groups for atom in atoms)
 
 

@@ -68,9 +68,9 @@ def _of_penalty(r: Function, count: int) -> _Curvature:
             diagonal[j] = -exponent(1 / weight)
     for weight, atom, variables in r.terms:
         if atom.is_quadratic and max(variables) < count:
-            rows = Centred(atom.matrix.scaled, atom.exponents, atom.data.float_weights, False)
+            rows = Centred(atom.matrix.scaled, atom.matrix.exponents, atom.float_weights, False)
             own = _of_matrix(rows, np.arange(atom.size))
-            added = own.diagonal + _log2(weight * atom.factor * atom.rows)
+            added = own.diagonal + _log2(weight * atom.rows)
             diagonal[list(variables)] = np.logaddexp2(diagonal[list(variables)], added)
             least, greatest = min(least, own.least), max(greatest, own.greatest)
     return _Curvature(diagonal, least, greatest)

@@ -22,7 +22,7 @@ ALL_DIGITS = 16.0
 
 def has_units_of_y(loss: Loss) -> bool:
     """Whether the margins do. A class's margin, or the argument of an exponential, has no unit."""
-    return loss.classes is None and bool(loss.term.atom.degree)
+    return loss.classes is None and bool(loss.term.atom.formula.degree)
 
 
 def errors(answer: Floats, truth: Floats, units: Floats, slack: Any = 0.0) -> Floats:

@@ -12,12 +12,16 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ..arithmetic.affine import Affine
+from ..arithmetic.balls import Field, repeated
 from ..arithmetic.deadline import check_time
+from ..arithmetic.precision import precision
 from ..arithmetic.real import closest
-from ..arithmetic.rounding import Floats, Integers, nearest_float
-from ..program.function import Function, Term, Weights
-from ..program.piecewise import Piecewise
+from ..arithmetic.rounding import Floats, Integers
+from ..program.form import Block
+from ..program.function import Function, Weights
 from ..program.program import Program
+from ..program.standard_form import blocks_of
 
 #: Matrices in the free variables are dense, so beyond this many there is no estimate.
 MOST_FREE = 2500
@@ -31,41 +35,46 @@ class Linearization:
     """
 
     def __init__(self, function: Function, point: Floats, units: Floats, reach: Floats) -> None:
-        self._units, self._terms = units, list[tuple[Term, Floats, Floats, float]]()
+        self._units, self._blocks = units, list[tuple[Block, Floats, Floats]]()
         linear, absolute, square = (self._dense(part) * units for part in function.parts)
         at_zero = np.abs(point) <= reach
         self.kinks, self._diagonal = absolute * at_zero, 2 * square * units
         self.gradient = linear + absolute * np.sign(point) * ~at_zero + 2 * square * point
         self.sizes = np.abs(linear) + absolute + 2 * square * np.abs(point)
-        held = [sparse.csr_array((0, len(point)))]
-        for term in function.terms:
-            atom, places = term.atom, list(term.variables)
-            weight = closest(term.weight * atom.factor)
-            u, rates, spread = (np.ldexp(v[places], atom.exponents) for v in (point, units, reach))
-            if atom.has_apex and at_zero[places].all():
-                self.kinks[places] += weight * rates * atom.data.column_norms[list(atom.columns)]
-                continue
-            self._terms.append((term, u, rates, weight))
-            if not atom.has_rows:
-                gram = atom.float_hessian(u)
-                self.gradient[places] += weight * rates * atom.float_gradient(u)
-                self.sizes[places] += (
-                    weight * rates * np.sqrt(2 * abs(atom.float_value(u)) * gram.diagonal())
-                )
-                continue
-            matrix, slopes = atom.matrix.scaled, atom.float_row_slopes(u)
-            magnitudes = abs(matrix)
-            self.sizes[places] += weight * rates * (np.abs(slopes) @ magnitudes)[:-1]
-            if atom.has_kinks:
-                left, right = (nearest_float(piece.linear) for piece in atom.pieces)
-                index = np.abs(atom.float_rows(u)) <= magnitudes @ np.append(spread, 0.0)
-                slopes[index] = atom.float_weights[index] * (left + right) / 2
-                halves = weight * atom.float_weights[index] * (right - left) / 2
-                rows = sparse.csr_array(matrix[np.flatnonzero(index)])[:, :-1]
-                spreading = (rates, (range(len(places)), places)), (len(places), len(point))
-                held.append(sparse.diags_array(halves) @ rows @ sparse.csr_array(*spreading))
-            self.gradient[places] += weight * rates * (slopes @ matrix)[:-1]
-        self.rows = sparse.vstack(held, format="csr")
+        self.rows = sparse.csr_array((0, len(point)))
+        if function.terms:
+            with precision(64), np.errstate(all="ignore"):
+                blocks = blocks_of([Function(terms=function.terms)])
+                held = [self._add(block, point, reach) for block in blocks]
+            self.rows = sparse.vstack([self.rows, *held], format="csr")
+
+    def _add(self, block: Block, point: Floats, reach: Floats) -> Any:
+        """Add its slopes, and give its rows that are at a kink."""
+        formula, places, matrix = block.formula, block.variables, block.rows.matrix
+        rates, spread = (np.ldexp(v[places], matrix.exponents[:-1]) for v in (self._units, reach))
+        m, weights = block.rows.at(point[places]), block.weights(Field.FLOATS)
+        slopes, magnitudes = formula.slope(m), abs(matrix.scaled)
+        sizes, at_kink = np.abs(slopes), np.zeros(len(m), dtype=bool)
+        if formula.hessian is not None:  # Its slopes have cancelled. This is Cauchy–Schwarz.
+            sizes = np.sqrt(2 * np.abs(formula.h(m)) * _floats(formula.hessian).diagonal())
+        rows = sparse.csr_array((0, len(point)))
+        if formula.has_kink:
+            is_near = np.abs(m) <= magnitudes @ np.append(spread, 0.0)
+            at_kink = repeated(is_near.reshape(-1, formula.length).all(axis=1), formula.length)
+            middle = np.full(len(m), sum(float(piece.slope) for piece in formula.pieces) / 2)
+            halves = weights * repeated(formula.room(middle), formula.length)
+            slopes, is_row = np.where(at_kink, middle, slopes), at_kink
+            if not formula.pieces:  # A norm of variables that are all at zero is a kink in each.
+                is_row = at_kink & block.rows.have(np.abs(point[places]) > reach[places])
+                self.kinks[places] += rates * ((halves * (at_kink & ~is_row)) @ magnitudes)[:-1]
+                sizes = np.abs(slopes)
+            index, spreading = np.flatnonzero(is_row), (rates, (range(len(places)), places))
+            rows = sparse.diags_array(halves[index]) @ sparse.csr_array(matrix.scaled[index])
+            rows = rows[:, :-1] @ sparse.csr_array(spreading, (len(places), len(point)))
+        self.gradient[places] += rates * ((weights * slopes) @ matrix.scaled)[:-1]
+        self.sizes[places] += rates * ((weights * sizes) @ magnitudes)[:-1]
+        self._blocks.append((block, m, np.where(at_kink, 0.0, weights)))
+        return rows
 
     def _dense(self, weights: Weights) -> Floats:
         values = np.zeros(len(self._units))
@@ -77,38 +86,46 @@ class Linearization:
         places = np.full(len(self._units), -1)
         places[free] = range(len(free))
         root = np.diag(np.sqrt(self._diagonal[free]))[self._diagonal[free] > 0]
-        for term, u, rates, weight in self._terms:
-            own = places[list(term.variables)]
+        for block, m, weights in self._blocks:
+            own = places[block.variables]
             kept = np.flatnonzero(own >= 0)
-            for block in _roots(term.atom, u, kept) if len(kept) else ():
+            rates = np.ldexp(self._units[block.variables], block.rows.matrix.exponents[:-1])
+            for part in _roots(block, m, weights, kept) if len(kept) else ():
                 check_time()
-                rows = np.zeros((len(block), len(free)))
-                rows[:, own[kept]] = block * (np.sqrt(weight) * rates[kept])
+                rows = np.zeros((len(part), len(free)))
+                rows[:, own[kept]] = part * rates[kept]
                 root = np.vstack([root, rows])
                 if len(root) > 2 * len(free):
                     root = np.asarray(np.linalg.qr(root, mode="r"))
         return root
 
 
-def _roots(atom: Any, u: Floats, kept: Integers) -> Iterator[Floats]:
-    """Blocks of rows of a square root of the atom's Hessian, on some of its columns."""
-    if not atom.has_rows or atom.has_apex:
-        hessian = atom.float_hessian(u)[np.ix_(kept, kept)]
-        lengths = np.sqrt(np.abs(hessian.diagonal())) + np.finfo(float).tiny ** 0.25
-        values, vectors = np.linalg.eigh(np.nan_to_num(hessian / np.outer(lengths, lengths)))
-        yield np.sqrt(np.abs(values))[:, None] * vectors.T * lengths
+def _floats(hessian: Affine) -> Floats:
+    return np.ldexp(hessian.matrix.scaled, hessian.matrix.exponents)[:, :-1]
+
+
+def _roots(block: Block, m: Floats, weights: Floats, kept: Integers) -> Iterator[Floats]:
+    """A square root of the block's Hessian in some of its scaled columns, a part at a time."""
+    formula, matrix = block.formula, block.rows.matrix.scaled[:, kept]
+    if formula.hessian is not None:
+        values, vectors = np.linalg.eigh(matrix.T @ _floats(formula.hessian) @ matrix)
+        yield np.sqrt(weights[0] * np.abs(values))[:, None] * vectors.T
         return
-    curvature = atom.float_row_curvature(u)
-    if isinstance(atom, Piecewise):
-        is_curved = np.array([piece.square != 0 for piece in atom.pieces])
-        if not is_curved.any():
+    with precision(64), np.errstate(all="ignore"):
+        if (curvature := formula.curvature(m)) is None:
             return
-        curvature = curvature * is_curved[np.searchsorted(atom.float_breaks, atom.float_rows(u))]
-    mixing = (curvature if sparse.issparse(curvature) else sparse.diags_array(curvature)).tocsr()
-    matrix, step = atom.matrix.scaled[:, kept], max(_BLOCK // len(kept), 2 * len(kept))
-    for start in range(0, atom.rows, step):
-        block = mixing[start : start + step] @ matrix
-        yield block.toarray() if sparse.issparse(block) else block
+        roots = np.where(weights > 0, np.sqrt(weights * curvature[0]), 0.0)
+    index, step = np.flatnonzero(roots), max(_BLOCK // len(kept), 2 * len(kept))
+    if (q := curvature[1]) is not None:
+        # I − qqᵀ is the square of I − qqᵀ/(1 + √(1 − ‖q‖²)).
+        q, runs = np.where(weights > 0, q, 0.0), np.arange(len(m)) // formula.length
+        means = sparse.csr_array((q * roots, (runs, np.arange(len(m))))) @ matrix
+        shares = q / (1 + np.sqrt(np.maximum(1 - np.bincount(runs, q * q), 0)))[runs]
+    for chosen in np.split(index, range(step, len(index), step)):
+        part = sparse.diags_array(roots[chosen]) @ matrix[chosen]
+        if q is not None:
+            part = part - sparse.diags_array(shares[chosen]) @ means[runs[chosen]]
+        yield part.toarray() if sparse.issparse(part) else part
 
 
 def at_limits(program: Program, point: Floats, reach: Floats) -> Any:
@@ -131,9 +148,10 @@ def kinks_crossed(function: Function, first: Floats, second: Floats) -> int | No
     """How many rows are on other sides of their kinks at the two points. None if there are none."""
     counts = []
     for term in function.terms:
-        atom, places = term.atom, list(term.variables)
-        if atom.has_kinks:
-            a, b = (atom.float_rows(np.ldexp(z[places], atom.exponents)) for z in (first, second))
+        if term.atom.has_kinks:
+            _, rows = term.atom.stated
+            with precision(64):
+                a, b = (rows.at(z[list(term.variables)]) for z in (first, second))
             moves = np.abs(a - b)
             is_clear = np.minimum(np.abs(a), np.abs(b)) > 1e-3 * moves
             counts.append(np.count_nonzero((np.sign(a) != np.sign(b)) & is_clear))

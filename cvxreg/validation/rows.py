@@ -11,8 +11,9 @@ from flint import arb
 from scipy import sparse
 
 from ..arithmetic.real import approximate, closest
-from ..arithmetic.rounding import Floats
+from ..arithmetic.rounding import Floats, ball_powers
 from ..program.function import Function, Term
+from ..program.gram import exact_gram_of, float_gram_of
 from ..program.program import Program
 
 
@@ -90,17 +91,17 @@ def _pieces(function: Function, size: int, declared: Sequence[int]) -> Iterator[
     is_held, is_fitted = np.zeros((2, size), dtype=bool)
     for term in function.terms:
         atom, places = term.atom, list(term.variables)
-        k = None if atom.has_rows else _hidden_intercept(term, declared)
-        if atom.has_rows or k is not None:
+        gram = None if atom.formula.hessian is None else float_gram_of(atom)
+        k = None if gram is None else _hidden_intercept(gram, places, declared)
+        if gram is None or k is not None:
             rows = _oriented(_rows_of(term, size, k), np.array(places, int), declared)
             is_held[places] = True
             is_fitted[places] |= rows.is_data.any()
             yield rows
         else:  # Of a quadratic form, only the diagonal says how large a variable's effect is.
-            weight = approximate(term.weight * atom.factor)
-            scales = np.array([arb(2) ** e for e in atom.exponents.tolist()])
-            square[places] += atom.float_gram.diagonal()[:-1] * scales**2 * weight
-            linear[places] -= 2 * atom.float_gram[-1, :-1] * scales * weight
+            weight, scales = approximate(term.weight), ball_powers(atom.matrix.exponents)
+            square[places] += (gram.diagonal() * scales**2)[:-1] * weight
+            linear[places] -= 2 * (gram[-1] * scales)[:-1] * scales[-1] * weight
     roots, centres = np.sqrt(square).astype(float), np.zeros(size)
     # The reader multiplies (z − c)² out, which leaves c in the linear part.
     is_centred = (roots > 0) & ~is_fitted
@@ -113,35 +114,36 @@ def _pieces(function: Function, size: int, declared: Sequence[int]) -> Iterator[
         yield rows.take(factors > 0)
 
 
-def _hidden_intercept(term: Term, declared: Sequence[int]) -> int | None:
+def _hidden_intercept(gram: Floats, variables: list[int], declared: Sequence[int]) -> int | None:
     """Its place in a quadratic form: of several, the one that accounts for most of the offsets."""
-    gram = term.atom.float_gram
-    places = [k for k, j in enumerate(term.variables) if j in declared and gram[k, k]]
+    places = [k for k, j in enumerate(variables) if j in declared and gram[k, k]]
     shares = {k: gram[k, -1] ** 2 / (gram[k, k] * gram[-1, -1]) for k in places}
     found = [k for k in places if len(declared) == 1 or shares[k] > 0.5]
     return max(found, key=shares.__getitem__, default=None)
 
 
 def _rows_of(term: Term, size: int, k: int | None) -> Rows:
-    """`k` is the intercept's place in the term."""
+    """`k` is the intercept's place in a quadratic form."""
     atom, places, weights = term.atom, np.array(term.variables, int), closest(term.weight)
-    if atom.has_rows:
+    if k is None:
         whole = sparse.csr_array(atom.matrix.floats())
-        weights *= 1.0 if atom.data.weights is None else atom.data.weights.floats()[:, 0]
+        whole.eliminate_zeros()
+        weights *= 1.0 if atom.weights is None else atom.float_weights
     else:  # Two rows, at each column's mean ± its deviation, have the sums that matter here.
-        gram = atom.gram
+        gram = exact_gram_of(atom)
         means = [gram[j, k] / gram[k, k] for j in range(len(places) + 1)]
         spreads = [arb(gram[j, j] / gram[k, k] - m * m).sqrt() for j, m in enumerate(means)]
         pair = np.array(list(map(float, means))) + np.outer([1, -1], list(map(float, spreads)))
-        whole = sparse.csr_array(np.ldexp(pair, np.append(atom.exponents, 0) + atom.unit))
+        whole = sparse.csr_array(np.ldexp(pair, atom.matrix.exponents))
         weights *= float(gram[k, k]) / 2
     block, offsets = whole[:, :-1], whole[:, [-1]].toarray()[:, 0]
     matrix = sparse.csr_array(
         (block.data, places[block.indices], block.indptr), (len(offsets), size)
     )
-    factors = np.broadcast_to(weights if atom.degree == 1 else np.sqrt(weights), len(offsets))
-    is_data = np.full(len(offsets), offsets.any() or not atom.degree)
-    return Rows(matrix, offsets, factors, is_data, atom.degree)
+    degree = atom.formula.degree
+    factors = np.broadcast_to(weights if degree == 1 else np.sqrt(weights), len(offsets))
+    is_data = np.full(len(offsets), offsets.any() or not degree)
+    return Rows(matrix, offsets, factors, is_data, degree)
 
 
 def _oriented(rows: Rows, candidates: Any, declared: Sequence[int], share: float = 1.0) -> Rows:

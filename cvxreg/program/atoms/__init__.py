@@ -1,4 +1,4 @@
-"""One atom a file: the rules that read its CVXPY nodes, and its bounds for the active set's proof.
+"""One atom a file: the rules that read its CVXPY nodes.
 
 A rule is found by a node's exact class, since a subclass may mean something else.
 """

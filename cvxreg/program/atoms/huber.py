@@ -7,24 +7,10 @@ from typing import Any
 import cvxpy as cp
 
 from ...arithmetic import vectors
-from ...arithmetic.rounding import ONE
-from .. import formulas
 from ..arguments import elementwise, rational_only
 from ..combination import Combination
-from ..formulas import piecewise
-from ..piecewise import Part, Piece, Piecewise
+from ..formulas.piecewise import huber
 from ..rule import Context, Rule, refusal
-
-
-class Huber(Piecewise):
-    degree = 2
-
-    @property
-    def formula(self) -> formulas.Formula:
-        return piecewise.huber(self.breaks[1])
-
-    def expression(self, rows: Any) -> Any:
-        return self.float_weights @ cp.huber(rows, self.float_breaks[1])
 
 
 def _read(node: Any, reader: Context) -> Combination:
@@ -35,9 +21,7 @@ def _read(node: Any, reader: Context) -> Combination:
         raise refusal(node, "its threshold is negative")
     if M == 0:
         return Combination(node.size, {})
-    below, above = (Piece(linear=2 * end, constant=-M * M) for end in (-M, M))
-    pieces, parts = (below, Piece(square=ONE), above), (Part(square=ONE), Part(absolute=2 * M))
-    return elementwise(Huber, reader.affine(node), (-M, M), pieces, parts)
+    return elementwise(huber(M), reader.affine(node))
 
 
 # From CVXPY 1.10, `huber` is a function, which gives another class if it has a scale.

@@ -9,40 +9,14 @@ from flint import fmpq
 
 from ...arithmetic import vectors
 from ...arithmetic.real import is_plain_zero, sign, total
-from ...arithmetic.rounding import ONE, ZERO, Integers, nearest_float
+from ...arithmetic.rounding import ONE, Integers
 from ...arithmetic.vectors import Exact
-from .. import formulas
 from ..arguments import lone_variables, term_of, without_scales
 from ..combination import CONSTANT, Combination, Outputs
-from ..formulas import piecewise
+from ..formulas.piecewise import ABS, POS, SQUARED_POS
 from ..function import Function, is_uniform, weights_of
-from ..piecewise import Part, Piece, Piecewise
 from ..rule import Context, Rule, groups_of, refusal
 from .square import squares
-
-
-class Kink(Piecewise):
-    degree = 1
-
-    @property
-    def formula(self) -> formulas.Formula:
-        return piecewise.ABS if self.pieces[0].linear else piecewise.POS
-
-    def expression(self, rows: Any) -> Any:
-        (part,) = self.parts
-        each = nearest_float(part.linear) * rows + nearest_float(part.absolute) * cp.abs(rows)
-        return self.float_weights @ each
-
-
-class SquaredKink(Piecewise):
-    degree = 2
-
-    @property
-    def formula(self) -> formulas.Formula:
-        return piecewise.SQUARED_POS
-
-    def expression(self, rows: Any) -> Any:
-        return self.float_weights @ cp.square(cp.pos(rows))
 
 
 def kinks(argument: Combination, left: fmpq) -> Combination:
@@ -50,24 +24,21 @@ def kinks(argument: Combination, left: fmpq) -> Combination:
     if argument.tidy.keys() <= {CONSTANT}:
         values = vectors.numbers(argument.constants())
         return Combination.constant(vectors.vector(m if sign(m) > 0 else m * left for m in values))
-    part = Part(linear=(1 + left) / 2, absolute=(1 - left) / 2)
+    linear, absolute = (1 + left) / 2, (1 - left) / 2
 
     def weighted(places: Integers, weights: Exact) -> Function:
         rows = argument.take(places)
         lone = lone_variables(rows)
         if lone is None or not (_are_zero(lone[2]) or all(map(_either_is_zero, *lone[1:]))):
             scales, rows = without_scales(rows)
-            pieces = Piece(linear=left), Piece(linear=ONE)
-            return term_of(Kink, rows, vectors.product(weights, scales), (ZERO,), pieces, (part,))
+            return term_of(ABS if left else POS, rows, vectors.product(weights, scales))
         variables, columns = lone[0], (vectors.numbers(weights), *lone[1:])
         levels = weights_of(
             variables, lambda w, a, b: w * b * (ONE if sign(b) > 0 else left), *columns
         )
         return Function(
-            linear=weights_of(variables, lambda w, a, b: w * a * part.linear, *columns),
-            absolute=weights_of(
-                variables, lambda w, a, b: w * a * (part.absolute * sign(a)), *columns
-            ),
+            linear=weights_of(variables, lambda w, a, b: w * a * linear, *columns),
+            absolute=weights_of(variables, lambda w, a, b: w * a * (absolute * sign(a)), *columns),
             constant=total(levels.values()),
         )
 
@@ -92,9 +63,7 @@ def _squared_kinks(argument: Combination) -> Combination:
     def weighted(places: Integers, weights: Exact) -> Function:
         scales, rows = without_scales(argument.take(places))
         weights = vectors.product(vectors.product(weights, scales), scales)
-        # The least a² with a + s = m and s ≤ 0.
-        pieces, parts = (Piece(), Piece(square=ONE)), (Part(square=ONE), Part(upper=ZERO))
-        return term_of(SquaredKink, rows, weights, (ZERO,), pieces, parts)
+        return term_of(SQUARED_POS, rows, weights)
 
     return Combination.of(Outputs(weighted), argument.size)
 

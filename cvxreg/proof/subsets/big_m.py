@@ -14,6 +14,7 @@ from flint import arb, fmpq
 from ...arithmetic.precision import precision
 from ...arithmetic.real import FIRST_BITS, enclose
 from ...arithmetic.rounding import Floats, float_above, largest
+from ...arithmetic.vectors import are_signs
 from ...program.function import Term
 from ...program.normal_equations import NormalEquations
 from .fits import SubsetFits
@@ -57,7 +58,11 @@ def big_m(fits: SubsetFits, price: fmpq, most: int) -> Floats:
 
 
 def _is_group(term: Term) -> bool:
-    return getattr(term.atom, "is_group", False)
+    """Whether it is just the norm of all its variables."""
+    _, rows = term.atom.stated
+    if not (term.atom.is_norm and rows.is_lone) or term.atom.has_offset:
+        return False
+    return are_signs(rows.entries.values) and len(set(rows.entries.columns)) == rows.width
 
 
 def _level(fits: SubsetFits, price: fmpq, most: int) -> arb | None:

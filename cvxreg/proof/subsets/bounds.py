@@ -18,9 +18,12 @@ from flint import arb
 from scipy.linalg import lapack
 
 from ...arithmetic.float_bounds import gamma, inflate
+from ...arithmetic.float_gram import float_gram
 from ...arithmetic.real import FIRST_BITS, enclose
 from ...arithmetic.rounding import Floats, Integers, ball_power_of_two, float_above
+from ...program.atom import Atom
 from ...program.function import Term, Weights
+from ...program.gram import float_gram_of
 
 
 @dataclass(frozen=True)
@@ -36,26 +39,19 @@ class Remainder:
 
         For an atom that is not quadratic this is its model at zero, which bounds nothing.
         """
-        loss, factor = term.atom, enclose(term.weight * term.atom.factor, FIRST_BITS)
-        if loss.is_quadratic:
-            gram = loss.float_gram.copy()
-        else:
-            origin = np.zeros(loss.size)
-            gradient, hessian = loss.float_derivatives(origin)
-            gram = (
-                np.block([[hessian, -gradient[:, None]], [-gradient, 2 * loss.float_value(origin)]])
-                / 2
-            )
+        loss, factor = term.atom, enclose(term.weight, FIRST_BITS)
+        gram = float_gram_of(loss) if loss.is_quadratic else _model_at_zero(loss)
+        scales = loss.matrix.exponents
         for k, j in enumerate(term.variables):
             if j in ridge:
-                scaled = enclose(ridge[j], FIRST_BITS) * ball_power_of_two(-2 * loss.exponents[k])
+                scaled = enclose(ridge[j], FIRST_BITS) * ball_power_of_two(-2 * scales[k])
                 gram[k, k] += min(max(-float_above(-scaled / factor), 0), 2.0**500)  # No more.
         exponents = np.frexp(inflate(np.sqrt(inflate(np.diag(gram), loss.rows))))[1]
         gram = np.ldexp(gram, -np.add.outer(exponents, exponents))
         size = len(gram)
         shift = size * (gamma(loss.rows) + 2 * gamma(size))
         gram[np.diag_indices(size)] -= shift
-        unit = ball_power_of_two(2 * exponents[-1]) * factor
+        unit = ball_power_of_two(2 * (exponents[-1] + scales[-1])) * factor
         return Remainder(np.array(term.variables), gram), unit, shift
 
     def select(self, places: Integers) -> Remainder:
@@ -100,6 +96,19 @@ class Remainder:
                 break
             size = failed_at - 1
         return bounds[::-1]
+
+
+def _model_at_zero(atom: Atom) -> Floats:
+    """Its Taylor polynomial of degree 2, laid out as a Gram matrix, with no coupling of rows."""
+    (formula, rows), scaled = atom.stated, atom.matrix.scaled
+    weights = np.ones(atom.rows) if atom.float_weights is None else atom.float_weights
+    with np.errstate(all="ignore"):
+        m = rows.at(np.zeros(atom.size))
+        curvatures, _ = formula.curvature(m) or (0 * m, None)
+        model = float_gram(scaled, weights * curvatures) / 2
+        model[-1] = model[:, -1] = (weights * formula.slope(m)) @ scaled / -2
+        model[-1, -1] = weights[:: formula.length] @ formula.h(m)
+    return model
 
 
 def _root(pivots: Floats) -> Floats:

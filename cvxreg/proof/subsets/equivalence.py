@@ -16,8 +16,8 @@ from ...arithmetic.elimination import echelon
 from ...arithmetic.real import Number, Real, sign, terms_of
 from ...arithmetic.rounding import ZERO, power_of_two
 from ...program.function import places_of
+from ...program.gram import exact_gram_of
 from ...program.program import Program
-from ...program.smooth import Smooth
 
 
 class Side(NamedTuple):
@@ -91,9 +91,8 @@ def _gram(program: Program, places: dict[int, int]) -> fmpq_mat | None:
         row = fmpq_mat(1, size, [function.linear.get(k, ZERO) for k in range(size)])
         gram += row.transpose() * row
         for _, atom, variables in function.terms:
-            is_smooth = isinstance(atom, Smooth)  # It may have no rows, but only their products.
-            own = atom.gram_on(range(atom.size)) if is_smooth else atom.matrix.gram()[0]
-            scales = list(enumerate(zip(variables, map(power_of_two, atom.exponents), strict=True)))
+            own, powers = exact_gram_of(atom), map(power_of_two, atom.matrix.exponents[:-1])
+            scales = list(enumerate(zip(variables, powers, strict=True)))
             for a, (j, left) in scales:
                 for b, (k, right) in scales:
                     gram[j, k] += left * right * own[a, b]

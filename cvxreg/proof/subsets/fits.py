@@ -15,7 +15,6 @@ from ...arithmetic.rounding import ZERO
 from ...program.function import Function, Term
 from ...program.normal_equations import NormalEquations
 from ...program.program import Program
-from ...program.smooth import Smooth
 from .equivalence import Side, are_equivalent
 
 Subset = tuple[int, ...]
@@ -76,11 +75,11 @@ class SubsetFits:
         others = set(range(program.size)).difference(*columns.values())
         self.uncounted = [j for j in sorted(others) if not program.holds_at_zero(j)]
         cost = program.cost
-        #: The program's one atom, if it has just one, which is smooth and has every variable.
+        #: The program's one atom, if it has just one, with every variable and no straight pieces.
         self.loss: Term | None = None
         if len(cost.terms) == 1 and not any(c.function.terms for c in program.conditions):
             (term,) = cost.terms
-            if isinstance(term.atom, Smooth) and list(term.variables) == list(range(program.size)):
+            if not term.atom.formula.pieces and list(term.variables) == list(range(program.size)):
                 self.loss = term
         #: Whether the cost is a sum of terms, none of which is ever negative.
         self.is_non_negative = not cost.linear and cost.constant == 0
@@ -159,7 +158,7 @@ class SubsetFits:
 def _restricted(program: Program, variables: list[int]) -> Program:
     """A program and each of its atoms need a variable. Any added for that is last, and zero."""
     kept = list(variables) or [0]
-    for term in program.terms.values():
-        if not term.atom.has_apex and set(kept).isdisjoint(term.variables):
+    for term in (term for function in program.functions for term in function.terms):
+        if not term.atom.is_norm and set(kept).isdisjoint(term.variables):
             kept += term.variables[:1]
     return program.on(kept).holding(dict.fromkeys(range(len(variables), len(kept)), ZERO))

@@ -113,7 +113,7 @@ class Hypothesis:
         if is_moved.any() and is_stopped[is_moved].all():
             return True
         penalty = Function.sum(problem.loss.read(p.regularizer) for p in problem.penalties)
-        if penalty.square or any(term.atom.degree == 2 for term in penalty.terms):
+        if penalty.square or any(term.atom.formula.degree == 2 for term in penalty.terms):
             return False  # No λ brings a square to zero, so its size always shows λ.
         left, asked = (float(ball_at(penalty, z)) for z in (point, evidence.truth))
         return left < ROUNDING * asked

@@ -1,0 +1,37 @@
+"""The Gram matrix G = SᵀWS of an atom, where S is its scaled matrix and W holds its weights.
+
+For a formula with a constant Hessian, W is half of that. So a quadratic atom is vᵀGv, where v is
+(z, −1) times 2 to the exponents of its matrix.
+"""
+
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from flint import fmpq_mat
+
+from ..arithmetic.float_gram import float_gram
+from ..arithmetic.rounding import Floats, nearest_float
+from .atom import Atom
+
+_known: WeakKeyDictionary[Atom, fmpq_mat] = WeakKeyDictionary()
+
+
+def exact_gram_of(atom: Atom) -> fmpq_mat:
+    """It is kept for as long as the atom is, so do not change it."""
+    if atom not in _known:
+        if (hessian := atom.formula.hessian) is None:
+            integers, denominator = atom.matrix.gram(atom.weights)
+            _known[atom] = fmpq_mat(integers) / denominator
+        else:
+            integers, denominator = atom.matrix.integers
+            rows = fmpq_mat(integers.tolist()) / denominator
+            middle = fmpq_mat(hessian.matrix.entries()[:, :-1].tolist())
+            _known[atom] = rows.transpose() * middle * rows / 2
+    return _known[atom]
+
+
+def float_gram_of(atom: Atom) -> Floats:
+    """Entry jk is off by at most γ·√(Gⱼⱼ·Gₖₖ), with the γ of the atom's rows."""
+    if atom.formula.hessian is None:
+        return float_gram(atom.matrix.scaled, atom.float_weights)
+    return np.array([list(map(nearest_float, row)) for row in exact_gram_of(atom).tolist()])
