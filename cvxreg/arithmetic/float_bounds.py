@@ -63,11 +63,6 @@ class Intervals:
         """Where `middle` has been rounded once, and `radius` a few times."""
         return Intervals(middle, inflate(radius + 2.0**-52 * np.abs(middle)))
 
-    @staticmethod
-    def joined(parts: Sequence[Intervals]) -> Intervals:
-        middle, radius = zip(*((part.middle, part.radius) for part in parts), strict=True)
-        return Intervals(np.concatenate(middle), np.concatenate(radius))
-
     def __getitem__(self, index: Any) -> Intervals:
         return Intervals(self.middle[index], self.radius[index])
 
@@ -85,29 +80,9 @@ class Intervals:
         slack = (self.radius + gamma(len(vector)) * np.abs(self.middle)) @ np.abs(vector)
         return Intervals(self.middle @ vector, inflate(slack, len(vector)))
 
-    @property
-    def T(self) -> Intervals:
-        return Intervals(self.middle.T, self.radius.T)
-
-    def gram(self) -> Intervals:
-        """AᵀA. By Cauchy–Schwarz, its errors follow from the norms of the columns."""
-        length = len(self.middle)
-        norms, errors = (
-            inflate(np.sqrt(inflate(np.einsum("ij,ij->j", x, x), length)))
-            for x in (self.middle, self.radius)
-        )
-        radius = np.outer(errors + gamma(length) * norms, norms) + np.outer(norms + errors, errors)
-        return Intervals(self.middle.T @ self.middle, inflate(radius))
-
     def shifted(self, exponents: Any) -> Intervals:
         """Times 2^exponents, which is exact but for underflow."""
         return Intervals(np.ldexp(self.middle, exponents), np.ldexp(self.radius, exponents) + TINY)
-
-    def sums(self, targets: Any, size: int) -> Intervals:
-        """An array of this size, to which each entry is added at its target."""
-        length = int(np.bincount(targets).max(initial=0))
-        slack = np.bincount(targets, self.radius + gamma(length) * np.abs(self.middle), size)
-        return Intervals(np.bincount(targets, self.middle, size), inflate(slack, length))
 
     @property
     def sizes(self) -> Floats:

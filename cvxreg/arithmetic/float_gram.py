@@ -22,18 +22,8 @@ def float_diagonal(matrix: Any, weights: Floats | None) -> Floats:
     return sum(blocks, np.zeros(matrix.shape[1]))
 
 
-def float_times(matrix: Any, weights: Floats | None, vector: Floats) -> Floats:
-    """MᵀWM times a vector, without M's last column."""
-    rows = matrix @ np.append(vector, 0.0)
-    return ((rows if weights is None else weights * rows) @ matrix)[:-1]
-
-
-def float_gram(matrix: Any, weights: Floats | None, columns: Any = None) -> Floats:
-    """MᵀWM in floats, or its block on some columns, without a dense copy of M."""
-    if columns is not None:
-        if 4 * len(columns) < 3 * matrix.shape[1]:
-            return float_gram(matrix[:, columns], weights)
-        return float_gram(matrix, weights).take(columns, 0).take(columns, 1)
+def float_gram(matrix: Any, weights: Floats | None) -> Floats:
+    """MᵀWM in floats, without a dense copy of M."""
     require_dense((matrix.shape[1],) * 2)
     if sparse.issparse(matrix):
         return _sparse_gram(sparse.csr_array(matrix), weights)

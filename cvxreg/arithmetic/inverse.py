@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
-from flint import arb, arb_mat
+from flint import arb
 
 from .float_bounds import gamma, inflate, split_balls
 from .rounding import Floats, ball_power_of_two, exponent, largest
@@ -41,21 +41,3 @@ class FloatInverse:
         errors = inflate(self._sizes @ (radius + gamma(size) * np.abs(middle)), size)
         products = self._inverse @ middle
         return [arb(m, r) * unit for m, r in zip(products.tolist(), errors.tolist(), strict=True)]
-
-
-class BallInverse:
-    """For matrices of balls, at the working precision."""
-
-    def __init__(self, matrix: arb_mat) -> None:
-        size = matrix.nrows()
-        self._identity = arb_mat(size, size, np.eye(size, dtype=int).ravel().tolist())
-        # "approx" proves nothing, and need not: any R will do, and `defect` judges it.
-        inverse = matrix.mid().solve(self._identity, nonstop=True, algorithm="approx")
-        self._inverse = inverse.mid()
-
-    def defect(self, matrix: arb_mat) -> arb:
-        rows = (self._identity - self._inverse * matrix).tolist()
-        return largest([sum(map(abs, row), arb(0)) for row in rows])
-
-    def times(self, vector: Sequence[arb]) -> list[arb]:
-        return (self._inverse * arb_mat(len(vector), 1, list(vector))).entries()

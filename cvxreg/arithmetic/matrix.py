@@ -127,19 +127,6 @@ class ExactMatrix:
         found[~found] = (held[:, ~found] != 0).any(axis=0)
         return found
 
-    def ratio(self, j: int, k: int) -> fmpq | None:
-        """A t with column j = t·column k, unscaled. It finds those whose sizes are all alike."""
-        pair = self.columns([j, k])
-        first, second = (pair.scaled if pair.rationals is None else pair.rationals).T
-        signs = (second > 0).astype(int) - (second < 0)
-        at = np.abs(signs).argmax()
-        if signs[at] and all(
-            (x == signs * (x[at] * int(signs[at]))).all() for x in (first, second)
-        ):
-            top, bottom = pair.rows([at]).entries()[0]
-            return top / bottom
-        return None
-
     def non_zeros(self) -> tuple[Integers, Integers, Any]:
         """The rows, columns and exact values of the unscaled matrix's non-zeros, row by row."""
         if self.is_sparse:

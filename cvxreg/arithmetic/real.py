@@ -1,7 +1,7 @@
 """Real numbers that are known exactly, though not as rationals.
 
 A `Real` is a polynomial, with rational coefficients, in *symbols*. A symbol is one real number,
-such as √2 or a coordinate of the zero of a system of equations. Its `Source` can enclose it in
+such as √2 or a coordinate of a program's minimizer. Its `Source` can enclose it in
 balls as narrow as we like, and may know exact relations between its symbols. A ball decides that a
 number is not zero. That it is zero follows only from the relations.
 """
@@ -162,11 +162,6 @@ def enclose(number: Number, bits: int) -> arb:
         return evaluate(number, lambda symbol: symbol.source.enclose(symbol.index, bits))
 
 
-def ball_of(number: Number, bits: int) -> arb:
-    """The same, but a rational is rounded at the working precision."""
-    return enclose(number, bits) if isinstance(number, Real) else arb(number)
-
-
 def substituted(number: Number, definitions: dict[Symbol, Number]) -> Number:
     terms = []
     for monomial, factor in terms_of(number).items():
@@ -289,12 +284,3 @@ def approximate(number: Number, bits: int = FIRST_BITS) -> arb:
     """A point close to the number, for hints: zero wherever the number may be zero."""
     ball = enclose(number, bits) if isinstance(number, Real) else arb(number)
     return arb(0) if ball.contains(0) else ball.mid()
-
-
-def as_rational(number: Number) -> fmpq:
-    """The number as a rational. Raises `Undecided` if the relations do not make it one."""
-    for effort in range(EFFORTS):
-        number = simplify(number, effort)
-    if isinstance(number, Real):
-        raise Undecided
-    return number

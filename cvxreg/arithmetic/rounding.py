@@ -133,10 +133,6 @@ def largest(balls: Sequence[arb]) -> arb:
 
 def fixed_point(balls: Sequence[arb], bits: int) -> tuple[list[int], int]:
     """Integers m and a shift s: each midpoint is within 2^s of its m·2^s, and |m| ≤ 2^bits."""
-    shift = max((m.bit_length() + e for m, e in map(_parts, balls) if m), default=0) - bits
-    return in_units(balls, shift), shift
-
-
-def in_units(balls: Sequence[arb], shift: int) -> list[int]:
-    """Each midpoint divided by 2^shift, and rounded down."""
-    return [m << (e - shift) if e >= shift else m >> (shift - e) for m, e in map(_parts, balls)]
+    parts = list(map(_parts, balls))
+    shift = max((m.bit_length() + e for m, e in parts if m), default=0) - bits
+    return [m << (e - shift) if e >= shift else m >> (shift - e) for m, e in parts], shift

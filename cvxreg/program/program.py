@@ -62,7 +62,7 @@ class Program:
     upper: Sequence[Number | None]
     conditions: Sequence[Condition] = ()
     cost: Function = field(default_factory=Function)
-    #: Of many minimizers the answer is where the first of these sums of squares is least, then the
+    #: Of many minimizers the answer is where the first of these squared norms is least, then the
     #: next. A variable that none of them squares is auxiliary, and no part of the answer.
     tie_break: Sequence[Function] = ()
 

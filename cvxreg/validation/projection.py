@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from ..arithmetic.deadline import check_time
 from ..arithmetic.real import closest
-from ..arithmetic.rounding import Floats, power_of_two, rational
+from ..arithmetic.rounding import ONE, Floats, power_of_two, rational
 from ..arithmetic.vectors import numbers
 from ..errors import InfeasibleError, NotCertifiedError
-from ..program.function import Function, Weights, non_zero
+from ..program.function import Function, Weights, non_zero, squared_norm
 from ..program.program import Condition, Program
 from ..program.values import value_at
 from ..solving.answer import Answer
@@ -53,11 +52,12 @@ def project(
     with np.errstate(all="ignore"):
         room = np.ldexp(allowed, -exponents)
     for _ in range(_REWEIGHTINGS):
-        weights = {
-            j: rational(shares[j]) * power_of_two(2 * (exponents.max() - exponents[j]))
+        scales = {
+            j: rational(np.sqrt(shares[j] / shares.max()))
+            * power_of_two(exponents.min() - exponents[j])
             for j in sorted(program.counted)
         }
-        point = _least_distance(answer, program, near, weights)
+        point = _least_distance(answer, program, near, scales)
         first = point if first is None else first
         with np.errstate(all="ignore"):
             misses = np.abs(np.ldexp(point - answer, -exponents))
@@ -70,18 +70,34 @@ def project(
     return first
 
 
-def _least_distance(answer: Floats, program: Program, near: Floats, weights: Weights) -> Floats:
-    distance = Function(
-        non_zero((j, w * rational(answer[j]) * -2) for j, w in weights.items()), square=weights
+def _least_distance(answer: Floats, program: Program, near: Floats, scales: Weights) -> Floats:
+    """The minimizer with the least Σ dⱼ², where dⱼ = scaleⱼ·(zⱼ − answerⱼ)."""
+    start, levels = (
+        near[: program.size].tolist(),
+        {j: s * rational(answer[j]) for j, s in scales.items()},
     )
-    changes: dict[str, Any] = {"tie_break": [distance]}
     if program.cost == Function():  # Every feasible point is a minimizer.
-        changes["cost"] = distance
+        linear = non_zero((j, s * levels[j] * -2) for j, s in scales.items())
+        posed = replace(
+            program, cost=Function(linear, square={j: s * s for j, s in scales.items()})
+        )
+    else:  # A tie-break is a plain norm, so each dⱼ becomes a variable.
+        added, free = range(program.size, program.size + len(scales)), [None] * len(scales)
+        links = [
+            Condition(Function({j: s, k: -ONE}), levels[j], levels[j])
+            for k, (j, s) in zip(added, scales.items(), strict=True)
+        ]
+        posed = Program(
+            [*program.lower, *free],
+            [*program.upper, *free],
+            [*program.conditions, *links],
+            program.cost,
+            [squared_norm(added), squared_norm(scales)],
+        )
+        start += [closest(s * rational(near[j]) - levels[j]) for j, s in scales.items()]
     try:
         with solving(None):
-            nearest = answer_of(
-                replace(program, **changes), Names(), near=near[: program.size].tolist()
-            )
+            nearest = answer_of(posed, Names(), near=start)
     except NotCertifiedError:
         check_time()
         raise NotCertifiedError(
@@ -89,7 +105,7 @@ def _least_distance(answer: Floats, program: Program, near: Floats, weights: Wei
         ) from None
     require_unhurried(nearest)
     point = np.zeros(len(answer))
-    point[list(weights)] = nearest.floats[list(weights)]
+    point[list(scales)] = nearest.floats[list(scales)]
     return point
 
 

@@ -124,11 +124,12 @@ def _hidden_intercept(gram: Floats, variables: list[int], declared: Sequence[int
 
 def _rows_of(term: Term, size: int, k: int | None) -> Rows:
     """`k` is the intercept's place in a quadratic form."""
-    atom, places, weights = term.atom, np.array(term.variables, int), closest(term.weight)
+    atom, places = term.atom, np.array(term.variables, int)
+    weights: Any = closest(term.weight)
     if k is None:
         whole = sparse.csr_array(atom.matrix.floats())
         whole.eliminate_zeros()
-        weights *= 1.0 if atom.weights is None else atom.float_weights
+        weights *= 1.0 if atom.float_weights is None else atom.float_weights
     else:  # Two rows, at each column's mean ± its deviation, have the sums that matter here.
         gram = exact_gram_of(atom)
         means = [gram[j, k] / gram[k, k] for j in range(len(places) + 1)]
