@@ -140,10 +140,10 @@ class Doubles:
 
     def sums(self, targets: Any, size: int) -> Doubles:
         """An array of this size, to which each entry is added at its target. See `_summed`."""
-        pivots = np.ldexp(4.0, np.frexp(np.bincount(targets, np.abs(self.high), size))[1])
+        pivots = _pivots(np.bincount(targets, np.abs(self.high), size))
         heads = (self.high + pivots[targets]) - pivots[targets]
         tails, errors = _two_sum(self.high - heads, self.low)
-        pivots = np.ldexp(4.0, np.frexp(np.bincount(targets, np.abs(tails), size))[1])
+        pivots = _pivots(np.bincount(targets, np.abs(tails), size))
         middles = (tails + pivots[targets]) - pivots[targets]
         rests = (tails - middles) + errors
         radii = self.radius + gamma(len(self)) * np.abs(rests)
@@ -151,6 +151,11 @@ class Doubles:
             np.bincount(targets, x, size) for x in (heads, middles, rests, radii)
         )
         return _normalized(high, low, inflate(radius, len(self))) + last
+
+
+def _pivots(sizes: Any) -> Floats:
+    """Powers of two above the sizes. NaN where those overflowed, since `frexp` then gives 0."""
+    return np.where(sizes < np.inf, np.ldexp(4.0, np.frexp(sizes)[1]), np.nan)
 
 
 def where(chosen: Any, first: Doubles, second: Doubles) -> Doubles:
