@@ -34,12 +34,6 @@ def pytest_collection_modifyitems(config, items):
 
 
 @pytest.fixture
-def active_set_alone(monkeypatch):
-    """With no certificate to fall back on, a refusal by the proof by active sets is final."""
-    monkeypatch.setattr("cvxreg.solving.outcome._MOST_FOR_CERTIFICATE", 0)
-
-
-@pytest.fixture
 def shared_data():
     """The folder of public data sets. Mark a test that uses it with `shared_data`."""
     if not SHARED_DATA.is_dir():

@@ -1,6 +1,7 @@
 """Keep the numbers that a proof reads from being changed, by the search or by anyone else."""
 
 from collections.abc import Callable
+from dataclasses import fields, is_dataclass
 from functools import cached_property, wraps
 from typing import Any, TypeVar
 
@@ -11,7 +12,7 @@ _Value = TypeVar("_Value")
 
 
 def read_only(value: _Value) -> _Value:
-    """Lock a dense or sparse array, or each one in a tuple. A view of it is then locked too."""
+    """Lock a dense or sparse array, or each in a tuple or a dataclass. Its views are locked too."""
     if isinstance(value, np.ndarray):
         value.flags.writeable = False
     elif sparse.issparse(value):
@@ -22,6 +23,8 @@ def read_only(value: _Value) -> _Value:
     elif isinstance(value, tuple) and not set(map(type, value)) <= {str}:
         for each in value:
             read_only(each)
+    elif is_dataclass(value):
+        read_only(tuple(getattr(value, each.name) for each in fields(value)))
     return value
 
 

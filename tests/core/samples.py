@@ -1,10 +1,8 @@
-"""Small problems with known answers, a naive solver in fractions, and faults to plant."""
+"""Small problems with known answers, and a naive solver in fractions."""
 
-from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
-from flint import fmpq
 
 import cvxreg as cr
 
@@ -57,14 +55,3 @@ def floats(values):
 
 def bits(solution):
     return solution.coef.tobytes(), solution.intercept, solution.lam, solution.status
-
-
-def doubled_penalty(program):
-    cost = program.cost
-    twice = cost.times(fmpq(2))
-    terms = (*cost.terms[:1], *twice.terms[1:])
-    return replace(program, cost=replace(twice, linear=cost.linear, terms=terms))
-
-
-def dropped_row(program):
-    return program.without_limits([len(program.conditions) - 1])

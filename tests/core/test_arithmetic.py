@@ -14,7 +14,7 @@ from core.samples import fractions
 from cvxreg.arithmetic.inverse import FloatInverse
 from cvxreg.arithmetic.matrix import ExactMatrix
 from cvxreg.arithmetic.precision import precision
-from cvxreg.arithmetic.real import Undecided, _Greater, nearest, sign
+from cvxreg.arithmetic.real import Undecided, defined, enclose, nearest, sign
 from cvxreg.arithmetic.rounding import nearest_float, rational, rational_middle, round_ball
 from cvxreg.arithmetic.surds import square_roots
 
@@ -124,7 +124,7 @@ def test_square_roots_show_their_ties():
     assert sign(two * three - six) == sign(square_roots([fmpq(18)])[0] - two * 3) == 0
     assert sign(two * three - six * fmpq(10**30 + 1, 10**30)) == -1
     with pytest.raises(Undecided):  # True, but not known: the answer is never a guess.
-        sign(_Greater(two, half).symbol(0) - two)
+        sign(defined(lambda bits: enclose(two, bits), lambda _: None) - two)
 
 
 def test_a_midpoint_that_no_fraction_can_hold():

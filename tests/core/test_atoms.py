@@ -1,22 +1,29 @@
-"""Each atom's bounds hold for a function that is written out again here, in mpmath."""
+"""Each atom, as it is read from CVXPY, against a function that is written out again in mpmath."""
 
 import itertools
-from fractions import Fraction
 
 import cvxpy as cp
 import mpmath
 import numpy as np
 import pytest
-from flint import arb, fmpq, fmpq_mat
+from flint import arb, fmpq
 
-from cvxreg.arithmetic.definite import is_semidefinite
+from core.samples import fractions
+from cvxreg.arithmetic.balls import Field, array
 from cvxreg.arithmetic.precision import precision
-from cvxreg.program.exponential import to_integers
-from cvxreg.program.piecewise import OPEN
+from cvxreg.arithmetic.real import nearest
+from cvxreg.arithmetic.rounding import rational
+from cvxreg.program.formulas import FORMULAS
+from cvxreg.program.function import places_of
+from cvxreg.program.normal_equations import NormalEquations
 from cvxreg.program.reader import Reader
+from cvxreg.program.standard_form import blocks_of
+from cvxreg.program.values import value_at
+from cvxreg.validation.linearization import Linearization
 
 rng = np.random.default_rng(0)
 A, C, W = rng.normal(size=(12, 3)) * [1, 10, 0.1], 3 * rng.normal(size=12), rng.uniform(0.1, 3, 12)
+P = (root := rng.integers(-3, 4, (12, 12))).T @ root
 z = cp.Variable(3)
 ROWS = A @ z - C
 POINT = [0.5, -0.25, 1.5]
@@ -28,11 +35,23 @@ def weighted(h):
     return lambda m: mp.fsum(w * h(x) for w, x in zip(W.tolist(), m, strict=True))
 
 
-SMOOTH = {
+ATOMS = {
     "square": (W @ cp.square(ROWS), weighted(lambda x: x * x)),
+    "abs": (W @ cp.abs(ROWS), weighted(abs)),
+    "pos": (W @ cp.pos(ROWS), weighted(lambda x: max(x, 0))),
+    "squared pos": (W @ cp.square(cp.pos(ROWS)), weighted(lambda x: max(x, 0) ** 2)),
+    "huber": (W @ cp.huber(ROWS, 3), weighted(lambda x: x * x - max(abs(x) - 3, 0) ** 2)),
     "exp": (W @ cp.exp(ROWS), weighted(mp.exp)),
     "logistic": (W @ cp.logistic(ROWS), weighted(lambda x: mp.log1p(mp.exp(x)))),
-    "norm": (cp.norm(ROWS), lambda m: mp.sqrt(mp.fsum(x * x for x in m))),
+    "norm": (cp.norm(ROWS), mp.norm),
+    "norms": (
+        W[:4] @ cp.norm(cp.reshape(ROWS, (4, 3), "C"), axis=1),
+        lambda m: mp.fsum(W[k] * mp.norm(m[3 * k : 3 * k + 3]) for k in range(4)),
+    ),
+    "quad_form": (
+        cp.quad_form(ROWS, P, assume_PSD=True),
+        lambda m: mp.fdot(m, [mp.fdot(row, m) for row in P.tolist()]),
+    ),
     "log_sum_exp": (
         W[:4]
         @ cp.log_sum_exp(cp.hstack([np.zeros((4, 1)), cp.reshape(ROWS, (4, 3), "C")]), axis=1),
@@ -43,87 +62,80 @@ SMOOTH = {
 }
 
 
-def ball(value):
-    """Narrow, beside what is tested, and wide enough for mpmath's differences."""
-    return arb((int(mp.ldexp(value, 300)), -300), 2.0**-250)
+def read(name):
+    return Reader([z]).function(ATOMS[name][0])
 
 
-@pytest.mark.parametrize("reach", [0, 1e-9, 1e-3, 0.05])
-@pytest.mark.parametrize("name", SMOOTH)
-def test_what_an_atom_claims_of_a_box_holds_at_its_corners(name, reach):
-    expression, of_rows = SMOOTH[name]
-    ((weight, atom, _),) = Reader([z]).function(expression).terms
+def derivative(name, point, *columns):
+    def function(*x):
+        pairs = zip(A.tolist(), C.tolist(), strict=True)
+        return ATOMS[name][1]([mp.fdot(row, x) - c for row, c in pairs])
 
-    def function(*point):
-        return of_rows(
-            [mp.fdot(row, point) - c for row, c in zip(A.tolist(), C.tolist(), strict=True)]
-        )
+    return mp.diff(function, point, [columns.count(j) for j in range(3)])
 
-    def derivative(corner, *columns):
-        """Of ℓ in u, which is what the bounds speak of."""
-        value = mp.diff(function, corner, [columns.count(j) for j in range(3)])
-        unit = arb((1, -sum(int(atom.exponents[j]) for j in columns)))
-        return ball(value) * unit / (weight * atom.factor)
 
+def test_every_formula_is_tried():
+    assert {type(read(name).terms[0].atom.formula) for name in ATOMS} == set(FORMULAS.values())
+
+
+@pytest.mark.parametrize("name", ATOMS)
+def test_the_value_with_all_the_variables_and_with_some(name):
+    function, point = read(name), list(map(rational, POINT))
+    assert nearest(value_at(function, point)) == float(derivative(name, POINT))
+    narrower = function.on(places_of([2, 0]))
+    assert nearest(value_at(narrower, point[::-2])) == float(derivative(name, [0.5, 0, 1.5]))
+    narrowest = narrower.on(places_of([0]))
+    assert nearest(value_at(narrowest, point[2:])) == float(derivative(name, [0, 0, 1.5]))
+
+
+@pytest.mark.parametrize("kind", [Field.DOUBLES, Field.BALLS])
+@pytest.mark.parametrize("reach", [0, 2.0**-40])
+@pytest.mark.parametrize("name", ATOMS)
+def test_the_gradient_over_a_box_holds_those_at_its_corners(name, reach, kind):
     with precision(200):
-        local = atom.expand([arb(x) for x in POINT], 120)
-        box = [arb(x, reach) for x in POINT]
-        (value, gradient), hessian = local.over(box), local.ball_hessian(box)
-        floats, screened = local.float_hessian(box), local.all_gradients(box)
-        holds = arb.contains if reach else arb.overlaps
-        assert reach > 1e-3 or value.rel_accuracy_bits() > (3 if reach else 100)
-        for signs in ([1, 1, 1], [-1, 1, -1], [1, -1, -1]):
-            corner = [mp.mpf(x) + s * mp.mpf(reach) for x, s in zip(POINT, signs, strict=True)]
-            assert not value.is_finite() or holds(value, derivative(corner))
-            for j in range(3):
-                assert holds(gradient[j], slope := derivative(corner, j))
-                assert (arb(screened[0][j], screened[1][j]) * screened[2]).contains(slope)
-            for j, k in itertools.combinations_with_replacement(range(3), 2):
-                entry = derivative(corner, j, k)
-                assert hessian[j, k].overlaps(entry)
-                assert (arb(floats[0][j, k], floats[1][j, k]) * floats[2]).contains(entry)
+        box, gradient = kind.of(array(arb(x, reach) for x in POINT)), np.full(3, arb(0))
+        for block in blocks_of([read(name)]):
+            slopes = block.formula.slope(block.rows.at(box[block.variables]))
+            own = block.rows.transposed_times(slopes * block.weights(kind))
+            gradient[block.variables] += Field.BALLS.of(own)
+        for signs, j in itertools.product(([1, 1, 1], [-1, 1, -1]), range(3)):
+            truth = derivative(name, (POINT + reach * np.array(signs)).tolist(), j)
+            assert gradient[j].overlaps(arb((int(mp.ldexp(truth, 300)), -300), 2.0**-250))
+            assert gradient[j].rel_accuracy_bits() > (20 if reach else 75)
 
 
-def test_what_is_lost_in_rounding_slopes_to_integers_is_accounted_for():
-    with precision(200):
-        balls = [arb(k) / 3 for k in range(1, 50)]
-        integers, unit, error = to_integers(balls, 20)
-        lost = sum(b - m * unit for b, m in zip(balls, integers, strict=True))
-        assert lost > unit and error.contains(lost) and error.contains(-lost)
+@pytest.mark.parametrize("name", ATOMS)
+def test_the_float_estimates_of_the_gradient_and_the_hessian(name):
+    units, free = np.array([0.5, 3, 100]), np.array([0, 2])
+    found = Linearization(read(name), np.array(POINT), units, np.zeros(3))
+    gradient = [float(derivative(name, POINT, j)) for j in range(3)]
+    hessian = [[float(derivative(name, POINT, j, k)) for k in free] for j in free]
+    assert found.gradient == pytest.approx(gradient * units, rel=1e-12)
+    assert (found.sizes >= abs(found.gradient) * (1 - 1e-12)).all()
+    root = found.root(free) / units[free]
+    assert root.T @ root == pytest.approx(np.array(hessian), rel=1e-7, abs=1e-30)
 
 
-@pytest.mark.parametrize(
-    "expression", [cp.norm1, lambda m: cp.sum(cp.huber(m, 0.3))], ids=["abs", "huber"]
-)
-def test_a_row_is_put_in_a_piece_only_if_it_is_strictly_inside(expression):
-    point = np.array([1 / 3, 1e8 + 0.1, -1e8])
-    rows = rng.normal(size=(300, 3))
-    rows[:, 2] = rows[:, 1]
-    offsets = (
-        rows @ point
-        + rng.choice([0, 0.3, -0.3], 300)
-        + rng.normal(size=300) * np.geomspace(1e-12, 1, 300)
-    )
-    ((_, atom, _),) = Reader([z]).function(expression(rows @ z - offsets)).terms
-    with precision(200):
-        pieces = atom.pieces_over([arb(x) for x in point.tolist()])
-    breaks = [Fraction(int(end.p), int(end.q)) for end in atom.breaks]
-    for piece, row, offset in zip(pieces, rows.tolist(), offsets.tolist(), strict=True):
-        value = sum(Fraction(a) * Fraction(x) for a, x in zip(row, point, strict=True)) - Fraction(
-            offset
-        )
-        assert piece == OPEN or (
-            value not in breaks and piece == sum(value > end for end in breaks)
-        )
-    assert 50 < np.count_nonzero(pieces == OPEN) < 200
+def test_the_float_estimates_at_kinks():
+    kinked = 2 * cp.norm(z[:2]) + 3 * cp.pos(z[0] + z[2] - 1) + 5 * cp.abs(z[1] - z[2] + 1)
+    found = Linearization(Reader([z]).function(kinked), np.eye(3)[2], np.ones(3), np.zeros(3))
+    assert (found.gradient.tolist(), found.kinks.tolist()) == ([1.5, 0, 1.5], [2, 2, 0])
+    assert sorted(found.rows.toarray().tolist()) == [[0, 5, -5], [1.5, 0, 1.5]]
+    assert not found.root(np.arange(3)).any()
 
 
-@pytest.mark.parametrize("rank", [1, 3, 6])
-@pytest.mark.parametrize("shift", [0, 1, -1])
-def test_semidefinite_is_decided_at_the_edge(rank, shift):
-    root = fmpq_mat(rng.integers(-3, 4, (rank, 6)).tolist()) / 8
-    root[0, 0] += fmpq(1, 3 << 40)
-    matrix = root.transpose() * root
-    for j in range(6):
-        matrix[j, j] += fmpq(shift, 1 << 300)
-    assert is_semidefinite(matrix) == (shift >= 0 or root.rank() == 6)
+@pytest.mark.parametrize("kept", [[0, 1, 2], [2, 0]])
+@pytest.mark.parametrize(("name", "middle"), [("square", np.diag(W)), ("quad_form", P)])
+def test_the_normal_equations_are_exact(name, middle, kept):
+    rows = fractions(np.c_[A[:, kept], C])
+    (term,) = read(name).on(places_of(kept)).terms
+    order = [*term.variables, len(kept)]
+    truth = (rows.T @ fractions(middle) @ rows)[np.ix_(order, order)]
+    found = list(map(NormalEquations(term).column, range(len(order))))
+    assert found == [[fmpq(*x.as_integer_ratio()) for x in row] for row in truth]
+
+
+def test_an_atom_keeps_its_rows_and_its_last_choice_of_columns():
+    atom = read("logistic").terms[0].atom
+    assert atom.on(range(3)).stated[1] is atom.stated[1]
+    assert atom.on([0, 2]).stated[1] is atom.on([0, 2]).stated[1]

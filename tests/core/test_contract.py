@@ -14,7 +14,7 @@ from cvxreg.model.kinds import LOSSES, REGULARIZERS
 from cvxreg.model.losses.base import Loss
 from cvxreg.model.regularizers.base import Regularizer
 from cvxreg.model.variables import Variables
-from cvxreg.proof.evaluation import value_at
+from cvxreg.program.values import value_at
 
 
 def concrete(base):

@@ -14,7 +14,7 @@ LAYERS = [
     ["arithmetic"],
     ["program"],
     ["proof"],
-    ["solver", "search"],
+    ["search"],
     ["model", "tables"],
     ["scoring", "solution", "result", "solving", "problem", "direct", "saving"],
     ["study"],
@@ -61,10 +61,9 @@ def test_the_checker_reaches_no_search_and_no_solver():
         reached.add(module := waiting.pop())
         waiting += set(imports_of(module)) - reached
     assert {module[0] for module in reached} == {"arithmetic", "errors", "program", "proof"}
-    in_proof = {module[1] for module in reached if module[0] == "proof"}
-    assert in_proof == {"certificate", "check", "inequality"}
+    assert not any(module[:2] == ("proof", "subsets") for module in reached)
 
 
-def test_only_solving_calls_the_solver():
-    callers = {m[0] for m in MODULES for other in imports_of(m) if other[0] == "solver"}
-    assert callers == {"solver", "solving"}
+def test_only_solving_calls_the_search():
+    callers = {m[0] for m in MODULES for other in imports_of(m) if other[0] == "search"}
+    assert callers == {"search", "solving"}

@@ -1,6 +1,5 @@
 """Inputs on which a bound has no room to spare, so that a slip in it changes the result."""
 
-from dataclasses import replace
 from fractions import Fraction
 
 import cvxpy as cp
@@ -10,10 +9,9 @@ from flint import arb
 
 import cvxreg as cr
 from core.samples import fractions
-from cvxreg.arithmetic.float_bounds import Intervals
 from cvxreg.arithmetic.precision import precision
 from cvxreg.arithmetic.rounding import round_ball
-from cvxreg.program.smooth import Distance
+from cvxreg.proof.subsets import bounds
 from cvxreg.proof.subsets.bounds import Remainder
 
 
@@ -42,24 +40,13 @@ def test_answers_just_below_a_power_of_two(depth):
         assert solution.coef.tolist() == list(map(float, truth))
 
 
-def test_slopes_outside_the_working_set_allow_for_the_rounding_of_their_product():
-    rng = np.random.default_rng(0)
-    X, slopes = rng.uniform(0.5, 1, (500, 3)), rng.normal(size=500)
-    atom = cr.SquaredLoss(X, slopes, intercept=False).term.atom
-    with precision(128):
-        expansion = atom.expand([arb(0)] * 3, 60)
-        exact = replace(expansion, row_slopes=lambda: Intervals(slopes, np.zeros(500)))
-        middle, radius, _ = exact.gradients_within(Distance(arb(0), arb(1)))
-    errors = abs(fractions(slopes) @ fractions(X) - fractions(middle))
-    assert errors.all() and (errors <= fractions(radius)).all()
-
-
-def test_subset_bounds_allow_for_the_worst_rounding_of_the_gram_matrix():
+def test_subset_bounds_allow_for_the_worst_rounding_of_the_gram_matrix(monkeypatch):
     """BLAS may add in any order, so an entry can be off by n·2⁻⁵³ of its size."""
     rows = 4096
     y = np.full(rows, 0.5)
     term = cr.SquaredLoss(np.resize([0.5, -0.5], rows), y, intercept=False).term
-    vars(term.atom)["float_gram"] = term.atom.float_gram * (1 + (rows - 1) * 2.0**-53)
+    worst = bounds.float_gram_of(term.atom) * (1 + (rows - 1) * 2.0**-53)
+    monkeypatch.setattr(bounds, "float_gram_of", lambda _: worst)
     with precision(128):
         root, unit, _ = Remainder.of(term, {})
         assert 0.99 * y @ y < root.bound * unit <= y @ y

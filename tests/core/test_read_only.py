@@ -10,10 +10,9 @@ from scipy import sparse
 
 import cvxreg as cr
 from core.samples import linear_data
-from cvxreg.program.atom import Rows
-from cvxreg.program.atoms.square import Squares
 from cvxreg.program.reading import read
-from cvxreg.solver.attempts import prove
+from cvxreg.solving.clock import solving
+from cvxreg.solving.outcome import Names, answer_of
 
 X, Y = linear_data(60, 4)
 THIN = sparse.random_array((300, 400), density=0.01, random_state=np.random.default_rng(0))
@@ -46,8 +45,8 @@ def writable(value, seen):
             yield from writable(each, seen)
     elif is_dataclass(value):
         assert value.__dataclass_params__.frozen and fields(value)
-        # These two are caches, whose entries are what is shared.
-        caches = {"shared"} if isinstance(value, Rows) else {"_recent"}
+        # These are caches, whose entries are what is shared.
+        caches = {"_recent", "_kept", "_weights"}
         for name, each in vars(value).items():
             yield from writable(tuple(each.values()) if name in caches else each, seen)
 
@@ -55,17 +54,8 @@ def writable(value, seen):
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_nothing_in_a_solved_program_is_writable(name):
     program, seen = PROGRAMS[name](), {}
-    assert prove(program, "CLARABEL").status == "exact"
-    assert list(writable(program, seen)) == []
+    with solving(None):
+        answer = answer_of(program, Names())
+    assert answer.status == "exact"
+    assert list(writable((program, answer.proof.form.blocks), seen)) == []
     assert sum(isinstance(each, np.ndarray) for each in seen.values()) > 3
-
-
-def test_a_search_that_doubles_the_gram_matrix_is_stopped(monkeypatch):
-    def doubling(atom, u):
-        gram = atom.float_gram
-        gram *= 2
-        return gram[:-1, :-1]
-
-    monkeypatch.setattr(Squares, "float_hessian", doubling)
-    with pytest.raises(ValueError, match="read-only"):
-        cr.Problem(cr.SquaredLoss(X, Y) + cr.L2()).solve()

@@ -11,7 +11,7 @@ import cvxreg as cr
 from cvxreg.arithmetic.real import closest
 from cvxreg.arithmetic.vectors import numbers
 from cvxreg.program.reading import read
-from cvxreg.proof.evaluation import completed, value_at
+from cvxreg.program.values import completed, value_at
 from direct.trees import Trees
 
 

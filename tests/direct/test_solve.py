@@ -282,5 +282,7 @@ def test_rows_that_are_left_out_change_nothing(monkeypatch, shape):
         return result[t].tolist(), result[b], result.objective, result.unique
 
     screened = answer()
-    monkeypatch.setattr("cvxreg.solver.working_set._FIRST", 1000)
+    monkeypatch.setattr(
+        "cvxreg.search.placer.Placer._working_set", lambda self, _: np.ones(self.form.size, bool)
+    )
     assert answer() == screened

@@ -11,7 +11,7 @@ import pytest
 from cvxpy.reductions.solvers.solving_chain import SolvingChain
 
 import cvxreg as cr
-from cvxreg.solver import start
+from cvxreg.search import start
 
 RNG = np.random.default_rng(0)
 X, Y = RNG.normal(size=(30, 5)), RNG.normal(size=30)

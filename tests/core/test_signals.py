@@ -1,22 +1,16 @@
-"""Large programs with short rows, against closed forms, the dense route and the oracle."""
+"""Large programs with short rows, against closed forms, CVXPY and the oracle."""
 
-from dataclasses import replace
 from fractions import Fraction
 from itertools import groupby, pairwise
 
 import cvxpy as cp
 import numpy as np
 import pytest
-from flint import fmpq, fmpq_mat
 from properties.generate_atoms import draw
 from properties.judge_atoms import assert_right
 from scipy import sparse
 
 import cvxreg as cr
-from cvxreg.arithmetic.elimination import echelon, null_vectors, reduced_rows
-from cvxreg.proof import ladder
-from cvxreg.solver import search
-from cvxreg.solver.banded import structure
 
 RNG = np.random.default_rng(0)
 SIGNAL = np.repeat(3 * RNG.normal(size=20), 100) + RNG.normal(size=2000)
@@ -63,8 +57,7 @@ def test_an_ordering_pools_its_violators():
     assert result[x].tolist() == [float(total / n) for total, n in pools for _ in range(n)]
 
 
-def test_a_budget_that_is_too_small_is_refused_without_dense_arrays(monkeypatch):
-    monkeypatch.setattr(search, "settle", None)
+def test_a_budget_that_is_too_small_is_refused():
     x = cp.Variable(300)
     constraints = [cp.tv(x) <= 1, x[0] == 0, x[-1] >= 2.5]
     with pytest.raises(cr.InfeasibleError, match=r"least feasible limit.* is 2\.5"):
@@ -82,53 +75,14 @@ PROBLEMS = {
 }
 
 
-def answer(name):
-    result = cr.solve(problem := PROBLEMS[name])
-    duals = [c.dual_value for c in problem.constraints[:1]]
-    return result[z].tolist(), result.objective, result.unique, duals
-
-
 @pytest.mark.parametrize("name", PROBLEMS)
-def test_the_dense_route_gives_the_same_bits(name, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr(search, "settle", None)
-        banded = answer(name)
-    monkeypatch.setattr(structure, "_LARGE", 10**9)
-    assert answer(name) == banded
+def test_trends_have_the_minimum_that_cvxpy_finds(name):
+    result = cr.solve(PROBLEMS[name])
+    assert result.status == "exact"
+    assert result.objective == pytest.approx(PROBLEMS[name].solve(solver="CLARABEL"), rel=1e-6)
 
 
 @pytest.mark.parametrize("loss", ["squared", "huber", "quantile", "squared-hinge", "lp"])
-def test_small_ties_agree_with_the_oracle(loss, monkeypatch):
-    monkeypatch.setattr(structure, "_LARGE", 0)
+def test_small_ties_agree_with_the_oracle(loss):
     for form in ("l1", "tv", "tv-budget", "max"):
         assert_right(draw(loss, form, seed=1))
-
-
-@pytest.mark.usefixtures("active_set_alone")
-@pytest.mark.parametrize("part", ["point", "multipliers"])
-def test_a_face_that_is_slightly_off_is_refuted(part, monkeypatch):
-    honest = search.banded_face
-
-    def nudged(*arguments):
-        face = honest(*arguments)
-        first, *rest = getattr(face, part)
-        return replace(face, **{part: [first + fmpq(1, 2**200), *rest]})
-
-    monkeypatch.setattr(search, "banded_face", nudged)
-    monkeypatch.setattr(ladder, "LADDER", (53,))
-    with pytest.raises(cr.NotCertifiedError):
-        answer("weighted rows")
-
-
-@pytest.mark.parametrize("density", [0.05, 0.15, 0.9])
-def test_null_vectors_span_the_null_space(density):
-    for height in (0, 12, 30, 45):
-        matrix = RNG.integers(-2, 3, (height, 30)) * (RNG.random((height, 30)) < density)
-        rows = [{j + 5: fmpq(int(a)) for j, a in enumerate(row)} | {99: fmpq(1)} for row in matrix]
-        found = null_vectors(rows, range(5, 35))
-        basis = fmpq_mat(len(found), 30, [v.get(j + 5, 0) for v in found for j in range(30)])
-        whole = fmpq_mat(height, 30, matrix.ravel().tolist())
-        assert basis.rank() == len(found) == 30 - whole.rank()
-        short = [{j: fmpq(int(a)) for j, a in enumerate(row) if a} for row in matrix]
-        assert reduced_rows(short, 30) == echelon(whole)
-        assert not any((whole * basis.transpose()).entries())

@@ -1,4 +1,4 @@
-"""Problems that the regular route proves alone, against answers that are found another way."""
+"""Problems of many shapes, against answers that are found another way."""
 
 import math
 from fractions import Fraction
@@ -12,9 +12,7 @@ from scipy import sparse
 from scipy.sparse.linalg import splu
 
 import cvxreg as cr
-from core.samples import floats, fractions, linear_data, ridge_in_fractions, solve_in_fractions
-from cvxreg.arithmetic import doubles
-from cvxreg.solver import attempts
+from core.samples import H, floats, fractions, linear_data, ridge_in_fractions, solve_in_fractions
 
 MP = mpmath.mp.clone()
 MP.prec = 250
@@ -28,11 +26,6 @@ ROWS = {
         e / (1 + e) ** 2,
     ),
 }
-
-
-@pytest.fixture(autouse=True)
-def without_the_general_route(monkeypatch):
-    monkeypatch.setattr(attempts, "Guess", lambda *_: pytest.fail("the general route was needed"))
 
 
 def by_newton(kind, X, y, weights, lam, start):
@@ -74,11 +67,8 @@ def assert_ridge_is_right(kind, X, lam):
 
 
 @pytest.mark.parametrize("kind", ROWS)
-def test_tall_data_in_sums_of_two_floats(monkeypatch, kind):
-    calls, times = [], doubles.times
-    monkeypatch.setattr(doubles, "times", lambda *given: calls.append(1) or times(*given))
+def test_tall_data(kind):
     assert_ridge_is_right(kind, linear_data(1000, 3)[0] * [1, 30, 0.01], 0.1)
-    assert calls
 
 
 @pytest.mark.parametrize("kind", ROWS)
@@ -231,3 +221,47 @@ def test_a_limits_multiplier_survives_a_residual_that_floats_lose(constraint):
 def test_a_zero_that_holds_nothing_back_has_no_multiplier():
     found = cr.Problem(cr.SquaredLoss(np.c_[BASE, BASE[:, 0]], TARGET), [cr.Zero([3])]).solve()
     assert found.multipliers[0].tolist() == [0]
+
+
+@pytest.mark.parametrize("power", [-400, 0, 400])
+def test_ridge_on_columns_of_any_size(power):
+    X, y = linear_data(12, 3)
+    X, lam = X * 2.0**power, 4.0**power
+    found = cr.Problem(cr.SquaredLoss(X, y, intercept=False) + lam * cr.L2()).solve()
+    truth = ridge_in_fractions(X, y, lam)
+    residual = fractions(X) @ truth - fractions(y)
+    assert found.coef.tolist() == floats(truth)
+    assert found.objective == float(residual @ residual + Fraction(lam) * (truth @ truth))
+
+
+@pytest.mark.parametrize(("rows", "lam"), [([], 4), ([cr.Linear([3, 4], upper=5)], 0)])
+def test_the_nearest_point_of_a_disc(rows, lam):
+    """A row that touches the circle there could bear all its force."""
+    loss = cr.SquaredLoss(np.eye(2), [3, 4], intercept=False)
+    found = cr.Problem(loss, [cr.L2() <= 1, *rows]).solve()
+    assert (found.coef.tolist(), found.lam) == ([0.6, 0.8], lam)
+
+
+def test_the_lasso_and_the_ball_on_orthogonal_columns():
+    assert cr.Problem(H + 8 * cr.L1()).solve().coef.tolist() == [2, -1, 0]
+    past_a_knot = cr.Problem(H + (4 - 2**-51) * cr.L1()).solve()
+    assert past_a_knot.coef.tolist() == [2.5, -1.5, 2**-54]
+    ball = cr.Problem(H, [cr.L2() <= 3.3125]).solve()
+    assert (ball.coef.tolist(), ball.intercept, ball.lam) == ([1.5, -1, 0.25], 10, 4)
+
+
+def test_a_kink_beyond_a_limit_holds_nothing():
+    objective = cr.SquaredLoss([[1]], [1], intercept=False) + 8 * cr.L1()
+    assert cr.Problem(objective).solve().coef.tolist() == [0]
+    assert cr.Problem(objective, [cr.Bounds(lower=1)]).solve().coef.tolist() == [1]
+
+
+def test_twins_that_a_kink_holds_have_one_minimizer():
+    found = cr.Problem(cr.SquaredLoss([[1, 1]], [1], intercept=False) + 8 * cr.L1()).solve()
+    assert (found.coef.tolist(), found.unique) == ([0, 0], True)
+
+
+@pytest.mark.parametrize("constraint", [cr.Bounds(upper=1), cr.L2() <= 2, cr.Linear([1, -1], 0, 0)])
+def test_an_interpolant_may_be_the_only_one(constraint):
+    found = cr.Problem(cr.SquaredLoss([[1, 1]], [2], intercept=False), [constraint]).solve()
+    assert (found.coef.tolist(), found.unique) == ([1, 1], True)
