@@ -322,7 +322,7 @@ class Affine:
     def has_short_rows(self) -> bool:
         return self.is_sparse and self._quick.scaled.nnz <= 40 * self.count
 
-    @cached_property
+    @cached_array
     def _whole(self) -> Any:
         return self._quick.scaled[:, :-1]
 
