@@ -16,7 +16,7 @@ from ..arithmetic.vectors import Exact
 from ..errors import InputError
 from .atom import Atom
 from .combination import CONSTANT, VARIABLES, Combination, Entries, Outputs, Product
-from .formulas.base import Formula
+from .formula import Formula
 from .function import Function, Term
 
 _NOTHING = Entries(np.zeros(0, int), np.zeros(0, int), np.zeros(0))

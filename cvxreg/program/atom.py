@@ -10,7 +10,7 @@ from ..arithmetic.affine import Affine
 from ..arithmetic.matrix import ExactMatrix
 from ..arithmetic.rounding import Floats
 from ..arithmetic.vectors import Exact
-from .formulas.base import Formula
+from .formula import Formula
 
 
 @dataclass(frozen=True, eq=False)

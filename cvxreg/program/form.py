@@ -18,8 +18,8 @@ from ..arithmetic.real import Number, Undecided
 from ..arithmetic.rounding import ONE, Integers
 from ..arithmetic.surds import as_surds
 from ..arithmetic.vectors import Exact
-from .formulas.base import Formula
-from .formulas.piecewise import SQUARE
+from .atoms.piecewise import SQUARE
+from .formula import Formula
 
 #: The owner of the cost's rows. Constraint k is owner k, from 1.
 COST = 0

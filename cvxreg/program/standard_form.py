@@ -15,9 +15,9 @@ from ..arithmetic.balls import array
 from ..arithmetic.real import Number, Real, is_plain_zero, sign
 from ..arithmetic.rounding import ONE, ZERO
 from ..arithmetic.surds import as_surds, square_roots
+from .atoms.piecewise import ABS, AT_LEAST_ZERO, AT_MOST_ZERO, EQUAL_TO_ZERO, LINEAR, SQUARE
 from .form import COST, Block, Form
-from .formulas.base import Formula
-from .formulas.piecewise import ABS, AT_LEAST_ZERO, AT_MOST_ZERO, EQUAL_TO_ZERO, LINEAR, SQUARE
+from .formula import Formula
 from .function import Function, Term, Weights, is_uniform
 from .program import Program
 

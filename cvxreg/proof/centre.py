@@ -15,7 +15,7 @@ from flint import arb
 from ..arithmetic import vectors
 from ..arithmetic.balls import Array, Field, norm, run_sums, where
 from ..arithmetic.real import sign, total
-from ..program.formulas.base import Refuted, TooRough
+from ..program.formula import Refuted, TooRough
 from ..program.values import exact_sum
 from .certificate import BASIS, FREE, LOOSE, TIGHT
 from .curvature import Factor, Part, least_singular_value, places_of

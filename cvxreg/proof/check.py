@@ -20,9 +20,9 @@ from ..arithmetic.balls import Array, Field, Scalar
 from ..arithmetic.precision import precision
 from ..arithmetic.real import Undecided, sign
 from ..arithmetic.rounding import ONE, ZERO
+from ..program.atoms.piecewise import LINEAR
 from ..program.form import COST, Block, Form, squared_norm_of
-from ..program.formulas.base import Refuted
-from ..program.formulas.piecewise import LINEAR
+from ..program.formula import Refuted
 from .certificate import BASIS, Certificate, Extreme, Goal, Stage
 from .directions import is_unbounded_along, multiplier_bound, require_clash
 from .floats import Rounded, rounded

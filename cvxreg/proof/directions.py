@@ -14,7 +14,7 @@ from ..arithmetic.precision import precision
 from ..arithmetic.real import Number, Undecided, enclosed, sign, total
 from ..arithmetic.rounding import ZERO
 from ..program.form import COST, Block, Form
-from ..program.formulas.base import Refuted
+from ..program.formula import Refuted
 from .placement import Placement
 
 

@@ -27,7 +27,7 @@ from ..arithmetic.balls import (
     sums,
     where,
 )
-from ..program.formulas.base import Refuted, TooRough
+from ..program.formula import Refuted, TooRough
 from .centre import Centre, tangents
 from .certificate import BALANCED, FREE, LOOSE
 from .curvature import Curvature, Factor

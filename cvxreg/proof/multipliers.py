@@ -16,7 +16,7 @@ from flint import arb
 
 from ..arithmetic.balls import Array, norm, repeated, sums, where, widened
 from ..arithmetic.rounding import ball_power_of_two
-from ..program.formulas.base import Refuted
+from ..program.formula import Refuted
 from .certificate import BASIS, FREE, HELD, LOOSE
 from .inequality import Inequality
 from .neighbourhood import NearRows

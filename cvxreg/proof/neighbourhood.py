@@ -16,7 +16,7 @@ from ..arithmetic.balls import Array, Field, field_of, run_sums, shifted, sums, 
 from ..arithmetic.deadline import check_time
 from ..arithmetic.rounding import ZERO, Integers
 from ..program.form import COST, Block, Form
-from ..program.formulas.base import Refuted
+from ..program.formula import Refuted
 from .certificate import BASIS, HELD, LOOSE, Stage
 from .curvature import Reach
 

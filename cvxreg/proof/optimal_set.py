@@ -21,9 +21,9 @@ from ..arithmetic.precision import precision
 from ..arithmetic.rank import Rows, Span
 from ..arithmetic.real import enclosed
 from ..arithmetic.rounding import ZERO, Integers
+from ..program.atoms.piecewise import AT_LEAST_ZERO, AT_MOST_ZERO, EQUAL_TO_ZERO
 from ..program.form import COST, Block, Form
-from ..program.formulas.base import Refuted
-from ..program.formulas.piecewise import AT_LEAST_ZERO, AT_MOST_ZERO, EQUAL_TO_ZERO
+from ..program.formula import Refuted
 from .certificate import BALANCED, HELD
 from .curvature import places_of
 from .flats import StraightSum, stacked, straight_lines

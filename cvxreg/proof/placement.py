@@ -16,7 +16,7 @@ from ..arithmetic.balls import Array, shifted, where, widened
 from ..arithmetic.precision import precision
 from ..arithmetic.real import Number, Undecided
 from ..program.form import Block, Form
-from ..program.formulas.base import Refuted
+from ..program.formula import Refuted
 from .centre import Centre
 from .certificate import BALANCED, FREE, HELD, LOOSE, PARKED, Stage
 from .flats import Flat

@@ -20,7 +20,7 @@ from ..model.losses.base import Loss
 from ..model.summary import Summary
 from ..model.terms import Objective
 from ..problem import Problem
-from ..program.formulas.base import Refuted
+from ..program.formula import Refuted
 from ..program.standard_form import standard_form
 from ..proof.check import check
 from ..solution import Solution

@@ -18,9 +18,9 @@ from ..arithmetic.affine import Affine, Entries
 from ..arithmetic.balls import Array, Field, Scalar, array, middles
 from ..arithmetic.precision import precision
 from ..arithmetic.rounding import ZERO, power_of_two, rational_middle
+from ..program.atoms.piecewise import LINEAR
 from ..program.form import Block, Form
-from ..program.formulas.base import Refuted
-from ..program.formulas.piecewise import LINEAR
+from ..program.formula import Refuted
 from ..proof.certificate import Extreme, Goal, Stage
 from ..proof.check import Proof
 from .newton import Newton

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arithmetic.balls import Array, field_of, like, log, middles, repeated, run_sums, sqrt, where
 from ..arithmetic.rounding import Integers
-from ..program.formulas.base import Formula
+from ..program.formula import Formula
 
 #: The barrier's weight, in units of the slopes' own size.
 BARRIER = 2.0**-5

@@ -14,8 +14,8 @@ import numpy as np
 from ..arithmetic.affine import Affine, Entries
 from ..arithmetic.balls import Field, middles, rough, shifted
 from ..arithmetic.rounding import Floats
+from ..program.atoms.piecewise import LINEAR
 from ..program.form import COST, Block, Form
-from ..program.formulas.piecewise import LINEAR
 from .newton import SPARE, Newton
 from .scales import Scales, logs
 from .smoothing import Path

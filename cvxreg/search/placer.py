@@ -12,7 +12,7 @@ from ..arithmetic.balls import Array, Field
 from ..arithmetic.precision import precision
 from ..arithmetic.real import Undecided
 from ..program.form import Form
-from ..program.formulas.base import Refuted, TooRough
+from ..program.formula import Refuted, TooRough
 from ..proof.certificate import FREE, Goal, Stage
 from ..proof.curvature import MANY
 from . import kinks

@@ -12,7 +12,7 @@ from ..arithmetic.balls import Array, Field
 from ..arithmetic.precision import precision
 from ..arithmetic.real import Undecided
 from ..program.form import COST, Form
-from ..program.formulas.base import Refuted
+from ..program.formula import Refuted
 from ..proof.certificate import Goal, Stage
 from ..proof.check import Proof
 from ..proof.directions import is_unbounded_along

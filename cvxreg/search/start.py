@@ -13,10 +13,10 @@ from ..arithmetic.deadline import seconds_left
 from ..arithmetic.rounding import Floats, Integers
 from ..backends import QuietProblem
 from ..errors import InputError
+from ..program.atoms.piecewise import SQUARE
+from ..program.atoms.quad_form import triangle
 from ..program.form import COST, Form
-from ..program.formulas.base import Formula
-from ..program.formulas.piecewise import SQUARE
-from ..program.formulas.quad_form import triangle
+from ..program.formula import Formula
 from ..proof.curvature import placed, places_of
 from . import kinks
 from .scales import Scales

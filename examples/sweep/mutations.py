@@ -71,12 +71,12 @@ BUGS = {
         ("shift * radius * radius", "shift * radius"),
         ("- 2 * bound.gap", "- bound.gap"),
     ],
-    "program/formulas/base.py": [
+    "program/formula.py": [
         ("self.rows.lengths * arb(self.radius)", "self.rows.lengths * arb(self.radius) / 2"),
         ("self.curvature(near.values)", "self.curvature(as_balls(near.centre))"),
         ("if rates.any():", "if False:"),
     ],
-    "program/formulas/piecewise.py": [
+    "program/atoms/piecewise.py": [
         ("self.q < 0 or ", ""),
         ("self == WALL and not (m <= 0).all()", "False"),
         ("(self._clipped(y) != y).any()", "(self._clipped(y) < y).any()"),
@@ -88,19 +88,19 @@ BUGS = {
         ("rates == 0, near.values", "rates == 0, near.centre"),
         ("values - end * self.q", "values"),
     ],
-    "program/formulas/norm.py": [
+    "program/atoms/norm.py": [
         ("arb(size + length(near.reach))", "arb(length(near.reach))"),
         ("gram - np.outer(along, along)", "gram"),
         ("dot(slopes, slopes) > 1", "False"),
         ("(1 - length(slopes)) / far", "1 / far"),
         (" + kappa * dot(m, m)", ""),
     ],
-    "program/formulas/logistic.py": [("2 + odds + 1 / odds", "1 + odds + 1 / odds")],
-    "program/formulas/log_sum_exp.py": [
+    "program/atoms/logistic.py": [("2 + odds + 1 / odds", "1 + odds + 1 / odds")],
+    "program/atoms/log_sum_exp.py": [
         ("w * shares * rest", "w * shares"),
         ("self.probabilities(near.values)", "self.probabilities(as_balls(near.centre))"),
     ],
-    "program/formulas/quad_form.py": [
+    "program/atoms/quad_form.py": [
         ("matrix != matrix.transpose() or ", ""),
         (" or not is_semidefinite(matrix)", ""),
         ("self.times(rows) * (2 * w[0])", "self.times(rows) * 2"),

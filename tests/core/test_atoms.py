@@ -13,7 +13,7 @@ from cvxreg.arithmetic.balls import Field, array
 from cvxreg.arithmetic.precision import precision
 from cvxreg.arithmetic.real import nearest
 from cvxreg.arithmetic.rounding import rational
-from cvxreg.program.formulas import FORMULAS
+from cvxreg.program.atoms import FORMULAS
 from cvxreg.program.function import places_of
 from cvxreg.program.normal_equations import NormalEquations
 from cvxreg.program.reader import Reader

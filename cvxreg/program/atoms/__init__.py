@@ -1,13 +1,22 @@
-"""One atom a file: the rules that read its CVXPY nodes.
+"""One atom a file: its formula, and the `RULES` that read its CVXPY nodes.
 
-A rule is found by a node's exact class, since a subclass may mean something else.
+The piecewise linear and quadratic atoms share one formula, and each gives it three numbers.
 """
 
+from ..formula import Formula
 from ..rule import Rule
-from . import exp, huber, kink, log_sum_exp, logistic, maximum, norm, quad_form, square
+from . import exp, huber, kink, log_sum_exp, logistic, maximum, norm, piecewise, quad_form, square
 
+_FILES = exp, huber, kink, log_sum_exp, logistic, maximum, norm, piecewise, quad_form, square
+
+#: A rule is found by a node's exact class, since a subclass may mean something else.
 RULES: dict[type, Rule] = {
-    kind: rule
-    for atom in (square, quad_form, kink, maximum, huber, exp, logistic, log_sum_exp, norm)
-    for kind, rule in atom.RULES.items()
+    kind: rule for file in _FILES for kind, rule in getattr(file, "RULES", {}).items()
+}
+#: By their names in a proof file.
+FORMULAS: dict[str, type[Formula]] = {
+    kind.name: kind
+    for file in _FILES
+    for kind in vars(file).values()
+    if isinstance(kind, type) and issubclass(kind, Formula) and "name" in vars(kind)
 }

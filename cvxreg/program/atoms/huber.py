@@ -9,8 +9,8 @@ import cvxpy as cp
 from ...arithmetic import vectors
 from ..arguments import elementwise, rational_only
 from ..combination import Combination
-from ..formulas.piecewise import huber
 from ..rule import Context, Rule, refusal
+from .piecewise import huber
 
 
 def _read(node: Any, reader: Context) -> Combination:

@@ -13,9 +13,9 @@ from ...arithmetic.rounding import ONE, Integers
 from ...arithmetic.vectors import Exact
 from ..arguments import lone_variables, term_of, without_scales
 from ..combination import CONSTANT, Combination, Outputs
-from ..formulas.piecewise import ABS, POS, SQUARED_POS
 from ..function import Function, is_uniform, weights_of
 from ..rule import Context, Rule, groups_of, refusal
+from .piecewise import ABS, POS, SQUARED_POS
 from .square import squares
 
 

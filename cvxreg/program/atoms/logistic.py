@@ -1,10 +1,35 @@
 """log(1 + exp(m))."""
 
+from typing import Any
+
 import cvxpy as cp
 
+from ...arithmetic.balls import Array, exp, greater, like, log1p
 from ..arguments import elementwise
-from ..formulas.logistic import Logistic
+from ..formula import Formula
 from ..rule import Rule
+
+
+class Logistic(Formula):
+    name, vanishes_below = "logistic", True
+
+    def h(self, m: Array) -> Array:
+        return self.recession(m) + log1p(exp(-abs(m)))
+
+    def slope(self, m: Array) -> Array:
+        return 1 / (1 + exp(-m))
+
+    def curvature(self, m: Array) -> tuple[Array, None]:
+        odds = exp(-abs(m))
+        whole = 1 + odds
+        return odds / (whole * whole), None
+
+    def recession(self, rates: Array) -> Array:
+        return greater(rates, like(rates, 0))
+
+    def expression(self, m: Any) -> Any:
+        return cp.logistic(m)
+
 
 RULES: dict[type, Rule] = {
     cp.logistic: lambda node, reader: elementwise(Logistic(), reader.affine(node))

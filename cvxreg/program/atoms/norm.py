@@ -1,23 +1,72 @@
-"""The Euclidean norm."""
+"""The Euclidean norm of each run. At zero, its slopes are the unit ball."""
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from typing import Any
 
+import cvxpy as cp
 import numpy as np
 from cvxpy.atoms.pnorm import Pnorm, PnormApprox
 
 from ...arithmetic import vectors
+from ...arithmetic.affine import Affine
+from ...arithmetic.balls import Array, Field, repeated, run_sums, sqrt
+from ...arithmetic.rank import Rows, Span
+from ...arithmetic.real import Number
 from ...arithmetic.rounding import Integers
 from ...arithmetic.surds import square_roots
 from ...arithmetic.vectors import Exact
 from ..arguments import rational_only, term_of
 from ..combination import Combination, Outputs
-from ..formulas.norm import Norm
+from ..formula import Formula
 from ..function import Function
 from ..rule import Context, Rule, groups_of, refusal
 from .kink import absolute_argument
 from .square import squares
+
+
+@dataclass(frozen=True)
+class Norm(Formula):
+    length: int
+
+    name, text, has_kink = "norm", "‖m‖", True
+
+    def h(self, m: Array) -> Array:
+        return sqrt(run_sums(m * m, self.length))
+
+    def exact_h(self, m: Array) -> list[Number]:
+        return square_roots(run_sums(m * m, self.length).tolist())
+
+    def slope(self, m: Array) -> Array:
+        return m / repeated(self.h(m), self.length)
+
+    def curvature(self, m: Array) -> tuple[Array, Array]:
+        inverse = repeated(1 / self.h(m), self.length)
+        return inverse, m * inverse
+
+    recession = h
+
+    def is_bent_along(self, rows: Affine, rates: Array) -> bool:
+        """It is straight only on lines through zero. A run whose rows clash has none."""
+        for run in np.arange(rows.count).reshape(-1, self.length):
+            own, places = rows.take(run), np.arange(rows.width)
+            whole = Rows(own, places, Field.RATIONALS.of(own.levels))
+            if (rates[run] != 0).any() and rows.width in Span([whole], rows.width + 1).pivots:
+                return True
+        return False
+
+    def room(self, slopes: Array) -> Array:
+        return 1 - self.h(slopes)
+
+    def is_off_kink(self, m: Array) -> Any:
+        return ((m > 0) | (m < 0)).reshape(-1, self.length).any(axis=1)
+
+    def ray(self, slopes: Array) -> Array:
+        return slopes
+
+    def expression(self, m: Any) -> Any:
+        return cp.norm(cp.reshape(m, (self.length, -1), order="F"), 2, axis=0)
 
 
 def _read(node: Any, reader: Context) -> Combination:

@@ -16,9 +16,9 @@ from ...arithmetic.surds import square_roots
 from ...arithmetic.vectors import Exact
 from ..arguments import lone_variables, rational_only, term_of, without_scales
 from ..combination import Combination, Outputs
-from ..formulas.piecewise import SQUARE
 from ..function import Function, weights_of
 from ..rule import Context, Rule, groups_of, refusal
+from .piecewise import SQUARE
 
 
 def squares(argument: Combination) -> Combination:

@@ -9,10 +9,10 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from flint import fmpq
 
-from ...arithmetic.affine import Affine
-from ...arithmetic.balls import Array, like
-from ...arithmetic.real import Number
-from ...arithmetic.rounding import Integers
+from ..arithmetic.affine import Affine
+from ..arithmetic.balls import Array, like
+from ..arithmetic.real import Number
+from ..arithmetic.rounding import Integers
 
 
 class Refuted(Exception):

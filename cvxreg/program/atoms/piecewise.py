@@ -16,7 +16,7 @@ from flint import arb, fmpq
 from ...arithmetic.affine import Affine
 from ...arithmetic.balls import Array, field_of, greater, lesser, like, where
 from ...arithmetic.rounding import ONE, ZERO
-from .base import Formula, Piece, Refuted
+from ..formula import Formula, Piece, Refuted
 
 
 @dataclass(frozen=True)
