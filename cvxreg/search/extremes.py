@@ -30,6 +30,8 @@ from .rays import exact_direction
 from .scales import Scales
 from .systems import Lost
 
+#: A multiplier that is no greater than this rounds to zero.
+_TINY = power_of_two(-1090)
 #: The limit is moved by 2^-these of the constraint's size.
 _STEPS = (16, 28, 48, 80, 140, 240, 400, 700)
 
@@ -146,6 +148,7 @@ def _from_direction(
     side = -1 if extreme.is_greatest else 1
     nudged = rational_middle(arb(bound) * (1 + side * arb(power_of_two(-bits))))
     levels = [each for each in LEVELS if each > bits + 30][:3]
+    nudged = nudged or _TINY
     for lam in dict.fromkeys([bound, nudged] if isinstance(bound, fmpq) else [nudged]):
 
         def accept(stage: Stage, lam: fmpq = lam) -> Found:
@@ -160,5 +163,5 @@ def _from_direction(
                 None,
                 most_depth=128 if step > _STEPS[1] else 0,
             )
-            return placed(placer, accept, levels, proof.optimum.is_exact)
+            return placed(placer, accept, levels if lam != _TINY else LEVELS[4:5], proof.optimum.is_exact)
     raise Lost

@@ -31,7 +31,7 @@ class Ties:
     A *weak* row is at its kink with no room, and so holds nothing.
     """
 
-    def __init__(self, newton: Newton) -> None:
+    def __init__(self, newton: Newton, without_weak: bool = False) -> None:
         self.newton, it, form, scales = newton, newton.it, newton.form, newton.scales
         noise = 2 * SPARE - newton.accuracy if newton.accuracy > 60 else SPARE - newton.accuracy
         self.constraints = it.binding.copy()
@@ -65,6 +65,12 @@ class Ties:
             *self.tight.values(),
             *(x > NOTHING for x in self.rooms.values()),
         ]
+        if without_weak:
+            # The checker holds no variable while any row is loose at its kink.
+            self.constraints &= self.has_force
+            self.tight = {k: rooms > NOTHING for k, rooms in self.rooms.items()}
+            self.held[:] = False
+        self.keeps_all_free = without_weak
         self.has_weak_rows = any(
             (tight & (self.rooms[k] == NOTHING)).any() for k, tight in self.tight.items()
         )
@@ -77,7 +83,7 @@ class Face:
     def __init__(
         self, ties: Ties, goal: Goal, balanced: Any = None, is_careful: bool = False
     ) -> None:
-        self.ties, self.newton, self._goal = ties, ties.newton, goal
+        self.ties, self.newton, self.goal = ties, ties.newton, goal
         self.roles = np.where(ties.held, HELD, FREE)
         if balanced is not None:
             self.roles[balanced] = BALANCED
@@ -87,10 +93,11 @@ class Face:
         self.basis = {k: np.zeros(len(tight), dtype=bool) for k, tight in ties.tight.items()}
         self.curved = ties.constraints.copy()
         self.is_regular = not (
-            system.is_flat or system.is_dependent or is_careful or self.newton.frozen
+            system.is_flat or system.is_dependent or is_careful or self.newton.frozen or ties.keeps_all_free
         )
         if system.is_flat or is_careful or (self.newton.frozen and self.newton.frozen.parked.any()):
-            self._park()
+            if not ties.keeps_all_free:
+                self._park()
         self._choose_basis()
 
     def frozen(self) -> Frozen:
@@ -224,7 +231,7 @@ class Face:
         outer = int(0.55 * min(newton.accuracy, 2000))
         radii = scales.variables - np.rint(self._diagonal / 2).astype(int) - outer
         return Stage(
-            self._goal,
+            self.goal,
             kind,
             int(newton.accuracy) + 64,
             self._on_kinks(it.point, kind),

@@ -81,6 +81,7 @@ class Newton:
         # The first slopes are mere guesses, and no reason to let a variable go.
         self._limit = self._noise if self.accuracy else -NOTHING
         sizes: list[float] = []
+        self._lengths: list[float] = []
         seen: list[bytes] = []
         has_changed = self._look()
         while True:
@@ -129,6 +130,8 @@ class Newton:
             has_changed = self._look()
             if is_done and not has_changed:
                 break
+            if len(sizes) > 12 and self._is_curved and -12 < self._lengths[-12] < self._lengths[-1] + 0.5 and sizes[-1] < -12:
+                raise Lost
             if self._has_stalled(sizes, bits):
                 if kind is Field.FLOATS and residual < -24:
                     bits = min(bits, int(-max(sizes[-1], residual + 10)))
@@ -541,6 +544,9 @@ class Newton:
         )
         if size > 10**8:
             raise Lost
+        # Where the curvature fades away, steps stay long while the cost hardly changes.
+        self._lengths.append(logs(step).max(initial=NOTHING))
+        size = size if kind is Field.FLOATS else max(size, self._lengths[-1] - 20)
         step = sums(shifted(step, scales.variables[index]), index, self.form.size)
         self._descends = (
             kind is Field.FLOATS and not len(forces) and not self.form.is_constraint.any()

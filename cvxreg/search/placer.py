@@ -23,6 +23,7 @@ from .newton import Newton
 from .scales import Scales, logs
 from .smoothing import Path
 from .start import cvxpy_start
+from .weak import with_some_room
 from .systems import Lost
 
 #: The accuracies to try. An exact zero that nothing holds needs over 1,075 bits.
@@ -59,7 +60,7 @@ class Placer:
         self._face: Face | None = None
         self._refusals = self._magnified = 0
         #: Whether the last refusal was just for want of accuracy.
-        self.is_rough = False
+        self.is_rough = self.was_refused = False
 
     @cached_property
     def _is_large(self) -> bool:
@@ -225,11 +226,12 @@ class Placer:
                                 failure,
                                 np.bincount(stage.roles),
                             )
+                        self.was_refused = True
                         self.reason, self.is_rough = str(failure), isinstance(failure, TooRough)
                     else:
                         self._refusals = 0
                         return proof
-                self._refusals += not (self.is_rough and bits < LEVELS[2])
+                self._refusals += not (self.is_rough and bits <= LEVELS[0])
                 if not self.is_rough and self._magnify():
                     continue
                 if self._refusals < self._patience and bits < LEVELS[-1]:
@@ -302,6 +304,11 @@ class Placer:
                 if self.form.size <= MANY or 2 * chosen.sum() < self.form.size:
                     yield Face(face.ties, self.goal, chosen).stage(kind)
             yield face.stage(kind)
+            has_weak = face.ties.has_weak_rows or (face.ties.constraints & ~face.ties.has_force).any()
+            if has_weak and bits > LEVELS[0] and self.path is not None and self.path.depth >= _LONG_DEPTHS[0]:
+                with precision(bits + 3 * self.path.depth):
+                    stage = with_some_room(face, self.path)
+                yield stage
 
     def refined(self, kind: Field, bits: int) -> Face:
         newton = self.newton

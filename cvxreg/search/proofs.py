@@ -17,7 +17,7 @@ from ..proof.certificate import Goal, Stage
 from ..proof.check import Proof
 from ..proof.directions import is_unbounded_along
 from .placer import FAILURES, LEVELS, Placer
-from .rays import exact_clash, exact_direction
+from .rays import exact_clash, exact_direction, receding
 from .scales import Scales, logs
 from .smoothing import Path
 from .start import DEFAULT_SOLVER
@@ -59,6 +59,7 @@ class Search:
                 if self._level == len(LEVELS) or LEVELS[self._level] > most_bits:
                     break
                 try:
+                    self._narrow_at_once()
                     found = self._at(LEVELS[self._level], is_rational or self.last is not None)
                 except _Concluded as concluded:
                     self._conclude(concluded.proof)
@@ -81,6 +82,19 @@ class Search:
         if self.last is None:
             raise Lost(self.placer.reason)
         return self.last
+
+    def _narrow_at_once(self) -> None:
+        """A constraint with nothing but squares has no room, and no multiplier to search for."""
+        form = self._start.remaining
+        is_squares = form.is_constraint.copy()
+        for block in form.blocks if self._level == 0 else ():
+            is_squares[block.owners] &= block.formula.degree == 2
+        for k in np.flatnonzero(is_squares).tolist() if self._level == 0 else ():
+            with suppress(Refuted, *FAILURES):
+                others = tuple(set(range(1, form.functions)) - {k})
+                proof = side_proof(self._start, Goal("constraint", k, others), False)
+                if proof.has_no_room:
+                    raise _Concluded(proof)
 
     def _conclude(self, proof: Proof) -> None:
         if proof.is_infeasible or proof.is_unbounded is not None:
@@ -167,7 +181,7 @@ class Search:
         if path is not None and is_strained:
             with suppress(Refuted, *FAILURES):
                 raise _Concluded(start.with_clash(exact_clash(start.remaining, path)))
-        is_due = self._is_thorough or (is_strained and self._looked != (start, path and path.kind))
+        is_due = self._is_thorough or ((is_strained or self.placer.was_refused) and self._looked != (start, path and path.kind))
         self._looked = (start, path and path.kind) if is_due else self._looked
         self._is_deep = self._is_thorough or (
             path is not None and path.kind is Field.BALLS and path.depth > 40
@@ -180,15 +194,11 @@ class Search:
                     raise _Concluded(proof)
         if path is None or not path.is_diverging:
             return
-        for bits in (12, 20, 6, 30) if path.kind is Field.FLOATS else (path.depth / 4, 12, 6):
+        scales = Scales(self.form, np.zeros(self.form.size))
+        for is_projected, bits in ((True, 24), (False, 12), (False, max(path.depth / 4, 6))):
             with suppress(Refuted, *FAILURES):
-                direction = exact_direction(
-                    self.form,
-                    Scales(self.form, np.zeros(self.form.size)),
-                    path.trend,
-                    bits,
-                    range(self.form.functions),
-                )
+                near = receding(self.form, scales, path) if is_projected else path.trend
+                direction = exact_direction(self.form, scales, near, bits, range(self.form.functions))
                 is_unbounded_along(self.form, direction)
                 raise _Concluded(side_proof(start, Goal("norm"), True).with_ray(direction))
 

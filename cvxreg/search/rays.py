@@ -13,7 +13,10 @@ from ..arithmetic.balls import Array, Field, array, middles, shifted
 from ..arithmetic.matrix import ExactMatrix
 from ..arithmetic.rank import Rows, Span
 from ..arithmetic.rounding import ZERO, rational_middle
-from ..program.form import Form
+from ..program.atoms.piecewise import AT_LEAST_ZERO, AT_MOST_ZERO, EQUAL_TO_ZERO, SQUARE
+from ..program.form import Block, Form
+from ..proof.certificate import Goal
+from .placer import Placer
 from . import kinks
 from .scales import NOTHING, Scales, logs
 from .smoothing import Path
@@ -64,6 +67,32 @@ def exact_direction(
             stacks.append(Rows(Affine(ExactMatrix.stack([table])), places))
     direction[is_used] = Span(stacks, int(is_used.sum())).completed(direction[is_used])
     return direction
+
+
+def receding(form: Form, scales: Scales, path: Path) -> Array:
+    """The direction nearest the path's trend that no wall stops, and that leaves still rows so."""
+    trend = Field.FLOATS.of(shifted(path.trend, -int((logs(path.trend) - scales.variables).max())))
+    index, units = np.arange(form.size), np.ldexp(1.0, -scales.variables)
+    rows = Affine.of(Entries(index, index, units), trend * units, form.size)
+    blocks = [Block.of(SQUARE, index, rows)]
+    for block, sizes in zip(form.blocks, scales.rows, strict=True):
+        formula, own = block.formula, block.formula.bending(block.rows)
+        rates, length = own.times(trend[block.variables]), formula.length
+        is_still = logs(rates) - sizes < -10
+        sides = np.where(is_still, 0, 2)
+        if formula.is_constraint:
+            sides[:] = formula.pieces[0].side if formula.pieces else 0
+        elif formula.vanishes_below:
+            is_rising = Field.FLOATS.of(block.rows.at(path.point[block.variables])) > 5
+            sides[~kinks.by_runs(is_rising, length) & ~is_still] = -1
+        elif formula.degree == 2 and not formula.pieces:
+            sides[:] = 0
+        elif formula.is_linear or kinks.is_ball(formula):
+            sides[kinks.by_runs(~is_still, length) | formula.is_linear] = 2
+        for side, wall in ((-1, AT_MOST_ZERO), (0, EQUAL_TO_ZERO), (1, AT_LEAST_ZERO)):
+            if len(chosen := np.flatnonzero(sides == side)):
+                blocks.append(Block.of(wall, block.variables, own.take(chosen).with_levels(0.0 * chosen)))
+    return Placer(Form(form.size, tuple(blocks)), Goal(), trend, None, most_depth=0).settled().it.point
 
 
 def exact_clash(form: Form, path: Path) -> list[Array | None]:

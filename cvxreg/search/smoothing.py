@@ -269,6 +269,11 @@ class Path:
         """How the point moved at the last depth."""
         return self.point - self._before
 
+    def forces_now(self) -> tuple[list[Array], Array]:
+        """Each block's slopes, and the multipliers."""
+        model = self._levels[-1][1]
+        return [middles(own.slopes) for own in model.blocks], model.multipliers
+
     def wall_forces(self) -> Iterator[tuple[int, Integers, Array, Floats]]:
         """For each block of walls: its place and rows, their slopes, and how those grew last."""
         for k, block in enumerate(self.form.blocks if len(self._levels) > 1 else ()):

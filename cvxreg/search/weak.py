@@ -1,0 +1,47 @@
+"""A stage for a minimizer that nothing but rows with no room keeps in place.
+
+A point of the path leaves every such row a little room, and a little slack. Its offset from the
+minimizer can be shrunk by any factor, and still proves a ball that is as much smaller.
+"""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from ..arithmetic.balls import Field, middles, shifted, where
+from ..program.form import COST
+from ..proof.certificate import Stage
+from .faces import Face, Ties
+from .smoothing import Path
+
+
+def with_some_room(face: Face, path: Path) -> Stage:
+    """`face` is that of the path's end."""
+    newton, form = face.newton, path.form
+    strong = Face(Ties(newton, without_weak=True), face.goal, is_careful=False)
+    stage, (slopes, multipliers) = strong.stage(Field.BALLS), path.forces_now()
+    shrink = -max(int(newton.accuracy) - path.depth - 20, 0)
+
+    def blend(end: np.ndarray, near: np.ndarray) -> np.ndarray:
+        return middles(end + shifted(near - end, shrink))
+
+    is_cost, ends = np.arange(form.functions) == COST, stage.multipliers
+    ends = where(~is_cost, ends, Field.BALLS.number(1))
+    multipliers = where(face.ties.constraints, multipliers, ends)
+    blended, own = blend(ends, multipliers), list(stage.slopes)
+    for k, tight in face.ties.tight.items():
+        owners = form.blocks[k].owners
+        share = shifted(multipliers, shrink)[owners] / where(blended > 0, blended, Field.BALLS.number(1))[owners]
+        own[k] = where(tight, middles(own[k] + (slopes[k] - own[k]) * share), own[k])
+    radius = shrink - path.depth // 2 + 16
+    return replace(
+        stage,
+        bits=stage.bits + path.depth,
+        point=blend(stage.point, path.point),
+        radii=newton.scales.variables + radius,
+        unit=int(newton.scales.functions[COST]) + 2 * radius,
+        slopes=own,
+        multipliers=blended,
+    )
