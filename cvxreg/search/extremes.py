@@ -1,7 +1,7 @@
 """Find the proof of a constraint's least or greatest multiplier, where it may have many.
 
 As the constraint's limit is moved a little, the minimizer sets off in the direction that bounds the
-multipliers on that side. The forces there then show that the bound is nearly met.
+multipliers on that side. The problem with that bound as a penalty then shows that it is nearly met.
 """
 
 from __future__ import annotations
@@ -15,47 +15,27 @@ import numpy as np
 from flint import arb, fmpq
 
 from ..arithmetic.affine import Affine, Entries
-from ..arithmetic.balls import Array, Field, Scalar, array, middles
+from ..arithmetic.balls import Array, Field, Scalar, array, middles, shifted, where
 from ..arithmetic.precision import precision
 from ..arithmetic.rounding import ZERO, power_of_two, rational_middle
 from ..program.atoms.piecewise import LINEAR
-from ..program.form import Block, Form
+from ..program.form import COST, Block
 from ..program.formula import Refuted
 from ..proof.certificate import Extreme, Goal, Stage
 from ..proof.check import Proof
+from .fractions import without_noise
+from .guesses import Guesses
 from .newton import Newton
-from .placer import FAILURES, LEVELS, Placer
-from .proofs import placed, side_proof
+from .placer import LEVELS, Placer
 from .rays import exact_direction
-from .scales import Scales
-from .systems import Lost
+from .scales import Scales, logs
+from .systems import FAILURES, Lost
+from .troubles import side_proof
 
-#: A multiplier that is no greater than this rounds to zero.
-_TINY = power_of_two(-1090)
 #: The limit is moved by 2^-these of the constraint's size.
-_STEPS = (16, 28, 48, 80, 140, 240, 400, 700)
-
-
-from contextlib import contextmanager
-
-
-@contextmanager
-def _dbg(step):
-    from . import placer
-
-    try:
-        yield
-    except Exception as e:
-        import traceback
-
-        if placer.DEBUG:
-            print(
-                "extreme",
-                step,
-                repr(e),
-                [f"{t.name}:{t.lineno}" for t in traceback.extract_tb(e.__traceback__)],
-            )
-        raise
+_STEPS = (16, 28, 48, 80, 140, 240)
+#: A multiplier that is no greater than 2^-this rounds to zero.
+_TINY = 1090
 
 
 class Found(NamedTuple):
@@ -67,101 +47,106 @@ class Found(NamedTuple):
 def find_extreme(proof: Proof, owner: int, is_greatest: bool, bits: int) -> Found:
     """To about so many bits, if the proof's own point has some more. Raises `Lost`."""
     assert proof.optimum is not None
-    form, point = proof.form, Field.BALLS.of(proof.optimum.stage.point)
+    form, extreme = proof.form, Extreme(owner, is_greatest)
     with np.errstate(all="ignore"), precision(proof.optimum.stage.bits):
         with suppress(Refuted, *FAILURES):
-            if (
-                is_greatest
-                and (tight := side_proof(Proof(form), Goal("constraint", owner), False)).has_no_room
-            ):
-                extreme = Extreme(owner, True, None, ZERO, tight.certificate.stages[-1])
-                return Found(proof.extreme_multiplier(extreme), extreme)
+            if is_greatest:
+                stage = side_proof(Proof(form), Goal("constraint", owner), False).certificate.stages[-1]
+                return _checked(proof, extreme._replace(stage=stage))
+        point, tried = without_noise(proof.optimum), set[Scalar]()
         scales = Scales(form, point)
-        for newton, step in _moved(form, scales, point, owner, -1 if is_greatest else 1):
-            with suppress(Refuted, *FAILURES), precision(2 * max(step, bits) + 200), _dbg(step):
-                return _from_direction(
-                    proof, newton, scales, Extreme(owner, is_greatest), step, bits
-                )
-    raise Lost("the end of the multipliers is not found")
+        for moved, step in _moved(scales, point, owner, -1 if is_greatest else 1):
+            with suppress(Refuted, *FAILURES), precision(2 * max(step, bits) + 200):
+                own, bound = _with_direction(proof, moved, scales, extreme, step)
+                if bound is None:
+                    return Found(None, own)
+                if isinstance(bound, arb) or bound not in tried:
+                    tried.add(bound if isinstance(bound, fmpq) else -ZERO - 1)
+                    return _with_stage(proof, own, bound, scales, bits)
+    raise Lost
 
 
-def _moved(
-    form: Form, scales: Scales, point: Array, owner: int, side: int
-) -> Iterator[tuple[Newton, int]]:
+def _checked(proof: Proof, extreme: Extreme) -> Found:
+    return Found(proof.extreme_multiplier(extreme), extreme)
+
+
+def _moved(scales: Scales, point: Array, owner: int, side: int) -> Iterator[tuple[Newton, int]]:
     """The minimizers with the limit moved ever less."""
-    newton, empty = None, np.zeros(0, dtype=int)
+    form, last, empty = scales.form, None, np.zeros(0, dtype=int)
     for step in _STEPS:
         level = array([side * power_of_two(scales.functions[owner] - step)])
-        easing = Block(
-            LINEAR,
-            empty,
-            Affine.of(Entries(empty, empty, np.zeros(0)), level, 0),
-            np.array([owner]),
-        )
-        moved = replace(form, blocks=(*form.blocks, easing))
-        bits = 2 * step + 50
-        for is_warm in (True, False) if newton else (False,):
-            with suppress(*FAILURES), precision(2 * bits + 128):
-                if is_warm and newton:
-                    own = Newton(moved, Scales(moved, point), newton.it.converted(Field.BALLS))
-                    own.accuracy = 30
-                else:
-                    own = Placer(moved, Goal(), point, None, most_depth=4 * step).settled()
-                own.settle(Field.BALLS, bits)
-                newton = own
+        easing = Affine.of(Entries(empty, empty, np.zeros(0)), level, 0)
+        moved = replace(form, blocks=(*form.blocks, Block(LINEAR, empty, easing, np.array([owner]))))
+        warm = [] if last is None else [Newton(moved, Scales(moved, point), last.it, accuracy=30)]
+        last = None
+        for newton in (each for source in (warm, Guesses(moved, point, most_depth=4 * step)) for each in source):
+            with suppress(*FAILURES), precision(4 * step + 228):
+                newton.settle(Field.BALLS, 2 * step + 50)
+                last = newton
                 break
-        else:
-            newton = None
-            if step > _STEPS[2]:
-                return
-            continue
-        yield own, step
+        if last is not None:
+            yield last, step
+        elif step > _STEPS[2]:
+            return
 
 
-def _from_direction(
-    proof: Proof, moved: Newton, scales: Scales, extreme: Extreme, step: int, bits: int
-) -> Found:
+def _with_direction(proof: Proof, moved: Newton, scales: Scales, extreme: Extreme, step: int) -> tuple[Extreme, Scalar | None]:
+    """And the bound that the direction proves."""
+    found, owner = proof.optimum, extreme.owner
+    assert found is not None
+    if not (moved.it.multipliers[owner] > 0 or extreme.is_greatest):
+        return extreme, ZERO
+    near = moved.it.point - middles(Field.BALLS.of(found.stage.point))
+    # Where no multiplier is finite, the constraint moves with the square of the direction.
+    with suppress(Refuted):
+        direction = exact_direction(proof.form, scales, near, step / 4, [owner])
+        if proof.multiplier_bound(owner, direction)[1] is None:
+            return extreme._replace(direction=direction), None
+    accuracy = moved.accuracy if found.is_exact else min(moved.accuracy, found.stage.bits - 64)
+    direction = exact_direction(proof.form, scales, near, accuracy - step - 16)
+    bound = proof.multiplier_bound(owner, direction)[1]
+    if bound is not None and not bound > 0 and not extreme.is_greatest:
+        return extreme, ZERO
+    return extreme._replace(direction=direction), bound
+
+
+def _with_stage(proof: Proof, extreme: Extreme, bound: Scalar, scales: Scales, bits: int) -> Found:
+    """At the bound itself if that is rational, and otherwise just inside it."""
     assert proof.optimum is not None
-    form, owner, bound = proof.form, extreme.owner, ZERO
-    point = middles(Field.BALLS.of(proof.optimum.stage.point))
-    if moved.it.multipliers[owner] > 0 or extreme.is_greatest:
-        accuracy = min(
-            moved.accuracy, proof.optimum.stage.bits - 64 if proof.optimum.distance else 10**6
-        )
-        failure = None
-        # Where no multiplier is finite, the constraint moves with the square of the direction.
-        for noise, level in ((step / 4, [owner]), (accuracy - step - 16, [])):
-            direction = exact_direction(form, scales, moved.it.point - point, noise, level)
-            try:
-                bound = proof.multiplier_bound(owner, direction)[1]
-            except Refuted as refusal:
-                bound, failure = ZERO, refusal
-                continue
-            extreme, failure = extreme._replace(direction=direction), None
-            if bound is None:
-                return Found(None, extreme)
-        if failure is not None:
-            raise failure
-        if not bound > 0 and not extreme.is_greatest:
-            extreme, bound = extreme._replace(direction=None), ZERO
+    point, is_exact = without_noise(proof.optimum), proof.optimum.is_exact
+    least = next(each for each in LEVELS if each > bits + 30)
 
-    side = -1 if extreme.is_greatest else 1
-    nudged = rational_middle(arb(bound) * (1 + side * arb(power_of_two(-bits))))
-    levels = [each for each in LEVELS if each > bits + 30][:3]
-    nudged = nudged or _TINY
-    for lam in dict.fromkeys([bound, nudged] if isinstance(bound, fmpq) else [nudged]):
+    def attempt(lam: fmpq, bits: int, first: Iterator[Newton] | tuple[()] = ()) -> Found:
+        def accept(stage: Stage) -> Found:
+            return _checked(proof, extreme._replace(lam=lam, stage=stage))
 
-        def accept(stage: Stage, lam: fmpq = lam) -> Found:
-            own = extreme._replace(lam=lam, stage=stage)
-            return Found(proof.extreme_multiplier(own), own)
+        guesses = Guesses(proof.form.penalized(extreme.owner, lam), point, most_depth=0)
+        return Placer(guesses, Goal(), first).find(accept, bits, is_exact, max(2 * bits, LEVELS[4] * is_exact))
 
+    if isinstance(bound, fmpq):
         with suppress(*FAILURES):
-            placer = Placer(
-                form.penalized(owner, lam),
-                Goal(),
-                point,
-                None,
-                most_depth=128 if step > _STEPS[1] else 0,
-            )
-            return placed(placer, accept, levels if lam != _TINY else LEVELS[4:5], proof.optimum.is_exact)
-    raise Lost
+            return attempt(bound, least)
+    if bound > 0:
+        side = -1 if extreme.is_greatest else 1
+        return attempt(rational_middle(arb(bound) * (1 + side * arb(power_of_two(-bits)))), least)
+    return attempt(power_of_two(-_TINY), LEVELS[4], _with_tiny_penalty(scales, point, extreme.owner))
+
+
+def _with_tiny_penalty(scales: Scales, point: Array, owner: int) -> Iterator[Newton]:
+    """From a penalty that floats can see. The rooms that are as small as it is shrink with it."""
+    small = int(scales.functions[COST] - scales.functions[owner]) - 24
+    form = scales.form.penalized(owner, power_of_two(-_TINY))
+    for newton in Guesses(scales.form.penalized(owner, power_of_two(small)), point, most_depth=64):
+        with suppress(*FAILURES), precision(3 * LEVELS[4]):
+            newton.settle(Field.BALLS, LEVELS[1])
+            it = newton.it
+            for k in (k for k in newton.kinked if newton.scales.forces(k).max() < 12 or form.blocks[k].formula.is_constraint):
+                formula, y = form.blocks[k].formula, it.slopes[k]
+                for _, _, end in formula.pieces:
+                    is_faint = logs(y - arb(end)) - newton.scales.forces(k) < -14
+                    y = middles(where(~is_faint, y, arb(end) + shifted(y - arb(end), -_TINY - small)))
+                it.slopes[k] = y
+            tiny = Newton(form, Scales(form, point, newton.scales.variables), it, accuracy=20)
+            tiny.is_long = True
+            tiny.settle(Field.BALLS, LEVELS[4])
+            yield tiny

@@ -2,79 +2,25 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from flint import fmpq
 from scipy import linalg
 
 from ..arithmetic import vectors
-from ..arithmetic.balls import Array, Field, array, middles, sums, where
+from ..arithmetic.balls import Array, Field, middles, sums, where
 from ..arithmetic.rank import Rows, Span
-from ..arithmetic.rounding import Integers, power_of_two, rational, rational_middle
+from ..arithmetic.rounding import Integers, power_of_two
 from ..program.form import COST
 from ..proof.certificate import BALANCED, BASIS, FREE, HELD, LOOSE, PARKED, TIGHT, Goal, Stage
 from ..proof.curvature import MANY, places_of
 from ..proof.neighbourhood import Neighbourhood
 from ..proof.null_directions import FixedRows
 from . import kinks
-from .newton import SPARE, Frozen, Newton
+from .newton import SPARE, Frozen
 from .scales import NOTHING, logs
 from .systems import dense
-
-
-class Ties:
-    """What is at a kink or a limit, as far as the iterate's accuracy shows.
-
-    A *weak* row is at its kink with no room, and so holds nothing.
-    """
-
-    def __init__(self, newton: Newton, without_weak: bool = False) -> None:
-        self.newton, it, form, scales = newton, newton.it, newton.form, newton.scales
-        noise = 2 * SPARE - newton.accuracy if newton.accuracy > 60 else SPARE - newton.accuracy
-        self.constraints = it.binding.copy()
-        if form.is_constraint.any():
-            self.constraints |= form.is_constraint & (
-                logs(newton.excesses) - scales.functions < noise
-            )
-        self.has_force = (it.multipliers > 0) & (
-            logs(it.multipliers) + scales.functions - scales.functions[COST] > noise
-        )
-        self.tight, self.rooms = dict[int, Any](), dict[int, Any]()
-        self.held = np.zeros(form.size, dtype=bool)
-        for k in newton.kinked:
-            block = form.blocks[k]
-            counts = (self.constraints | self.has_force)[block.owners]
-            self.tight[k] = counts & (newton.tied(k) | newton.is_zero(k, newton.rows[k], noise))
-            if (room := block.formula.room(it.slopes[k])) is None:
-                rooms = np.full(block.count, 8.0)
-            else:
-                rooms = np.repeat(
-                    np.where(middles(room) > 0, logs(room), NOTHING), block.formula.length
-                )
-                rooms = rooms - scales.forces(k)
-            is_strong = self.tight[k] & self.has_force[block.owners] & (rooms > noise)
-            self.rooms[k] = np.where(is_strong, rooms, NOTHING)
-            if block.rows.is_lone:
-                self.held[scales.reaches[k].targets[is_strong]] = True
-        masks = [
-            self.constraints,
-            self.has_force,
-            *self.tight.values(),
-            *(x > NOTHING for x in self.rooms.values()),
-        ]
-        if without_weak:
-            # The checker holds no variable while any row is loose at its kink.
-            self.constraints &= self.has_force
-            self.tight = {k: rooms > NOTHING for k, rooms in self.rooms.items()}
-            self.held[:] = False
-        self.keeps_all_free = without_weak
-        self.has_weak_rows = any(
-            (tight & (self.rooms[k] == NOTHING)).any() for k, tight in self.tight.items()
-        )
-        self.key = b"".join(mask.tobytes() for mask in masks)
+from .ties import Ties
 
 
 class Face:
@@ -89,7 +35,7 @@ class Face:
             self.roles[balanced] = BALANCED
         system = self.newton.system
         self.is_careful = is_careful
-        self._diagonal = sums(system.diagonal, np.flatnonzero(self.newton.free), len(self.roles))
+        self.diagonal = sums(system.diagonal, np.flatnonzero(self.newton.free), len(self.roles))
         self.basis = {k: np.zeros(len(tight), dtype=bool) for k, tight in ties.tight.items()}
         self.curved = ties.constraints.copy()
         self.is_regular = not (
@@ -146,7 +92,7 @@ class Face:
                         places_of(is_free)
                     )[0]
                 )  # type: ignore[union-attr]
-                matrix = matrix * np.exp2(np.clip(-self._diagonal[is_free] / 2, -100, 100))
+                matrix = matrix * np.exp2(np.clip(-self.diagonal[is_free] / 2, -100, 100))
                 lengths = np.linalg.norm(matrix, axis=1)
                 matrix /= np.where(lengths > 0, lengths, 1)[:, None]
             chosen = self._independent(rows, rooms, None if matrix is None else matrix[:count])
@@ -229,7 +175,7 @@ class Face:
                     y = kinks.at_ends(formula, y, np.where(is_weak, sides, 0))
             slopes[k], states[k] = y, np.where(self.basis[k], BASIS, np.where(tight, TIGHT, LOOSE))
         outer = int(0.55 * min(newton.accuracy, 2000))
-        radii = scales.variables - np.rint(self._diagonal / 2).astype(int) - outer
+        radii = scales.variables - np.rint(self.diagonal / 2).astype(int) - outer
         return Stage(
             self.goal,
             kind,
@@ -262,7 +208,7 @@ class Face:
 
     def zeros(self) -> Any:
         """The free variables that cannot be told from zero."""
-        sizes = logs(self.newton.it.point) - self.newton.scales.variables + self._diagonal / 2
+        sizes = logs(self.newton.it.point) - self.newton.scales.variables + self.diagonal / 2
         return (self.roles == FREE) & (sizes < 2 * SPARE - self.newton.accuracy)
 
     def untied(self) -> Any:
@@ -275,39 +221,6 @@ class Face:
                     np.flatnonzero(tight)
                 ).matrix.has_entries[:-1]
         return found
-
-    def rational_stage(self) -> Stage | None:
-        """With the simplest fractions near the point, and near its forces if those have any."""
-        stage, scales, bits = (
-            self.stage(Field.BALLS),
-            self.newton.scales,
-            int(self.newton.accuracy) - SPARE,
-        )
-        units = scales.variables - np.rint(self._diagonal / 2).astype(int)
-        if (point := _fractions(stage.point, self.roles == FREE, units, bits)) is None:
-            return None
-        sizes, is_found = scales.functions[COST] - scales.functions, True
-        multipliers = _fractions(stage.multipliers, self.curved, sizes, bits - 8)
-        slopes = list(stage.slopes)
-        for k, tight in self.ties.tight.items():
-            block = self.newton.form.blocks[k]
-            moves = block.rows.have((self.roles != HELD)[block.variables])
-            is_wanted = (
-                tight & moves
-                if block.rows.is_lone or kinks.is_ball(block.formula)
-                else self.basis[k]
-            )
-            is_wanted &= self.basis[k] | (self.ties.rooms[k] == NOTHING)
-            found = (
-                _fractions(slopes[k], is_wanted, scales.forces(k), bits - 8)
-                if multipliers is not None
-                else None
-            )
-            slopes[k] = Field.RATIONALS.of(slopes[k]) if found is None else found
-        multipliers = Field.RATIONALS.of(stage.multipliers) if multipliers is None else multipliers
-        return replace(
-            stage, field=Field.RATIONALS, point=point, slopes=slopes, multipliers=multipliers
-        )
 
 
 def _float_pivots(stacks: list[Rows], size: int) -> Integers | None:
@@ -331,32 +244,3 @@ def _float_pivots(stacks: list[Rows], size: int) -> Integers | None:
         matrix / np.where(lengths > 0, lengths, 1)[:, None], mode="r", pivoting=True
     )
     return order[:count] if np.abs(triangle.diagonal()).min() > 2.0**-24 else None
-
-
-def _fractions(values: Array, chosen: Any, units: Integers, bits: int) -> Array | None:
-    """Rationals, with a short one for each of a mask, within 2^-bits of its unit. Or None."""
-    found, common = array(x if isinstance(x, fmpq) else rational_middle(x) for x in values), 1
-    for j in np.flatnonzero(chosen).tolist():
-        unit = power_of_two(units[j])
-        # Most share the denominators of those before them.
-        for factor in (common, 1):
-            if (
-                short := short_fraction(found[j] / unit * factor, bits - factor.bit_length())
-            ) is not None:
-                break
-        else:
-            return None
-        found[j], odd = short * unit / factor, int(short.q) // (int(short.q) & -int(short.q))
-        common = factor * odd
-    return found
-
-
-def short_fraction(value: fmpq, bits: int) -> fmpq | None:
-    """One within 2^-bits of the value, with too few digits for that to be chance."""
-    if bits < 30:
-        return None
-    error, step = power_of_two(-bits), power_of_two(20 - bits)
-    if abs((near := (value / step).round() * step) - value) < error:
-        return near
-    near = rational(Fraction(int(value.p), int(value.q)).limit_denominator(1 << (bits // 2 - 8)))
-    return near if abs(near - value) < error else None

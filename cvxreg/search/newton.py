@@ -51,9 +51,9 @@ class Newton:
     accuracy: Roughly how many bits of the iterate are right.
     """
 
-    def __init__(self, form: Form, scales: Scales, iterate: Iterate) -> None:
+    def __init__(self, form: Form, scales: Scales, iterate: Iterate, accuracy: float = 0.0) -> None:
         self.form, self.scales, self.it = form, scales, iterate
-        self.accuracy, self.is_long = 0.0, False
+        self.accuracy, self.is_long = accuracy, False
         self.frozen: Frozen | None = None
         self.system: Any = None
         self._shape, self._descends = b"", False

@@ -15,9 +15,8 @@ from ..arithmetic.rank import Rows, Span
 from ..arithmetic.rounding import ZERO, rational_middle
 from ..program.atoms.piecewise import AT_LEAST_ZERO, AT_MOST_ZERO, EQUAL_TO_ZERO, SQUARE
 from ..program.form import Block, Form
-from ..proof.certificate import Goal
-from .placer import Placer
 from . import kinks
+from .guesses import Guesses
 from .scales import NOTHING, Scales, logs
 from .smoothing import Path
 from .systems import Lost
@@ -92,7 +91,9 @@ def receding(form: Form, scales: Scales, path: Path) -> Array:
         for side, wall in ((-1, AT_MOST_ZERO), (0, EQUAL_TO_ZERO), (1, AT_LEAST_ZERO)):
             if len(chosen := np.flatnonzero(sides == side)):
                 blocks.append(Block.of(wall, block.variables, own.take(chosen).with_levels(0.0 * chosen)))
-    return Placer(Form(form.size, tuple(blocks)), Goal(), trend, None, most_depth=0).settled().it.point
+    for newton in Guesses(Form(form.size, tuple(blocks)), trend, most_depth=0):
+        return newton.it.point
+    raise Lost
 
 
 def exact_clash(form: Form, path: Path) -> list[Array | None]:

@@ -17,6 +17,8 @@ from ..proof.curvature import Reach
 
 #: The logarithm of zero.
 NOTHING = -1e9
+#: That of a number that is not finite.
+HUGE = 1e9
 #: Floats hold the search's numbers if no size is beyond 2 to this power, or its inverse.
 _TAME = 200
 

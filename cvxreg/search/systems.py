@@ -19,6 +19,7 @@ from ..arithmetic.balls import Array, Field, array, middles, rough, shifted
 from ..arithmetic.deadline import check_time
 from ..arithmetic.float_gram import float_diagonal, float_gram
 from ..arithmetic.memory import require_matrices
+from ..arithmetic.real import Undecided
 from ..arithmetic.rounding import Floats, ball_power_of_two
 from ..proof.curvature import MANY, Curvature, Factor
 from .scales import NOTHING, logs
@@ -29,6 +30,10 @@ _LEAST_SHIFT = 2.0**-60
 
 class Lost(Exception):
     """Newton's method does not converge."""
+
+
+#: What a step of the search may fail with, and another be tried.
+FAILURES = (Lost, Undecided, OverflowError, ZeroDivisionError, np.linalg.LinAlgError)
 
 
 def dense(matrix: Any) -> Floats:

@@ -13,8 +13,9 @@ import numpy as np
 from ..arithmetic.balls import Field, middles, shifted, where
 from ..program.form import COST
 from ..proof.certificate import Stage
-from .faces import Face, Ties
+from .faces import Face
 from .smoothing import Path
+from .ties import Ties
 
 
 def with_some_room(face: Face, path: Path) -> Stage:
@@ -35,7 +36,7 @@ def with_some_room(face: Face, path: Path) -> Stage:
         owners = form.blocks[k].owners
         share = shifted(multipliers, shrink)[owners] / where(blended > 0, blended, Field.BALLS.number(1))[owners]
         own[k] = where(tight, middles(own[k] + (slopes[k] - own[k]) * share), own[k])
-    radius = shrink - path.depth // 2 + 16
+    radius = shrink - path.depth // 2 + 22
     return replace(
         stage,
         bits=stage.bits + path.depth,

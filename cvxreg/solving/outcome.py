@@ -82,7 +82,7 @@ def answer_of(
     except Lost as stop:
         reason = str(stop)
     raise NotCertifiedError(
-        f"no answer is proved: {reason}", *names.candidate(rough(search.placer.point))
+        f"no answer is proved: {reason}", *names.candidate(rough(search.placer.guesses.point))
     )
 
 

@@ -1,0 +1,77 @@
+"""The exact point and forces that an iterate is close to, if those are short fractions."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from flint import fmpq
+
+from ..arithmetic.balls import Array, Field, array, middles, where
+from ..arithmetic.precision import precision
+from ..arithmetic.rounding import Integers, power_of_two, rational, rational_middle
+from ..program.form import COST
+from ..proof.certificate import FREE, HELD, Stage
+from ..proof.placement import Placement
+from . import kinks
+from .faces import Face
+from .newton import SPARE
+from .scales import NOTHING
+
+
+def without_noise(found: Placement | None) -> Array:
+    """Its point, with zero for each variable that may be zero."""
+    assert found is not None
+    with precision(found.stage.bits):
+        balls = Field.BALLS.of(found.enclosure())
+        return where((balls > 0) | (balls < 0), middles(balls), 0)
+
+
+def rational_stage(face: Face) -> Stage | None:
+    """With the simplest fractions near the point, and near its forces if those have any."""
+    stage, scales, bits = face.stage(Field.BALLS), face.newton.scales, int(face.newton.accuracy) - SPARE
+    units = scales.variables - np.rint(face.diagonal / 2).astype(int)
+    if (point := _fractions(stage.point, face.roles == FREE, units, bits)) is None:
+        return None
+    sizes, slopes = scales.functions[COST] - scales.functions, list(stage.slopes)
+    multipliers = _fractions(stage.multipliers, face.curved, sizes, bits - 8)
+    for k, tight in face.ties.tight.items():
+        block, is_wanted = scales.form.blocks[k], face.basis[k]
+        if block.rows.is_lone or kinks.is_ball(block.formula):
+            moves = block.rows.have((face.roles != HELD)[block.variables])
+            is_wanted = is_wanted | (tight & moves & (face.ties.rooms[k] == NOTHING))
+        found = _fractions(slopes[k], is_wanted, scales.forces(k), bits - 8)
+        slopes[k] = Field.RATIONALS.of(slopes[k]) if found is None else found
+    multipliers = Field.RATIONALS.of(stage.multipliers) if multipliers is None else multipliers
+    return replace(stage, field=Field.RATIONALS, point=point, slopes=slopes, multipliers=multipliers)
+
+
+def _fractions(values: Array, chosen: Any, units: Integers, bits: int) -> Array | None:
+    """Rationals, with a short one for each of a mask, within 2^-bits of its unit. Or None."""
+    found, common = array(x if isinstance(x, fmpq) else rational_middle(x) for x in values), 1
+    for j in np.flatnonzero(chosen).tolist():
+        unit = power_of_two(units[j])
+        # Most share the denominators of those before them.
+        for factor in (common, 1):
+            if (
+                short := short_fraction(found[j] / unit * factor, bits - factor.bit_length())
+            ) is not None:
+                break
+        else:
+            return None
+        found[j], odd = short * unit / factor, int(short.q) // (int(short.q) & -int(short.q))
+        common = factor * odd
+    return found
+
+
+def short_fraction(value: fmpq, bits: int) -> fmpq | None:
+    """One within 2^-bits of the value, with too few digits for that to be chance."""
+    if bits < 30:
+        return None
+    error, step = power_of_two(-bits), power_of_two(20 - bits)
+    if abs((near := (value / step).round() * step) - value) < error:
+        return near
+    near = rational(Fraction(int(value.p), int(value.q)).limit_denominator(1 << (bits // 2 - 8)))
+    return near if abs(near - value) < error else None

@@ -1,0 +1,169 @@
+"""Ever better guesses at a form's active set, each settled by Newton's method.
+
+The first comes from CVXPY's answer, or from a point that is given. The others come from the
+smoothed path, in floats and then in long floats.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from ..arithmetic.balls import Array, Field
+from ..arithmetic.precision import precision
+from ..program.form import Form
+from . import kinks
+from .iterate import Iterate, from_duals
+from .newton import Newton
+from .scales import HUGE, NOTHING, Scales, logs
+from .smoothing import Path
+from .start import cvxpy_start
+from .systems import FAILURES
+
+LONG_DEPTHS = (64, 128, 256, 512, 1100, 2300)
+_FLOAT_DEPTHS, _FLOAT_BITS = (16, 24, 32), 46
+#: Long floats are slow beyond so many multiplications for one Hessian.
+_MOST_LONG_WORK = 1e7
+#: With fewer variables than this in its data, a form needs no working set.
+_WIDE = 60
+DEBUG = False
+
+
+def is_large(form: Form) -> bool:
+    """Whether NumPy's arrays of floats are much quicker for it than arrays of objects."""
+    return form.size + sum(block.count for block in form.blocks) > 600
+
+
+class Guesses:
+    """`on_trouble` sees each depth of the path before it is used, and may raise a better reason.
+
+    Attributes:
+        point: The best so far.
+        path: The last that was followed, if any.
+    """
+
+    def __init__(
+        self,
+        form: Form,
+        near: Array | None = None,
+        solver: str | None = None,
+        on_trouble: Callable[[Path], None] = lambda _: None,
+        most_depth: int = LONG_DEPTHS[-1],
+    ) -> None:
+        self.form, self.on_trouble = form, on_trouble
+        self.point = np.zeros(form.size) if near is None else near
+        self.path: Path | None = None
+        self._is_warm, self._solver, self._most_depth = near is not None, solver, most_depth
+        self._has_kinked_data = any(block.formula.has_kink and not block.rows.is_lone for block in form.blocks)
+
+    def __iter__(self) -> Iterator[Newton]:
+        self._scales = Scales(self.form, self.point)
+        self._moving = self._working_set()
+        yield from self._from_start()
+        yield from self._from_path()
+        rows = sum(block.count for block in self.form.blocks if not block.rows.is_lone)
+        if (rows + self.form.size) * self.form.size**2 <= _MOST_LONG_WORK:
+            yield from self._from_long_path()
+
+    @property
+    def _kind(self) -> Field:
+        return Field.FLOATS if self._scales.is_tame else Field.BALLS
+
+    def _from_start(self) -> Iterator[Newton]:
+        form, start = self.form, None
+        if self._solver and not self._is_warm:
+            start = cvxpy_start(form, self._scales, self._moving, self._solver)
+        if start:
+            self.point, self._scales = start.point, Scales(form, start.point)
+        path = Path(form, self._scales, self.point, self._kind)
+        has_duals = start and start.is_whole and self._scales.is_tame
+        if start and has_duals and (self._has_kinked_data or form.is_constraint.any()):
+            guess = from_duals(self._scales, start.point, start.slopes, start.multipliers)
+            yield from self._settled(guess.converted(Field.FLOATS), 20)
+            path.resume(guess, 24)
+            for depth in (30, 36, 42) if is_large(form) else ():
+                if not _descends(path, depth):
+                    return
+                yield from self._settled(path.iterate())
+        elif self._is_warm or not self._has_kinked_data:
+            path.depth = 20 if start else 36
+            yield from self._settled(path.iterate(), 40)
+
+    def _from_path(self) -> Iterator[Newton]:
+        """It starts again whenever the working set must grow."""
+        self.path = path = Path(self.form, self._scales, self.point, self._kind, self._moving)
+        for depth in _FLOAT_DEPTHS:
+            is_reached = _descends(path, depth)
+            if is_reached and not self._moving.all() and (more := self._violators(path)).any():
+                self._moving, self.point = self._moving | more, path.point
+                yield from self._from_path()
+                return
+            self.on_trouble(path)
+            if not is_reached:
+                return
+            self.point = path.point
+            yield from self._settled(path.iterate())
+
+    def _from_long_path(self) -> Iterator[Newton]:
+        self.path = path = Path(self.form, self._scales, self.point, Field.BALLS)
+        for depth in (each for each in LONG_DEPTHS if each <= self._most_depth):
+            with precision(3 * depth + 200):
+                path.convert(Field.BALLS)
+                if not _descends(path, depth):
+                    return
+                self.on_trouble(path)
+                self.point, guess = path.point, path.iterate()
+            yield from self._settled(guess, depth=depth)
+
+    def _settled(self, guess: Iterate, most_changes: int = 12, depth: int = 0) -> Iterator[Newton]:
+        bits = _FLOAT_BITS if guess.kind is Field.FLOATS else max(depth * 3 // 2, 50)
+        try:
+            with precision(3 * bits + 64):
+                newton = Newton(self.form, self._scales, guess)
+                newton.is_long = bool(depth)
+                newton.settle(guess.kind, bits, most_changes)
+        except FAILURES as failure:
+            if DEBUG: print("unsettled", self.path and self.path.depth, repr(failure))
+            return
+        if DEBUG: print("settled", self.path and self.path.depth, newton.accuracy)
+        yield newton
+
+    def _working_set(self) -> Any:
+        """Of many variables that a penalty may hold at zero, those that are most likely to leave it."""
+        form, scales = self.form, self._scales
+        is_held, width, has_walls = np.zeros(form.size, dtype=bool), 0, False
+        for block, reach, levels in zip(form.blocks, scales.reaches, scales.levels, strict=True):
+            if block.formula.is_constraint:
+                has_walls |= block.count > 20 and not block.rows.is_lone
+            elif block.rows.is_lone and block.formula.has_kink:
+                is_held[reach.targets[levels == NOTHING]] = True
+            elif not (block.rows.is_lone or block.formula.is_linear):
+                width = max(width, block.rows.width)
+        if min(is_held.sum(), width) < _WIDE or has_walls or not scales.is_tame:
+            return np.ones(form.size, dtype=bool)
+        moving = ~is_held | (logs(self.point) > NOTHING)
+        if self._is_warm and not self._has_kinked_data:
+            return moving
+        return moving | self._violators(Path(form, scales, self.point, Field.FLOATS, moving), True)
+
+    def _violators(self, path: Path, is_first: bool = False) -> Any:
+        """Variables outside the path's working set that should be in it, with their groups."""
+        newton = Newton(self.form, self._scales, path.iterate())
+        sizes = np.where(path.moving, -HUGE, newton.pressures(is_first))
+        best = np.argsort(-sizes)[: 20 if is_first else max(40, path.moving.sum())]
+        chosen = np.zeros(self.form.size, dtype=bool)
+        chosen[best[sizes[best] > (-HUGE if is_first else -30)]] = True
+        for k in newton.lone:
+            targets, length = self._scales.reaches[k].targets, self.form.blocks[k].formula.length
+            chosen[targets[kinks.by_runs(chosen[targets], length)]] = True
+        return chosen & ~path.moving
+
+
+def _descends(path: Path, depth: int) -> bool:
+    with suppress(*FAILURES):
+        path.descend(depth)
+        return True
+    return False

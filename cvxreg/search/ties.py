@@ -1,0 +1,64 @@
+"""Which rows and constraints of a settled iterate are tight, and how much room they have."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from ..arithmetic.balls import middles
+from ..program.form import COST
+from .newton import SPARE, Newton
+from .scales import NOTHING, logs
+
+
+class Ties:
+    """What is at a kink or a limit, as far as the iterate's accuracy shows.
+
+    A *weak* row is at its kink with no room, and so holds nothing.
+    """
+
+    def __init__(self, newton: Newton, without_weak: bool = False) -> None:
+        self.newton, it, form, scales = newton, newton.it, newton.form, newton.scales
+        noise = 2 * SPARE - newton.accuracy if newton.accuracy > 60 else SPARE - newton.accuracy
+        self.constraints = it.binding.copy()
+        if form.is_constraint.any():
+            self.constraints |= form.is_constraint & (
+                logs(newton.excesses) - scales.functions < noise
+            )
+        self.has_force = (it.multipliers > 0) & (
+            logs(it.multipliers) + scales.functions - scales.functions[COST] > noise
+        )
+        self.tight, self.rooms = dict[int, Any](), dict[int, Any]()
+        self.held = np.zeros(form.size, dtype=bool)
+        for k in newton.kinked:
+            block = form.blocks[k]
+            counts = (self.constraints | self.has_force)[block.owners]
+            self.tight[k] = counts & (newton.tied(k) | newton.is_zero(k, newton.rows[k], noise))
+            if (room := block.formula.room(it.slopes[k])) is None:
+                rooms = np.full(block.count, 8.0)
+            else:
+                rooms = np.repeat(
+                    np.where(middles(room) > 0, logs(room), NOTHING), block.formula.length
+                )
+                rooms = rooms - scales.forces(k)
+            is_strong = self.tight[k] & self.has_force[block.owners] & (rooms > noise)
+            self.rooms[k] = np.where(is_strong, rooms, NOTHING)
+            if block.rows.is_lone:
+                self.held[scales.reaches[k].targets[is_strong]] = True
+        masks = [
+            self.constraints,
+            self.has_force,
+            *self.tight.values(),
+            *(x > NOTHING for x in self.rooms.values()),
+        ]
+        if without_weak:
+            # The checker holds no variable while any row is loose at its kink.
+            self.constraints &= self.has_force
+            self.tight = {k: rooms > NOTHING for k, rooms in self.rooms.items()}
+            self.held[:] = False
+        self.keeps_all_free = without_weak
+        self.has_weak_rows = (self.constraints & ~self.has_force).any() or any(
+            (tight & (self.rooms[k] == NOTHING)).any() for k, tight in self.tight.items()
+        )
+        self.key = b"".join(mask.tobytes() for mask in masks)

@@ -1,0 +1,113 @@
+"""Why a form may have no answer, or no multipliers: each reason, as a proof that has it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+
+from ..arithmetic.real import Undecided
+from ..program.form import COST, Form
+from ..program.formula import Refuted
+from ..proof.certificate import Goal
+from ..proof.check import Proof
+from ..proof.directions import is_unbounded_along
+from .guesses import Guesses
+from .placer import LEVELS, Placer
+from .rays import exact_clash, exact_direction, receding
+from .scales import Scales, logs
+from .smoothing import Path
+from .start import DEFAULT_SOLVER
+from .systems import FAILURES
+
+#: Up to so many variables, an exact point is worth its bits wherever it may help.
+SMALL = 40
+#: With more curved constraints than this, they are tried together and not in turn.
+_FEW = 6
+
+
+class Concluded(Exception):
+    """A side question has settled the problem, or has narrowed it."""
+
+    def __init__(self, proof: Proof) -> None:
+        self.proof = proof
+
+
+def look_for_clash(start: Proof, path: Path) -> None:
+    """Each of these raises `Concluded` if it finds what it looks for."""
+    with suppress(Refuted, *FAILURES):
+        raise Concluded(start.with_clash(exact_clash(start.remaining, path)))
+
+
+def look_at_constraints(start: Proof, is_thorough: bool) -> None:
+    for goal in _goals(start.remaining):
+        _try(start, goal, is_thorough)
+
+
+def look_at_squares(start: Proof) -> None:
+    """A constraint with nothing but squares has no room, and no multiplier to search for."""
+    form = start.remaining
+    is_squares = form.is_constraint.copy()
+    for block in form.blocks:
+        is_squares[block.owners] &= block.formula.degree == 2
+    for k in np.flatnonzero(is_squares).tolist():
+        others = tuple(j for j in range(1, form.functions) if j != k)
+        _try(start, Goal("constraint", k, others), False, may_clash=False)
+
+
+def look_for_ray(start: Proof, path: Path) -> None:
+    form = start.remaining
+    scales = Scales(form, np.zeros(form.size))
+    for is_projected, bits in ((True, 24), (False, 12), (False, max(path.depth / 4, 6))):
+        with suppress(Refuted, *FAILURES):
+            near = receding(form, scales, path) if is_projected else path.trend
+            direction = exact_direction(form, scales, near, bits, range(form.functions))
+            is_unbounded_along(start.form, direction)
+            raise Concluded(side_proof(start, Goal("norm"), True).with_ray(direction))
+
+
+def _try(start: Proof, goal: Goal, is_thorough: bool, may_clash: bool = True) -> None:
+    with suppress(Refuted, *FAILURES):
+        proof = side_proof(start, goal, is_thorough)
+        if proof.has_no_room or (proof.is_infeasible and may_clash):
+            raise Concluded(proof)
+
+
+def _goals(form: Form) -> Iterator[Goal]:
+    """A budget is first tried beside all the others, so that its least value suits them too."""
+    owners = np.flatnonzero(form.is_constraint).tolist()
+    if len(owners) > _FEW:
+        yield Goal("excess")
+    for k in reversed(owners[-_FEW:] if len(owners) <= 4 * _FEW else []):
+        yield Goal("constraint", k)
+    for place, k in enumerate(owners[:-1] if len(owners) <= _FEW else []):
+        yield Goal("constraint", k, tuple(owners[place + 1 :]))
+
+
+def side_proof(start: Proof, goal: Goal, is_thorough: bool) -> Proof:
+    """With a stage for a question about the constraints. Raises `Undecided` if that is of no use."""
+    form = start.posed(goal)
+
+    def give_up(path: Path) -> None:
+        if goal.kind != "norm" and not is_thorough and (path.is_strained or path.is_diverging):
+            raise Undecided
+
+    solver = DEFAULT_SOLVER if form.size > SMALL else None
+    placer = Placer(Guesses(form, None, solver, give_up, 256 if is_thorough else 0), goal)
+    if goal.kind == "norm":
+        return placer.find(start.after, LEVELS[0])
+    value, size = placer.settled().cost(), placer.settled().scales.functions[COST]
+    if value[0] < 0 and logs(value)[0] > size - 20:
+        raise Undecided
+
+    # A minimum of zero must be exact, and a least budget is better so.
+    proof = placer.find(start.after, LEVELS[0], most_bits=LEVELS[4])
+    for bits in LEVELS[1 : 5 if is_thorough or form.size <= SMALL else 3]:
+        assert proof.last is not None
+        least = proof.last.value(form.cost)
+        if proof.last.is_exact or proof.has_no_room or least < 0 or (least > 0 and form.size > SMALL):
+            break
+        with suppress(*FAILURES):
+            proof = placer.find(start.after, bits, True, LEVELS[4])
+    return proof
