@@ -212,6 +212,10 @@ class Affine:
         is_short = self._quick.scaled.nnz <= 4 * (self.count + self.width)
         return kind is Field.DOUBLES or (kind is not Field.FLOATS and is_short)
 
+    def times_entries(self, values: Array) -> Array:
+        """For lone rows: each row's value, times its one entry."""
+        return values if self._are_ones else values * self._converted("_values", field_of(values))
+
     def _by_entries(self, values: Array, targets: Integers, size: int, kept: Any = None) -> Array:
         if not self._are_ones:
             factors = self._converted("_values", field_of(values))

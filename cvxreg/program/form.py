@@ -12,7 +12,7 @@ from flint import ctx, fmpq
 
 from ..arithmetic import vectors
 from ..arithmetic.affine import Affine
-from ..arithmetic.balls import Array, Field, array, sums
+from ..arithmetic.balls import Array, Field, array, field_of, sums
 from ..arithmetic.read_only import read_only
 from ..arithmetic.real import Number, Undecided
 from ..arithmetic.rounding import ONE, Integers
@@ -70,6 +70,11 @@ class Block:
                 weights = kind.of(self.factors) * kind.number(self.scale)
             self._weights[key] = read_only(weights)
         return self._weights[key]
+
+    def weighted(self, values: Array) -> Array:
+        """Each row's value, times its weight."""
+        is_unweighted = self.factors is None and isinstance(self.scale, fmpq) and self.scale == 1
+        return values if is_unweighted else values * self.weights(field_of(values))
 
     def exact_weights(self, index: Integers) -> Array:
         if self.factors is None:

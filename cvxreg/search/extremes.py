@@ -77,7 +77,7 @@ def _moved(scales: Scales, point: Array, owner: int, side: int) -> Iterator[tupl
         level = array([side * power_of_two(scales.functions[owner] - step)])
         easing = Affine.of(Entries(empty, empty, np.zeros(0)), level, 0)
         moved = replace(form, blocks=(*form.blocks, Block(LINEAR, empty, easing, np.array([owner]))))
-        warm = [] if last is None else [Newton(moved, Scales(moved, point), last.it, accuracy=30)]
+        warm = [] if last is None else [Newton(Scales(moved, point), last.it, accuracy=30)]
         last = None
         for newton in (each for source in (warm, Guesses(moved, point, most_depth=4 * step)) for each in source):
             with suppress(*FAILURES), precision(4 * step + 228):
@@ -146,7 +146,7 @@ def _with_tiny_penalty(scales: Scales, point: Array, owner: int) -> Iterator[New
                     is_faint = logs(y - arb(end)) - newton.scales.forces(k) < -14
                     y = middles(where(~is_faint, y, arb(end) + shifted(y - arb(end), -_TINY - small)))
                 it.slopes[k] = y
-            tiny = Newton(form, Scales(form, point, newton.scales.variables), it, accuracy=20)
+            tiny = Newton(Scales(form, point, newton.scales.variables), it, accuracy=20)
             tiny.is_long = True
             tiny.settle(Field.BALLS, LEVELS[4])
             yield tiny

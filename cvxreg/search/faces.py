@@ -88,7 +88,7 @@ class Face:
             matrix = None
             if size <= 3 * MANY:
                 matrix = dense(
-                    newton.jacobian(rows, self.curved, newton.rough_kind).in_floats(
+                    newton.jacobian(rows, self.curved).in_floats(
                         places_of(is_free)
                     )[0]
                 )  # type: ignore[union-attr]

@@ -122,8 +122,7 @@ class Guesses:
         bits = _FLOAT_BITS if guess.kind is Field.FLOATS else max(depth * 3 // 2, 50)
         try:
             with precision(3 * bits + 64):
-                newton = Newton(self.form, self._scales, guess)
-                newton.is_long = bool(depth)
+                newton = Newton(self._scales, guess, is_long=bool(depth))
                 newton.settle(guess.kind, bits, most_changes)
         except FAILURES as failure:
             if DEBUG: print("unsettled", self.path and self.path.depth, repr(failure))
@@ -151,8 +150,12 @@ class Guesses:
 
     def _violators(self, path: Path, is_first: bool = False) -> Any:
         """Variables outside the path's working set that should be in it, with their groups."""
-        newton = Newton(self.form, self._scales, path.iterate())
-        sizes = np.where(path.moving, -HUGE, newton.pressures(is_first))
+        newton = Newton(self._scales, path.iterate())
+        newton.noise = -40
+        newton.look()
+        gradient = newton.gradient()
+        sizes = logs(gradient) + self._scales.variables if is_first else newton.absorb(gradient)[1]
+        sizes = np.where(path.moving, -HUGE, sizes)
         best = np.argsort(-sizes)[: 20 if is_first else max(40, path.moving.sum())]
         chosen = np.zeros(self.form.size, dtype=bool)
         chosen[best[sizes[best] > (-HUGE if is_first else -30)]] = True

@@ -6,7 +6,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arithmetic.balls import Array, field_of, like, log, middles, repeated, run_sums, sqrt, where
+from ..arithmetic.balls import (
+    Array,
+    Field,
+    field_of,
+    like,
+    log,
+    middles,
+    repeated,
+    run_sums,
+    sqrt,
+    where,
+)
 from ..arithmetic.rounding import Integers
 from ..program.formula import Formula
 
@@ -95,6 +106,8 @@ def at_ends(formula: Formula, y: Array, sides: Integers) -> Array:
 
 
 def signs(values: Array) -> Integers:
+    if field_of(values) in (Field.FLOATS, Field.DOUBLES):
+        return np.sign(np.nan_to_num(Field.FLOATS.of(values))).astype(int)
     return (values > 0) * 1 - (values < 0) * 1
 
 

@@ -27,11 +27,11 @@ def magnified(newton: Newton, on_trouble: Callable[[Path], None]) -> Newton | No
     tied = {k: own for k in newton.kinked if (own := newton.tied(k)).any()}
     if (clash := int(newton.clash())) < 2 * SPARE - newton.accuracy or not scales.is_tame:
         return None
-    newton.linearize()
+    newton.linearize(newton.look())
 
     blocks = []
     for k, own in tied.items():
-        part, m = form.blocks[k].take(own), rough(shifted(newton.rows[k], -clash))[own]
+        part, m = form.blocks[k].take(own), rough(shifted(newton.rows(k), -clash))[own]
         m = np.where(logs(m) - scales.rows[k][own] + clash > 2 * SPARE - newton.accuracy, m, 0.0)
         blocks.append(replace(part, rows=part.rows.with_levels(-m)))
     owners = np.flatnonzero(it.binding | (np.arange(form.functions) == COST))
@@ -41,7 +41,7 @@ def magnified(newton: Newton, on_trouble: Callable[[Path], None]) -> Newton | No
         # The value of a constraint had its tied rows on their tangents, and now has them whole.
         if not block.is_in_cost:
             k = list(tied)[blocks.index(block)]
-            parts = rough(shifted(newton.rows[k] * it.slopes[k], -clash))[tied[k]] * block.weights(
+            parts = rough(shifted(newton.rows(k) * it.slopes[k], -clash))[tied[k]] * block.weights(
                 Field.FLOATS
             )
             levels = levels + np.bincount(block.owners, parts, form.functions)[owners]
@@ -71,7 +71,7 @@ def magnified(newton: Newton, on_trouble: Callable[[Path], None]) -> Newton | No
     for (k, own), slopes, sides in zip(tied.items(), found.slopes, found.sides, strict=False):
         guess.slopes[k], guess.sides[k] = guess.slopes[k].copy(), guess.sides[k].copy()
         guess.slopes[k][own], guess.sides[k][own] = Field.BALLS.of(slopes), sides
-    better = Newton(form, scales, guess)
+    better = Newton(scales, guess)
     better.accuracy, better.is_long = 16, newton.is_long
     return better
 

@@ -27,8 +27,8 @@ def logs(values: Array) -> Floats:
     """About log₂ of each absolute value, for an array of any kind. NaN counts as huge."""
     kind = field_of(values)
     if kind in (Field.FLOATS, Field.DOUBLES):
-        found = np.log2(np.abs(Field.FLOATS.of(values)))
-        return np.where(found == found, np.clip(found, NOTHING, -NOTHING), -NOTHING)
+        found = np.log2(np.abs(values.high if kind is Field.DOUBLES else values))
+        return np.maximum(np.fmin(found, HUGE, out=found), NOTHING, out=found)
     if kind is not Field.BALLS or len(values) < 8:
         return np.fromiter(map(_log, values), float, len(values))
     found = np.log2(np.abs(Field.BALLS.of(values).astype(float)))
@@ -64,7 +64,7 @@ class Scales:
     """
 
     def __init__(self, form: Form, point: Array, variables: Integers | None = None) -> None:
-        self.form, self._own = form, logs(point)
+        self.form, self._own, self._forces = form, logs(point), dict[int, Integers]()
         self.weights = [_weight_logs(block) for block in form.blocks]
         self.levels = [logs(block.rows.levels) for block in form.blocks]
         self._measure(self._by_data() if variables is None else variables * 1.0)
@@ -186,8 +186,10 @@ class Scales:
 
     def forces(self, k: int) -> Integers:
         """For each row of block k: the power of two of a slope that would move its function."""
-        sizes = self.functions[self.form.blocks[k].owners] - self.rows[k] - self.weights[k]
-        return np.rint(sizes).astype(int)
+        if k not in self._forces:
+            sizes = self.functions[self.form.blocks[k].owners] - self.rows[k] - self.weights[k]
+            self._forces[k] = np.rint(sizes).astype(int)
+        return self._forces[k]
 
 
 def _typical(levels: Floats, share: float = 0.9) -> float:

@@ -34,7 +34,7 @@ class Ties:
         for k in newton.kinked:
             block = form.blocks[k]
             counts = (self.constraints | self.has_force)[block.owners]
-            self.tight[k] = counts & (newton.tied(k) | newton.is_zero(k, newton.rows[k], noise))
+            self.tight[k] = counts & (newton.tied(k) | newton.is_zero(k, noise))
             if (room := block.formula.room(it.slopes[k])) is None:
                 rooms = np.full(block.count, 8.0)
             else:

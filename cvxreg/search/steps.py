@@ -1,0 +1,83 @@
+"""How much of Newton's step to take, and when to stop. Sizes are logarithms to base 2."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ..arithmetic.balls import Array, Field
+from ..program.form import COST
+from .active_set import ActiveSet
+from .systems import Lost
+
+
+class Progress:
+    """The steps since the active set last changed."""
+
+    def __init__(self, kind: Field, bits: int) -> None:
+        self._kind, self._bits = kind, bits
+        self.restart()
+
+    def restart(self) -> None:
+        self._sizes, self._lengths = list[float](), list[float]()
+
+    def add(self, size: float, length: float) -> float:
+        """Where the curvature fades away, steps stay long while the cost hardly changes."""
+        self._sizes.append(max(size if self._kind is Field.FLOATS else max(size, length - 20), -1e6))
+        self._lengths.append(length)
+        return self._sizes[-1]
+
+    def is_done(self, was_accurate: bool, staleness: float) -> bool:
+        """Whether the next step would be too small to matter, so that it need not be worked out."""
+        sizes = self._sizes
+        if len(sizes) > 1:
+            gain = min(sizes[-2] - sizes[-1], 40)
+        else:
+            # Floats were as accurate as their factorization is.
+            gain = min(-sizes[-1] - 6, 40, -staleness - 2) if was_accurate else 0
+        return self._kind is not Field.FLOATS and sizes[-1] - gain < -self._bits
+
+    def has_stalled(self, is_long: bool, is_curved: bool) -> bool:
+        """Far from the solution, steps may stay long for a while. Near it they must shrink quickly."""
+        sizes, lengths = self._sizes, self._lengths
+        if is_curved and len(sizes) > 12 and sizes[-1] < -12 < lengths[-12] < lengths[-1] + 0.5:
+            raise Lost
+        if sizes[-1] > -20:
+            return len(sizes) > 8 and sizes[-1] > sizes[-9] - 1 and (sizes[-1] < -8 or len(sizes) > 30)
+        if self._kind is Field.FLOATS:
+            return len(sizes) > 1 and sizes[-1] > sizes[-2] - 0.3
+        least = 1 if is_long else 6 if self._kind is Field.DOUBLES else 6 + self._bits / 30
+        return len(sizes) > 3 and sizes[-1] > sizes[-4] - least
+
+
+def descend(guess: ActiveSet, step: Array, size: float, is_curved: bool) -> None:
+    """With just kinks of single variables: go to a point of less cost, stopping each at its kink."""
+    it, before = guess.it, None
+    start, slack = it.point, 2.0 ** (guess.scales.functions[COST] - 48)
+    for share in 0.5 ** np.arange(30):
+        point, has_stopped = guess.stopped(start + share * step)
+        is_safe = size < -22 or not (has_stopped or (is_curved and size > -10))
+        if before is None and not is_safe:
+            before = guess.cost()[0]
+        it.point = point
+        if is_safe or guess.cost()[0] <= before + slack:
+            return
+
+
+def safe_share(guess: ActiveSet, bends: Sequence[Any], step: Array, kind: Field) -> float:
+    """As much of the step as leaves the smooth atoms' slopes within twice their linear model."""
+    parts, expected, share = [], 0, 1.0
+    for k, (block, bend) in enumerate(zip(guess.form.blocks, bends, strict=True)):
+        if bend is not None and not block.formula.degree:
+            rates, m = block.rows.times(kind.of(step[block.variables])), kind.of(guess.rows(k))
+            weighted = rates * kind.of(guess.weights(k))
+            parts.append((block.formula, m, rates, weighted))
+            expected += (weighted * rates * bend[0]).sum()
+    while parts and expected > 0 and share > 2.0**-60:
+        found = sum(((each.slope(m + rates * share) - each.slope(m)) * w).sum() for each, m, rates, w in parts)
+        if found <= 2 * expected * share:
+            break
+        share /= 2
+    return share
