@@ -135,6 +135,18 @@ def test_what_is_kept_follows_the_precision(name):
             assert min(ball.rel_accuracy_bits() for ball in found) > bits - 40
 
 
+@pytest.mark.parametrize("is_transposed", [False, True])
+def test_products_with_vectors_that_are_close_to_the_last(is_transposed):
+    rows, A, _ = made("large")
+    A, multiply = (A.T, rows.transposed_times) if is_transposed else (A, rows.times)
+    start, sizes = vector(A.shape[1], Field.RATIONALS, 0, 0)[0], np.full(len(A), abs(A).sum())
+    for change, spread in ((0, 2.0**-50), (2.0**-38, 0), (2.0**-70, 2.0**-50), (0, 0), (0.5, 0)):
+        z = start + rational(change) * start[::-1]
+        with precision(128):
+            found = multiply(Field.DOUBLES.of(array(arb(x) * arb(1, spread) for x in z)))
+        assert_holds(found, A @ z * (1 + rational(spread)), sizes, Field.DOUBLES, spread)
+
+
 def stack(matrix, places=None, last=None):
     rows = Affine(ExactMatrix.stack([matrix, np.ones((matrix.shape[0], 1))]))
     return Rows(rows, np.arange(rows.width) if places is None else places, last)
