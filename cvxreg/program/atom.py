@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -22,6 +22,8 @@ class Atom:
     #: One positive column, with an exponent of 0. None is ones.
     weights: ExactMatrix | None = None
     columns: tuple[int, ...] | None = None
+    #: Where the formula has a row for each variable, this makes the atom on some of them.
+    narrow: Callable[[Sequence[int]], Atom] | None = None
     _recent: dict[tuple[int, ...], Atom] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
@@ -44,7 +46,7 @@ class Atom:
         if key not in self._recent:
             self._recent.clear()
             columns = key if self.columns is None else tuple(self.columns[k] for k in key)
-            self._recent[key] = replace(self, columns=columns)
+            self._recent[key] = self.narrow(key) if self.narrow else replace(self, columns=columns)
         return self._recent[key]
 
     @property

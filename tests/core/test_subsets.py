@@ -36,6 +36,13 @@ def test_scip_finds_the_same_subset_from_the_mixed_integer_form(problem):
     assert (literal.var_dict["selected"].value > 0.5).tolist() == (solution.coef != 0).tolist()
 
 
+def test_a_summary_has_the_best_subset_of_its_rows_within_a_ball():
+    X, y = linear_data(40, 4)
+    losses = cr.SquaredLoss(X, y), cr.SquaredLoss(cr.Summary(X, y))
+    first, second = (cr.Problem(loss, [cr.L0() <= 2, cr.L2() <= 1]).solve() for loss in losses)
+    assert (first.coef.tolist(), first.objective) == (second.coef.tolist(), second.objective)
+
+
 def test_no_big_m_is_made_up():
     problem = cr.Problem(cr.SquaredLoss(*linear_data(6, 8)), [cr.L0() <= 2])
     with pytest.raises(cr.InputError, match="add Bounds"):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -17,7 +18,7 @@ from ...arithmetic.balls import Array, run_sums
 from ...arithmetic.definite import is_semidefinite
 from ...arithmetic.matrix import ExactMatrix
 from ...arithmetic.real import sign
-from ...arithmetic.rounding import ONE, Floats, exponent, power_of_two
+from ...arithmetic.rounding import ONE, Floats, Integers, exponent, power_of_two
 from ..arguments import matrix_of, rational_only
 from ..atom import Atom
 from ..combination import Combination, Outputs
@@ -76,13 +77,24 @@ def triangle(gram: Floats) -> Floats:
     return np.triu(factor)[: max(rank, 1), np.argsort(order)]
 
 
-def _scaled(gram: fmpq_mat, diagonal: int) -> tuple[fmpq_mat, Any]:
+def _scaled(gram: fmpq_mat, diagonal: int) -> tuple[Array, Integers]:
     """Scaled by powers of two until its diagonal is just below this; and their exponents."""
     size = gram.nrows()
     units = [(exponent(gram[j, j] / diagonal) + 1) // 2 for j in range(size)]
     scales = np.array([power_of_two(-unit) for unit in units], dtype=object)
     entries = np.array(gram.entries(), dtype=object).reshape(size, size) * scales * scales[:, None]
-    return fmpq_mat(size, size, entries.ravel().tolist()), np.array(units, dtype=np.int64)
+    return entries, np.array(units, dtype=np.int64)
+
+
+def _atom(gram: Array, units: Integers) -> Atom:
+    """Its rows are the variables and last −1, each times 2 to its unit."""
+
+    def narrow(places: Sequence[int]) -> Atom:
+        kept = [*places, len(units) - 1]
+        return _atom(gram[np.ix_(kept, kept)], units[kept])
+
+    rows = ExactMatrix(np.eye(len(units)), units)
+    return Atom(QuadForm(tuple(map(tuple, gram))), rows, narrow=narrow)
 
 
 def _read(node: Any, reader: Context) -> Combination:
@@ -108,9 +120,7 @@ def _read(node: Any, reader: Context) -> Combination:
     matrix, variables = matrix_of(argument)
     rows = fmpq_mat(*matrix.shape, matrix.entries().ravel().tolist())
     gram, units = _scaled(rows.transpose() * middle * rows, matrix.shape[1])
-    # The rows are multiplied out, so the new ones are the scaled variables, and last a constant.
-    atom = Atom(QuadForm(tuple(map(tuple, gram.tolist()))), ExactMatrix(np.eye(len(units)), units))
-    form = Function(terms=(Term(side, atom, variables),))
+    form = Function(terms=(Term(side, _atom(gram, units), variables),))
     return Combination.of(Outputs.of(form), 1)
 
 
