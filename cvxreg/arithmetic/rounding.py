@@ -129,10 +129,3 @@ def largest(balls: Sequence[arb]) -> arb:
     """An exact number that no absolute value in the balls exceeds."""
     tops = [ball.abs_upper() for ball in balls]
     return max(tops, default=arb(0)) if all(top.is_finite() for top in tops) else arb("inf")
-
-
-def fixed_point(balls: Sequence[arb], bits: int) -> tuple[list[int], int]:
-    """Integers m and a shift s: each midpoint is within 2^s of its m·2^s, and |m| ≤ 2^bits."""
-    parts = list(map(_parts, balls))
-    shift = max((m.bit_length() + e for m, e in parts if m), default=0) - bits
-    return [m << (e - shift) if e >= shift else m >> (shift - e) for m, e in parts], shift
