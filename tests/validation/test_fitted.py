@@ -8,9 +8,11 @@ import statsmodels.formula.api as smf
 from scipy import sparse
 from sklearn import linear_model as sk
 from sklearn import svm
+from sklearn.compose import make_column_transformer
 from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, PolynomialFeatures, StandardScaler, TargetEncoder
 from sklearn.utils.validation import has_fit_parameter
 
 import cvxreg as cr
@@ -208,7 +210,6 @@ def test_lars_after_a_change_of_sign_is_refused():
         (sk.OrthogonalMatchingPursuit(), "squared", "greedily"),
         (sk.TheilSenRegressor(max_subpopulation=9), "squared", "the models known are"),
         (sk.Perceptron(), "words", "cannot check a sklearn.Perceptron"),
-        (make_pipeline(sk.Ridge()), "squared", "its last step"),
         (sk.LassoLars(jitter=0.1), "squared", "jitter=0.1"),
         (sk.TweedieRegressor(power=3), "gamma", "power=3"),
         (sk.TweedieRegressor(link="log"), "gamma", "link='log'"),
@@ -225,6 +226,35 @@ def test_what_is_refused(targets, model, kind, message):
     X, y = targets["X"], targets[kind]
     with pytest.raises(cr.InputError, match=message):
         check_fitted(model.fit(X, y), X, y)
+
+
+def test_a_pipeline_is_judged_on_what_its_earlier_steps_give(data):
+    X, y, _, w = data
+    frame = pd.DataFrame(X, columns=list("abcd")).assign(kind=list("uv") * 25)
+    columns = make_column_transformer((OneHotEncoder(), ["kind"]), remainder=StandardScaler())
+    search = GridSearchCV(make_pipeline(columns, sk.Ridge()), {"ridge__alpha": [1, 9]}, cv=2)
+    assert check_fitted(search.fit(frame, y), frame, y)
+    assert check_fitted(make_pipeline(sk.Ridge()).fit(X, y), X, y)
+    nested = make_pipeline("passthrough", make_pipeline(PolynomialFeatures(), sk.Ridge()))
+    assert check_fitted(nested.fit(X, y), X, y)
+
+    model = make_pipeline(StandardScaler(copy=False), sk.Ridge(2)).fit(X.copy(), y)
+    given, mean = X.copy(), model[0].mean_.copy()
+    assert check_fitted(model, given, y) and (given == X).all() and (model[0].mean_ == mean).all()
+    assert check_fitted(model, X, y, w).cause == "weights_ignored"
+    assert check_fitted(model.set_params(ridge__alpha=1), X, y).cause == "lam_scaled ×2"
+
+
+def test_a_pipeline_whose_data_cannot_be_had_again_is_refused(data):
+    X, y, _, _ = data
+    levels = np.round(X[:, :2])
+    model = make_pipeline(TargetEncoder(target_type="continuous"), sk.Ridge())
+    with pytest.raises(cr.InputError, match="other data in a fit"):
+        check_fitted(model.fit(levels, y), levels, y, diagnose=False)
+    with pytest.raises(cr.InputError, match="cannot transform X"):
+        check_fitted(model, X, y)
+    with pytest.raises(cr.InputError, match="not fitted"):
+        check_fitted(make_pipeline(StandardScaler(), sk.Ridge()), X, y)
 
 
 def test_bad_calls(data):

@@ -8,6 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from ...arithmetic.deadline import no_time_limit
 from ...dask_data import loaded_together
@@ -26,6 +27,7 @@ from .versions import require_understood
 
 _PACKAGES = {name.partition(".")[0] for name in LIBRARIES}
 _FLOAT32 = "It was fitted in float32, which holds about 7 digits; rtol=1e-4 suits that."
+_OTHER_DATA = "an earlier step gives other data in a fit than afterwards, as TargetEncoder does"
 _SINGULAR = (
     "the problem is singular but for rounding, as when a column is a sum of others, and each "
     "library has its own threshold for treating it as singular; leave such a column out"
@@ -46,6 +48,7 @@ def check_fitted(
 
     The model is an estimator of scikit-learn, skglm, celer, glum or cvxreg, the results of a fit
     by statsmodels, which hold their own data, or anything with `coef_` that follows `convention`.
+    Of a `Pipeline`, the last step is judged on the data that the earlier steps give it.
     A keyword that `check` does not take is one of the library's parameters, for a model that does
     not keep them.
 
@@ -90,6 +93,8 @@ def _best(model: Any) -> Any:
 
 def _problems(model: Any, given: Fit, convention: Any) -> dict[str, tuple[Problem, Fit]]:
     """By name, or under "" if there is just one."""
+    if hasattr(model, "named_steps"):
+        return _problems(_best(model[-1]), _transformed(model[:-1], given), convention)
     if convention is None and hasattr(model, "_problem_on"):
         return {"": _of_our_own(model, given)}
     if hasattr(model, "label_binarizer_") and hasattr(model, "estimators_"):
@@ -108,6 +113,27 @@ def _problems(model: Any, given: Fit, convention: Any) -> dict[str, tuple[Proble
             part = replace(part, coef=np.insert(rows, 0, part.intercept, axis=1), intercept=0.0)
         found[name] = problem, part
     return found
+
+
+def _transformed(steps: Any, given: Fit) -> Fit:
+    """With X as these steps of a pipeline pass it on. Some steps overwrite what they are given."""
+    _require_data(given)
+    if not len(steps):
+        return given
+    if any(hasattr(step, "fit_resample") for step in steps):
+        raise InputError("the pipeline resamples its rows; check its last step on those rows")
+    try:
+        X, again = steps.transform(copy.deepcopy(given.X)), copy.deepcopy(steps)
+        both = (
+            again.fit_transform(copy.deepcopy(given.X), given.y),
+            again.transform(copy.deepcopy(given.X)),
+        )
+    except (ValueError, TypeError, KeyError) as error:
+        raise InputError(f"the pipeline's earlier steps cannot transform X: {error}") from None
+    seen, later = (each if sparse.issparse(each) else np.asarray(each) for each in both)
+    if seen.dtype.kind == "f" and abs(seen - later).max() > 1e-9 * abs(seen).max():
+        given = given.doubting(_OTHER_DATA)
+    return replace(given, X=X)
 
 
 def _one_against_the_rest(
