@@ -22,16 +22,18 @@ from .accuracy import digits_of, errors, printed_digits, rounding_slack
 from .clock import CUT_SHORT, TOO_LATE
 from .conditioning import expected_digits
 from .diagnosis.findings import Diagnosis, Evidence
-from .diagnosis.reporting import missing_number
+from .diagnosis.optimality import Optimality, optimality
+from .diagnosis.reporting import all_zero, missing_number, wrong_zeros
 from .diagnosis.search import Diagnostician
-from .diagnosis.zeros import all_zero, locked, wrong_zeros
+from .diagnosis.stationarity import Stationarity
 from .evaluation import BITS, difference
-from .points import as_floats, as_point, split_point
+from .points import as_floats, as_point, free_columns, split_point
 from .projection import nearly_tied
 from .reference import Reference, normalized
 from .report import Report
 from .statement import Statement
 
+_PRINTING = ("decimals", "significant")
 _MANY = "The problem has many minimizers; the answer is compared with the nearest."
 _NEARLY_TIED = (
     "The answer is compared with a point that ties with the minimizer, but for the rounding of "
@@ -73,6 +75,7 @@ class Checker:
     def __init__(self, problem: Any) -> None:
         self.problem, self.statement = problem, Statement(problem)
         self.layout = self.statement.layout
+        self.free = free_columns(problem) if self.statement.is_named else ()
 
     @cached_property
     def reference(self) -> Reference:
@@ -81,6 +84,10 @@ class Checker:
     @cached_property
     def _diagnostician(self) -> Diagnostician:
         return Diagnostician(self.reference)
+
+    @cached_property
+    def _stationarity(self) -> Stationarity:
+        return Stationarity(self.problem)
 
     @cached_property
     def _expected_digits(self) -> float | None:
@@ -133,7 +140,7 @@ class Checker:
         relative = tolerance(objective_rtol or 0, "objective_rtol")
         absolute = tolerance(objective_atol or 0, "objective_atol")
         try:
-            given = as_point(coef, intercept, layout)
+            given = as_point(coef, intercept, layout, self.free)
         except InputError as refusal:
             missing = self.why_short(coef, intercept, (decimals, significant)) if diagnose else ""
             raise InputError(f"{refusal}{missing}") from None
@@ -160,25 +167,28 @@ class Checker:
                 allowed = absolute + relative * abs(float(truth.objective))
                 if is_finite and not passed:
                     passed = self._is_within(allowed, evidence, truth, max(rtol, relative))
+            conditions = Optimality()
+            if is_finite and self.statement.is_named and self.is_minimizer:
+                conditions = optimality(self._stationarity, evidence, rtol, passed)
 
         notes, diagnoses = list(truth.notes), tuple[Diagnosis, ...]()
         if not is_finite:
             notes = [Note("The answer holds NaN or inf.", "holds NaN or inf")]
         elif not passed:
-            causes: list[Note] = []
             try:
-                if diagnose:
-                    diagnoses = self._diagnoses(evidence, given, rtol)
-                if not diagnoses and self.is_minimizer:
-                    causes += self._on_zeros(evidence, rtol, diagnose)
+                diagnoses = self._diagnoses(evidence, given, rtol) if diagnose else ()
             except OutOfTime:
                 notes.append(Note(CUT_SHORT))
             with no_time_limit():
-                causes += self._on_printing(given, exponents, evidence, rtol)
+                causes = self._on_printing(given, exponents, evidence, rtol) if error > rtol else []
+                if self.is_minimizer and not (diagnoses or conditions.hint):
+                    causes += self._on_entries(evidence, rtol)
                 notes += causes
                 if expected is not None and expected < digits_of(rtol):
                     notes.append(_ILL_CONDITIONED)
-                if self.is_minimizer and not (diagnoses or causes):
+                if conditions.sentence:
+                    notes.append(Note(conditions.sentence, conditions.hint * (not diagnoses)))
+                if self.is_minimizer and not (diagnoses or causes or conditions.hint):
                     notes += self._on_objective(evidence, truth, rtol, excess)
         if answer[layout.size :].any():
             notes.append(Note("The problem has no intercept, so the answer's should be 0."))
@@ -207,6 +217,8 @@ class Checker:
             notes=tuple(note.text for note in notes),
             allowed_excess=allowed,
             hint=next((note.hint for note in notes if note.hint), ""),
+            stationarity=conditions.stationarity,
+            broken=conditions.broken,
             _errors=raw,
             _row_names=layout.row_names,
             _is_replay=not self.is_minimizer,
@@ -233,22 +245,25 @@ class Checker:
         # Coefficients that are tiny, and not zero, can still show how much too large λ is.
         return self._explain(evidence, given) or zeros
 
-    def _on_zeros(self, evidence: Evidence, rtol: float, may_solve: bool) -> Iterator[Note]:
-        is_blank = all_zero(self.statement, evidence, rtol)
-        if not is_blank and (places := locked(self.reference, evidence, rtol, may_solve)):
-            names = quoted_list([self.layout.labels[j] for j in places])
-            text = f"The answer is right but for holding {names} at zero."
-            advice = "Look for a threshold, a screening rule or a loop that leaves a column out."
-            yield Note(f"{text} {advice}", f"holds {names} at zero")
+    def _on_entries(self, evidence: Evidence, rtol: float) -> Iterator[Note]:
+        """Where most entries are right, the fault came after the fit, and no residual shows it."""
+        misses = errors(evidence.answer, evidence.truth, evidence.units, evidence.slack)
+        count = self.layout.n_coefficients  # An intercept is often computed from the others.
+        is_wrong, is_zero = misses[:count] > rtol, wrong_zeros(evidence, rtol)
+        places, right = np.flatnonzero(is_wrong), np.flatnonzero(~is_wrong)
+        is_few = 0 < len(places) <= np.count_nonzero(evidence.truth[right])
+        if is_few and misses[right].max() <= 1e-3 * misses[places].min():
+            names = quoted_list([self.layout.labels[j] for j in places.tolist()], 4)
+            hint = f"holds {names} at zero" if is_zero[places].all() else f"is off in {names}"
+            yield Note(f"The answer {hint}, and its other coefficients are right.", hint)
 
     def _on_objective(
         self, evidence: Evidence, truth: Truth, rtol: float, excess: float
     ) -> Iterator[Note]:
-        """A almost optimal answer does not show whether its solver had converged."""
+        """An almost optimal answer does not show whether its solver had converged."""
         objective, size = self.statement.objective, self.layout.size
-        empty = np.append(
-            truth.point[:size] * self.statement.scale.is_intercept, truth.point[size:]
-        )
+        empty = truth.point.copy()
+        empty[:size] *= self.statement.scale.is_intercept
         # A minimum of zero, as where the fit is perfect, gives no scale.
         fall = difference(objective(empty), truth.objective)
         scale = max(abs(float(truth.objective)), 1e-3 * fall if fall < math.inf else 0.0)
@@ -273,40 +288,26 @@ class Checker:
 
     def _on_printing(
         self, given: Floats, exponents: Integers, evidence: Evidence, rtol: float
-    ) -> Iterator[Note]:
-        if evidence.error > rtol and (printed := self._printing(given, exponents, evidence, rtol)):
-            python = ", ".join(f"{name}={count}" for name, count in printed.items())
-            flags = " ".join(f"--{name} {count}" for name, count in printed.items())
-            text = f"It is right as far as it is printed, and passes with {python} ({flags})."
-            yield Note(text, f"passes with {flags}")
-
-    def _printing(
-        self, given: Floats, exponents: Integers, evidence: Evidence, rtol: float
-    ) -> dict[str, int]:
+    ) -> list[Note]:
         """The options that would pass an answer whose only fault is to be printed short."""
         count = self.layout.n_coefficients
         parts = [(given[run], exponents[run]) for run in (slice(count), slice(count, None))]
         whole, *own = (printed_digits(*part) for part in ((given, exponents), *parts))
         # The intercept is often printed apart, and to other digits.
         own = [digits if digits.significant > 2 else whole for digits in own]
-        for names in (["decimals"], ["significant"], ["decimals", "significant"]):
+        for names in (_PRINTING[:1], _PRINTING[1:], _PRINTING):
             for each in ([whole, whole], own) if whole.significant > 1 else ():
                 counts = [d.either if len(names) > 1 else getattr(d, names[0]) for d in each]
                 if not 0 < min(counts) < 15:
                     continue
-                slack = np.concatenate(
-                    [
-                        rounding_slack(
-                            part,
-                            most if "decimals" in names else None,
-                            most if "significant" in names else None,
-                            powers,
-                        )
-                        for (part, powers), most in zip(parts, counts, strict=True)
-                    ]
-                )
+                options = ([n if key in names else None for key in _PRINTING] for n in counts)
+                pairs = zip(parts, options, strict=True)
+                slack = np.concatenate([rounding_slack(x, a, b, e) for (x, e), (a, b) in pairs])
                 slack[self.layout.size :] = 0.0
                 answer, slack = self._normalized(given, slack)
                 if errors(answer, evidence.truth, evidence.units, slack).max() <= rtol:
-                    return dict.fromkeys(names, min(counts))
-        return {}
+                    python = ", ".join(f"{name}={min(counts)}" for name in names)
+                    flags = " ".join(f"--{name} {min(counts)}" for name in names)
+                    text = f"It is right as far as it is printed, and passes with {python}"
+                    return [Note(f"{text} ({flags}).", f"passes with {flags}")]
+        return []

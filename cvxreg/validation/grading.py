@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..display import Displayed, Table, counted, note
+from ..display import Displayed, Table, counted, listing, note
 from ..errors import InputError
 from ..model.layout import Layout
 from ..model.losses.base import Loss
@@ -60,7 +60,7 @@ class Grades(Displayed):
         if len(self.answers) == len(reports) == 1:
             yield from reports[0]._blocks()
             return
-        header = ["answer", "result", "digits", "excess objective", "cause"]
+        header = ["answer", "result", "digits", "excess objective", "not optimal in", "cause"]
         yield Table(header, map(_row, self.answers))
         lines = [f"{sum(map(bool, reports)):,} of {counted(len(self.answers), 'answer')} passed."]
         lines += dict.fromkeys(str(d) for report in reports for d in report.diagnoses)
@@ -70,10 +70,13 @@ class Grades(Displayed):
 def _row(grade: Grade) -> list[Any]:
     file, report, unreadable = grade
     if report is None:
-        return [file, "unreadable", None, None, (unreadable or "").removeprefix(f"{file}: ")]
+        return [file, "unreadable", None, None, None, (unreadable or "").removeprefix(f"{file}: ")]
     digits, excess = show_digits(report.digits).rjust(4), f"{report.excess_objective:.3g}"
     cause = "; ".join(filter(None, [report.cause, report.hint]))
-    return [file, "pass" if report else "FAIL", digits, excess, cause]
+    count, most = len(report.broken), len(report.stationarity or ())
+    broken = listing(report.broken) if count <= 2 else f"{count:,} of {most:,}"
+    broken = broken or "(infeasible)" * bool(report.constraint_violation and not report)
+    return [file, "pass" if report else "FAIL", digits, excess, broken, cause]
 
 
 def check_files(
@@ -120,7 +123,7 @@ def grade(
     grades = []
     for path in paths:
         try:
-            answer = read_answer(path, loss, order, decimal)
+            answer = read_answer(path, loss, order, decimal, checker.free)
         except InputError as error:
             reason = f"{error}{_why_short(checker, error, options)}"
             note(reason)

@@ -5,6 +5,7 @@ Where the problem has no intercept, those entries are there all the same, and sh
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,9 +15,11 @@ from ..arithmetic.rounding import Floats
 from ..display import counted
 from ..errors import InputError
 from ..model.columns import as_mapping, position
+from ..model.constraints import Zero
 from ..model.containers import as_frame
 from ..model.inputs import raw_array
 from ..model.layout import Layout
+from ..problem import Problem
 
 
 def split_point(point: Floats, layout: Layout) -> tuple[Floats, Any]:
@@ -24,9 +27,22 @@ def split_point(point: Floats, layout: Layout) -> tuple[Floats, Any]:
     return layout._replace(has_intercept=True).split(point)
 
 
-def as_point(coef: Any, intercept: Any, layout: Layout) -> Floats:
+def free_columns(problem: Problem) -> tuple[str, ...]:
+    """The names of those that no `Zero` holds. An answer may give only their coefficients."""
+    names, zeros = problem.loss.names, (c for c in problem.constraints if isinstance(c, Zero))
+    held = {j for each in zeros for j in each.positions(names)}
+    return tuple(name for j, name in enumerate(names) if j not in held)
+
+
+def as_point(coef: Any, intercept: Any, layout: Layout, free: Sequence[str] = ()) -> Floats:
     """Someone's answer as floats. NaN and inf are kept: they are wrong answers, not bad input."""
-    values, constants = _coefficients(coef, layout), as_floats(intercept, "intercept")
+    given = coef if (mapping := as_mapping(coef)) is None else list(mapping.values())
+    if free and as_floats(given, "coef").size == len(free) * layout.n_rows < layout.n_coefficients:
+        values, own = np.zeros(layout.coef_shape), layout._replace(names=tuple(free))
+        values[..., np.isin(layout.names, free)] = _coefficients(coef, own).reshape(own.coef_shape)
+    else:
+        values = _coefficients(coef, layout)
+    constants = as_floats(intercept, "intercept")
     if constants.size == 1 and not constants.any():
         constants = np.zeros(layout.n_rows)
     if constants.size != layout.n_rows:

@@ -35,8 +35,13 @@ class Report(Displayed):
             several rows in `coef`, they count row by row.
         diagnoses: The faults that explain a failure. Empty if none does.
         true_coef, true_intercept: The truth; of many minimizers, the one nearest the answer.
-        notes: Further findings, as sentences.
+        notes: Further findings, as sentences, such as which optimality conditions fail.
         hint: For a failure, the most useful of those in a few words.
+        stationarity: For each column's name and "(intercept)", the part of the gradient that its
+            optimality condition leaves over, relative to the size of the gradient's terms. It is
+            about 0 where the condition holds, and positive where the objective falls with the
+            coefficient. None for a CVXPY problem, a replay, or an answer that overflows.
+        broken: For a failure, the names in `stationarity` whose conditions do not hold.
     """
 
     passed: bool
@@ -57,6 +62,8 @@ class Report(Displayed):
     _errors: Floats
     allowed_excess: float | None = None
     hint: str = ""
+    stationarity: dict[str, float] | None = None
+    broken: tuple[str, ...] = ()
     _row_names: tuple[str, ...] = ()
     _is_replay: bool = False
 
@@ -115,7 +122,7 @@ class Report(Displayed):
             yield from self._entries()
         explanations = self._explanations()
         for k, group in enumerate(explanations):
-            if group[0].code == "all_zero":
+            if group[0].code in ("all_zero", "intercept_wrong", "answer_scaled"):
                 yield str(group[0])
                 continue
             opening = "It equally" if k else "The answer"
@@ -129,9 +136,8 @@ class Report(Displayed):
 
     def _labels(self) -> list[str]:
         rows = [f" for {name}" for name in self._row_names] or [""]
-        return [name + row for row in rows for name in self.names] + [
-            f"(intercept){row}" for row in rows
-        ]
+        intercepts = [f"(intercept){row}" for row in rows]
+        return [name + row for row in rows for name in self.names] + intercepts
 
     def _entries(self) -> Iterator[str | Table]:
         labels = self._labels()

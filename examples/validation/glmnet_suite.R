@@ -11,8 +11,12 @@ suppressPackageStartupMessages(library(glmnet))
 folders <- commandArgs(trailingOnly = TRUE)
 if (length(folders) != 2) stop("usage: Rscript glmnet_suite.R SUITE ANSWERS")
 suite <- jsonlite::read_json(file.path(folders[1], "suite.json"))
-stopifnot(suite$format == "cvxreg suite", suite$version == 1)
+stopifnot(suite$format == "cvxreg suite", suite$version <= 2)
 dir.create(folders[2], showWarnings = FALSE, recursive = TRUE)
+
+supported <- c(
+  "squared", "logistic", "unpenalized", "l1", "l2", "bounds", "sample_weight", "no_intercept"
+)
 
 solve_case <- function(case) {
   data <- read.csv(file.path(folders[1], case$data))
@@ -42,7 +46,7 @@ solve_case <- function(case) {
 }
 
 for (case in suite$cases) {
-  if (any(endsWith(unlist(case$needs), "_budget"))) next # glmnet has only penalties.
+  if (!all(unlist(case$needs) %in% supported)) next
   answer <- tryCatch(solve_case(case), error = function(problem) {
     message(case$name, ": ", conditionMessage(problem))
     NULL

@@ -132,8 +132,9 @@ def plant(s, rng):
         changed[row] += 3
     moved = s.X.copy()
     moved[row, 0] += 3 * s.X[:, 0].std()
-    for data in ({"y": changed}, {"X": moved}, {"X": s.X[:-1], "y": s.y[:-1]}):
+    for data in ({"y": changed}, {"X": moved}, {"X": np.delete(s.X, 9, 0), "y": np.delete(s.y, 9)}):
         yield "changed data", s, replace(s, **data).point()
+    yield "rows_left_out", s, replace(s, X=s.X[:-3], y=s.y[:-3]).point()
     for size in (1e-3, 0.03, 0.3):
         yield "noise", s, s.point() * (1 + size * rng.normal(size=p + 1))
     yield "correct", s, s.point()

@@ -259,3 +259,27 @@ def test_a_replay_from_a_start_on_a_schedule(run):
     assert run(f"{line} --step 0.25 --epochs 2")[0] == 0
     status, text = run(f"{line} --step 0.25 --epochs 1")
     assert status == 1 and "epoch_too_many" in text
+
+
+def test_an_answer_may_give_only_the_free_coefficients(run):
+    x = np.linspace(-1, 1, 20)
+    y = np.sin(3 * x) + x * x + 1
+    np.savetxt("p.csv", np.column_stack([x, y]), delimiter=",", header="x,y", comments="")
+    a, b, c = np.polynomial.polynomial.polyfit(x, y, 2)
+    Path("row.txt").write_text(f"{a} {b} {c}")
+    Path("named.txt").write_text(f"intercept {a}\nx {b}\nx^2 {c}")
+    Path("wrong.txt").write_text(f"{a} {b} {c + 1}")
+    line = "check p.csv --target y --coef row.txt named.txt"
+    for model in ("--degree 10 --bias --zero 3-10", "--degree 3 --zero x^3"):
+        assert run(f"{line} {model}")[0] == 0
+        assert run(f"{line} wrong.txt {model}")[0] == 1
+    assert run(f"{line} --degree 10 --bias --zero 4-10")[0] == 2
+
+
+def test_the_table_says_which_conditions_each_answer_breaks(run):
+    for name, numbers in {"a": "10 1.5 -2 0.25", "b": "7 1.5 -1 0.25", "c": "10 1 1 1"}.items():
+        Path(name).write_text(numbers)
+    header, *rows = run("check h.csv --target y --l2 4 --coef a b c")[1].splitlines()[2:7]
+    column = slice(header.index("not optimal in"), header.index("cause"))
+    assert [row[column].strip() for row in rows[1:]] == ["x1", "(intercept)", "3 of 4"]
+    assert "lacks the penalty's term" in rows[1] and rows[2].endswith("intercept_wrong")

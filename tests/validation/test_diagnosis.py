@@ -322,7 +322,7 @@ def test_a_suspect_without_a_minimizer_is_passed_over():
 
 @pytest.mark.parametrize("case", suite(tiers="ordinary")[3::5], ids=str)
 def test_every_fault_gives_its_own_answer_on_the_suite(case):
-    faults = [fault for fault in faults_of(case.problem) if not fault.centres_y]
+    faults = [fault for fault in faults_of(case.problem) if not fault.ignores_intercept]
     problems = [case.problem, *(fault.apply(case.problem) for fault in faults)]
     for factor in (2, 0.5, len(case.y), 0.5 / len(case.y)) if case.problem.penalties else ():
         scaled = sum(factor * penalty for penalty in case.problem.penalties)

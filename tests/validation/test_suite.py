@@ -12,7 +12,7 @@ from scipy import sparse
 from sklearn.linear_model import Ridge
 
 import cvxreg as cr
-from cvxreg.validation import export_suite, load_suite, suite, to_parameters
+from cvxreg.validation import Case, export_suite, load_suite, suite, to_parameters
 
 VERSION_1 = Path(__file__).parent / "suite-v1"
 VERSION_2 = Path(__file__).parent / "suite-v2"
@@ -90,6 +90,11 @@ def test_running_nothing_is_no_pass():
         cr.validate(ridge, supports=["logistics"])
 
 
+@pytest.mark.parametrize("case", suite()[:1])
+def test_pytest_names_a_test_after_its_case(case, request):
+    assert request.node.name.endswith("[squared-unpenalized]")
+
+
 def test_a_case_pickles():
     case = suite()[1]
     assert np.array_equal(case.solution.coef, pickle.loads(pickle.dumps(case)).solution.coef)
@@ -112,12 +117,16 @@ def test_export_overwrites_nothing(tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
-def test_version_1_still_loads_and_is_what_export_writes(tmp_path):
+def test_version_1_still_loads_and_is_written_again_as_version_2(tmp_path):
     cases = load_suite(VERSION_1)
     assert [case.solution.coef.tolist() for case in cases][:2] == [[2, -1, 0], [32 / 37]]
     export_suite(tmp_path, cases)
-    for path in VERSION_1.rglob("*.*"):
+    for path in VERSION_1.rglob("*.csv"):
         assert (tmp_path / path.relative_to(VERSION_1)).read_text() == path.read_text()
+    old, new = (json.loads((root / "suite.json").read_text()) for root in (VERSION_1, tmp_path))
+    assert new["version"] == 2
+    for before, after in zip(old["cases"], new["cases"], strict=True):
+        assert before.items() < after.items()
 
 
 @pytest.mark.parametrize(
@@ -186,7 +195,7 @@ def test_float32_and_sparse_cases_come_as_such():
     assert cases[0].X.data[0]
 
 
-def test_plain_problems_are_cases(H):
+def test_plain_problems_are_cases(H, tmp_path):
     def fit(case):
         case.X[0, 0] += 0  # Its own copy.
         return Ridge(**to_parameters("sklearn.Ridge", case)).fit(case.X, case.y)
@@ -197,6 +206,10 @@ def test_plain_problems_are_cases(H):
     assert card.results[1].cause == "sklearn.Ridge cannot represent an L1 penalty"
     card = cr.validate(lambda p: p.solve(), cases=problems, supports=["squared", "l1"])
     assert [result.status for result in card.results] == ["skipped", "pass"]
+    assert [type(result.case) for result in card.results] == [Case, Case]
+    assert not hasattr(problems[0], "X")
+    with pytest.raises(cr.InputError, match="cannot be exported"):
+        export_suite(tmp_path, [card.results[0].case])
     assert "problem-0" in str(cr.validate(lambda case: [1, 2, 3], cases=problems))
     with pytest.raises(cr.InputError, match=r"cases\[1\] is a SquaredLoss"):
         cr.validate(fit, cases=[problems[0], H])

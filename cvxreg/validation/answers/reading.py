@@ -5,8 +5,10 @@ from __future__ import annotations
 import io
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,12 +16,13 @@ from scipy import sparse
 
 from ...arithmetic.rounding import Floats, Integers
 from ...display import listing, note, quoted_list
+from ...model.layout import Layout
 from ...model.losses.base import Loss
 from ...tables.text import decoded, read_bytes, source_name
 from ..points import split_point
 from .by_name import ByName
 from .by_position import Order, by_position
-from .entries import Placed, flat
+from .entries import Placed, flat, is_zero
 from .fields import Field, Scaled, Unreadable, fields_of
 from .labels import Columns
 from .tokens import ALIASED, value_of
@@ -40,10 +43,47 @@ class Submission:
 
 
 def read_answer(
-    path: str, loss: Loss, order: Order | None = None, decimal: str | None = None
+    path: str,
+    loss: Loss,
+    order: Order | None = None,
+    decimal: str | None = None,
+    free: Sequence[str] = (),
 ) -> Submission:
-    """`decimal` is the mark that settles it, if the file can be read with either."""
-    source, data, columns = source_name(path), read_bytes(path), Columns(loss.layout)
+    """`decimal` is the mark that settles it, if the file can be read with either.
+
+    The file may leave out the columns that are not among the `free`, which are then zero.
+    """
+    source, layout = source_name(path), loss.layout
+    read = partial(_read, read_bytes(path), source, order or Order(), decimal)
+    own, zero = tuple(name for name in layout.names if name in free), ["0"] * layout.n_rows
+    short = None
+    with suppress(Unreadable):
+        if 0 < len(own) < len(layout.names):
+            short = read(layout._replace(names=own))
+            entries = dict(zip(own, short.columns, strict=True))
+            short.columns, short.other = [entries.get(name, zero) for name in layout.names], None
+            short.remarks.append("took the numbers for the free coefficients, and the rest for 0")
+    try:
+        placed = read(layout)
+        # With one column held, an intercept and the free coefficients look like all of them.
+        held = flat(
+            e for name, e in zip(layout.names, placed.columns, strict=True) if name not in own
+        )
+        if short and short.intercept and not (placed.intercept or is_zero(held)):
+            placed = short
+    except Unreadable:
+        if short is None:
+            raise
+        placed = short
+    for remark in placed.remarks if placed.other is None else ():
+        note(f"{source}: {remark}")
+    if placed.intercept is None and loss.intercept:
+        note(f"{source}: found no intercept, and took it to be 0")
+    return _in_floats(placed, loss, source)
+
+
+def _read(data: bytes, source: str, order: Order, decimal: str | None, layout: Layout) -> Placed:
+    columns = Columns(layout)
     is_npy = data.startswith(b"\x93NUMPY")
     text = "" if is_npy else decoded(data, source)
     if len(text) > _MOST_CHARACTERS:
@@ -58,7 +98,7 @@ def read_answer(
     damage = {mark: sum(each.is_damaged for each in fields) for mark, fields in readings.items()}
     for mark in (mark for mark in readings if damage[mark] == min(damage.values())):
         try:
-            found[mark] = _place(readings[mark], columns, order or Order())
+            found[mark] = _place(readings[mark], columns, order)
         except Unreadable as failure:
             failures.append(failure)
     if not found:
@@ -71,12 +111,7 @@ def read_answer(
             f"{source} is ambiguous: it holds {either}. Name the coefficients, or give "
             "--decimal comma or --decimal point"
         )
-    placed = found.get(decimal or ".") or next(iter(found.values()))
-    for remark in placed.remarks if placed.other is None else ():
-        note(f"{source}: {remark}")
-    if placed.intercept is None and loss.intercept:
-        note(f"{source}: found no intercept, and took it to be 0")
-    return _in_floats(placed, loss, source)
+    return found.get(decimal or ".") or next(iter(found.values()))
 
 
 def _place(fields: list[Field], columns: Columns, order: Order) -> Placed:

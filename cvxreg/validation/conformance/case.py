@@ -1,9 +1,9 @@
-"""One problem of the suite, as plain data."""
+"""One problem for a solver: of the suite, as plain data, or a user's own."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from copy import deepcopy
+from copy import copy, deepcopy
 from dataclasses import KW_ONLY, dataclass, fields, replace
 from functools import cached_property
 from typing import Any
@@ -13,7 +13,7 @@ from scipy import sparse
 
 from ...arithmetic.read_only import read_only
 from ...arithmetic.rounding import Floats
-from ...model.constraints import Bounds, Constraint, Linear
+from ...model.constraints import Bounds, Budget, Constraint, Linear
 from ...model.kinds import loss_named
 from ...model.regularizers.base import Regularizer
 from ...model.regularizers.group_norm import GroupNorm
@@ -24,6 +24,7 @@ from ...model.terms import Objective
 from ...problem import Problem
 from ...solution import Solution
 from ..checking import checker_of
+from ..conventions.declaration import loss_name
 
 TIERS = ("ordinary", "hard", "degenerate")
 
@@ -82,35 +83,42 @@ class Case:
     b: Floats | None = None
     #: "sparse", "float32" or "large", where that is what the case tests.
     form: str | None = None
+    #: A user's own problem. It stands in place of the data and the terms above.
+    given: Problem | None = None
 
     def __post_init__(self) -> None:
         for value in vars(self).values():
             read_only(value.data if sparse.issparse(value) else value)
 
-    @property
-    def _budgets(self) -> dict[str, Any]:
-        limits = {kind: getattr(self, f"{kind}_budget") for kind in ("l1", "l2", "l0", "group")}
-        return {kind: limit for kind, limit in limits.items() if limit is not None}
+    @classmethod
+    def of(cls, problem: Problem, name: str) -> Case:
+        return cls(name, "ordinary", loss_name(problem.loss), None, np.zeros(0), given=problem)
 
-    @property
+    @cached_property
     def needs(self) -> frozenset[str]:
         """The features that a solver must support."""
-        applies = {kind: getattr(self, kind) > 0 for kind in ("l1", "l2", "group")}
-        applies["unpenalized"] = not (any(applies.values()) or self._budgets)
-        for name in ("sample_weight", "offset", "operator", "center"):
-            applies[name] = getattr(self, name) is not None
-        applies |= {
-            "bounds": self.lower is not None or self.upper is not None,
-            "linear": self.A is not None,
-            "no_intercept": not self.intercept,
-            "targets": np.shape(self.y)[1:] > (1,),
+        problem, loss = self.problem, self.problem.loss
+        found = {self.loss, self.form, *(p.regularizer.kind for p in problem.penalties if p.lam)}
+        for c in problem.constraints:
+            kind = f"{c.regularizer.kind}_budget" if isinstance(c, Budget) else c.kind
+            found.add("bounds" if kind == "zero" else kind)
+        found |= {key for r in problem.regularizers for key in r.arguments()} & {
+            "operator",
+            "center",
         }
-        budgets = (f"{kind}_budget" for kind in self._budgets)
-        form = [self.form] if self.form else []
-        return frozenset({self.loss, *budgets, *form, *filter(applies.get, applies)})
+        applies = {
+            "unpenalized": not (problem.budgets or any(p.lam for p in problem.penalties)),
+            "sample_weight": loss.is_weighted,
+            "offset": loss.has_offset,
+            "no_intercept": not loss.intercept,
+            "targets": loss.classes is None and loss.layout.n_rows > 1,
+        }
+        return frozenset(filter(None, {*found, *filter(applies.get, applies)}))
 
     @cached_property
     def problem(self) -> Problem:
+        if self.given is not None:
+            return self.given
         make, implied = loss_named(self.loss)
         given = {name: getattr(self, name) for name in make.parameter_names if hasattr(self, name)}
         loss = make(
@@ -127,9 +135,11 @@ class Case:
             if (lam := getattr(self, kind))
         )
         constraints: list[Constraint] = [
-            self._regularizer(k) <= C for k, C in self._budgets.items()
+            self._regularizer(kind) <= C
+            for kind in ("l1", "l2", "l0", "group")
+            if (C := getattr(self, f"{kind}_budget")) is not None
         ]
-        if "bounds" in self.needs:
+        if self.lower is not None or self.upper is not None:
             constraints.append(Bounds(self.lower, self.upper))
         if self.A is not None:
             constraints.append(Linear(self.A, upper=self.b))
@@ -146,11 +156,17 @@ class Case:
     def solution(self) -> Solution:
         return checker_of(self.problem).reference.solution
 
-    def scratch_copy(self) -> Case:
-        """A copy whose arrays a solver may overwrite, as many do."""
-        copy = replace(self)
-        copy.__dict__.update(deepcopy(self.__getstate__()), problem=self.problem)
-        return copy
+    def scratch_copy(self) -> Case | Problem:
+        """What a solver gets. It may overwrite the arrays, as many do."""
+        made: Case | Problem
+        if self.given is None:
+            made, data = replace(self), self.__getstate__()
+        else:
+            made, loss = copy(self.given), self.given.loss
+            names = ("intercept", *("X", "y", "sample_weight", "offset") * loss.has_rows)
+            data = {name: getattr(loss, name) for name in names}
+        vars(made).update(deepcopy(data), name=self.name, tier=self.tier, problem=self.problem)
+        return made
 
     def __getstate__(self) -> dict[str, Any]:
         """The keyword fields are there only if they are set, so a basic case is as it ever was."""
@@ -161,8 +177,14 @@ class Case:
             if not each.kw_only or not (value is None or (each.name == "group" and not value))
         }
 
+    @property
+    def __name__(self) -> str:
+        """pytest names a parametrized test by this."""
+        return self.name
+
     def __str__(self) -> str:
         return self.name
 
     def __repr__(self) -> str:
-        return f"<Case {self.name}: {self.tier}, {self.X.shape[0]} rows, {self.X.shape[1]} columns>"
+        loss = self.problem.loss
+        return f"<Case {self.name}: {self.tier}, {loss.n_rows} rows, {loss.n_columns} columns>"

@@ -5,16 +5,14 @@ from __future__ import annotations
 import difflib
 from collections.abc import Iterable, Iterator
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 from ...errors import InputError
 from . import designs
 from .case import BASIC, FEATURES, TIERS, Case
 from .designs import Sample
-from .problem_case import ProblemCase
 from .wider import wider_cases
 
-_Case = TypeVar("_Case", bound=Case | ProblemCase)
 Entry = tuple[str, Sample, dict[str, Any]]
 
 
@@ -122,8 +120,8 @@ def suite(
 
 
 def select(
-    cases: Iterable[_Case], tiers: Iterable[str] | None, able: set[str] | None
-) -> tuple[_Case, ...]:
+    cases: Iterable[Case], tiers: Iterable[str] | None, able: set[str] | None
+) -> tuple[Case, ...]:
     wanted = _among(tiers, TIERS, "tier")
     return tuple(c for c in cases if c.tier in wanted and (able is None or c.needs <= able))
 

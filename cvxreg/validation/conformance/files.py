@@ -15,25 +15,18 @@ from ...display import number
 from ...errors import InputError
 from ...saving import strict_json
 from ...saving.files import write_text
-from .case import BASIC, FORMS, TIERS, Case
+from .case import FORMS, TIERS, Case
 from .catalogue import suite
 
-FORMAT, VERSIONS = "cvxreg suite", (1, 2)
+FORMAT, VERSION = "cvxreg suite", 2
 MANIFEST = "suite.json"
 
 _SETTINGS = ("intercept", "l1", "l2", "l1_budget", "l2_budget", "l0_budget", "lower", "upper")
-#: What version 2 adds. It is written only for cases that need it.
+#: What version 1 lacks.
 _ARRAYS = ("operator", "center", "A", "b")
 _WIDER = ("threshold", "quantile", "power", "groups", "group", "group_budget", *_ARRAYS, "form")
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
 _OBJECTIVE = {
-    "squared": "sum(weight * (X coef + intercept - y)^2)",
-    "logistic": "sum(weight * (log(1 + exp(m)) - y * m)) / sum(weight), m = X coef + intercept",
-    "minimize": "loss + l1 * sum(abs(coef)) + l2 * sum(coef^2)",
-    "subject to": "sum(abs(coef)) <= l1_budget, sum(coef^2) <= l2_budget, at most l0_budget "
-    "non-zeros, lower <= coef <= upper; null is no limit",
-}
-_WIDER_OBJECTIVE = {
     "m": "X coef + intercept + offset; coef has a column for each target or class",
     "squared": "sum(weight * (m - y)^2)",
     "huber": "sum(weight * (r^2 if r <= threshold else 2 * threshold * r - threshold^2)), "
@@ -66,9 +59,8 @@ def export_suite(folder: str | os.PathLike[str], cases: Iterable[Case] | None = 
     """Write the cases and their exact answers. No file with other contents is overwritten."""
     root, files, entries = Path(folder).expanduser(), {}, []
     cases = list(suite() if cases is None else cases)
-    for k in (k for k, case in enumerate(cases) if not isinstance(case, Case)):
-        raise InputError(f"cases[{k}] is a {type(cases[k]).__name__}; only a Case can be exported")
-    is_basic = all(case.needs <= set(BASIC) for case in cases)
+    for k in (k for k, case in enumerate(cases) if not isinstance(case, Case) or case.given):
+        raise InputError(f"cases[{k}] is no Case of plain data, so it cannot be exported")
     for case in cases:
         data, solution = _paths(case.name)
         if data in files:
@@ -81,12 +73,10 @@ def export_suite(folder: str | os.PathLike[str], cases: Iterable[Case] | None = 
         files[solution] = _csv(_solution_rows(case))
         entries.append(
             {"name": case.name, "tier": case.tier, "needs": sorted(case.needs), "loss": case.loss}
-            | {key: getattr(case, key) for key in _SETTINGS}
-            | {key: _listed(getattr(case, key)) for key in _WIDER if not is_basic}
+            | {key: _listed(getattr(case, key)) for key in (*_SETTINGS, *_WIDER)}
             | {"unique": case.solution.unique, "data": data, "solution": solution}
         )
-    version, objective = (1, _OBJECTIVE) if is_basic else (2, _WIDER_OBJECTIVE)
-    manifest = {"format": FORMAT, "version": version, "objective": objective, "cases": entries}
+    manifest = {"format": FORMAT, "version": VERSION, "objective": _OBJECTIVE, "cases": entries}
     files[MANIFEST] = strict_json.dumps(manifest) + "\n"  # Last: it marks the export as whole.
     for name, text in files.items():
         if (root / name).exists() and (root / name).read_bytes() != text.encode():
@@ -105,7 +95,7 @@ def load_suite(folder: str | os.PathLike[str]) -> tuple[Case, ...]:
     manifest = strict_json.loads(path.read_bytes(), str(path))
     if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
         raise InputError(f"{path} is not a {FORMAT}")
-    if (version := manifest.get("version")) not in VERSIONS:
+    if (version := manifest.get("version")) not in (1, VERSION):
         raise InputError(f"{path} has version {version!r}; this cvxreg reads versions 1 and 2")
     if not isinstance(manifest.get("cases"), list):
         raise InputError(f"{path} has no list of cases")

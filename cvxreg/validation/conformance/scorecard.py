@@ -17,18 +17,17 @@ from ..accuracy import rounding_slack
 from ..answers.reading import Submission
 from ..checking import checker_of, tolerance
 from ..clock import CUT_SHORT, clock
-from ..points import as_point, split_point
+from ..points import as_point, free_columns, split_point
 from ..report import Report, show_digits
 from .case import FLOAT32_RTOL, TIERS, Case
 from .catalogue import features, select, suite
-from .problem_case import ProblemCase, as_cases
 
 
 @dataclass(frozen=True)
 class Result:
     """One case's outcome. `status` is "pass", "fail", "error" or "skipped"."""
 
-    case: Case | ProblemCase
+    case: Case
     status: str
     report: Report | None = None
     #: What `fit` raised, or what was wrong with the form of its answer.
@@ -157,7 +156,7 @@ def validate(
             able = None if supports is None else features(supports)
             # A wider case that is not supported is left out, and does not count as skipped.
             known = dict.fromkeys(suite() + suite(supports=able)) if cases is None else cases
-            chosen = select(as_cases(known), tiers, None)
+            chosen = select(_as_cases(known), tiers, None)
         supported = select(chosen, None, able)
         results = [
             _run(fit, c, options) if c in supported else Result(c, "skipped") for c in chosen
@@ -171,7 +170,15 @@ def validate(
     return scorecard
 
 
-def _run(fit: Callable[[Any], Any], case: Case | ProblemCase, options: dict[str, Any]) -> Result:
+def _as_cases(given: Any) -> Iterator[Case]:
+    """A plain problem is named by its place."""
+    for k, each in enumerate(given if isinstance(given, Iterable) else [given]):
+        if not isinstance(each, Case | Problem):
+            raise InputError(f"cases[{k}] is a {type(each).__name__}, not a Case or a Problem")
+        yield each if isinstance(each, Case) else Case.of(each, f"problem-{k}")
+
+
+def _run(fit: Callable[[Any], Any], case: Case, options: dict[str, Any]) -> Result:
     late = Result(case, "skipped", error=NotCertifiedError("the time limit was reached"))
     if seconds_left() <= 0:
         return late
@@ -197,11 +204,11 @@ def _run(fit: Callable[[Any], Any], case: Case | ProblemCase, options: dict[str,
     return Result(case, "pass" if report.passed else "fail", report)
 
 
-def _point_of(answer: Any, case: Case | ProblemCase) -> Any:
+def _point_of(answer: Any, case: Case) -> Any:
     if answer is None:
         raise InputError("fit returned None; return (coef, intercept)")
     pair = answer if isinstance(answer, tuple) and len(answer) == 2 else (answer, 0.0)
     for suffix in ("", "_"):
         if hasattr(answer, f"coef{suffix}"):
             pair = getattr(answer, f"coef{suffix}"), getattr(answer, f"intercept{suffix}", 0.0)
-    return as_point(pair[0], pair[1], case.problem.loss.layout)
+    return as_point(pair[0], pair[1], case.problem.loss.layout, free_columns(case.problem))

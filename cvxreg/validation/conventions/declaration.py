@@ -72,6 +72,8 @@ class Declaration:
     one_vs_rest: bool = False
     #: Parameters that we can represent only at these values.
     required: Mapping[str, tuple[Any, ...]] = field(default_factory=dict)
+    #: Parameters that are always written, since the library's defaults are not what we mean.
+    written: Mapping[str, Any] = field(default_factory=dict)
     #: Parameters that the library accepts only if they are positive and finite.
     strictly_positive: str = ""
     #: Parameters that the fit chooses, each with the attribute that holds the choice.

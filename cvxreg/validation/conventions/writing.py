@@ -23,7 +23,7 @@ _PHRASES = ("sample weights", "an offset", "several targets")
 class Writing(Declaration):
     def parameters(self, problem: Problem) -> Parameters:
         self.write_family(problem.loss)  # Before any budget is solved.
-        written = self.write(Net.of(problem, self.refuse))
+        written = self.write(Net.of(problem, self.refuse)) | dict(self.written)
         for key, value in written.items():
             is_allowed = key not in self.required or any(
                 is_same(value, x) for x in self.required[key]

@@ -33,12 +33,21 @@ class Factor(NamedTuple):
     name: str = ""
     #: Completes "as when".
     cause: str = ""
-    #: Whether it is tried even where the answer does not point to it.
-    is_usual: bool = False
+    #: In words, the range that it stands for, if all of that gives the one answer.
+    span: str = ""
+
+    @classmethod
+    def between(cls, low: float, high: float) -> Factor:
+        if math.isinf(high):
+            return cls(2 * low, span=f"{low:.4g} or more")
+        return cls((low + high) / 2, span=f"{low:.4g} to {high:.4g}" * (high > 1.001 * low))
+
+
+Factors = tuple[Factor, ...]
 
 
 def known_factors(loss: Loss, penalty: Penalty) -> list[Factor]:
-    """The simplest first, where two are equal."""
+    """The most usual come first."""
     found: dict[str, Factor] = {}
     for factor in _factors(loss, penalty):
         if 0 < factor.value < math.inf:
@@ -47,35 +56,39 @@ def known_factors(loss: Loss, penalty: Penalty) -> list[Factor]:
 
 
 def _factors(loss: Loss, penalty: Penalty) -> Iterator[Factor]:
-    yield Factor(2.0, "2", "the loss has a factor ½", True)
-    yield Factor(0.5, "1/2", "the penalty has a factor ½", True)
+    yield Factor(2.0, "2", "the loss has a factor ½")
+    yield Factor(0.5, "1/2", "the penalty has a factor ½")
     counts = {"n": float(loss.n_rows), "W": float(loss.total_weight)}
     for n, count in counts.items():
         where = f" ({n} is the {'number of rows' if n == 'n' else 'sum of the weights'})"
-        divided, times = (
-            f"the loss is divided by {{}}{where}",
-            f"the loss is multiplied by {n}{where}",
-        )
-        yield Factor(count, n, divided.format(n), True)
-        yield Factor(2 * count, f"2{n}", divided.format(f"2{n}"), True)
-        yield Factor(1 / count, f"1/{n}", times, True)
-        yield Factor(0.5 / count, f"1/(2{n})", f"{times}, and λ halved", True)
-        yield Factor(count / 2, f"{n}/2", f"{divided.format(n)}, and λ halved")
+        divided, times = (f"the loss is {how} by {n}{where}" for how in ("divided", "multiplied"))
+        yield Factor(count, n, divided)
+        yield Factor(2 * count, f"2{n}", f"the loss is divided by 2{n}{where}")
+        yield Factor(1 / count, f"1/{n}", times)
+        yield Factor(0.5 / count, f"1/(2{n})", f"{times}, and λ halved")
+        yield Factor(count / 2, f"{n}/2", f"{divided}, and λ halved")
     rows, lam = counts["n"], float(penalty.exact_lam)
     if has_units_of_y(loss) and (spread := float(spreads_of_y(loss)[0])):
         yield Factor(rows / spread, "n/sd(y)", "the loss is divided by n and y is standardized")
     lengths = "the columns have length 1 in place of variance 1"
     yield Factor(math.sqrt(rows), "√n", f"the loss is divided by √n, or {lengths}")
     yield Factor(1 / math.sqrt(rows), "1/√n", "the penalty is divided by √n")
+    yield Factor(lam, "λ", "λ is squared, say by stacking λI under X in place of √λ·I")
     if lam:
-        yield Factor(lam, "λ", "λ is squared, say by stacking λI under X in place of √λ·I")
         yield Factor(lam**-0.5, "1/√λ", "the square root of λ is taken once too often")
         yield Factor(1 / lam, "1/λ", "λ is left at 1")
         yield Factor(1 / lam / lam, "1/λ²", "λ is passed for its inverse")
-        if loss.classes is not None:
-            own = _at_unit_C(loss, penalty)
-            name = "1/(2nλ²)" if own < 1 / counts["W"] else "1/(nλ²)"
-            yield Factor(own / lam / lam, name, "λ is passed as scikit-learn's C")
+    if lam and loss.classes is not None:
+        name = "1/(2nλ²)" if penalty.regularizer.kind == "l2" else "1/(nλ²)"
+        yield Factor(_at_unit_C(loss, penalty) / lam / lam, name, "λ is passed as scikit-learn's C")
+
+
+def reversed_ratios(penalties: Sequence[Penalty]) -> Iterator[Factors]:
+    """Of an elastic net that takes 1 − l1_ratio for l1_ratio, with and without ½ in its L2 term."""
+    kinds = [penalty.regularizer.kind for penalty in penalties]
+    for half in (1, 2 if kinds[0] == "l1" else 0.5) if sorted(kinds) == ["l1", "l2"] else ():
+        ratio = half * float(penalties[1].exact_lam / penalties[0].exact_lam)
+        yield Factor(ratio), Factor(1 / ratio)
 
 
 def _at_unit_C(loss: Loss, penalty: Penalty) -> float:
@@ -97,51 +110,33 @@ def default_strengths(loss: Loss, penalty: Penalty) -> list[Factor]:
     return [] if value is None else [Factor(value, "", "scikit-learn's default, alpha=1")]
 
 
-def title(penalty: Penalty) -> str:
-    return type(penalty.regularizer).__name__
-
-
-def scaled_message(
-    loss: Loss,
-    penalties: Sequence[Penalty],
-    factors: Sequence[Factor],
-    span: tuple[float, float] | None,
-) -> str:
-    """`factors` has one for each penalty."""
-    if len({factor.value for factor in factors}) > 1:
-        (first, one), *others = zip(map(title, penalties), factors, strict=True)
-        parts = [f"The {first} λ acts as {one.value:.6g} times its value"]
-        parts += [f"the {name} λ as {factor.value:.6g} times" for name, factor in others]
-        values = {p.regularizer.kind: f.value for p, f in zip(penalties, factors, strict=True)}
-        is_halved = math.isclose(2 * values.get("l2", -1), values.get("l1", 0), rel_tol=1e-6)
-        cause = ", as when only the L2 term has a factor ½" if is_halved else ""
-        remedy = "divide each λ by its factor" if all(values.values()) else "apply each penalty"
-        return f"{' and '.join(parts)}{cause}: {remedy}."
-    value, name, cause, _ = factors[0]
+def scaled_message(loss: Loss, penalties: Sequence[Penalty], factors: Factors) -> str:
+    """`factors` has one for all the penalties, or one for each."""
+    if len(factors) > 1:
+        pairs = [(p.regularizer, f.value) for p, f in zip(penalties, factors, strict=True)]
+        first, *others = (f"{type(r).__name__} λ acts as {value:.6g} times" for r, value in pairs)
+        l1, l2 = ({r.kind: value for r, value in pairs}.get(k, math.nan) for k in ("l1", "l2"))
+        cause = ", as when only the L2 term has a factor ½" * math.isclose(l1, 2 * l2, rel_tol=1e-6)
+        # That exchanges the shares ρ and 1 − ρ, so each factor is the other's inverse.
+        if math.isclose(l1 * l2, 1, rel_tol=1e-3):
+            cause = ", as when l1_ratio is taken for 1 − l1_ratio"
+        remedy = "divide each λ by its factor" if min(factors).value else "apply each penalty"
+        rest = "".join(f" and the {each.replace(' acts', '')}" for each in others)
+        return f"The {first} its value{rest}{cause}: {remedy}."
+    value, name, cause, span = factors[0]
+    if span:
+        return f"λ acts as {span} times its value, all of which give this answer."
     remedy = f"divide λ by {value:.6g}" if value > 1 else f"multiply λ by {1 / value:.6g}"
-    if not name:
-        if span is None:
-            return f"λ acts as {value:.6g} times its value: {remedy}."
-        return f"λ acts as {_between(span)} times its value, all of which give this answer."
     who = _LIBRARIES.get((loss.kind, penalties[0].regularizer.kind, name.replace("W", "n")))
-    libraries = f", as in {who}" if who else ""
-    size = (
-        f"{value:.6g} times its value, a factor of {name}"
-        if "λ" in name
-        else f"{name} times its value"
-    )
-    return f"λ acts as {size}, as when {cause}{libraries}: {remedy}."
+    size = name if name and "λ" not in name else f"{value:.6g}"
+    looks = f", a factor of {name}" * ("λ" in name) + f", as when {cause}" * bool(cause)
+    return f"λ acts as {size} times its value{looks}{f', as in {who}' if who else ''}: {remedy}."
 
 
-def added_message(penalty: Penalty, strength: Factor, span: tuple[float, float] | None) -> str:
-    lam = f"λ = {strength.value:.6g}" if span is None else f"λ of {_between(span)}"
+def added_message(penalty: Penalty, strength: Factor) -> str:
+    lam = f"λ of {strength.span}" if strength.span else f"λ = {strength.value:.6g}"
     inverse = 1 / strength.value
-    if span is None and inverse > 1.5 and math.isclose(inverse, round(inverse), rel_tol=1e-12):
+    if inverse > 1.5 and math.isclose(inverse, round(inverse), rel_tol=1e-12):
         lam = f"λ = 1/{inverse:.0f} = {strength.value:.6g}"
-    cause = f", which is {strength.cause}" if strength.cause else ""
-    return f"An {title(penalty)} penalty is added, with {lam}{cause}: turn it off."
-
-
-def _between(span: tuple[float, float]) -> str:
-    low, high = span
-    return f"{low:.4g} or more" if math.isinf(high) else f"{low:.4g} to {high:.4g}"
+    lam += f", which is {strength.cause}" if strength.cause else ""
+    return f"An {type(penalty.regularizer).__name__} penalty is added, with {lam}: turn it off."

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ...arithmetic.rounding import Floats
+from ...model.layout import Layout
 from ..accuracy import digits_of, errors
 
 #: An explanation must be this near the answer, and leave at most this share of its error.
@@ -34,7 +35,7 @@ class Diagnosis:
         code: Its name, such as "lam_scaled".
         message: What went wrong, and what to change.
         factor: For "lam_scaled", the λ that was used over the λ that was asked for. For
-            "penalty_added", that penalty's λ.
+            "penalty_added", that penalty's λ. For "answer_scaled", the answer over the truth.
         digits: To how many digits the answer solves the faulty problem.
         explanation: Faults with the same number act together. Different numbers are ties.
     """
@@ -49,23 +50,13 @@ class Diagnosis:
         return f"{self.code}: {self.message}"
 
 
-class Cause(Protocol):
-    @property
-    def code(self) -> str: ...
-
-    @property
-    def message(self) -> str: ...
-
-    @property
-    def factor(self) -> float | None: ...
-
-
-class Mistake(NamedTuple):
-    """A cause that is no change to the problem."""
+@dataclass(frozen=True, eq=False)
+class Cause:
+    """A mistake. Its `message` says what went wrong, and what to change."""
 
     code: str
     message: str
-    factor: float | None = None
+    factor: float | None = field(default=None, kw_only=True)
 
 
 class Match(NamedTuple):
@@ -90,18 +81,36 @@ class Evidence:
     def error(self) -> float:
         return float(errors(self.answer, self.truth, self.units).max())
 
+    @cached_property
+    def own_units(self) -> Floats:
+        """A solver's error is relative to its own answer, which may be far below the truth."""
+        return self.units * min(1.0, errors(self.answer, 0.0 * self.truth, self.units).max() or 1.0)
+
+    def of_coefficients(self, layout: Layout) -> Evidence:
+        """The same, with the intercept put right."""
+        count = layout.n_coefficients
+        return replace(self, answer=np.append(self.answer[:count], self.truth[count:]))
+
     @property
     def is_beyond_printing(self) -> bool:
-        return bool(
-            errors(self.answer, self.truth, self.units, _BEYOND_PRINTING * self.slack).any()
-        )
+        misses = errors(self.answer, self.truth, self.units, _BEYOND_PRINTING * self.slack)
+        return bool(misses.max() > ROUNDING)
 
     @property
     def is_coarse(self) -> bool:
         """Whether printing can have moved it well off the bottom of its own objective."""
         return bool((self.slack > 1e-4 * self.error * self.units).any())
 
-    def is_explained_by(self, point: Floats, fitted: int = 0, dimensions: int = 0) -> bool:
+    def match(
+        self, point: Floats, units: Floats, causes: Any, fitted: int = 0, dimensions: int = 0
+    ) -> Iterator[Match]:
+        """One match if the point, which has these units, explains the answer; or none."""
+        distance = float(errors(self.answer, point, units, self.slack).max())
+        is_near = distance <= NEAR and self.is_beyond_printing
+        if is_near and self._is_explained_by(point, fitted, dimensions):
+            yield Match(distance, tuple(causes), fitted)
+
+    def _is_explained_by(self, point: Floats, fitted: int, dimensions: int) -> bool:
         """Whether the point accounts for the error better than chance would.
 
         By default, the evidence has a dimension for each entry that the point moves.

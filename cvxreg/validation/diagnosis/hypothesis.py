@@ -7,17 +7,13 @@ from functools import cached_property
 import numpy as np
 
 from ...arithmetic.deadline import check_time
-from ...arithmetic.rounding import Floats
+from ...arithmetic.rounding import Floats, Integers
 from ...errors import CvxregError
-from ...problem import Problem
-from ...program.function import Function
-from ..accuracy import errors
-from ..evaluation import ball_at
-from ..linearization import Linearization, at_limits
 from ..reference import Reference
 from ..statement import Statement
 from .faults import Fault
-from .findings import NEAR, ROUNDING, Evidence, Match
+from .findings import NEAR, ROUNDING, UNEXPLAINED, Evidence, Match
+from .stationarity import Conditions, Stationarity
 
 
 class Hypothesis:
@@ -28,7 +24,7 @@ class Hypothesis:
         self._solved: list[Reference | None] = []
 
     @cached_property
-    def problem(self) -> Problem | None:
+    def terms(self) -> Stationarity | None:
         """None if the faults make no problem, as weights do not for an operator."""
         problem = self.original.problem
         try:
@@ -36,69 +32,73 @@ class Hypothesis:
                 problem = fault.apply(problem)
         except CvxregError:
             return None
-        return problem
+        return Stationarity(problem)
 
-    @property
-    def _has_ones(self) -> bool:
-        """Whether the intercept has become a last column."""
-        assert self.problem is not None
-        return self.problem.loss.n_columns > self.original.problem.loss.n_columns
+    @cached_property
+    def _order(self) -> Integers:
+        """For each entry of a point of this problem, its place in one of the original, or −1."""
+        layout, order = self.original.statement.layout, np.arange(len(self.original.point))
+        coef, intercepts = np.split(order, [layout.n_coefficients])
+        if self.terms and self.terms.layout.names != layout.names:  # The intercept is a column.
+            coef = np.column_stack([coef.reshape(layout.n_rows, -1), intercepts])
+        elif not any(fault.ignores_intercept for fault in self.faults):
+            return order
+        return np.append(coef, [-1] * layout.n_rows)
 
-    def arranged(self, point: Floats) -> Floats:
-        """A point of the original as one of this problem."""
-        if not self._has_ones:
-            return point
-        layout = self.original.problem.loss.layout
-        coef, intercepts = np.split(point, [layout.n_coefficients])
-        rows = np.column_stack([coef.reshape(layout.n_rows, -1), intercepts])
-        return np.append(rows, np.zeros(layout.n_rows))
+    def _arranged(self, point: Floats) -> Floats:
+        return np.append(point, 0.0)[self._order]
 
-    def _restored(self, point: Floats) -> Floats:
-        if not self._has_ones:
-            return point
-        count = self.original.problem.loss.layout.n_rows
-        rows = point[:-count].reshape(count, -1)
-        return np.append(rows[:, :-1], rows[:, -1])
+    def conditions(self, evidence: Evidence, tolerance: float) -> Conditions:
+        """This problem's, at the answer."""
+        assert self.terms is not None
+        at = evidence.answer, evidence.own_units, evidence.slack + tolerance * evidence.own_units
+        return Conditions(self.terms, *map(self._arranged, at))
 
     def reference(self, near: Floats) -> Reference | None:
         """None if the problem has no answer, or none is proved in time."""
-        if not self._solved and self.problem is not None:
+        if not self._solved and self.terms is not None:
             # It can be far harder than the original: wide data without its penalty, say.
-            seconds = 10 + 10 * self.original.seconds
+            problem, seconds = self.terms.problem, 10 + 10 * self.original.seconds
             # Walking from one vertex to another takes longer than starting afresh.
-            is_kinked = any(term.atom.has_kinks for term in self.problem.program.cost.terms)
-            start = None if is_kinked else self.arranged(near)
+            is_kinked = any(term.atom.has_kinks for term in problem.program.cost.terms)
+            start = None if is_kinked else self._arranged(near)
             try:
-                self._solved.append(Reference(Statement(self.problem), start, seconds))
+                self._solved.append(Reference(Statement(problem), start, seconds))
             except CvxregError:
                 check_time()  # If the caller's time is up, a later check should try again.
                 self._solved.append(None)
         return self._solved[0] if self._solved else None
 
-    def match(self, evidence: Evidence) -> Match | None:
-        """None unless this problem's solution explains the answer closely."""
+    def match(self, evidence: Evidence) -> list[Match]:
+        """One match if this problem's solution explains the answer closely; or none."""
         check_time()
-        if self.problem is None or self._is_ruled_out(self.problem, evidence):
-            return None
+        if any(fault.ignores_intercept for fault in self.faults):
+            evidence = evidence.of_coefficients(self.original.statement.layout)
+        if not (evidence.is_beyond_printing and self.terms and self._is_stationary(evidence)):
+            return []
         # The answer is the best start for the right hypothesis, unless it is wild.
-        reference = self.reference(evidence.truth if evidence.error > 1e6 else evidence.answer)
-        if reference is None:
-            return None
-        answer, slack = self.arranged(evidence.answer), self.arranged(evidence.slack)
+        start = evidence.truth if evidence.error > 1e6 else evidence.answer
+        if (fit := self.reference(start)) is None:
+            return []
+        allowed = self._arranged(evidence.slack) + ROUNDING * fit.units
         try:
-            point, units = reference.nearest(answer, slack + ROUNDING * reference.units)
+            nearest = fit.nearest(self._arranged(evidence.answer), allowed)
         except CvxregError:
             check_time()
-            return None
-        distance = float(errors(answer, point, units, slack).max())
-        point = self._restored(point)
-        if distance > NEAR or not evidence.is_explained_by(point, self.fitted):
-            return None
-        return (
-            None
-            if self._is_dead_end(point, evidence)
-            else Match(distance, self.faults, self.fitted)
-        )
+            return []
+        restored = np.pad([evidence.answer, evidence.units], [(0, 0), (0, 1)])
+        restored[:, self._order] = nearest
+        point, units = restored[:, :-1]
+        found = list(evidence.match(point, units, self.faults, self.fitted))
+        return [] if found and self._is_dead_end(point, evidence) else found
+
+    def _is_stationary(self, evidence: Evidence) -> bool:
+        """Whether the answer meets the conditions as well as a match would. Few suspects do."""
+        at = self.conditions(evidence, min(NEAR, UNEXPLAINED * evidence.error))
+        residual, weights = at.residual()
+        # What a solver leaves of its error lies in flat directions, and hardly shows here.
+        move = np.maximum(at.reach / 10, self._arranged(evidence.slack)[: len(at.reach)])
+        return not np.abs(residual).max() > at.noise(residual, weights, move)
 
     def _is_dead_end(self, point: Floats, evidence: Evidence) -> bool:
         """Whether many faults would end at this point, so that it speaks for none of them.
@@ -106,30 +106,12 @@ class Hypothesis:
         That is so where each coefficient that moved has stopped at zero or at a bound, and where
         the penalties have nothing left to shrink.
         """
-        statement, problem = self.original.statement, self.original.problem
-        size, reach = statement.layout.size, ROUNDING * evidence.units
-        is_moved = (np.abs(point - evidence.truth) > reach)[:size] & ~statement.scale.is_intercept
-        is_stopped = (point[:size] == 0) | at_limits(statement.program, point[:size], reach)
-        if is_moved.any() and is_stopped[is_moved].all():
+        terms, reach = Stationarity(self.original.problem), ROUNDING * evidence.units
+        here, there = (Conditions(terms, z, evidence.units, reach) for z in (point, evidence.truth))
+        is_moved = np.abs(here.point - there.point) > here.reach
+        is_moved &= ~self.original.statement.scale.is_intercept
+        if is_moved.any() and not (is_moved & ~here.is_zero)[here.free].any():
             return True
-        penalty = Function.sum(problem.loss.read(p.regularizer) for p in problem.penalties)
-        if penalty.square or any(term.atom.degree == 2 for term in penalty.terms):
-            return False  # No λ brings a square to zero, so its size always shows λ.
-        left, asked = (float(ball_at(penalty, z)) for z in (point, evidence.truth))
-        return left < ROUNDING * asked
-
-    def _is_ruled_out(self, problem: Problem, evidence: Evidence) -> bool:
-        """Whether, on the line from the truth through the answer, the objective still falls a
-        good way from the answer. This spares most hypotheses a solve."""
-        if evidence.is_coarse or problem.constraints or not problem.is_convex:
-            return False
-        answer, truth, units = (
-            self.arranged(each)[: problem.program.size]
-            for each in (evidence.answer, evidence.truth, evidence.units)
-        )
-        with np.errstate(all="ignore"):
-            for step in ((answer - truth) / 8, (truth - answer) / 8):
-                there = Linearization(problem.program.cost, answer + step, units, 0 * units)
-                if there.gradient @ (step / units) < -1e-11 * there.sizes @ np.abs(step / units):
-                    return True
-        return False
+        penalties = range(1, 1 + len(terms.problem.penalties))
+        left, asked = (any(at.pieces[k].gradient.any() for k in penalties) for at in (here, there))
+        return asked and not left

@@ -5,27 +5,24 @@ from __future__ import annotations
 import itertools
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from ...arithmetic.rounding import Floats
 from ...errors import InputError
-from ..accuracy import errors
 from ..iteration import Method, Terms, flattened
-from .findings import NEAR, Diagnosis, Evidence, Match, diagnoses_of, is_settled
+from .findings import Cause, Diagnosis, Evidence, Match, diagnoses_of, is_settled
 
 #: Slips are tried in pairs only if all the pairs' replays take no more updates than this.
 _MOST_UPDATES = 300_000
 
 
-class Slip(NamedTuple):
-    code: str
-    message: str
+@dataclass(frozen=True, eq=False)
+class Slip(Cause):
     #: To the fields of a `Method`.
     changes: dict[str, Any]
-    factor: float | None = None
 
 
 def _in_scale(terms: Terms, method: Method) -> Iterator[Slip]:
@@ -47,10 +44,9 @@ def _in_scale(terms: Terms, method: Method) -> Iterator[Slip]:
             yield Slip("factor_half", message, {f"{part}_factor": 0.5})
         factor, cause = (1 / n, "") if terms.loss.is_mean else (float(n), "not ")
         message = f"In a row's term, λ is {cause}divided by n, the number of rows."
-        yield Slip("lam_scaled", message, {"penalty_factor": factor}, factor)
-        yield Slip(
-            "no_penalty", "The penalty is left out of the gradient.", {"penalty_factor": 0.0}
-        )
+        yield Slip("lam_scaled", message, {"penalty_factor": factor}, factor=factor)
+        message = "The penalty is left out of the gradient."
+        yield Slip("no_penalty", message, {"penalty_factor": 0.0})
 
 
 def _in_loop(terms: Terms, method: Method) -> Iterator[Slip]:
@@ -59,17 +55,12 @@ def _in_loop(terms: Terms, method: Method) -> Iterator[Slip]:
         message = "The intercept is penalized too: leave it out of the penalty's gradient."
         yield Slip("intercept_penalized", message, {"penalizes_intercept": True})
     if has_intercept:
-        yield Slip(
-            "intercept_missing", "The intercept is never updated.", {"fits_intercept": False}
-        )
-    for code, epochs in (
-        ("epoch_too_many", method.epochs + 1),
-        ("epoch_too_few", method.epochs - 1),
-    ):
-        if epochs >= 0 and method.tolerance is None:
-            yield Slip(
-                code, f"The loop runs {epochs} times, not {method.epochs}.", {"epochs": epochs}
-            )
+        message = "The intercept is never updated."
+        yield Slip("intercept_missing", message, {"fits_intercept": False})
+    for code, more in (("epoch_too_many", 1), ("epoch_too_few", -1)):
+        if (epochs := method.epochs + more) >= 0 and method.tolerance is None:
+            message = f"The loop runs {epochs} times, not {method.epochs}."
+            yield Slip(code, message, {"epochs": epochs})
     turns: dict[str, list[Any]] = {}
     if has_intercept:
         turns["The intercept's gradient is taken at the new coefficients"] = [slice(p), p]
@@ -79,17 +70,15 @@ def _in_loop(terms: Terms, method: Method) -> Iterator[Slip]:
     for words, order in turns.items():
         yield Slip("stale_parameter", f"{words}: update them all together.", {"turns": order})
     ages = {"previous": "one step before", "start": "the start"}
-    for age, words in (
-        ages | {"epoch": "the epoch's start"} if method.batches.size else ages
-    ).items():
+    ages |= {"epoch": "the epoch's start"} if method.batches.size else {}
+    for age, words in ages.items():
         message = f"The residuals are those of {words}: compute them again for each step."
         yield Slip("stale_parameter", message, {"stale": age})
     if method.start.any():
         yield Slip("start_ignored", "The run starts at zero.", {"start": 0 * method.start})
     if callable(method.step):
-        yield Slip(
-            "schedule_ignored", "The step stays at its first size.", {"step": method.step(0)}
-        )
+        message = "The step stays at its first size."
+        yield Slip("schedule_ignored", message, {"step": method.step(0)})
         yield Slip("schedule_shifted", "The schedule's t starts at 1, not 0.", {"first_t": 1})
         if method.batches.per_epoch > 1:
             counts, wanted = ("epochs", "updates")[:: 1 if method.counts_updates else -1]
@@ -124,10 +113,8 @@ class Slips:
     def _matches(self, groups: Any, evidence: Evidence) -> Iterator[Match]:
         for slips in groups:
             if (end := self._end(slips)) is not None:
-                distance = float(errors(evidence.answer, end, evidence.units, evidence.slack).max())
                 growth = max(1.0, float(np.abs(end / evidence.units).max()))  # It may diverge.
-                if distance <= NEAR * growth and evidence.is_explained_by(end):
-                    yield Match(distance / growth, slips)
+                yield from evidence.match(end, growth * evidence.units, slips)
 
     def _end(self, slips: tuple[Slip, ...]) -> Floats | None:
         key = tuple(slip.message for slip in slips)

@@ -14,11 +14,13 @@ from scipy import sparse
 
 from ....arithmetic.rounding import ONE, nearest_float, rational
 from ....errors import InputError
-from ....model.constraints import Linear
+from ....model.constraints import Bounds, Linear
 from ....model.inputs import is_frame
+from ....model.layout import Layout
 from ....model.losses.base import Loss
 from ....model.regularizers.l2 import L2
 from ....model.terms import Penalty
+from ...diagnosis.stationarity import limits_of
 from ..convention import Convention
 from ..declaration import is_same
 from ..fit import OTHER_COLUMNS, Fit, Parameters, mismatch
@@ -123,22 +125,11 @@ class Glum(Convention):
             return super().write_constraints(net)
         if any(net.l1):
             self.refuse("a Linear constraint together with an L1 penalty")
-        names = net.loss.names
-        rows: list[Any] = [
-            (row, *pair)
-            for c in net.linear
-            for row, pair in zip(c.rows(names), c.pairs(names), strict=True)
-        ]
-        rows += zip(np.eye(len(names)), net.lower, net.upper, strict=True)
-        sides = [
-            (sign * np.array(row, dtype=float), sign * float(limit))
-            for row, *limits in rows
-            for sign, limit in zip((-1, 1), limits, strict=True)
-            if limit is not None and math.isfinite(limit)
-        ]
-        return dict(
-            zip(("A_ineq", "b_ineq"), map(np.array, zip(*sides, strict=True)), strict=False)
-        )
+        layout = Layout(net.loss.names, False)
+        parts = [limits_of(c, layout) for c in (*net.linear, Bounds(net.lower, net.upper))]
+        A = np.vstack([np.kron(A.toarray(), [[-1], [1]]) for A, _, _ in parts])
+        b = np.concatenate([np.column_stack([-low, high]).ravel() for _, low, high in parts])
+        return {"A_ineq": A[b < math.inf], "b_ineq": b[b < math.inf]} if b.min() < math.inf else {}
 
 
 def _expanded(model: Any, fit: Fit) -> Fit:

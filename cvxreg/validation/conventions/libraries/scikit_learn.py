@@ -171,9 +171,6 @@ class SVC(Classifier):
             raise InputError(f"cannot check {self.name}'s fit for each pair of classes; fit two")
         return super().fitted(model, given)
 
-    def write(self, net: Net) -> Parameters:
-        return super().write(net) | {"kernel": "linear"}
-
 
 def _as_liblinear(net: Net, settings: Parameters) -> Net:
     """It penalizes the intercept, as the coefficient of a constant column."""
@@ -185,7 +182,17 @@ def _as_liblinear(net: Net, settings: Parameters) -> Net:
     return net.with_penalized_intercept(net.l1[0] / scaling, net.l2[0] / scaling**2)
 
 
-_FREE_INTERCEPT = "a free intercept, since liblinear penalizes it; use a column of ones"
+class _Liblinear(Convention):
+    def read(self, loss: Loss, settings: Parameters) -> Net:
+        return _as_liblinear(super().read(loss, settings), settings)
+
+    def write(self, net: Net) -> Parameters:
+        written = super().write(net)
+        if net.loss.intercept:
+            self.refuse("a free intercept, since liblinear penalizes it; use a column of ones")
+        if written.get("penalty", "l2") != "l2" and written["loss"] == "hinge":
+            self.refuse("an L1 penalty on the hinge loss")
+        return written
 
 
 class LogisticRegression(Classifier):
@@ -258,17 +265,8 @@ class _NamedPenalty(Convention):
         return {"penalty": "elasticnet", "l1_ratio": ratio}
 
 
-class LinearSVC(_NamedPenalty, Classifier):
-    def read(self, loss: Loss, settings: Parameters) -> Net:
-        return _as_liblinear(super().read(loss, settings), settings)
-
-    def write(self, net: Net) -> Parameters:
-        written = super().write(net)
-        if net.loss.intercept:
-            self.refuse(_FREE_INTERCEPT)
-        if written["penalty"] != "l2" and written["loss"] == "hinge":
-            self.refuse("an L1 penalty on the hinge loss")
-        return written
+class LinearSVC(_Liblinear, _NamedPenalty, Classifier):
+    pass
 
 
 class Insensitive(Convention):
@@ -298,18 +296,8 @@ class Insensitive(Convention):
         return {"epsilon": 0.0} | written
 
 
-class LinearSVR(Insensitive):
-    def read(self, loss: Loss, settings: Parameters) -> Net:
-        return _as_liblinear(super().read(loss, settings), settings)
-
-    def write(self, net: Net) -> Parameters:
-        written = super().write(net)
-        return self.refuse(_FREE_INTERCEPT) if net.loss.intercept else written
-
-
-class SVR(Insensitive):
-    def write(self, net: Net) -> Parameters:
-        return super().write(net) | {"kernel": "linear"}
+class LinearSVR(_Liblinear, Insensitive):
+    pass
 
 
 class SGDRegressor(_NamedPenalty, Insensitive):
@@ -363,15 +351,10 @@ _BAYES = BayesianRidge(
     weights_key="weights",
     chosen={"alpha": "alpha_"},
 )
-_RIDGE_CLASSIFIER = RidgeClassifier(
-    "sklearn.RidgeClassifier",
-    "squared",
-    _POSITIVE | {"class_weight": None},
-    f"{_SOLVER} solver",
-    reduction="sum",
-    ratio=0,
-    takes=_ANY_Y,
-    balances_weights=False,
+_RIDGE_CLASSIFIER = replace(
+    RidgeClassifier(**vars(_RIDGE), balances_weights=False),
+    name="sklearn.RidgeClassifier",
+    defaults=_POSITIVE | {"class_weight": None},
 )
 _C = {"C": 1.0, "fit_intercept": True, "intercept_scaling": 1}
 _LOGISTIC = LogisticRegression(
@@ -386,7 +369,13 @@ _LOGISTIC = LogisticRegression(
 )
 _SVM: Parameters = {"reduction": "sum", "strength_key": "C", "strictly_positive": "C"}
 _LIBSVM = "cache_size coef0 degree gamma max_iter shrinking tol verbose"
-_KERNEL = "libsvm keeps its kernel in float32, so it seldom reaches more than 5 or 6 digits."
+_KERNEL: Parameters = _SVM | {
+    "ratio": 0,
+    "intercept": True,
+    "required": {"kernel": ("linear",)},
+    "written": {"kernel": "linear"},
+    "caveat": "libsvm keeps its kernel in float32, so it seldom reaches more than 5 or 6 digits.",
+}
 _ABSOLUTE = {"quantile": 2}
 _SGD: Parameters = {
     "ignored": f"{_SOLVER} average eta0 n_iter_no_change power_t shuffle validation_fraction",
@@ -448,12 +437,8 @@ CONVENTIONS = [
         "hinge",
         {"C": 1.0, "kernel": "rbf", "class_weight": None},
         f"{_LIBSVM} break_ties decision_function_shape probability random_state",
-        ratio=0,
-        intercept=True,
-        required={"kernel": ("linear",)},
-        caveat=_KERNEL,
         balances_weights=False,
-        **_SVM,
+        **_KERNEL,
     ),
     LinearSVR(
         "sklearn.LinearSVR",
@@ -465,17 +450,13 @@ CONVENTIONS = [
         family_key="loss",
         **_SVM,
     ),
-    SVR(
+    Insensitive(
         "sklearn.SVR",
         "quantile",
         {"C": 1.0, "kernel": "rbf", "epsilon": 0.1},
         _LIBSVM,
         factors=_ABSOLUTE,
-        ratio=0,
-        intercept=True,
-        required={"kernel": ("linear",)},
-        caveat=_KERNEL,
-        **_SVM,
+        **_KERNEL,
     ),
     _TASKS_LASSO,
     _TASKS_NET,
@@ -523,5 +504,4 @@ REASONS = {
     "threshold=epsilon * scale_) + alpha * scale_ * L2()",
     "sklearn.OrthogonalMatchingPursuit": _GREEDY,
     "sklearn.OrthogonalMatchingPursuitCV": _GREEDY,
-    "sklearn.Pipeline": "give its last step, with X as the earlier steps transformed it",
 }

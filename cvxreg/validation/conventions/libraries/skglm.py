@@ -21,16 +21,8 @@ _SOLVER = "copy_X max_epochs max_iter p0 tol verbose warm_start ws_strategy"
 _ALPHA = {"alpha": 1.0, "fit_intercept": True}
 _POSITIVE = _ALPHA | {"positive": False}
 
-
-class LinearSVC(Convention):
-    """It has no intercept, whatever `fit_intercept` says."""
-
-    def write(self, net: Net) -> Parameters:
-        return super().write(net) | {"fit_intercept": False}
-
-
 _LASSO = Convention("skglm.Lasso", "squared", _POSITIVE, _SOLVER, ratio=1, takes="")
-_SVC = LinearSVC(
+_SVC = Convention(
     "skglm.LinearSVC",
     "hinge",
     {"C": 1.0},
@@ -42,6 +34,7 @@ _SVC = LinearSVC(
     takes="",
     one_vs_rest=True,
     strictly_positive="C",
+    written={"fit_intercept": False},  # It fits none, whatever this says.
 )
 
 #: The datafits of each loss. Pinball is a sum, and the others are means.
