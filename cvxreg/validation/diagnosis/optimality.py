@@ -51,7 +51,8 @@ def optimality(terms: Stationarity, evidence: Evidence, rtol: float, passed: boo
     gaps = [a for a, b in pairwise(ranked) if b <= min(UNEXPLAINED * a, max(_SMALL, noise))]
     reason, is_meant = _in_penalty(at, residual, noise)
     is_broken = is_meant | (sizes >= gaps[0] if gaps else sizes > noise)
-    is_held, broken = ~np.isin(names, names[is_broken]), named(is_broken)
+    failing, broken = dict.fromkeys(names[is_broken]), named(is_broken)
+    is_held = np.array([name not in failing for name in names])
     # Each multiplier can be chosen to meet one condition, and a zero meets its own with ease.
     is_coef = np.arange(layout.size) < layout.n_coefficients
     witnesses = np.count_nonzero((is_held & is_coef & ~at.is_zero)[at.free]) - at.choices
@@ -80,8 +81,7 @@ def optimality(terms: Stationarity, evidence: Evidence, rtol: float, passed: boo
     if breaches := sorted(_breaches(at), reverse=True):
         hint = "breaks " + listing([f"{limit} by {gap:.3g}" for gap, limit in breaches], most=3)
         sentence = f"the answer is infeasible: it {hint}. Apart from that, {sentence}"
-    failing = tuple(dict.fromkeys(names[is_broken]))
-    return Optimality(values, failing, sentence[0].upper() + sentence[1:], hint)
+    return Optimality(values, tuple(failing), sentence[0].upper() + sentence[1:], hint)
 
 
 def _in_penalty(at: Conditions, residual: Floats, noise: float) -> tuple[str, Any]:
