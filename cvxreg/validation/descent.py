@@ -175,7 +175,7 @@ def _descend(
         status = "converged" if points[1:] and method.has_converged(*points[-2:]) else "finished"
         size = max(abs(objectives[0]), abs(terms.objective(0 * points[0])))
     # With a stable step, smooth gradient descent never climbs. The rest stay near the bottom.
-    is_smooth = not any(term.atom.has_kinks for term in problem.loss.function.terms)
+    is_smooth = not any(term.atom.formula.has_kink for term in problem.loss.function.terms)
     never_climbs = is_smooth and batches.size is None and not callable(method.step)
     ceiling = min(objectives) + 1e-9 * size if never_climbs else objectives[0] + 9 * size
     if not objectives[-1] <= ceiling:

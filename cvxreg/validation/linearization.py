@@ -148,7 +148,7 @@ def kinks_crossed(function: Function, first: Floats, second: Floats) -> int | No
     """How many rows are on other sides of their kinks at the two points. None if there are none."""
     counts = []
     for term in function.terms:
-        if term.atom.has_kinks:
+        if term.atom.formula.has_kink:
             _, rows = term.atom.stated
             with precision(64):
                 a, b = (rows.at(z[list(term.variables)]) for z in (first, second))
