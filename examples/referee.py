@@ -5,38 +5,44 @@
 It prints the problem and the answer that it proved, and exits with 0. Otherwise it prints one line
 that says why not, and exits with 1. docs/proof-file.md gives the format.
 
-The file holds a convex program, a feasible point c and a radius ρ. Each atom is bounded below by a
-quadratic in the step d, for ‖d‖ ≤ ρ, and these add up to
+The file holds a convex program and some stages. A stage gives a point, and a box around it. Near
+the point is a feasible centre c. Each atom is bounded below by a quadratic in the step d, and for
+every feasible c + d in the box these add up to
 
     F(c + d)  ≥  F(c) − δ + gᵀd + ½·dᵀHd.
 
-If that exceeds F(c) all over the sphere ‖d‖ = ρ, then by convexity every minimizer is inside the
-sphere. If all that is inside rounds to the same floats, they are the answer.
+If that exceeds F(c) all over a sphere, then by convexity the minimizers are inside the sphere. If
+there are many, the next stage minimizes something else over them. If all that is left in the end
+rounds to the same floats, they are the answer.
 
 A number here is an exact rational (fmpq), or a ball (arb) that surely holds the true value. A
 comparison of balls is true only if it is true of all their points, so each test below asks for
 what must hold, and never for its opposite.
 """
 
+from __future__ import annotations
+
 import json
 import math
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Iterator
-from itertools import groupby
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 from flint import arb, arb_mat, ctx, fmpq, fmpq_mat, fmpz
 
-MOST_BYTES = 200_000_000
-MOST_VARIABLES = 1_000
-MOST_BITS = 200_000
-MOST_WORK = 2**33  # The bits in one matrix or one list of rows.
-ZERO, ONE = fmpq(0), fmpq(1)
+MOST_BYTES, MOST_VARIABLES, MOST_BITS = 200_000_000, 1_000, 65_536
+MOST_WORK = 2**34  # The bits in all of the file's numbers, or in one matrix.
+ZERO, ONE, UNKNOWN = fmpq(0), fmpq(1), arb("nan")
 
 Real = fmpq | arb
-Surds = list[tuple[Real, fmpq]]  # The pairs (x, r) stand for the sum of x·√r.
+Vector = list[Real]
+Surds = list[tuple[fmpq, fmpq]]  # The pairs (x, r) stand for the sum of x·√r.
+Row = dict[int, Real]  # Each variable's factor. The key CONSTANT may hold a constant term.
+CONSTANT, COST = -1, 0
 
 
 class Refused(Exception):
@@ -51,74 +57,822 @@ def require(fact: object, reason: str) -> None:
 # 1. Arithmetic. A result stays rational where it can, so that a zero can be recognized.
 
 
-def is_square(x: fmpq) -> bool:
-    return x.p.is_square() and x.q.is_square()
+def are_rational(xs: Iterable[Real]) -> bool:
+    return all(isinstance(x, fmpq) for x in xs)
 
 
-def sqrt(x: fmpq) -> Real:
-    return x.sqrt() if is_square(x) else arb(x).sqrt()
+def are_zero(xs: Iterable[Real]) -> bool:
+    return all(x == 0 for x in xs)
+
+
+def sqrt(x: Real) -> Real:
+    """Of a number that is not negative, although its ball may reach below zero."""
+    is_square = isinstance(x, fmpq) and (x.p * x.q).is_square()
+    return x.sqrt() if is_square else arb(x).nonnegative_part().sqrt()
 
 
 def exp(x: Real) -> Real:
     return ONE if x == 0 else arb(x).exp()
 
 
-def dot(xs: list[Real], ys: list[Real]) -> Real:
+def greater(x: Real, y: Real) -> Real:
+    return x if x >= y else y if y >= x else arb(x).max(y)
+
+
+def lesser(x: Real, y: Real) -> Real:
+    return -greater(-x, -y)
+
+
+def at_least(x: Real) -> arb:
+    """A lower bound on a number that is not negative."""
+    return arb(x).lower() if x > 0 else arb(0)
+
+
+def dot(xs: Vector, ys: Vector) -> Real:
     return sum((x * y for x, y in zip(xs, ys, strict=True)), ZERO)
 
 
-def norm(xs: list[fmpq]) -> Real:
+def norm(xs: Vector) -> Real:
     return sqrt(dot(xs, xs))
 
 
-def total(surds: Surds) -> Real:
-    """The sum. Roots whose ratio is rational are gathered first, so that they cancel exactly."""
-    gathered: dict[fmpq, Real] = {ONE: ZERO}
-    for x, radicand in surds:
-        for other in gathered:
-            if is_square(radicand / other):
-                gathered[other] += x * sqrt(radicand / other)
-                break
-        else:
-            gathered[radicand] = x
-    return sum(x * sqrt(radicand) for radicand, x in gathered.items())
+def identity(size: int) -> list[Vector]:
+    return [[fmpq(int(i == j)) for j in range(size)] for i in range(size)]
 
 
-def nearest_float(x: fmpq) -> float:
-    """Python rounds a quotient of integers correctly, with ties to even. A zero is 0.0."""
-    try:
-        return int(x.p) / int(x.q) + 0.0
-    except OverflowError:
-        return math.inf
+def times(row: Row, z: Vector) -> Real:
+    return sum((a * z[j] for j, a in row.items()), ZERO)
 
 
-def part(matrix: list[list[Real]], rows: Any, columns: Any) -> arb_mat:
-    return arb_mat([[matrix[i][j] for j in columns] for i in rows])
+def combined(factors: Iterable[Real], rows: Iterable[Row]) -> Row:
+    total: Row = defaultdict(fmpq)
+    for factor, row in zip(factors, rows, strict=True):
+        for j, a in () if factor == 0 else row.items():
+            total[j] += factor * a
+    return {j: a for j, a in total.items() if not a == 0}
 
 
-def is_definite(matrix: list[list[Real]]) -> bool:
+def by_root(terms: Iterable[tuple[Surds, Row]]) -> list[Row]:
+    """Σ weight·row, as a rational row for each square root. Roots in a rational ratio are one."""
+    rows: dict[fmpq, Row] = {}
+    for weight, row in terms:
+        for x, radicand in weight:
+            root = next((r for r in rows if are_rational([sqrt(radicand / r)])), radicand)
+            rows[root] = combined([ONE, x * sqrt(radicand / root)], [rows.get(root, {}), row])
+    return list(rows.values())
+
+
+class Span:
+    """Rational rows in reduced echelon form, on these columns and in their order."""
+
+    def __init__(self, rows: list[Row], columns: list[int]) -> None:
+        entries = [row.get(j, 0) for row in rows for j in columns]
+        matrix, rank = fmpq_mat(len(rows), len(columns), entries).rref()
+        found = [{j: a for k, j in enumerate(columns) if (a := matrix[i, k])} for i in range(rank)]
+        self.pivots = {next(iter(row)): row for row in found}
+
+    def remainder(self, row: Row) -> Row:
+        used = [j for j in row if j in self.pivots]
+        return combined([ONE, *(-row[j] for j in used)], [row, *(self.pivots[j] for j in used)])
+
+    def value(self, row: Row) -> fmpq | None:
+        """That of a row, if it is the same wherever these rows are zero."""
+        rest = self.remainder(row)
+        return rest.get(CONSTANT, ZERO) if set(rest) <= {CONSTANT} else None
+
+
+def is_definite(matrix: list[Vector]) -> bool:
     """[[A, B], [Bᵀ, C]] is positive definite just if A and C − BᵀA⁻¹B are (Schur)."""
     if len(matrix) == 1:
         return matrix[0][0] > 0
-    top, rest = range(len(matrix) // 2), range(len(matrix) // 2, len(matrix))
-    A, B, C = part(matrix, top, top), part(matrix, top, rest), part(matrix, rest, rest)
+    top, rest = slice(len(matrix) // 2), slice(len(matrix) // 2, None)
+    A, B, C = (
+        arb_mat([row[columns] for row in matrix[rows]])
+        for rows, columns in ((top, top), (top, rest), (rest, rest))
+    )
     return is_definite(A.tolist()) and is_definite(
         (C - B.transpose() * A.solve(B, nonstop=True)).tolist()
     )
 
 
-def is_semidefinite(matrix: list[list[fmpq]]) -> bool:
-    """No eigenvalue of a symmetric P is negative just if no coefficient of det(xI + P) is."""
-    return is_definite(matrix) or all(a >= 0 for a in (-fmpq_mat(matrix)).charpoly().coeffs())
+def least_eigenvalue(H: arb_mat) -> arb:
+    """A lower bound, or 0. For a definite M it is at least ‖M⁻⁴‖^(−¼), in Frobenius's norm, and
+    that of H is within ‖H − M‖ of it (Weyl)."""
+    if not H.nrows():
+        return arb(1)
+    M = ((H + H.transpose()) / 2).mid()
+    if not is_definite(M.tolist()):
+        return arb(0)
+    least = 1 / norm((M.inv(nonstop=True) ** 4).entries()).root(4)
+    return at_least(least - norm((H - M).entries()).upper())
 
 
-# 2. Reading. Each function returns a value of the kind that it names, or refuses the file.
+# 2. The atoms. Each is a convex function h of a run of rows m, and is UNKNOWN outside its domain.
 
 
-def members(value: Any, what: str, *names: str) -> list[Any]:
-    has_them = isinstance(value, dict) and set(value) == set(names)
-    require(has_them, f"{what} must have just these members: {', '.join(names) or 'none'}")
-    return [value[name] for name in names]
+class Atom:
+    """Each gives value(m); slope(m), its gradient; and curvature(m, around), a semidefinite C with
+
+        h(m + Δ)  ≥  h(m) + slope(m)ᵀΔ + ½·ΔᵀCΔ     while m and m + Δ are in the balls `around`.
+
+    One with a kink at 0 also gives room(y), so that h(m) ≥ yᵀm + room·‖m‖ for every m.
+    """
+
+    length, has_kink, is_wall = 1, False, False
+
+    def surd(self, m: Vector) -> tuple[Real, fmpq]:
+        """Its value at rationals, as x·√r."""
+        return self.value(m), ONE
+
+    def straight(self, m: Vector) -> Vector | None:
+        """Its slope, if it is affine throughout these balls."""
+        return None
+
+    def bending(self) -> list[Vector]:
+        """h stays as it is along any step that leaves these combinations of its rows alone."""
+        return identity(self.length)
+
+    def contact(self, y: Vector) -> list[tuple[Piecewise, Vector, fmpq]]:
+        """Where h meets its tangent of slope y: walls, each with a combination of rows and a level.
+        An equality keeps its combination as it is. This is right for a strictly convex h."""
+        return [(EQUAL, factors, ZERO) for factors in self.bending()]
+
+
+@dataclass(frozen=True)
+class Smooth(Atom):
+    """A strictly convex function of one row, with its first two derivatives."""
+
+    h: Callable[[Real], Real]
+    first: Callable[[Real], Real]
+    second: Callable[[Real], Real]
+
+    def value(self, m: Vector) -> Real:
+        return self.h(m[0])
+
+    def slope(self, m: Vector) -> Vector:
+        return [self.first(m[0])]
+
+    def curvature(self, m: Vector, around: Vector) -> list[Vector]:
+        return [[at_least(self.second(around[0]))]]  # By Taylor's theorem.
+
+
+SMOOTH = {
+    "exp": Smooth(exp, exp, exp),
+    "logistic": Smooth(
+        lambda m: arb(exp(m)).log1p(),
+        lambda m: 1 / (1 + exp(-m)),
+        lambda m: 1 / (2 + exp(m) + exp(-m)),
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Piecewise(Atom):
+    """h(m) is the greatest y·m − q·y²/2 over lower ≤ y ≤ upper. A maximum of lines is convex."""
+
+    lower: fmpq | None
+    upper: fmpq | None
+    q: fmpq = ZERO
+
+    def __post_init__(self) -> None:
+        limits = [y for y in (self.lower, self.upper) if y is not None]
+        is_linear, is_wall = limits == [1, 1] and not self.q, len(limits) < 2 and not self.q
+        is_ordered = len(limits) < 2 or limits[0] < limits[1] or is_linear
+        require(self.q >= 0 and is_ordered and not (is_wall and any(limits)), "no such atom exists")
+        vars(self).update(is_linear=is_linear, is_wall=is_wall, has_kink=not (self.q or is_linear))
+
+    def value(self, m: Vector) -> Real:
+        if self.is_wall:
+            holds = (self.upper is not None or m[0] <= 0) and (self.lower is not None or m[0] >= 0)
+            return ZERO if holds else UNKNOWN
+        if not self.q:
+            return greater(self.lower * m[0], self.upper * m[0])
+        (y,) = self.slope(m)
+        return y * (m[0] - self.q * y / 2)
+
+    def slope(self, m: Vector) -> Vector:
+        if not self.q:
+            return self.straight(m) or [UNKNOWN]
+        y = m[0] / self.q if self.lower is None else greater(m[0] / self.q, self.lower)
+        return [y if self.upper is None else lesser(y, self.upper)]
+
+    def curvature(self, m: Vector, around: Vector) -> list[Vector]:
+        is_above = self.lower is None or around[0] > self.q * self.lower
+        is_below = self.upper is None or around[0] < self.q * self.upper
+        return [[1 / self.q if self.q and is_above and is_below else ZERO]]
+
+    def straight(self, m: Vector) -> Vector | None:
+        if self.upper is not None and (m[0] > self.q * self.upper or self.is_linear):
+            return [self.upper]
+        return [self.lower] if self.lower is not None and m[0] < self.q * self.lower else None
+
+    def room(self, y: Vector) -> Real:
+        above = arb("inf") if self.lower is None else y[0] - self.lower
+        return above if self.upper is None else lesser(above, self.upper - y[0])
+
+    def contact(self, y: Vector) -> list[tuple[Piecewise, Vector, fmpq]]:
+        for wall, limit in ((AT_MOST, self.lower), (AT_LEAST, self.upper)):
+            if limit is not None and y[0] == limit:
+                return [] if self.is_linear else [(wall, [ONE], self.q * limit)]
+        return super().contact(y)
+
+
+AT_MOST, AT_LEAST, EQUAL = Piecewise(ZERO, None), Piecewise(None, ZERO), Piecewise(None, None)
+SQUARE = Piecewise(None, None, ONE / 2)
+
+
+@dataclass(frozen=True)
+class Norm(Atom):
+    length: int
+    has_kink = True
+
+    def value(self, m: Vector) -> Real:
+        return norm(m)
+
+    def surd(self, m: Vector) -> tuple[Real, fmpq]:
+        return (ZERO, ONE) if are_zero(m) else (ONE, dot(m, m))
+
+    def slope(self, m: Vector) -> Vector:
+        size = norm(m)
+        return [x / size if size > 0 else UNKNOWN for x in m]
+
+    def curvature(self, m: Vector, around: Vector) -> list[Vector]:
+        """With u = m/‖m‖ and v = m + Δ, ‖v‖ − uᵀv = (‖Δ‖² − (uᵀΔ)²)/(‖v‖ + uᵀv)."""
+        u, k, index = self.slope(m), 1 / arb(norm(around)).upper(), range(self.length)
+        return [[k * ((i == j) - u[i] * u[j]) for j in index] for i in index]
+
+    def room(self, y: Vector) -> Real:
+        return 1 - norm(y)
+
+    def contact(self, y: Vector) -> list[tuple[Piecewise, Vector, fmpq]]:
+        """A slope of length 1 touches on the ray m = t·y, where (I − yyᵀ)·m = 0 and yᵀm ≥ 0."""
+        if self.room(y) > 0:
+            return super().contact(y)
+        across = [[int(i == j) - a * b for j, b in enumerate(y)] for i, a in enumerate(y)]
+        return [(AT_LEAST, y, ZERO), *((EQUAL, factors, ZERO) for factors in across)]
+
+
+@dataclass(frozen=True)
+class LogSumExp(Atom):
+    length: int
+
+    def value(self, m: Vector) -> Real:
+        return arb(sum(map(exp, m))).log1p()
+
+    def slope(self, m: Vector) -> Vector:
+        whole = 1 + sum(map(exp, m))
+        return [exp(x) / whole for x in m]
+
+    def curvature(self, m: Vector, around: Vector) -> list[Vector]:
+        """ΔᵀHΔ is a variance under the probabilities p. If no row moves by more than r, then no
+        probability shrinks by more than the factor exp(−2r), and so neither does the variance."""
+        r = max(arb(x - y).abs_upper() for x, y in zip(around, m, strict=True))
+        p, k, index = self.slope(m), at_least(exp(-2 * r)), range(self.length)
+        return [[k * p[i] * ((i == j) - p[j]) for j in index] for i in index]
+
+
+@dataclass(frozen=True)
+class QuadForm(Atom):
+    matrix: tuple[tuple[fmpq, ...], ...]
+
+    def __post_init__(self) -> None:
+        """No eigenvalue of a symmetric P is negative just if no coefficient of det(xI + P) is."""
+        vars(self).update(length=len(self.matrix))
+        require(self.matrix == tuple(zip(*self.matrix, strict=False)), "P is not symmetric")
+        is_convex = self.matrix and (
+            is_definite(self.bending()) or min((-fmpq_mat(self.matrix)).charpoly().coeffs()) >= 0
+        )
+        require(is_convex, "P is not positive semidefinite")
+
+    def value(self, m: Vector) -> Real:
+        return dot(m, self.slope(m)) / 2
+
+    def slope(self, m: Vector) -> Vector:
+        return [2 * dot(row, m) for row in self.bending()]
+
+    def curvature(self, m: Vector, around: Vector) -> list[Vector]:
+        return [[2 * a for a in row] for row in self.matrix]
+
+    def bending(self) -> list[Vector]:
+        return list(map(list, self.matrix))
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    """The term weight·h(rows·z − levels) of its owner, which is the cost or a constraint.
+
+    A stage gives it a `slope` if it may be at its kink. It is *tight* if the stage also claims that
+    its rows are zero at the centre. `states` has "b" for each row in the basis of that claim.
+    """
+
+    atom: Atom
+    owner: int
+    rows: list[Row]
+    levels: Vector
+    weight: Surds
+    slope: Vector | None = None
+    states: str = "l"
+
+    @cached_property
+    def w(self) -> Real:
+        return sum(x * sqrt(radicand) for x, radicand in self.weight)
+
+    @property
+    def is_tight(self) -> bool:
+        return self.slope is not None and "l" not in self.states
+
+    def at(self, z: Vector) -> Vector:
+        return [times(row, z) - c for row, c in zip(self.rows, self.levels, strict=True)]
+
+    def has(self, variables: Iterable[int]) -> bool:
+        return any(not row.keys().isdisjoint(variables) for row in self.rows)
+
+    def equations(self) -> list[Row | None]:
+        """Each row with its constant term, if that is rational."""
+        pairs = zip(self.rows, self.levels, strict=True)
+        return [row | {CONSTANT: -c} if are_rational([c]) else None for row, c in pairs]
+
+
+Slopes = dict[Run, Vector]
+
+
+# 3. One stage.
+
+
+class Stage:
+    """Making one proves that the balls `near` hold a minimizer z* of these runs.
+
+    Variable j is measured in `units[j]`, and the box reaches one unit each way. The *slice* is
+    where the held and parked variables are at the point. Balanced variables move in the slice, but
+    z* has them at the point too.
+    """
+
+    def __init__(self, runs: list[Run], given: dict[str, Any]) -> None:
+        self.runs, self.point, self.states = runs, given["point"], given["constraints"]
+        self.units, self.cost_unit = [fmpq(2) ** e for e in given["radii"]], 2 ** arb(given["unit"])
+        self.free, self.held, self.parked, self.balanced = (
+            {j for j, role in enumerate(given["roles"]) if role == own} for own in "fhpb"
+        )
+        self.moving, self.unheld = self.free | self.balanced, set(range(len(self.point))) - self.held
+        self.box = self.widened(self.point, self.unheld, ONE)
+        self.around = {run: run.at(self.box) for run in runs}
+        self.constraints = {run.owner for run in runs} - {COST}
+        self.multipliers = {COST: ONE} | {k: given["multipliers"][k] for k in self.constraints}
+        self.slopes = {run: run.slope for run in runs if run.slope is not None}
+        self.tight = {run for run in runs if run.is_tight}
+        self.loose = {k for k in self.constraints if self.states[k] == "l"}
+
+        require(min(self.multipliers.values()) >= 0, "a multiplier is negative")
+        for run in runs:
+            if run.slope is not None:
+                require(run.atom.room(run.slope) >= 0, "a slope is not one of its atom's")
+            elif run.has(self.unheld):
+                slope = run.atom.slope(self.around[run])
+                require(all(arb(y).is_finite() for y in slope), "a run needs a slope")
+
+        self.near = self.minimizers(self.centre())
+        self.optimal = (self.slopes, self.multipliers) if self.is_exact else self.optimal_forces()
+        self.require_held()
+        if not self.is_exact and self.parked | self.balanced:
+            require(self.null_directions is not None, "a parked or balanced variable is not so")
+
+    def widened(self, z: Vector, variables: set[int], distance: Real) -> Vector:
+        spread = arb(0, 1) * distance
+        return [x + spread * self.units[j] if j in variables else x for j, x in enumerate(z)]
+
+    def matrix(self, rows: list[Row], variables: set[int]) -> arb_mat:
+        """These rows, on these variables in their units."""
+        columns = sorted(variables)
+        entries = [row[j] * self.units[j] if j in row else 0 for row in rows for j in columns]
+        return arb_mat(len(rows), len(columns), entries)
+
+    def reach(self, row: Row) -> arb:
+        return arb(sum(abs(a) * self.units[j] for j, a in row.items() if j in self.unheld)).upper()
+
+    def of(self, owner: int) -> list[Run]:
+        return [run for run in self.runs if run.owner == owner]
+
+    def value(self, owner: int, z: Vector) -> Real:
+        return sum(run.w * run.atom.value(run.at(z)) for run in self.of(owner))
+
+    def gradient(self, owner: int, z: Vector, slopes: Slopes) -> Row:
+        runs = self.of(owner)
+        forces = [run.w * y for run in runs for y in slopes.get(run) or run.atom.slope(run.at(z))]
+        return combined(forces, [row for run in runs for row in run.rows])
+
+    def lagrangian_gradient(self, z: Vector, slopes: Slopes, multipliers: dict[int, Real]) -> Row:
+        return combined(multipliers.values(), [self.gradient(k, z, slopes) for k in multipliers])
+
+    def flat(self, rows: Iterable[Row | None], free: set[int]) -> Span:
+        """The affine set where these rows are zero, and just these variables leave the point."""
+        fixed = [{j: ONE, CONSTANT: -x} for j, x in enumerate(self.point) if j not in free]
+        return Span([*filter(None, rows), *fixed], [*range(len(self.point)), CONSTANT])
+
+    def is_zero_on(self, flat: Span, runs: Iterable[Run]) -> bool:
+        """Whether their sum is exactly zero on a flat, within the box. Each run must be constant
+        there, or straight; and the straight ones must cancel."""
+        terms = []
+        for run in runs:
+            if None in (rows := run.equations()):
+                return False
+            if are_rational(m := list(map(flat.value, rows))):
+                x, root = run.atom.surd(m)
+                terms.append(([(a, r * root) for a, r in run.weight], {CONSTANT: x}))
+            elif y := run.atom.straight(self.around[run]):
+                m = run.at(self.point)
+                base = {CONSTANT: run.atom.value(m) - dot(y, m)}
+                terms.append((run.weight, combined([ONE, *y], [base, *rows])))
+            else:
+                return False
+        is_known = all(are_rational(row.values()) for _, row in terms)
+        return is_known and not any(map(flat.remainder, by_root(terms)))
+
+    # 3.1. The centre is a point at which all the tight runs and constraints are exactly zero.
+
+    def centre(self) -> Vector:
+        """Let e be the basis's equations, and try the points p + Y·w. By the mean value theorem,
+        e(p + Y·w) = e(p) + J·Y·w for some J in the balls of the Jacobian. So w ↦ −(J·Y)⁻¹·e(p) maps
+        its own enclosure into itself, and has a fixed point (Brouwer), which is a zero of e."""
+        if self.are_tight_on(self.flat([], set()), self.tight, self.constraints - self.loose):
+            return self.point
+        rows, curved, scales, Y, JY = self.basis
+        residual = [run.at(self.point)[i] for run, i in rows]
+        residual += [sum(map(self.smoothed, self.of(k))) for k in curved]
+        column = arb_mat(len(scales), 1, [x / s for x, s in zip(residual, scales, strict=True)])
+        steps, centre = (Y * JY.solve(column, nonstop=True)).entries(), list(self.point)
+        require(all(abs(x) < 0.5 for x in steps), "the point is too far from its tight rows")
+        for j, step in zip(sorted(self.free), steps, strict=True):
+            centre[j] -= step * self.units[j]
+        return centre
+
+    def smoothed(self, run: Run) -> Real:
+        """At the point. A tight run is replaced by its tangent, which is the same at the centre."""
+        m = run.at(self.point)
+        return run.w * (dot(run.slope, m) if run.is_tight else run.atom.value(m))
+
+    def are_tight_on(self, flat: Span, runs: Iterable[Run], constraints: Iterable[int]) -> bool:
+        """A row of the basis needs no test, unless no variable is free to make it zero."""
+        is_point = len(flat.pivots) == len(self.point) and not any(
+            flat.value({j: ONE}) != x for j, x in enumerate(self.point)
+        )
+        rows = (pair for run in runs for pair in zip(run.equations(), run.states, strict=True))
+        return all(
+            not is_point and state == "b" if row is None else not flat.remainder(row)
+            for row, state in rows
+        ) and all(self.is_zero_on(flat, set(self.of(k)) - self.tight) for k in constraints)
+
+    @cached_property
+    def basis(self) -> tuple[list[tuple[Run, int]], list[int], Vector, arb_mat, arb_mat]:
+        """Its rows and its constraints; a scale for each; a rough inverse Y of their Jacobian J
+        in the free variables; and J·Y. All else that is tight must follow from its rows."""
+        tight = [run for run in self.runs if run.is_tight]
+        rows = [(run, i) for run in tight for i, state in enumerate(run.states) if state == "b"]
+        curved = [k for k in sorted(self.constraints) if self.states[k] == "b"]
+        flat = self.flat((run.equations()[i] for run, i in rows), self.free)
+        others = self.constraints - self.loose - set(curved)
+        require(self.are_tight_on(flat, tight, others), "the basis does not make all else tight")
+        for run in self.slopes:
+            require(run.is_tight or run.owner not in curved, "a tight constraint has a loose kink")
+
+        jacobian = [run.rows[i] for run, i in rows]
+        jacobian += [self.gradient(k, self.box, self.slopes) for k in curved]
+        scales = list(map(self.reach, jacobian))
+        scaled = [combined([1 / s], [row]) for s, row in zip(scales, jacobian, strict=True)]
+        J = self.matrix(scaled, self.free)
+        Y = (J.mid().transpose() * (J.mid() * J.mid().transpose()).inv(nonstop=True)).mid()
+        JY = J * Y
+        is_regular = all(x.is_finite() for x in JY.inv(nonstop=True).entries())
+        require(is_regular, "the basis is not independent")
+        return rows, curved, scales, Y, JY
+
+    # 3.2. The inequality.
+
+    def minimizers(self, c: Vector) -> Vector:
+        """Balls that hold every minimizer of the slice; or the point, if it is exactly a minimizer.
+
+        At a kink, h(v) ≥ yᵀv + room·‖v‖²/far, where v = m + Δ and far ≥ ‖v‖ throughout the box.
+        Since ‖v‖² ≥ ‖Δ‖²/2 − ‖m‖², that is a quadratic in Δ which starts below h(m) by a gap of at
+        most h(m) − yᵀm + room·‖m‖. So each function is at least T + Q, where T is its tangent less
+        its gaps and Q ≥ 0 is a quadratic form. For a constraint, let T = ℓ(d) − slack. Where it
+        holds, T ≤ −Q ≤ 0, and so
+
+            0  =  T + |T|  ≥  T + Q/2 + T²/(2·far)  ≥  ℓ − 2·slack + Q/2 + ℓ²/(4·far),
+
+        with far ≥ |T|. Add these to the cost, each times its multiplier.
+        """
+        slacks = dict.fromkeys(self.multipliers, ZERO)
+        values = dict(slacks)
+        for run in (run for run in self.runs if not run.is_tight):
+            values[run.owner] += run.w * (h := run.atom.value(m := run.at(c)))
+            if run.slope is not None and not are_zero(m):
+                room = run.atom.room(run.slope)
+                slacks[run.owner] += run.w * (h - dot(run.slope, m) + room * norm(m))
+        require(arb(values[COST]).is_finite(), "the centre is beyond a wall, or outside a domain")
+        for k in self.loose:
+            require(values[k] <= 0, "the centre breaks a constraint")
+            slacks[k] -= values[k]
+
+        gap = 2 * dot(list(self.multipliers.values()), list(slacks.values()))
+        g = self.lagrangian_gradient(c, self.slopes, self.multipliers)
+        self.is_exact = c is self.point and gap == 0 and self.unheld.isdisjoint(g)
+        if self.is_exact:
+            return c
+        # With H ⪰ σI, −δ − ‖g‖·t + σ·t²/2 is positive for every t beyond this distance.
+        least = least_eigenvalue(self.curvature(c, self.slopes, self.multipliers, slacks))
+        require(least > 0, "the cost is not shown to curve in every direction")
+        slope = norm(self.matrix([g], self.moving).entries())
+        distance = (2 * slope / least + sqrt(2 * abs(gap) / least)).upper()
+        require(distance < 0.5, "the inequality does not keep the minimizers in the box")
+        return c if distance == 0 else self.widened(c, self.moving, distance)
+
+    def curvature(
+        self, c: Vector, slopes: Slopes, multipliers: dict[int, Real], slacks: dict[int, Real]
+    ) -> arb_mat:
+        """H. Less is true too, so all of it is halved, and a very stiff row is made less so."""
+        left, right = [], []
+
+        def add(row: Row, stiffness: arb) -> None:
+            if (reach := self.reach(row)) > 0 and stiffness > 0:
+                left.append(row)
+                right.append(combined([lesser(stiffness, self.cost_unit / reach**2)], [row]))
+
+        for k in (k for k in multipliers if multipliers[k] > 0):
+            for run in (run for run in self.of(k) if run.has(self.moving)):
+                weight, around = at_least(multipliers[k] * run.w), self.around[run]
+                if run in slopes:
+                    room = at_least(run.atom.room(slopes[run]))
+                    for row in run.rows:
+                        add(row, at_least(weight * room / arb(norm(around)).upper()))
+                else:
+                    left += run.rows
+                    for factors in run.atom.curvature(run.at(c), around):
+                        right.append(combined([weight * x for x in factors], run.rows))
+            if k != COST:
+                tangent = self.gradient(k, c, slopes)
+                add(tangent, at_least(multipliers[k] / (self.reach(tangent) + abs(slacks[k]))))
+        return self.matrix(left, self.moving).transpose() * self.matrix(right, self.moving) / 2
+
+    # 3.3. The true slopes and multipliers, which show that the held variables stay where they are.
+
+    def optimal_forces(self) -> tuple[Slopes, dict[int, Real]] | None:
+        """Balls that hold slopes and multipliers with which z* is stationary, if that is shown.
+
+        Suppose that the loose constraints are slack, and that all other kinks are tight. Take the
+        best point at which all that is tight is zero; the inequality puts it in `near`. There the
+        Lagrangian's gradient g is −Jᵀ·change for some change in the basis's forces (Lagrange). If
+        the changed forces are allowed ones, that point is a minimizer.
+
+        If the basis is all that is tight and can move, they need no such test. A true minimizer
+        then has optimal forces, and they differ from those given just in the basis.
+        """
+        if any(self.multipliers[k] != 0 or not self.value(k, self.near) < 0 for k in self.loose):
+            return None
+        if not all(run.is_tight or run.owner in self.loose for run in self.slopes):
+            return None
+        try:
+            rows, curved, scales, Y, JY = self.basis
+        except Refused:
+            return None
+        g = self.lagrangian_gradient(self.near, self.slopes, self.multipliers)
+        found = JY.transpose().solve((self.matrix([g], self.free) * Y).transpose(), nonstop=True)
+        changes = [-x / s for x, s in zip(found.entries(), scales, strict=True)]
+        slopes, multipliers = {run: list(y) for run, y in self.slopes.items()}, {**self.multipliers}
+        for k, change in zip(curved, changes[len(rows) :], strict=True):
+            multipliers[k] += change
+        for (run, i), change in zip(rows, changes, strict=False):
+            if not multipliers[run.owner] > 0:
+                return None
+            slopes[run][i] += change / (multipliers[run.owner] * run.w)
+
+        dependent = [run for run in self.tight if "t" in run.states]
+        dependent += [run for k in self.constraints if self.states[k] == "t" for run in self.of(k)]
+        are_allowed = all(multipliers[k] > 0 for k in curved)
+        are_allowed &= all(run.atom.room(slopes[run]) > 0 for run, _ in rows)
+        is_shown = are_allowed or not any(run.has(self.free) for run in dependent)
+        return (slopes, multipliers) if is_shown else None
+
+    @cached_property
+    def forces(self) -> tuple[Slopes, dict[int, Real]]:
+        """Those, or else what is known without them."""
+        return self.optimal or ({run: [UNKNOWN] * len(run.rows) for run in self.slopes}, {COST: ONE})
+
+    @cached_property
+    def pinned(self) -> list[Run]:
+        """The runs that are zero at every minimizer, since their optimal slopes have room."""
+        slopes, multipliers = self.forces
+        pushed = (run for run in slopes if multipliers.get(run.owner, ZERO) > 0)
+        return [run for run in pushed if run.atom.room(slopes[run]) > 0]
+
+    def require_held(self) -> None:
+        """A pinned run whose rows have one variable each can take up what is left of their slopes.
+        If room remains, z* is stationary in them too, and every minimizer has them where z* does.
+        The n slopes of a run may each change by room/√n."""
+        (slopes, multipliers), capacity = self.forces, defaultdict(fmpq)
+        waiting = set(self.held)
+        for run in (run for run in self.pinned if all(len(row) == 1 for row in run.rows)):
+            share = run.atom.room(slopes[run]) / sqrt(fmpq(len(run.rows)))
+            for j, a in (entry for row in run.rows for entry in row.items()):
+                capacity[j] += multipliers[run.owner] * run.w * abs(a) * share
+                waiting -= {j} if run.atom == EQUAL else set()
+        if waiting:
+            require(self.optimal, "the slopes that would hold a variable are not known")
+            g = self.lagrangian_gradient(self.near, slopes, multipliers)
+            are_held = all(abs(g.get(j, ZERO)) < capacity[j] for j in waiting)
+            require(are_held, "a held variable's slope may be too great for what holds it")
+
+    # 3.4. Many minimizers.
+
+    @cached_property
+    def binding(self) -> set[int]:
+        return {COST} | {k for k in self.constraints if not self.value(k, self.near) < 0}
+
+    @cached_property
+    def lines(self) -> Slopes:
+        """The slopes of the runs that are straight in the box, or have just balanced variables."""
+        found = {}
+        for run in self.runs:
+            y = None if run.slope else run.atom.straight(self.around[run])
+            if y is None and not run.has(self.free | self.parked):
+                m = run.at(self.point)
+                y = run.atom.slope(m) if not run.slope else run.slope if are_zero(m) else None
+            if y and are_rational(y):
+                found[run] = y
+        return found
+
+    def unchanging(self, owners: Iterable[int], lines: Slopes) -> list[Row]:
+        """A step that leaves these rows alone changes none of these functions, once each run in
+        `lines` is replaced by its tangent."""
+        rows = []
+        for runs in map(self.of, owners):
+            bent = (run for run in runs if run not in lines)
+            rows += [combined(factors, run.rows) for run in bent for factors in run.atom.bending()]
+            rows += by_root((r.weight, combined(lines[r], r.rows)) for r in runs if r in lines)
+        return rows
+
+    @cached_property
+    def null_directions(self) -> list[set[int]] | None:
+        """The variables that each parked variable's direction moves. None if it is not shown.
+
+        Put tangents in place of the runs in `lines`, and drop the constraints that do not bind.
+        That program is convex, is nowhere higher, and is the same near z* while the balanced
+        variables stay. If each parked or balanced variable has a direction along which it is
+        constant, and which otherwise moves just free ones, then z* minimizes it, and so the true
+        one. Every other minimizer is one of the slice, moved along the parked directions.
+        """
+        order = [*self.free, *self.parked, *self.balanced]
+        pivots = Span(self.unchanging(self.binding, self.lines), order).pivots
+        if not self.free.issuperset(pivots):
+            return None
+        return [{j} | {i for i, row in pivots.items() if j in row} for j in self.parked]
+
+    @cached_property
+    def is_isolated(self) -> bool:
+        """Whether z* is the slice's one minimizer. With z* as the centre and the optimal forces,
+        the inequality has g = 0 and δ = 0. Without them, the cost is still affine between two
+        minimizers, so the step has no curvature in its smooth runs, and moves no equality."""
+        H = self.curvature(self.near, *self.forces, defaultdict(fmpq))
+        return least_eigenvalue(H) > 0
+
+    def encloses(self, variables: set[int]) -> bool:
+        """Whether `at_minimizer` holds for every minimizer, in these variables."""
+        if not (self.is_exact or self.parked or self.balanced):
+            return True
+        moved = self.null_directions
+        return moved is not None and all(map(variables.isdisjoint, moved)) and self.is_isolated
+
+    @cached_property
+    def known(self) -> Span:
+        """A flat that holds z*."""
+        free = {j for j in self.free if not are_rational([self.near[j]])}
+        return self.flat((row for run in self.pinned for row in run.equations()), free)
+
+    def at_minimizer(self, row: Row) -> Real:
+        exact = self.known.value(row)
+        return times(row, self.near) if exact is None else exact
+
+    def optimal_sets(self) -> Iterator[tuple[list[Row], list[Run]]]:
+        """Ways to state the set of minimizers: rows that stay as at z*, and runs that must hold.
+
+        With optimal forces, a feasible point is a minimizer just if, in each function whose
+        multiplier is positive, every run is on its tangent and the tangents' sum is as at z*. An
+        exact stage has those tangents; where one is irrational, held variables fix its run. An
+        isolated z* has just its null directions, along which the straight runs must stay straight.
+        """
+        pushing = {k for k, multiplier in self.forces[1].items() if multiplier > 0}
+        if self.is_exact:
+            slopes = {run: run.slope or run.atom.slope(run.at(self.point)) for run in self.runs}
+            lines = {run: y for run, y in slopes.items() if are_rational(y)}
+            yield self.on_tangents(pushing, lines, self.held)
+        if pushing == self.binding and self.null_directions is not None and self.is_isolated:
+            yield self.on_tangents(pushing, self.lines, self.held | self.balanced)
+
+    def on_tangents(
+        self, owners: set[int], lines: Slopes, still: set[int]
+    ) -> tuple[list[Row], list[Run]]:
+        rows, walls = self.unchanging(owners, lines) + [{j: ONE} for j in still], []
+        for run in (run for run in lines if run.owner in owners):
+            for wall, factors, start in run.atom.contact(lines[run]):
+                row, level = combined(factors, run.rows), dot(factors, run.levels) + start
+                if wall == EQUAL:
+                    rows.append(row)
+                else:
+                    walls.append(Run(wall, COST, [row], [level], [(ONE, ONE)]))
+        return rows, walls + [run for run in self.runs if run.owner not in owners]
+
+
+# 4. From one stage to the next.
+
+
+def matched(
+    stated: list[Run], runs: list[Run], fixed: list[Row], before: Stage | None
+) -> list[Run] | None:
+    """These runs, with a stage's claims about them; or None if it states another program.
+
+    After the first stage, its equalities may be any rows with the same span as those that are
+    `fixed`. It may leave out a wall that they make constant, since that holds at z*.
+    """
+
+    def key(run: Run) -> tuple[Any, ...]:
+        rows = tuple(frozenset(row.items()) for row in run.rows)
+        return run.atom, run.owner, rows, tuple(c if are_rational([c]) else None for c in run.levels)
+
+    waiting, found, equalities = defaultdict(list), [], []
+    for run in reversed(runs):
+        waiting[key(run)].append(run)
+    for run in stated:
+        if before and run.atom == EQUAL:
+            level = before.at_minimizer(run.rows[0])
+            if not arb(run.levels[0]).overlaps(arb(level)):
+                return None
+            equalities += run.rows
+            found.append(replace(run, levels=[level]))
+        elif waiting[key(run)]:
+            found.append(replace(waiting[key(run)].pop(), slope=run.slope, states=run.states))
+        else:
+            return None
+    columns = list(range(len(before.point) if before else 0))
+    span, left = Span(fixed, columns), [run for own in waiting.values() for run in own]
+    is_implied = all(before and r.atom.is_wall and not span.remainder(r.rows[0]) for r in left)
+    return found if is_implied and span.pivots == Span(equalities, columns).pivots else None
+
+
+def last_stage(runs: list[Run], tie_breaks: list[list[int]], stages: list[dict[str, Any]]) -> Stage:
+    """Check the stages in turn. The last one's z* has the answer in the tie-breaks' variables."""
+    cost = [run for run in runs if run.owner == COST and not run.atom.is_wall]
+    goals = [("cost", cost)] + [
+        ("tie-break", [Run(SQUARE, COST, [{j: ONE}], [ZERO], [(ONE, ONE)]) for j in listed])
+        for listed in tie_breaks
+    ]
+    sets, stage, aside = [([], [run for run in runs if run not in set(cost)])], None, []
+    for given in stages:
+        goal, owner, ignored, posed = given["goal"], given["owner"], given["ignored"], None
+        if goal in ("constraint", "nothing"):
+            objective = []
+        else:
+            require(goals and goals[0][0] == goal, "the stages are not in order")
+            objective = goals.pop(0)[1]
+        for fixed, limits in sets:
+            limits = limits + aside
+            own = [replace(run, owner=COST) for run in limits if owner and run.owner == owner]
+            kept = [run for run in limits if not run.owner or run.owner not in (owner, *ignored)]
+            if (posed := matched(given["runs"], objective + own + kept, fixed, stage)) is not None:
+                break
+        require(posed is not None, "a stage is not about what the stages before it have left")
+        stage = Stage(posed, given)
+        sets, aside = stage.optimal_sets(), [r for r in limits if r.owner in set(ignored) - {owner}]
+        if goal == "constraint":
+            # If the least of a constraint is 0, then it holds just where it is least.
+            own = [run for run in stage.of(COST) if not (run.atom.is_wall or run in stage.pinned)]
+            require(stage.is_zero_on(stage.known, own), "a constraint is not shown to lack room")
+    require(stage and stages[-1]["goal"] != "constraint", "the stages end too soon")
+    # A squared norm is least at one point, so the last tie-break leaves no choice.
+    is_settled = not goals or stage.encloses({j for listed in tie_breaks for j in listed})
+    require(is_settled, "the stages do not rule out other minimizers")
+    return stage
+
+
+def rounds_to(x: Real, claimed: float) -> bool:
+    """Python rounds a quotient of integers correctly, with ties to even. A zero is 0.0."""
+    if repr(claimed) == "-0.0":
+        return False
+    middle = fmpq(*claimed.as_integer_ratio())
+    below, above = (
+        fmpq(*y.as_integer_ratio()) if math.isfinite(y) else side * fmpq(2) ** 1024
+        for side in (-1, 1)
+        for y in [math.nextafter(claimed, side * math.inf)]
+    )
+    if isinstance(x, fmpq) and 2 * x in (below + middle, middle + above):
+        return abs(x) <= abs(fmpq(int(sys.float_info.max))) and int(x.p) / int(x.q) == claimed
+    return below + middle < 2 * x < middle + above
+
+
+# 5. Reading. Each function returns a value of the kind that it names, or refuses the file.
+
+
+def members(value: Any, what: str, names: str) -> list[Any]:
+    has_them = isinstance(value, dict) and set(value) == set(names.split())
+    require(has_them, f"{what} must have just these members: {names or 'none'}")
+    return [value[name] for name in names.split()]
 
 
 def items(value: Any, what: str, length: int | None = None) -> list[Any]:
@@ -128,558 +882,172 @@ def items(value: Any, what: str, length: int | None = None) -> list[Any]:
 
 
 def integer(value: Any, what: str, least: int, most: int) -> int:
-    is_one = isinstance(value, fmpz) and least <= value <= most
-    require(is_one, f"{what} must be an integer from {least} to {most}")
-    return int(value)
+    require(type(value) is int and least <= value <= most, f"{what} must be from {least} to {most}")
+    return value
 
 
-def number(value: Any, what: str) -> fmpq:
-    if isinstance(value, float) and math.isfinite(value):
-        return fmpq(*value.as_integer_ratio())
-    if isinstance(value, str) and (text := re.fullmatch("(-?[0-9]+)(?:/0*([1-9][0-9]*))?", value)):
-        return fmpq(fmpz(text[1]), fmpz(text[2] or 1))
-    require(isinstance(value, fmpz), f"{what} must be a finite number or a fraction")
-    return fmpq(value)
+def letters(value: Any, what: str, allowed: str, length: int) -> str:
+    is_text = isinstance(value, str) and len(value) == length and set(value) <= set(allowed)
+    require(is_text, f"{what} must be {length} of the letters {allowed}")
+    return value
 
 
-def numbers(value: Any, what: str, length: int | None = None) -> list[fmpq]:
-    return [number(x, f"each entry of {what}") for x in items(value, what, length)]
-
-
-def variables(value: Any, what: str, size: int) -> list[int]:
-    listed = [integer(j, f"each variable of {what}", 0, size - 1) for j in items(value, what)]
-    require(len(set(listed)) == len(listed), f"{what} lists a variable twice")
+def places(value: Any, what: str, size: int) -> list[int]:
+    listed = [integer(j, f"each of {what}", 0, size - 1) for j in items(value, what)]
+    require(len(set(listed)) == len(listed), f"one of {what} is listed twice")
     return listed
 
 
-def longest(value: Any) -> int:
-    """The most characters that any number in this part of the file has."""
-    if isinstance(value, dict | list):
-        return max(map(longest, value.values() if isinstance(value, dict) else value), default=0)
-    return len(str(value)) if isinstance(value, str | fmpz) else 0
-
-
-# 3. The atoms. The rows are m = Az − c. Within the ball, a row aᵀz − c moves by Δ = aᵀd. No entry
-# of d exceeds ρ, so |Δ| ≤ ρ·Σ|aⱼ|. That bound is the row's reach.
-
-
-class Minorant(NamedTuple):
-    """The block rises by at least Σ w·(√root·slope·Δ − gap) + ½·dᵀHd, and H is semidefinite."""
-
-    gaps: list[Real]
-    slopes: list[Real]
-    H: arb_mat
-    root: fmpq = ONE
-
-
-class Block:
-    """A weighted sum of one convex atom over runs of rows. Each atom says:
-
-    values(m)               its value on each run;
-    highest(m, reach)       no less than its greatest value on each run, within reach;
-    minorant(m, reach, y)   a quadratic below it within reach, given the slopes y or None;
-    rates(m, reach, moves)  how fast each run's value changes as the rows make these moves, if that
-                            is the same throughout the ball.
-    """
-
-    def __init__(self, atom: str, columns: list[int], rows: list, offsets: list, weights: Surds):
-        self.atom, self.variables, self.rows, self.offsets = atom, columns, rows, offsets
-        self.weights = weights
-        self.w = [x * sqrt(radicand) for x, radicand in weights]
-        self.A = arb_mat(len(rows), len(columns), [a for row in rows for a in row])
-        self.length = 1
-
-    def read(self, parameters: Any) -> None:
-        members(parameters, f"the parameters of {self.atom}")
-
-    def moves(self, d: list[fmpq]) -> list[fmpq]:
-        return [dot(row, [d[j] for j in self.variables]) for row in self.rows]
-
-    def at(self, c: list[fmpq]) -> list[fmpq]:
-        return [x - offset for x, offset in zip(self.moves(c), self.offsets, strict=True)]
-
-    def reach(self, radius: fmpq) -> list[fmpq]:
-        return [radius * sum(map(abs, row)) for row in self.rows]
-
-    def runs(self, xs: list) -> list[list]:
-        return [xs[i : i + self.length] for i in range(0, len(xs), self.length)]
-
-    def weighted(self, per_run: list[Real]) -> Surds:
-        weights = self.weights[:: self.length]
-        return [(w * x, radicand) for (w, radicand), x in zip(weights, per_run, strict=True)]
-
-    def squares(self, curvatures: list[Real]) -> arb_mat:
-        """The H for which dᵀHd = Σ wᵢ·curvatureᵢ·Δᵢ²."""
-        factors = [arb(w) * k for w, k in zip(self.w, curvatures, strict=True)]
-        scaled = [k * a for k, row in zip(factors, self.rows, strict=True) for a in row]
-        return self.A.transpose() * arb_mat(len(self.rows), len(self.variables), scaled)
-
-    def rates(self, m: list[fmpq], reach: list[fmpq], moves: list[fmpq]) -> list[fmpq]:
-        require(not any(moves), f"a null direction moves a row of {self.atom}")
-        return [ZERO] * len(self.runs(m))
-
-
-class Piecewise(Block):
-    """h(m) is the greatest y·m − q·y²/2 over lower ≤ y ≤ upper. A maximum of lines is convex."""
-
-    def read(self, parameters: Any) -> None:
-        *limits, q = members(parameters, "the parameters of piecewise", "lower", "upper", "q")
-        self.lower, self.upper = (x if x is None else number(x, "a limit") for x in limits)
-        self.q = number(q, "q")
-        limited = self.lower is not None and self.upper is not None
-        wall = self.lower is not None and self.lower == 0 and self.upper is None
-        require(self.q >= 0, "q must not be negative")
-        require(not limited or self.lower <= self.upper, "lower must not exceed upper")
-        require(self.q > 0 or limited or wall, "an atom with q = 0 is a wall, or has both limits")
-        self.is_linear = limited and self.lower == self.upper
-        self.atom += f"(lower={self.lower}, upper={self.upper}, q={self.q})"
-
-    def clip(self, y: fmpq) -> fmpq:
-        y = y if self.lower is None else max(y, self.lower)
-        return y if self.upper is None else min(y, self.upper)
-
-    def derivative(self, m: fmpq) -> fmpq:
-        """The y that attains the maximum."""
-        if self.q > 0:
-            return self.clip(m / self.q)
-        require(m <= 0 or self.upper is not None, "the point breaks a linear constraint")
-        return self.upper if m > 0 else self.lower if m < 0 else self.clip(ZERO)
-
-    def h(self, m: fmpq) -> fmpq:
-        y = self.derivative(m)
-        return y * m - self.q * y * y / 2
-
-    def values(self, m: list[fmpq]) -> list[Real]:
-        return [self.h(x) for x in m]
-
-    def highest(self, m: list[fmpq], reach: list[fmpq]) -> list[Real]:
-        """A convex function is greatest at an end of an interval."""
-        ends = [(x - r, x + r) for x, r in zip(m, reach, strict=True)]
-        if self.q == 0 and self.upper is None:
-            return [ZERO if right <= 0 else arb("inf") for _, right in ends]
-        return [max(self.h(left), self.h(right)) for left, right in ends]
-
-    def minorant(self, m: list[fmpq], reach: list[fmpq], y: list[fmpq] | None) -> Minorant:
-        """Let e = m − q·y and x = e + Δ. If y + κ·x is an allowed slope and κ·q ≤ 1, its line gives
-
-            h(m + Δ)  ≥  y·(m + Δ) − q·y²/2 + κ·x²/2.
-
-        That slope is allowed if κ·(|e| + reach) is at most y's room to the nearer limit. Last,
-        x² ≥ Δ²/2 − e², as the two sides differ by (Δ + 2e)²/2; and x² = Δ² if e = 0.
-        """
-        slopes = [self.derivative(x) for x in m] if y is None else y
-        gaps, curvatures = [], []
-        for mi, ri, yi in zip(m, reach, slopes, strict=True):
-            require(self.clip(yi) == yi, "a slope is outside its atom's limits")
-            e = mi - self.q * yi
-            far = abs(e) + ri
-            rooms = [abs(yi - limit) for limit in (self.lower, self.upper) if limit is not None]
-            caps = [room / far for room in rooms if far > 0] + ([1 / self.q] if self.q else [])
-            kappa = min(caps, default=ZERO)
-            gaps.append(self.h(mi) - yi * mi + self.q * yi * yi / 2 + kappa * e * e / 2)
-            curvatures.append(kappa if e == 0 else kappa / 2)
-        return Minorant(gaps, slopes, self.squares(curvatures))
-
-    def rates(self, m: list[fmpq], reach: list[fmpq], moves: list[fmpq]) -> list[fmpq]:
-        rows = zip(m, reach, moves, strict=True)
-        return [move * self.straight_slope(x, r) if move else ZERO for x, r, move in rows]
-
-    def straight_slope(self, m: fmpq, reach: fmpq) -> fmpq:
-        """The maximum is at y = upper for all m ≥ q·upper, and at y = lower for all m ≤ q·lower."""
-        if self.upper is not None and (m - reach >= self.q * self.upper or self.is_linear):
-            return self.upper
-        is_below = self.lower is not None and m + reach <= self.q * self.lower
-        require(is_below, "a null direction moves a row that is not straight throughout the ball")
-        return self.lower
-
-
-class Smooth(Block):
-    """An increasing atom. By Taylor's theorem, it is above its tangent by half of Δ's square in
-    the Hessian at some point within reach, so the least such Hessian will do."""
-
-    def highest(self, m: list[fmpq], reach: list[fmpq]) -> list[Real]:
-        return self.values([x + r for x, r in zip(m, reach, strict=True)])
-
-    def minorant(self, m: list[fmpq], reach: list[fmpq], y: list[fmpq] | None) -> Minorant:
-        runs = zip(self.runs(m), self.runs(reach), strict=True)
-        slopes, curvatures = zip(*(pair for run in runs for pair in self.taylor(*run)), strict=True)
-        return Minorant([ZERO] * len(self.runs(m)), list(slopes), self.squares(list(curvatures)))
-
-
-class Exp(Smooth):
-    def values(self, m: list[Real]) -> list[Real]:
-        return [exp(x) for x in m]
-
-    def taylor(self, m: list[fmpq], reach: list[fmpq]) -> list[tuple[Real, Real]]:
-        """h″ = exp is least at the left end."""
-        return [(exp(m[0]), exp(m[0] - reach[0]))]
-
-
-class Logistic(Smooth):
-    def values(self, m: list[Real]) -> list[Real]:
-        return [arb(exp(x)).log1p() for x in m]
-
-    def taylor(self, m: list[fmpq], reach: list[fmpq]) -> list[tuple[Real, Real]]:
-        """h″(x) = 1/(2 + eˣ + e⁻ˣ) falls as |x| grows."""
-        far = abs(m[0]) + reach[0]
-        return [(1 / (1 + exp(-m[0])), 1 / (2 + exp(far) + exp(-far)))]
-
-
-class LogSumExp(Smooth):
-    def read(self, parameters: Any) -> None:
-        (length,) = members(parameters, "the parameters of log_sum_exp", "length")
-        self.length = integer(length, "length", 1, len(self.rows))
-        require(len(self.rows) % self.length == 0, "length must divide the number of rows")
-        self.atom += f"(length={self.length})"
-
-    def values(self, m: list[Real]) -> list[Real]:
-        return [arb(sum(map(exp, run))).log1p() for run in self.runs(m)]
-
-    def taylor(self, m: list[fmpq], reach: list[fmpq]) -> list[tuple[Real, Real]]:
-        """The gradient is p = eᵐ/S, where S = 1 + Σeᵐ, and the Hessian's square is ΣpΔ² − (ΣpΔ)².
-
-        By Cauchy–Schwarz, (ΣpΔ)² ≤ Σp·ΣpΔ², and 1 − Σp = 1/S. That leaves at least Σ eᵐ·Δ²/S².
-        """
-        pairs = list(zip(m, reach, strict=True))
-        here, most = 1 + sum(map(exp, m)), 1 + sum(exp(x + r) for x, r in pairs)
-        return [(exp(x) / here, exp(x - r) / (most * most)) for x, r in pairs]
-
-
-class Norm(Block):
-    def read(self, parameters: Any) -> None:
-        super().read(parameters)
-        self.length = len(self.rows)
-
-    def values(self, m: list[fmpq]) -> list[Real]:
-        return [norm(m)]
-
-    def highest(self, m: list[fmpq], reach: list[fmpq]) -> list[Real]:
-        """The triangle inequality."""
-        return [norm(m) + norm(reach)]
-
-    def minorant(self, m: list[fmpq], reach: list[fmpq], y: list[fmpq] | None) -> Minorant:
-        """Let x = m + Δ, so that ‖x‖ ≤ far."""
-        (far,) = self.highest(m, reach)
-        inverse = ZERO if far == 0 else 1 / far
-        if y is None:
-            require(any(m), "a norm at zero needs slopes")
-            # With u = m/‖m‖, ‖x‖ − uᵀx = (‖x‖² − (uᵀx)²)/(‖x‖ + uᵀx). The numerator is
-            # ‖Δ‖² − (uᵀΔ)², and the denominator is at most 2·far.
-            root, along = 1 / dot(m, m), arb_mat([m]) * self.A
-            across = self.squares([ONE] * len(m)) - along.transpose() * along * (root * self.w[0])
-            return Minorant([ZERO], m, across * inverse, root)
-        # By Cauchy–Schwarz, ‖x‖ ≥ yᵀx + (1 − ‖y‖)·‖x‖ ≥ yᵀx + κ·‖x‖², and ‖x‖² ≥ ‖Δ‖²/2 − ‖m‖².
-        require(dot(y, y) <= 1, "a norm's slopes are longer than 1")
-        kappa = (1 - norm(y)) * inverse
-        gap = norm(m) - dot(y, m) + kappa * dot(m, m)
-        return Minorant([gap], y, self.squares([kappa] * len(m)))
-
-
-class QuadForm(Block):
-    def read(self, parameters: Any) -> None:
-        (matrix,) = members(parameters, "the parameters of quad_form", "matrix")
-        self.length = n = len(self.rows)
-        self.P = [numbers(row, "a row of matrix", n) for row in items(matrix, "matrix", n)]
-        require(fmpq_mat(self.P) == fmpq_mat(self.P).transpose(), "matrix must be symmetric")
-        require(is_semidefinite(self.P), "matrix must be positive semidefinite")
-
-    def values(self, m: list[fmpq]) -> list[Real]:
-        return [dot(m, [dot(row, m) for row in self.P])]
-
-    def highest(self, m: list[fmpq], reach: list[fmpq]) -> list[Real]:
-        """It rises by Δᵀ(2Pm + PΔ), and each product in that is at most its absolute value."""
-        most = [2 * abs(dot(row, m)) + dot([abs(p) for p in row], reach) for row in self.P]
-        return [self.values(m)[0] + dot(reach, most)]
-
-    def minorant(self, m: list[fmpq], reach: list[fmpq], y: list[fmpq] | None) -> Minorant:
-        """A quadratic is its own Taylor series."""
-        H = self.A.transpose() * arb_mat(self.P) * self.A * arb(2 * self.w[0])
-        return Minorant([ZERO], [2 * dot(row, m) for row in self.P], H)
-
-    def rates(self, m: list[fmpq], reach: list[fmpq], moves: list[fmpq]) -> list[fmpq]:
-        """If Pv = 0, then (m + v)ᵀP(m + v) = mᵀPm."""
-        require(not any(dot(row, moves) for row in self.P), "a null direction changes a quad_form")
-        return [ZERO]
-
-
-ATOMS = {
-    "piecewise": Piecewise,
-    "exp": Exp,
-    "logistic": Logistic,
-    "log_sum_exp": LogSumExp,
-    "norm": Norm,
-    "quad_form": QuadForm,
-}
-
-
-# 4. The program. A sum of convex atoms of affine rows, with positive weights, is convex.
-
-
-class Program(NamedTuple):
+@dataclass
+class Reader:
     size: int
-    cost: list[Block]
-    constraints: list[list[Block]]
-    tie_breaks: list[list[int]]
+    functions: int
+    most_bits: int
+
+    def number(self, value: Any) -> fmpq:
+        if type(value) is int or (type(value) is float and math.isfinite(value)):
+            return fmpq(*value.as_integer_ratio())
+        pattern = r"(-?[0-9]+)(?:/([1-9][0-9]*)|\*2\^(-?[0-9]{1,5}))?"
+        text = isinstance(value, str) and len(value) <= MOST_BITS and re.fullmatch(pattern, value)
+        require(text, "a number is expected")
+        x = fmpq(fmpz(text[1]), fmpz(text[2] or 1)) * fmpq(2) ** int(text[3] or 0)
+        require(x.height_bits() <= self.most_bits, "a number is too long")
+        return x
+
+    def numbers(self, value: Any, what: str, length: int | None = None) -> Vector:
+        return list(map(self.number, items(value, what, length)))
+
+    def surds(self, value: Any) -> Surds:
+        pairs = value if isinstance(value, list) else [[value, 1]]
+        found = [tuple(self.numbers(pair, "a multiple of a root", 2)) for pair in pairs]
+        require(0 < len(found) <= 64 and all(r > 0 for _, r in found), "a sum of roots is wrong")
+        return found
+
+    def atom(self, name: Any, parameters: Any) -> Atom:
+        if name == "piecewise":
+            *limits, q = members(parameters, name, "lower upper q")
+            return Piecewise(*(y if y is None else self.number(y) for y in limits), self.number(q))
+        if name in ("norm", "log_sum_exp"):
+            length = integer(*members(parameters, name, "length"), "length", 1, MOST_VARIABLES)
+            return Norm(length) if name == "norm" else LogSumExp(length)
+        if name == "quad_form":
+            rows = items(*members(parameters, name, "matrix"), "matrix")
+            return QuadForm(tuple(tuple(self.numbers(row, "a row", len(rows))) for row in rows))
+        require(name in list(SMOOTH), "an atom is not known")
+        members(parameters, name, "")
+        return SMOOTH[name]
+
+    def block(self, value: Any, may_lack_levels: bool) -> list[Run]:
+        names = "atom parameters variables columns rows levels owners scale weights"
+        name, parameters, listed, columns, table, levels, owners, scale, weights = members(
+            value, "a block", names
+        )
+        atom, listed = self.atom(name, parameters), places(listed, "the variables", self.size)
+        n, rows = len(items(table, "rows")), []
+        require(n and n % atom.length == 0, "a block must have whole runs")
+        for i, entries in enumerate(table):
+            own = list(range(len(listed))) if columns is None else items(columns, "columns", n)[i]
+            own = [listed[k] for k in places(own, "the columns", len(listed))]
+            pairs = zip(own, self.numbers(entries, "a row", len(own)), strict=True)
+            rows.append({j: a for j, a in pairs if a})
+        levels = [
+            UNKNOWN if c is None and may_lack_levels else sum(x * sqrt(r) for x, r in self.surds(c))
+            for c in items(levels, "levels", n)
+        ]
+        owners = [COST] * n if owners is None else items(owners, "owners", n)
+        owners = [integer(k, "an owner", 0, 0 if atom.is_wall else self.functions - 1) for k in owners]
+        weights, runs = [1] * n if weights is None else items(weights, "weights", n), []
+        for part in (slice(i, i + atom.length) for i in range(0, n, atom.length)):
+            (owner, factor), *rest = zip(owners[part], map(self.surds, weights[part]), strict=True)
+            require(all(pair == (owner, factor) for pair in rest), "a run must have one weight")
+            weight = [(x * y, r * s) for x, r in self.surds(scale) for y, s in factor]
+            runs.append(Run(atom, owner, rows[part], levels[part], weight))
+            require(runs[-1].w > 0, "a weight must be positive")
+        return runs
+
+    def stage(self, value: Any, program: list[list[Run]]) -> dict[str, Any]:
+        names = "goal owner ignored field bits unit point roles radii multipliers constraints"
+        members(value, "a stage", names + " blocks slopes states")
+        stage, most = dict(value, runs=[]), self.most_bits
+        require(value["field"] in ("doubles", "balls", "rationals"), "a field is not known")
+        last = self.functions - 1 if value["goal"] == "constraint" else 0
+        integer(value["owner"], "a stage's owner", int(value["goal"] == "constraint"), last)
+        for k in items(value["ignored"], "ignored"):
+            integer(k, "a constraint that is ignored", 1, last)
+        for exponent in (value["unit"], *items(value["radii"], "radii", self.size)):
+            integer(exponent, "an exponent", -most, most)
+        letters(value["roles"], "roles", "fhpb", self.size)
+        letters(value["constraints"], "constraints", "ltb", self.functions)
+        stage["point"] = self.numbers(value["point"], "point", self.size)
+        stage["multipliers"] = self.numbers(value["multipliers"], "multipliers", self.functions)
+
+        if value["blocks"] is not None:
+            program = [self.block(block, True) for block in items(value["blocks"], "blocks")]
+        claims = (items(value[name], name, len(program)) for name in ("slopes", "states"))
+        for runs, slopes, states in zip(program, *claims, strict=True):
+            n = runs[0].atom.length
+            if not runs[0].atom.has_kink:
+                require(slopes is None and states is None, "an atom with no kink takes no slopes")
+                stage["runs"] += runs
+                continue
+            items(slopes, "slopes", n * len(runs))
+            letters(states, "states", "ltb", n * len(runs))
+            for i, run in zip(range(0, len(slopes), n), runs, strict=True):
+                y = slopes[i : i + n]
+                y = None if y == [None] * n else self.numbers(y, "slopes")
+                stage["runs"].append(replace(run, slope=y, states=states[i : i + n]))
+        return stage
 
 
-def read_block(value: Any, size: int) -> Block:
-    names = "atom", "parameters", "variables", "rows", "offsets", "weights", "radicands"
-    atom, parameters, columns, rows, offsets, weights, radicands = members(value, "a block", *names)
-    require(isinstance(atom, str) and atom in ATOMS, f"an atom must be one of {', '.join(ATOMS)}")
-    columns = variables(columns, "a block", size)
-    rows = [numbers(row, "a row", len(columns)) for row in items(rows, "rows")]
-    require(rows, "a block must have a row")
-    weights = numbers(weights, "weights", len(rows))
-    ones = [ONE] * len(rows)
-    radicands = ones if radicands is None else numbers(radicands, "radicands", len(rows))
-    require(min(weights + radicands) > 0, "weights and radicands must be positive")
-    surds = list(zip(weights, radicands, strict=True))
-    block = ATOMS[atom](atom, columns, rows, numbers(offsets, "offsets", len(rows)), surds)
-    block.read(parameters)
-    shared = all(weight == run[0] for run in block.runs(surds) for weight in run)
-    require(shared, f"the rows of one {atom} must share a weight")
-    return block
-
-
-def read_program(value: Any, most: int) -> Program:
-    """It may have at `most` so many rows, and so many entries in H."""
-    names = "size", "cost", "constraints", "tie_breaks"
-    size, cost, constraints, tie_breaks = members(value, "program", *names)
-    size = integer(size, "the number of variables", 1, MOST_VARIABLES)
-    cost, *constraints = (
-        [read_block(block, size) for block in items(blocks, "the cost, and each constraint,")]
-        for blocks in [cost, *items(constraints, "constraints")]
-    )
-    tie_breaks = [variables(x, "a tie-break", size) for x in items(tie_breaks, "tie_breaks")]
-    rows = sum(len(block.rows) for blocks in [cost, *constraints] for block in blocks)
-    require(max(rows, size * size) <= most, "the file asks for too many bits for its size")
-    require(tie_breaks and all(tie_breaks), "there must be a tie-break, and a variable in each")
-    variables([j for listed in tie_breaks for j in map(fmpz, listed)], "tie_breaks", size)
-    return Program(size, cost, constraints, tie_breaks)
-
-
-def value_at(blocks: list[Block], c: list[fmpq]) -> Real:
-    return total([x for block in blocks for x in block.weighted(block.values(block.at(c)))])
-
-
-# 5. The inequality.
-
-
-class Bound:
-    """The quadratic −δ + gᵀd + ½·dᵀHd. It keeps g as surds, which can cancel exactly."""
-
-    def __init__(self) -> None:
-        self.gap: Real = arb(0)
-        self.slope: dict[int, Surds] = defaultdict(list)
-        self.H: dict[tuple[int, int], arb] = defaultdict(arb)
-
-    def g(self) -> dict[int, Real]:
-        return {j: total(surds) for j, surds in self.slope.items()}
-
-    def add_block(self, block: Block, c: list[fmpq], radius: fmpq, y: Any) -> None:
-        y = y if y is None else numbers(y, "a block's slopes", len(block.rows))
-        gaps, slopes, H, root = block.minorant(block.at(c), block.reach(radius), y)
-        self.gap += dot(block.w[:: block.length], [arb(gap) for gap in gaps])
-        for radicand, alike in groupby(range(len(slopes)), lambda i: block.weights[i][1]):
-            pairs = [(block.weights[i][0] * slopes[i], block.rows[i]) for i in alike]
-            for a, j in enumerate(block.variables):
-                self.slope[j].append((sum(x * row[a] for x, row in pairs), radicand * root))
-        for a, i in enumerate(block.variables):
-            for b, j in enumerate(block.variables):
-                self.H[i, j] += H[a, b]
-
-    def add_constraint(self, r: "Bound", value: Real, radius: fmpq, multiplier: fmpq) -> None:
-        """Add a multiple of a quadratic that is at most 0 wherever the constraint holds.
-
-        Let s = δ − r(c) ≥ 0, and t = s − gᵀd. The constraint's own bound gives 0 ≥ −t + ½·dᵀHd.
-        So 0 ≤ t ≤ far = s + ‖g‖ρ, and 0 ≥ −t + t²/far. Here t² ≥ (gᵀd)²/2 − s², and s²/far ≤ s.
-        The mean of the two inequalities is 0 ≥ −3s/2 + gᵀd + ¼·dᵀ(H + ggᵀ/far)d.
-        """
-        s, g = r.gap - value, r.g()
-        sizes = [arb(x).abs_upper() for x in g.values()]
-        far = (s + arb(dot(sizes, sizes)).sqrt() * radius).upper()
-        inverse = ZERO if far == 0 else 1 / far
-        self.gap += multiplier * 3 * s / 2
-        for i, gi in g.items():
-            self.slope[i] += [(multiplier * x, radicand) for x, radicand in r.slope[i]]
-            for j, gj in g.items():
-                self.H[i, j] += multiplier * (r.H[i, j] + inverse * gi * gj) / 2
-
-    def add_tie_break(self, listed: list[int], c: list[fmpq], within: fmpq, weight: fmpq) -> None:
-        """Add a multiple of N = Σz², less the most that N gains `within` a distance of c."""
-        self.gap += weight * within * (2 * norm([c[j] for j in listed]) + within)
-        for j in listed:
-            self.slope[j].append((2 * weight * c[j], ONE))
-            self.H[j, j] += 2 * weight
-
-    def is_positive_on_sphere(self, free: list[int], radius: fmpq, shift: fmpq) -> bool:
-        """Where ‖d‖ = ρ the shift cancels, and the matrix's square at (d, 1) is twice the bound."""
-        g = [total(self.slope[j]) for j in free]
-        matrix = [[self.H[i, j] - (shift if i == j else 0) for j in free] for i in free]
-        corner = shift * radius * radius - 2 * self.gap
-        return is_definite([[*row, x] for row, x in zip([*matrix, g], [*g, corner], strict=True)])
-
-
-def lagrangian(
-    program: Program, c: list[fmpq], radius: fmpq, slopes: Any, multipliers: list[fmpq]
-) -> Bound:
-    """A bound below F(c + d) − F(c), for every feasible c + d within the radius."""
-    sums = [program.cost, *program.constraints]
-    slopes = iter(items(slopes, "slopes", sum(map(len, sums))))
-
-    def bound_of(blocks: list[Block]) -> Bound:
-        bound = Bound()
-        for block in blocks:
-            bound.add_block(block, c, radius, next(slopes))
-        return bound
-
-    bound = bound_of(program.cost)
-    for blocks, multiplier in zip(program.constraints, multipliers, strict=True):
-        bound.add_constraint(bound_of(blocks), value_at(blocks, c), radius, multiplier)
-    return bound
-
-
-# 6. Many minimizers.
-
-
-def is_slack(blocks: list[Block], c: list[fmpq], radius: fmpq) -> bool:
-    """Whether the constraint holds throughout the ball."""
-    return total([x for b in blocks for x in b.weighted(b.highest(b.at(c), b.reach(radius)))]) <= 0
-
-
-def is_constant(blocks: list[Block], c: list[fmpq], radius: fmpq, steps: list[fmpq]) -> bool:
-    """Whether the sum is linear along the direction, throughout the ball, and its slope is 0."""
-    rates = (b.weighted(b.rates(b.at(c), b.reach(radius), b.moves(steps))) for b in blocks)
-    return total([x for surds in rates for x in surds]) == 0
-
-
-def null_directions(
-    program: Program, c: list[fmpq], radius: fmpq, listed: Any
-) -> tuple[set[int], set[int]]:
-    """The variables that the directions hold at c, and all those that they move.
-
-    Put its line in place of each straight row, and drop the slack constraints. That program is
-    convex, is the same within the ball, is nowhere higher, and is constant along the directions.
-    Each direction alone moves its own variable, so they take any point to the slice in which those
-    variables are held. So a minimizer of the slice that is inside the ball is a true minimizer,
-    and every other differs from such a one only along the directions.
-    """
-    held, directions = [], []
-    for direction in items(listed, "null_directions"):
-        variable, steps = members(direction, "a null direction", "variable", "steps")
-        held.append(integer(variable, "a null direction's variable", 0, program.size - 1))
-        directions.append(numbers(steps, "steps", program.size))
-    binding = [r for r in program.constraints if directions and not is_slack(r, c, radius)]
-    for k, steps in enumerate(directions):
-        alone = [i for i, j in enumerate(held) if steps[j]] == [k]
-        require(alone, "a null direction must move its own variable, and no other's")
-        constant = all(is_constant(f, c, radius, steps) for f in [program.cost, *binding])
-        require(constant, "a null direction changes the cost or a constraint")
-    return set(held), {j for steps in directions for j, step in enumerate(steps) if step}
-
-
-def distance(program: Program, c: list[fmpq], stages: list[Any], answered: list[int]) -> fmpq:
-    """How far from c the answer's variables can be.
-
-    Stage k finds a witness: a point that is best in F, and then in each of the first k tie-breaks
-    N. Take the feasible points of the slice at which F + Σ weight·N is at most its value at c plus
-    the gains. They form a convex set. It holds c, and every point that is no worse than the last
-    witness. If the bound is positive on the sphere, the set does not meet the sphere, and so lies
-    inside. The best point of the set is then the next witness.
-    """
-    require(1 <= len(stages) <= 1 + len(program.tie_breaks), "the number of stages is wrong")
-    distances: list[fmpq] = []
-    held_before, m = set(range(program.size)), len(program.constraints)
-    for k, stage in enumerate(stages):
-        names = "radius", "shift", "slopes", "multipliers", "null_directions"
-        radius, shift, slopes, multipliers, directions = members(stage, "a stage", *names)
-        radius, multipliers = number(radius, "radius"), numbers(multipliers, "multipliers", m + k)
-        require(radius > 0, "a radius must be positive")
-        require(all(x >= 0 for x in multipliers), "a multiplier is negative")
-
-        held, moved = null_directions(program, c, radius, directions)
-        require(held <= held_before, "a stage's slice must hold the one before")
-        bound = lagrangian(program, c, radius, slopes, multipliers[:m])
-        for i, listed in enumerate(program.tie_breaks[:k]):
-            require(moved.isdisjoint(listed), "a null direction changes a tie-break")
-            # Each witness from the ith on competed in this tie-break, so the nearest limits it.
-            bound.add_tie_break(listed, c, min(distances[i:]), multipliers[m + i])
-
-        # With δ = 0 and g = 0 the bound is ½·dᵀHd ≥ 0, so c itself is a witness.
-        exact = bound.gap == 0 and all(x == 0 for x in bound.g().values())
-        if shift is None:
-            require(k == 0 and exact, "the point is not shown to be exactly a minimizer")
-            moved = set(range(program.size))
-        else:
-            shift, free = number(shift, "shift"), sorted(set(range(program.size)) - held)
-            require(shift >= 0, "a shift is negative")
-            positive = bound.is_positive_on_sphere(free, radius, shift)
-            require(positive, f"the matrix of stage {k} is not shown to be positive definite")
-        distances.append(ZERO if exact else radius)
-        held_before = set(range(program.size)) if exact else held
-    require(moved.isdisjoint(answered), "the last stage does not single out the answer")
-    return distances[-1]
-
-
-# 7. The verdict.
-
-
-def referee(document: Any) -> str:
-    """What the parsed file proves."""
+def referee(data: bytes) -> str:
+    """What the file with these bytes proves."""
+    require(len(data) <= MOST_BYTES, f"the file has more than {MOST_BYTES:,} bytes")
+    try:
+        document = json.loads(data, object_pairs_hook=without_repeats)
+    except (ValueError, RecursionError):
+        raise Refused("the file is not JSON, or is damaged") from None
     is_proof = isinstance(document, dict) and document.get("format") == "cvxreg proof"
     require(is_proof, "this is not a cvxreg proof file")
     integer(document.get("version"), "the version", 1, 1)
-    names = "format", "version", "answer", "names", "program", "certificate"
-    _, _, answer, labels, program, certificate = members(document, "the file", *names)
-    c, stages, bits = members(certificate, "certificate", "point", "stages", "bits")
+    names = "format version names answer program stages"
+    _, _, labels, answer, program, stages = members(document, "the file", names)
+    size, count, blocks, ties = members(program, "program", "size constraints blocks tie_breaks")
 
-    bits, digits = integer(bits, "bits", 53, MOST_BITS), longest([program, certificate])
-    require(digits <= MOST_BITS, "a number is too long")
+    size = integer(size, "the number of variables", 1, MOST_VARIABLES)
+    most = min(MOST_BITS, MOST_WORK // max(data.count(b","), size**2))
+    reader = Reader(size, 1 + integer(count, "the number of constraints", 0, len(data)), most)
+    ties = [places(listed, "the variables", size) for listed in items(ties, "tie_breaks")]
+    answered = sorted(places([j for listed in ties for j in listed], "the variables", size))
+    require(ties and all(ties), "a tie-break is missing or empty")
+    bits = [s.get("bits") if isinstance(s, dict) else None for s in items(stages, "stages")]
     # More precision than the file asks for makes up for the plainer arithmetic here.
-    with ctx.workprec(2 * bits + 256):
-        program = read_program(program, MOST_WORK // max(bits, digits))
-        answered = sorted({j for listed in program.tie_breaks for j in listed})
-        answer = items(answer, "answer", len(answered))
-        labels = items(labels, "names", len(answered))
-        require(all(isinstance(label, str) for label in labels), "each name must be a text")
+    with ctx.workprec(2 * max((integer(b, "bits", 53, most) for b in bits), default=0) + 256):
+        runs = [reader.block(block, False) for block in items(blocks, "blocks")]
+        stages = [reader.stage(stage, runs) for stage in stages]
+        stage = last_stage([run for block in runs for run in block], ties, stages)
 
-        c = numbers(c, "point", program.size)
-        value_at(program.cost, c)  # This refuses a point beyond a wall.
-        feasible = all(value_at(blocks, c) <= 0 for blocks in program.constraints)
-        require(feasible, "the point is not shown to meet the constraints")
-        within = distance(program, c, items(stages, "stages"), answered)
-
-    lines = [*describe(program), "Proved: these are the floats nearest the answer."]
-    for j, label, claimed in zip(answered, labels, answer, strict=True):
-        # Rounding is monotone, so what lies between two numbers that round alike does so too.
-        low, high = nearest_float(c[j] - within), nearest_float(c[j] + within)
-        if isinstance(claimed, fmpz) and nearest_float(fmpq(claimed)) == int(claimed):
-            claimed = float(claimed)
-        rounds = math.isfinite(low) and low == high and repr(low) == repr(claimed)
-        require(rounds, f"{label!a:.60} is not shown to round to the file's answer")
-        lines.append(f"  z[{j}], named {label!a}: {low!r}")
+        lines = [f"Over {size} variables z, minimize function 0 while the others are at most 0."]
+        lines += map(described, blocks, runs)
+        lines += [f"Then minimize the norm of z{listed}." for listed in ties]
+        lines.append("Proved: these are the floats nearest the answer.")
+        labels, answer = (items(each, "the answer", len(answered)) for each in (labels, answer))
+        for j, label, claimed in zip(answered, labels, answer, strict=True):
+            is_float = type(claimed) in (int, float) and abs(claimed) <= sys.float_info.max
+            require(is_float and float(claimed) == claimed, "an entry of the answer is no float")
+            require(isinstance(label, str), "each name must be a text")
+            is_right = rounds_to(stage.at_minimizer({j: ONE}), float(claimed))
+            require(is_right, f"{label!a:.60} is not shown to round to the file's answer")
+            lines.append(f"  z[{j}], named {label!a}: {float(claimed)!r}")
     return "\n".join(lines)
 
 
-def describe(program: Program) -> Iterator[str]:
-    yield f"Over {program.size} variables z, minimize the sum of"
-    yield from map(describe_block, program.cost)
-    for blocks in program.constraints:
-        yield "while 0 is at least the sum of"
-        yield from map(describe_block, blocks)
-    for listed in program.tie_breaks:
-        yield f"and then minimize the norm of z{listed}"
-
-
-def describe_block(block: Block) -> str:
-    """A small one is written out."""
-    if len(block.rows) * (len(block.variables) + 1) > 30:
-        return f"  {block.atom} of a {len(block.rows)} by {len(block.variables)} matrix of rows"
-    lines = [f"  {block.atom} of"]
-    for row, offset, (w, radicand) in zip(block.rows, block.offsets, block.weights, strict=True):
-        terms = [f"{a}*z[{j}]" for a, j in zip(row, block.variables, strict=True) if a]
-        weight = f"{w}" if radicand == 1 else f"{w}*sqrt({radicand})"
-        lines.append(f"    {' + '.join([*terms, str(-offset)])}, with the weight {weight}")
+def described(block: dict[str, Any], runs: list[Run]) -> str:
+    """A small block is written out."""
+    lines = [f"  {block['atom']} {str(block['parameters']):.200} of {len(block['rows'])} rows"]
+    for run in runs if len(block["rows"]) * (len(block["variables"]) + 1) <= 30 else ():
+        for row, level in zip(run.rows, run.levels, strict=True):
+            terms = " + ".join([*(f"{a}*z[{j}]" for j, a in row.items()), str(-level)])
+            lines.append(f"    {terms}, in function {run.owner} with the weight {run.w}")
     return "\n".join(lines)
 
 
@@ -689,27 +1057,16 @@ def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return dict(pairs)
 
 
-def load(path: str) -> Any:
-    try:
-        with open(path, "rb") as file:
-            data = file.read(MOST_BYTES + 1)
-        require(len(data) <= MOST_BYTES, f"the file has more than {MOST_BYTES:,} bytes")
-        return json.loads(data, parse_int=fmpz, object_pairs_hook=without_repeats)
-    except OSError as error:
-        raise Refused(f"the file cannot be read: {error.strerror}") from None
-    except ValueError:
-        raise Refused("the file is not JSON, or is damaged") from None
-
-
 def main(arguments: list[str]) -> int:
     try:
         require(len(arguments) == 1, "give one proof file, as in: python referee.py FILE")
-        print(referee(load(arguments[0])))
+        with open(arguments[0], "rb") as file:
+            print(referee(file.read(MOST_BYTES + 1)))
         return 0
     except Refused as error:
         reason = str(error)
-    except (RecursionError, MemoryError):
-        reason = "the file is nested too deeply, or needs too much memory"
+    except OSError as error:
+        reason = f"the file cannot be read: {error.strerror}"
     print(f"Not proved: {reason}.", file=sys.stderr)
     return 1
 

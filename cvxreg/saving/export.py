@@ -9,13 +9,17 @@ import cvxpy as cp
 from ..direct import with_values_set
 from ..errors import InputError, NotCertifiedError
 from ..model.formulation import Formulation
+from ..program.form import Form
+from ..program.formula import Refuted
 from ..program.reading import Reading
+from ..program.standard_form import standard_form
 from ..result import entry_names
 from ..solving.clock import refusing, solving
-from ..solving.cvxpy_names import checked_reading
+from ..solving.cvxpy_names import CvxpyNames, checked_reading
 from ..solving.problems import solve_exactly
+from ..solving.term_names import TermNames
 from . import proof_file
-from .files import File, path_of
+from .files import File, path_of, replacing
 
 
 def export_proof(
@@ -32,7 +36,7 @@ def export_proof(
     Parameters
     ----------
     problem
-        A `Problem` with no L0 term, or a `cvxpy.Problem`, of at most 1,000 variables.
+        A `Problem` with no L0 term, or a `cvxpy.Problem`.
     file
         The path to write. If there is an error, it is left as it was.
     solver, time_limit
@@ -45,19 +49,27 @@ def export_proof(
     path_of(file)
     with solving(time_limit), refusing():
         reading, names = stated(problem)
-        if (size := reading.program.size) > proof_file.MOST_VARIABLES:
-            raise InputError(
-                f"the problem has {size:,} variables, with any that its atoms add, and the limit "
-                f"for a proof file is {proof_file.MOST_VARIABLES:,}"
-            )
         is_named = isinstance(problem, Formulation)
         answer = solve_exactly(problem if is_named else reading, solver=solver)
-        form, certificate, floats = answer.certified()
-        if answer.status == "exact" and floats != answer.floats[: len(floats)].tolist():
-            raise NotCertifiedError("two proofs disagree on the answer, which is a bug in cvxreg")
+        proof = answer.proof
+        floats = answer.floats[proof.form.is_counted].tolist()
+        try:
+            text = proof_file.text_of(proof.form, proof.certificate.stages, names, floats)
+            if proof_file.parsed(text, "what would be written").proved() != floats:
+                raise Refuted("it gives other floats, which is a bug in cvxreg")
+        except Refuted as failure:
+            raise NotCertifiedError(f"no proof of the floats can be written: {failure}") from None
         duals = [] if is_named else answer.dual_values(reading)
-    proof_file.write(file, proof_file.ProofFile(form, certificate, names, floats))
+    with replacing(file) as stream:
+        stream.write(text)
     return answer.closed() if is_named else with_values_set(problem, answer.closed(), duals)
+
+
+def form_of(problem: Formulation | cp.Problem, reading: Reading) -> Form:
+    """The one that solving the problem proves, in which a budget is never a wall."""
+    names = TermNames(problem) if isinstance(problem, Formulation) else CvxpyNames(reading)
+    budgets = [reading.condition_of(k) for k in names.budgets if reading.has_condition(k)]
+    return standard_form(reading.program, budgets).form
 
 
 def stated(problem: Any) -> tuple[Reading, list[str]]:

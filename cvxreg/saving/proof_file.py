@@ -5,37 +5,44 @@ from __future__ import annotations
 import json
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import fields
-from typing import Annotated, Any, NamedTuple
+from functools import lru_cache
+from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 import numpy as np
 from flint import fmpq, fmpz
 
 from ..arithmetic import vectors
-from ..arithmetic.affine import Affine
-from ..arithmetic.balls import array
+from ..arithmetic.affine import Affine, Entries
+from ..arithmetic.balls import Array, Field, array
+from ..arithmetic.doubles import Doubles
 from ..arithmetic.matrix import ExactMatrix
-from ..arithmetic.rounding import nearest_float, rational
+from ..arithmetic.precision import precision
+from ..arithmetic.real import Number, Real, Undecided, sign, total
+from ..arithmetic.rounding import nearest_float, power_of_two, rational
+from ..arithmetic.surds import as_surds, square_roots
 from ..errors import InputError
-from ..program.formulas import FORMULAS
-from ..program.formulas.base import Refuted
-from ..program.standard_form import Block, StandardForm, sum_of_squares
-from ..proof.certificate import Certificate, Stage
+from ..program.form import Block, Form
+from ..program.atoms import FORMULAS
+from ..program.formula import Refuted
+from ..proof.certificate import Goal, Stage
+from ..proof.check import Proof
 from . import strict_json
-from .files import File, path_of, write_text
+from .files import File, path_of
 
 FORMAT, VERSION = "cvxreg proof", 1
-#: The checker holds a dense matrix of this order.
-MOST_VARIABLES = 1000
-_MOST_BYTES, _MOST_BITS = 200_000_000, 200_000
-#: No list of numbers, and no matrix of the checker's, may need more bits than this.
-_MOST_WORK = 2**33
-_FRACTION = re.compile(r"-?[0-9]+(/0*[1-9][0-9]*)?")
+_MOST_BYTES, _MOST_BITS = 200_000_000, 65_536
+#: The file's numbers may not need more bits than this, if each became as long as the longest.
+_MOST_WORK = 2**34
+_NUMBER = re.compile(r"(-?[0-9]+)(?:/([1-9][0-9]*)|\*2\^(-?[0-9]{1,5}))?")
+#: The letters of the roles and the states, in the order of their numbers in a certificate.
+_ROLES, _STATES = "fhpb", "ltb"
 
 _Number = int | float | str
-_Index = Annotated[int, msgspec.Meta(ge=0)]
+_Surds = _Number | Annotated[list[tuple[_Number, _Number]], msgspec.Meta(max_length=64)]
+_Index = Annotated[int, msgspec.Meta(ge=0, le=_MOST_BYTES)]
 
 
 class _Record(msgspec.Struct, forbid_unknown_fields=True):
@@ -46,36 +53,36 @@ class _Block(_Record):
     atom: str
     parameters: dict[str, Any]
     variables: list[_Index]
+    columns: list[list[_Index]] | None
     rows: Annotated[list[list[_Number]], msgspec.Meta(min_length=1)]
-    offsets: list[_Number]
-    weights: list[_Number]
-    radicands: list[_Number] | None = None
+    levels: list[_Surds]
+    owners: list[_Index] | None
+    scale: _Surds
+    weights: list[_Surds] | None
 
 
 class _Program(_Record):
-    size: Annotated[int, msgspec.Meta(ge=1, le=MOST_VARIABLES)]
-    cost: list[_Block]
-    constraints: list[list[_Block]]
+    size: _Index
+    constraints: _Index
+    blocks: list[_Block]
     tie_breaks: Annotated[list[list[_Index]], msgspec.Meta(min_length=1)]
 
 
-class _Direction(_Record):
-    variable: _Index
-    steps: list[_Number]
-
-
 class _Stage(_Record):
-    radius: _Number
-    shift: _Number | None
-    slopes: list[list[_Number] | None]
-    multipliers: list[_Number]
-    null_directions: list[_Direction]
-
-
-class _Certificate(_Record):
-    bits: Annotated[int, msgspec.Meta(ge=53, le=_MOST_BITS)]
+    goal: Literal["cost", "nothing", "tie-break", "constraint"]
+    owner: _Index
+    ignored: list[_Index]
+    field: Literal["doubles", "balls", "rationals"]
+    bits: Annotated[int, msgspec.Meta(ge=53)]
+    unit: int
     point: list[_Number]
-    stages: list[_Stage]
+    roles: str
+    radii: list[int]
+    multipliers: list[_Number]
+    constraints: str
+    blocks: list[Any] | None
+    slopes: list[list[_Number | None] | None]
+    states: list[str | None]
 
 
 class _Document(_Record):
@@ -84,88 +91,130 @@ class _Document(_Record):
     names: list[str]
     answer: list[int | float]
     program: _Program
-    certificate: _Certificate
+    stages: Annotated[list[_Stage], msgspec.Meta(min_length=1)]
 
 
 class ProofFile(NamedTuple):
-    form: StandardForm
-    certificate: Certificate
+    form: Form
+    #: Each with the blocks that the file says it is about, as they are written.
+    stages: list[tuple[Stage, Any]]
     #: For each variable that is not auxiliary, in order.
     names: list[str]
     answer: list[float]
+
+    def proved(self) -> list[float]:
+        """The floats that the stages prove. Raises `Refuted` if they prove none."""
+        proof = Proof(self.form)
+        for stage, blocks in self.stages:
+            posed = proof.posed(stage.goal)
+            _require(blocks == _restated(posed, self.form), "a stage is about another program")
+            proof = proof.after(stage)
+        _require(not proof.answer.undecided, "the rounding of a variable is not decided")
+        return proof.answer.floats[self.form.is_counted].tolist()
 
 
 # Writing.
 
 
-def write(file: File, proof: ProofFile) -> None:
-    certificate, size = proof.certificate, proof.form.size
-    document = {
-        "format": FORMAT,
-        "version": VERSION,
-        "names": proof.names,
-        "answer": proof.answer,
-        "program": written_program(proof.form),
-        "certificate": {
-            "bits": certificate.bits,
-            "point": _written(certificate.point),
-            "stages": [_written_stage(stage, size) for stage in certificate.stages],
-        },
-    }
-    members = (f"{json.dumps(key)}: {json.dumps(value)}" for key, value in document.items())
-    text = "{\n" + ",\n".join(members) + "\n}\n"
-    _require_size(len(text), "the proof file")
-    _parsed(json.loads(text), "what would be written")  # It must be within the reader's limits.
-    write_text(path_of(file), text)
+def text_of(form: Form, stages: Sequence[Stage], names: list[str], answer: list[float]) -> bytes:
+    proof, written = Proof(form), []
+    for stage in stages:
+        proof = proof.after(stage)
+        assert proof.last is not None
+        masks = [rows.is_open for rows in proof.last.near.blocks]
+        written.append(_written_stage(stage, masks, _restated(proof.last.form, form)))
+    document = {"format": FORMAT, "version": VERSION, "names": names, "answer": answer}
+    document |= {"program": written_program(form), "stages": written}
+    members = (f'"{k}":{json.dumps(v, separators=(",", ":"))}' for k, v in document.items())
+    return ("{\n" + ",\n".join(members) + "\n}\n").encode()
 
 
-def written_program(form: StandardForm) -> dict[str, Any]:
-    """Equal for two programs exactly if they have the same blocks, in the same order."""
+def written_program(form: Form) -> dict[str, Any]:
+    """Equal for two programs just if they have the same blocks, in the same order."""
+    blocks = list(map(_written_block, form.blocks))
+    if any(None in (each["scale"], *each["levels"], *(each["weights"] or ())) for each in blocks):
+        raise InputError(
+            "the problem has a constant, such as exp(1), that is not made of rationals and their "
+            "square roots, so a proof file cannot hold it; write it as a float"
+        )
+    ties = [each.tolist() for each in form.tie_breaks]
     return {
         "size": form.size,
-        "cost": list(map(_written_block, form.cost)),
-        "constraints": [list(map(_written_block, each)) for each in form.constraints],
-        "tie_breaks": [sorted({j for b in each for j in b.variables}) for each in form.tie_breaks],
+        "constraints": form.functions - 1,
+        "blocks": blocks,
+        "tie_breaks": ties,
     }
+
+
+def _restated(posed: Form, form: Form) -> list[Any] | None:
+    return None if posed is form else list(map(_written_block, posed.blocks))
 
 
 def _written_block(block: Block) -> dict[str, Any]:
-    matrix, formula = block.rows.matrix.dense.exact(), block.formula
-    listed = _written(matrix.tolist()) if matrix.dtype == object else (matrix + 0.0).tolist()
+    formula, affine, columns = block.formula, block.rows, None
+    places, used, values = affine.entries
+    if 2 * len(values) < affine.count * affine.width:
+        ends = np.searchsorted(places, np.arange(1, affine.count))
+        columns, rows = _written(np.split(used, ends)), _written(np.split(values, ends))
+    else:
+        rows = _written(affine.matrix.dense.exact()[:, :-1])
     return {
         "atom": formula.name,
-        "parameters": {
-            each.name: _written(getattr(formula, each.name)) for each in fields(formula)
-        },
-        "variables": list(block.variables),
-        "rows": [row[:-1] for row in listed],
-        "offsets": [row[-1] for row in listed],
-        "weights": _written(block.factors.tolist()),
-        "radicands": None if (block.radicands == 1).all() else _written(block.radicands.tolist()),
+        "parameters": {k.name: _written(getattr(formula, k.name)) for k in fields(formula)},
+        "variables": block.variables.tolist(),
+        "columns": columns,
+        "rows": rows,
+        "levels": _written(affine.levels),
+        "owners": None if block.is_in_cost else block.owners.tolist(),
+        "scale": _written(block.scale),
+        "weights": _written(block.factors),
     }
 
 
-def _written_stage(stage: Stage, size: int) -> dict[str, Any]:
+def _written_stage(stage: Stage, are_open: list[Any], blocks: Any) -> dict[str, Any]:
+    """A slope is kept just where it counts, which is where its row may be at the kink."""
+    slopes: list[Any] = [None] * len(are_open)
+    for k, (given, is_open) in enumerate(zip(stage.slopes, are_open, strict=True)):
+        if given is not None:
+            own = iter(_written(Field.RATIONALS.of(given[np.flatnonzero(is_open)])))
+            slopes[k] = [next(own) if each else None for each in is_open.tolist()]
     return {
-        "radius": _written(stage.radius),
-        "shift": _written(stage.shift),
-        "slopes": _written(stage.slopes),
-        "multipliers": _written(stage.multipliers),
-        "null_directions": [
-            {"variable": own, "steps": _written([steps.get(j, 0) for j in range(size)])}
-            for own, steps in stage.null_directions.items()
-        ],
+        "goal": stage.goal.kind,
+        "owner": stage.goal.owner,
+        "ignored": list(stage.goal.ignored),
+        "field": stage.field.value,
+        "bits": stage.bits,
+        "unit": int(stage.unit),
+        "point": _written(Field.RATIONALS.of(stage.point)),
+        "roles": _letters(stage.roles, _ROLES),
+        "radii": stage.radii.tolist(),
+        "multipliers": _written(Field.RATIONALS.of(stage.multipliers)),
+        "constraints": _letters(stage.constraint_states, _STATES),
+        "blocks": blocks,
+        "slopes": slopes,
+        "states": [None if each is None else _letters(each, _STATES) for each in stage.row_states],
     }
+
+
+def _letters(codes: Any, letters: str) -> str:
+    return "".join(letters[code] for code in codes.tolist())
 
 
 def _written(value: Any) -> Any:
-    """A rational is a JSON number if a float holds it, and otherwise the text "p/q"."""
-    if isinstance(value, list | tuple):
+    """A number is a float if one holds it. None stands for one that is no sum of square roots."""
+    if isinstance(value, np.ndarray) and value.dtype != object:
+        return (value + 0).tolist()
+    if isinstance(value, list | tuple | np.ndarray):
         return list(map(_written, value))
+    if isinstance(value, Real):
+        surds = as_surds(value)
+        return surds and _written(sorted(surds, key=lambda pair: pair[1]))
     if not isinstance(value, fmpq):
         return value
-    near = nearest_float(value)
-    return near if math.isfinite(near) and rational(near) == value else str(value)
+    if math.isfinite(near := nearest_float(value)) and rational(near) == value:
+        return near
+    shift = value.q.bit_length() - 1
+    return f"{value.p}*2^-{shift}" if shift > 10 and value.q == 1 << shift else str(value)
 
 
 # Reading.
@@ -175,31 +224,32 @@ def read(file: File) -> ProofFile:
     """Raises `InputError` for a file that is not a whole proof file of a convex program."""
     path = path_of(file)
     _require_size(path.stat().st_size, str(file))
-    members = strict_json.loads(strict_json.object_text(path), str(file))
+    return parsed(strict_json.object_text(path), str(file))
+
+
+def parsed(text: bytes, what: str) -> ProofFile:
+    _require_size(len(text), what)
+    members = strict_json.loads(text, what)
     if (kind := members.get("format")) != FORMAT:
         hint = "; a saved solution is verified with its data" if kind == "cvxreg solution" else ""
-        raise InputError(f"{file} is not a proof file{hint}")
+        raise InputError(f"{what} is not a proof file{hint}")
     if type(version := members.get("version")) is not int or version != VERSION:
         raise InputError(
-            f"{file} is a proof file of version {version!r:.20}, and this release reads {VERSION}"
+            f"{what} is a proof file of version {version!r:.20}, and this release reads {VERSION}"
         )
-    return _parsed(members, str(file))
-
-
-def _parsed(members: dict[str, Any], what: str) -> ProofFile:
     try:
-        document = msgspec.convert(members, _Document)
-        program, answer = document.program, [nearest_float(_rational(x)) for x in document.answer]
+        document, bits = msgspec.convert(members, _Document), _MOST_WORK // (1 + text.count(b","))
+        reader = _Reader(document.program, min(bits, _MOST_BITS))
+        answer = list(map(nearest_float, reader.rationals(document.answer)))
         _require(answer == document.answer, "an entry of the answer is no float")
-        _require(len(document.names) == len(answer), "it has not one name for each float")
-        blocks = [block for each in (program.cost, *program.constraints) for block in each]
-        # Any one number may find its way into each row, and into each entry of the curvature.
-        bits = _MOST_WORK // max(program.size**2, sum(len(block.rows) for block in blocks), 8192)
-        form = _form(program, bits)
-        certificate = _certificate(document.certificate, program.size, len(blocks), bits)
-    except (msgspec.ValidationError, Refuted) as error:
+        # The stages come first, since their lists show that the sizes are real ones.
+        stages = [(reader.stage(each), each.blocks) for each in document.stages]
+        form = reader.form()
+        counts = {len(answer), len(document.names), form.is_counted.sum()}
+        _require(len(counts) == 1, "it has not one name and one float for each variable")
+    except (msgspec.ValidationError, Refuted, Undecided) as error:
         raise InputError(f"{what} is a damaged or oversized proof file: {error!s:.200}") from None
-    return ProofFile(form, certificate, document.names, list(map(float, document.answer)))
+    return ProofFile(form, stages, document.names, list(map(float, document.answer)))
 
 
 def _require_size(size: int, what: str) -> None:
@@ -212,90 +262,140 @@ def _require(holds: Any, fault: str) -> None:
         raise Refuted(fault)
 
 
-def _rational(value: Any) -> fmpq:
-    if isinstance(value, str):
-        _require(len(value) <= _MOST_BITS and _FRACTION.fullmatch(value), "a text is no fraction")
-        return fmpq(*map(fmpz, value.split("/")))
-    _require(type(value) is int or (type(value) is float and math.isfinite(value)), "not a number")
-    return rational(value)
-
-
-def _rationals(values: Sequence[Any], bits: int) -> list[fmpq]:
-    """Of at most so many bits. The checker puts a list over one denominator, so that counts too."""
-    numbers, common = list(map(_rational, values)), fmpz(1)
-    _require(all(x.height_bits() <= bits for x in numbers), "a number is too long for its size")
-    for denominator in {number.q for number in numbers}:
-        common = common.lcm(denominator)
-        is_short = common.bit_length() <= min(bits, _MOST_WORK // len(numbers))
-        _require(is_short, "its denominators are too long")
-    return numbers
-
-
-def _parameter(value: Any, annotation: str, bits: int) -> Any:
-    """Its field's annotation says if it is a count, a matrix or a rational, and allows None."""
-    if annotation == "int":
-        return msgspec.convert(value, int)
-    if annotation.startswith("tuple"):
-        rows = msgspec.convert(value, list[list[_Number]])
-        _rationals([entry for row in rows for entry in row], bits)
-        return tuple(tuple(map(_rational, row)) for row in rows)
-    return None if value is None and annotation.endswith("None") else _rationals([value], bits)[0]
-
-
-def _variables(listed: list[int], size: int) -> tuple[int, ...]:
-    is_valid = len(set(listed)) == len(listed) and max(listed, default=0) < size
+def _places(listed: list[int], size: int) -> Any:
+    is_valid = len(set(listed)) == len(listed) and max(listed, default=-1) < size
     _require(is_valid, "a variable is listed twice, or does not exist")
-    return tuple(listed)
+    return np.array(listed, dtype=int)
 
 
-def _block(given: _Block, size: int, bits: int) -> Block:
-    _require(given.atom in FORMULAS, f"the atom {given.atom!r:.40} is not known")
-    kind, count = FORMULAS[given.atom], len(given.rows)
-    annotations = {each.name: str(each.type) for each in fields(kind)}
-    _require(given.parameters.keys() == annotations.keys(), "an atom has the wrong parameters")
-    formula = kind(**{k: _parameter(v, annotations[k], bits) for k, v in given.parameters.items()})
-
-    factors = array(_rationals(given.weights, bits))
-    radicands = array(_rationals([1] * count if given.radicands is None else given.radicands, bits))
-    is_even = all(len(row) == len(given.variables) for row in given.rows)
-    is_even &= count == len(given.offsets) == len(factors) == len(radicands)
-    _require(is_even, "a block's lists differ in length")
-    _require((factors > 0).all() and (radicands > 0).all(), "a weight is not positive")
-    for each in (factors, radicands):
-        formula.require_convex(each)
-
-    entries = [x for row, c in zip(given.rows, given.offsets, strict=True) for x in (*row, c)]
-    is_plain = all(type(entry) is float for entry in entries) and np.isfinite(entries).all()
-    matrix = np.array(entries) if is_plain else vectors.vector(_rationals(entries, bits))
-    rows = Affine(ExactMatrix.stack([matrix.reshape(count, -1)]))
-    return Block(formula, _variables(given.variables, size), rows, factors, radicands)
+def _codes(text: str, letters: str) -> Any:
+    _require(set(text) <= set(letters), "a role or a state is not known")
+    return np.array(list(map(letters.index, text)), dtype=int)
 
 
-def _form(given: _Program, bits: int) -> StandardForm:
-    size, functions = given.size, [given.cost, *given.constraints]
-    cost, *constraints = (tuple(_block(b, size, bits) for b in each) for each in functions)
-    _require(all(given.tie_breaks), "a tie-break has no variable")
-    _variables([j for each in given.tie_breaks for j in each], size)
-    return StandardForm(
-        size, cost, tuple(constraints), tuple(map(sum_of_squares, given.tie_breaks))
-    )
+@lru_cache(4096)
+def _root(radicand: fmpq) -> Number:
+    _require(radicand > 0, "a radicand is not positive")
+    return square_roots([radicand])[0]
 
 
-def _certificate(given: _Certificate, size: int, blocks: int, bits: int) -> Certificate:
-    _require(given.bits <= bits, "it asks for too many bits for its size")
-    stages = [_stage(stage, size, blocks, bits) for stage in given.stages]
-    return Certificate(_rationals(given.point, bits), stages, given.bits)
+class _Reader(NamedTuple):
+    program: _Program
+    #: The limit on a text's number, on a precision and on an exponent. FLINT aborts on huge ones.
+    bits: int
 
+    def rational(self, value: Any) -> fmpq:
+        if type(value) is int or (type(value) is float and math.isfinite(value)):
+            return rational(value)
+        text = isinstance(value, str) and len(value) <= _MOST_BITS and _NUMBER.fullmatch(value)
+        if not text:
+            raise Refuted("a number is expected")
+        number = fmpq(fmpz(text[1]), fmpz(text[2] or 1)) * power_of_two(int(text[3] or 0))
+        _require(number.height_bits() <= self.bits, "a number is too long")
+        return number
 
-def _stage(given: _Stage, size: int, blocks: int, bits: int) -> Stage:
-    directions = {each.variable: _rationals(each.steps, bits) for each in given.null_directions}
-    _require(len(directions) == len(given.null_directions), "two directions share a variable")
-    _require(all(len(d) == size for d in directions.values()), "a direction is cut short")
-    _require(len(given.slopes) == blocks, "a stage has not one entry of slopes for each block")
-    return Stage(
-        _rationals([given.radius], bits)[0],
-        None if given.shift is None else _rationals([given.shift], bits)[0],
-        [None if each is None else _rationals(each, bits) for each in given.slopes],
-        _rationals(given.multipliers, bits),
-        {own: dict(enumerate(steps)) for own, steps in directions.items()},
-    )
+    def rationals(self, values: Iterable[Any]) -> Array:
+        """The checker puts a list over one denominator, so that must be short too."""
+        numbers, common = array(map(self.rational, values)), fmpz(1)
+        for denominator in {number.q for number in numbers}:
+            common = common.lcm(denominator)
+            _require(common.bit_length() <= self.bits + 1075, "its denominators are too long")
+        return numbers
+
+    def exact(self, values: list[Any]) -> vectors.Exact:
+        if set(map(type, values)) <= {float} and np.isfinite(floats := np.array(values)).all():
+            return floats
+        if not any(isinstance(value, list) for value in values):
+            return vectors.vector(self.rationals(values))
+        sums = (value if isinstance(value, list) else [(value, 1)] for value in values)
+        return array(total(_root(b) * a for a, b in map(self.rationals, each)) for each in sums)
+
+    def parameter(self, value: Any, annotation: str) -> Any:
+        """Its field's annotation says if it is a count, a matrix or a rational, and allows None."""
+        if annotation == "int":
+            return msgspec.convert(value, int)
+        if annotation.startswith("tuple"):
+            rows = msgspec.convert(value, list[list[_Number]])
+            self.rationals(entry for row in rows for entry in row)
+            return tuple(tuple(map(self.rational, row)) for row in rows)
+        return None if value is None and annotation.endswith("None") else self.rational(value)
+
+    def rows(self, given: _Block) -> Affine:
+        count, width, levels = len(given.rows), len(given.variables), self.exact(given.levels)
+        lengths = list(map(len, given.rows))
+        expected = [width] * count if given.columns is None else list(map(len, given.columns))
+        _require(lengths == expected and len(levels) == count, "a block's lists differ in length")
+        values = self.exact([entry for row in given.rows for entry in row])
+        if given.columns is None:
+            is_plain = levels.dtype != object
+            last = levels[:, None] if is_plain else np.zeros((count, 1))
+            matrix = ExactMatrix.stack([values.reshape(count, width), last])
+            return Affine(matrix, None if is_plain else levels)
+        columns = np.concatenate([_places(each, width) for each in given.columns])
+        return Affine.of(Entries(np.repeat(np.arange(count), lengths), columns, values), levels, width)
+
+    def block(self, given: _Block) -> Block:
+        _require(given.atom in FORMULAS, f"the atom {given.atom!r:.40} is not known")
+        kind, count = FORMULAS[given.atom], len(given.rows)
+        types = {each.name: str(each.type) for each in fields(kind)}
+        _require(given.parameters.keys() == types.keys(), "an atom has the wrong parameters")
+        formula = kind(**{k: self.parameter(v, types[k]) for k, v in given.parameters.items()})
+        _require(formula.length > 0 and count % formula.length == 0, "a run is cut short")
+        formula.require_convex()
+
+        for each in (given.owners, given.weights):
+            firsts = [x for x in (each or [])[:: formula.length] for _ in range(formula.length)]
+            is_even = each is None or (len(each) == count and each == firsts)
+            _require(is_even, "each run must have one owner and one weight")
+        owners = np.array(given.owners or [0] * count)
+        last = 0 if formula.is_constraint else self.program.constraints
+        _require(owners.max() <= last, "a row cannot have the owner that it names")
+        (scale,) = vectors.numbers(self.exact([given.scale]))
+        factors = None if given.weights is None else self.exact(given.weights)
+        weights = [scale, *(() if factors is None else vectors.numbers(factors))]
+        _require(all(sign(weight) > 0 for weight in weights), "a weight is not positive")
+        variables = _places(given.variables, self.program.size)
+        return Block(formula, variables, self.rows(given), owners, scale, factors)
+
+    def form(self) -> Form:
+        given = self.program
+        _require(all(given.tie_breaks), "a tie-break has no variable")
+        _places([j for each in given.tie_breaks for j in each], given.size)
+        blocks, ties = tuple(map(self.block, given.blocks)), tuple(map(np.array, given.tie_breaks))
+        return Form(given.size, blocks, given.constraints + 1, ties)
+
+    def numbers(self, values: list[Any], field: Field) -> Array:
+        """An exact array of that kind. A slope that is left out counts nowhere."""
+        exact = self.rationals(0 if value is None else value for value in values)
+        if field is Field.DOUBLES:
+            high = np.array(list(map(nearest_float, exact)))
+            _require(np.isfinite(high).all(), "a number is not the sum of two floats")
+            low = vectors.vector(exact - vectors.objects(high))
+            _require(low.dtype != object, "a number is not the sum of two floats")
+            return Doubles(high, low, np.zeros(len(high)))
+        with precision(max((x.height_bits() for x in exact), default=0) + 2):
+            return field.of(exact)
+
+    def stage(self, given: _Stage) -> Stage:
+        field, program = Field(given.field), self.program
+        sizes = {len(given.point), len(given.roles), len(given.radii)}
+        counts = {len(given.multipliers), len(given.constraints)}
+        is_even = (sizes, counts) == ({program.size}, {program.constraints + 1})
+        _require(is_even, "a stage's lists are not as long as the program needs")
+        greatest = max(map(abs, (given.bits, given.unit, *given.radii)))
+        _require(greatest <= self.bits, "a stage's precision or units are too great")
+        has_none = not (given.owner or given.ignored)
+        _require(has_none or given.goal == "constraint", "a stage names a constraint in vain")
+        return Stage(
+            Goal(given.goal, given.owner, tuple(given.ignored)),
+            field,
+            given.bits,
+            self.numbers(given.point, field),
+            _codes(given.roles, _ROLES),
+            np.array(given.radii),
+            given.unit,
+            [None if each is None else self.numbers(each, field) for each in given.slopes],
+            [None if each is None else _codes(each, _STATES) for each in given.states],
+            self.numbers(given.multipliers, field),
+            _codes(given.constraints, _STATES),
+        )

@@ -21,8 +21,6 @@ from ..model.summary import Summary
 from ..model.terms import Objective
 from ..problem import Problem
 from ..program.formula import Refuted
-from ..program.standard_form import standard_form
-from ..proof.check import check
 from ..solution import Solution
 from ..solving.answer import Answer
 from ..solving.clock import refusing, solving
@@ -30,7 +28,7 @@ from ..solving.problems import solve_exactly
 from . import document, proof_file
 from .agreement import changed_columns, disagreements
 from .description import Description
-from .export import stated
+from .export import form_of, stated
 from .files import File
 from .fingerprint import fingerprint
 from .matching import positions
@@ -131,8 +129,8 @@ def _verify_proof(claimed: proof_file.ProofFile, problem: Any) -> Verification:
     form, failures, is_same = claimed.form, [], True
     if problem is not None:
         reading, names = stated(problem)
-        program, written = reading.program, proof_file.written_program
-        is_same = program.size == form.size and written(standard_form(program)) == written(form)
+        written = proof_file.written_program
+        is_same = written(form_of(problem, reading)) == written(form)
         failures += [] if is_same else ["the file states another problem than the one given"]
         # CVXPY numbers the variables that have no name afresh in each run.
         failures += [
@@ -141,15 +139,13 @@ def _verify_proof(claimed: proof_file.ProofFile, problem: Any) -> Verification:
             if is_same and name != given and not re.fullmatch(r"var\d+(\[.*\])?", name)
         ]
     try:
-        proved = check(form, claimed.certificate).answer
+        proved = claimed.proved()
     except Refuted as failure:
         failures.append(f"the certificate proves nothing: {failure}")
     else:
-        if len(proved) != len(claimed.answer):
-            failures.append(f"the answer should have {counted(len(proved), 'value')}")
         failures += [
             f"{quoted(name)} is given as {given!r}, but the proof gives {value!r}"
-            for name, given, value in zip(claimed.names, claimed.answer, proved, strict=False)
+            for name, given, value in zip(claimed.names, claimed.answer, proved, strict=True)
             if repr(given) != repr(value)
         ]
     answer = None if failures else tuple(zip(claimed.names, claimed.answer, strict=True))

@@ -20,12 +20,11 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import nullcontext
-from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from flint import fmpq, fmpz
+from flint import fmpq
 from tqdm import tqdm
 
 import cvxreg as cr
@@ -77,15 +76,12 @@ def verify_accepts(file: Path) -> bool:
 
 def referee_accepts(file: Path) -> bool:
     try:
-        return bool(referee.referee(referee.load(str(file))))
+        return bool(referee.referee(file.read_bytes()))
     except referee.Refused:
         return False
 
 
-def exact(number: float | str) -> fmpq:
-    if isinstance(number, str):
-        return fmpq(*map(fmpz, number.split("/")))
-    return fmpq(*Fraction(number).as_integer_ratio())
+exact = referee.Reader(0, 0, referee.MOST_BITS).number
 
 
 def forgeries(document: dict, rng: random.Random) -> Iterator[tuple[str, dict]]:
@@ -99,42 +95,46 @@ def forgeries(document: dict, rng: random.Random) -> Iterator[tuple[str, dict]]:
     yield "accepted with an entry moved", moved
 
     # The point goes just past the rounding boundary, where the wrong answer is nearest to true.
-    step = exact(wrong) - exact(right)
+    step, j = exact(wrong) - exact(right), answered[k]
     moved = copy.deepcopy(moved)
-    moved["certificate"]["point"][answered[k]] = str(exact(right) + step * fmpq(33, 64))
-    for stage in moved["certificate"]["stages"]:
-        stage["radius"] = str(min(exact(stage["radius"]), abs(step) / 128))
+    for stage in moved["stages"]:
+        stage["point"][j] = str(exact(right) + step * fmpq(33, 64))
+        stage["field"] = stage["field"].replace("doubles", "balls")
     yield "accepted with a corrupted certificate", moved
     for _ in range(4):
         forged = copy.deepcopy(moved)
         for _ in range(rng.randint(1, 3)):
-            corrupt(forged["certificate"], answered[k], rng)
+            corrupt(forged["stages"], j, rng)
         yield "accepted with a corrupted certificate", forged
 
 
-def corrupt(certificate: dict, variable: int, rng: random.Random) -> None:
+def corrupt(stages: list[dict], variable: int, rng: random.Random) -> None:
     """Make one change of a kind that might hide the wrong variable's slope."""
-    stages, size = certificate["stages"], len(certificate["point"])
-    stage = rng.choice(stages)
-    factor = rng.choice([0, -1, 2, fmpq(1, 2), fmpq(2) ** rng.randint(-300, 300)])
+    stage, shift = rng.choice(stages), rng.randint(-80, 80)
+    factor = rng.choice([0, -1, 2, fmpq(1, 2), fmpq(2) ** shift])
 
     def scaled(value: Any) -> Any:
         if isinstance(value, list):
             return list(map(scaled, value))
         return value and str(exact(value) * factor)
 
-    match rng.choice([*stage, "derivatives", "no shift", "stages", "bits"]):
-        case "null_directions":
-            steps = [int(j == variable) for j in range(size)]
-            stage["null_directions"].append({"variable": variable, "steps": steps})
-        case "derivatives":
-            stage["slopes"] = [None] * len(stage["slopes"])
-        case "no shift":
-            stage["shift"] = None
+    def restated(text: str | None) -> str | None:
+        return text and "".join(rng.choice([state, state, *"ltb"]) for state in text)
+
+    match rng.choice(["roles", "roles", "radii", "unit", "states", "stages", "slopes", "multipliers"]):
+        case "roles":
+            roles = stage["roles"]
+            stage["roles"] = roles[:variable] + rng.choice("fhpb") + roles[variable + 1 :]
+        case "radii":
+            stage["radii"] = [radius + shift for radius in stage["radii"]]
+            stage["unit"] += 2 * shift
+        case "unit":
+            stage["unit"] += shift
+        case "states":
+            stage["states"] = list(map(restated, stage["states"]))
+            stage["constraints"] = restated(stage["constraints"])
         case "stages":
             del stages[max(len(stages) - 1, 1) :]
-        case "bits":
-            certificate["bits"] = 53
         case member:
             stage[member] = scaled(stage[member])
 

@@ -19,8 +19,8 @@ import cvxreg as cr
 from cvxreg.arithmetic.precision import precision
 from cvxreg.arithmetic.rounding import nearest_float
 from cvxreg.cli import main
-from cvxreg.program.formulas import FORMULAS
-from cvxreg.program.formulas.base import Refuted
+from cvxreg.program.atoms import FORMULAS
+from cvxreg.program.formula import Refuted
 from cvxreg.saving import proof_file
 from cvxreg.solving import answer
 
