@@ -20,8 +20,6 @@ comparison of balls is true only if it is true of all their points, so each test
 what must hold, and never for its opposite.
 """
 
-from __future__ import annotations
-
 import json
 import math
 import re
@@ -192,7 +190,7 @@ class Atom:
         """h stays as it is along any step that leaves these combinations of its rows alone."""
         return identity(self.length)
 
-    def contact(self, y: Vector) -> list[tuple[Piecewise, Vector, fmpq]]:
+    def contact(self, y: Vector) -> list[tuple["Piecewise", Vector, fmpq]]:
         """Where h meets its tangent of slope y: walls, each with a combination of rows and a level.
         An equality keeps its combination as it is. This is right for a strictly convex h."""
         return [(EQUAL, factors, ZERO) for factors in self.bending()]
@@ -270,7 +268,7 @@ class Piecewise(Atom):
         above = arb("inf") if self.lower is None else y[0] - self.lower
         return above if self.upper is None else lesser(above, self.upper - y[0])
 
-    def contact(self, y: Vector) -> list[tuple[Piecewise, Vector, fmpq]]:
+    def contact(self, y: Vector) -> list[tuple["Piecewise", Vector, fmpq]]:
         for wall, limit in ((AT_MOST, self.lower), (AT_LEAST, self.upper)):
             if limit is not None and y[0] == limit:
                 return [] if self.is_linear else [(wall, [ONE], self.q * limit)]
@@ -304,7 +302,7 @@ class Norm(Atom):
     def room(self, y: Vector) -> Real:
         return 1 - norm(y)
 
-    def contact(self, y: Vector) -> list[tuple[Piecewise, Vector, fmpq]]:
+    def contact(self, y: Vector) -> list[tuple["Piecewise", Vector, fmpq]]:
         """A slope of length 1 touches on the ray m = t·y, where (I − yyᵀ)·m = 0 and yᵀm ≥ 0."""
         if self.room(y) > 0:
             return super().contact(y)
@@ -427,8 +425,8 @@ class Stage:
             if run.slope is not None:
                 require(run.atom.room(run.slope) >= 0, "a slope is not one of its atom's")
             elif run.has(self.unheld):
-                slope = run.atom.slope(self.around[run])
-                require(all(arb(y).is_finite() for y in slope), "a run needs a slope")
+                found = [run.atom.value(self.around[run]), *run.atom.slope(self.around[run])]
+                require(all(arb(x).is_finite() for x in found), "a run is not smooth in the box")
 
         self.near = self.minimizers(self.centre())
         self.optimal = (self.slopes, self.multipliers) if self.is_exact else self.optimal_forces()
@@ -493,7 +491,8 @@ class Stage:
         """Let e be the basis's equations, and try the points p + Y·w. By the mean value theorem,
         e(p + Y·w) = e(p) + J·Y·w for some J in the balls of the Jacobian. So w ↦ −(J·Y)⁻¹·e(p) maps
         its own enclosure into itself, and has a fixed point (Brouwer), which is a zero of e."""
-        if self.are_tight_on(self.flat([], set()), self.tight, self.constraints - self.loose):
+        are_tight = all(are_zero(run.at(self.point)) for run in self.tight)
+        if are_tight and self.are_tight_on(self.flat([], set()), self.constraints - self.loose):
             return self.point
         rows, curved, scales, Y, JY = self.basis
         residual = [run.at(self.point)[i] for run, i in rows]
@@ -510,16 +509,8 @@ class Stage:
         m = run.at(self.point)
         return run.w * (dot(run.slope, m) if run.is_tight else run.atom.value(m))
 
-    def are_tight_on(self, flat: Span, runs: Iterable[Run], constraints: Iterable[int]) -> bool:
-        """A row of the basis needs no test, unless no variable is free to make it zero."""
-        is_point = len(flat.pivots) == len(self.point) and not any(
-            flat.value({j: ONE}) != x for j, x in enumerate(self.point)
-        )
-        rows = (pair for run in runs for pair in zip(run.equations(), run.states, strict=True))
-        return all(
-            not is_point and state == "b" if row is None else not flat.remainder(row)
-            for row, state in rows
-        ) and all(self.is_zero_on(flat, set(self.of(k)) - self.tight) for k in constraints)
+    def are_tight_on(self, flat: Span, constraints: Iterable[int]) -> bool:
+        return all(self.is_zero_on(flat, set(self.of(k)) - self.tight) for k in constraints)
 
     @cached_property
     def basis(self) -> tuple[list[tuple[Run, int]], list[int], Vector, arb_mat, arb_mat]:
@@ -529,8 +520,11 @@ class Stage:
         rows = [(run, i) for run in tight for i, state in enumerate(run.states) if state == "b"]
         curved = [k for k in sorted(self.constraints) if self.states[k] == "b"]
         flat = self.flat((run.equations()[i] for run, i in rows), self.free)
+        for run in tight:
+            for row, state in zip(run.equations(), run.states, strict=True):
+                require(state == "b" or (row and not flat.remainder(row)), "a row is not tight")
         others = self.constraints - self.loose - set(curved)
-        require(self.are_tight_on(flat, tight, others), "the basis does not make all else tight")
+        require(self.are_tight_on(flat, others), "a constraint is not tight")
         for run in self.slopes:
             require(run.is_tight or run.owner not in curved, "a tight constraint has a loose kink")
 
@@ -823,7 +817,8 @@ def last_stage(runs: list[Run], tie_breaks: list[list[int]], stages: list[dict[s
         ("tie-break", [Run(SQUARE, COST, [{j: ONE}], [ZERO], [(ONE, ONE)]) for j in listed])
         for listed in tie_breaks
     ]
-    sets, stage, aside = [([], [run for run in runs if run not in set(cost)])], None, []
+    limits = [run for run in runs if run.owner != COST or run.atom.is_wall]
+    sets, stage, aside = [([], limits)], None, []
     for given in stages:
         goal, owner, ignored, posed = given["goal"], given["owner"], given["ignored"], None
         if goal in ("constraint", "nothing"):
@@ -844,7 +839,8 @@ def last_stage(runs: list[Run], tie_breaks: list[list[int]], stages: list[dict[s
             # If the least of a constraint is 0, then it holds just where it is least.
             own = [run for run in stage.of(COST) if not (run.atom.is_wall or run in stage.pinned)]
             require(stage.is_zero_on(stage.known, own), "a constraint is not shown to lack room")
-    require(stage and stages[-1]["goal"] != "constraint", "the stages end too soon")
+    is_late = len(goals) <= len(tie_breaks) and stages[-1]["goal"] != "constraint"
+    require(is_late, "the stages end too soon")
     # A squared norm is least at one point, so the last tie-break leaves no choice.
     is_settled = not goals or stage.encloses({j for listed in tie_breaks for j in listed})
     require(is_settled, "the stages do not rule out other minimizers")

@@ -19,6 +19,7 @@ from ..arithmetic.affine import Affine, Entries
 from ..arithmetic.balls import Array, Field, array
 from ..arithmetic.doubles import Doubles
 from ..arithmetic.matrix import ExactMatrix
+from ..arithmetic.memory import require_dense
 from ..arithmetic.precision import precision
 from ..arithmetic.real import Number, Real, Undecided, sign, total
 from ..arithmetic.rounding import nearest_float, power_of_two, rational
@@ -331,6 +332,8 @@ class _Reader(NamedTuple):
             last = levels[:, None] if is_plain else np.zeros((count, 1))
             matrix = ExactMatrix.stack([values.reshape(count, width), last])
             return Affine(matrix, None if is_plain else levels)
+        if values.dtype == object:
+            require_dense((count, width), rational=True)
         columns = np.concatenate([_places(each, width) for each in given.columns])
         return Affine.of(Entries(np.repeat(np.arange(count), lengths), columns, values), levels, width)
 
@@ -342,6 +345,7 @@ class _Reader(NamedTuple):
         formula = kind(**{k: self.parameter(v, types[k]) for k, v in given.parameters.items()})
         _require(formula.length > 0 and count % formula.length == 0, "a run is cut short")
         formula.require_convex()
+        _require(count == formula.length or formula.hessian is None, "a matrix has several runs")
 
         for each in (given.owners, given.weights):
             firsts = [x for x in (each or [])[:: formula.length] for _ in range(formula.length)]

@@ -6,27 +6,22 @@ import math
 import random
 import subprocess
 import sys
+from contextlib import suppress
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 
 import cvxpy as cp
 import numpy as np
 import pytest
-from core.certificates import FALSE, NOT_CONVEX, TRUE, UNPROVED, inequalities, proof, square
-from core.minorants import BITS, assert_below
 
 import cvxreg as cr
-from cvxreg.arithmetic.precision import precision
-from cvxreg.arithmetic.rounding import nearest_float
 from cvxreg.cli import main
 from cvxreg.program.atoms import FORMULAS
-from cvxreg.program.formula import Refuted
 from cvxreg.saving import proof_file
-from cvxreg.solving import answer
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 FIXTURE = Path(__file__).with_name("proof_version_1.json")
-FIXTURE_ANSWER = [1.25, 3.5, -0.1270345463359858, 0.272883623036109, 0.6, 1.2]
+FIXTURE_ANSWER = [1.25, 3.5, -0.10424737964780079, 0.22722782364087213, 0.6, 1.2, 0.0]
 
 
 def imported(path):
@@ -65,20 +60,60 @@ def lasso(target=2):
     return cp.Problem(cp.Minimize(cp.sum_squares(z - np.array([target, 0.25])) + cp.norm1(z)))
 
 
-def document_of(form, certificate):
-    """It claims the floats nearest its point. `write` would refuse some of these."""
-    floats = [min(nearest_float(certificate.point[j]), 1e308) for j in sorted(form.counted())]
+def every_atom():
+    """The fixture is this problem's proof. It has a binding constraint and many minimizers."""
+    z = cp.Variable(7, name="z")
+    cost = cp.huber(z[1] - 4) + cp.abs(z[0] - z[1]) + cp.square(z[0]) - 3 * z[0] + 4
+    cost += cp.exp(z[2]) + cp.logistic(-3 * z[2] - 2) + cp.norm2(z[2:4] - np.array([1, 2]))
+    cost += cp.log_sum_exp(cp.hstack([z[0], z[2], 1]))
+    cost += cp.quad_form(z[2:4], np.array([[2, 1], [1, 2]]))
+    cost += cp.square(z[4] + 2 * z[5] - 3) + cp.abs(z[6]) + z[6] * 0.5
+    return cp.Problem(cp.Minimize(cost), [z[0] <= 1.25, cp.sum_squares(z[2:4]) <= 0.0625])
+
+
+PIECEWISE = {
+    "m": (1, 1, 0),
+    "m²": (None, None, 0.5),
+    "|m|": (-1, 1, 0),
+    "pos": (0, 1, 0),
+    "≤": (0, None, 0),
+    "=": (None, None, 0),
+}
+
+
+def block(atom, rows, levels=None, slopes=None, states=None, owner=0, scale=1):
+    """With its slopes and states in a stage."""
+    if isinstance(atom, str):
+        atom = "piecewise", dict(zip(("lower", "upper", "q"), PIECEWISE[atom], strict=True))
+    written = {
+        "atom": atom[0],
+        "parameters": atom[1],
+        "variables": list(range(len(rows[0]))),
+        "columns": None,
+        "rows": rows,
+        "levels": levels or [0] * len(rows),
+        "owners": [owner] * len(rows),
+        "scale": scale,
+        "weights": None,
+    }
+    return written, slopes, states or (slopes and "l" * len(rows))
+
+
+def by_hand(point, roles, *blocks, radius=0, multipliers=(), constraints=""):
+    """A file of one stage, which claims that its point is the answer."""
+    size = len(point)
+    blocks, slopes, states = map(list, zip(*blocks, strict=True))
+    program = {"size": size, "constraints": len(multipliers), "blocks": blocks}
+    stage = {"goal": "cost", "owner": 0, "ignored": [], "field": "rationals", "bits": 200}
+    stage |= {"unit": 2 * radius, "point": point, "roles": roles, "radii": [radius] * size}
+    stage |= {"multipliers": [1, *multipliers], "constraints": "l" + constraints}
     return {
         "format": "cvxreg proof",
         "version": 1,
-        "names": ["x"] * len(floats),
-        "answer": floats,
-        "program": proof_file.written_program(form),
-        "certificate": {
-            "bits": certificate.bits,
-            "point": list(map(str, certificate.point)),
-            "stages": [proof_file._written_stage(each, form.size) for each in certificate.stages],
-        },
+        "names": ["x"] * size,
+        "answer": point,
+        "program": program | {"tie_breaks": [list(range(size))]},
+        "stages": [stage | {"blocks": None, "slopes": slopes, "states": states}],
     }
 
 
@@ -143,21 +178,46 @@ def test_what_cannot_be_exported_leaves_the_file_as_it_was(file, frame, target, 
             cr.export_proof(problem, file)
         assert list(file.parent.iterdir()) == [file] and file.read_text() == "before"
 
-    def no_certificate(*_):
-        raise Refuted("none")
-
     file.write_text("before")
-    x = cp.Variable(1001)
+    x = cp.Variable()
     refused(cr.InputError, "L0", cr.Problem(cr.SquaredLoss(frame, target) + cr.L0()))
-    refused(cr.InputError, "1,001 variables", cp.Problem(cp.Minimize(cp.sum_squares(x))))
+    refused(cr.InputError, "square roots", cp.Problem(cp.Minimize(x), [x >= cp.exp(1)]))
     refused(cr.InputError, "must be a Problem", "lasso")
     refused(cr.NoMinimizerError, None, cp.Problem(cp.Minimize(cp.Variable())))
-    monkeypatch.setattr(proof_file, "_MOST_WORK", 2**19)
+    monkeypatch.setattr(proof_file, "_MOST_WORK", 2**10)
     refused(cr.InputError, "oversized", lasso())
     monkeypatch.setattr(proof_file, "_MOST_BYTES", 100)
     refused(cr.InputError, "limit for a proof", lasso())
-    monkeypatch.setattr(answer, "find_certificate", no_certificate)
-    refused(cr.NotCertifiedError, "no certificate", lasso())
+
+
+def test_a_budget_and_irrational_weights_are_kept_exactly(file, judged, frame, target):
+    def problem(budget):
+        ridge = cr.SquaredLoss(frame, target) + cr.L1(standardize=True) + cr.L1()
+        return cr.Problem(ridge, [cr.L2() <= budget])
+
+    assert cr.export_proof(problem(1), file).lam == problem(1).solve().lam
+    assert judged(file) == "passed"
+    assert cr.verify(file, problem(1)) and not cr.verify(file, problem(2))
+
+
+def test_a_large_sparse_problem_has_a_small_file(file):
+    y, z = np.sin(np.arange(1200) / 50), cp.Variable(1200)
+    problem = cp.Problem(cp.Minimize(cp.sum_squares(z - y) + cp.sum_squares(cp.diff(z))))
+    cr.export_proof(problem, file)
+    assert file.stat().st_size < 200_000
+    assert [value for _, value in cr.verify(file).answer] == z.value.tolist()
+
+
+def test_a_constraint_with_no_room_has_a_stage_of_its_own(file, judged):
+    z = cp.Variable(2)
+    limits = [cp.sum_squares(z) <= 1, z[0] >= 1]
+    cr.export_proof(cp.Problem(cp.Minimize(z[1]), limits), file)
+    document = json.loads(file.read_text())
+    assert document["stages"][0]["goal"] == "constraint" and document["answer"] == [1, 0]
+    assert judged(file) == "passed"
+    # With a little room, the same stages would show the same point.
+    document = json.loads(file.read_text().replace('"levels":[1.0]', '"levels":[0.5]'))
+    assert judged(written(file, document)) == "failed"
 
 
 # Checking.
@@ -165,16 +225,16 @@ def test_what_cannot_be_exported_leaves_the_file_as_it_was(file, frame, target, 
 
 def test_version_1_is_still_proved(judged):
     document = edited()
-    assert {block["atom"] for block in document["program"]["cost"]} == set(FORMULAS)
-    assert [len(stage["null_directions"]) for stage in document["certificate"]["stages"]] == [1, 0]
+    assert {block["atom"] for block in document["program"]["blocks"]} == set(FORMULAS)
+    assert [stage["goal"] for stage in document["stages"]] == ["cost", "tie-break"]
     assert judged(FIXTURE) == "passed"
-    assert [value for _, value in cr.verify(FIXTURE).answer] == FIXTURE_ANSWER
+    assert [value for _, value in cr.verify(FIXTURE, every_atom()).answer] == FIXTURE_ANSWER
 
 
 def test_the_command_shows_the_problem_and_the_answer(file, capsys):
     assert main(["verify", str(FIXTURE)]) == 0
     out = capsys.readouterr().out
-    assert "huber(m, 1) for m = (z[1] − 4)" in out and "0.272883623036109" in out
+    assert "huber(m, 1) for m = (z[1] − 4)" in out and repr(FIXTURE_ANSWER[3]) in out
     assert main(["verify", str(written(file, edited(("answer", 0, 1.5))))]) == 1
     assert "the proof gives 1.25" in capsys.readouterr().out
     assert main(["verify", str(written(file, edited(("program", None))))]) == 2
@@ -194,7 +254,7 @@ def test_the_referee_runs_alone(tmp_path):
 
     passed = run(FIXTURE)
     assert passed.returncode == 0 and "1*z[4] + 2*z[5] + -3" in passed.stdout
-    assert [float(line.split()[-1]) for line in passed.stdout.splitlines()[-6:]] == FIXTURE_ANSWER
+    assert [float(line.split()[-1]) for line in passed.stdout.splitlines()[-7:]] == FIXTURE_ANSWER
     for failed in (run(), run("absent.json"), run(tmp_path)):
         assert (failed.returncode, failed.stderr.count("\n")) == (1, 1)
 
@@ -215,32 +275,115 @@ def test_an_entry_moved_by_one_float_fails(k, file, judged):
     ],
 )
 def test_the_answer_is_read_to_the_last_bit(true, claimed, verdict, file, judged):
-    document = document_of(*proof([true], [square(1, true)])) | {"answer": [claimed]}
+    document = by_hand([true], "f", block("m²", [[1]], [true])) | {"answer": [claimed]}
     assert judged(written(file, document)) == verdict
 
 
-@pytest.mark.parametrize("name", TRUE | FALSE | UNPROVED)
-def test_the_referee_agrees_on_certificates_made_by_hand(name, file, judged):
-    given = TRUE[name][1] if name in TRUE else (FALSE | UNPROVED)[name]
-    assert judged(written(file, document_of(*given))) == ("passed" if name in TRUE else "failed")
+def held(target):
+    return by_hand([0], "h", block("m²", [[1]], [target]), block("|m|", [[1]], None, [0], "t"))
 
 
-def test_the_referee_s_quadratics_lie_below_the_cost(file):
-    for form, certificate in inequalities().values():
-        document = referee.load(written(file, document_of(form, certificate)))
-        point, size = list(certificate.point), range(form.size)
-        for stage, given in zip(certificate.stages, document["certificate"]["stages"], strict=True):
-            with precision(BITS):
-                program = referee.read_program(document["program"], 100)
-                arguments = point, stage.radius, given["slopes"], stage.multipliers
-                bound = referee.lagrangian(program, *arguments)
-                g, H = bound.g(), [[bound.H[i, j] for j in size] for i in size]
-            assert_below(form, point, stage.radius, bound.gap, [g[j] for j in size], H)
+def on_circle(target):
+    """The slope of the constraint x² ≤ 1 cancels the cost's, but for the multiplier's sign."""
+    limit = block("m²", [[1]], owner=1), block("m", [[0]], [1], owner=1)
+    cost = block("m²", [[1]], [target])
+    return by_hand([1], "f", cost, *limit, multipliers=[target - 1], constraints="b")
+
+
+def at_wall(point, slope):
+    wall = block("≤", [[1]], [1], [slope], "b" if point == 1 else "l")
+    return by_hand([point], "f", block("m²", [[1]], [point + slope / 2]), wall)
+
+
+def balanced(level):
+    """The first variable is irrational, so the point is not exact."""
+    curved = block(("exp", {}), [[1, 0]]), block("m", [[-2, 0]]), block("m²", [[0, 1]], [level])
+    document = by_hand([str(LOG_2), 0], "fb", *curved, radius=-30)
+    return document | {"answer": [math.log(2), 0]}
+
+
+def two_rows(level):
+    """Both rows are called tight."""
+    rows = block("|m|", [[1], [1]], [1, level], [0, 0], "bt")
+    return by_hand(["1000000000000000000001/1000000000000000000000"], "f", rows, radius=-60)
+
+
+LOG_2 = "693147180559945309417232121458/1000000000000000000000000000000"
+#: For each step of the proof: a file that passes, and one like it that must not.
+PAIRS = {
+    "held": (held(0.25), held(0.75)),
+    "multiplier": (on_circle(2), on_circle(0.5)),
+    "slope": (at_wall(1, 2), at_wall(1, -2)),
+    "wall": (at_wall(0.5, 0), at_wall(2, 0)),
+    "balanced": (balanced(0), balanced("1*2^-200")),
+    "dependent": (two_rows(1) | {"answer": [1]}, two_rows(0.5) | {"answer": [1]}),
+    "parked": (
+        by_hand([1, 1], "ff", block("m²", [[1, 1], [1, -1]], [2, 0])),
+        by_hand([2, 0], "fp", block("m²", [[1, 1]], [2])),
+    ),
+    "flat": (
+        by_hand([1], "f", block("pos", [[-1], [2]], [-1, 2], [0.5, 0.25], "bt")),
+        by_hand([1], "f", block("pos", [[1]], [1], [0], "b")),
+    ),
+    "midpoint": (
+        by_hand([2**53 + 1], "f", block("m²", [[1]], [2**53 + 1])) | {"answer": [2**53]},
+        by_hand([2**53 + 1], "f", block("m²", [[1]], [2**53 + 1])) | {"answer": [2**53 + 2]},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", PAIRS)
+def test_both_checkers_agree_on_certificates_made_by_hand(name, file, judged):
+    assert [judged(written(file, each)) for each in PAIRS[name]] == ["passed", "failed"]
+
+
+FAR = 2**70
+HOLDER = block("|m|", [[0, 1]], None, [0], "t", scale=1 / 64)
+#: The second variable is not zero. It seems so under a force that the first one's rules out.
+FORCES_THAT_ARE_NOT_ALLOWED = {
+    "norm": by_hand(
+        [FAR, 0],
+        "fh",
+        block("m²", [[1, 0]], [f"{5 * FAR + 2}/5"]),
+        block(("norm", {"length": 2}), [[1, 0], [0, 1]], [FAR, 0], [0.25, 0.875], "bt"),
+        block("m", [[0, -0.875]]),
+        HOLDER,
+        radius=10,
+    ),
+    "constraint": by_hand(
+        [FAR, 0],
+        "fh",
+        block("m²", [[1, 0]], [FAR + 3]),
+        block("m", [[0, -1]]),
+        HOLDER,
+        block("|m|", [[1, 0]], [FAR], [0], "b", owner=1),
+        block("m", [[0, 1]], owner=1),
+        radius=10,
+        multipliers=[1],
+        constraints="t",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", FORCES_THAT_ARE_NOT_ALLOWED)
+def test_a_variable_is_not_held_by_forces_that_are_not_allowed(name, file, judged):
+    assert judged(written(file, FORCES_THAT_ARE_NOT_ALLOWED[name])) == "failed"
+
+
+def test_a_stage_must_be_about_the_set_of_minimizers(file, judged):
+    (k,) = (
+        k
+        for k, each in enumerate(edited()["stages"][1]["blocks"])
+        if [1.0, 2.0] in each["rows"] and each["parameters"]["q"] == 0
+    )
+    for change in (("rows", 0, 1, 2.5), ("levels", 0, 3.5)):
+        assert judged(written(file, edited(("stages", 1, "blocks", k, *change)))) == "failed"
+    assert judged(written(file, edited(("stages", edited()["stages"][:1])))) == "failed"
 
 
 # Bad files.
 
-BLOCK, STAGE = ("program", "cost", 0), ("certificate", "stages", 0)
+BLOCK, STAGE = ("program", "blocks", 0), ("stages", 0)
 DAMAGED = [
     ("format", "cvxreg solution"),
     ("version", 2),
@@ -251,26 +394,37 @@ DAMAGED = [
     ("program", "size", 10**9),
     ("program", "size", 2),
     ("program", "tie_breaks", []),
-    ("program", "tie_breaks", [[0, 1, 2, 3, 4, 5], []]),
-    ("program", "tie_breaks", [[0, 1, 2, 3, 4, 5], [0]]),
+    ("program", "tie_breaks", [[0, 1, 2, 3, 4, 5, 6], []]),
+    ("program", "tie_breaks", [[0, 1, 2, 3, 4, 5, 6], [0]]),
     (*BLOCK, "atom", "sin"),
     (*BLOCK, "parameters", {}),
     (*BLOCK, "variables", [-1]),
     (*BLOCK, "rows", []),
     (*BLOCK, "rows", [[1.0, 1.0]]),
-    (*BLOCK, "offsets", [math.nan]),
-    (*BLOCK, "offsets", ["1/0"]),
-    (*BLOCK, "offsets", ["2**3"]),
-    (*BLOCK, "offsets", [True]),
-    (*BLOCK, "offsets", ["1" * 200_001]),
+    (*BLOCK, "levels", [math.nan]),
+    (*BLOCK, "levels", ["1/0"]),
+    (*BLOCK, "levels", ["2**3"]),
+    (*BLOCK, "levels", [True]),
+    (*BLOCK, "levels", ["1" * 200_001]),
+    (*BLOCK, "levels", ["1*2^99999"]),
+    (*BLOCK, "levels", ["1*2^99999999999999999999"]),
+    (*BLOCK, "levels", [None]),
+    (*BLOCK, "columns", [[1]]),
+    (*BLOCK, "owners", [2]),
     (*BLOCK, "weights", [-1.0]),
     (*BLOCK, "weights", [0]),
-    (*BLOCK, "radicands", [-1.0]),
-    ("program", "cost", 1, "variables", [0, 0]),
-    ("certificate", "bits", 10**9),
-    ("certificate", "bits", 0),
-    (*STAGE, "slopes", []),
-    (*STAGE, "null_directions", 0, "steps", [1]),
+    (*BLOCK, "scale", [[1, -2]]),
+    (*BLOCK, "scale", [[1, 8], [-2, 2]]),
+    (*BLOCK, "variables", [0, 0]),
+    ("stages", []),
+    (*STAGE, "goal", "norm"),
+    (*STAGE, "field", "floats"),
+    (*STAGE, "bits", 10**9),
+    (*STAGE, "bits", 0),
+    (*STAGE, "unit", -(10**30)),
+    (*STAGE, "radii", 0, 10**18),
+    (*STAGE, "roles", "ffffff?"),
+    (*STAGE, "point", [0]),
 ]
 
 
@@ -279,16 +433,22 @@ def test_a_damaged_file_is_refused(change, file, judged):
     assert judged(written(file, edited(change))) == "refused"
 
 
-@pytest.mark.parametrize("name", NOT_CONVEX)
-def test_a_program_that_is_not_convex_is_refused(name, file, judged):
+@pytest.mark.parametrize(
+    "atom",
+    [
+        ("piecewise", {"lower": None, "upper": None, "q": -1}),
+        ("piecewise", {"lower": 1, "upper": -1, "q": 1}),
+        ("quad_form", {"matrix": [[1, 2], [2, 1]]}),
+        ("quad_form", {"matrix": [[1, 1], [0, 1]]}),
+    ],
+    ids=str,
+)
+def test_a_program_that_is_not_convex_is_refused(atom, file, judged):
     """The multiplier is 0, so no inequality would notice."""
-    bad = proof_file._written_block(NOT_CONVEX[name])
-    document = document_of(*proof([1], [square(1, 1)]))
-    far_below = proof_file._written_block(square(0, 1)) | {"offsets": [1000]}
-    far_below["parameters"] = {"lower": 1, "upper": 1, "q": 0}
-    document["certificate"]["stages"][0] |= {"slopes": [None] * 3, "multipliers": [0]}
-    for block, verdict in ((far_below, "passed"), (bad, "refused")):
-        document["program"]["constraints"] = [[block, far_below]]
+    cost, far_below = block("m²", [[1]], [1]), block("m", [[0]], [1000], owner=1)
+    for own, verdict in (("m²", "passed"), (atom, "refused")):
+        blocks = cost, far_below, block(own, [[1], [1]], owner=1)
+        document = by_hand([1], "f", *blocks, multipliers=[0], constraints="l")
         assert judged(written(file, document)) == verdict
 
 
@@ -302,7 +462,7 @@ def test_a_program_that_is_not_convex_is_refused(name, file, judged):
         b'{"format": ' + b"[" * 100_000,
         FIXTURE.with_name("version_2.json").read_bytes(),
         FIXTURE.read_bytes()[:-100],
-        FIXTURE.read_bytes().replace(b'"version": 1', b'"version": 1, "version": 1'),
+        FIXTURE.read_bytes().replace(b'"version":1', b'"version":1,"version":1'),
         FIXTURE.read_bytes().replace(b"[4.0]", b"[4e999]"),
     ],
     ids=["empty", "table", "image", "list", "deep", "solution", "cut", "repeated", "infinite"],
@@ -324,29 +484,15 @@ def test_a_file_of_too_many_bytes_is_refused(file, judged, monkeypatch):
     assert judged(FIXTURE) == "refused"
 
 
-@pytest.mark.parametrize(
-    "path",
-    [
-        (*BLOCK, "weights", 0),
-        (*BLOCK, "rows", 0, 0),
-        (*BLOCK, "parameters", "q"),
-        (*STAGE, "multipliers", 0),
-        (*STAGE, "radius"),
-        ("certificate", "point", 0),
-    ],
-    ids=str,
-)
-def test_one_long_number_cannot_fill_a_large_matrix(path, file, judged):
-    document = edited(("program", "size", 1000), ("certificate", "point", [0] * 1000))
-    document["certificate"]["stages"][0]["null_directions"] = []
-    part = document
-    for key in path[:-1]:
-        part = part[key]
-    part[path[-1]] = "1/" + "7" * 100_000
-    assert judged(written(file, document)) == "refused"
+def test_the_more_numbers_a_file_has_the_shorter_each_must_be(file, judged, monkeypatch):
+    monkeypatch.setattr(proof_file, "_MOST_WORK", 2**20)
+    monkeypatch.setattr(referee, "MOST_WORK", 2**20)
+    for count, verdict in ((1, "passed"), (1000, "refused")):
+        document = by_hand([1], "f", block("m²", [[1]] * count, [1] * count, scale="1*2^-2000"))
+        assert judged(written(file, document)) == verdict
 
 
-def test_no_change_to_one_value_gives_a_bare_error_or_another_answer(file, judged):
+def test_no_change_to_one_value_gives_a_bare_error_or_another_answer(file):
     def paths(value, path=()):
         keys = value if isinstance(value, dict) else range(len(value))
         for key in keys:
@@ -358,5 +504,10 @@ def test_no_change_to_one_value_gives_a_bare_error_or_another_answer(file, judge
     values = [None, True, 0, -1, 7, 0.5, 1e308, 5e-324, 10**30, "", "1/3", [], [[]], [0], {}]
     for _ in range(100):
         change = (*rng.choice(places), rng.choice(values))
-        if judged(written(file, edited(change))) == "passed" and change[0] != "program":
-            assert [value for _, value in cr.verify(file).answer] == FIXTURE_ANSWER
+        written(file, edited(change))
+        with suppress(referee.Refused):
+            referee.referee(file.read_bytes())
+            assert change[0] != "answer" or change[-1] == FIXTURE_ANSWER[change[1]]
+        with suppress(cr.InputError):
+            if (verdict := cr.verify(file)) and change[0] != "program":
+                assert [value for _, value in verdict.answer] == FIXTURE_ANSWER
