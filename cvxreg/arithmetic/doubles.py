@@ -11,6 +11,7 @@ import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
+from math import frexp
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ from .rounding import Floats
 _ROUNDING = 2.0**-100
 #: The exponential is tabulated up to here.
 _RANGE = 600
+_ZERO = np.float64(0)
 
 
 def _two_sum(a: Floats, b: Floats) -> tuple[Floats, Floats]:
@@ -50,6 +52,8 @@ class Doubles:
     def exactly(values: Any) -> Doubles:
         if isinstance(values, Doubles):
             return values
+        if isinstance(values, int | float):
+            return Doubles(np.float64(values), _ZERO, _ZERO)
         high = np.asarray(values, dtype=float)
         return Doubles(high, zeros := np.zeros(high.shape), zeros)
 
@@ -73,6 +77,15 @@ class Doubles:
     def __getitem__(self, index: Any) -> Doubles:
         return Doubles(self.high[index], self.low[index], self.radius[index])
 
+    def reshape(self, *shape: int) -> Doubles:
+        return Doubles(*(x.reshape(shape) for x in (self.high, self.low, self.radius)))
+
+    @property
+    def is_rounded(self) -> Any:
+        """Whether `high` is the float nearest all of its ball. The gap towards zero is the smaller."""
+        spread = np.abs(self.low) + self.radius
+        return (2 * inflate(spread) < np.abs(self.high - np.nextafter(self.high, 0))) | (spread == 0)
+
     def __neg__(self) -> Doubles:
         return Doubles(-self.high, -self.low, self.radius)
 
@@ -94,6 +107,10 @@ class Doubles:
 
     def __mul__(self, other: Any) -> Doubles:
         other = Doubles.exactly(other)
+        if not (other.high.ndim or other.low or other.radius) and abs(frexp(other.high)[0]) == 0.5:
+            # A power of two rounds nothing, but for underflow.
+            high, size = self.high * other.high, abs(other.high)
+            return Doubles(high, self.low * other.high, self.radius * size + (0 * high + TINY))
         high, error = two_product(self.high, other.high)
         low = error + self.high * other.low + self.low * other.high
         spread = self.radius * (np.abs(other.high) + other.radius)
@@ -116,11 +133,14 @@ class Doubles:
         return Doubles.exactly(other) / self
 
     def __gt__(self, other: Any) -> Any:
-        gap = self if isinstance(other, int) and not other else self - other
-        return gap.high > inflate(gap.radius)
+        """The high parts' difference is exact (Sterbenz), or else far above the low parts."""
+        other = Doubles.exactly(other)
+        lows = self.low - other.low
+        doubt = inflate(self.radius + other.radius + 2.0**-52 * abs(lows))
+        return (self.high - other.high) + lows > doubt
 
     def __lt__(self, other: Any) -> Any:
-        return -self > -other
+        return Doubles.exactly(other) > self
 
     def __ge__(self, other: Any) -> Any:
         other = Doubles.exactly(other)
@@ -128,7 +148,7 @@ class Doubles:
         return (is_same & (self.radius + other.radius == 0)) | (self > other)
 
     def __le__(self, other: Any) -> Any:
-        return -self >= -other
+        return Doubles.exactly(other) >= self
 
     def shifted(self, exponents: Any) -> Doubles:
         """Times 2^exponents, which is exact but for underflow."""
@@ -253,7 +273,7 @@ _FUNCTIONS: dict[Any, Callable[..., Any]] = {
 
 
 def times(matrix: Floats, vector: Doubles) -> Doubles:
-    """For a dense matrix with entries in [-1, 1].
+    """For a dense matrix with entries in [-1, 1], and a vector or a table with one in each row.
 
     While a tile is in the cache, it is cut into two slices of 26 bits and a tail. The vector is cut
     into three digits and a remainder. The digits are so short that their products with a slice are
@@ -263,16 +283,17 @@ def times(matrix: Floats, vector: Doubles) -> Doubles:
     length = min(column_runs[0].stop, matrix.shape[1])
     bits = 27 - (length - 1).bit_length()
 
-    top = int(np.frexp(np.abs(vector.high).max())[1])
+    top = np.frexp(np.abs(vector.high).max(axis=-1, keepdims=True))[1]
     rest = high = np.ldexp(vector.high, -top)
-    digits = np.empty((4, len(high)))
+    digits = np.empty((4, *high.shape))
     for k in range(3):
         unit = 2.0 ** (-bits * (k + 1))
         digits[k] = np.rint(rest / unit) * unit
         rest = rest - digits[k]
     digits[3] = rest + np.ldexp(vector.low, -top)
 
-    terms = np.empty((len(column_runs), 9, matrix.shape[0]))
+    shape = *high.shape[:-1], matrix.shape[0]
+    terms = np.empty((len(column_runs), 9, *shape))
     for rows in row_runs:
         check_time()
         for each, columns in zip(terms, column_runs, strict=True):
@@ -280,11 +301,11 @@ def times(matrix: Floats, vector: Doubles) -> Doubles:
             for place, pivot in ((0, 1.5 * 2.0**26), (4, 1.5)):
                 head = tail + pivot  # This rounds to a multiple of 2⁻²⁶, or of 2⁻⁵².
                 head -= pivot
-                each[place : place + 4, rows] = digits[:, columns] @ head.T
+                each[place : place + 4, ..., rows] = digits[..., columns] @ head.T
                 tail = np.subtract(tail, head, out=head)
-            each[8, rows] = tail @ high[columns]
+            each[8, ..., rows] = high[..., columns] @ tail.T
     # The slices times the remainder, and the tails times the high parts, are float products.
-    sizes = np.abs(digits[3]).sum() + 2.0**-53 * np.abs(high).sum()
-    error = gamma(length) * sizes + np.ldexp(vector.radius, -top).sum()
-    whole = _summed(terms.reshape(-1, matrix.shape[0]), inflate(error, len(high)))
+    sizes = np.abs(digits[3]) + 2.0**-53 * np.abs(high)
+    error = (gamma(length) * sizes + np.ldexp(vector.radius, -top)).sum(axis=-1, keepdims=True)
+    whole = _summed(terms.reshape(-1, *shape), inflate(error, matrix.shape[1]))
     return _normalized(*(np.ldexp(x, top) for x in (whole.high, whole.low, whole.radius)))

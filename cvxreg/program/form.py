@@ -71,10 +71,13 @@ class Block:
             self._weights[key] = read_only(weights)
         return self._weights[key]
 
+    @cached_property
+    def is_unweighted(self) -> bool:
+        return self.factors is None and isinstance(self.scale, fmpq) and self.scale == 1
+
     def weighted(self, values: Array) -> Array:
         """Each row's value, times its weight."""
-        is_unweighted = self.factors is None and isinstance(self.scale, fmpq) and self.scale == 1
-        return values if is_unweighted else values * self.weights(field_of(values))
+        return values if self.is_unweighted else values * self.weights(field_of(values))
 
     def exact_weights(self, index: Integers) -> Array:
         if self.factors is None:

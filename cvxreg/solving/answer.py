@@ -21,6 +21,7 @@ from ..program.reading import Reading
 from ..program.standard_form import Standard, blocks_of
 from ..program.values import completed, value_at
 from ..proof.check import Proof
+from ..search.placer import LEVELS
 from .minimum import Minimum
 
 
@@ -43,13 +44,13 @@ class Answer:
         self, program: Program, standard: Standard, minimum: Minimum, budgets: Sequence[int]
     ) -> None:
         self.program, self.budgets, self._minimum = program, budgets, minimum
-        self._origins, self.problem, self.solution = standard.origins, Any, Any
-        self.problem = self.solution = None
+        self._origins = standard.origins
+        self.problem: Any = None
+        self.solution: Any = None
         self._owners = {i: k for k, (i, side) in enumerate(standard.origins, 1) if side > 0}
-        minimum.sharpened(lambda proof: proof.unique is not None, 140)
-        self.floats, undecided, self.error_bound = minimum.sharpened(
-            lambda proof: not proof.answer.undecided
-        ).answer
+        minimum.sharpen(lambda: minimum.proof.unique is not None, LEVELS[1])
+        minimum.sharpen(lambda: not minimum.proof.answer.undecided)
+        self.floats, undecided, self.error_bound = minimum.proof.answer
         self.point, self.objective, self.unique = minimum.point, minimum.value, minimum.proof.unique
         self._least: dict[int, Number | None] = {}
         for i in budgets:
@@ -77,7 +78,7 @@ class Answer:
 
     def is_non_zero(self, count: int) -> Any:
         """For the first `count` variables. One too small for a float counts, if that is proved."""
-        balls = self.proof.last.enclosure()[:count]  # type: ignore[union-attr]
+        balls = self._minimum.last.enclosure()[:count]
         return (self.floats[:count] != 0) | (balls > 0) | (balls < 0)
 
     def measure(self, function: Function, definitions: Any = None) -> Number:

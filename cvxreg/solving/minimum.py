@@ -2,23 +2,28 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from flint import arb, fmpq
 
 from ..arithmetic.balls import Field
 from ..arithmetic.lazy_list import LazyList
 from ..arithmetic.real import FIRST_BITS, Number, Undecided, defined
-from ..program.form import COST, Block
+from ..program.form import Block
 from ..proof.check import Proof
 from ..proof.placement import Placement
 from ..search.extremes import Found, find_extreme
 from ..search.placer import LEVELS
 from ..search.proofs import Search
 from ..search.systems import Lost
+from ..search.troubles import SMALL
+
+#: An extreme multiplier is sought to no more bits than this.
+_MOST_BITS = 1400
 
 
 @dataclass
@@ -28,121 +33,127 @@ class NoAnswer(Exception):
     proof: Proof
 
 
+class _Known(NamedTuple):
+    found: Found
+    bits: float
+    #: Whether the minimizer was known exactly when this was found.
+    was_exact: bool
+
+
 class Minimum:
     """Raises `NoAnswer`, or `Lost` if nothing is proved. `proof` only ever gets sharper."""
 
     def __init__(self, search: Search) -> None:
         self._search, self.form = search, search.form
-        if not search.proof(lambda _: True).has_answer:
+        self.proof = search.proof(lambda _: True)
+        if not self.proof.has_answer:
             raise NoAnswer(self.proof)
-        self._extremes: dict[tuple[int, bool], tuple[int, Found]] = {}
+        self._extremes: dict[tuple[int, bool], _Known] = {}
 
     @property
-    def proof(self) -> Proof:
-        assert self._search.last is not None
-        return self._search.last
+    def optimum(self) -> Placement:
+        assert self.proof.optimum is not None
+        return self.proof.optimum
 
-    def sharpened(self, is_enough: Callable[[Proof], bool], most_bits: int = LEVELS[-1]) -> Proof:
-        return self._search.proof(is_enough, most_bits=most_bits)
+    @property
+    def last(self) -> Placement:
+        assert self.proof.last is not None
+        return self.proof.last
 
-    def _with_bits(self, bits: int) -> Proof:
-        if bits <= FIRST_BITS:
-            return self.proof
-        return self.sharpened(
-            lambda proof: all(_has_bits(x, bits + 20) for x in (proof.optimum, proof.last))
-        )
+    def sharpen(self, is_enough: Callable[[], bool], most_bits: int = LEVELS[-1]) -> None:
+        def take(proof: Proof) -> bool:
+            self.proof = proof
+            return is_enough()
 
-    def _exactly(self, effort: int, value: Callable[[Proof], Any]) -> Any:
+        self.proof = self._search.proof(take, most_bits)
+
+    def _gain(self, bits: int) -> None:
+        def has_bits(found: Placement) -> bool:
+            return found.is_exact or found.stage.bits - 64 >= bits + 20
+
+        if bits > FIRST_BITS:
+            self.sharpen(lambda: has_bits(self.optimum) and has_bits(self.last))
+
+    def _most_bits(self, effort: int) -> int:
         """The point of a quadratic program is rational, although it may be long."""
-        form = self.form
-        is_quadratic = all(
-            block.formula.degree and block.formula.length == 1 or block.formula.hessian
-            for block in form.blocks
-        )
-        most = (0, LEVELS[2], LEVELS[-1 if form.size <= 100 else 4] if is_quadratic else 0)[effort]
-        return value(self.sharpened(lambda proof: value(proof) is not None, most))
+        if effort < 2:
+            return LEVELS[2] * effort
+        formulas = [block.formula for block in self.form.blocks]
+        if all(each.hessian or (each.degree and each.length == 1) for each in formulas):
+            return LEVELS[-1 if self.form.size <= 100 else 4]
+        return 0
 
-    def _sum(self, blocks: Sequence[Block], where: Callable[[Proof], Any]) -> Number:
-        return defined(
-            lambda bits: where(self._with_bits(bits)).value(blocks),
-            lambda effort: self._exactly(effort, lambda proof: where(proof).exact_value(blocks)),
-        )
+    def _number(self, ball: Callable[[], Any], exact: Callable[[], Any]) -> Number:
+        """From two ways to read it off the present proof. The second gives None if it cannot."""
+
+        def with_bits(bits: int) -> arb:
+            self._gain(bits)
+            return ball()
+
+        def with_effort(effort: int) -> Any:
+            self.sharpen(lambda: exact() is not None, self._most_bits(effort))
+            return exact()
+
+        return defined(with_bits, with_effort)
 
     @cached_property
     def value(self) -> Number:
-        return self._sum(self.form.rows_of({COST: COST}), lambda proof: proof.optimum)
+        cost = self.form.cost
+        return self._number(lambda: self.optimum.value(cost), lambda: self.optimum.exact_value(cost))
 
     def measure(self, blocks: Sequence[Block]) -> Number:
         """Their sum at the answer."""
-        return self._sum(blocks, lambda proof: proof.last)
+        return self._number(lambda: self.last.value(blocks), lambda: self.last.exact_value(blocks))
 
     @cached_property
     def point(self) -> Sequence[Number]:
         return LazyList(self.form.size, self._entry)
 
     def _entry(self, j: int) -> Number:
-        def exact(proof: Any) -> fmpq | None:
-            return proof.last.exact_entry(j)
-
-        def ball(bits: int) -> arb:
-            return Field.BALLS.of(self._with_bits(bits).last.enclosure()[j : j + 1])[0]  # type: ignore[union-attr]
-
-        known = exact(self.proof) if self.proof.last.is_known[j] else None
-        return (
-            defined(ball, lambda effort: self._exactly(effort, exact)) if known is None else known
+        if self.last.is_known[j] and (known := self.last.exact_entry(j)) is not None:
+            return known
+        return self._number(
+            lambda: Field.BALLS.of(self.last.enclosure()[j : j + 1])[0],
+            lambda: self.last.exact_entry(j),
         )
 
     def multiplier(self, owner: int, is_greatest: bool = False) -> Number | None:
         """The least or the greatest of a constraint's optimal multipliers. None is ∞."""
 
         def scalar(bits: int) -> Any:
-            if (only := self._with_bits(bits).only_multiplier(owner)) is not None:
+            self._gain(bits)
+            if (only := self.proof.only_multiplier(owner)) is not None:
                 return only
-            return self._extreme(owner, is_greatest, bits).value
+            return self._extreme(owner, is_greatest, max(bits, FIRST_BITS) + 12).value
 
         def exact(effort: int) -> fmpq | None:
-            self._exactly(effort, lambda proof: True if proof.optimum.is_exact else None)  # type: ignore[union-attr]
+            self.sharpen(lambda: self.optimum.is_exact, self._most_bits(effort))
             return value if isinstance(value := scalar(0), fmpq) else None
 
-        first = scalar(0)
-        return (
-            first
-            if first is None or isinstance(first, fmpq)
-            else defined(lambda bits: arb(scalar(bits)), exact)
-        )
+        if (first := scalar(0)) is None or isinstance(first, fmpq):
+            return first
+        return defined(lambda bits: arb(scalar(bits)), exact)
 
     def _extreme(self, owner: int, is_greatest: bool, bits: int) -> Found:
-        key, bits = (owner, is_greatest), max(bits, FIRST_BITS) + 12
-        known_bits, known = self._extremes.get(key, (0, None))
-        is_stale = (
-            known is not None
-            and self.proof.optimum.is_exact
-            and known_bits > 0
-            and not isinstance(known.value, fmpq)
-            and key not in vars(self).setdefault("_retried", set())
-        )  # type: ignore[union-attr]
-        if (
-            known is None
-            or is_stale
-            or (known_bits < bits <= 1400 and isinstance(known.value, arb))
-        ):
-            if self.form.size <= 40:
-                self._exactly(1, lambda proof: True if proof.optimum.is_exact else None)  # type: ignore[union-attr]
-            proof = self._with_bits(bits + 40)
-            if proof.optimum.is_exact:  # type: ignore[union-attr]
-                vars(self).setdefault("_retried", set()).add(key)
-            try:
-                self._extremes[key] = bits, find_extreme(proof, owner, is_greatest, bits)
-            except Lost:
-                if known is None:
-                    raise Undecided from None
-                self._extremes[key] = 10**6, known
-        return self._extremes[key][1]
+        """It is sought again if it is a ball, and more bits or an exact minimizer may help."""
+        known = self._extremes.get((owner, is_greatest))
+        if known is not None:
+            may_improve = known.bits < bits <= _MOST_BITS or self.optimum.is_exact > known.was_exact
+            if not (may_improve and isinstance(known.found.value, arb)):
+                return known.found
+        if self.form.size <= SMALL:
+            self.sharpen(lambda: self.optimum.is_exact, self._most_bits(1))
+        self._gain(bits + 40)
+        try:
+            found, reached = find_extreme(self.proof, owner, is_greatest, bits), float(bits)
+        except Lost:
+            if known is None:
+                raise Undecided from None
+            found, reached = known.found, math.inf
+        self._extremes[owner, is_greatest] = _Known(found, reached, self.optimum.is_exact)
+        return found
 
     def extreme(self, owner: int) -> Found | None:
         """That of the least multiplier, if one was needed."""
-        return self._extremes.get((owner, False), (0, None))[1]
-
-
-def _has_bits(found: Placement | None, bits: int) -> bool:
-    return found is not None and bool(found.is_exact or found.stage.bits - 64 >= bits)
+        known = self._extremes.get((owner, False))
+        return None if known is None else known.found

@@ -14,11 +14,12 @@ from ..model.regularizers.mix import NO_REGULARIZER
 from ..model.terms import Objective
 from ..problem import Problem
 from .cross_validation_result import CrossValidation, Scored
+from .fits import locate
 from .fold_errors import measure_name, score
 from .folds import held_out_loss, make_folds
 from .grids import Grid, choose_grid
 from .named_forms import NamedForms
-from .paths import locate, progress_bar
+from .paths import progress_bar
 from .polynomials import at_degree, checked_degrees, of_degree
 
 #: Where only the degree is chosen.

@@ -10,14 +10,13 @@ from scipy import sparse
 from tqdm import tqdm
 
 from ..arithmetic.real import closest
-from ..arithmetic.rounding import Floats, nearest_float
+from ..arithmetic.rounding import Floats, nearest_float, rational
 from ..errors import InputError
 from ..model.losses.base import Loss
 from ..problem import Problem
-from ..solution import Solution
+from .fits import Batched, Refusal, walk
 from .grids import Grid
 from .named_forms import NamedForms
-from .paths import Refusal, walk
 
 
 class Scores(NamedTuple):
@@ -65,9 +64,10 @@ def score(
         if isinstance(solved, Exception):
             refusals.append(solved)
         else:
-            fits[index] = solved.solution
+            fits[index] = train.layout.split(solved.floats)
             if not train.has_rows:
-                training[index] = closest(solved.loss * (1 / train.total_weight))
+                loss = rational(solved.loss) if isinstance(solved, Batched) else solved.loss
+                training[index] = closest(loss * (1 / train.total_weight))
         bar.update()
     if train.has_rows:
         training = _errors(train, fits, len(training), error)[0]
@@ -76,7 +76,7 @@ def score(
 
 
 def _errors(
-    rows: Loss, fits: dict[int, Solution], size: int, error: str
+    rows: Loss, fits: dict[int, tuple[Floats, Any]], size: int, error: str
 ) -> tuple[Floats, Floats, float]:
     """The mean error of each fit on these rows, its standard error, and their floor."""
     X, y, offset = rows.X, rows.y, rows.offset if rows.has_offset else 0.0
@@ -89,8 +89,8 @@ def _errors(
         # A sparse product adds up each row in the same order, so that equal rows tie.
         X = sparse.csr_array(X)
     with np.errstate(over="ignore", invalid="ignore"):
-        for k, fit in fits.items():
-            margins = X @ fit.coef.T + fit.intercept + offset
+        for k, (coef, intercept) in fits.items():
+            margins = X @ coef.T + intercept + offset
             if error == "auc":
                 each = _misrankings(margins, y, weights)
             else:

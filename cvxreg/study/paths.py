@@ -15,35 +15,35 @@ from ..arithmetic.read_only import read_only
 from ..arithmetic.real import closest
 from ..arithmetic.rounding import Floats, nearest_float, rational
 from ..display import Displayed, Table, counted
-from ..errors import InfeasibleError, NoMinimizerError, NotCertifiedError
 from ..model.constraints import Constraint
 from ..model.frozen import Frozen
-from ..model.inputs import flag, show
+from ..model.inputs import flag
 from ..model.losses.base import Loss
-from ..model.regularizers.mix import NO_REGULARIZER
 from ..model.terms import Objective
 from ..problem import Problem
 from ..solution import Solution
 from ..solving.answer import Answer, float_at_least
 from .degrees_of_freedom import degrees_of_freedom, why_no_degrees_of_freedom
+from .fits import Batched, walk
 from .grids import Grid, choose_grid, lam_max
 from .knots import Knot, are_quick, lasso_knots, why_no_knots
 from .named_forms import NamedForms, support
 from .printing import brief
 from .subset_sizes import SubsetSizes
 
-Refusal = InfeasibleError | NoMinimizerError
-
 
 class Point(NamedTuple):
-    solution: Solution
+    fit: Solution | Batched
     loss: float
     size: float
     support_size: int
-    multiplier: float
+    multiplier: float = math.nan
 
     @staticmethod
-    def of(forms: NamedForms, grid: Grid, solved: Answer) -> Point:
+    def of(forms: NamedForms, grid: Grid, solved: Answer | Batched) -> Point:
+        if isinstance(solved, Batched):
+            coef = np.atleast_2d(forms.loss.layout.split(solved.floats)[0])
+            return Point(solved, solved.loss, solved.size, int(coef.any(axis=0).sum()))
         return Point(
             solved.solution,
             closest(solved.loss),
@@ -74,15 +74,24 @@ class Path(Frozen, Displayed):
     def __init__(self, forms: NamedForms, grid: Grid, points: list[Point]) -> None:
         self._forms, self._grid, self._points = forms, grid, points
         self.r, self.names, self.over = forms.r, forms.loss.names, grid.over
-        self.solutions = tuple(point.solution for point in points)
-        self.coefs = np.array([solution.coef for solution in self.solutions])
-        self.intercepts = np.array([solution.intercept for solution in self.solutions])
+        fits = [
+            forms.loss.layout.split(fit.floats) if isinstance(fit, Batched) else (fit.coef, fit.intercept)
+            for fit, *_ in points
+        ]
+        self.coefs, self.intercepts = (np.array(each) for each in zip(*fits, strict=True))
         self.losses = np.array([point.loss for point in points])
         self.r_values = np.array([point.size for point in points])
         self.support_sizes = np.array([point.support_size for point in points])
         self.budgets = floats(grid.values) if grid.over == "budget" else self.r_values
         self.why_no_knots = why_no_knots(forms)
         self.why_no_degrees_of_freedom = why_no_degrees_of_freedom(forms)
+
+    @cached_property
+    def solutions(self) -> tuple[Solution, ...]:
+        return tuple(
+            fit.solution(self._grid.problem(self._forms, k)) if isinstance(fit, Batched) else fit
+            for k, (fit, *_) in enumerate(self._points)
+        )
 
     @cached_property
     def lams(self) -> Floats:
@@ -135,7 +144,7 @@ class Path(Frozen, Displayed):
         return Path(forms, grid, [*known, *_points(forms, more, False)])
 
     def __len__(self) -> int:
-        return len(self.solutions)
+        return len(self._points)
 
     def _blocks(self, for_command: bool = False, knots: Sequence[Knot] = ()) -> list[str | Table]:
         """The command prints every row, and the columns that take time to compute."""
@@ -216,37 +225,6 @@ def _points(forms: NamedForms, grid: Grid, progress: bool) -> list[Point]:
             found[index] = Point.of(forms, grid, solved)
             bar.update()
     return [found[index] for index in sorted(found)]
-
-
-def walk(forms: NamedForms, grid: Grid, factor: Any = 1) -> Iterator[tuple[int, Answer | Refusal]]:
-    """Each point's solution, from its neighbour's face, or the proof that it has none."""
-    is_warm = _neighbour_helps(forms)
-    neighbour = None
-    for index in grid.strongest_first():
-        try:
-            solved = forms.solve(grid.problem(forms, index, factor), neighbour if is_warm else None)
-        except (InfeasibleError, NoMinimizerError, NotCertifiedError) as error:
-            if forms.r is not NO_REGULARIZER:
-                symbol = "λ" if grid.over == "lam" else "C"
-                locate(error, f"{symbol} = {show(grid.values[index])}")
-            if isinstance(error, NotCertifiedError):
-                raise
-            yield index, error
-        else:
-            yield index, (neighbour := solved)
-            solved.closed()  # Its floats are all that the next point needs.
-
-
-def _neighbour_helps(forms: NamedForms) -> bool:
-    """Not where many rows cross a loss's kink on the way, or its breaks as a group enters."""
-    has_groups = any(term.atom.is_norm for term in forms.function.terms)
-    atoms = (term.atom for term in forms.loss.function.terms if term.atom.formula.pieces)
-    return not any(atom.formula.has_kink or has_groups for atom in atoms)
-
-
-def locate(error: Exception, place: str) -> None:
-    """Say in its message at which point an error arose."""
-    error.args = (f"at {place}, {error}", *error.args[1:])
 
 
 def least_l0_lam(sizes: SubsetSizes, k: int) -> float:

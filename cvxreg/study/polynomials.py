@@ -15,7 +15,7 @@ from ..model.columns import design_of
 from ..model.features import polynomial_features
 from ..model.inputs import is_whole
 from ..model.losses.base import Loss
-from .paths import locate
+from .fits import locate
 
 
 class Polynomial(NamedTuple):

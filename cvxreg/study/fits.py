@@ -1,0 +1,114 @@
+"""The fits at all the points of a grid: together where they can be proved so, and else in turn."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..arithmetic.balls import array
+from ..arithmetic.rounding import Floats, rounding_error
+from ..errors import InfeasibleError, NoMinimizerError, NotCertifiedError
+from ..model.inputs import non_negative, show
+from ..model.regularizers.mix import NO_REGULARIZER
+from ..problem import Problem
+from ..program.form import Form
+from ..program.standard_form import blocks_of
+from ..search.batches import proved_in_batches
+from ..search.start import solver_name
+from ..solution import Solution
+from ..solving.answer import Answer
+from ..solving.clock import refusing, solving
+from ..solving.problems import solve_exactly
+from .grids import Grid
+from .named_forms import NamedForms
+
+Refusal = InfeasibleError | NoMinimizerError
+
+
+class Batched(NamedTuple):
+    """The floats nearest the one minimizer, the minimum, its loss and its r(θ)."""
+
+    floats: Floats
+    objective: float
+    loss: float
+    size: float
+
+    def solution(self, problem: Problem) -> Solution:
+        coef, intercept = problem.loss.layout.split(self.floats)
+        return Solution(
+            coef=coef,
+            intercept=intercept,
+            objective=self.objective,
+            status="exact",
+            error_bound=rounding_error(self.floats),
+            reason=None,
+            unique=True,
+            lam=None,
+            multipliers=(),
+            problem=problem,
+        )
+
+
+def walk(
+    forms: NamedForms, grid: Grid, factor: Any = 1
+) -> Iterator[tuple[int, Answer | Batched | Refusal]]:
+    """Each point's fit, or the proof that it has none. `factor` multiplies each λ."""
+    batched, is_warm, near = _batched(forms, grid, factor), _neighbour_helps(forms), None
+    for index in grid.strongest_first():
+        try:
+            solved = batched.get(index) or _solved(forms, grid, index, near, factor)
+        except (InfeasibleError, NoMinimizerError) as error:
+            yield index, error
+        else:
+            near = solved.floats if is_warm else None
+            yield index, solved
+
+
+def _solved(
+    forms: NamedForms, grid: Grid, index: int, near: Floats | None, factor: Any
+) -> Answer:
+    try:
+        return solve_exactly(
+            grid.problem(forms, index, factor),
+            solver=forms.solver,
+            time_limit=forms.seconds_left(),
+            near=None if near is None else near.tolist(),
+        )
+    except (InfeasibleError, NoMinimizerError, NotCertifiedError) as error:
+        if forms.r is not NO_REGULARIZER:
+            locate(error, f"{'λ' if grid.over == 'lam' else 'C'} = {show(grid.values[index])}")
+        raise
+
+
+def _batched(forms: NamedForms, grid: Grid, factor: Any) -> dict[int, Batched]:
+    """By their places in the grid. Whatever goes wrong is met again when a point is solved alone."""
+    rest, order, found = forms.rest, grid.strongest_first(), {}
+    is_plain = forms.r.is_convex and not (rest.constraints or rest.penalties)
+    if grid.over != "lam" or len(order) < 3 or not is_plain:
+        return {}
+    with suppress(NotCertifiedError), solving(forms.seconds_left()), refusing(), np.errstate(all="ignore"):
+        solver_name(forms.solver)
+        program = rest.program
+        if program.conditions or any(x is not None for x in (*program.lower, *program.upper)):
+            return {}
+        form = Form(program.size, tuple(blocks_of([program.cost, forms.function])), 2)
+        lams = array(non_negative(grid.values[index], "lam") * factor for index in order)
+        for places, (is_proved, points, *values) in proved_in_batches(form, lams):
+            for k in np.flatnonzero(is_proved):
+                found[order[places[k]]] = Batched(points[k], *(float(x[k]) for x in values))
+    return found
+
+
+def _neighbour_helps(forms: NamedForms) -> bool:
+    """Not where many rows cross a loss's kink on the way, or its breaks as a group enters."""
+    has_groups = any(term.atom.is_norm for term in forms.function.terms)
+    atoms = (term.atom for term in forms.loss.function.terms if term.atom.formula.pieces)
+    return not any(atom.formula.has_kink or has_groups for atom in atoms)
+
+
+def locate(error: Exception, place: str) -> None:
+    """Say in its message at which point an error arose."""
+    error.args = (f"at {place}, {error}", *error.args[1:])
