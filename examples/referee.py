@@ -411,7 +411,10 @@ class Stage:
         self.free, self.held, self.parked, self.balanced = (
             {j for j, role in enumerate(given["roles"]) if role == own} for own in "fhpb"
         )
-        self.moving, self.unheld = self.free | self.balanced, set(range(len(self.point))) - self.held
+        self.moving, self.unheld = (
+            self.free | self.balanced,
+            set(range(len(self.point))) - self.held,
+        )
         self.box = self.widened(self.point, self.unheld, ONE)
         self.around = {run: run.at(self.box) for run in runs}
         self.constraints = {run.owner for run in runs} - {COST}
@@ -648,7 +651,10 @@ class Stage:
     @cached_property
     def forces(self) -> tuple[Slopes, dict[int, Real]]:
         """Those, or else what is known without them."""
-        return self.optimal or ({run: [UNKNOWN] * len(run.rows) for run in self.slopes}, {COST: ONE})
+        return self.optimal or (
+            {run: [UNKNOWN] * len(run.rows) for run in self.slopes},
+            {COST: ONE},
+        )
 
     @cached_property
     def pinned(self) -> list[Run]:
@@ -788,7 +794,12 @@ def matched(
 
     def key(run: Run) -> tuple[Any, ...]:
         rows = tuple(frozenset(row.items()) for row in run.rows)
-        return run.atom, run.owner, rows, tuple(c if are_rational([c]) else None for c in run.levels)
+        return (
+            run.atom,
+            run.owner,
+            rows,
+            tuple(c if are_rational([c]) else None for c in run.levels),
+        )
 
     waiting, found, equalities = defaultdict(list), [], []
     for run in reversed(runs):
@@ -951,7 +962,9 @@ class Reader:
             for c in items(levels, "levels", n)
         ]
         owners = [COST] * n if owners is None else items(owners, "owners", n)
-        owners = [integer(k, "an owner", 0, 0 if atom.is_wall else self.functions - 1) for k in owners]
+        owners = [
+            integer(k, "an owner", 0, 0 if atom.is_wall else self.functions - 1) for k in owners
+        ]
         weights, runs = [1] * n if weights is None else items(weights, "weights", n), []
         for part in (slice(i, i + atom.length) for i in range(0, n, atom.length)):
             (owner, factor), *rest = zip(owners[part], map(self.surds, weights[part]), strict=True)
@@ -1039,7 +1052,7 @@ def referee(data: bytes) -> str:
 
 def described(block: dict[str, Any], runs: list[Run]) -> str:
     """A small block is written out."""
-    lines = [f"  {block['atom']} {str(block['parameters']):.200} of {len(block['rows'])} rows"]
+    lines = [f"  {block['atom']} {block['parameters']!s:.200} of {len(block['rows'])} rows"]
     for run in runs if len(block["rows"]) * (len(block["variables"]) + 1) <= 30 else ():
         for row, level in zip(run.rows, run.levels, strict=True):
             terms = " + ".join([*(f"{a}*z[{j}]" for j, a in row.items()), str(-level)])

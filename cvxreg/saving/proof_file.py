@@ -25,8 +25,8 @@ from ..arithmetic.real import Number, Real, Undecided, sign, total
 from ..arithmetic.rounding import nearest_float, power_of_two, rational
 from ..arithmetic.surds import as_surds, square_roots
 from ..errors import InputError
-from ..program.form import Block, Form
 from ..program.atoms import FORMULAS
+from ..program.form import Block, Form
 from ..program.formula import Refuted
 from ..proof.certificate import Goal, Stage
 from ..proof.check import Proof
@@ -42,7 +42,9 @@ _NUMBER = re.compile(r"(-?[0-9]+)(?:/([1-9][0-9]*)|\*2\^(-?[0-9]{1,5}))?")
 _ROLES, _STATES = "fhpb", "ltb"
 
 _Number = int | float | str
-_Surds = _Number | Annotated[list[tuple[_Number, _Number]], msgspec.Meta(max_length=64)]
+_Surds = (
+    _Number | Annotated[list[tuple[_Number, _Number]], msgspec.Meta(min_length=1, max_length=64)]
+)
 _Index = Annotated[int, msgspec.Meta(ge=0, le=_MOST_BYTES)]
 
 
@@ -209,7 +211,7 @@ def _written(value: Any) -> Any:
         return list(map(_written, value))
     if isinstance(value, Real):
         surds = as_surds(value)
-        return surds and _written(sorted(surds, key=lambda pair: pair[1]))
+        return None if surds is None else _written(sorted(surds, key=lambda x: x[1])) or 0.0
     if not isinstance(value, fmpq):
         return value
     if math.isfinite(near := nearest_float(value)) and rational(near) == value:
@@ -335,7 +337,9 @@ class _Reader(NamedTuple):
         if values.dtype == object:
             require_dense((count, width), rational=True)
         columns = np.concatenate([_places(each, width) for each in given.columns])
-        return Affine.of(Entries(np.repeat(np.arange(count), lengths), columns, values), levels, width)
+        return Affine.of(
+            Entries(np.repeat(np.arange(count), lengths), columns, values), levels, width
+        )
 
     def block(self, given: _Block) -> Block:
         _require(given.atom in FORMULAS, f"the atom {given.atom!r:.40} is not known")

@@ -13,8 +13,8 @@ from ..arithmetic.real import Number
 from ..arithmetic.rounding import nearest_float, rational
 from ..arithmetic.surds import as_surds
 from ..display import counted, listing, number, printable
-from ..program.form import COST, Block, Form
 from ..program.atoms.piecewise import LINEAR
+from ..program.form import COST, Block, Form
 from .proof_file import written_program
 
 #: A block with more numbers than this is given by its shape.

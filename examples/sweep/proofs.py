@@ -121,7 +121,9 @@ def corrupt(stages: list[dict], variable: int, rng: random.Random) -> None:
     def restated(text: str | None) -> str | None:
         return text and "".join(rng.choice([state, state, *"ltb"]) for state in text)
 
-    match rng.choice(["roles", "roles", "radii", "unit", "states", "stages", "slopes", "multipliers"]):
+    match rng.choice(
+        ["roles", "roles", "radii", "unit", "states", "stages", "slopes", "multipliers"]
+    ):
         case "roles":
             roles = stage["roles"]
             stage["roles"] = roles[:variable] + rng.choice("fhpb") + roles[variable + 1 :]

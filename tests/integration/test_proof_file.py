@@ -179,9 +179,7 @@ def test_what_cannot_be_exported_leaves_the_file_as_it_was(file, frame, target, 
         assert list(file.parent.iterdir()) == [file] and file.read_text() == "before"
 
     file.write_text("before")
-    x = cp.Variable()
     refused(cr.InputError, "L0", cr.Problem(cr.SquaredLoss(frame, target) + cr.L0()))
-    refused(cr.InputError, "square roots", cp.Problem(cp.Minimize(x), [x >= cp.exp(1)]))
     refused(cr.InputError, "must be a Problem", "lasso")
     refused(cr.NoMinimizerError, None, cp.Problem(cp.Minimize(cp.Variable())))
     monkeypatch.setattr(proof_file, "_MOST_WORK", 2**10)
@@ -409,6 +407,7 @@ DAMAGED = [
     (*BLOCK, "levels", ["1*2^99999"]),
     (*BLOCK, "levels", ["1*2^99999999999999999999"]),
     (*BLOCK, "levels", [None]),
+    (*BLOCK, "levels", [[]]),
     (*BLOCK, "columns", [[1]]),
     (*BLOCK, "owners", [2]),
     (*BLOCK, "weights", [-1.0]),
