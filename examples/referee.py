@@ -107,7 +107,7 @@ def combined(factors: Iterable[Real], rows: Iterable[Row]) -> Row:
     for factor, row in zip(factors, rows, strict=True):
         for j, a in () if factor == 0 else row.items():
             total[j] += factor * a
-    return {j: a for j, a in total.items() if not a == 0}
+    return {j: a for j, a in total.items() if not are_zero([a])}
 
 
 def by_root(terms: Iterable[tuple[Surds, Row]]) -> list[Row]:
@@ -198,20 +198,27 @@ class Atom:
 
 @dataclass(frozen=True)
 class Smooth(Atom):
-    """A strictly convex function of one row, with its first two derivatives."""
+    """A strictly convex function of one row, with its first two derivatives and its domain."""
 
     h: Callable[[Real], Real]
     first: Callable[[Real], Real]
     second: Callable[[Real], Real]
+    is_in_domain: Callable[[Real], bool] = lambda m: True
+
+    def at(self, formula: Callable[[Real], Real], m: Real) -> Real:
+        try:
+            return formula(m) if self.is_in_domain(m) else UNKNOWN
+        except ZeroDivisionError:  # A derivative may be infinite at the edge of the domain.
+            return UNKNOWN
 
     def value(self, m: Vector) -> Real:
-        return self.h(m[0])
+        return self.at(self.h, m[0])
 
     def slope(self, m: Vector) -> Vector:
-        return [self.first(m[0])]
+        return [self.at(self.first, m[0])]
 
     def curvature(self, m: Vector, around: Vector) -> list[Vector]:
-        return [[at_least(self.second(around[0]))]]  # By Taylor's theorem.
+        return [[at_least(self.at(self.second, around[0]))]]  # By Taylor's theorem.
 
 
 SMOOTH = {

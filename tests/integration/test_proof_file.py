@@ -335,6 +335,20 @@ def test_both_checkers_agree_on_certificates_made_by_hand(name, file, judged):
     assert [judged(written(file, each)) for each in PAIRS[name]] == ["passed", "failed"]
 
 
+def test_the_referee_keeps_a_new_atom_within_its_domain(monkeypatch):
+    """1/m + m is stationary at both 1 and −1."""
+    atom = referee.Smooth(lambda m: 1 / m, lambda m: -1 / m**2, lambda m: 2 / m**3, lambda m: m > 0)
+    monkeypatch.setitem(referee.SMOOTH, "inverse", atom)
+
+    def judge(point):
+        blocks = block(("inverse", {}), [[1]]), block("m", [[1]])
+        return referee.referee(json.dumps(by_hand([point], "f", *blocks, radius=-4)).encode())
+
+    assert judge(1).endswith("1.0")
+    with pytest.raises(referee.Refused, match="not smooth"):
+        judge(-1)
+
+
 FAR = 2**70
 HOLDER = block("|m|", [[0, 1]], None, [0], "t", scale=1 / 64)
 #: The second variable is not zero. It seems so under a force that the first one's rules out.
