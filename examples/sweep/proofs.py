@@ -5,8 +5,8 @@
 
 `verify` and examples/referee.py must accept each proof, and its answer must be the oracle's. Both
 must reject it once an entry is moved by one float, and still when the certificate is corrupted to
-suit that wrong answer. The exit status is 0 if they do. A problem for which no certificate is found
-is listed, and is no fault.
+suit that wrong answer. The exit status is 0 if they do. An export that runs out of time is listed,
+and is no fault.
 """
 
 import argparse
@@ -39,13 +39,14 @@ from sweep import posed
 NAMES = "scales", "family", "atoms"
 FAULTS = (
     "crashed",
+    "not exported",
     "not the oracle's answer",
     "rejected by verify",
     "rejected by the referee",
     "accepted with an entry moved",
     "accepted with a corrupted certificate",
 )
-ROWS = "proof exported", "no certificate found", "L0, or no exact answer", "forgeries", *FAULTS
+ROWS = "proof exported", "out of time", "L0, or no exact answer", "forgeries", *FAULTS
 
 
 def stated(name: str, case: Any, expected: Any) -> tuple[Any, list[float] | None]:
@@ -157,7 +158,7 @@ def findings(problem: Any, truth: Any, file: Path, seed: int, time_limit: float)
     try:
         cr.export_proof(problem, file, time_limit=time_limit)
     except cr.NotCertifiedError as error:
-        yield f"no certificate found: {error}"
+        yield "out of time" if "time limit" in str(error) else f"not exported: {error}"
         return
     yield "proof exported"
     document = json.loads(file.read_text(encoding="utf-8"))
@@ -202,7 +203,7 @@ def main(arguments: list[str]) -> int:
                 found.append(f"crashed: {error!r}")
             for finding in found:
                 counts[name][row := finding.partition(":")[0]] += 1
-                if row in (*FAULTS, "no certificate found"):
+                if row in (*FAULTS, "out of time"):
                     tqdm.write(f"{name} {k}: {finding}")
 
     print(f"{'':38}", *(f"{name:>7}" for name in counts))
