@@ -94,7 +94,8 @@ class Centre:
                 rows, rows.is_tight & ~is_free
             ):
                 raise Refuted("a row that no free variable moves is not tight")
-            self.has_dependents |= bool((rows.is_tight & is_free & ~rows.is_in_basis).any())
+            in_free_run = rows.of_runs(run_sums(is_free, rows.formula.length) > 0)
+            self.has_dependents |= bool((rows.is_tight & in_free_run & ~rows.is_in_basis).any())
         if not (self.has_dependents or others):
             return
         # A row whose level is a mere ball can be in the basis, but nothing can follow from it.
@@ -112,8 +113,8 @@ class Centre:
             if (value := flat.value(parts)) is None or sign(value):
                 raise Refuted("a tight constraint does not follow from the rows of the basis")
             self.has_dependents |= any(
-                (own & rows.block.rows.have(self.is_free[rows.block.variables])).any()
-                for rows, own in parts
+                (b.owners == k)[b.rows.have(self.is_free[b.variables])].any()
+                for b in near.form.blocks
             )
 
     def _are_zero(self, rows: NearRows, chosen: Any) -> bool:
