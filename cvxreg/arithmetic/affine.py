@@ -270,8 +270,8 @@ class Affine:
         is_rational = are_rational(vector)
         if matrix.scaled.size <= _FEW and not (is_rational or matrix.is_sparse):
             if is_transposed:
-                return array((arb_mat(1, len(vector), vector.tolist()) * self._balls()).entries())
-            return array((self._balls() * arb_mat(len(vector), 1, vector.tolist())).entries())
+                return array((arb_mat(1, len(vector), vector.tolist()) * self.in_balls()).entries())
+            return array((self.in_balls() * arb_mat(len(vector), 1, vector.tolist())).entries())
         if is_rational:
             integers, unit = _over_one_denominator(vector)
             error: Any = ZERO
@@ -330,7 +330,8 @@ class Affine:
     def _whole(self) -> Any:
         return self._quick.scaled[:, :-1]
 
-    def _balls(self) -> arb_mat:
+    def in_balls(self) -> arb_mat:
+        """The scaled form S of A."""
         exact = self._quick.rationals
         bits = 0 if exact is None else ctx.prec
         if self._kept.get("balls", (None,))[0] != bits:

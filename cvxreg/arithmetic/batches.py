@@ -52,20 +52,25 @@ class Vectors:
         if _goes_by_entries(rows):
             targets, columns, _ = rows.entries
             return self.sums(self._by_entries(rows, points, columns), targets, rows.count)
+        scaled = self.table(shifted(points, self.copies(rows.matrix.exponents[:-1])))
+        if not isinstance(points, Doubles):
+            return array((arb_mat(scaled.tolist()) * rows.in_balls().transpose()).entries())
         used = np.flatnonzero(~self.table(are_zero(points)).all(axis=0))
         used = used if len(used) else np.arange(1)
-        scaled = shifted(self.take(points, used), self.copies(rows.matrix.exponents[used]))
-        return self._product(_dense(rows, used), scaled)
+        return doubles.times(_dense(rows, used), scaled[:, used]).reshape(-1)
 
     def transposed_times(self, rows: Affine, forces: Array, columns: Integers) -> Array:
         """Aᵀ·y. Outside these columns, its entries may be left at zero."""
         if _goes_by_entries(rows):
             sources, targets, _ = rows.entries
             return self.sums(self._by_entries(rows, forces, sources), targets, rows.width)
-        if not len(columns):
-            return field_of(forces).full(self.count * rows.width)
-        product = self._product(_dense(rows, columns).T, forces)
-        return self.sums(shifted(product, self.copies(rows.matrix.exponents[columns])), columns, rows.width)
+        if not isinstance(forces, Doubles):
+            product = array((arb_mat(self.table(forces).tolist()) * rows.in_balls()).entries())
+        else:
+            columns = columns if len(columns) else np.arange(1)
+            part = doubles.times(_dense(rows, columns).T, self.table(forces))
+            product = self.sums(part.reshape(-1), columns, rows.width)
+        return shifted(product, self.copies(rows.matrix.exponents[:-1]))
 
     def roughly_transposed_times(self, rows: Affine, forces: Doubles) -> Doubles:
         """The same for all columns, in floats. No entry of the scaled matrix exceeds 1."""
@@ -77,11 +82,6 @@ class Vectors:
     def _by_entries(self, rows: Affine, values: Array, index: Integers) -> Array:
         factors, chosen = rows.entries.values, self.take(values, index)
         return chosen if (factors == 1).all() else chosen * self.copies(field_of(values).of(factors))
-
-    def _product(self, matrix: Floats, values: Array) -> Array:
-        if isinstance(values, Doubles):
-            return doubles.times(matrix, self.table(values)).reshape(-1)
-        return array((arb_mat(self.table(values).tolist()) * arb_mat(matrix.T.tolist())).entries())
 
 
 def _dense(rows: Affine, columns: Integers) -> Floats:

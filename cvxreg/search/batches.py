@@ -93,7 +93,7 @@ def _proved(
     yield places, found
 
     left = list(itertools.compress(guesses, ~found.is_proved))
-    if kind is Field.DOUBLES and len(left) > 1 and follower.entries <= _MOST_FOR_BALLS:
+    if kind is Field.DOUBLES and len(left) > 1 and follower.suits_balls:
         for first in range(0, len(left), _FEW):
             yield from _proved(form, lams, left[first : first + _FEW], follower, Field.BALLS)
 
@@ -102,7 +102,8 @@ class _Follower:
     """Its variables are scaled as the columns of the data are."""
 
     def __init__(self, form: Form, data: Block) -> None:
-        self._data, self.entries = data, data.count * form.size
+        self._data = data
+        self.suits_balls = data.count * form.size <= _MOST_FOR_BALLS and not data.rows.is_sparse
         self.exponents = data.rows.matrix.exponents[:-1]
         self._matrix = data.rows.scaled_columns(np.arange(form.size))
         self._levels, self._weights = Field.FLOATS.of(data.rows.levels), data.weights(Field.FLOATS)
