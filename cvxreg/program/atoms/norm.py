@@ -51,9 +51,10 @@ class Norm(Formula):
         """It is straight only on lines through zero. A run whose rows clash has none."""
         for run in np.arange(rows.count).reshape(-1, self.length):
             own, places = rows.take(run), np.arange(rows.width)
-            whole = Rows(own, places, Field.RATIONALS.of(own.levels))
-            if (rates[run] != 0).any() and rows.width in Span([whole], rows.width + 1).pivots:
-                return True
+            if (rates[run] != 0).any():
+                whole = Span([Rows(own, places, Field.RATIONALS.of(own.levels))], rows.width + 1)
+                if whole.rank > Span([Rows(own, places)], rows.width).rank:
+                    return True
         return False
 
     def room(self, slopes: Array) -> Array:
