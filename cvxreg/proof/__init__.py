@@ -1,8 +1,20 @@
-"""The two proofs of an answer. Nothing here imports a search or a solver.
+"""The proof of every answer. Nothing here imports a search or a solver.
 
-`check.check` proves it from a `Certificate`, by the one inequality in `inequality.py`, and uses no
-other file of this package. docs/proof.md has the argument.
+docs/proof.md has the argument. These files follow it, in the order in which to read them:
 
-`certify.certify` proves it from an active set, with all the other files. It is handed a `Search`,
-and checks all that it says. docs/active-set-proof.md has the argument.
+| file | job |
+|---|---|
+| certificate, shapes | What a search hands over, and what makes that well formed |
+| neighbourhood | The balls that hold the rows and slopes near a stage's point |
+| centre | A point near by at which all that is called tight is exactly zero |
+| inequality | The quadratic below the cost, and the distance that it proves |
+| reach, curvature, spectrum | That quadratic's matrix, and a bound on its least eigenvalue |
+| multipliers | The optimal slopes and multipliers, and the variables that they hold |
+| null_directions, flats | Exact linear algebra on the rows |
+| placement | All that one stage proves |
+| optimal_set | The set of minimizers, as the next stage's constraints |
+| directions | Clashes, rays and bounds on multipliers |
+| floats, check | The rounding, and the stages in turn |
+
+`subsets/` is the proof of a best subset.
 """

@@ -6,9 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import numpy as np
 from flint import fmpq
 
 from ..arithmetic.balls import Array, Field
+from ..arithmetic.doubles import Doubles
+from ..arithmetic.read_only import read_only
 from ..arithmetic.rounding import ZERO, Integers
 
 # What a variable is, in a stage.
@@ -36,7 +39,7 @@ class Goal(NamedTuple):
     | "cost" | the cost | where the minimizers are |
     | "nothing" | zero | whether there are several |
     | "tie-break" | the next tie-break | which of them is the answer |
-    | "constraint" | that of `owner`, without those `ignored` | that it has no room, or cannot hold |
+    | "constraint" | `owner`, without those `ignored` | that it has no room, or cannot hold |
     | "excess" | s² + 2s, where no constraint exceeds s | that they cannot all hold |
     | "norm" | the squared norm | that some point is feasible |
     """
@@ -48,7 +51,10 @@ class Goal(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Stage:
-    """One use of the inequality. Its numbers are exact, and its arrays are of the kind `field`."""
+    """One use of the inequality. Its numbers are exact, and its arrays are of the kind `field`.
+
+    It keeps locked copies of the arrays, so that what was checked cannot change afterwards.
+    """
 
     goal: Goal
     field: Field
@@ -59,16 +65,23 @@ class Stage:
     #: Variable j is measured in units of 2^radii[j], and the cost in units of 2^unit.
     radii: Integers
     unit: int
-    #: For each block that has a kink: each row's slope, which counts where it may be at the kink.
+    #: For each block that has a kink, and otherwise None. A row's slope counts only where the row
+    #: may be at the kink.
     slopes: Sequence[Array | None]
     row_states: Sequence[Integers | None]
     #: For each owner. The cost's are ignored.
     multipliers: Array
     constraint_states: Integers
 
+    def __post_init__(self) -> None:
+        for name in ("point", "roles", "radii", "multipliers", "constraint_states"):
+            object.__setattr__(self, name, locked(getattr(self, name)))
+        for name in ("slopes", "row_states"):
+            object.__setattr__(self, name, tuple(map(locked, getattr(self, name))))
+
 
 class Extreme(NamedTuple):
-    """For the least or the greatest of a constraint's optimal multipliers."""
+    """The evidence for the least or the greatest of a constraint's optimal multipliers."""
 
     owner: int
     is_greatest: bool
@@ -81,9 +94,18 @@ class Extreme(NamedTuple):
 
 
 class Certificate(NamedTuple):
+    """All the evidence for one form. `check.check` says what it proves."""
+
     stages: Sequence[Stage]
     extremes: Sequence[Extreme] = ()
     #: A rational direction along which the cost falls for ever.
     ray: Array | None = None
     #: For each block of walls: rational slopes that cancel, while their levels do not (Farkas).
     clash: Sequence[Array | None] | None = None
+
+
+def locked(values: Array | None) -> Array:
+    """A copy that cannot be written to. None stays None."""
+    if isinstance(values, Doubles):
+        return Doubles(locked(values.high), locked(values.low), locked(values.radius))
+    return None if values is None else read_only(np.array(values))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from flint import arb, fmpq
 
-from ..arithmetic.balls import Field
+from ..arithmetic.doubles import Doubles
 from ..arithmetic.float_bounds import inflate
 from ..arithmetic.precision import precision
 from ..arithmetic.rounding import Floats, float_above, nearest_float, round_ball, rounding_error
@@ -25,22 +25,24 @@ class Rounded(NamedTuple):
 
 def rounded(found: Placement) -> Rounded:
     balls, floats = found.enclosure(), np.zeros(found.form.size)
-    waiting, undecided, bound = found.form.is_counted, [], 0.0
-    if found.stage.field is Field.DOUBLES:
+    waiting, is_short = found.form.is_counted, isinstance(balls, Doubles)
+    if is_short:
         # The gap towards zero is the smaller of the two gaps to a float's neighbours.
         gaps = np.abs(balls.high - np.nextafter(balls.high, 0))
         spread = np.abs(balls.low) + balls.radius
         is_clear = (2 * inflate(spread) < gaps) | (spread == 0)
         floats, waiting = np.where(waiting, balls.high + 0.0, 0.0), waiting & ~is_clear
+
+    index, undecided, bound = np.flatnonzero(waiting), [], 0.0
     with precision(found.stage.bits + 64):
-        index = np.flatnonzero(waiting)
-        own = balls[index].balls() if found.stage.field is Field.DOUBLES else balls[index]
+        own = balls[index].balls() if is_short else balls[index]
         for j, ball in zip(index.tolist(), own, strict=True):
             value = nearest_float(ball) if isinstance(ball, fmpq) else round_ball(ball)
-            is_tie = value is None and (found.stage.field is not Field.DOUBLES or ball.contains(0))
-            if is_tie and (exact := found.exact_entry(j)) is not None:
+            # A short ball that does not round is seldom a tie, and more bits are cheaper.
+            may_be_tie = value is None and (not is_short or ball.contains(0))
+            if may_be_tie and (exact := found.exact_entry(j)) is not None:
                 value = nearest_float(exact)
-            elif value is None:
+            if value is None:
                 value = float(ball) + 0.0
                 undecided.append(j)
                 bound = max(bound, float_above(abs(ball - arb(value))))

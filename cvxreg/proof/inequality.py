@@ -2,10 +2,10 @@
 
 Each atom is bounded below near c. Added up, for every feasible c + d with ‖d‖ ≤ ½,
 
-    F(c + d) ≥ F(c) − δ + gᵀd + ½·dᵀHd.
+    F(c + d) ≥ F(c) − δ + gᵀd + ½·σ‖d‖².
 
-If H ⪰ σI, that exceeds F(c) wherever ‖d‖ > 4‖g‖/σ + 2√(δ/σ). So by convexity every minimizer
-with the held and parked variables at c is nearer than that. docs/proof.md teaches this.
+That exceeds F(c) wherever ‖d‖ > 2‖g‖/σ + √(2δ/σ). So by convexity, of the points that have the held
+and parked variables at c, the best are nearer than that. docs/proof.md teaches this.
 """
 
 from __future__ import annotations
@@ -29,109 +29,132 @@ from ..arithmetic.balls import (
 )
 from ..program.formula import Refuted, TooRough
 from .centre import Centre, tangents
-from .certificate import BALANCED, FREE, LOOSE
-from .curvature import Curvature, Factor
+from .certificate import BALANCED, LOOSE
+from .curvature import Curvature
 from .neighbourhood import NearRows, Neighbourhood
+from .reach import Factor
+from .spectrum import least_eigenvalue
 
 
 class Inequality:
-    """Making one proves that the centre is feasible. All is in the stage's units."""
+    """Making one proves that the centre is feasible. δ and σ are in the stage's units.
+
+    A constraint r ≤ 0 is at least its tangent T = gᵀd − slack, plus its own curvature. So T ≤ 0 at
+    a feasible point, and 0 ≥ (r + T + |T|)/2. That, times the multiplier, is added to the cost.
+
+    Attributes:
+        gradient, gap: g and δ.
+        is_exact: The point itself is a minimizer, with exactly these slopes and multipliers.
+    """
 
     def __init__(self, near: Neighbourhood, centre: Centre) -> None:
-        self.near, self.centre, kind = near, centre, near.kind
-        self.is_moving = np.isin(near.stage.roles, (FREE, BALANCED))
-        at_centre = [rows.within(centre.blur) for rows in near.blocks]
-        pairs = list(zip(near.blocks, at_centre, strict=True))
-        self.gradient = near.moving_gradient([rows.slopes(m) for rows, m in pairs])
-        self._gaps = near.form.totals((_gaps(rows, m) for rows, m in pairs), kind)
+        self.near, self.centre, blur = near, centre, centre.blur
+        self._is_moving = centre.is_free | (near.stage.roles == BALANCED)
+        self.gradient = near.gradient([rows.slopes(blur) for rows in near.blocks])
 
-        #: A constraint is at least its tangent, which at the centre is so far below zero.
-        self._slacks = self._gaps
-        if near.form.is_constraint.any():
-            is_loose = near.form.is_constraint & (near.states == LOOSE)
-            excesses = where(is_loose, near.excesses(centre.blur, are_tight=True), 0)
+        self._slacks = near.form.totals((_gaps(rows, blur) for rows in near.blocks), near.kind)
+        is_loose = near.form.is_constraint & (near.states == LOOSE)
+        if is_loose.any():
+            excesses = where(is_loose, near.excesses(blur, are_tight=True), 0)
             if not (excesses <= 0).all():
                 raise Refuted("the point breaks a constraint")
-            self._slacks = where(near.counts, self._gaps - excesses, 0)
-        # Where r ≤ 0, its tangent T is too, so 0 ≥ (r + T + |T|)/2. See `_add_constraints`.
+            self._slacks = self._slacks - excesses
+        self._slacks = where(near.counts, self._slacks, 0)
+        # A slack counts once in T, and half as much again in |T|/2. Twice covers both.
         gaps = shifted(self._slacks * near.multipliers, -near.stage.unit)
         self.gap = 2 * arb(abs(gaps).sum()).abs_upper()
         if not self.gap.is_finite():
             raise Refuted("the point breaks a linear constraint")
 
-    @property
-    def is_exact(self) -> bool:
-        """Whether the point itself is a minimizer, with exactly these slopes and multipliers."""
-        is_rational = self.near.kind is Field.RATIONALS and self.centre.blur == 0
-        return is_rational and self.gap == 0 and bool((self.gradient == 0).all())
+        is_rational = near.kind is Field.RATIONALS and blur == 0
+        self.is_exact = bool(is_rational and self.gap == 0 and (self.gradient == 0).all())
 
     @cached_property
     def least_curvature(self) -> arb:
-        """σ, or zero. Half of each atom's curvature is used, since a constraint keeps only that."""
+        """σ, or zero. It is half of the least eigenvalue, since a constraint keeps only half."""
         near = self.near
-        curvature = Curvature(self.is_moving, near.kind)
+        curvature = Curvature(self._is_moving, near.kind)
         for rows in near.blocks:
-            if (rows.moves & near.counts[rows.block.owners]).any():
-                self._add_rows(curvature, rows)
-        self._add_constraints(curvature)
-        return curvature.least_eigenvalue() / 2
+            if (rows.moves & near.counts[rows.block.owners]).any() and not rows.formula.is_linear:
+                self._add_smooth(curvature, rows)
+                self._add_kinks(curvature, rows)
+        self._add_tangents(curvature)
+        return least_eigenvalue(curvature) / 2
 
-    def _add_rows(self, curvature: Curvature, rows: NearRows) -> None:
-        near, formula, unit = self.near, rows.formula, self.near.stage.unit
-        relative = shifted(rows.reach, -unit) * rows.reach
+    def _scaled(self, rows: NearRows, curvatures: Array) -> Array:
+        """The weights that these curvatures give to the rows, each over its reach."""
+        relative = shifted(rows.reach, -self.near.stage.unit) * rows.reach
+        return self.near.weighted(rows, curvatures) * relative
+
+    def _add_smooth(self, curvature: Curvature, rows: NearRows) -> None:
+        """By Taylor's theorem, with balls that hold every Hessian within reach."""
+        near, formula = self.near, rows.formula
         if formula.hessian is not None:
-            weight = shifted(near.weighted(rows, near.kind.full(formula.length, 1))[:1], -unit)
-            curvature.add_constant(rows.scaling, rows.reach, weight)
-        # Taylor's theorem, with every curvature within reach.
-        is_smooth = rows.of_runs(run_sums(rows.moves & ~rows.is_open, formula.length) > 0)
+            weight = near.weighted(rows, near.kind.full(formula.length, 1))[:1]
+            curvature.add_constant(rows.scaling, rows.reach, shifted(weight, -near.stage.unit))
+            return
+        is_smooth = rows.whole_runs(rows.moves & ~rows.is_open)
+        if not is_smooth.any():
+            return
         m = rows.outer if is_smooth.all() else where(is_smooth, rows.outer, near.kind.number(1))
-        if is_smooth.any() and (found := formula.curvature(m)) is not None:
-            weights = where(is_smooth, near.weighted(rows, found[0]) * relative, 0)
-            curvature.add(rows.scaling, weights, found[1])
-        # At a kink h(x) ≥ yᵀx + room·‖x‖²/far, and ‖m + Δ‖² ≥ ‖Δ‖²/2 − ‖m‖². Less is true too.
-        if (is_kink := rows.is_open & rows.moves).any():
-            weights = near.kind.full(len(m), 1)
-            if (room := formula.room(rows.given)) is not None:
-                far = run_sums(abs(rows.at_point) + rows.reach, formula.length)
-                own = near.weighted(rows, repeated(room / far, formula.length)) * relative
-                weights = lesser(weights, own)
-            curvature.add(rows.scaling, where(is_kink, weights, 0))
+        if (found := formula.curvature(m)) is not None:
+            diagonal, across = found
+            curvature.add(rows.scaling, where(is_smooth, self._scaled(rows, diagonal), 0), across)
 
-    def _add_constraints(self, curvature: Curvature) -> None:
-        """For a tangent T = gᵀd − slack, |T| ≥ T²/far ≥ ((gᵀd)²/2 − slack²)/far, and slack ≤ far."""
+    def _add_kinks(self, curvature: Curvature, rows: NearRows) -> None:
+        """For ‖x‖ ≤ far, h(x) ≥ yᵀx + room·‖x‖²/far. And x = m + Δ has ‖x‖² ≥ ‖Δ‖²/2 − ‖m‖².
+
+        Any lesser weight is true too, so each is capped at 1. An equality has infinite room.
+        """
+        is_kink, length = rows.is_open & rows.moves, rows.formula.length
+        if not is_kink.any():
+            return
+        weights = self.near.kind.full(rows.block.count, 1)
+        if (room := rows.formula.room(rows.given)) is not None:
+            far = run_sums(abs(rows.at_point) + rows.reach, length)
+            weights = lesser(weights, self._scaled(rows, repeated(room / far, length)))
+        curvature.add(rows.scaling, where(is_kink, weights, 0))
+
+    def _add_tangents(self, curvature: Curvature) -> None:
+        """With far = reach + slack, |T| ≥ T²/far ≥ (gᵀd)²/2far − slack."""
         near = self.near
         if (chosen := near.counts & ~near.is_cost).any():
             reach = near.constraint_reach
             force = shifted(near.multipliers * reach, -near.stage.unit)
             weights = lesser(force * reach / (reach + abs(self._slacks)), near.kind.number(1))
-            curvature.factors.append(
-                Factor(tangents(near, chosen, sqrt(weights)), int(chosen.sum()))
-            )
+            parts = tangents(near, chosen, sqrt(weights))
+            curvature.factors.append(Factor(parts, int(chosen.sum())))
 
     def distance(self) -> arb:
-        """From the point."""
-        if not self.least_curvature > 0:
+        """How far the best points can be from the stage's point."""
+        sigma = self.least_curvature
+        if not sigma > 0:
             raise Refuted("the cost is not shown to curve in every direction")
-        slope = norm(self.near.in_units(self.gradient, self.is_moving)) / self.least_curvature
-        distance = (5 * slope + 3 * (self.gap / self.least_curvature).sqrt()).abs_upper()
+        slope = norm(self.near.in_units(self.gradient, self._is_moving))
+        distance = (2 * slope / sigma + (2 * self.gap / sigma).sqrt()).abs_upper()
         if not distance < 0.25:
             raise TooRough("the inequality does not keep the minimizer within the radius")
         return (distance + self.centre.blur).abs_upper()
 
 
-def _gaps(rows: NearRows, m: Array) -> Array | None:
-    """For each open run: h(m) − yᵀm + room·‖m‖₁, at the centre. It is NaN outside a wall."""
+def _gaps(rows: NearRows, blur: arb) -> Array | None:
+    """For each open run: h(m) − yᵀm + room·‖m‖₁ at the centre, which is NaN outside a wall.
+
+    The last term covers the room·‖m‖²/far of `_add_kinks`. A tight run has no gap.
+    """
     formula, length = rows.formula, rows.formula.length
-    if not rows.is_open.any():
-        return None
     index = np.flatnonzero(rows.is_open)
-    room = formula.room(rows.given[index])  # type: ignore[index]
+    if not len(index):
+        return None
+    room = formula.room(rows.given[index])
     if room is not None and not (room >= 0).all():
         raise Refuted("a slope is not one of its atom's")
-    if not (is_loose := ~rows.is_tight[index]).any():
+    is_loose = ~rows.is_tight[index]
+    if not is_loose.any():
         return None
     index = index[is_loose]
-    gaps = formula.h(m[index]) - run_sums(rows.given[index] * m[index], length)  # type: ignore[index]
+    m = rows.within(blur)[index]
+    gaps = formula.h(m) - run_sums(rows.given[index] * m, length)
     if room is not None:
-        gaps = gaps + room[is_loose[::length]] * run_sums(abs(m[index]), length)
-    return sums(gaps, index[::length] // length, len(m) // length)
+        gaps = gaps + room[is_loose[::length]] * run_sums(abs(m), length)
+    return sums(gaps, index[::length] // length, rows.block.count // length)

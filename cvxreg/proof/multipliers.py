@@ -1,9 +1,14 @@
 """The true slopes and multipliers at a minimizer, and what their room proves.
 
-Minimize the cost where all that is tight is zero. The inequality puts that minimizer near the
-point. There the gradient that the certificate leaves lies in the span of the basis, so changing the
-basis's forces by at most its length over s makes it zero. If the changed slopes are still slopes,
-they are optimal. A run with room is then at its kink at every minimizer, and so is *pinned*.
+A *force* is a row's slope, times its weight and its owner's multiplier. At a minimizer the forces
+of the basis cancel the gradient that the certificate leaves, so they differ from the certificate's
+by at most that gradient's length over the basis's s. This is shown in one of two ways:
+
+- If nothing tight depends on the basis, then optimal forces exist, and there are no others.
+- Otherwise, minimize where all that is tight is zero. The inequality puts that point near, and
+  forces of the basis make it stationary. It is a minimizer if they are all valid, which room shows.
+
+A run whose optimal slope has room is at its kink at every minimizer, and so is *pinned*.
 """
 
 from __future__ import annotations
@@ -11,13 +16,12 @@ from __future__ import annotations
 from functools import cached_property
 from typing import Any
 
-import numpy as np
 from flint import arb
 
 from ..arithmetic.balls import Array, norm, repeated, sums, where, widened
 from ..arithmetic.rounding import ball_power_of_two
 from ..program.formula import Refuted
-from .certificate import BASIS, FREE, HELD, LOOSE
+from .certificate import BASIS, LOOSE
 from .inequality import Inequality
 from .neighbourhood import NearRows
 
@@ -29,94 +33,88 @@ class Multipliers:
         multipliers, slopes: Balls that hold one optimal set: for each owner, and for each block.
     """
 
-    def __init__(self, inequality: Inequality, distance: arb) -> None:
-        self.near = near = inequality.near
-        self._centre, self._distance = inequality.centre, distance
-        self.multipliers, self.slopes = near.multipliers, [rows.given for rows in near.blocks]
+    def __init__(self, inequality: Inequality, distance: arb, binding: Any) -> None:
+        near, centre = inequality.near, inequality.centre
+        self._near, self.multipliers = near, near.multipliers
+        self.slopes = [rows.slopes(distance) for rows in near.blocks]
         if inequality.is_exact:
             return
         is_loose = near.form.is_constraint & (near.states == LOOSE)
-        if is_loose.any() and (is_loose & (near.counts | ~(near.excesses(distance) < 0))).any():
+        if (is_loose & (near.counts | binding)).any():
             raise Refuted("a constraint is neither tight nor slack")
         for rows in near.blocks:
             if (rows.is_open & ~rows.is_tight & ~is_loose[rows.block.owners]).any():
                 raise Refuted("a row is neither tight nor away from its kink")
-        separation = self._centre.separation
-        if self._centre.row_count or len(self._centre.curved):
-            gradient = near.moving_gradient(self._slopes)
-            residual = norm(near.in_units(gradient, near.stage.roles == FREE))
-            self._widen(
-                near.kind.number(
-                    (residual / separation).abs_upper() * ball_power_of_two(near.stage.unit)
-                )
-            )
-
-    @cached_property
-    def _slopes(self) -> list[Array]:
-        return [rows.slopes(rows.within(self._distance)) for rows in self.near.blocks]
+        separation = centre.separation
+        if centre.size:
+            residual = norm(near.in_units(near.gradient(self.slopes), centre.is_free))
+            change = (residual / separation).abs_upper() * ball_power_of_two(near.stage.unit)
+            self._widen(near.kind.number(change))
+            if centre.has_dependents() and not self._are_valid():
+                raise Refuted("the basis has too little room")
 
     def _widen(self, change: Any) -> None:
-        """With no dependent rows, the optimal forces are the only ones, and so need no room."""
-        near, are_valid = self.near, True
+        """No force of the basis, times its reach, is off by more than `change`."""
+        near = self._near
         if (is_in_basis := near.states == BASIS).any():
             balls = widened(near.multipliers, change / near.constraint_reach)
             self.multipliers = where(is_in_basis, balls, near.multipliers)
-            are_valid = bool((self.multipliers > 0)[is_in_basis].all())
         for k, rows in enumerate(near.blocks):
             if rows.is_in_basis.any():
-                owners = self.multipliers[rows.block.owners]
-                if not (owners > 0)[rows.is_in_basis].all():
-                    raise Refuted("a row of the basis is in a constraint that may have no force")
-                spread = change / (
-                    rows.reach * rows.weights * where(rows.is_in_basis, owners, near.kind.number(1))
+                own = where(
+                    rows.is_in_basis, self.multipliers[rows.block.owners], near.kind.number(1)
                 )
-                self.slopes[k] = where(rows.is_in_basis, widened(rows.given, spread), rows.given)
-                are_valid &= bool(self._has_room(rows, self.slopes[k])[rows.is_in_basis].all())
-        if self._centre.has_dependents and not are_valid:
-            raise Refuted("the basis has too little room")
+                if not (own > 0).all():
+                    raise Refuted("a row of the basis is in a constraint that may have no force")
+                balls = widened(rows.given, change / (rows.reach * rows.weights * own))
+                self.slopes[k] = where(rows.is_in_basis, balls, self.slopes[k])
 
-    @staticmethod
-    def _has_room(rows: NearRows, slopes: Array) -> Any:
-        room = rows.formula.room(slopes)
-        return np.ones(len(slopes), dtype=bool) if room is None else rows.of_runs(room > 0)
+    def _are_valid(self) -> bool:
+        near = self._near
+        pairs = zip(near.blocks, self.pinned, strict=True)
+        have_room = all(pinned[rows.is_in_basis].all() for rows, pinned in pairs)
+        return have_room and self.are_positive[near.states == BASIS].all()
+
+    @cached_property
+    def are_positive(self) -> Any:
+        """For each owner: whether its multiplier surely is."""
+        return self.multipliers > 0
+
+    @cached_property
+    def _rooms(self) -> list[Array | None]:
+        """For each run of a block that has open rows. None is ∞."""
+        pairs = zip(self._near.blocks, self.slopes, strict=True)
+        return [rows.formula.room(slopes) if rows.is_open.any() else None for rows, slopes in pairs]
 
     @cached_property
     def pinned(self) -> list[Any]:
         """For each block: the rows that are zero at every minimizer."""
-        return [
-            rows.is_open & (self.multipliers > 0)[rows.block.owners] & self._has_room(rows, slopes)
-            if rows.is_open.any()
-            else rows.is_open
-            for rows, slopes in zip(self.near.blocks, self.slopes, strict=True)
-        ]
+        found = []
+        for rows, room in zip(self._near.blocks, self._rooms, strict=True):
+            has_force = rows.is_open & self.are_positive[rows.block.owners]
+            found.append(has_force if room is None else has_force & rows.of_runs(room > 0))
+        return found
+
+    def _forces(self, rows: NearRows, slopes: Array) -> Array:
+        forces = slopes * rows.weights
+        return forces if rows.block.is_in_cost else forces * self.multipliers[rows.block.owners]
 
     def require_held(self, is_held: Any) -> None:
-        """What is left of each held variable's slope must be within the room of its own rows."""
-        near = self.near
-        capacity, slopes = near.kind.full(near.form.size), []
-        for rows, own, given, pinned in zip(
-            near.blocks, self._slopes, self.slopes, self.pinned, strict=True
-        ):
-            slopes.append(where(rows.is_in_basis, given, own) if rows.is_in_basis.any() else own)
-            if (
-                rows.block.rows.is_lone
-                and pinned.any()
-                and (room := rows.formula.room(given)) is not None
-            ):
-                length = rows.formula.length
-                shares = repeated(room, length) * abs(near.kind.of(rows.block.rows.entries.values))
-                shares = shares if length == 1 else shares * near.kind.number(arb(length).rsqrt())
-                forces = where(pinned, near.weighted(rows, shares, self.multipliers), 0)
-                capacity = capacity + sums(forces, rows.scaling.targets, near.form.size)
-        gradient = near.gradient(slopes, self.multipliers)
+        """What is left of each held variable's slope must be less than the room of its own rows.
+
+        Then the Lagrangian rises if the variable moves. For a run of n rows, ‖m‖ ≥ Σ|mᵢ|/√n.
+        """
+        near = self._near
+        capacity = near.kind.full(near.form.size)
+        for rows, room, pinned in zip(near.blocks, self._rooms, self.pinned, strict=True):
+            affine, length = rows.block.rows, rows.formula.length
+            if affine.is_lone and room is not None:
+                if length > 1:
+                    room = repeated(room * near.kind.number(arb(length).rsqrt()), length)
+                forces = self._forces(rows, room * abs(near.kind.of(affine.entries.values)))
+                capacity = capacity + sums(
+                    where(pinned, forces, 0), rows.scaling.targets, near.form.size
+                )
+        gradient = near.form.gradient(map(self._forces, near.blocks, self.slopes), near.kind)
         if not (capacity > abs(gradient))[is_held].all():
             raise Refuted("a held variable's slope may be too great for what holds it")
-
-
-def needs_holding(inequality: Inequality) -> Any:
-    """The held variables that no equality fixes."""
-    is_held = inequality.near.stage.roles == HELD
-    for rows in inequality.near.blocks:
-        if rows.block.rows.is_lone and rows.formula.is_constraint and not rows.formula.pieces:
-            is_held[rows.scaling.targets] = False
-    return is_held

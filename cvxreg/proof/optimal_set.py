@@ -2,7 +2,8 @@
 
 Take optimal multipliers. A feasible point is a minimizer just where it leaves each function with a
 positive multiplier affine on the way there, and each such constraint at its limit. So curved and
-pinned rows stay as they are, and the other rows stay on their straight pieces.
+pinned rows stay as they are, and the other rows stay on their straight pieces. The cost needs no
+row of its own, since the Lagrangian is then constant.
 """
 
 from __future__ import annotations
@@ -17,7 +18,6 @@ from flint import fmpq
 
 from ..arithmetic.affine import Affine
 from ..arithmetic.balls import Array, Field, array
-from ..arithmetic.precision import precision
 from ..arithmetic.rank import Rows, Span
 from ..arithmetic.real import enclosed
 from ..arithmetic.rounding import ZERO, Integers
@@ -25,81 +25,80 @@ from ..program.atoms.piecewise import AT_LEAST_ZERO, AT_MOST_ZERO, EQUAL_TO_ZERO
 from ..program.form import COST, Block, Form
 from ..program.formula import Refuted
 from .certificate import BALANCED, HELD
-from .curvature import places_of
 from .flats import StraightSum, stacked, straight_lines
 from .neighbourhood import NearRows
 from .placement import Placement
+from .reach import places_of
 
 
 class _Fixed(NamedTuple):
+    """Rows that are the same at every minimizer."""
+
     rows: Affine
     variables: Integers
-    #: Otherwise they keep the values that they have at the minimizer.
-    are_zero: bool = False
+    are_zero: bool
 
 
 def optimal_set(found: Placement) -> Form:
-    """With no cost. Where the minimizer is not rational, some equalities' levels are balls."""
-    near, form = found.near, found.form
-    with precision(found.stage.bits), np.errstate(all="ignore"):
-        if not found.is_exact and not (found.has_hull and (found.binding == near.counts).all()):
-            raise Refuted("the set of minimizers is not known")
-        is_fixed = np.isin(found.stage.roles, (HELD,) if found.is_exact else (HELD, BALANCED))
-        fixed, walls = list[_Fixed](), list[Block]()
-        sums = defaultdict[int, StraightSum](lambda: StraightSum(form.size))
+    """With no cost. Where the minimizer is not rational, some equalities' levels are balls.
+
+    An exact point has exact slopes, and each says how far its run may go. Otherwise the hull shows
+    that no run moves between minimizers, unless it is well inside a straight piece.
+    """
+    near, form, roles = found.near, found.form, found.stage.roles
+    if not found.is_exact and not (found.has_hull and (found.binding == near.counts).all()):
+        raise Refuted("the set of minimizers is not known")
+    stays = (roles == HELD) | ((roles == BALANCED) & (not found.is_exact))
+    fixed, walls = list[_Fixed](), list[Block]()
+    sums = defaultdict[int, StraightSum](lambda: StraightSum(form.size))
+    with found.working():
         for rows, pinned in zip(near.blocks, found.pinned, strict=True):
-            block = rows.block
-            moves = near.counts[block.owners] & block.rows.have(~is_fixed[block.variables])
-            moves = rows.of_runs(moves.reshape(-1, rows.formula.length).any(axis=1))
-            sides = _sides(rows, pinned, found.is_exact)
-            walls += _on_pieces(rows, np.where(moves, sides, 0))
-            others = moves & (sides == 0) & ~pinned
-            on_rays = others & (found.is_exact and rows.formula.has_kink)
-            for run in np.flatnonzero(on_rays).reshape(-1, rows.formula.length):
-                slopes = rows.slopes(rows.at_point)[run]
-                across, along = _ray(rows.formula.ray(slopes))
-                fixed.append(_Fixed(block.rows.take(run).mapped(across), block.variables, True))
-                walls.append(
-                    Block.of(AT_LEAST_ZERO, block.variables, block.rows.take(run).mapped(along))
-                )
-            for chosen, are_zero in ((moves & pinned, True), (others & ~on_rays, False)):
+            block, formula = rows.block, rows.formula
+            moves = near.counts[block.owners] & rows.whole_runs(rows.have(~stays))
+            if found.is_exact:
+                slopes = rows.slopes(found.distance)
+                sides = _sides_with(rows, slopes)
+            else:
+                slopes, sides = straight_lines(rows, slice(None))[0], rows.sides
+            sides = np.where(moves & ~pinned, sides, 0)
+            walls += _on_pieces(rows, sides)
+
+            is_bent = moves & ~pinned & (sides == 0)
+            is_on_ray = is_bent & (found.is_exact and formula.has_kink)
+            for run in np.flatnonzero(is_on_ray).reshape(-1, formula.length):
+                across, along = map(block.rows.take(run).mapped, _ray(formula.ray(slopes[run])))
+                fixed.append(_Fixed(across, block.variables, True))
+                walls.append(Block.of(AT_LEAST_ZERO, block.variables, along))
+            for chosen, are_zero in ((moves & pinned, True), (is_bent & ~is_on_ray, False)):
                 if chosen.any():
-                    own = rows.formula.bending(block.rows.take(np.flatnonzero(chosen)))
+                    own = formula.bending(block.rows.take(np.flatnonzero(chosen)))
                     fixed.append(_Fixed(own, block.variables, are_zero))
-            # The cost is then affine and at its least, so it needs no row of its own if they do.
-            is_straight = moves & ((sides != 0) | on_rays)
+
+            is_straight = (sides != 0) | is_on_ray
             for k in set(block.owners[is_straight].tolist()) - {COST}:
                 index = np.flatnonzero(is_straight & (block.owners == k))
-                slopes = (
-                    rows.slopes(rows.at_point)[index]
-                    if on_rays.any()
-                    else straight_lines(rows, sides[index])[0]
-                )
-                sums[k].add(rows, index, slopes)
+                sums[k].add(rows, index, Field.RATIONALS.of(slopes[index]))
 
-        everything = np.arange(form.size)
-        straight = stacked(sums.values(), ~is_fixed)
-        fixed += [_Fixed(rows, everything) for rows in straight]
-        if is_fixed.any():
-            index = np.flatnonzero(is_fixed)
-            rows_at = Affine.identity(len(index)).less(near.exact_point(index))
-            walls.append(Block.of(EQUAL_TO_ZERO, index, rows_at))
-        slack = {k: k for k in np.flatnonzero(~near.counts).tolist()}
-        blocks = [*_equalities(found, fixed, ~is_fixed), *walls, *form.rows_of(slack)]
-        return replace(form, blocks=tuple(blocks))
+        fixed += [
+            _Fixed(own, np.arange(form.size), False) for own in stacked(sums.values(), ~stays)
+        ]
+        if len(index := np.flatnonzero(stays)):
+            at_point = Affine.identity(len(index)).less(near.exact_point(index))
+            walls.append(Block.of(EQUAL_TO_ZERO, index, at_point))
+        others = form.rows_of({k: k for k in np.flatnonzero(~near.counts).tolist()})
+        return replace(form, blocks=(*_equalities(found, fixed, ~stays), *walls, *others))
 
 
-def _sides(rows: NearRows, pinned: Any, is_exact: bool) -> Integers:
-    """For each row: the piece that it stays on, or 0. An exact slope names its piece."""
-    if not is_exact or rows.formula.is_linear:
-        return np.where(rows.is_open, 0, rows.formula.sides(rows.outer))
-    sides = np.zeros(rows.block.count, dtype=int)
+def _sides_with(rows: NearRows, slopes: Array) -> Integers:
+    """For each row: the straight piece that has exactly this slope, or 0."""
+    sides = np.full(rows.block.count, int(rows.formula.is_linear))
     for side, _, slope in rows.formula.pieces:
-        sides[(rows.slopes(rows.at_point) == slope) & ~pinned] = side
+        sides[slopes == slope] = side
     return sides
 
 
 def _on_pieces(rows: NearRows, sides: Integers) -> Iterator[Block]:
+    """Walls that keep each row on the piece of its side."""
     for side, start, _ in rows.formula.pieces:
         if len(index := np.flatnonzero(sides == side)):
             own = rows.block.rows.take(index).less(np.full(len(index), start))
@@ -107,34 +106,27 @@ def _on_pieces(rows: NearRows, sides: Integers) -> Iterator[Block]:
 
 
 def _ray(direction: Array | None) -> tuple[Array, Array]:
-    """Factors of a run: those that are zero on the line of this direction, and one that is not."""
+    """Two matrices. A run is on this ray where the first gives zero and the second no less."""
     if direction is None or not all(isinstance(x, fmpq) for x in direction):
         raise Refuted("the set of minimizers is not known")
     k = int(np.flatnonzero(direction != 0)[0])
-    across = np.diag(np.full(len(direction), direction[k]))
-    across = np.where(across == 0, ZERO, across)
+    across = np.where(np.eye(len(direction), dtype=bool), direction[k], ZERO)
     across[:, k] -= direction
     return across, direction[None]
 
 
 def _equalities(found: Placement, fixed: list[_Fixed], moving: Any) -> Iterator[Block]:
-    """Just a basis of them, since they all hold at the minimizer. Exact levels come first."""
+    """A basis of them is enough, since they all hold at the minimizer. Zero levels come first."""
     fixed, places = sorted(fixed, key=lambda each: not each.are_zero), places_of(moving)
-    stacks = [Rows(each.rows, places[each.variables]) for each in fixed]
     basis = [np.arange(each.rows.count) for each in fixed]
-    # With a hull, their rank is the number of variables that it does not park.
-    if not (
-        found.has_hull and not found.is_exact and sum(map(len, basis)) <= found.centre.is_free.sum()
-    ):
+    # With a hull their rank is the number of free variables, so as many rows need no thinning.
+    if found.is_exact or sum(map(len, basis)) > found.centre.is_free.sum():
+        stacks = [Rows(each.rows, places[each.variables]) for each in fixed]
         basis = Span(stacks, int(moving.sum())).basis
-    point = Field.RATIONALS.of(found.stage.point) if found.distance == 0 else None
+    point = (Field.RATIONALS if found.is_known.all() else Field.BALLS).of(found.enclosure())
     for (rows, variables, are_zero), index in zip(fixed, basis, strict=True):
-        if not len(index):
-            continue
-        rows = rows.take(index)
-        if not are_zero and point is not None:
-            rows = rows.less(array(map(enclosed, rows.at(point[variables]))))
-        elif not are_zero:
-            balls = rows.at(Field.BALLS.of(found.enclosure())[variables])
-            rows = rows.less(array(map(enclosed, balls)))
-        yield Block.of(EQUAL_TO_ZERO, variables, rows)
+        if len(index):
+            rows = rows.take(index)
+            if not are_zero:
+                rows = rows.less(array(map(enclosed, rows.at(point[variables]))))
+            yield Block.of(EQUAL_TO_ZERO, variables, rows)

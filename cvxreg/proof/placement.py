@@ -2,190 +2,194 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from contextlib import suppress
-from copy import copy
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from flint import arb, fmpq
 
-from ..arithmetic.balls import Array, shifted, where, widened
+from ..arithmetic.balls import Array, Field, Scalar, shifted, where, widened
 from ..arithmetic.precision import precision
-from ..arithmetic.real import Number, Undecided
+from ..arithmetic.real import Number, Undecided, sign
+from ..arithmetic.rounding import ZERO
+from ..program.atoms.piecewise import EQUAL_TO_ZERO
 from ..program.form import Block, Form
 from ..program.formula import Refuted
 from .centre import Centre
-from .certificate import BALANCED, FREE, HELD, LOOSE, PARKED, Stage
+from .certificate import BALANCED, BASIS, HELD, LOOSE, PARKED, Stage
 from .flats import Flat
 from .inequality import Inequality
-from .multipliers import Multipliers, needs_holding
+from .multipliers import Multipliers
 from .neighbourhood import NearRows, Neighbourhood
 from .null_directions import FixedRows
+from .shapes import require_precision
 
 
 class Placement:
-    """Making one checks the stage, and raises `Refuted` if it fails.
+    """Making one checks the stage, whatever its goal, and raises `Refuted` if it fails.
 
     Attributes:
-        distance: Some minimizer is so near the point. With `has_hull` and nothing parked, all are.
+        distance: Some minimizer is so near the point, with just its free variables elsewhere. It is
+            *the* minimizer below. If nothing is parked and the point is not exact, all are so near.
         is_exact: The point is a minimizer, and the certificate's multipliers are optimal.
+        is_known: For each variable: whether the point has its value at the minimizer exactly.
+        binding: For each owner: whether it is the cost, or a constraint that may be at its limit.
         multipliers: Optimal ones, if they are placed.
-        has_hull: No other minimizer has the parked variables where the point has them.
+        pinned: For each block: the rows that are zero at every minimizer.
+        has_hull: The minimizers differ just along one null direction for each parked variable.
+        is_unique: Whether they all agree in the answer's variables. None if neither is proved.
     """
 
     def __init__(self, form: Form, stage: Stage) -> None:
         self.form, self.stage = form, stage
-        with precision(stage.bits), np.errstate(all="ignore"):
+        require_precision(stage)
+        with self.working():
             try:
                 self._check()
             except Undecided:
                 raise Refuted("a number that must be exact is not") from None
 
+    @contextmanager
+    def working(self) -> Iterator[None]:
+        """At the stage's precision. An overflow needs no warning, since NaN fails every test."""
+        with precision(self.stage.bits), np.errstate(all="ignore"):
+            yield
+
     def _check(self) -> None:
         self.near = near = Neighbourhood(self.form, self.stage)
         self.centre = Centre(near)
-        self._inequality = inequality = Inequality(near, self.centre)
+        inequality = Inequality(near, self.centre)
         self.is_exact = inequality.is_exact
         self.distance = arb(0) if self.is_exact else inequality.distance()
+        self.is_known = ~self.centre.is_free | bool(self.distance == 0)
+        self.binding = near.is_cost
+        if self.form.is_constraint.any():
+            is_slack = near.excesses(self.distance) < 0
+            self.binding = near.is_cost | (self.form.is_constraint & ~is_slack)
 
-        self.multipliers: Multipliers | None = None
-        is_held = needs_holding(inequality)
-        with suppress(*([] if is_held.any() else [Refuted])):
-            self.multipliers = Multipliers(inequality, self.distance)
-            if is_held.any():
-                self.multipliers.require_held(is_held)
-        self.has_hull = self._is_isolated() and self._has_null_directions()
-        if not (self.has_hull or self.is_exact or np.isin(self.stage.roles, (FREE, HELD)).all()):
-            raise Refuted("the parked and balanced variables are not shown to be so")
+        self.multipliers = self._placed_multipliers(inequality)
+        if self.multipliers is None:
+            self.pinned = [rows.is_open & (rows.formula == EQUAL_TO_ZERO) for rows in near.blocks]
+        else:
+            self.pinned = self.multipliers.pinned
 
-    @cached_property
-    def pinned(self) -> list[Any]:
-        """For each block: the rows that are zero at every minimizer."""
-        if self.multipliers is not None:
-            return self.multipliers.pinned
-        return [
-            rows.is_open & (rows.formula.is_constraint and not rows.formula.pieces)
-            for rows in self.near.blocks
-        ]
-
-    def _is_isolated(self) -> bool:
-        """Between two minimizers the cost is constant, and so is all that is pinned. H, which is
-        definite, must then have had its curvature from nothing else."""
-        near, found = self.near, self.multipliers
-        if near.counts[1:].any() and (
-            found is None or (near.counts & ~(found.multipliers > 0)).any()
-        ):
-            return False
-        for rows, pinned in zip(near.blocks, self.pinned, strict=True):
-            doubtful = rows.is_open & rows.moves & ~pinned & near.counts[rows.block.owners]
-            if (
-                doubtful.any()
-                and not rows.of_runs(rows.formula.room(rows.given) <= 0)[doubtful].all()
-            ):  # type: ignore[operator]
-                return False
-        return bool(self._inequality.least_curvature > 0)
-
-    # Directions along which nothing changes.
-
-    @cached_property
-    def binding(self) -> Any:
-        """The cost, and the constraints that may reach their limits."""
-        near = self.near
-        if not near.form.is_constraint.any():
-            return near.is_cost
-        return near.is_cost | (near.form.is_constraint & ~(near.excesses(self.distance) < 0))
-
-    def binding_at(self, owner: int) -> bool:
-        """False only if the constraint is slack at the minimizer."""
-        with precision(self.stage.bits), np.errstate(all="ignore"):
-            return bool(self.binding[owner])
-
-    def has_basis(self) -> bool:
-        """Whether every row that may be at a kink follows from an independent basis."""
-        near = self.near
-        with precision(self.stage.bits), np.errstate(all="ignore"), suppress(Refuted, Undecided):
-            is_loose = any(
-                (r.is_open & ~r.is_tight & self.binding[r.block.owners]).any() for r in near.blocks
-            )
-            if not is_loose and not (self.binding & ~near.is_cost & (near.states == LOOSE)).any():
-                return bool(self.centre.separation > 0)
-        return False
-
-    def in_form(self, form: Form) -> Placement:
-        """The same minimizer, with the rows of a form that has it too. No row is tight."""
-        if form is self.form:
-            return self
-        other, kind = copy(self), self.stage.field
-        slopes = [kind.full(block.count) for block in form.blocks]
-        states = [np.full(block.count, LOOSE) for block in form.blocks]
-        other.form, other.stage = form, replace(self.stage, slopes=slopes, row_states=states)
-        with precision(self.stage.bits), np.errstate(all="ignore"):
-            other.near = Neighbourhood(form, other.stage)
-        vars(other).pop("binding", None)
-        return other
-
-    def _has_null_directions(self) -> bool:
-        """Each parked or balanced variable has one, if the fixed rows have no more rank than the
-        free variables give them. H shows that those give them their number."""
+        # Each parked or balanced variable needs a null direction. None moves just free variables,
+        # since H is definite on those. So it is enough to count them.
         roles = self.stage.roles
-        if np.isin(roles, (FREE, HELD)).all():
-            return True
-        fixed = FixedRows(self.near, self.binding, roles != HELD, roles == BALANCED)
-        return fixed.has_null_directions(int(np.isin(roles, (PARKED, BALANCED)).sum()))
+        count = int(((roles == PARKED) | (roles == BALANCED)).sum())
+        self.has_hull = self._is_isolated(inequality)
+        if self.has_hull and count:
+            fixed = FixedRows(near, self.binding, roles != HELD, roles == BALANCED)
+            self.has_hull = fixed.has_null_directions(count)
+        if count and not (self.has_hull or self.is_exact):
+            raise Refuted("the parked and balanced variables are not shown to be so")
+        self.is_unique = self._is_unique() if self.has_hull else None
 
-    @cached_property
-    def is_unique(self) -> bool | None:
-        """Whether all minimizers agree in the variables of the answer."""
-        is_parked, is_counted = self.stage.roles == PARKED, self.form.is_counted
-        if not self.has_hull:
+    def _placed_multipliers(self, inequality: Inequality) -> Multipliers | None:
+        """They must be placed if a variable is held, unless an equality of its own fixes it."""
+        is_held = self.stage.roles == HELD
+        for rows in self.near.blocks:
+            if rows.block.rows.is_lone and rows.formula == EQUAL_TO_ZERO:
+                is_held[rows.scaling.targets] = False
+        try:
+            found = Multipliers(inequality, self.distance, self.binding)
+        except Refuted:
+            if is_held.any():
+                raise
             return None
-        if not is_parked.any() or (is_parked & is_counted).any():
-            return not is_parked.any()
-        others = ~is_counted & (self.stage.roles != HELD)
-        with precision(self.stage.bits):
-            return FixedRows(self.near, self.binding, others).has_null_directions(
-                int(is_parked.sum())
-            )
+        if is_held.any():
+            found.require_held(is_held)
+        return found
+
+    def _is_isolated(self, inequality: Inequality) -> bool:
+        """Whether no other minimizer has the parked variables where the point has them.
+
+        On the way to another, curved and pinned rows stay as they are, and so does each constraint
+        with a positive multiplier. If H has its curvature from nothing else, there is no such way.
+        """
+        near, found = self.near, self.multipliers
+        if (near.counts & ~(near.is_cost if found is None else found.are_positive)).any():
+            return False
+        doubt = arb(0)
+        for k, rows in enumerate(near.blocks):
+            is_weak = rows.is_open & rows.moves & ~self.pinned[k] & near.counts[rows.block.owners]
+            if not is_weak.any():
+                continue
+            room: Array = rows.formula.room(rows.given)
+            if not rows.of_runs(room <= 0)[is_weak].all():
+                return False
+            # A constraint's tangent in H has the given slopes, so it may move as far as they err.
+            if found is not None and not rows.block.is_in_cost:
+                errors = near.weighted(rows, abs(found.slopes[k] - rows.given) * rows.reach)
+                doubt += shifted(errors[is_weak], -self.stage.unit).sum()
+        return bool(inequality.least_curvature > doubt.abs_upper())
+
+    def _is_unique(self) -> bool:
+        """With a hull, the answer is unique just if no null direction moves it."""
+        is_parked, is_counted = self.stage.roles == PARKED, self.form.is_counted
+        if not is_parked.any():
+            return True
+        if (is_parked & is_counted).any():
+            return False
+        fixed = FixedRows(self.near, self.binding, ~is_counted & (self.stage.roles != HELD))
+        return fixed.has_null_directions(int(is_parked.sum()))
+
+    def only_multiplier(self, owner: int) -> Scalar | None:
+        """A constraint's optimal multiplier, if it is shown to have just one.
+
+        It has, if it is in a basis from which all else that may be at a kink or a limit follows.
+        """
+        near = self.near
+        if not self.binding[owner]:
+            return ZERO
+        if self.multipliers is None or near.states[owner] != BASIS:
+            return None
+        if (self.binding & ~near.is_cost & (near.states == LOOSE)).any():
+            return None
+        for rows in near.blocks:
+            if (rows.is_open & ~rows.is_tight & self.binding[rows.block.owners]).any():
+                return None
+        with self.working(), suppress(Refuted, Undecided):
+            if self.centre.separation > 0:
+                return Field.RATIONALS.of(self.multipliers.multipliers[owner : owner + 1])[0]
+        return None
 
     # The numbers at the minimizer.
 
-    @cached_property
-    def is_known(self) -> Any:
-        """For each variable: whether the point has its value exactly."""
-        return (self.stage.roles != FREE) | bool(self.distance == 0)
-
     def enclosure(self) -> Array:
+        """A ball for each variable."""
         stage = self.stage
         if self.is_known.all():
             return stage.point
-        with precision(stage.bits):
+        with self.working():
             spread = shifted(stage.field.full(self.form.size, self.distance), stage.radii)
             return where(self.is_known, stage.point, widened(stage.point, spread))
 
     def slopes(self) -> list[Array]:
-        """For each block: balls for its slopes at the minimizer, with the certificate's at a kink."""
-        with precision(self.stage.bits), np.errstate(all="ignore"):
-            return [rows.slopes(rows.within(self.distance)) for rows in self.near.blocks]
+        """For each block: balls for its slopes, with the certificate's at a kink."""
+        with self.working():
+            return [rows.slopes(self.distance) for rows in self.near.blocks]
 
-    def _rows_of(self, block: Block) -> tuple[NearRows, Any]:
-        """And those of them that are pinned."""
+    def rows_of(self, block: Block) -> tuple[NearRows, Any]:
+        """Any block's rows, and those of them that are known to be pinned."""
         for rows, pinned in zip(self.near.blocks, self.pinned, strict=True):
-            if rows.block.rows is block.rows and np.array_equal(
-                rows.block.variables, block.variables
-            ):
-                return rows.as_part_of(block), pinned
+            is_alike = rows.block.rows is block.rows and rows.formula == block.formula
+            if is_alike and np.array_equal(rows.block.variables, block.variables):
+                return rows.with_weights_of(block), pinned
         return NearRows(block, self.stage), np.zeros(block.count, dtype=bool)
+
+    def _parts(self, blocks: Sequence[Block]) -> list[tuple[NearRows, Any]]:
+        return [self.rows_of(block) for block in blocks if not block.formula.is_constraint]
 
     def value(self, blocks: Sequence[Block]) -> arb:
         """A ball that holds their sum, without any walls."""
-        with precision(self.stage.bits), np.errstate(all="ignore"):
+        with self.working():
             value = arb(0)
-            for rows, pinned in (self._rows_of(b) for b in blocks if not b.formula.is_constraint):
-                heights = rows.heights(rows.within(self.distance), pinned)
-                value += (heights * rows.weights[:: rows.formula.length]).sum()
+            for rows, pinned in self._parts(blocks):
+                weights = rows.weights[:: rows.formula.length]
+                value += (rows.heights(self.distance, pinned) * weights).sum()
             return value
 
     @cached_property
@@ -196,20 +200,25 @@ class Placement:
         return Flat(self.near, ~self.is_known, zero)
 
     def exact_entry(self, j: int) -> fmpq | None:
-        with precision(self.stage.bits):
+        """A variable's value, if it is known or the pinned rows decide it."""
+        with self.working():
             return self.near.exact_point([j])[0] if self.is_known[j] else self._flat.entry(j)
 
     def exact_value(self, blocks: Sequence[Block]) -> Number | None:
-        """The same as an exact number, if the pinned rows and the known variables decide it."""
-        with precision(self.stage.bits), np.errstate(all="ignore"):
-            parts = [self._rows_of(block) for block in blocks if not block.formula.is_constraint]
-            has_rows = any(pinned.any() for pinned in self.pinned)
-            is_known = not any(
-                rows.block.rows.have(~self.is_known[rows.block.variables]).any()
-                for rows, _ in parts
-            )
-            return (
-                self._flat.value((rows, ~pinned) for rows, pinned in parts)
-                if has_rows or is_known
-                else None
-            )
+        """Their sum, if the pinned rows and the known variables decide it."""
+        with self.working():
+            parts = self._parts(blocks)
+            is_pinned = any(pinned.any() for pinned in self.pinned)
+            if not is_pinned and any(rows.have(~self.is_known).any() for rows, _ in parts):
+                return None
+            return self._flat.value((rows, ~pinned) for rows, pinned in parts)
+
+    def sign(self, blocks: Sequence[Block]) -> int | None:
+        """Of their sum, if that is decided."""
+        value = self.value(blocks)
+        if value > 0 or value < 0:
+            return 1 if value > 0 else -1
+        with suppress(Undecided):
+            if (exact := self.exact_value(blocks)) is not None:
+                return sign(exact)
+        return None

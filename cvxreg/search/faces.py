@@ -13,9 +13,10 @@ from ..arithmetic.rank import Rows, Span
 from ..arithmetic.rounding import Integers, power_of_two
 from ..program.form import COST
 from ..proof.certificate import BALANCED, BASIS, FREE, HELD, LOOSE, PARKED, TIGHT, Goal, Stage
-from ..proof.curvature import MANY, places_of
+from ..proof.curvature import MANY
 from ..proof.neighbourhood import Neighbourhood
 from ..proof.null_directions import FixedRows
+from ..proof.reach import places_of
 from . import kinks
 from .newton import SPARE, Frozen
 from .scales import NOTHING, logs

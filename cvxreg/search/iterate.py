@@ -11,7 +11,8 @@ import numpy as np
 from ..arithmetic.balls import Array, Field, field_of, middles, shifted, where
 from ..arithmetic.rounding import Floats, Integers
 from ..program.form import COST
-from ..proof.curvature import Curvature, Part, places_of
+from ..proof.curvature import Curvature
+from ..proof.reach import Part, places_of
 from . import kinks
 from .scales import NOTHING, Scales, logs
 

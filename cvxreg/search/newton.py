@@ -13,7 +13,7 @@ import numpy as np
 from ..arithmetic.balls import Array, Field, middles, repeated, shifted, sums, where
 from ..arithmetic.deadline import check_time
 from ..program.form import COST
-from ..proof.curvature import Factor, Part
+from ..proof.reach import Factor, Part
 from . import kinks, steps
 from .active_set import ActiveSet
 from .iterate import Iterate, curvature_of, tangents_of

@@ -13,7 +13,7 @@ from flint import arb
 from ..arithmetic.balls import Array, Field, are_zero, ball, field_of
 from ..arithmetic.rounding import Floats, Integers, exponent
 from ..program.form import COST, Block, Form
-from ..proof.curvature import Reach
+from ..proof.reach import Reach
 
 #: The logarithm of zero.
 NOTHING = -1e9

@@ -30,7 +30,7 @@ from ..arithmetic.balls import (
 from ..arithmetic.deadline import check_time
 from ..arithmetic.rounding import Floats, Integers
 from ..program.form import COST, Form
-from ..proof.curvature import Factor
+from ..proof.reach import Factor
 from . import kinks
 from .iterate import Iterate, curvature_of, guessed, tangents_of
 from .kinks import BARRIER

@@ -17,7 +17,7 @@ from ..program.atoms.piecewise import SQUARE
 from ..program.atoms.quad_form import triangle
 from ..program.form import COST, Form
 from ..program.formula import Formula
-from ..proof.curvature import placed, places_of
+from ..proof.reach import placed, places_of
 from . import kinks
 from .scales import Scales
 

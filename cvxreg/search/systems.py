@@ -21,7 +21,8 @@ from ..arithmetic.float_gram import float_diagonal, float_gram
 from ..arithmetic.memory import require_matrices
 from ..arithmetic.real import Undecided
 from ..arithmetic.rounding import Floats, ball_power_of_two
-from ..proof.curvature import MANY, Curvature, Factor
+from ..proof.curvature import MANY, Curvature
+from ..proof.reach import Factor
 from .scales import NOTHING, logs
 
 _SHIFT = 2.0**-36

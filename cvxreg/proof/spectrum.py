@@ -1,0 +1,100 @@
+"""Lower bounds on a least eigenvalue or singular value, by the cheapest way that gives one.
+
+Each way is sound by itself, and gives zero if it fails.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from flint import arb
+from scipy import sparse
+
+from ..arithmetic import definite
+from ..arithmetic.balls import Field, array, intervals
+from ..arithmetic.float_bounds import gamma, inflate, norm_above
+from ..arithmetic.float_gram import float_gram
+from ..arithmetic.memory import require_dense
+from ..arithmetic.rounding import Floats
+from .curvature import MANY, Curvature
+from .reach import Factor, dense, places_of
+
+
+def least_eigenvalue(curvature: Curvature) -> arb:
+    if not curvature.size:
+        return arb(1)
+    least, is_squares = 0.0, curvature.is_sum_of_squares
+    if is_squares and (curvature.size > MANY or not (curvature.factors or curvature.weighted)):
+        least = _by_diagonal(curvature)
+    if not least > 0:
+        least = definite.least_eigenvalue(*curvature.in_floats())
+    if not least > 0 and is_squares and not curvature.is_sparse:
+        least = _by_rows(curvature)
+    if least > 0:
+        return arb(least)
+    if curvature.kind is Field.DOUBLES or curvature.size > 2 * MANY:
+        return arb(0)
+    return definite.least_eigenvalue_in_balls(curvature.in_balls())
+
+
+def _lower_diagonal(curvature: Curvature) -> Floats:
+    own = intervals(curvature.diagonal)
+    return np.maximum(own.middle * (1 - gamma(0)) - inflate(own.radius), 0)
+
+
+def _by_diagonal(curvature: Curvature) -> float:
+    """Where most variables y have a curvature of at least D, just the others x need a matrix.
+
+    For θ ≤ 1, ‖B(x + y)‖² ≥ θ·(‖Bx‖²/2 − ‖B‖²·‖y‖²). If θ‖B‖² ≤ D/2, then y keeps D/2.
+    """
+    diagonal = _lower_diagonal(curvature)
+    is_own = diagonal > diagonal.max() * 2.0**-40
+    if 2 * is_own.sum() < curvature.size or not np.isfinite(diagonal).all():
+        return 0.0
+    half = diagonal[is_own].min() / 2
+    if is_own.all():
+        return half
+    chosen = curvature.places >= 0
+    chosen[chosen] = ~is_own
+    rest = Curvature(chosen, curvature.kind)
+    rest.factors = curvature.all_factors
+    sizes = [
+        norm_above(matrix.data if sparse.issparse(matrix) else matrix.ravel()) + error
+        for matrix, _, error in curvature.float_factors
+    ]
+    # NumPy's `minimum` keeps a NaN, where Python's `min` may drop it.
+    theta = np.minimum(1.0, half / inflate(2 * np.square(sizes).sum(), len(sizes)))
+    return float(np.minimum(half, theta * definite.least_eigenvalue(*rest.in_floats()) / 4))
+
+
+def _by_rows(curvature: Curvature) -> float:
+    """From the stacked rows themselves, which lose half as many digits as their product."""
+    factors = curvature.float_factors
+    require_dense((sum(matrix.shape[0] for matrix, _, _ in factors), curvature.size))
+    roots = np.diag(np.sqrt(_lower_diagonal(curvature)) * (1 - gamma(0)))
+    rows = np.vstack([*(dense(matrix) for matrix, _, _ in factors), roots])
+    error = inflate(sum(spread for _, _, spread in factors), len(factors))
+    return definite.least_eigenvalue_of_gram(rows, error)
+
+
+def least_singular_value(rows: Factor, chosen: Any, kind: Field) -> arb:
+    """Of these rows on the variables of a mask. It is positive only if they are independent."""
+    places = places_of(chosen)
+    matrix, error = rows.in_floats(places)
+    height, width = matrix.shape
+    if height > width:
+        return arb(0)
+    if sparse.issparse(matrix) and height > MANY:
+        gram, length = matrix @ matrix.T, int(np.diff(sparse.csr_array(matrix).indptr).max())
+    else:
+        gram, length = float_gram(matrix.T, None), width
+    size = np.sqrt(inflate(gram.trace(), height + width))
+    least = arb(definite.least_eigenvalue(gram, definite.gram_error(size, error, length)))
+    if not least > 0 and height * width < 10**7:
+        least = arb(definite.least_eigenvalue_of_gram(dense(matrix).T, error))
+    if not least > 0 and kind is not Field.DOUBLES and height <= MANY:
+        balls = rows.in_balls(places)
+        table = array((balls * balls.transpose()).entries()).reshape(height, height)
+        least = definite.least_eigenvalue_in_balls(table)
+    return least.sqrt().lower()
