@@ -1,6 +1,7 @@
-"""Programs and certificates made by hand, for the checker and the referee alike.
+"""Forms and certificates made by hand.
 
-A row lists a's entries and then c, for m = aᵀz − c. The variables are called x, y and z.
+A row lists a's entries and then c, for m = aᵀz − c. The variables are called x, y and z. Roles and
+states are written by their first letters.
 """
 
 from dataclasses import replace
@@ -9,17 +10,34 @@ from fractions import Fraction
 import numpy as np
 from flint import fmpq
 
+from cvxreg.arithmetic import vectors
 from cvxreg.arithmetic.affine import Affine
-from cvxreg.arithmetic.balls import array
+from cvxreg.arithmetic.balls import Field, array, middles
 from cvxreg.arithmetic.matrix import ExactMatrix
-from cvxreg.program.formulas import Exp, Logistic, LogSumExp, Norm, Piecewise, QuadForm
-from cvxreg.program.formulas.piecewise import ABS, LINEAR, POS, SQUARE, SQUARED_POS, WALL, huber
-from cvxreg.program.standard_form import Block, StandardForm, sum_of_squares
-from cvxreg.proof.certificate import Certificate, Stage
+from cvxreg.arithmetic.precision import precision
+from cvxreg.program.atoms.exp import Exp
+from cvxreg.program.atoms.log_sum_exp import LogSumExp
+from cvxreg.program.atoms.logistic import Logistic
+from cvxreg.program.atoms.norm import Norm
+from cvxreg.program.atoms.piecewise import (
+    ABS,
+    AT_LEAST_ZERO,
+    AT_MOST_ZERO,
+    EQUAL_TO_ZERO,
+    LINEAR,
+    POS,
+    SQUARE,
+    SQUARED_POS,
+    huber,
+)
+from cvxreg.program.atoms.quad_form import QuadForm
+from cvxreg.program.form import Block, Form
+from cvxreg.proof.certificate import Certificate, Extreme, Goal, Stage
+from cvxreg.proof.check import Proof
 
-#: A radius that is small enough to round a number near 1.
-R = fmpq(1, 2**60)
-MIDWAY, HAIR = 1 + fmpq(1, 2**53), fmpq(1, 2**80)
+from .minorants import BITS
+
+HAIR, MIDWAY = fmpq(1, 2**80), 1 + fmpq(1, 2**53)
 
 
 def exact(value):
@@ -29,327 +47,507 @@ def exact(value):
     return fmpq(*Fraction(value).as_integer_ratio()) if is_plain else value
 
 
-def block(formula, *rows, weight=1, radicand=1):
-    """A weight or a radicand is for all rows, or is a list."""
-    matrix = ExactMatrix.stack([np.array(exact(rows), dtype=object)])
-    factors, radicands = (
-        array(exact(x if isinstance(x, list) else [x] * len(rows))) for x in (weight, radicand)
+def vector(*values):
+    return array(exact(values))
+
+
+def block(formula, *rows, weight=1, owner=0):
+    table = vectors.vector(x for row in exact(rows) for x in row).reshape(len(rows), -1)
+    variables, owners = np.arange(len(rows[0]) - 1), np.full(len(rows), owner)
+    return Block(formula, variables, Affine(ExactMatrix.stack([table])), owners, exact(weight))
+
+
+def square(*row, **options):
+    return block(SQUARE, row, **options)
+
+
+def kink(*row, **options):
+    return block(ABS, row, **options)
+
+
+def linear(*row, **options):
+    return block(LINEAR, row, **options)
+
+
+def form_of(*blocks, answer=None):
+    """By default all the variables are in the answer, with one tie-break."""
+    size = max(each.rows.width for each in blocks)
+    functions = 1 + max(int(each.owners.max(initial=0)) for each in blocks)
+    return Form(size, blocks, functions, tuple(map(np.array, answer or [range(size)])))
+
+
+def _codes(letters, alphabet):
+    return np.array([alphabet.index(letter) for letter in letters], dtype=int)
+
+
+def stage(form, point, roles="", kinks=(), limits=(), goal=None, radius=-4, unit=-8):
+    """In rationals. `kinks` has states and slopes for each block that has a kink, and `limits` a
+    state and a multiplier for each constraint. What is left out is free, loose and zero."""
+    slopes, states, kinks = [], [], iter(kinks)
+    for each in form.blocks:
+        own, given = None, None
+        if each.formula.has_kink:
+            own, *given = next(kinks, ("L" * each.count, *[0] * each.count))
+        states.append(None if own is None else _codes(own, "LTB?"))
+        slopes.append(None if own is None else vector(*given))
+    limits = [("L", 0), *limits, *[("L", 0)] * form.functions][: form.functions]
+    letters, multipliers = zip(*limits, strict=True)
+    return Stage(
+        goal or Goal(),
+        Field.RATIONALS,
+        BITS,
+        vector(*point),
+        _codes(roles or "F" * form.size, "FHPB?"),
+        np.full(form.size, radius),
+        unit,
+        slopes,
+        states,
+        vector(*multipliers),
+        _codes(letters, "LTB?"),
     )
-    return Block(formula, tuple(range(len(rows[0]) - 1)), Affine(matrix), factors, radicands)
 
 
-def stage(radius=R, shift=2**-10, slopes=(), multipliers=(), null=None):
-    """The blocks beyond those that `slopes` covers take their derivatives."""
-    directions = {own: dict(enumerate(exact(steps))) for own, steps in (null or {}).items()}
-    return Stage(exact(radius), exact(shift), exact(slopes), exact(multipliers), directions)
+def in_field(stage, kind):
+    """With its numbers rounded to that kind."""
+
+    def own(values):
+        return None if values is None else middles(kind.of(values))
+
+    if kind is Field.RATIONALS:
+        return stage
+    with precision(BITS):
+        numbers = {"point": own(stage.point), "multipliers": own(stage.multipliers)}
+        return replace(stage, field=kind, slopes=list(map(own, stage.slopes)), **numbers)
 
 
-def proof(point, cost, *stages, constraints=(), tie_breaks=([0],)):
-    """A program and a certificate. By default there is one stage, and just x is in the answer."""
-    squares = tuple(map(sum_of_squares, tie_breaks))
-    form = StandardForm(len(point), tuple(cost), tuple(map(tuple, constraints)), squares)
-    count = len(cost) + sum(map(len, constraints))
-    stages = [
-        replace(each, slopes=[*each.slopes, *[None] * (count - len(each.slopes))])
-        for each in stages or [stage()]
-    ]
-    return form, Certificate(exact(point), stages, 256)
+def one_stage(blocks, point, *arguments, answer=None, **options):
+    """A form, and a certificate of one stage for its cost."""
+    form = form_of(*blocks, answer=answer)
+    return form, Certificate([stage(form, point, *arguments, **options)])
 
 
-def square(*row):
-    return block(SQUARE, row)
+def side_stage(form, goal, point, *arguments):
+    return stage(Proof(form).posed(goal), point, *arguments, goal=goal)
 
 
-X_AND_Y = {"tie_breaks": ([0, 1],)}
-X_THEN_Y = {"tie_breaks": ([0], [1])}
-ALONG_Y = {1: [0, 1]}
-IDENTITY = QuadForm(exact([[1, 0], [0, 1]]))
-#: 4·|x + y − 2|, whose slope −½ at (1, 1) cancels that of x² + y².
-VALLEY = block(ABS, [1, 1, 2], weight=4)
+def with_ray(blocks, direction):
+    """The origin must be feasible."""
+    form = form_of(*blocks)
+    feasible = side_stage(form, Goal("norm"), [0] * form.size)
+    return form, Certificate([feasible], ray=vector(*direction))
 
 
-def near_one(shift):
-    """(x − 1)²/2 from R/4 off. With g = R/4 and H = 1, the shift needs σ·(1 − σ) > 1/16."""
-    return proof([1 + R / 4], [block(QuadForm(exact([[0.5]])), [1, 1])], stage(shift=shift))
+def with_clash(blocks, *forces):
+    return form_of(*blocks), Certificate([], clash=[y and vector(*y) for y in forces])
 
 
-def beside_a_kink(shift):
-    """|x − 1| from R² off, with the slope 0. The gap is about R², so the shift must exceed 2."""
-    return proof([1 + R * R], [block(ABS, [1, 1])], stage(shift=shift, slopes=[[0]]))
+def unit_ball(size, owner=1):
+    rows = np.eye(size, size + 1, dtype=int).tolist()
+    return [block(SQUARE, *rows, owner=owner), linear(*[0] * size, 1, owner=owner)]
 
 
-def after_a_witness(shift):
-    """Stage 0 leaves x within R of 1, where x² may gain 2R. With the weight R/8, 2δ = R²/2."""
-    first = stage(null=ALONG_Y)
-    second = stage(shift=shift, multipliers=[R / 8], null=ALONG_Y)
-    return proof([1 + HAIR**2, 0], [block(SQUARE, [1, 0, 1], weight=64)], first, second)
+LASSO = [block(SQUARE, [1, 0, 2], [0, 1, 0.25]), block(ABS, [1, 0, 0], [0, 1, 0])]
+X_ALONE = {"answer": [[0]]}
 
-
-#: Each with the answer that it proves.
+#: Each with the answer that it proves and whether that is unique, in every kind of number.
 TRUE = {
     "the lasso of the manual": (
         [1.5, 0.0],
-        proof(
-            [1.5, 0],
-            [block(SQUARE, [1, 0, 2], [0, 1, 0.25]), block(ABS, [1, 0, 0], [0, 1, 0])],
-            stage(slopes=[None, [1, 0.5]]),
-            **X_AND_Y,
-        ),
+        True,
+        one_stage(LASSO, [fmpq(3, 2) + HAIR, 0], "FH", [("LT", 1, 0.5)]),
     ),
-    "a point that is not exact": ([1.0], near_one(0.07)),
-    "a shift that covers the gap": ([1.0], beside_a_kink(2.01)),
-    "a tie, to even": ([1.0], proof([MIDWAY], [square(1, MIDWAY)])),
-    "a tight constraint": (
+    "a point that is a hair off": ([1.0], True, one_stage([square(1, 1)], [1 + HAIR])),
+    "rows that are tied at a kink": (
         [1.0],
-        proof(
-            [1],
-            [square(1, 2)],
-            stage(multipliers=[1]),
-            constraints=[[square(1, 0), block(LINEAR, [0, 1])]],
-        ),
+        True,
+        one_stage([square(1, 2), block(ABS, [1, 1], [3, 3])], [1 + HAIR], "F", [("BT", 0.5, 0.5)]),
     ),
-    "a norm whose irrational slopes cancel": (
-        [0.0],
-        proof([0], [block(Norm(), [1, 1], [1, -1])]),
-    ),
-    "an auxiliary variable behind a slack constraint": (
+    "a constraint at its limit": (
         [1.0],
-        proof(
-            [1, 5],
-            [square(1, 0, 1), block(ABS, [0, 1, 0], [0, 1, 9], radicand=2)],
-            stage(multipliers=[0], null=ALONG_Y),
-            constraints=[[block(Exp(), [0, 1, 5]), block(LINEAR, [0, 0, 2])]],
-        ),
+        True,
+        one_stage([square(1, 2), *unit_ball(1)], [1 + HAIR], limits=[("B", 1)]),
     ),
-    "the null space of a quad_form": (
-        [1.0],
-        proof(
-            [1, 0],
-            [block(QuadForm(exact([[1, -1], [-1, 1]])), [1, 1, 1], [0, 1, 0])],
-            stage(null=ALONG_Y),
-        ),
-    ),
-    "the least norm among exact minimizers": (
+    "an equality": (
         [1.0, 1.0],
-        proof(
-            [1, 1],
-            [VALLEY],
-            stage(shift=None),
-            stage(slopes=[[-0.5]], multipliers=[1]),
-            **X_AND_Y,
+        True,
+        one_stage(
+            [block(SQUARE, [1, 0, 0], [0, 1, 0]), block(EQUAL_TO_ZERO, [1, 1, 2])],
+            [1 + HAIR, 1],
+            kinks=[("B", -2)],
         ),
     ),
-    "a shift that covers the witness's gain": ([1.0], after_a_witness(1.1)),
+    "a zero by symmetry": (
+        [1.0, 0.0],
+        True,
+        one_stage([block(SQUARE, [1, 1, 1], [1, -1, 1])], [1 + HAIR, 0], "FB"),
+    ),
+    "an auxiliary variable that is parked": (
+        [1.0, 0.0],
+        True,
+        one_stage(
+            [square(1, 0, 1), block(ABS, [0, 1, 0], [0, 1, 9])], [1 + HAIR, 5], "FP", **X_ALONE
+        ),
+    ),
+    "a group that is held at zero": (
+        [0.0, 0.0],
+        True,
+        one_stage(
+            [block(Norm(2), [1, 0, 0], [0, 1, 0]), linear(0.5, 0.5, 0)],
+            [0, 0],
+            "HH",
+            [("TT", -0.5, -0.5)],
+        ),
+    ),
+    "exponentials": (
+        [1.0],
+        True,
+        one_stage([block(Exp(), [1, 1], [-1, -1])], [1 + HAIR], radius=-40, unit=-80),
+    ),
+    "a block with no rows": (
+        [1.0],
+        True,
+        one_stage([square(1, 1), square(1, 0).take(np.array([False]))], [1 + HAIR]),
+    ),
 }
 
-#: Each would prove a wrong answer, but for the one guard that it is named after.
+_TWO_SQUARES = block(SQUARE, [1, 0, 0], [0, 1, 0])
+_PRIME = 2**61 - 1
+
+
+def _in_turn(*goals):
+    form = form_of(square(1, 1))
+    return form, Certificate([stage(form, [1], goal=goal) for goal in goals])
+
+
+#: Each with a part of the reason that is given in rationals. All are refuted in every kind.
 FALSE = {
-    # The minimizers of (x ∓ 3)² + |x| are ±2.5.
-    "a slope above its limit": proof(
-        [1], [square(1, 3), block(ABS, [1, 0])], stage(slopes=[None, [4]])
+    "a role that does not exist": ("role", one_stage([square(1, 1)], [5], "?")),
+    "a constraint's state that does not exist": (
+        "state",
+        one_stage([square(1, 2), *unit_ball(1)], [2], limits=[("?", 0)]),
     ),
-    "a slope below its limit": proof(
-        [-1], [square(1, -3), block(ABS, [1, 0])], stage(slopes=[None, [-4]])
+    "a row's state that does not exist": ("state", one_stage([kink(1, 0)], [0], "H", [("?", 0)])),
+    "a radius that may overflow": ("range", one_stage([square(1, 1)], [1], radius=2**62)),
+    "a negative multiplier": (
+        "negative",
+        one_stage([square(1, 0.5), *unit_ball(1)], [1], limits=[("B", -0.5)]),
     ),
-    "a norm's slopes too long": proof(
-        [1], [square(1, 1.75), block(Norm(), [1, 0])], stage(slopes=[None, [1.5]])
+    # The centre.
+    "a tight row that is far from zero": (
+        "too far",
+        one_stage([square(1, 0), kink(1, 1)], [0], "F", [("B", 0)]),
     ),
-    "a point beyond a wall": proof([2], [square(1, 2), block(WALL, [1, 1])]),
-    "a point beyond a constraint": proof(
-        [2], [square(1, 2)], stage(multipliers=[0]), constraints=[[block(LINEAR, [1, 1])]]
+    "a constraint that is far from its limit": (
+        "too far",
+        one_stage([square(1, 2), *unit_ball(1)], [2], limits=[("B", 0)]),
     ),
-    "a point that may be beyond a constraint": proof(
-        [2],
-        [square(1, 2)],
-        stage(multipliers=[0]),
-        constraints=[[block(Exp(), [1, -1e308]), block(LINEAR, [0, 1])]],
+    "a basis that is not independent": (
+        "not independent",
+        one_stage(
+            [_TWO_SQUARES, block(ABS, [1, 1, 0], [1, 1, HAIR])], [0, 0], "FF", [("BB", 0, 0)]
+        ),
     ),
-    # The gap turns negative, and hides the slope of (x − 1)² at 2.
-    "a negative multiplier": proof(
-        [2], [square(1, 1)], stage(multipliers=[-10]), constraints=[[block(LINEAR, [0, 1])]]
+    "tight rows that clash by a hair": (
+        "do not all follow",
+        one_stage([block(ABS, [1, 0], [1, HAIR])], [0], "F", [("BT", 0, 0)]),
     ),
-    "a negative radius": proof(
-        [1, 1],
-        [block(SQUARE, [1, 0, 2], [0, 1, 1]), block(ABS, [0, 1, 1 - R], weight=2**50)],
-        stage(radius=-R * (1 + fmpq(1, 2**20)), slopes=[None, [0]]),
+    "a held row that is a hair from zero": (
+        "is not tight",
+        one_stage([kink(1, HAIR)], [0], "H", [("T", 0)]),
     ),
-    "a slope": proof([1], [square(1, 2)]),
-    "a slope, with a shift above the curvature": proof([1], [square(1, 2)], stage(shift=2**130)),
-    "a slope, within a wide radius": proof([1], [square(1, 2)], stage(radius=8, shift=0.5)),
-    "a gap": proof([1], [block(ABS, [1, 2])], stage(slopes=[[0]])),
-    "a gap, within a wide radius": proof(
-        [1], [block(ABS, [1, 2])], stage(radius=1000, shift=1e-4, slopes=[[0]])
+    "a held point that is a hair from its kink": (
+        "is not tight",
+        one_stage([kink(1, 0)], [HAIR], "H", [("T", 0)]),
     ),
-    "a multiplier for a slack constraint": proof(
-        [1], [square(1, 2)], stage(multipliers=[2]), constraints=[[block(LINEAR, [1, 1.5])]]
+    "a tight constraint that the basis breaks": (
+        "does not follow",
+        one_stage([block(EQUAL_TO_ZERO, [1, 2]), *unit_ball(1)], [2], "F", [("B", 0)], [("T", 0)]),
     ),
-    "no curvature": proof([1], [block(POS, [1, 5])], stage(shift=0)),
-    # The point is on one side of a rounding boundary, and the minimizer on the other.
-    "a boundary above": proof([MIDWAY - HAIR], [square(1, MIDWAY + HAIR)]),
-    "a boundary below": proof([MIDWAY + HAIR], [square(1, MIDWAY - HAIR)]),
-    "no float": proof([2**1030], [square(1, 2**1030)]),
-    # 1 minimizes (x − 2)² + x², and |x − 2| + x²/2, but neither first term alone.
-    "a tie-break in stage 0": proof([1], [square(1, 2)], stage(multipliers=[1])),
-    "no shift, with a slope": proof([1], [square(1, 2)], stage(shift=None), stage(multipliers=[1])),
-    "no shift, with a gap": proof(
-        [1], [block(ABS, [1, 2])], stage(shift=None, slopes=[[0]]), stage(multipliers=[0.5])
+    "a tight constraint that slopes": (
+        "does not follow",
+        one_stage([square(1, 2), linear(1, 0, owner=1)], [2], limits=[("T", 0)]),
     ),
-    "an exact stage after one that is not": proof(
-        [1], [square(1, 2)], stage(radius=8, shift=0.5), stage(radius=64, shift=1, multipliers=[1])
+    "a tight constraint that curves": (
+        "does not follow",
+        one_stage([square(1, 2), square(1, 0, owner=1)], [2], limits=[("T", 0)]),
     ),
-    # 1 is one of many minimizers, and 0 is the least.
-    "no shift in the last stage": proof([1], [block(POS, [1, 5])], stage(shift=None)),
-    # The least x, and then the least y, in the valley are (0, 2). Its least norm is at (1, 1).
-    "no shift in a later stage": proof(
-        [1, 1],
-        [VALLEY],
-        stage(shift=None),
-        stage(shift=None, multipliers=[0]),
-        stage(slopes=[[-0.5]], multipliers=[1, 1]),
-        **X_THEN_Y,
+    "a tight constraint with a kink within reach": (
+        "may be at a kink",
+        one_stage([square(1, 0), kink(1, HAIR, owner=1)], [0], "F", [("L", 1)], [("B", 0)]),
     ),
-    "a direction that moves its stage's tie-break": proof(
-        [1, 1],
-        [VALLEY],
-        stage(shift=None),
-        stage(multipliers=[0], null={0: [1, -1]}),
-        stage(slopes=[[-0.5]], multipliers=[1, 1]),
-        **X_THEN_Y,
+    # The inequality.
+    "a point that is far off": ("within the radius", one_stage([square(1, 1)], [1.5])),
+    "a direction with no curvature": ("curve", one_stage([square(1, 0, 1)], [1 + HAIR, 0])),
+    "a norm that is straight along its ray": (
+        "curve",
+        one_stage([block(Norm(2), [1, 0, 0], [0, 1, 0]), linear(-1 + HAIR, 0, 0)], [1, 0]),
     ),
-    "a direction that moves the answer": proof(
-        [0.5, 1.5], [VALLEY], stage(null={0: [1, -1]}), **X_AND_Y
+    "a slope beyond its kink's": (
+        "not one of",
+        one_stage([square(1, 2), kink(1, 0)], [0], "F", [("B", 4)]),
     ),
-    # With y held, x is best at 1. With y free it is not.
-    "a direction that is zero": proof(
-        [1, 1], [square(1, -1, 0), square(0, 1, 2)], stage(null={1: [0, 0]})
+    "a wall that pulls": (
+        "not one of",
+        one_stage([square(1, 1), block(AT_LEAST_ZERO, [1, 0])], [0], "F", [("B", 2)]),
     ),
-    "one direction that holds two variables": proof(
-        [1, 0.5, 0.5],
-        [square(1, -1, -1, 0), square(0, 1, 1, 2)],
-        stage(null={1: [0, 1, -1], 2: [0, 1, -1]}),
+    "a point outside a wall": (
+        "breaks a linear",
+        one_stage([square(1, 1), block(AT_MOST_ZERO, [1, 0])], [1]),
     ),
-    **{
-        f"a direction that {what}": proof(point, cost, stage(null=ALONG_Y))
-        for what, point, *cost in [
-            ("moves a square", [1, 1], square(1, -1, 0), square(0, 1, 2)),
-            ("changes a quad_form", [1, 1], block(IDENTITY, [1, -1, 0], [0, 1, 2])),
-            (
-                "moves the curved piece of Huber's function",
-                [1, 1.5],
-                square(1, 0, 0.5),
-                block(huber(fmpq(1)), [-1, 1, 0], [0, -1, -1.75]),
-            ),
-        ]
-    },
-    # Each of these costs falls with y, which then pushes x down from 1.
-    **{
-        f"a direction along which {what}": proof(
-            [1, 2], [square(1, 0, 1), block(WALL, [1, -1, 0]), falling], stage(null=ALONG_Y)
-        )
-        for what, falling in {
-            "the cost has a slope": block(LINEAR, [0, 1, 0]),
-            "unequal weights would cancel": block(LINEAR, [0, 1, 0], [0, -1, 0], weight=[2, 1]),
-            "unequal roots would cancel": block(LINEAR, [0, 1, 0], [0, -1, 0], radicand=[2, 1]),
-            "a row below its kink has a slope": block(ABS, [0, -1, 0]),
-            "exp has a slope": block(Exp(), [0, 1, 0]),
-        }.items()
-    },
-    "a direction that meets a wall within the radius": proof(
-        [1, 1 + R / 1024],
-        [square(1, 0, 2), block(WALL, [1, -1, 0])],
-        stage(shift=1 / (8 * R), slopes=[None, [2]], null=ALONG_Y),
+    "a point outside a constraint": (
+        "breaks a constraint",
+        one_stage([square(1, 2), *unit_ball(1)], [2]),
     ),
-    "a direction that meets a constraint within the radius": proof(
-        [1, 1 + R / 1024],
-        [square(1, 0, 2)],
-        stage(shift=1 / (8 * R), multipliers=[2], null=ALONG_Y),
-        constraints=[[block(LINEAR, [1, -1, 0])]],
+    "a force from a constraint that is slack": (
+        "within the radius",
+        one_stage([square(1, 1), *unit_ball(1)], [0.5], limits=[("L", 1)]),
     ),
+    # Held variables.
+    "a variable that nothing holds": ("too great", one_stage([square(1, 2)], [0], "H")),
+    "a kink that is too weak to hold": (
+        "too great",
+        one_stage([square(1, 2), kink(1, 0)], [0], "H", [("T", 0)]),
+    ),
+    "a kink that only just fails to hold": (
+        "too great",
+        one_stage([kink(1, 0), linear(1, 0)], [0], "H", [("T", 0)]),
+    ),
+    "a group that holds each variable but not both": (
+        "too great",
+        one_stage(
+            [block(Norm(2), [1, 0, 0], [0, 1, 0]), linear(0.875, 0.875, 0)],
+            [0, 0],
+            "HH",
+            [("TT", 0, 0)],
+        ),
+    ),
+    "a hold that the true minimizer's slope breaks": (
+        "too great",
+        one_stage(
+            [square(1, 0, HAIR), square(1, 1, 0), kink(0, 1, 0, weight=HAIR / 2)],
+            [0, 0],
+            "FH",
+            [("T", 0)],
+        ),
+    ),
+    "a hold that the true slope of a tight row breaks": (
+        "too great",
+        one_stage(
+            [linear(HAIR, 0, 0), kink(1, 1, 0), kink(0, 1, 0, weight=HAIR / 2)],
+            [0, 0],
+            "FH",
+            [("B", 0), ("T", 0)],
+        ),
+    ),
+    "a hold that the true multiplier breaks": (
+        "too great",
+        one_stage(
+            [linear(-1 - HAIR, -1, 0), linear(1, 1, 0, owner=1), kink(0, 1, 0, weight=HAIR / 2)],
+            [0, 0],
+            "FH",
+            [("T", 0)],
+            [("B", 1)],
+        ),
+    ),
+    "a hold beside a constraint that may bind": (
+        "neither tight nor slack",
+        one_stage(
+            [square(1, 0, 1 + HAIR), kink(0, 1, 0), *unit_ball(2)], [1 - HAIR, 0], "FH", [("T", 0)]
+        ),
+    ),
+    "a hold beside a row that may be at its kink": (
+        "nor away from its kink",
+        one_stage([block(ABS, [1, 0, HAIR], [0, 1, 0])], [0, 0], "FH", [("LT", 0, 0)]),
+    ),
+    "dependent rows with no room": (
+        "too little room",
+        one_stage(
+            [square(1, 0, 1 + HAIR), block(ABS, [1, 0, 0], [1, 0, 0], [0, 1, 0])],
+            [0, 0],
+            "FH",
+            [("BTT", 1, 1, 0)],
+        ),
+    ),
+    # In these two y is not zero. The true force on x leaves too little for y.
+    "a norm with one row in the basis and no room": (
+        "too little room",
+        one_stage(
+            [
+                _TWO_SQUARES,
+                linear(-fmpq(3, 5) - HAIR, -fmpq(9, 5) + HAIR / 4, 0),
+                block(Norm(2), [1, 0, 0], [0, 1, 0]),
+                kink(0, 1, 0),
+            ],
+            [0, 0],
+            "FH",
+            [("BT", fmpq(3, 5), fmpq(4, 5)), ("T", 0)],
+        ),
+    ),
+    "a tight constraint whose row in the basis has no room": (
+        "too little room",
+        one_stage(
+            [
+                _TWO_SQUARES,
+                linear(-1 - HAIR, -HAIR / 2, 0),
+                kink(1, 0, 0, owner=1),
+                linear(0, 1, 0, owner=1),
+                kink(0, 1, 0),
+            ],
+            [0, 0],
+            "FH",
+            [("B", 1), ("T", 0)],
+            [("T", 1)],
+        ),
+    ),
+    # Parked and balanced variables.
+    "a parked variable that curves": ("parked", one_stage([_TWO_SQUARES], [0, 1], "FP")),
+    "a parked variable that slopes": (
+        "parked",
+        one_stage([square(1, 0, 0), kink(0, 1, 5)], [0, 0], "FP"),
+    ),
+    "a parked variable that would ease a constraint": (
+        "parked",
+        one_stage([square(1, 0, 2), linear(1, 1, 1, owner=1)], [1, 0], "FP", limits=[("B", 2)]),
+    ),
+    "a zero that is a hair": ("balanced", one_stage([square(1, HAIR)], [0], "B")),
+    "a zero that is a hair from a kink": (
+        "balanced",
+        one_stage([square(1, 0), kink(1, HAIR), linear(-1, 0)], [0], "B", [("L", 1)]),
+    ),
+    # The order of the stages.
+    "a tie-break before the cost": ("in order", _in_turn(Goal("tie-break"))),
+    "the cost twice": ("in order", _in_turn(Goal(), Goal())),
+    "a goal that does not exist": ("no goal", _in_turn(Goal("luck"))),
+    "the cost as a constraint": ("no such constraint", _in_turn(Goal("constraint", 0))),
+    # Rays and clashes.
+    "a ray from no point": (
+        "feasible",
+        (form_of(linear(1, 0)), Certificate([], ray=vector(-1))),
+    ),
+    "a ray into a wall": ("stopped", with_ray([linear(1, 0), block(AT_LEAST_ZERO, [1, -1])], [-1])),
+    "a ray into a constraint": ("stopped", with_ray([linear(1, 0), linear(-1, 1, owner=1)], [-1])),
+    "a ray along which nothing falls": ("not fall", with_ray([block(POS, [1, 0])], [-1])),
+    "a ray along which only a constraint falls": (
+        "not fall",
+        with_ray([block(Exp(), [1, 0], owner=1), linear(0, 2, owner=1)], [-1]),
+    ),
+    "a ray through a norm's zero, with a prime for a slope": (
+        "not fall",
+        with_ray([block(Norm(2), [_PRIME, 1], [0, 0]), linear(-_PRIME, 0)], [1]),
+    ),
+    "a clash of walls that touch": (
+        "do not show",
+        with_clash([block(AT_MOST_ZERO, [1, 1], [-1, -1])], [1, 1]),
+    ),
+    "a clash whose forces do not cancel": (
+        "do not show",
+        with_clash([block(AT_MOST_ZERO, [1, -1])], [1]),
+    ),
+    "a clash of walls that pull": (
+        "wrong sign",
+        with_clash([block(AT_MOST_ZERO, [1, 1], [-1, 1])], [-1, -1]),
+    ),
+    "a clash of kinks": ("not on a wall", with_clash([block(ABS, [1, 0], [-1, -1])], [1, 1])),
 }
 
-#: The answer may be right, but the certificate does not meet the theorem.
-UNPROVED = {
-    "a shift just too small": near_one(0.06),
-    "a shift that misses the gap": beside_a_kink(1.99),
-    "a shift that misses the witness's gain": after_a_witness(0.48),
-    "a slice that does not hold the one before": proof(
-        [1 + HAIR, 0, 0],
-        [square(1, 0, 0, 1), square(0, 1, -1, 0)],
-        stage(null={1: [0, 1, 1]}),
-        stage(multipliers=[0], null={2: [0, 1, 1]}),
+
+def extreme(blocks, first, is_greatest, direction, lam=0, second=None, owner=1):
+    """`first` and `second` are the arguments of the stages for the cost, and with the penalty."""
+    form, certificate = one_stage(blocks, *first)
+    penalized = second and stage(form.penalized(1, exact(lam)), *second)
+    found = Extreme(owner, is_greatest, direction and vector(*direction), exact(lam), penalized)
+    return form, certificate._replace(extremes=[found])
+
+
+#: (x − 2)² with |x − 1| + 2x ≤ 2. The minimizer is 1, and the multipliers run from ⅔ to 2.
+CORNER = (
+    [square(1, 2), kink(1, 1, owner=1), linear(2, 2, owner=1)],
+    ([1], "F", [("B", 0)], [("T", 1)]),
+)
+#: (x − 1)² + (y − 2)² with y ≤ 1 and x² ≤ 0. The first has the one multiplier 2.
+_PINCHED = form_of(
+    block(SQUARE, [1, 0, 1], [0, 1, 2]), linear(0, 1, 1, owner=1), square(1, 0, 0, owner=2)
+)
+
+
+def _pinched(direction):
+    no_room = side_stage(_PINCHED, Goal("constraint", 2), [0, 0], "FP")
+    narrowed = Proof(_PINCHED).after(no_room).remaining
+    cost = stage(narrowed, [0, 1], "FF", [("B", 2)], [("B", 2)])
+    return _PINCHED, Certificate([no_room, cost], [Extreme(1, False, vector(*direction))])
+
+
+FALSE |= {
+    "a least multiplier that is too small": (
+        "not beyond",
+        extreme(*CORNER, False, [1], 0.5, ([1.25],)),
     ),
-    "a norm at zero, with no slopes": proof([1], [square(1, 1), block(Norm(), [1, 1])]),
-    "one slope for two rows": proof([1], [block(ABS, [1, 1], [1, 1])], stage(slopes=[[0]])),
-    "no multiplier": proof([1], [square(1, 1)], constraints=[[block(LINEAR, [1, 2])]]),
-    "more stages than tie-breaks": proof(
-        [1], [square(1, 1)], stage(), stage(multipliers=[0]), stage(multipliers=[0, 0])
+    "a greatest multiplier that is too great": (
+        "not beyond",
+        extreme(*CORNER, True, [-1], 3, ([0.5],)),
     ),
+    "a least multiplier with a bound from above": (
+        "other side",
+        extreme(*CORNER, False, [-1], 2, ([1], "F", [("B", -1)])),
+    ),
+    "a least multiplier with no stage": ("no multiplier", extreme(*CORNER, False, None, 1)),
+    "no greatest multiplier, where there is room": (
+        "has room",
+        extreme(*CORNER, True, None, 1, ([1], "F", [("B", 0)])),
+    ),
+    "a multiplier of the cost": ("no such constraint", extreme(*CORNER, False, [1], owner=0)),
+    "a direction through a wall": (
+        "through a wall",
+        extreme(
+            [square(1, 2), block(AT_MOST_ZERO, [1, 1]), linear(0, 0, owner=1)],
+            ([1], "F", [("B", 2)]),
+            False,
+            [1],
+        ),
+    ),
+    "a direction that another constraint stops": (
+        "another constraint",
+        extreme(
+            [square(1, 2), linear(0, 0, owner=1), linear(1, 1, owner=2)],
+            ([1], "F", [], [("L", 0), ("B", 2)]),
+            False,
+            [1],
+        ),
+    ),
+    "a direction along the tangent of another constraint": ("another constraint", _pinched([1, 0])),
 }
 
-#: Their weights and parameters do not make a convex function of the format.
-NOT_CONVEX = {
-    "a negative q": block(Piecewise(None, None, fmpq(-1)), [1, 0]),
-    "limits out of order": block(Piecewise(fmpq(1), fmpq(-1)), [1, 0]),
-    "a missing limit": block(Piecewise(None, fmpq(1)), [1, 0]),
-    "a norm of two weights": block(Norm(), [1, 0], [1, 1], weight=[1, 2]),
-    "a run of two weights": block(LogSumExp(2), [1, 0], [1, 1], weight=[1, 2]),
-    "half a run": block(LogSumExp(2), [1, 0]),
-    "an empty run": block(LogSumExp(0), [1, 0]),
-    "a quad_form of two weights": block(IDENTITY, [1, 0], [1, 1], weight=[1, 2]),
-    "a matrix of another size": block(IDENTITY, [1, 0]),
-    "a matrix that is not symmetric": block(QuadForm(exact([[4, 1], [0, 4]])), [1, 0], [1, 1]),
-    "a matrix that is barely indefinite": block(
-        QuadForm(exact([[1, 1], [1, 1 - HAIR]])), [1, 0], [1, 1]
+_WIDE = {"radius": 0, "unit": 0}
+#: Stages whose points are far from any minimizer, so that each part of the quadratic matters.
+INEQUALITIES = {
+    "a square": one_stage([square(3, 1, weight=0.25)], [2], **_WIDE),
+    "a square in other units": one_stage([square(3, 1)], [2], radius=-3, unit=5),
+    "an exponential": one_stage([block(Exp(), [12, 0])], [0], **_WIDE),
+    "a logistic loss": one_stage([block(Logistic(), [40, 0])], [0], **_WIDE),
+    "Huber's function near its bend": one_stage([block(huber(fmpq(1, 64)), [1, 0])], [0], **_WIDE),
+    "a squared hinge": one_stage([block(SQUARED_POS, [1, 0])], [0.125], **_WIDE),
+    "a kink with little room": one_stage([kink(1, 0)], [0], "F", [("B", 0.99)], **_WIDE),
+    "a kink with a small weight": one_stage([kink(1, 0, weight=0.01)], [0], **_WIDE),
+    "beside a kink": one_stage([kink(1, 0)], [0.25], "F", [("L", -0.5)], **_WIDE),
+    "beside a wall": one_stage([block(AT_MOST_ZERO, [1, 0])], [-0.25], "F", [("L", 1)], **_WIDE),
+    "a kink that is out of reach": one_stage([block(POS, [1, 2], [1, -2])], [0], **_WIDE),
+    "a norm beside its zero": one_stage(
+        [block(Norm(2), [1, 1, 0], [0, 1, 0])], [0.125, 0], "FF", [("LL", -0.6, 0.7)], **_WIDE
+    ),
+    "a norm away from zero": one_stage([block(Norm(2), [1, 0, 0], [0, 1, 0])], [30, 40], **_WIDE),
+    "a log_sum_exp": one_stage([block(LogSumExp(2), [1, 0, -9], [0, 1, -9])], [0, 0], radius=-3),
+    "a quad_form": one_stage(
+        [block(QuadForm(exact([[1, 0.9], [0.9, 1]])), [1, 2, 0], [0, 1, 1], weight=0.01)],
+        [0, 0],
+        **_WIDE,
+    ),
+    "a tight constraint": one_stage(
+        [linear(-0.02, 0, 0), *unit_ball(2)], [1, 0], limits=[("B", 0.01)], **_WIDE
+    ),
+    "a straight constraint": one_stage(
+        [linear(-0.01, 0), linear(1, 0, owner=1)], [0], limits=[("B", 0.01)], **_WIDE
+    ),
+    "a slack constraint with a force": one_stage(
+        [linear(-1, 0), linear(1, 0.25, owner=1)], [0], limits=[("L", 1)], **_WIDE
     ),
 }
-
-
-def neighbourhoods():
-    """A name, a block, a centre and the block's slopes. The radius is up to the test.
-
-    With one variable a row's reach is attained, so that a bound that is too sharp shows.
-    """
-    kinked = {
-        "abs": (ABS, [None, -1, 0, 0.5]),
-        "pos": (POS, [None, 0.25]),
-        "squared pos": (SQUARED_POS, [None, 0.5]),
-        "huber": (huber(fmpq(1, 2)), [None, -0.75, 1]),
-        "square": (SQUARE, [None, 1]),
-        "linear": (LINEAR, [None]),
-        "wall": (WALL, [None, 2]),
-    }
-    for name, (formula, slopes) in kinked.items():
-        for y in slopes:
-            for c in (0, -0.125, -1) if name == "wall" else (0, 0.125, -1):
-                one = block(formula, [2, 0], weight=3, radicand=2)
-                yield f"{name} at {c} with {y}", one, [c], y if y is None else [y]
-    for formula in (Exp(), Logistic(), LogSumExp(1), Norm(), QuadForm(exact([[3]]))):
-        for c in (0.25, -2):
-            yield f"{formula.name} at {c}", block(formula, [2, 0], weight=0.5), [c], None
-    yield "norm with a slope", block(Norm(), [2, 0], weight=0.5), [0.125], [-0.5]
-
-    rows = [1, -2, 0.5], [0.25, fmpq(1, 3), -1], [-3, 0, 0], [1, 1, 1]
-    P = exact([[2, 1, 0, 0], [1, 2, 0, 0], [0, 0, 1, -1], [0, 0, -1, 1]])
-    for formula in (ABS, huber(fmpq(1)), Exp(), Logistic(), LogSumExp(2), Norm(), QuadForm(P)):
-        weight = 0.5 if formula.name in ("norm", "quad_form") else [0.5, 0.5, 3, 3]
-        yield f"four rows of {formula.text}", block(formula, *rows, weight=weight), [0.5, 0], None
-    for c in ([0, 0], [0.125, -0.25]):
-        yield f"norm at {c}", block(Norm(), [1, 0, 0], [0, 1, 0], weight=0.5), c, [0.25, -0.5]
-
-
-def inequalities():
-    """By name: a program of one block or one constraint, with a stage for each radius."""
-    made, radii = {}, (fmpq(1, 64), fmpq(1, 2), fmpq(2))
-    for name, one, centre, y in neighbourhoods():
-        made[name] = proof(centre, [one], *(stage(radius, slopes=[y]) for radius in radii))
-    for name, centre, *constraint in [
-        ("a tight interval", [1], square(1, 0), block(LINEAR, [0, 1])),
-        ("a slack interval", [0.5], square(1, 0), block(LINEAR, [0, 1])),
-        ("the middle of an interval", [0], block(ABS, [1, 0]), block(LINEAR, [0, 0.25])),
-        ("a half line", [0.875], block(LINEAR, [1, 1])),
-        ("a level of exp", [0.5], block(Exp(), [1, 0]), block(LINEAR, [0, 2])),
-        ("a disc", [0.5, 0.75], block(IDENTITY, [1, 0, 0], [0, 1, 0]), block(LINEAR, [0, 0, 1])),
-    ]:
-        stages = (stage(radius, multipliers=[3]) for radius in radii)
-        made[name] = proof(centre, [], *stages, constraints=[constraint])
-    return made

@@ -1,9 +1,9 @@
-"""Each atom's value in mpmath, from its definition, to hold a checker's quadratics against."""
+"""Each atom's value in mpmath, from its definition, to hold the checker's claims against."""
 
 import mpmath
 from mpmath import mp
 
-#: The checkers work at this precision, and the values at more.
+#: The checker works at this precision, and the values at twice as much.
 BITS = 128
 _ROUNDING = mp.mpf(2) ** -100
 
@@ -23,54 +23,51 @@ def _piecewise(m, atom):
     return y * m - real(atom.q) * y * y / 2
 
 
-def function_of(blocks):
-    """Their sum, as a function of a list of numbers."""
-    parts = [_function(block) for block in blocks]
-    return lambda z: sum(part(z) for part in parts)
-
-
-def _function(block):
-    atom, rows = block.formula, [list(map(real, row)) for row in block.rows.matrix.entries()]
-    w = [real(x) * mp.sqrt(real(r)) for x, r in zip(block.factors, block.radicands, strict=True)]
-
-    def value(z):
-        m = [mp.fdot(row, [*z, -1]) for row in rows]
-        match atom.name:
-            case "piecewise":
-                return mp.fdot(w, [_piecewise(x, atom) for x in m])
-            case "exp":
-                return mp.fdot(w, map(mp.exp, m))
-            case "norm":
-                return w[0] * mp.sqrt(mp.fdot(m, m))
-            case "quad_form":
-                return w[0] * mp.fdot(m, [mp.fdot(map(real, row), m) for row in atom.matrix])
-        n = 1 if atom.name == "logistic" else atom.length
-        return sum(w[i] * mp.log(1 + sum(map(mp.exp, m[i : i + n]))) for i in range(0, len(m), n))
-
-    return value
-
-
-def steps(size, radius):
-    """Points of the ball, from close to its centre out to its sphere."""
-    if size == 1:
-        return [[radius * k / 16] for k in (*range(-16, 17), mp.mpf(2) ** -16, -(mp.mpf(2) ** -16))]
-    angles = [mp.pi * k / 8 for k in range(16)]
-    return [
-        [radius * t * mp.cos(a), radius * t * mp.sin(a)] for a in angles for t in (1, 0.4, 1e-6)
-    ]
+def _height(atom, m):
+    match atom.name:
+        case "piecewise":
+            return _piecewise(m[0], atom)
+        case "exp":
+            return mp.exp(m[0])
+        case "norm":
+            return mp.sqrt(mp.fdot(m, m))
+        case "quad_form":
+            return mp.fdot(m, [mp.fdot(map(real, row), m) for row in atom.matrix])
+        case "logistic" | "log_sum_exp":
+            return mp.log(1 + sum(map(mp.exp, m)))
 
 
 @mpmath.workprec(2 * BITS)
-def assert_below(form, centre, radius, gap, gradient, curvature):
+def cost_at(form, z):
+    """It is ∞ outside the constraints. The form's weights and levels must be rational."""
+    totals = [mp.zero] * form.functions
+    for block in form.blocks:
+        own, length = [z[j] for j in block.variables], block.formula.length
+        rows = zip(block.rows.matrix.entries(), block.rows.exact_levels(), strict=True)
+        m = [mp.fdot(map(real, row[:-1]), own) - real(level) for row, level in rows]
+        for i in range(0, block.count, length):
+            weight = real(block.exact_weights([i])[0])
+            totals[block.owners[i]] += weight * _height(block.formula, m[i : i + length])
+    return totals[0] if all(total <= 0 for total in totals[1:]) else mp.inf
+
+
+def _steps(size):
+    """Points of the ball of radius ½, from close to its centre out to its sphere."""
+    if size == 1:
+        return [[mp.mpf(k) / 16] for k in (*range(-8, 9), 0.01, -0.01)]
+    angles = [mp.pi * k / 8 for k in range(16)]
+    return [[t * mp.cos(a), t * mp.sin(a)] for a in angles for t in (0.5, 0.2, 1e-6)]
+
+
+@mpmath.workprec(2 * BITS)
+def assert_below(form, stage, gap, gradient, curvature):
     """At each feasible point that is tried, the quadratic is at most the rise in the cost."""
-    cost, constraints = function_of(form.cost), list(map(function_of, form.constraints))
-    c, g = list(map(real, centre)), list(map(real, gradient))
-    H = [list(map(real, row)) for row in curvature]
-    here, tried = cost(c), 0
-    for d in steps(len(c), real(radius)):
-        z = [x + step for x, step in zip(c, d, strict=True)]
-        if all(constraint(z) <= 0 for constraint in constraints):
-            bound = -real(gap) + mp.fdot(g, d) + mp.fdot(d, [mp.fdot(row, d) for row in H]) / 2
-            assert cost(z) - here >= bound - _ROUNDING, f"at the step {d}"
-            tried += 1
+    c, g = list(map(real, stage.point)), list(map(real, gradient))
+    here, tried = cost_at(form, c), 0
+    for d in _steps(len(c)):
+        z = [x + mp.ldexp(step, int(e)) for x, step, e in zip(c, d, stage.radii, strict=True)]
+        rise = mp.ldexp(cost_at(form, z) - here, -stage.unit)
+        bound = -real(gap) + mp.fdot(g, d) + real(curvature) * mp.fdot(d, d) / 2
+        assert rise >= bound - _ROUNDING, f"at the step {d}"
+        tried += rise < mp.inf
     assert tried > 5

@@ -1,245 +1,504 @@
-"""The checker, on certificates made by hand. examples/sweep/mutations.py tests these tests."""
+"""The checker, on true and false certificates. examples/sweep/mutations.py tests these tests."""
 
-from dataclasses import replace
+import random
+from dataclasses import fields, replace
 
 import mpmath
 import numpy as np
 import pytest
-from flint import arb, fmpq, fmpq_mat
+from flint import arb, fmpq
 
-from cvxreg.arithmetic.balls import array, greater, lesser, square_root
-from cvxreg.arithmetic.definite import is_definite, is_semidefinite
+from cvxreg.arithmetic.affine import Affine, Entries
+from cvxreg.arithmetic.balls import Field, array, middles
+from cvxreg.arithmetic.doubles import Doubles
 from cvxreg.arithmetic.precision import precision
-from cvxreg.program.formulas import FORMULAS, Norm
-from cvxreg.program.formulas.base import Refuted
-from cvxreg.program.formulas.piecewise import ABS, LINEAR, SQUARE, WALL
-from cvxreg.proof.check import check
-from cvxreg.proof.inequality import inequality, value_at, value_within
+from cvxreg.arithmetic.real import Undecided
+from cvxreg.program.atoms.exp import Exp
+from cvxreg.program.atoms.log_sum_exp import LogSumExp
+from cvxreg.program.atoms.norm import Norm
+from cvxreg.program.atoms.piecewise import ABS, AT_LEAST_ZERO, AT_MOST_ZERO, POS, SQUARE, huber
+from cvxreg.program.form import Block
+from cvxreg.program.formula import Refuted
+from cvxreg.proof.centre import Centre
+from cvxreg.proof.certificate import Certificate, Goal
+from cvxreg.proof.check import Proof, check
+from cvxreg.proof.curvature import MANY, Curvature
+from cvxreg.proof.directions import asymptote
+from cvxreg.proof.inequality import Inequality
+from cvxreg.proof.neighbourhood import Neighbourhood
+from cvxreg.proof.reach import Factor, Part, Reach
+from cvxreg.proof.spectrum import least_eigenvalue
+from cvxreg.search.proofs import Search
 
 from .certificates import (
-    ALONG_Y,
+    CORNER,
     FALSE,
     HAIR,
-    NOT_CONVEX,
+    INEQUALITIES,
+    LASSO,
+    MIDWAY,
     TRUE,
-    UNPROVED,
-    VALLEY,
-    X_AND_Y,
-    R,
+    X_ALONE,
     block,
-    exact,
-    inequalities,
-    proof,
+    extreme,
+    form_of,
+    in_field,
+    kink,
+    linear,
+    one_stage,
+    side_stage,
     square,
-    stage,
+    unit_ball,
+    vector,
+    with_clash,
+    with_ray,
 )
-from .minorants import BITS, assert_below, function_of, real, steps
+from .minorants import BITS, assert_below, cost_at
 
-INEQUALITIES = inequalities()
+KINDS = [Field.RATIONALS, Field.BALLS, Field.DOUBLES]
 
 
 @pytest.fixture(autouse=True)
 def _precision():
-    with precision(BITS), mpmath.workprec(2 * BITS):
+    with precision(BITS), np.errstate(all="ignore"):
         yield
+
+
+def checked(given, kind=Field.RATIONALS):
+    form, certificate = given
+    return check(form, certificate._replace(stages=[in_field(x, kind) for x in certificate.stages]))
+
+
+@pytest.mark.parametrize("name", FALSE)
+def test_a_false_certificate_is_refuted_at_its_false_step(name):
+    reason, given = FALSE[name]
+    with pytest.raises(Refuted, match=reason):
+        checked(given)
+    for kind in KINDS[1:]:
+        with pytest.raises(Refuted):
+            checked(given, kind)
 
 
 @pytest.mark.parametrize("name", TRUE)
 def test_a_true_certificate_gives_its_answer(name):
-    answer, given = TRUE[name]
-    assert repr(check(*given).answer) == repr(answer)
-
-
-@pytest.mark.parametrize("name", FALSE | UNPROVED)
-def test_a_false_certificate_is_refuted(name):
-    with pytest.raises(Refuted):
-        check(*(FALSE | UNPROVED)[name])
-
-
-def test_a_certificate_of_another_shape_is_refuted():
-    form, certificate = proof([1], [square(1, 1)])
-    for change in ({"point": exact([1, 1])}, {"point": []}, {"stages": []}):
-        with pytest.raises(Refuted):
-            check(form, replace(certificate, **change))
-
-
-def test_a_direction_cannot_reach_the_answer_by_a_negative_index():
-    """The least y in the valley is 0."""
-    hidden = replace(stage(), null_directions={0: {0: fmpq(1), -1: fmpq(-1)}})
-    with pytest.raises(Refuted):
-        check(*proof([1, 1], [VALLEY], hidden, tie_breaks=([1],)))
-
-
-@pytest.mark.parametrize("name", NOT_CONVEX)
-def test_an_atom_that_is_not_convex_is_refuted(name):
-    with pytest.raises(Refuted):
-        NOT_CONVEX[name].formula.require_convex(NOT_CONVEX[name].factors)
+    answer, unique, given = TRUE[name]
+    for kind in KINDS:
+        proof = checked(given, kind)
+        assert repr(proof.answer.floats.tolist()) == repr(answer)
+        assert (proof.answer.undecided, proof.unique) == ([], unique)
 
 
 @pytest.mark.parametrize("name", INEQUALITIES)
 def test_the_quadratic_lies_below_the_cost(name):
-    form, certificate = INEQUALITIES[name]
-    for each in certificate.stages:
-        bound = inequality(form, array(certificate.point), each)
-        assert_below(form, certificate.point, each.radius, *bound)
+    form, ([stage], *_) = INEQUALITIES[name]
+    near = Neighbourhood(form, stage)
+    found = Inequality(near, Centre(near))
+    gradient = near.in_units(found.gradient, np.ones(form.size, dtype=bool))
+    assert_below(form, stage, found.gap, gradient, found.least_curvature)
 
 
-def test_every_formula_is_tried():
-    tried = {block.formula.name for form, _ in INEQUALITIES.values() for block in form.cost}
-    assert tried == set(FORMULAS)
-
-
-def test_values_are_those_of_the_definitions():
-    for name, (form, certificate) in INEQUALITIES.items():
-        point, radius, cost = array(certificate.point), fmpq(1, 2), function_of(form.cost)
-        centre = list(map(real, point))
-        assert abs(real(value_at(form.cost, point)) - cost(centre)) < 1e-30, name
-        within = arb(value_within(form.cost, point, radius))
-        for d in steps(len(point), real(radius))[::4] if within.is_finite() else ():
-            value = cost([x + step for x, step in zip(centre, d, strict=True)])
-            assert value <= real(within.upper()), name
+# What a stage may hold.
 
 
 @pytest.mark.parametrize(
-    ("cost", "constraints", "slopes", "expected"),
+    "change",
     [
-        # The room is ½ and |e| + reach is 2, so κ = ¼.
-        ([block(ABS, [1, 0])], [], [[0.5]], (1 - 1 / 2 + 1 / 8, 1 / 2, 1 / 8)),
-        # Here far is 2, so κ = ¼ again.
-        ([block(Norm(), [1, 0])], [], [[0.5]], (1 - 1 / 2 + 1 / 4, 1 / 2, 1 / 4)),
-        # x² ≤ 3 has s = 2, g = 2 and H = 1.
-        ([], [[square(1, 0), block(LINEAR, [0, 3])]], [], (3, 2, (1 + 4 / (2 + 2)) / 2)),
+        {"point": array([1.5, 0.0])},
+        {"point": array([arb(1.5, 1e-30), arb(0)])},
+        {"point": array([arb("inf"), arb(0)])},
+        {"point": array([arb("nan"), arb(0)])},
+        {"point": vector(1.5)},
+        {"field": Field.FLOATS},
+        {"field": Field.DOUBLES},
+        {"slopes": [None, None]},
+        {"slopes": [None]},
+        {"radii": np.array([-4.5, -4.5])},
+        {"unit": 0.5},
+        {"bits": 0},
     ],
+    ids=str,
 )
-def test_the_bounds_are_those_of_the_manual(cost, constraints, slopes, expected):
-    given = stage(1, slopes=slopes, multipliers=[1] * len(constraints))
-    form, certificate = proof([1], cost, given, constraints=constraints)
-    gap, (slope,), ((curvature,),) = inequality(form, array(certificate.point), given)
-    assert [float(x) for x in (gap, slope, curvature)] == pytest.approx(expected, rel=1e-12)
+def test_a_stage_of_another_shape_is_refuted(change):
+    form, ([stage], *_) = TRUE["the lasso of the manual"][2]
+    with pytest.raises(Refuted, match=r"not exact|missing|range|these blocks"):
+        check(form, Certificate([replace(stage, **change)]))
 
 
-def test_a_block_reaches_its_own_variables():
-    cost = [replace(square(3, 1, 0), variables=(2, 0)), replace(square(1, 0), variables=(3,))]
-    form, certificate = proof([1, 7, 2, 5], cost)
-    bound = inequality(form, array(certificate.point), stage())
-    assert bound.gradient.tolist() == [14, 0, 42, 10]
-    assert bound.curvature.diagonal().astype(float).tolist() == [1, 0, 9, 1]
+@pytest.mark.parametrize("parts", [(1, 0, 1e-40), (1, 0.5, 0), (np.inf, 0, 0), (np.nan, 0, 0)])
+def test_sums_of_two_floats_must_be_exact_and_in_order(parts):
+    form, ([stage], *_) = one_stage([square(1, 1)], [1])
+    point = Doubles(*np.array(parts, dtype=float)[:, None])
+    with pytest.raises(Refuted, match="not exact"):
+        check(form, Certificate([replace(in_field(stage, Field.DOUBLES), point=point)]))
 
 
-@pytest.fixture(params=["floats", "rationals", "tall"])
-def rows(request):
-    """Rows, and A and c in rationals. A tall matrix of floats has its products done by BLAS."""
-    rng = np.random.default_rng(0)
-    entries = rng.normal(size=(150 if request.param == "tall" else 5, 4)) * [1, 1e-200, 1e9, 3]
-    entries[1, :2] = 0
-    entries = np.array(exact(entries.tolist())) / (3 if request.param == "rationals" else 1)
-    return block(SQUARE, *entries.tolist()).rows, entries[:, :-1], entries[:, -1]
+def test_what_was_checked_cannot_be_changed():
+    form, ([stage], *_) = one_stage([square(1, 1)], [1])
+    point = vector(1)
+    proof = check(form, Certificate([replace(stage, point=point)]))
+    point[0] = fmpq(7)
+    assert proof.answer.floats.tolist() == [1.0]
+
+    short = in_field(TRUE["the lasso of the manual"][2][1].stages[0], Field.DOUBLES)
+    ray = checked(with_ray([linear(1, 0)], [-1])).certificate.ray
+    for values in short.point.high, short.slopes[1].low, short.row_states[1], short.roles, ray:
+        with pytest.raises(ValueError, match="read-only"):
+            values[0] = 0
 
 
-def test_rows_are_exact_and_their_lengths_are_upper_bounds(rows):
-    affine, A, c = rows
-    point, values = (
-        array(exact([fmpq(1, 7), 1e200, -2])),
-        array(fmpq(1, i + 1) for i in range(len(c))),
+# The distance, and the rounding.
+
+OFF = fmpq(1, 2**20)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize(
+    "given",
+    [
+        one_stage([square(1, OFF)], [0], radius=3),
+        one_stage([kink(1, OFF)], [0], "F", [("L", 0)]),
+        one_stage([kink(1, OFF)], [0], "F", [("B", 0)]),
+        one_stage([linear(-1, 0), linear(1, OFF, owner=1)], [0], limits=[("B", 1)]),
+        one_stage([linear(-1, 0), linear(1, OFF, owner=1)], [0], limits=[("L", 1)]),
+    ],
+    ids=["gradient", "gap", "tight row", "tight constraint", "slack"],
+)
+def test_a_rough_point_encloses_the_minimizer_and_is_not_rounded(given, kind):
+    proof = checked(given, kind)
+    assert Field.BALLS.of(proof.last.enclosure())[0].contains(arb(OFF))
+    floats, undecided, bound = proof.answer
+    assert abs(floats[0] - float(OFF)) <= bound
+    assert undecided == [0] or floats[0] == float(OFF)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_gap_below_a_power_of_two_is_the_smaller_one(kind):
+    midway, off = 1 - fmpq(1, 2**54), fmpq(1, 2**70)
+    assert checked(one_stage([square(1, midway - off)], [midway + off]), kind).answer.undecided
+
+
+def test_a_tie_is_rounded_to_even_only_if_it_is_exact():
+    assert checked(one_stage([square(1, MIDWAY)], [MIDWAY])).answer[:2] == ([1.0], [])
+    assert checked(one_stage([square(1, MIDWAY + HAIR)], [MIDWAY])).answer.undecided == [0]
+    pinned = one_stage([kink(1, MIDWAY)], [MIDWAY + HAIR], "F", [("B", 0)])
+    assert checked(pinned).answer[:2] == ([1.0], [])
+
+
+def test_a_pinned_row_of_two_variables_decides_neither():
+    blocks = [block(SQUARE, [1, 0, HAIR], [0, 1, -HAIR]), kink(1, 1, 0)]
+    assert checked(one_stage(blocks, [0, 0], "FF", [("B", 0)])).last.exact_entry(0) is None
+
+
+def test_the_minimum_is_enclosed_and_exact_where_it_can_be():
+    form, _ = given = one_stage(LASSO, [fmpq(3, 2) + OFF, 0], "FH", [("LT", 1, 0.5)])
+    found = checked(given).optimum
+    assert found.value(form.cost).contains(1.8125)
+    assert found.exact_value(form.cost) is None
+    found = checked(one_stage(LASSO, [1.5, 0], "FH", [("LT", 1, 0.5)])).optimum
+    assert found.exact_value(form.cost) == fmpq(29, 16)
+
+
+def test_a_pinned_row_counts_in_another_atom_of_the_same_rows():
+    own = kink(1, 0)
+    found = checked(one_stage([own], [0], "H", [("T", 0)])).optimum
+    assert found.exact_value([replace(own, formula=Exp())]) == 1
+
+
+# Many minimizers.
+
+#: The minimizers of 5‖z − (3, 4)‖ + (3, 4)ᵀz are the ray from (3, 4) through the origin.
+RAY = [block(Norm(2), [1, 0, 3], [0, 1, 4], weight=5), linear(3, 4, 0)]
+INTERVAL = [block(ABS, [1, -1], [1, 1])]
+
+#: A certificate, whether it shows one minimizer, some minimizers, and some points that are not.
+SETS = {
+    "a norm with no room at its zero": (
+        one_stage(RAY, [3, 4], "FF", [("BB", fmpq(-3, 5), fmpq(-4, 5))]),
+        None,
+        [[0, 0], [3, 4], [-3, -4]],
+        [[6, 8], [0, 1]],
+    ),
+    "the end of an interval": (
+        one_stage(INTERVAL, [1], "F", [("LB", 1, -1)]),
+        None,
+        [[-1], [0], [1]],
+        [[-1.5], [1.5]],
+    ),
+    "the inside of an interval": (one_stage(INTERVAL, [0.5], "P"), False, [[-1], [1]], [[-2], [2]]),
+    "the straight parts of Huber's function": (
+        one_stage([block(huber(fmpq(1)), [1, -3], [1, 3])], [0], "P"),
+        False,
+        [[-2], [2]],
+        [[-2.5], [2.5]],
+    ),
+    "twin columns, with an auxiliary one parked": (
+        one_stage([square(1, 1, 1)], [1, 0], "FP", **X_ALONE),
+        False,
+        [[0, 1], [3, -2]],
+        [[0, 0], [1, 1]],
+    ),
+    "the face of a constraint, beside a slack one": (
+        one_stage(
+            [linear(-1, -1, 0), linear(1, 1, 1, owner=1), linear(1, 0, 2, owner=2)],
+            [1, 0],
+            "FP",
+            limits=[("B", 1)],
+        ),
+        False,
+        [[0, 1], [2, -1]],
+        [[0, 0], [1, 1], [3, -2]],
+    ),
+    "a held variable and a pinned row": (
+        one_stage([kink(1, 0, 0, 0), kink(0, 1, 1, 2)], [0, 2, 0], "HFP", [("T", 0), ("B", 0)]),
+        False,
+        [[0, 1, 1]],
+        [[1, 1, 1], [0, 0, 0]],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SETS)
+def test_the_optimal_set_holds_just_the_minimizers(name):
+    given, unique, inside, outside = SETS[name]
+    proof = checked(given)
+    assert (proof.unique, proof.has_answer) == (unique, False)
+    assert [cost_at(proof.remaining, z) for z in inside] == [0] * len(inside)
+    assert [cost_at(proof.remaining, z) for z in outside] == [mpmath.inf] * len(outside)
+    with pytest.raises(Refuted, match="other minimizers"):
+        _ = proof.answer
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        one_stage([block(ABS, [1, 0], [1, HAIR])], [0], "F", [("LL", 0, 0)]),
+        one_stage(
+            [block(POS, [1, 0]), linear(-1, HAIR, owner=1)], [0], "F", [("L", 0.5)], [("L", 0.5)]
+        ),
+    ],
+    ids=["rows", "a constraint"],
+)
+def test_minimizers_within_a_hair_are_not_called_one(given):
+    proof = checked(given)
+    assert proof.unique is None
+    with pytest.raises(Refuted, match="not known"):
+        _ = proof.remaining
+
+
+def test_a_multiplier_that_may_be_zero_does_not_make_a_minimizer_the_only_one():
+    blocks = [linear(1, HAIR, owner=1), linear(-1, 0, owner=2)]
+    assert checked(one_stage(blocks, [0], limits=[("L", 1), ("L", 1)])).unique is None
+
+
+# No answer.
+
+
+def test_walls_clash():
+    assert checked(with_clash([block(AT_MOST_ZERO, [1, 0], [-1, -HAIR])], [1, 1])).is_infeasible
+
+
+@pytest.mark.parametrize("level", [-1, 0, 1])
+def test_a_constraint_cannot_hold_or_has_no_room_or_has_some(level):
+    form = form_of(square(1, 2), square(1, 1, owner=1), linear(0, level * HAIR, owner=1))
+    proof = Proof(form).after(side_stage(form, Goal("constraint", 1), [1]))
+    assert (proof.is_infeasible, proof.has_no_room) == (level < 0, level == 0)
+    assert not proof.has_answer
+    if level >= 0:
+        assert cost_at(proof.remaining, [1]) == 1
+        assert cost_at(proof.remaining, [1 + 2.0**-50]) == (
+            mpmath.inf if level == 0 else pytest.approx(1)
+        )
+
+
+def test_a_constraint_that_a_stage_ignores_comes_back():
+    form = form_of(square(1, 0, 0, owner=1), linear(0, 1, 1, owner=2))
+    proof = Proof(form).after(side_stage(form, Goal("constraint", 1, (2,)), [0, 0], "FP"))
+    assert [cost_at(proof.remaining, [0, y]) for y in (1, 2)] == [0, mpmath.inf]
+
+
+@pytest.mark.parametrize("gap", [0, 1])
+def test_constraints_clash_just_if_their_least_excess_is_positive(gap):
+    form = form_of(linear(1, -gap, owner=1), linear(-1, -gap, owner=2))
+    limits = [("B", 1 + gap)] * 2
+    proof = Proof(form).after(side_stage(form, Goal("excess"), [0, gap], "FF", [], limits))
+    assert (proof.is_infeasible, proof.has_no_room) == (gap > 0, False)
+
+
+def test_a_ray_shows_how_the_cost_falls():
+    assert checked(with_ray([linear(1, 0), block(POS, [1, 0])], [-1])).is_unbounded is True
+    assert checked(with_ray([block(Exp(), [1, 0])], [-1])).is_unbounded is False
+    hyperbola = [block(Norm(2), [1, 0], [0, 1]), linear(-1, 0)]
+    assert checked(with_ray(hyperbola, [1])).is_unbounded is False
+
+
+def test_an_asymptote_loses_just_the_rows_that_vanish():
+    rows = [1, 0, 0], [0, 1, 0]
+    form = form_of(block(LogSumExp(2), *rows), block(Exp(), *rows), block(POS, [1, 0, 0]))
+    limit = asymptote(form, vector(-1, 0))
+    assert float(cost_at(limit, [3, 0])) == pytest.approx(np.log(2) + 1 + 3)
+    with pytest.raises(Refuted):
+        asymptote(form_of(block(Exp(), [1, 0]), square(1, 0)), vector(-1))
+    with pytest.raises(Undecided):
+        asymptote(form_of(linear(1, 0)), vector(-1))
+
+
+# Multipliers.
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_an_only_multiplier_is_enclosed(kind):
+    given = one_stage([square(1, 2), *unit_ball(1)], [1], limits=[("B", 1 + OFF)])
+    assert checked(given, kind).only_multiplier(1).contains(1)
+    assert checked(one_stage([square(1, 0), *unit_ball(1)], [0]), kind).only_multiplier(1) == 0
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        one_stage(CORNER[0], *CORNER[1]),
+        one_stage(CORNER[0], [1], "F", [("B", 0)], [("B", 1)]),
+        one_stage([square(1, 2), kink(1, 1), *unit_ball(1)], [1], "F", [("L", 0)], [("B", 1)]),
+        one_stage([square(1, 2), *unit_ball(1), *unit_ball(1, 2)], [1], limits=[("B", 1)]),
+    ],
+    ids=["follows from a row", "dependent basis", "loose kink", "loose constraint"],
+)
+def test_one_of_many_multipliers_is_not_called_the_only_one(given):
+    assert checked(given).only_multiplier(1) is None
+
+
+def test_the_least_and_greatest_multipliers():
+    third = fmpq(2, 3)
+    assert checked(extreme(*CORNER, False, [1], third, ([1], "F", [("B", 1)]))).extremes == (third,)
+    assert checked(extreme(*CORNER, True, [-1], 2, ([1], "F", [("B", -1)]))).extremes == (2,)
+    (rough,) = checked(extreme(*CORNER, False, [1], 1, ([1], "F", [("B", 0)]))).extremes
+    assert rough.contains(arb(third).mid() + 2.0**-100)
+
+
+def test_a_direction_that_gains_nothing_bounds_nothing():
+    proof = checked(one_stage(CORNER[0], *CORNER[1]))
+    with pytest.raises(Refuted, match="does not move"):
+        proof.multiplier_bound(1, vector(0))
+
+
+# The float bounds on H.
+
+
+def _tall_reach(count):
+    """Rows x + y, in a sparse matrix, which SciPy adds up one after the other."""
+    entries = Entries(np.arange(2 * count) // 2, np.arange(2 * count) % 2, np.ones(2 * count))
+    own = Block.of(SQUARE, range(8), Affine.of(entries, np.zeros(count), 8))
+    return Reach(own, np.zeros(8, dtype=int), np.ones(8, dtype=bool))
+
+
+#: In floats, each of the others vanishes as it is added to the first.
+LOST = np.append(1.0, np.full(2000, 2.0**-54))
+
+
+def test_the_error_of_a_weighted_sum_covers_its_rounding():
+    curvature = Curvature(np.ones(8, dtype=bool), Field.BALLS)
+    curvature.add(_tall_reach(len(LOST)), Field.BALLS.of(LOST))
+    matrix, error = curvature.in_floats()
+    assert 2.0**-46 < abs(curvature.in_balls()[0, 0] - matrix[0, 0]) < error
+
+
+def test_the_error_of_a_factor_covers_its_rounding():
+    part = Part(_tall_reach(len(LOST)), Field.BALLS.of(LOST), np.zeros(len(LOST), dtype=int))
+    matrix, error = Factor([part], 1).in_floats(np.arange(8))
+    assert 2.0**-46 < abs(Factor([part], 1).in_balls(np.arange(8))[0, 0] - matrix[0, 0]) < error
+
+
+@pytest.mark.parametrize("row", [[1, 1], [2]])
+@pytest.mark.parametrize("is_factor", [False, True])
+def test_a_weight_that_may_be_zero_gives_no_curvature(row, is_factor):
+    own, chosen = square(*row, 0), np.arange(len(row)) == 0
+    reach, weights = Reach(own, np.zeros(len(row), dtype=int), chosen), array([arb(1, 1)])
+    curvature = Curvature(chosen, Field.BALLS)
+    if is_factor:
+        curvature.factors.append(Factor([Part(reach, weights, np.zeros(1, dtype=int))], 1))
+    else:
+        curvature.add(reach, weights)
+    assert least_eigenvalue(curvature) == 0
+
+
+def test_many_variables_with_a_small_curvature_do_not_lend_it_to_another():
+    size = MANY + 1
+    chosen, units = np.ones(size, dtype=bool), np.zeros(size, dtype=int)
+    curvature, small = Curvature(chosen, Field.DOUBLES), 2.0**-30
+    curvature.add(
+        Reach(Block.of(SQUARE, range(2, size)), units, chosen), Field.DOUBLES.full(size - 2, 1)
     )
-    assert (affine.at(point) == A @ point - c).all()
-    assert (affine.transposed_times(values) == values @ A).all()
-    with precision(4000):
-        assert (affine.lengths >= abs(A).sum(axis=1)).all()
+    curvature.add(Reach(Block.of(SQUARE, [1]), units, chosen), Field.DOUBLES.full(1, small))
+    curvature.add(Reach(square(2.0**-5, 1, 0), units, chosen), Field.DOUBLES.full(1, 1))
+    # Along (1, −2⁻⁵) the row stays still, and just the small curvature is left.
+    assert 0 < least_eigenvalue(curvature) < small * 2.0**-10
 
 
-def test_a_product_with_balls_holds_the_product_with_any_of_their_points(rows):
-    affine, A, _ = rows
-    balls = affine.transposed_times(array([arb(1, 0.25)] * len(A)))
-    for ball, column in zip(balls, A.T, strict=True):
-        assert ball.contains(arb(column.sum() + abs(column).sum() / 4))
-    for lost in (arb("nan"), arb(0, "inf")):
-        assert not any(x.is_finite() for x in affine.transposed_times(array([lost] * len(A))))
+# Certificates from the search, with one field spoilt.
+
+SOLVED = {
+    "lasso": (form_of(*LASSO), [1.5, 0], True),
+    "ray": (form_of(*RAY), [0, 0], False),
+    "median": (form_of(block(ABS, [1, 1], [1, 2], [1, 2], [3, 9], [1, -1])), [2], False),
+    "disc": (form_of(block(SQUARE, [1, 0, 3], [0, 1, 4]), *unit_ball(2)), [0.6, 0.8], True),
+    "twins": (
+        form_of(square(3, 3, 2), block(AT_LEAST_ZERO, [1, 0, 0.5]), kink(1, 1, 0, weight=6)),
+        [0.5, -1 / 6],
+        False,
+    ),
+    "log 2": (form_of(block(Exp(), [1, 0]), linear(-2, 0)), [0.6931471805599453], True),
+}
 
 
-@pytest.mark.parametrize("power", [0, 1, 59, -60, 3000, -3000])
-def test_a_gram_matrix_is_just_below_that_of_the_least_weights(power):
-    rows, scale = block(SQUARE, [3, 0, 0], [0, 5, 0], [1, 1, 0], [1, 2, 0]).rows, fmpq(2) ** power
-    # The first has more than 53 ones, and the last two may be zero or less.
-    weights = array([scale * (1 - HAIR), arb(2, 1) * HAIR, arb(1, 2), arb("nan")])
-    (first, across), (_, second) = rows.gram(weights)
-    assert 9 * scale * (1 - fmpq(1, 10**15)) < first <= 9 * scale * (1 - HAIR)
-    assert 24 * HAIR < second <= 25 * HAIR and across == 0
+def spoilt(stage, rng):
+    def codes(values):
+        values = values.copy()
+        values[rng.randrange(len(values))] = rng.randint(-1, 4)
+        return values
+
+    def numbers(values):
+        values, j = Field.RATIONALS.of(values), rng.randrange(len(values))
+        step = rng.choice([-1, 1]) * fmpq(1, 2 ** rng.choice([0, 10, 52, 60, 200]))
+        values[j] = rng.choice([values[j] + step, -values[j], fmpq(0), fmpq(1)])
+        return values if stage.field is Field.RATIONALS else middles(stage.field.of(values))
+
+    def in_blocks(change):
+        return lambda listed: [x if x is None or rng.random() < 0.5 else change(x) for x in listed]
+
+    changes = {
+        "goal": lambda _: Goal(
+            rng.choice(["cost", "nothing", "tie-break", "norm", "constraint"]), 1
+        ),
+        "field": lambda _: rng.choice(list(Field)),
+        "bits": lambda _: rng.choice([2, 20, 53]),
+        "point": numbers,
+        "roles": codes,
+        "radii": lambda radii: radii + rng.choice([-1100, -40, 20, 40, 1100]),
+        "unit": lambda unit: unit + rng.choice([-1100, -100, 100, 1100]),
+        "slopes": in_blocks(numbers),
+        "row_states": in_blocks(codes),
+        "multipliers": numbers,
+        "constraint_states": codes,
+    }
+    name = rng.choice(fields(stage)).name
+    return replace(stage, **{name: changes[name](getattr(stage, name))})
 
 
-def test_balls_hold_the_greater_the_lesser_and_the_root():
-    first, second = arb(0, 2), arb(1, 0.5)
-    for pair in ((first, second), (second, first)):
-        assert greater(*pair).contains(2) and lesser(*pair).contains(-2)
-    assert square_root(fmpq(9, 4)) == fmpq(3, 2) and (square_root(fmpq(4, 3)) ** 2 * 3).contains(4)
-    assert square_root(arb(0, 4)).contains(2)
-
-
-@pytest.mark.parametrize("excess", [1, fmpq(1, 2**30), HAIR, 0, -HAIR, -fmpq(1, 2**30), -1])
-@pytest.mark.parametrize("place", [0, 2])
-def test_definiteness_follows_the_sign_of_the_least_eigenvalue(excess, place):
-    """BᵀDB has the signs of the diagonal D."""
-    B = fmpq_mat([[1, 2, 3], [0, fmpq(1, 3), 5], [2, 0, 7]])
-    D = fmpq_mat(3, 3, [1, 0, 0, 0, 1, 0, 0, 0, 1])
-    D[place, place] = excess
-    matrix = B.transpose() * D * B
-    assert is_definite(np.array(matrix.tolist())) == (excess > 0)
-    assert is_semidefinite(matrix) == (excess >= 0)
-
-
-def test_a_matrix_is_not_definite_unless_all_of_its_balls_are():
-    one, wide = arb(1), arb(0, 2)
-    assert not is_definite(np.array([[one, wide], [wide, one]]))
-    assert not is_definite(np.array([[arb(1, 2)]]))
-    assert not is_definite(np.array([[-one, arb(0)], [arb(0), one]]))
-
-
-#: (x − 2)² subject to x − 1 ≤ 0, whose multiplier is 2; and to a wall at x ≥ ½.
-BUDGETED = [square(1, 2), block(WALL, [-1, -0.5])], [[block(LINEAR, [1, 1])]]
-
-
-def bracketed(*points, others=()):
-    cost, constraints = BUDGETED
-    given = stage(multipliers=[2] + [0] * len(others))
-    form, certificate = proof([1], cost, given, constraints=[*constraints, *others])
-    return check(form, replace(certificate, brackets={0: exact([[x] for x in points])}))
-
-
-def test_a_bracket_holds_the_multiplier():
-    """The chords from x = 1 to 1.25 and to 0.75 have the slopes −1.75 and −2.25."""
-    ball = bracketed(1.25, 0.75).multipliers[0]
-    assert ball.contains(1.75) and ball.contains(2.25) and abs(ball - 2) < 0.26
-    assert not bracketed(1.25).multipliers[0].is_finite()
-    assert bracketed(0.75).multipliers[0].contains(0)
-
-
-@pytest.mark.parametrize(("x", "others"), [(0.25, []), (1.5, [[block(LINEAR, [1, 1.25])]])])
-def test_a_bracket_keeps_to_the_other_constraints(x, others):
-    with pytest.raises(Refuted, match="another constraint"):
-        bracketed(x, others=others)
-
-
-def test_a_multiplier_is_zero_only_if_the_constraint_is_slack_throughout():
-    def multiplier(limit):
-        given = stage(multipliers=[0], shift=0.25)
-        rows = [[block(LINEAR, [1, limit])]]
-        form, certificate = proof([1 - R / 16], [square(1, 1)], given, constraints=rows)
-        return check(form, replace(certificate, brackets={0: []})).multipliers[0]
-
-    assert multiplier(2) == 0
-    assert arb(multiplier(1 - R / 32)).contains(R / 16)
-
-
-def test_the_minimum_is_enclosed_from_a_point_beside_it():
-    slope = check(*proof([1 + R / 16], [square(1, 1)], stage(shift=0.25)))
-    kink = check(*proof([1 + R / 64], [block(ABS, [1, 1])], stage(shift=2**57, slopes=[[0]])))
-    for found in (slope, kink):
-        assert found.minimum.contains(0) and abs(found.minimum) < R and found.unique is None
-
-
-def test_uniqueness_is_claimed_only_where_it_is_proved():
-    assert check(*proof([1], [square(1, 1)])).unique is True
-    assert check(*proof([1, 7], [square(1, 0, 1)], stage(null=ALONG_Y))).unique is True
-    for first, unique in ((stage(null=ALONG_Y), False), (stage(shift=None), None)):
-        last = stage(radius=fmpq(1, 2**1080), multipliers=[1])
-        assert check(*proof([0, 0], [square(1, 0, 0)], first, last, **X_AND_Y)).unique is unique
+@pytest.mark.parametrize("name", SOLVED)
+def test_a_spoilt_certificate_never_proves_a_wrong_answer(name):
+    (form, answer, unique), rng, refuted = SOLVED[name], random.Random(0), 0
+    honest = Search(form).proof(lambda proof: not proof.answer.undecided).certificate
+    assert check(form, honest).answer.floats.tolist() == answer
+    for _ in range(60):
+        stages, k = list(honest.stages), rng.randrange(len(honest.stages))
+        stages[k] = spoilt(stages[k], rng)
+        try:
+            proof = check(form, Certificate(stages))
+        except Refuted:
+            refuted += 1
+            continue
+        assert not proof.is_infeasible and proof.unique in (None, unique)
+        if proof.has_answer:
+            floats, undecided, bound = proof.answer
+            assert np.delete(floats, undecided).tolist() == np.delete(answer, undecided).tolist()
+            assert np.abs(floats - answer).max() <= 2 * bound
+    assert refuted > 10
