@@ -95,7 +95,7 @@ class Span:
         """
         width, chosen = self._width, np.zeros(0, dtype=int)
         self._table, self.pivots = np.full((0, width), ZERO), []
-        waiting = np.arange(len(self._owners) if width else 0)
+        waiting, are_outside = np.arange(len(self._owners) if width else 0), False
         while len(waiting):
             check_time()
             new = waiting[:: -(-len(waiting) // (2 * width + 8))]
@@ -105,7 +105,7 @@ class Span:
             table = np.vstack([self._table, *(each.written_out(i, width) for each, i in pairs)])
             residues = nmod_mat(_matrix(table).numer_denom()[0], _PRIME)
             kept = _pivots(residues.transpose())
-            if len(kept) == len(chosen) and len(new) < len(self._owners) and len(chosen):
+            if are_outside and len(kept) == len(chosen):
                 raise Undecided  # The prime divides a minor.
             chosen, self._table = np.append(chosen, new)[kept], table[kept]
             self.pivots = _pivots(residues)
@@ -115,7 +115,7 @@ class Span:
             is_moved = np.zeros(len(self._owners), dtype=bool)
             for vector in self.null_vectors:
                 is_moved |= np.concatenate([each.are_moved_by(vector) for each in self._stacks])
-            waiting = np.flatnonzero(is_moved)
+            waiting, are_outside = np.flatnonzero(is_moved), True
         return np.sort(chosen)
 
     @cached_property
