@@ -225,7 +225,7 @@ class Affine:
     def times(self, step: Array) -> Array:
         """A·step."""
         kind = field_of(step)
-        if not self.width:
+        if not (self.width and self.count):
             return kind.full(self.count)
         if self.is_lone:
             return self._by_entries(step[self.entries.columns], self.entries.rows, self.count)
@@ -242,7 +242,7 @@ class Affine:
     def transposed_times(self, values: Array, wanted: Any = None) -> Array:
         """Aᵀ·values. Outside the mask `wanted`, its entries may be left at zero."""
         kind, used = field_of(values), np.arange(self.width)
-        if not self.width or (wanted is not None and not wanted.any()):
+        if not (self.width and self.count) or (wanted is not None and not wanted.any()):
             return kind.full(self.width)
         if wanted is not None and self._quick.scaled.size > _SMALL and not self.is_lone:
             used = np.flatnonzero(wanted) if 2 * wanted.sum() < self.width else used
