@@ -7,6 +7,7 @@ made from them, and an error in a row's factor is a bound on the error that it c
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ from scipy import sparse
 from ..arithmetic.balls import Array, Field, intervals, shifted
 from ..arithmetic.float_bounds import TINY, gamma, inflate, norm_above
 from ..arithmetic.memory import require_dense
-from ..arithmetic.rounding import Integers, ball_powers
+from ..arithmetic.rounding import Floats, Integers, ball_powers
 from ..program.form import Block
 
 #: Matrices with up to so many entries are kept dense.
@@ -61,6 +62,11 @@ class Reach:
         # This also covers an S that is rounded from fractions, and scales that underflow.
         self.lengths = inflate(lengths, len(self.columns))
 
+    @cached_property
+    def signs(self) -> Floats:
+        """Each lone row over its reach."""
+        return np.where(self.block.rows.entries.values > 0, 1.0, -1.0)
+
     def of_rows(self, kind: Field) -> Array:
         """The reach of each row. For a lone row, it is what it would be if its variable moved."""
         if self.block.rows.is_lone:
@@ -76,7 +82,7 @@ class Reach:
         used, width = np.flatnonzero(~(factors == 0)), int(places.max(initial=-1)) + 1
         if rows.is_lone:
             used = used[places[self.targets[used]] >= 0]
-            values = factors[used] * np.where(rows.entries.values[used] > 0, 1.0, -1.0)
+            values = factors[used] * self.signs[used]
             at = targets[used], places[self.targets[used]]
             if not is_long and count * width > DENSE:
                 return sparse.csr_array((values, at), (count, width))

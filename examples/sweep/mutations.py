@@ -1,7 +1,7 @@
 """Plant one-line bugs in the checker, one at a time, and see that each fails a test.
 
     python examples/sweep/mutations.py              # all of them
-    python examples/sweep/mutations.py norm.py      # those in one file
+    python examples/sweep/mutations.py centre.py    # those in one file
 
 Each bug would let the checker claim too much. They are planted in a temporary copy of the tree. The
 exit status is 0 if the tests pass as they are, and fail with each bug.
@@ -18,120 +18,96 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 TESTS = "tests/core/test_check.py"
+#: The files whose bugs are for other tests to find.
+OTHER_TESTS = {"proof/subsets/bounds.py": "tests/core/test_margins.py"}
 
 #: For each file: a piece of one line, and what takes its place.
 BUGS = {
-    "proof/check.py": [
-        ("len(stage.multipliers) != len(form.constraints) + k", "False"),
-        ("k and distances[-1] and not _contains(stage, stages[k - 1])", "False"),
-        ("None if k + 1 == len(stages) else k", "k"),
-        ("None if k + 1 == len(stages) else k", "None if k + 1 == len(stages) else 0"),
-        ("if stages[-1].shift is None:", "if False:"),
-        ("bound.gap == 0 and ", ""),
-        (" and (bound.gradient == 0).all()", ""),
-        (" and not any(earlier)", ""),
-        ("if earlier or not is_exact:", "if not is_exact:"),
-        ("bound.gap + allowance", "bound.gap"),
-        ("ZERO if is_exact else stage.radius", "ZERO"),
-        ("moved & directions.keys() != {own}", "own not in moved"),
-        ("moved & directions.keys() != {own}", "moved & directions.keys() > {own}"),
-        ("not moved <= set(range(form.size))", "False"),
-        ("value_within(each, point, radius) < 0", "value_at(each, point) < 0"),
-        ("(form.cost, *binding)", "binding"),
-        (" * block.factors", ""),
-        ("shares[radicand] +=", "shares[ZERO] +="),
-        ("nearest_float(centre - distance)", "nearest_float(centre)"),
-        ("nearest_float(centre + distance)", "nearest_float(centre)"),
-        (" or math.isinf(low)", ""),
-        ("value - bound.gap - length", "value - length"),
-        (" - length(bound.gradient) * distance", ""),
-        ("True if not distance and stage.shift", "True if stage.shift"),
-        (" and stage.shift is not None else None", " else None"),
-        ("if moved & form.counted():", "if moved:"),
-        ("value_within(function, points[0], distance) < 0", "value_at(function, points[0]) < 0"),
-        ("return is_within_walls and ", "return "),
-        ("form.constraints[:k] + form.constraints[k + 1 :]", "form.constraints[:k]"),
-        ('low, high = arb(0), arb("inf")', "low, high = arb(0), arb(9)"),
+    "proof/certificate.py": [("read_only(np.array(values))", "values")],
+    "proof/shapes.py": [
+        ("FREE, BALANCED)", "FREE, 9)"),
+        ("(form.functions,), LOOSE, BASIS)", "(form.functions,), LOOSE, 9)"),
+        ("type(x) is fmpq or", "type(x) is not arb or"),
+        ("if not (stage.multipliers >= 0).all():", "if False:"),
+    ],
+    "proof/neighbourhood.py": [
+        ("self.formula.sides(self.outer)", "self.formula.sides(self.at_point)"),
+        ("values * self.multipliers[owners]", "values"),
+        ("self.stage.radii[index] - self.stage.unit", "-self.stage.unit"),
+    ],
+    "proof/centre.py": [
+        ("if not self.blur < 0.25:", "if False:"),
+        ("if not self._are_zero(rows, rows.is_tight & ~is_free):", "if False:"),
+        ("flat.rank > rank", "False"),
+        (" or sign(value) != 0", ""),
+        ("rows.whole_runs(rows.have(self.is_free))", "rows.have(self.is_free)"),
+        ("self.near.states[rows.block.owners] == TIGHT", "False"),
     ],
     "proof/inequality.py": [
-        ("self.gap += part.gap * factor", "self.gap += part.gap"),
-        ("+= part.gradient * factor", "+= part.gradient"),
-        ("np.searchsorted(variables, block.variables).tolist()", "range(len(block.variables))"),
-        ("slack = part.gap - value", "slack = part.gap + value"),
-        ("slack * fmpq(3, 2)", "slack"),
-        ("(part.curvature + across) / 2", "part.curvature + across"),
-        ("not stage.radius > 0 or ", ""),
-        ("multiplier < 0 for", "False for"),
-        (
-            "not (value := value_at(function, point)) <= 0",
-            "(value := value_at(function, point)) > 0",
-        ),
-        ("-= shift", "-= 0"),
-        ("= bound.gradient[index]", "= bound.gradient[index] / 2"),
-        ("shift * radius * radius", "shift * radius"),
-        ("- 2 * bound.gap", "- bound.gap"),
+        ("if not (excesses <= 0).all():", "if False:"),
+        ("self._slacks - excesses", "self._slacks"),
+        ("m = rows.outer if", "m = rows.at_point if"),
+        ("0), across)", "0))"),
+        ("repeated(room / far, length)", "repeated(1 / far, length)"),
+        ("(2 * self.gap / sigma).sqrt()", "0"),
+        ("2 * slope / sigma", "slope / sigma / 4"),
+        ("distance + self.centre.blur", "distance"),
+        ("not (room >= 0).all()", "False"),
     ],
-    "program/formula.py": [
-        ("self.rows.lengths * arb(self.radius)", "self.rows.lengths * arb(self.radius) / 2"),
-        ("self.curvature(near.values)", "self.curvature(as_balls(near.centre))"),
-        ("if rates.any():", "if False:"),
+    "proof/reach.py": [("gamma(length) * np.abs(own.middle)", "0")],
+    "proof/curvature.py": [
+        ("gamma(len(weights)) * gram.trace()", "0"),
+        ("own.radius + 2.0**-200", "2.0**-200"),
     ],
-    "program/atoms/piecewise.py": [
-        ("self.q < 0 or ", ""),
-        ("self == WALL and not (m <= 0).all()", "False"),
-        ("(self._clipped(y) != y).any()", "(self._clipped(y) < y).any()"),
-        ("(self._clipped(y) != y).any()", "(self._clipped(y) > y).any()"),
-        ("abs(e) + near.reach", "near.reach"),
-        ("lesser(kappa, limit)", "greater(kappa, limit)"),
-        (" + kappa * (e * e / 2)", ""),
-        ("w * kappa / 2", "w * kappa"),
-        ("rates == 0, near.values", "rates == 0, near.centre"),
-        ("values - end * self.q", "values"),
+    "proof/spectrum.py": [("theta * definite", "definite"), (" - inflate(own.radius)", "")],
+    "proof/multipliers.py": [
+        ("room > 0", "room >= 0"),
+        ("(near.counts | binding)", "near.counts"),
+        ("self._widen(near.kind.number(change))", "pass"),
+        ("centre.has_dependents() and", "False and"),
+        ("arb(length).rsqrt()", "1"),
+        ("capacity > abs(gradient)", "capacity >= abs(gradient)"),
     ],
-    "program/atoms/norm.py": [
-        ("arb(size + length(near.reach))", "arb(length(near.reach))"),
-        ("gram - np.outer(along, along)", "gram"),
-        ("dot(slopes, slopes) > 1", "False"),
-        ("(1 - length(slopes)) / far", "1 / far"),
-        (" + kappa * dot(m, m)", ""),
+    "proof/null_directions.py": [
+        (" | (is_open & ~(m == 0))", ""),
+        ("sums[k].add(rows, index, slopes[index])", "pass"),
     ],
-    "program/atoms/logistic.py": [("2 + odds + 1 / odds", "1 + odds + 1 / odds")],
-    "program/atoms/log_sum_exp.py": [
-        ("w * shares * rest", "w * shares"),
-        ("self.probabilities(near.values)", "self.probabilities(as_balls(near.centre))"),
+    "proof/flats.py": [
+        ("gradient.add(rows, index, slopes)", "pass"),
+        ("(directions[:, self._used[:j].sum()] != 0).any()", "False"),
     ],
-    "program/atoms/quad_form.py": [
-        ("matrix != matrix.transpose() or ", ""),
-        (" or not is_semidefinite(matrix)", ""),
-        ("self.times(rows) * (2 * w[0])", "self.times(rows) * 2"),
-        ("self.times(rates).any()", "False"),
+    "proof/placement.py": [
+        ("if count and not (self.has_hull or self.is_exact):", "if False:"),
+        ("if not rows.of_runs(room <= 0)[is_weak].all():", "if False:"),
+        ("return fixed.has_null_directions(int(is_parked.sum()))", "return True"),
+        (" and rows.formula == block.formula", ""),
+        ("if (self.binding & ~near.is_cost & (near.states == LOOSE)).any():", "if False:"),
     ],
-    "arithmetic/affine.py": [
-        ("(unit / denominator) + error", "(unit / denominator)"),
-        (
-            "inflate(abs(self.matrix.scaled) @ scales, len(scales))",
-            "abs(self.matrix.scaled) @ scales",
-        ),
-        ("abs(self.matrix.scaled) @ scales", "abs(self.matrix.scaled @ scales)"),
-        ("arb(weight).lower()", "arb(weight).mid()"),
-        ("mantissa >> spare", "-(-mantissa >> spare)"),
+    "proof/optimal_set.py": [
+        ("walls += _on_pieces(rows, sides)", "pass"),
+        ("walls.append(Block.of(AT_LEAST_ZERO, block.variables, along))", "pass"),
+        ("*walls, *others", "*walls"),
     ],
-    "arithmetic/balls.py": [
-        ("arb(first).max(second)", "second"),
-        ("(value.p * value.q).is_square()", "value.p.is_square()"),
+    "proof/directions.py": [
+        ("max(signs) > 0 or ", ""),
+        ("_sign(levels) >= 0", "_sign(levels) > 0"),
+        (" or (rise == 0 and is_curved[k])", ""),
     ],
-    "arithmetic/definite.py": [
-        ("bool(matrix[0, 0] > 0)", "not matrix[0, 0] < 0"),
-        ("_definite_in_balls(first) and ", ""),
-        ("last - across.transpose()", "last + across.transpose()"),
-        ("Intervals(middle, radius)) > 0", "Intervals(middle, 0 * radius)) > 0"),
+    "proof/floats.py": [("np.nextafter(balls.high, 0)", "np.nextafter(balls.high, np.inf)")],
+    "proof/check.py": [
+        ("(COST, *goal.ignored)", "(COST,)"),
+        (' and kind == "constraint":', ":"),
+        ("return not last.is_exact or self", "return True or self"),
+        ("excess not in (0, -side)", "False"),
     ],
+    "arithmetic/rounding.py": [("math.nextafter(guess, 0)", "math.nextafter(guess, 2 * guess)")],
+    "proof/subsets/bounds.py": [("(gamma(loss.rows) + 2 * gamma(size))", "0")],
 }
 
 
-def first_failure(tree: Path) -> str | None:
+def first_failure(tree: Path, tests: str) -> str | None:
     """The name of a test that fails in this tree. An error in starting the tests is not one."""
-    command = [sys.executable, "-B", "-m", "pytest", TESTS, "-xq", "--tb=no", "-pno:cacheprovider"]
+    command = [sys.executable, "-B", "-m", "pytest", tests, "-xq", "--tb=no", "-pno:cacheprovider"]
     environment = os.environ | {"PYTHONPATH": str(tree), "COLUMNS": "500"}
     run = subprocess.run(command, cwd=tree, env=environment, capture_output=True, text=True)
     if failed := re.search(r"^FAILED \S+?::(.*?)( - .*)?$", run.stdout, re.MULTILINE):
@@ -160,13 +136,14 @@ def main() -> int:
         for part in ("cvxreg", "tests"):
             shutil.copytree(ROOT / part, tree / part)
         shutil.copy(ROOT / "pyproject.toml", tree)
-        if failure := first_failure(tree):
-            sys.exit(f"{failure} fails with no bug planted.")
+        for tests in {OTHER_TESTS.get(name, TESTS) for name, _, _ in bugs}:
+            if failure := first_failure(tree, tests):
+                sys.exit(f"{failure} fails with no bug planted.")
         for name, right, wrong in bugs:
             path = tree / "cvxreg" / name
             source = path.read_text(encoding="utf-8")
             path.write_text(source.replace(right, wrong), encoding="utf-8")
-            failure = first_failure(tree)
+            failure = first_failure(tree, OTHER_TESTS.get(name, TESTS))
             path.write_text(source, encoding="utf-8")
             caught += failure is not None
             print(f"{name}: `{right}` to `{wrong}`\n    {failure or 'NO TEST FAILS'}", flush=True)

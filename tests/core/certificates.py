@@ -179,7 +179,7 @@ TRUE = {
     "a zero by symmetry": (
         [1.0, 0.0],
         True,
-        one_stage([block(SQUARE, [1, 1, 1], [1, -1, 1])], [1 + HAIR, 0], "FB"),
+        one_stage([block(SQUARE, [1, 0, 1], [0, 1, 1], [0, 1, -1])], [1 + HAIR, 0], "FB"),
     ),
     "an auxiliary variable that is parked": (
         [1.0, 0.0],
@@ -432,7 +432,7 @@ FALSE = {
         with_ray([block(Exp(), [1, 0], owner=1), linear(0, 2, owner=1)], [-1]),
     ),
     "a ray through a norm's zero, with a prime for a slope": (
-        "not fall",
+        "must be exact",
         with_ray([block(Norm(2), [_PRIME, 1], [0, 0]), linear(-_PRIME, 0)], [1]),
     ),
     "a clash of walls that touch": (

@@ -18,7 +18,7 @@ def _piecewise(m, atom):
     lower = -mp.inf if atom.lower is None else real(atom.lower)
     upper = mp.inf if atom.upper is None else real(atom.upper)
     if not atom.q:
-        return m and max(lower * m, upper * m)
+        return 0 if abs(m) < _ROUNDING**2 else max(lower * m, upper * m)
     y = min(max(m / real(atom.q), lower), upper)
     return y * m - real(atom.q) * y * y / 2
 

@@ -438,7 +438,7 @@ def test_many_variables_with_a_small_curvature_do_not_lend_it_to_another():
 SOLVED = {
     "lasso": (form_of(*LASSO), [1.5, 0], True),
     "ray": (form_of(*RAY), [0, 0], False),
-    "median": (form_of(block(ABS, [1, 1], [1, 2], [1, 2], [3, 9], [1, -1])), [2], False),
+    "median": (form_of(block(ABS, [1, 1], [1, 2], [1, 2], [3, 9], [1, -1])), [2], True),
     "disc": (form_of(block(SQUARE, [1, 0, 3], [0, 1, 4]), *unit_ball(2)), [0.6, 0.8], True),
     "twins": (
         form_of(square(3, 3, 2), block(AT_LEAST_ZERO, [1, 0, 0.5]), kink(1, 1, 0, weight=6)),
