@@ -24,7 +24,9 @@ from ..arithmetic.rounding import Floats, Integers
 from ..arithmetic.vectors import are_non_zero
 from ..program.atoms.piecewise import ABS
 from ..program.form import COST, Block, Form
-from .curvature import Curvature, Reach
+from .curvature import Curvature
+from .reach import Reach
+from .spectrum import least_eigenvalue
 
 #: In the form of a batch, this owner is no constraint. It is added to the cost, times λ.
 PENALTY = 1
