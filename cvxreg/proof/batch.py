@@ -131,7 +131,7 @@ class Batch:
                 least = each.table(np.nan_to_num(own.middle - own.radius, posinf=0)).min(axis=0)
                 weights = self._kind.of(np.maximum(least, 0) * (1 - gamma(0)))
                 curvature.add(reach, Field.DOUBLES.of(shifted(weights * lengths, -unit) * lengths))
-        return float(curvature.least_eigenvalue().lower()) * (1 - gamma(0))
+        return float(least_eigenvalue(curvature).lower()) * (1 - gamma(0))
 
     def _stays_held(self, rows: list[Array]) -> Any:
         total, each = Field.DOUBLES.full(len(self.points)), self._each

@@ -102,6 +102,8 @@ class Certificate(NamedTuple):
     ray: Array | None = None
     #: For each block of walls: rational slopes that cancel, while their levels do not (Farkas).
     clash: Sequence[Array | None] | None = None
+    #: A constraint whose terms make it positive everywhere, although it may come near zero.
+    positive: int | None = None
 
 
 def locked(values: Array | None) -> Array:

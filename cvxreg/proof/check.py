@@ -23,7 +23,7 @@ from ..program.atoms.piecewise import LINEAR
 from ..program.form import COST, Block, Form, squared_norm_of
 from ..program.formula import Refuted
 from .certificate import Certificate, Extreme, Goal, Stage, locked
-from .directions import is_unbounded_along, multiplier_bound, require_clash
+from .directions import is_unbounded_along, multiplier_bound, require_clash, require_positive
 from .floats import Rounded, rounded
 from .optimal_set import optimal_set
 from .placement import Placement
@@ -134,6 +134,12 @@ class Proof:
         require_clash(self.remaining, clash)
         return replace(self, certificate=self.certificate._replace(clash=clash), is_infeasible=True)
 
+    def with_positive(self, owner: int) -> Proof:
+        self._require_constraints(owner)
+        require_positive(self.form.rows_of({owner: COST}))
+        certificate = self.certificate._replace(positive=owner)
+        return replace(self, certificate=certificate, is_infeasible=True)
+
     def with_ray(self, direction: Array) -> Proof:
         """With a direction that shows that there is no minimizer."""
         if self.last is None or self.last.stage.goal.kind != "norm":
@@ -171,8 +177,8 @@ class Proof:
     def only_multiplier(self, owner: int) -> Scalar | None:
         """A constraint's optimal multiplier, if it is shown to have just one."""
         self._require_constraints(owner)
-        # A constraint with no room has become walls, which may bear another's force.
-        if self.optimum is None or self.optimum.form is not self.form:
+        # A constraint with no room has become walls, which may bear the force of any that helped.
+        if self.optimum is None or any(owner not in x.stage.goal.ignored for x in self.causes):
             return None
         return self.optimum.only_multiplier(owner)
 
@@ -226,6 +232,8 @@ def check(form: Form, certificate: Certificate) -> Proof:
             proof = proof.with_extreme(extreme)
         if certificate.clash is not None:
             proof = proof.with_clash(certificate.clash)
+        if certificate.positive is not None:
+            proof = proof.with_positive(certificate.positive)
         if certificate.ray is not None:
             proof = proof.with_ray(certificate.ray)
     except Undecided:

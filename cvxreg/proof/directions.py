@@ -12,6 +12,7 @@ from ..arithmetic.balls import Array, Field, are_rational, array, run_sums, sums
 from ..arithmetic.precision import precision
 from ..arithmetic.real import Number, Undecided, enclosed, sign, total
 from ..arithmetic.rounding import ONE, ZERO
+from ..program.atoms.piecewise import ABS, LINEAR, POS, SQUARE, SQUARED_POS
 from ..program.form import COST, Block, Form
 from ..program.formula import Refuted
 from .flats import straight_lines
@@ -111,6 +112,18 @@ def require_clash(form: Form, forces: Sequence[Array | None]) -> None:
         levels += (array(block.rows.exact_levels()) * y).tolist()
     if (gradient != 0).any() or _sign(levels) >= 0:
         raise Refuted("the forces do not show a clash")
+
+
+def require_positive(blocks: Sequence[Block]) -> None:
+    """An exponential is positive, and so is its sum with terms that are never negative."""
+    is_positive = [block.formula.vanishes_below and block.formula.length == 1 for block in blocks]
+    for block, is_own in zip(blocks, is_positive, strict=True):
+        is_constant = block.formula == LINEAR and not block.rows.used_columns.any()
+        is_gain = is_constant and all(_sign([x]) <= 0 for x in block.rows.exact_levels())
+        if not (is_own or is_gain or block.formula in (ABS, POS, SQUARE, SQUARED_POS)):
+            raise Refuted("a term may be negative")
+    if not any(is_positive):
+        raise Refuted("no term is positive everywhere")
 
 
 def multiplier_bound(form: Form, found: Placement, owner: int, direction: Array) -> tuple[int, Any]:

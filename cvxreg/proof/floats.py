@@ -8,7 +8,6 @@ import numpy as np
 from flint import arb, fmpq
 
 from ..arithmetic.doubles import Doubles
-from ..arithmetic.float_bounds import inflate
 from ..arithmetic.precision import precision
 from ..arithmetic.rounding import Floats, float_above, nearest_float, round_ball, rounding_error
 from .placement import Placement
@@ -27,11 +26,7 @@ def rounded(found: Placement) -> Rounded:
     balls, floats = found.enclosure(), np.zeros(found.form.size)
     waiting, is_short = found.form.is_counted, isinstance(balls, Doubles)
     if is_short:
-        # The gap towards zero is the smaller of the two gaps to a float's neighbours.
-        gaps = np.abs(balls.high - np.nextafter(balls.high, 0))
-        spread = np.abs(balls.low) + balls.radius
-        is_clear = (2 * inflate(spread) < gaps) | (spread == 0)
-        floats, waiting = np.where(waiting, balls.high + 0.0, 0.0), waiting & ~is_clear
+        floats, waiting = np.where(waiting, balls.high + 0.0, 0.0), waiting & ~balls.is_rounded
 
     index, undecided, bound = np.flatnonzero(waiting), [], 0.0
     with precision(found.stage.bits + 64):

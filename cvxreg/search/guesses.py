@@ -18,7 +18,7 @@ from ..program.form import Form
 from . import kinks
 from .iterate import Iterate, from_duals
 from .newton import Newton
-from .scales import HUGE, NOTHING, Scales, logs
+from .scales import HUGE, NOTHING, Scales, logs, with_near_limits
 from .smoothing import Path
 from .start import cvxpy_start
 from .systems import FAILURES
@@ -61,12 +61,23 @@ class Guesses:
 
     def __iter__(self) -> Iterator[Newton]:
         self._scales = Scales(self.form, self.point)
+        if not self._scales.is_tame:
+            yield from self._from_tamer()
         self._moving = self._working_set()
         yield from self._from_start()
         yield from self._from_path()
         rows = sum(block.count for block in self.form.blocks if not block.rows.is_lone)
         if (rows + self.form.size) * self.form.size**2 <= _MOST_LONG_WORK:
             yield from self._from_long_path()
+
+    def _from_tamer(self) -> Iterator[Newton]:
+        """A limit that stands for infinity, or a wild start, need not keep the search from floats."""
+        origin = np.zeros(self.form.size)
+        form = with_near_limits(Scales(self.form, origin))
+        if Scales(form, origin).is_tame:
+            for newton in Guesses(form, None, None if self._is_warm else self._solver, most_depth=0):
+                self.point, self._scales = newton.it.point, Scales(self.form, newton.it.point)
+                yield from self._settled(newton.it.converted(Field.BALLS))
 
     @property
     def _kind(self) -> Field:

@@ -189,6 +189,13 @@ class Newton(ActiveSet):
             self._staleness = max(self._staleness, size)
         return size, lengths.max(initial=NOTHING)
 
+    def inward(self) -> Array:
+        """A step that leaves the tied rows alone, and lowers each limit in the system by its size."""
+        kind, index, count = self.it.kind, np.flatnonzero(self.free), len(self._right[1])
+        excesses = kind.of(1.0 * (np.arange(count) >= count - self.limits.sum()))
+        step = self.system.solve(kind.full(len(index)), excesses, kind)[0]
+        return sums(shifted(step, self.scales.variables[index]), index, self.form.size)
+
     def _apply(self, forces: Array) -> None:
         it, scales, first = self.it, self.scales, len(forces) - int(self.limits.sum())
         forces = shifted(forces, int(scales.functions[COST])) if len(forces) else forces

@@ -18,7 +18,7 @@ from .near_ties import magnified
 from .newton import Newton
 from .systems import FAILURES, Lost
 from .ties import Ties
-from .weak import with_some_room
+from .weak import with_some_room, with_some_slack
 
 #: The accuracies to try. An exact zero that nothing holds needs over 1,075 bits.
 LEVELS = (78, 140, 280, 600, 1300, 2600, 5200)
@@ -118,6 +118,8 @@ class Placer:
                 if untied.any():
                     yield Face(face.ties, self._goal, untied).stage(kind)
             yield face.stage(kind)
+            if self._refusals and (face.ties.constraints & ~face.curved).any():
+                yield with_some_slack(newton, self._goal)
         path = self.guesses.path
         if face.ties.has_weak_rows and path and path.depth >= LONG_DEPTHS[0] and bits > path.depth:
             with precision(bits + 3 * path.depth):

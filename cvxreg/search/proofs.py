@@ -27,7 +27,7 @@ class Search:
     """For one form. Each call of `proof` goes on from where the last one stopped."""
 
     def __init__(self, form: Form, near: Array | None = None, solver: str | None = None) -> None:
-        self.form, self._solver = form, solver
+        self.form, self._near, self._solver = form, near, solver
         self.last: Proof | None = None
         self._begin(Proof(form), near)
 
@@ -37,6 +37,7 @@ class Search:
         #: For the later stages: where each was last found. And the kinds of path that were studied.
         self._points: dict[tuple[str, int], Array] = {}
         self._studied: set[Field] = set()
+        self._runs_off = False
 
     def proof(self, is_enough: Callable[[Proof], bool], most_bits: int = LEVELS[-1]) -> Proof:
         """The first that is enough, or that has no answer; or else the best. Or raise `Lost`."""
@@ -49,7 +50,7 @@ class Search:
                     if found.is_infeasible or found.is_unbounded is not None:
                         self.last = found
                     else:
-                        self._begin(found, without_noise(found.last))
+                        self._begin(found, self._near)
             with suppress(Lost, Concluded):
                 while self.last.has_answer and not is_enough(self.last):
                     if self._level == len(LEVELS) or LEVELS[self._level] > most_bits:
@@ -58,7 +59,7 @@ class Search:
         return self.last
 
     def _first(self) -> None:
-        troubles.look_at_squares(self._start)
+        troubles.look_at_terms(self._start)
         try:
             while self.last is None:
                 # Where the later stages fail at any accuracy, another guess may serve them better.
@@ -67,6 +68,8 @@ class Search:
                 self.last = self._next()
         except Lost:
             troubles.look_at_constraints(self._start, True)
+            if self._runs_off:
+                raise Lost("the search runs off, as if there were no minimizer") from None
             raise
 
     def _next(self) -> Proof | None:
@@ -121,5 +124,6 @@ class Search:
         if (path.is_strained or self.placer.reason) and path.kind not in self._studied:
             self._studied.add(path.kind)
             troubles.look_at_constraints(self._start, path.depth > 40)
+        self._runs_off = path.is_diverging
         if path.is_diverging:
             troubles.look_for_ray(self._start, path)

@@ -5,6 +5,7 @@ A poor guess makes the search longer, and nothing worse.
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -190,6 +191,17 @@ class Scales:
             sizes = self.functions[self.form.blocks[k].owners] - self.rows[k] - self.weights[k]
             self._forces[k] = np.rint(sizes).astype(int)
         return self._forces[k]
+
+
+def with_near_limits(scales: Scales) -> Form:
+    """The same form, but that no wall is further out than floats can hold."""
+    blocks = list(scales.form.blocks)
+    for k, (block, levels) in enumerate(zip(scales.form.blocks, scales.levels, strict=True)):
+        if block.formula.is_constraint and (is_far := levels > _TAME / 2).any():
+            far = np.where(block.rows.levels > 0, 1, -1) * 2.0 ** (_TAME / 2)
+            levels = np.where(is_far, far, Field.FLOATS.of(block.rows.levels))
+            blocks[k] = replace(block, rows=block.rows.with_levels(levels))
+    return replace(scales.form, blocks=tuple(blocks))
 
 
 def _typical(levels: Floats, share: float = 0.9) -> float:

@@ -132,7 +132,7 @@ def cvxpy_start(form: Form, scales: Scales, moving: Any, solver: str) -> Start |
     problem = cp.Problem(
         cp.Minimize(cost + totals[COST] if limits else cost), [*links.values(), *limits]
     )
-    if not is_answered(problem, solver) or not np.isfinite(x.value).all():
+    if not is_answered(problem, solver) or not (np.abs(x.value) < 2.0**80).all():
         return None
 
     point, multipliers = np.zeros(form.size), np.eye(1, form.functions)[0]

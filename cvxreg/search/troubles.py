@@ -45,12 +45,16 @@ def look_at_constraints(start: Proof, is_thorough: bool) -> None:
         _try(start, goal, is_thorough)
 
 
-def look_at_squares(start: Proof) -> None:
-    """A constraint with nothing but squares has no room, and no multiplier to search for."""
+def look_at_terms(start: Proof) -> None:
+    """A constraint with nothing but squares has no room, and one with exponentials may have no point."""
     form = start.remaining
-    is_squares = form.is_constraint.copy()
+    is_squares, may_be_positive = form.is_constraint.copy(), np.zeros(form.functions, dtype=bool)
     for block in form.blocks:
         is_squares[block.owners] &= block.formula.degree == 2
+        may_be_positive[block.owners] |= block.formula.vanishes_below
+    for k in np.flatnonzero(may_be_positive & form.is_constraint)[: 4 * _FEW].tolist():
+        with suppress(Refuted):
+            raise Concluded(start.with_positive(k))
     for k in np.flatnonzero(is_squares).tolist():
         others = tuple(j for j in range(1, form.functions) if j != k)
         _try(start, Goal("constraint", k, others), False, may_clash=False)

@@ -12,10 +12,25 @@ import numpy as np
 
 from ..arithmetic.balls import Field, middles, shifted, where
 from ..program.form import COST
-from ..proof.certificate import Stage
+from ..proof.certificate import LOOSE, Goal, Stage
 from .faces import Face
+from .newton import SPARE, Newton
 from .smoothing import Path
 from .ties import Ties
+
+
+def with_some_slack(newton: Newton, goal: Goal) -> Stage:
+    """For constraints that bind together by more than their rows show: a point just inside them."""
+    scales, depth = newton.scales, int(newton.accuracy) - 2 * SPARE
+    stage = Face(Ties(newton, without_weak=True), goal).stage(Field.BALLS)
+    radius = SPARE - depth // 2
+    return replace(
+        stage,
+        point=middles(newton.it.point + shifted(newton.inward(), -depth)),
+        radii=scales.variables + radius,
+        unit=int(scales.functions[COST]) + 2 * radius,
+        constraint_states=np.full(newton.form.functions, LOOSE),
+    )
 
 
 def with_some_room(face: Face, path: Path) -> Stage:

@@ -21,7 +21,9 @@ from ..program.reading import Reading
 from ..program.standard_form import Standard, blocks_of
 from ..program.values import completed, value_at
 from ..proof.check import Proof
+from ..proof.placement import Placement
 from ..search.placer import LEVELS
+from .forces import wall_forces
 from .minimum import Minimum
 
 
@@ -115,26 +117,23 @@ class Answer:
     @cached_property
     def _forces(self) -> dict[tuple[int, int], float] | None:
         """One optimal set, by source and side. None if no finite one was found."""
-        found, form = self.proof.optimum, self.proof.form
-        assert found is not None
-        stage = found.stage if found.form is form else None
-        if len(self.budgets) == 1 and (
-            least := self._minimum.extreme(self._owners[self.budgets[0]])
-        ):
-            owner, _, _, lam, stage = least.extreme
-            form = form.penalized(owner, lam)
-        if stage is None:
+        found, form = self._minimum.optimum, self.proof.form
+        has_walls = any(block.labels is not None for block in form.blocks)
+        least = self._minimum.extreme(self._owners[self.budgets[0]]) if len(self.budgets) == 1 else None
+        if least is None and found.form is not form:
             return None
+        stage = found.stage
+        if least is not None:
+            # The other forces must go with the budget's least multiplier.
+            if least.extreme.stage is None:
+                return None
+            owner, lam, stage = least.extreme.owner, least.extreme.lam, least.extreme.stage
+            found = Placement(form.penalized(owner, lam), stage) if has_walls else found
         forces: dict[tuple[int, int], float] = defaultdict(float)
         for origin, force in zip(self._origins, rough(stage.multipliers)[1:].tolist(), strict=True):
             forces[origin] = force * origin[1]
-        for block, slopes in zip(form.blocks, stage.slopes, strict=True):
-            if block.labels is not None:
-                values = rough(slopes)
-                for label, force in zip(
-                    block.labels[values != 0].tolist(), values[values != 0].tolist(), strict=True
-                ):
-                    forces[label, 1 if force > 0 else -1] = force
+        for label, force in wall_forces(found):
+            forces[label, 1 if force > 0 else -1] = force
         return forces
 
     @property

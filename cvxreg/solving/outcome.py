@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from ..arithmetic.balls import rough
+from ..arithmetic.balls import Array, rough
 from ..arithmetic.deadline import OutOfTime
 from ..arithmetic.real import Number, Undecided, enclosed
 from ..arithmetic.rounding import Floats
 from ..errors import InfeasibleError, NoMinimizerError, NotCertifiedError
-from ..program.form import COST
+from ..program.form import COST, Block
 from ..program.program import Program
 from ..program.standard_form import Standard, standard_form
 from ..proof.check import Proof
@@ -72,9 +72,8 @@ def answer_of(
         if found.proof.is_infeasible:
             raise _infeasible(found.proof, program, standard, names) from None
         ray: Any = found.proof.certificate.ray
-        raise NoMinimizerError(
-            names.descent(ray.tolist(), bool(found.proof.is_unbounded))
-        ) from None
+        message = names.descent(ray.tolist(), bool(found.proof.is_unbounded))
+        raise NoMinimizerError(message) from None
     except OutOfTime:
         reason = "the time limit was reached"
     except Undecided:
@@ -86,43 +85,35 @@ def answer_of(
     )
 
 
+def _clashing(proof: Proof, standard: Standard) -> set[tuple[int, int]]:
+    """The sources and sides of the constraints that bear a force in the proof."""
+    owners, walls = {proof.certificate.positive or COST}, list[tuple[Block, Array | None]]()
+    for found in proof.causes:
+        owners |= {found.stage.goal.owner, *np.flatnonzero(found.near.counts).tolist()}
+        walls += zip(found.form.blocks, found.slopes(), strict=True)
+    if proof.certificate.clash:
+        walls += zip(proof.remaining.blocks, proof.certificate.clash, strict=True)
+    sources = {standard.origins[k - 1] for k in owners - {COST}}
+    for block, slopes in walls:
+        if block.labels is not None and slopes is not None:
+            sources.update((label, -1) for label in block.labels[slopes < 0].tolist())
+            sources.update((label, 1) for label in block.labels[slopes > 0].tolist())
+    return sources
+
+
 def _infeasible(
     proof: Proof, program: Program, standard: Standard, names: Names
 ) -> InfeasibleError:
-    """A constraint that bears no force in a stage is of no use to its proof."""
-    sources, count = set[tuple[int, int]](), len(program.conditions)
-    for found in proof.causes:
-        owners = {found.stage.goal.owner, *np.flatnonzero(found.near.counts).tolist()} - {COST}
-        sources.update(standard.origins[k - 1] for k in owners)
-        for rows, slopes in zip(found.near.blocks, found.slopes(), strict=True):
-            for side, has_none in ((-1, slopes >= 0), (1, slopes <= 0)):
-                if rows.block.labels is not None and not has_none.all():
-                    is_possible = all(piece.side != side for piece in rows.formula.pieces)
-                    sources.update(
-                        (label, side)
-                        for label in rows.block.labels[~has_none & is_possible].tolist()
-                    )
-    for block, forces in (
-        zip(proof.remaining.blocks, proof.certificate.clash, strict=True)
-        if proof.certificate.clash
-        else ()
-    ):
-        if forces is not None and block.labels is not None:
-            sources.update(
-                (label, 1 if y > 0 else -1)
-                for label, y in zip(block.labels.tolist(), forces, strict=True)
-                if y
-            )
+    sources, count = _clashing(proof, standard), len(program.conditions)
     conditions = sorted({source for source, _ in sources if source < count})
     limits = sorted((source - count, side) for source, side in sources if source >= count)
     message, constraints = names.clash(conditions, limits)
 
-    if proof.certificate.clash or (last := proof.causes[-1]).stage.goal.kind != "constraint":
+    is_by_stage = not (proof.certificate.clash or proof.certificate.positive)
+    if not is_by_stage or (last := proof.causes[-1]).stage.goal.kind != "constraint":
         return InfeasibleError(message, constraints)
-    cost = last.form.rows_of({COST: COST})
-    shortfall = (
-        exact if (exact := last.exact_value(cost)) is not None else enclosed(last.value(cost))
-    )
+    if (shortfall := last.exact_value(last.form.cost)) is None:
+        shortfall = enclosed(last.value(last.form.cost))
     budget = standard.origins[last.stage.goal.owner - 1][0]
     if not (least := names.least_budget(budget, shortfall)):
         return InfeasibleError(message, constraints)

@@ -12,7 +12,7 @@ from flint import fmpq
 import cvxreg as cr
 from core.samples import G, H, linear_data
 from cvxreg.arithmetic import deadline
-from cvxreg.search.placer import Placer
+from cvxreg.search.guesses import Guesses
 from cvxreg.solving import problems
 
 X, Y = linear_data(20, 4, signal=3)
@@ -61,13 +61,13 @@ def moved(distance):
 
 def mislead(monkeypatch, change):
     """The search changes the last block. Its steps then agree, so only the proof can object."""
-    start = Placer.__init__
+    start = Guesses.__init__
 
     def misled(self, form, *rest, **options):
         blocks = (*form.blocks[:-1], *map(change, form.blocks[-1:]))
         start(self, replace(form, blocks=blocks), *rest, **options)
 
-    monkeypatch.setattr(Placer, "__init__", misled)
+    monkeypatch.setattr(Guesses, "__init__", misled)
 
 
 CORRUPTIONS = {

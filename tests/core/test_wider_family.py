@@ -211,7 +211,7 @@ def test_weights_repeat_rows_and_sparse_data_gives_the_same_bits(kind):
 def test_sparse_data_stays_sparse(kind):
     loss = example(kind, offset=True).take(np.arange(240) % 24)
     wide = loss.replace(X=sparse.eye_array(240), names=None)
-    assert {term.atom.data.matrix.is_sparse for term in wide.function.terms} == {True}
+    assert {term.atom.stated[1].is_sparse for term in wide.function.terms} == {True}
 
 
 def test_the_hash_of_the_data_covers_the_offset_and_the_targets():

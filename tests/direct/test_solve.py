@@ -283,6 +283,6 @@ def test_rows_that_are_left_out_change_nothing(monkeypatch, shape):
 
     screened = answer()
     monkeypatch.setattr(
-        "cvxreg.search.placer.Placer._working_set", lambda self, _: np.ones(self.form.size, bool)
+        "cvxreg.search.guesses.Guesses._working_set", lambda self: np.ones(self.form.size, bool)
     )
     assert answer() == screened
