@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
@@ -9,16 +10,20 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from ..arithmetic.balls import Array, Field, array, middles, where
+from ..arithmetic.balls import Array, Field, array, middles, rough, shifted, where
 from ..arithmetic.precision import precision
 from ..arithmetic.rounding import Integers, power_of_two, rational, rational_middle
 from ..program.form import COST
-from ..proof.certificate import FREE, HELD, Stage
+from ..proof.certificate import FREE, HELD, PARKED, Stage
 from ..proof.placement import Placement
 from . import kinks
 from .faces import Face
-from .newton import SPARE
+from .newton import SPARE, Newton
 from .scales import NOTHING
+from .systems import FAILURES
+from .ties import Ties
+
+_RAY_BITS = 200
 
 
 def without_noise(found: Placement | None) -> Array:
@@ -46,6 +51,27 @@ def rational_stage(face: Face) -> Stage | None:
         slopes[k] = Field.RATIONALS.of(slopes[k]) if found is None else found
     multipliers = Field.RATIONALS.of(stage.multipliers) if multipliers is None else multipliers
     return replace(stage, field=Field.RATIONALS, point=point, slopes=slopes, multipliers=multipliers)
+
+
+def on_rays(face: Face) -> Stage | None:
+    """A norm is straight along its own rows, so floats may find more to park than exact ranks do."""
+    newton = face.newton
+    if not any(kinks.is_ball(block.formula) for block in newton.form.blocks):
+        return None
+    if not (is_flat := newton.flat_variables()).any():
+        return None
+    it = newton.it.converted(Field.BALLS)
+    is_parked, units = is_flat | (face.roles == PARKED), newton.scales.variables
+    short = np.rint(rough(shifted(it.point, 12 - units)))
+    it.point = where(~is_flat, it.point, shifted(Field.BALLS.of(short), units - 12))
+    other = Newton(newton.scales, it, accuracy=10)
+    with suppress(*FAILURES), precision(_RAY_BITS + 64):
+        other.freeze(face.frozen()._replace(parked=is_parked))
+        other.settle(Field.BALLS, _RAY_BITS)
+        own = Face(Ties(other), face.goal)
+        own.roles[is_parked] = PARKED
+        return rational_stage(own)
+    return None
 
 
 def _fractions(values: Array, chosen: Any, units: Integers, bits: int) -> Array | None:

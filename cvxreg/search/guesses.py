@@ -66,9 +66,14 @@ class Guesses:
         self._moving = self._working_set()
         yield from self._from_start()
         yield from self._from_path()
-        rows = sum(block.count for block in self.form.blocks if not block.rows.is_lone)
-        if (rows + self.form.size) * self.form.size**2 <= _MOST_LONG_WORK:
+        if self.suits_long:
             yield from self._from_long_path()
+
+    @property
+    def suits_long(self) -> bool:
+        """Whether the form is small enough for a path in long floats."""
+        rows = sum(block.count for block in self.form.blocks if not block.rows.is_lone)
+        return (rows + self.form.size) * self.form.size**2 <= _MOST_LONG_WORK
 
     def _from_tamer(self) -> Iterator[Newton]:
         """A limit that stands for infinity, or a wild start, need not keep the search from floats."""

@@ -13,6 +13,7 @@ import numpy as np
 from ..arithmetic.balls import Array, Field, middles, repeated, shifted, sums, where
 from ..arithmetic.deadline import check_time
 from ..program.form import COST
+from ..proof.curvature import MANY
 from ..proof.reach import Factor, Part
 from . import kinks, steps
 from .active_set import ActiveSet
@@ -188,6 +189,14 @@ class Newton(ActiveSet):
         if self._is_curved or self.system.is_damped:
             self._staleness = max(self._staleness, size)
         return size, lengths.max(initial=NOTHING)
+
+    def flat_variables(self) -> Any:
+        """Free variables without which the system would seem regular, in floats."""
+        found = np.zeros(self.form.size, dtype=bool)
+        if self.rough_kind is Field.FLOATS and 0 < self.free.sum() <= MANY:
+            self._factorize()
+            found[np.flatnonzero(self.free)[self.system.spare_columns()]] = True
+        return found
 
     def inward(self) -> Array:
         """A step that leaves the tied rows alone, and lowers each limit in the system by its size."""

@@ -12,8 +12,8 @@ from ..program.formula import Refuted, TooRough
 from ..proof.certificate import FREE, Goal, Stage
 from . import guesses as module
 from .faces import Face
-from .fractions import rational_stage
-from .guesses import LONG_DEPTHS, Guesses, is_large
+from .fractions import on_rays, rational_stage
+from .guesses import Guesses, is_large
 from .near_ties import magnified
 from .newton import Newton
 from .systems import FAILURES, Lost
@@ -118,10 +118,13 @@ class Placer:
                 if untied.any():
                     yield Face(face.ties, self._goal, untied).stage(kind)
             yield face.stage(kind)
+            if self._refusals == 1 and (stage := on_rays(face)) is not None:
+                yield stage
             if self._refusals and (face.ties.constraints & ~face.curved).any():
                 yield with_some_slack(newton, self._goal)
         path = self.guesses.path
-        if face.ties.has_weak_rows and path and path.depth >= LONG_DEPTHS[0] and bits > path.depth:
+        is_deep = path is not None and 24 <= path.depth < bits and path.moving.all()
+        if path and is_deep and self._refusals and face.ties.has_weak_rows and self.guesses.suits_long:
             with precision(bits + 3 * path.depth):
                 stage = with_some_room(face, path)
             yield stage

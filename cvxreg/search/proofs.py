@@ -77,11 +77,8 @@ class Search:
         placer, bits, is_rational = self.placer, LEVELS[self._level], self.last is not None
         self._level += 1
         proof = placer.find(self._start.after, bits, is_rational)
-        if proof.has_answer and proof.unique is None and placer.guesses.path is None:
-            # The path leaves the slopes more room than the start does.
-            placer.newton = None
-            with suppress(Lost):
-                proof = placer.find(self._start.after, bits, is_rational)
+        if proof.has_answer:
+            proof = _with_more_room(placer, self._start, proof, bits, is_rational)
         if not (proof.has_answer or is_rational) and self.form.size <= SMALL:
             proof = placer.find(self._start.after, max(bits, LEVELS[2]), True)
         while not proof.has_answer:
@@ -113,6 +110,8 @@ class Search:
         most_bits = max(bits, LEVELS[4]) if is_exact else bits
         try:
             found = placer.find(proof.after, bits, is_rational, most_bits)
+            if goal.kind == "nothing":
+                found = _with_more_room(placer, proof, found, bits, is_rational)
         except Concluded as concluded:
             return self._narrowed(concluded.proof, goal, bits, is_rational)
         self._points[key] = without_noise(found.last)
@@ -127,3 +126,16 @@ class Search:
         self._runs_off = path.is_diverging
         if path.is_diverging:
             troubles.look_for_ray(self._start, path)
+
+
+def _with_more_room(
+    placer: Placer, before: Proof, found: Proof, bits: int, is_rational: bool
+) -> Proof:
+    """Uniqueness needs room in the slopes, and the path leaves them more than the start does."""
+    while found.unique is None and (placer.guesses.path is None or placer.guesses.path.depth < 20):
+        placer.newton = None
+        try:
+            found = placer.find(before.after, bits, is_rational)
+        except Lost:
+            break
+    return found

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
+from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -269,10 +270,13 @@ class Path:
         """How the point moved at the last depth."""
         return self.point - self._before
 
-    def forces_now(self) -> tuple[list[Array], Array]:
-        """Each block's slopes, and the multipliers."""
-        model = self._levels[-1][1]
-        return [middles(own.slopes) for own in model.blocks], model.multipliers
+    def centred(self) -> tuple[Array, list[Array], Array]:
+        """A point of the path to many digits, each block's slopes, and the multipliers; as balls."""
+        other = copy(self)
+        other.convert(Field.BALLS)
+        other._centre(60)
+        model = other._model(other._rows())
+        return other.point, [middles(own.slopes) for own in model.blocks], model.multipliers
 
     def wall_forces(self) -> Iterator[tuple[int, Integers, Array, Floats]]:
         """For each block of walls: its place and rows, their slopes, and how those grew last."""

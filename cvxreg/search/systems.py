@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from flint import arb_mat, ctx
 from scipy import sparse
-from scipy.linalg import lapack
+from scipy.linalg import lapack, qr
 from scipy.sparse.linalg import splu
 
 from ..arithmetic.balls import Array, Field, array, middles, rough, shifted
@@ -219,6 +219,12 @@ class FloatSystem:
             return np.concatenate([step, small[len(others) :]])
 
         return self._through(solved, len(ends))
+
+    def spare_columns(self) -> Any:
+        """The places of the variables that H and J leave undetermined. H must be dense."""
+        matrix = np.vstack([dense(self._hessian), dense(self._rows)])
+        triangle, order = qr(matrix, mode="r", pivoting=True)
+        return order[int((np.abs(triangle.diagonal()) > 2.0**-40).sum()) :]
 
     def _times(self, vector: Floats) -> Floats:
         step, forces = vector[: self.size], vector[self.size :]

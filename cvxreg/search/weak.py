@@ -37,7 +37,7 @@ def with_some_room(face: Face, path: Path) -> Stage:
     """`face` is that of the path's end."""
     newton, form = face.newton, path.form
     strong = Face(Ties(newton, without_weak=True), face.goal, is_careful=False)
-    stage, (slopes, multipliers) = strong.stage(Field.BALLS), path.forces_now()
+    stage, (point, slopes, multipliers) = strong.stage(Field.BALLS), path.centred()
     shrink = -max(int(newton.accuracy) - path.depth - 20, 0)
 
     def blend(end: np.ndarray, near: np.ndarray) -> np.ndarray:
@@ -55,7 +55,7 @@ def with_some_room(face: Face, path: Path) -> Stage:
     return replace(
         stage,
         bits=stage.bits + path.depth,
-        point=blend(stage.point, path.point),
+        point=blend(stage.point, point),
         radii=newton.scales.variables + radius,
         unit=int(newton.scales.functions[COST]) + 2 * radius,
         slopes=own,

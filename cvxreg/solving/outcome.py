@@ -94,6 +94,14 @@ def _clashing(proof: Proof, standard: Standard) -> set[tuple[int, int]]:
     if proof.certificate.clash:
         walls += zip(proof.remaining.blocks, proof.certificate.clash, strict=True)
     sources = {standard.origins[k - 1] for k in owners - {COST}}
+    # What a constraint with no room leaves of the walls has lost their labels.
+    if proof.causes and (proof.certificate.clash or len(proof.causes) > 1):
+        for block in (each for each in proof.form.blocks if each.labels is not None):
+            with (last := proof.causes[-1]).working():
+                is_met = last.rows_of(block)[0].sides == 0
+            is_met |= bool(proof.certificate.clash)
+            for side in {-1, 1} - {piece.side for piece in block.formula.pieces}:
+                walls.append((block, is_met * side))
     for block, slopes in walls:
         if block.labels is not None and slopes is not None:
             sources.update((label, -1) for label in block.labels[slopes < 0].tolist())
