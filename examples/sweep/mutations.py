@@ -50,7 +50,7 @@ BUGS = {
         ("0), across)", "0))"),
         ("repeated(room / far, length)", "repeated(1 / far, length)"),
         ("(2 * self.gap / sigma).sqrt()", "0"),
-        ("2 * slope / sigma", "slope / sigma / 4"),
+        ("2 * slope / sigma", "slope / sigma / 64"),
         ("distance + self.centre.blur", "distance"),
         ("not (room >= 0).all()", "False"),
     ],
