@@ -81,7 +81,9 @@ class Vectors:
 
     def _by_entries(self, rows: Affine, values: Array, index: Integers) -> Array:
         factors, chosen = rows.entries.values, self.take(values, index)
-        return chosen if (factors == 1).all() else chosen * self.copies(field_of(values).of(factors))
+        return (
+            chosen if (factors == 1).all() else chosen * self.copies(field_of(values).of(factors))
+        )
 
 
 def _dense(rows: Affine, columns: Integers) -> Floats:

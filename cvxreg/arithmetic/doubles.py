@@ -84,7 +84,9 @@ class Doubles:
     def is_rounded(self) -> Any:
         """Whether `high` is the float nearest all of its ball. The gap towards zero is the smaller."""
         spread = np.abs(self.low) + self.radius
-        return (2 * inflate(spread) < np.abs(self.high - np.nextafter(self.high, 0))) | (spread == 0)
+        return (2 * inflate(spread) < np.abs(self.high - np.nextafter(self.high, 0))) | (
+            spread == 0
+        )
 
     def __neg__(self) -> Doubles:
         return Doubles(-self.high, -self.low, self.radius)

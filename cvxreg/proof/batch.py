@@ -16,7 +16,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arithmetic.balls import Array, Field, are_zero, field_of, intervals, repeated, shifted, where, widened
+from ..arithmetic.balls import (
+    Array,
+    Field,
+    are_zero,
+    field_of,
+    intervals,
+    repeated,
+    shifted,
+    where,
+    widened,
+)
 from ..arithmetic.batches import Vectors, can_multiply
 from ..arithmetic.deadline import check_time
 from ..arithmetic.float_bounds import gamma, inflate

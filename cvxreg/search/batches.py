@@ -155,7 +155,9 @@ class _Follower:
         if len(m) >= len(free):
             return lapack.dpotrf(self._data.rows.gram(free, weights) + np.diag(own))
         rows = dense(self._matrix[:, free]) * np.sqrt(weights)[:, None]
-        factor, *_, failed = lapack.dtpqrt(0, min(len(free), 16), np.diag(np.sqrt(own)).T, rows, True)
+        factor, *_, failed = lapack.dtpqrt(
+            0, min(len(free), 16), np.diag(np.sqrt(own)).T, rows, True
+        )
         return factor, failed
 
     def _crosses(self, x: Floats, sides: Floats) -> Any:
@@ -174,4 +176,6 @@ class _Follower:
 
     def _cost(self, x: Floats) -> float:
         heights = self._data.formula.h(self._matrix @ x - self._levels)
-        return self._weights @ heights + (self._linear + self._squares * x) @ x + self._kinks @ abs(x)
+        return (
+            self._weights @ heights + (self._linear + self._squares * x) @ x + self._kinks @ abs(x)
+        )

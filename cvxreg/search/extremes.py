@@ -51,7 +51,9 @@ def find_extreme(proof: Proof, owner: int, is_greatest: bool, bits: int) -> Foun
     with np.errstate(all="ignore"), precision(proof.optimum.stage.bits):
         with suppress(Refuted, *FAILURES):
             if is_greatest:
-                stage = side_proof(Proof(form), Goal("constraint", owner), False).certificate.stages[-1]
+                stage = side_proof(
+                    Proof(form), Goal("constraint", owner), False
+                ).certificate.stages[-1]
                 return _checked(proof, extreme._replace(stage=stage))
         point, tried = without_noise(proof.optimum), set[Scalar]()
         scales = Scales(form, point)
@@ -76,10 +78,14 @@ def _moved(scales: Scales, point: Array, owner: int, side: int) -> Iterator[tupl
     for step in _STEPS:
         level = array([side * power_of_two(scales.functions[owner] - step)])
         easing = Affine.of(Entries(empty, empty, np.zeros(0)), level, 0)
-        moved = replace(form, blocks=(*form.blocks, Block(LINEAR, empty, easing, np.array([owner]))))
+        moved = replace(
+            form, blocks=(*form.blocks, Block(LINEAR, empty, easing, np.array([owner])))
+        )
         warm = [] if last is None else [Newton(Scales(moved, point), last.it, accuracy=30)]
         last = None
-        for newton in (each for source in (warm, Guesses(moved, point, most_depth=4 * step)) for each in source):
+        for newton in (
+            each for source in (warm, Guesses(moved, point, most_depth=4 * step)) for each in source
+        ):
             with suppress(*FAILURES), precision(4 * step + 228):
                 newton.settle(Field.BALLS, 2 * step + 50)
                 last = newton
@@ -90,7 +96,9 @@ def _moved(scales: Scales, point: Array, owner: int, side: int) -> Iterator[tupl
             return
 
 
-def _with_direction(proof: Proof, moved: Newton, scales: Scales, extreme: Extreme, step: int) -> tuple[Extreme, Scalar | None]:
+def _with_direction(
+    proof: Proof, moved: Newton, scales: Scales, extreme: Extreme, step: int
+) -> tuple[Extreme, Scalar | None]:
     """And the bound that the direction proves."""
     found, owner = proof.optimum, extreme.owner
     assert found is not None
@@ -121,7 +129,9 @@ def _with_stage(proof: Proof, extreme: Extreme, bound: Scalar, scales: Scales, b
             return _checked(proof, extreme._replace(lam=lam, stage=stage))
 
         guesses = Guesses(proof.form.penalized(extreme.owner, lam), point, most_depth=0)
-        return Placer(guesses, Goal(), first).find(accept, bits, is_exact, max(2 * bits, LEVELS[4] * is_exact))
+        return Placer(guesses, Goal(), first).find(
+            accept, bits, is_exact, max(2 * bits, LEVELS[4] * is_exact)
+        )
 
     if isinstance(bound, fmpq):
         with suppress(*FAILURES):
@@ -129,7 +139,9 @@ def _with_stage(proof: Proof, extreme: Extreme, bound: Scalar, scales: Scales, b
     if bound > 0:
         side = -1 if extreme.is_greatest else 1
         return attempt(rational_middle(arb(bound) * (1 + side * arb(power_of_two(-bits)))), least)
-    return attempt(power_of_two(-_TINY), LEVELS[4], _with_tiny_penalty(scales, point, extreme.owner))
+    return attempt(
+        power_of_two(-_TINY), LEVELS[4], _with_tiny_penalty(scales, point, extreme.owner)
+    )
 
 
 def _with_tiny_penalty(scales: Scales, point: Array, owner: int) -> Iterator[Newton]:
@@ -140,11 +152,17 @@ def _with_tiny_penalty(scales: Scales, point: Array, owner: int) -> Iterator[New
         with suppress(*FAILURES), precision(3 * LEVELS[4]):
             newton.settle(Field.BALLS, LEVELS[1])
             it = newton.it
-            for k in (k for k in newton.kinked if newton.scales.forces(k).max() < 12 or form.blocks[k].formula.is_constraint):
+            for k in (
+                k
+                for k in newton.kinked
+                if newton.scales.forces(k).max() < 12 or form.blocks[k].formula.is_constraint
+            ):
                 formula, y = form.blocks[k].formula, it.slopes[k]
                 for _, _, end in formula.pieces:
                     is_faint = logs(y - arb(end)) - newton.scales.forces(k) < -14
-                    y = middles(where(~is_faint, y, arb(end) + shifted(y - arb(end), -_TINY - small)))
+                    y = middles(
+                        where(~is_faint, y, arb(end) + shifted(y - arb(end), -_TINY - small))
+                    )
                 it.slopes[k] = y
             tiny = Newton(Scales(form, point, newton.scales.variables), it, accuracy=20)
             tiny.is_long = True

@@ -36,7 +36,11 @@ def without_noise(found: Placement | None) -> Array:
 
 def rational_stage(face: Face) -> Stage | None:
     """With the simplest fractions near the point, and near its forces if those have any."""
-    stage, scales, bits = face.stage(Field.BALLS), face.newton.scales, int(face.newton.accuracy) - SPARE
+    stage, scales, bits = (
+        face.stage(Field.BALLS),
+        face.newton.scales,
+        int(face.newton.accuracy) - SPARE,
+    )
     units = scales.variables - np.rint(face.diagonal / 2).astype(int)
     if (point := _fractions(stage.point, face.roles == FREE, units, bits)) is None:
         return None
@@ -50,7 +54,9 @@ def rational_stage(face: Face) -> Stage | None:
         found = _fractions(slopes[k], is_wanted, scales.forces(k), bits - 8)
         slopes[k] = Field.RATIONALS.of(slopes[k]) if found is None else found
     multipliers = Field.RATIONALS.of(stage.multipliers) if multipliers is None else multipliers
-    return replace(stage, field=Field.RATIONALS, point=point, slopes=slopes, multipliers=multipliers)
+    return replace(
+        stage, field=Field.RATIONALS, point=point, slopes=slopes, multipliers=multipliers
+    )
 
 
 def on_rays(face: Face) -> Stage | None:

@@ -29,7 +29,6 @@ _FLOAT_DEPTHS, _FLOAT_BITS = (16, 24, 32), 46
 _MOST_LONG_WORK = 1e7
 #: With fewer variables than this in its data, a form needs no working set.
 _WIDE = 60
-DEBUG = False
 
 
 def is_large(form: Form) -> bool:
@@ -57,7 +56,9 @@ class Guesses:
         self.point = np.zeros(form.size) if near is None else near
         self.path: Path | None = None
         self._is_warm, self._solver, self._most_depth = near is not None, solver, most_depth
-        self._has_kinked_data = any(block.formula.has_kink and not block.rows.is_lone for block in form.blocks)
+        self._has_kinked_data = any(
+            block.formula.has_kink and not block.rows.is_lone for block in form.blocks
+        )
 
     def __iter__(self) -> Iterator[Newton]:
         self._scales = Scales(self.form, self.point)
@@ -80,7 +81,9 @@ class Guesses:
         origin = np.zeros(self.form.size)
         form = with_near_limits(Scales(self.form, origin))
         if Scales(form, origin).is_tame:
-            for newton in Guesses(form, None, None if self._is_warm else self._solver, most_depth=0):
+            for newton in Guesses(
+                form, None, None if self._is_warm else self._solver, most_depth=0
+            ):
                 self.point, self._scales = newton.it.point, Scales(self.form, newton.it.point)
                 yield from self._settled(newton.it.converted(Field.BALLS))
 
@@ -140,10 +143,8 @@ class Guesses:
             with precision(3 * bits + 64):
                 newton = Newton(self._scales, guess, is_long=bool(depth))
                 newton.settle(guess.kind, bits, most_changes)
-        except FAILURES as failure:
-            if DEBUG: print("unsettled", self.path and self.path.depth, repr(failure))
+        except FAILURES:
             return
-        if DEBUG: print("settled", self.path and self.path.depth, newton.accuracy)
         yield newton
 
     def _working_set(self) -> Any:

@@ -10,7 +10,6 @@ from ..arithmetic.precision import precision
 from ..arithmetic.real import Undecided
 from ..program.formula import Refuted, TooRough
 from ..proof.certificate import FREE, Goal, Stage
-from . import guesses as module
 from .faces import Face
 from .fractions import on_rays, rational_stage
 from .guesses import Guesses, is_large
@@ -53,7 +52,11 @@ class Placer:
         return self.newton
 
     def find(
-        self, accept: Callable[[Stage], _Found], bits: int, is_rational: bool = False, most_bits: int = LEVELS[-1]
+        self,
+        accept: Callable[[Stage], _Found],
+        bits: int,
+        is_rational: bool = False,
+        most_bits: int = LEVELS[-1],
     ) -> _Found:
         """What `accept` makes of a stage of at least so many bits. Raises `Lost` if none will do.
 
@@ -70,7 +73,6 @@ class Placer:
                         try:
                             found, self._refusals = accept(stage), 0
                         except Refuted as refusal:
-                            if module.DEBUG: print("refuted", self._goal.kind, stage.field.name, stage.bits, refusal, __import__("numpy").bincount(stage.roles))
                             self.reason, is_rough = str(refusal), isinstance(refusal, TooRough)
                         else:
                             return found
@@ -78,8 +80,7 @@ class Placer:
                         newton, levels = better, [level, *levels]
                     else:
                         self._refusals += not (is_rough and level <= LEVELS[0])
-            except FAILURES as failure:
-                if module.DEBUG: print("failed", self._goal.kind, repr(failure))
+            except FAILURES:
                 is_rough = False
             if is_rough and bits == most_bits:
                 raise Undecided
@@ -95,9 +96,11 @@ class Placer:
 
     def _magnify(self, newton: Newton) -> Newton | None:
         with precision(3 * int(newton.accuracy) + 128):
-            if self._magnified == 8 or (guess := magnified(newton, self.guesses.on_trouble)) is None:
+            if (
+                self._magnified == 8
+                or (guess := magnified(newton, self.guesses.on_trouble)) is None
+            ):
                 return None
-            if module.DEBUG: print("magnified")
             self.newton, self._face, self._refusals = guess, None, 0
             self._magnified += 1
             guess.settle(Field.BALLS, int(newton.accuracy) + 30, 12)
@@ -124,7 +127,13 @@ class Placer:
                 yield with_some_slack(newton, self._goal)
         path = self.guesses.path
         is_deep = path is not None and 24 <= path.depth < bits and path.moving.all()
-        if path and is_deep and self._refusals and face.ties.has_weak_rows and self.guesses.suits_long:
+        if (
+            path
+            and is_deep
+            and self._refusals
+            and face.ties.has_weak_rows
+            and self.guesses.suits_long
+        ):
             with precision(bits + 3 * path.depth):
                 stage = with_some_room(face, path)
             yield stage

@@ -232,15 +232,6 @@ class Path:
                 trend, self._before = self.point - self._before, self.point
                 self._search(self._rows(), trend * 2.0 ** -min(self._jump, 60))
             steps = self._centre(accuracy + 8 * (self.depth >= depth))
-            import os
-
-            if os.environ.get("PD"):
-                print(
-                    "      path",
-                    self.depth,
-                    steps,
-                    [int((s == 0).sum()) for s in (self.iterate().sides) if s is not None],
-                )
             if steps == _MOST_STEPS and self._jump == 1:
                 raise Lost
             self._jump = max(

@@ -25,7 +25,9 @@ class Progress:
 
     def add(self, size: float, length: float) -> float:
         """Where the curvature fades away, steps stay long while the cost hardly changes."""
-        self._sizes.append(max(size if self._kind is Field.FLOATS else max(size, length - 20), -1e6))
+        self._sizes.append(
+            max(size if self._kind is Field.FLOATS else max(size, length - 20), -1e6)
+        )
         self._lengths.append(length)
         return self._sizes[-1]
 
@@ -45,7 +47,9 @@ class Progress:
         if is_curved and len(sizes) > 12 and sizes[-1] < -12 < lengths[-12] < lengths[-1] + 0.5:
             raise Lost
         if sizes[-1] > -20:
-            return len(sizes) > 8 and sizes[-1] > sizes[-9] - 1 and (sizes[-1] < -8 or len(sizes) > 30)
+            return (
+                len(sizes) > 8 and sizes[-1] > sizes[-9] - 1 and (sizes[-1] < -8 or len(sizes) > 30)
+            )
         if self._kind is Field.FLOATS:
             return len(sizes) > 1 and sizes[-1] > sizes[-2] - 0.3
         least = 1 if is_long else 6 if self._kind is Field.DOUBLES else 6 + self._bits / 30
@@ -76,7 +80,10 @@ def safe_share(guess: ActiveSet, bends: Sequence[Any], step: Array, kind: Field)
             parts.append((block.formula, m, rates, weighted))
             expected += (weighted * rates * bend[0]).sum()
     while parts and expected > 0 and share > 2.0**-60:
-        found = sum(((each.slope(m + rates * share) - each.slope(m)) * w).sum() for each, m, rates, w in parts)
+        found = sum(
+            ((each.slope(m + rates * share) - each.slope(m)) * w).sum()
+            for each, m, rates, w in parts
+        )
         if found <= 2 * expected * share:
             break
         share /= 2

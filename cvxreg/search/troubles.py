@@ -110,7 +110,12 @@ def side_proof(start: Proof, goal: Goal, is_thorough: bool) -> Proof:
     for bits in LEVELS[1 : 5 if is_thorough or form.size <= SMALL else 3]:
         assert proof.last is not None
         least = proof.last.value(form.cost)
-        if proof.last.is_exact or proof.has_no_room or least < 0 or (least > 0 and form.size > SMALL):
+        if (
+            proof.last.is_exact
+            or proof.has_no_room
+            or least < 0
+            or (least > 0 and form.size > SMALL)
+        ):
             break
         with suppress(*FAILURES):
             proof = placer.find(start.after, bits, True, LEVELS[4])

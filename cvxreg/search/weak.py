@@ -49,7 +49,10 @@ def with_some_room(face: Face, path: Path) -> Stage:
     blended, own = blend(ends, multipliers), list(stage.slopes)
     for k, tight in face.ties.tight.items():
         owners = form.blocks[k].owners
-        share = shifted(multipliers, shrink)[owners] / where(blended > 0, blended, Field.BALLS.number(1))[owners]
+        share = (
+            shifted(multipliers, shrink)[owners]
+            / where(blended > 0, blended, Field.BALLS.number(1))[owners]
+        )
         own[k] = where(tight, middles(own[k] + (slopes[k] - own[k]) * share), own[k])
     radius = shrink - path.depth // 2 + 22
     return replace(

@@ -119,7 +119,9 @@ class Answer:
         """One optimal set, by source and side. None if no finite one was found."""
         found, form = self._minimum.optimum, self.proof.form
         has_walls = any(block.labels is not None for block in form.blocks)
-        least = self._minimum.extreme(self._owners[self.budgets[0]]) if len(self.budgets) == 1 else None
+        least = (
+            self._minimum.extreme(self._owners[self.budgets[0]]) if len(self.budgets) == 1 else None
+        )
         if least is None and found.form is not form:
             return None
         stage = found.stage

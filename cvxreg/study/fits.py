@@ -67,9 +67,7 @@ def walk(
             yield index, solved
 
 
-def _solved(
-    forms: NamedForms, grid: Grid, index: int, near: Floats | None, factor: Any
-) -> Answer:
+def _solved(forms: NamedForms, grid: Grid, index: int, near: Floats | None, factor: Any) -> Answer:
     try:
         return solve_exactly(
             grid.problem(forms, index, factor),
@@ -89,7 +87,12 @@ def _batched(forms: NamedForms, grid: Grid, factor: Any) -> dict[int, Batched]:
     is_plain = forms.r.is_convex and not (rest.constraints or rest.penalties)
     if grid.over != "lam" or len(order) < 3 or not is_plain:
         return {}
-    with suppress(NotCertifiedError), solving(forms.seconds_left()), refusing(), np.errstate(all="ignore"):
+    with (
+        suppress(NotCertifiedError),
+        solving(forms.seconds_left()),
+        refusing(),
+        np.errstate(all="ignore"),
+    ):
         solver_name(forms.solver)
         program = rest.program
         if program.conditions or any(x is not None for x in (*program.lower, *program.upper)):

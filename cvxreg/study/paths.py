@@ -75,7 +75,9 @@ class Path(Frozen, Displayed):
         self._forms, self._grid, self._points = forms, grid, points
         self.r, self.names, self.over = forms.r, forms.loss.names, grid.over
         fits = [
-            forms.loss.layout.split(fit.floats) if isinstance(fit, Batched) else (fit.coef, fit.intercept)
+            forms.loss.layout.split(fit.floats)
+            if isinstance(fit, Batched)
+            else (fit.coef, fit.intercept)
             for fit, *_ in points
         ]
         self.coefs, self.intercepts = (np.array(each) for each in zip(*fits, strict=True))

@@ -127,7 +127,9 @@ def nearly_tied(
     """
     cost = program.cost
     kinked = tuple(term for term in cost.terms if term.atom.formula.has_kink)
-    curved = set(cost.square).union(*(t.variables for t in cost.terms if not t.atom.formula.has_kink))
+    curved = set(cost.square).union(
+        *(t.variables for t in cost.terms if not t.atom.formula.has_kink)
+    )
     size, beyond = program.size, np.abs(answer - truth) > allowed
     if not (kinked and len(program.counted) == size and np.isfinite(answer).all()):
         return None
