@@ -106,13 +106,9 @@ def are_rational(values: Array) -> bool:
 
 def are_zero(values: Array) -> Any:
     """Whether each is exactly zero."""
-    return (
-        (values.high == 0) & (values.radius == 0)
-        if isinstance(values, Doubles)
-        else values == _ZERO
-        if values.dtype == object and field_of(values) is Field.BALLS
-        else values == 0
-    )
+    if isinstance(values, Doubles):
+        return (values.high == 0) & (values.radius == 0)
+    return values == (_ZERO if field_of(values) is Field.BALLS else 0)
 
 
 def where(chosen: Any, first: Array, second: Any) -> Array:

@@ -63,7 +63,7 @@ def least_eigenvalue(matrix: Any, error: float) -> float:
 
 
 def _least_eigenvalue_of_sparse(matrix: Any, error: float) -> float:
-    """For any R, A − sI is above −‖A − sI − RᵀR‖. So nothing is assumed of SuperLU, which gives R."""
+    """For any R, A − sI is above −‖A − sI − RᵀR‖. So SuperLU, which gives R, is not trusted."""
     size, options = matrix.shape[0], {"SymmetricMode": True}
     try:
         solve, probe = (

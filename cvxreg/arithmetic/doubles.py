@@ -82,11 +82,11 @@ class Doubles:
 
     @property
     def is_rounded(self) -> Any:
-        """Whether `high` is the float nearest all of its ball. The gap towards zero is the smaller."""
+        """Whether `high` is the float nearest all of its ball."""
+        # The gap towards zero is the smaller of the two gaps to a float's neighbours.
+        gap = np.abs(self.high - np.nextafter(self.high, 0))
         spread = np.abs(self.low) + self.radius
-        return (2 * inflate(spread) < np.abs(self.high - np.nextafter(self.high, 0))) | (
-            spread == 0
-        )
+        return (2 * inflate(spread) < gap) | (spread == 0)
 
     def __neg__(self) -> Doubles:
         return Doubles(-self.high, -self.low, self.radius)
@@ -170,7 +170,7 @@ class Doubles:
         rests = (tails - middles) + errors
         radii = self.radius + gamma(len(self)) * np.abs(rests)
         high, low, last, radius = (
-            np.bincount(targets, x, size) for x in (heads, middles, rests, radii)
+            np.bincount(targets, x, size).astype(float) for x in (heads, middles, rests, radii)
         )
         return _normalized(high, low, inflate(radius, len(self))) + last
 

@@ -54,12 +54,9 @@ def standard_form(program: Program, budgets: Sequence[int] = ()) -> Standard:
     """The conditions in `budgets` stay constraints even if they are linear."""
     functions, origins = [program.cost], []
     walls: dict[int, list[_Row]] = defaultdict(list)
-    for i, condition in enumerate(program.conditions):
-        function = (
-            condition.function
-            if len(condition.function.support) <= _LONG_NORM
-            else (condition := condition.squared()).function
-        )
+    for i, stated in enumerate(program.conditions):
+        condition = stated.squared() if len(stated.function.support) > _LONG_NORM else stated
+        function = condition.function
         is_wall = function.is_linear and i not in budgets and not _has_roots(function.linear)
         for side, limit in _sides(condition.lower, condition.upper, is_wall):
             if is_wall:
@@ -69,7 +66,7 @@ def standard_form(program: Program, budgets: Sequence[int] = ()) -> Standard:
                 origins.append((i, side))
 
     limits: dict[int, dict[int, Number]] = defaultdict(dict)
-    if (program.lower + program.upper).count(None) < 2 * program.size:  # type: ignore[operator]
+    if [*program.lower, *program.upper].count(None) < 2 * program.size:
         for j, (lower, upper) in enumerate(zip(program.lower, program.upper, strict=True)):
             for side, limit in _sides(lower, upper, True):
                 limits[side][j] = limit
@@ -77,10 +74,9 @@ def standard_form(program: Program, budgets: Sequence[int] = ()) -> Standard:
     blocks = blocks_of(functions)
     for side, own in limits.items():
         index, levels = np.array(list(own)), _vector(list(own.values()))
-        rows = Affine.of(Entries(*[np.arange(len(own))] * 2, np.ones(len(own))), levels, len(own))
-        blocks.append(
-            Block(_WALLS[side], index, rows, 0 * index, labels=index + len(program.conditions))
-        )
+        places, labels = np.arange(len(own)), index + len(program.conditions)
+        rows = Affine.of(Entries(places, places, np.ones(len(own))), levels, len(own))
+        blocks.append(Block(_WALLS[side], index, rows, 0 * index, labels=labels))
     for side, listed in walls.items():
         for variables, rows, tags, _ in _stacked(listed):
             blocks.append(Block(_WALLS[side], variables, rows, 0 * tags, labels=tags))

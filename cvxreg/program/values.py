@@ -52,32 +52,23 @@ def value_at(function: Function, point: Sequence[Number]) -> Number:
 
     @cache
     def exact(effort: int) -> Number | None:
-        values = []
-        for block, given in parts:
-            own = array(simplify(x, effort) for x in given)
-            if not any(isinstance(x, Real) for x in own):
-                values.append(
-                    exact_sum(block, np.ones(block.count, dtype=bool), block.rows.at(own))
-                )
-            elif block.formula.is_linear:
-                table = block.rows.matrix.entries()[:, :-1]
-                rows = (
-                    total(row * own) - level
-                    for row, level in zip(table, block.rows.exact_levels(), strict=True)
-                )
-                values.append(
-                    total(
-                        w * m
-                        for w, m in zip(
-                            block.exact_weights(np.arange(block.count)), rows, strict=True
-                        )
-                    )
-                )
-            else:
-                return None
-        return None if any(value is None for value in values) else total(values)  # type: ignore[arg-type]
+        values: list[Any] = [
+            _exact_at(block, array(simplify(x, effort) for x in own)) for block, own in parts
+        ]
+        return None if any(value is None for value in values) else total(values)
 
     return defined(ball, exact) if parts else ZERO
+
+
+def _exact_at(block: Block, point: Array) -> Number | None:
+    """At a point that is not rational, just a linear block has an exact value."""
+    if not any(isinstance(x, Real) for x in point):
+        return exact_sum(block, np.ones(block.count, dtype=bool), block.rows.at(point))
+    if not block.formula.is_linear:
+        return None
+    rows = array(total(row * point) for row in block.rows.matrix.entries()[:, :-1])
+    levels = array(block.rows.exact_levels())
+    return total(block.exact_weights(np.arange(block.count)) * (rows - levels))
 
 
 def completed(

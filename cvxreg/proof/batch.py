@@ -53,7 +53,7 @@ def suits_batch(form: Form) -> bool:
 
 
 class Proved(NamedTuple):
-    """For each λ: the floats nearest the minimizer, the minimum and its parts, where `is_proved`."""
+    """Where `is_proved`: the floats nearest each λ's minimizer, its minimum and its parts."""
 
     is_proved: Any
     points: Floats

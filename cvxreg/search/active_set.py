@@ -1,7 +1,7 @@
-"""A guess at which rows are at their kinks and which constraints bind, kept in step with an iterate.
+"""A guess at which rows are at their kinks and which constraints bind, at an iterate.
 
-A row that has crossed its kink is tied, and one whose slope has left its range is let go. A variable
-that one of its own rows ties is *held* there, and those rows take up its gradient.
+A row that has crossed its kink is tied, and one whose slope has left its range is let go. A
+variable that one of its own rows ties is *held* there, and those rows take up its gradient.
 """
 
 from __future__ import annotations
@@ -22,17 +22,19 @@ _MARGIN = 2.0**-16
 
 
 class ActiveSet:
-    """Attributes:
-    noise: The log₂ of the relative size below which a number says nothing of its sign.
-    kinked, lone: The places of the blocks with kinks; and of those whose rows have one variable.
-    slopes, excesses, held: As of the last `look`. The cost's smooth blocks have no slopes there.
+    """An iterate, with the means to put its guess right.
+
+    Attributes:
+        noise: The log₂ of the relative size below which a number says nothing of its sign.
+        kinked, lone: The places of the blocks with kinks, and of those with one variable in a row.
+        slopes, excesses, held: As of the last `look`. The cost's smooth blocks have no slopes.
     """
 
     def __init__(self, scales: Scales, iterate: Iterate) -> None:
         self.form, self.scales, self.it, self.noise = scales.form, scales, iterate, 0.0
         blocks = self.form.blocks
         self.kinked = [k for k, block in enumerate(blocks) if block.formula.has_kink]
-        # A ball takes what the intervals leave, and a wall has the last word on where a variable is.
+        # A ball takes what the intervals leave, and a wall decides where a variable is.
         self.lone = sorted(
             (k for k in self.kinked if blocks[k].rows.is_lone),
             key=lambda k: (kinks.is_ball(blocks[k].formula), blocks[k].formula.is_constraint),
@@ -67,7 +69,7 @@ class ActiveSet:
         return (self.it.sides[k] == 0) & self._acts(k)
 
     def weights(self, k: int) -> Array:
-        """Each row's, times its owner's multiplier, or a trace of force if that seems to be zero."""
+        """Each row's weight, times its owner's multiplier or else a trace of force."""
         block, it, sizes = self.form.blocks[k], self.it, self.scales.functions
         if block.is_in_cost:
             return block.weights(it.kind)
@@ -78,7 +80,7 @@ class ActiveSet:
         )
 
     def is_zero(self, k: int, noise: float) -> Any:
-        """A held variable is exactly where it is, so its own rows have no error but their level's."""
+        """A held variable is exact, so its own rows have no error but that of their levels."""
         own, sizes = logs(self.rows(k)), self.scales.rows[k]
         if self._is_shared and k in self.lone:
             sizes = np.where(
@@ -101,8 +103,8 @@ class ActiveSet:
 
     def look(self, ties_zeros: bool = False) -> bool:
         """Put the guess right at the iterate, and say whether it changed."""
-        has_changed = any([self._tie(k, ties_zeros) for k in self.kinked])
-        has_changed |= self._hold()
+        changes = [self._tie(k, ties_zeros) for k in self.kinked]
+        has_changed = self._hold() or any(changes)
         self.slopes = [
             self.slopes_of(k) if block.formula.has_kink or not block.is_in_cost else None
             for k, block in enumerate(self.form.blocks)
@@ -260,7 +262,7 @@ class ActiveSet:
         return middles(self.form.totals(heights, self.it.kind)[:1])
 
     def stopped(self, point: Array) -> tuple[Array, bool]:
-        """A point in floats, with each variable stopped at any kink of its own that it has crossed."""
+        """A point in floats, with each variable stopped at a kink of its own that it crossed."""
         has_stopped = False
         for k in self.lone:
             block, sides = self.form.blocks[k], self.it.sides[k]

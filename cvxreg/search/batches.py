@@ -114,7 +114,7 @@ class _Follower:
             rows, columns, values = block.rows.entries
             variables, weights = block.variables[columns], block.weights(Field.FLOATS)[rows]
             values = np.ldexp(Field.FLOATS.of(values), -self.exponents[variables])
-            term = {ABS: 1, SQUARE: 2}.get(block.formula, 0)
+            term = 1 if block.formula == ABS else 2 if block.formula == SQUARE else 0
             factors = weights * (values, np.abs(values), values**2)[term]
             np.add.at(self._terms[term], (block.owners[rows], variables), factors)
 
@@ -164,7 +164,7 @@ class _Follower:
         return (x * sides <= 0) & (self._kinks > 0) & (x != 0)
 
     def _descended(self, x: Floats, step: Floats, sides: Floats) -> Floats:
-        """A point of less cost, with each variable stopped at zero. One that reaches it is tried."""
+        """A point of less cost, with each variable that would cross zero stopped there."""
         before, nearest = self._cost(x), np.where(x * step < 0, -x / step, 1)[self._kinks > 0]
         shares = {*0.5 ** np.arange(20), min(nearest.min(initial=1) * (1 + 2.0**-40), 1)}
         for share in sorted(shares, reverse=True):

@@ -81,7 +81,9 @@ def _moved(scales: Scales, point: Array, owner: int, side: int) -> Iterator[tupl
         moved = replace(
             form, blocks=(*form.blocks, Block(LINEAR, empty, easing, np.array([owner])))
         )
-        warm = [] if last is None else [Newton(Scales(moved, point), last.it, accuracy=30)]
+        warm: list[Newton] = (
+            [] if last is None else [Newton(Scales(moved, point), last.it, accuracy=30)]
+        )
         last = None
         for newton in (
             each for source in (warm, Guesses(moved, point, most_depth=4 * step)) for each in source

@@ -8,9 +8,9 @@ import numpy as np
 from scipy import linalg
 
 from ..arithmetic import vectors
-from ..arithmetic.balls import Array, Field, middles, sums, where
+from ..arithmetic.balls import Array, Field, middles, shifted, sums, where
 from ..arithmetic.rank import Rows, Span
-from ..arithmetic.rounding import Integers, power_of_two
+from ..arithmetic.rounding import Integers
 from ..program.form import COST
 from ..proof.certificate import BALANCED, BASIS, FREE, HELD, LOOSE, PARKED, TIGHT, Goal, Stage
 from ..proof.curvature import MANY
@@ -19,7 +19,7 @@ from ..proof.null_directions import FixedRows
 from ..proof.reach import places_of
 from . import kinks
 from .newton import SPARE, Frozen
-from .scales import NOTHING, logs
+from .scales import NOTHING, is_large, logs
 from .systems import dense
 from .ties import Ties
 
@@ -46,31 +46,25 @@ class Face:
             or self.newton.frozen
             or ties.keeps_all_free
         )
-        if system.is_flat or is_careful or (self.newton.frozen and self.newton.frozen.parked.any()):
-            if not ties.keeps_all_free:
-                self._park()
+        has_parked = self.newton.frozen is not None and self.newton.frozen.parked.any()
+        if (system.is_flat or is_careful or has_parked) and not ties.keeps_all_free:
+            self._park()
         self._choose_basis()
 
     def frozen(self) -> Frozen:
-        return Frozen(self.roles == PARKED, self.basis, self.curved)  # type: ignore[arg-type]
+        return Frozen(self.roles == PARKED, self.basis, self.curved)
 
     def _park(self) -> None:
         kind = self.newton.it.kind
         if kind is Field.FLOATS:
-            kind = (
-                Field.DOUBLES
-                if len(self.roles) + sum(block.count for block in self.newton.form.blocks) > 600
-                else Field.BALLS
-            )
+            kind = Field.DOUBLES if is_large(self.newton.form) else Field.BALLS
         near = Neighbourhood(self.newton.form, self.stage(kind))
         fixed = FixedRows(near, self.ties.constraints | near.is_cost, self.roles == FREE)
         if len(index := np.flatnonzero(fixed.columns)):
-            pivots = _float_pivots(fixed.stacks, len(index))
-            self.roles[
-                np.delete(
-                    index, Span(fixed.stacks, len(index)).pivots if pivots is None else pivots
-                )
-            ] = PARKED
+            pivots: Any = _float_pivots(fixed.stacks, len(index))
+            if pivots is None:
+                pivots = Span(fixed.stacks, len(index)).pivots
+            self.roles[np.delete(index, pivots)] = PARKED
 
     def _choose_basis(self) -> None:
         newton, form, is_free = self.newton, self.newton.form, self.roles == FREE
@@ -155,24 +149,17 @@ class Face:
         for k, tight in ties.tight.items():
             formula, y = form.blocks[k].formula, it.slopes[k]
             if kinks.is_ball(formula):
-                y = (
-                    kinks.projected(formula, y, 2.0 ** -min(newton.accuracy - SPARE, 1000))
-                    if newton.accuracy < 1000
-                    else y
-                )
-                y = where(
-                    formula.room(y)[np.arange(len(y)) // formula.length] >= 0,
-                    y,
-                    middles(y - y * kind.number(power_of_two(SPARE - int(newton.accuracy)))),
-                )  # type: ignore[index]
+                # Rounding may have left slopes on the edge of their ball just outside it.
+                y, noise = kinks.projected(formula, y), SPARE - int(newton.accuracy)
+                room: Array = formula.room(y)
+                inside = middles(y - shifted(y, noise))
+                y = where(np.repeat(room >= 0, formula.length), y, inside)
             else:
                 y = kinks.projected(formula, y)
                 is_weak = tight & (ties.rooms[k] == NOTHING) & ties.has_force[form.blocks[k].owners]
                 if is_weak.any():
                     gaps = [logs(y - kind.number(piece.slope)) for piece in formula.pieces]
-                    sides = np.array([piece.side for piece in formula.pieces])[
-                        np.argmin(gaps, axis=0)
-                    ]
+                    sides = np.take([piece.side for piece in formula.pieces], np.argmin(gaps, 0))
                     y = kinks.at_ends(formula, y, np.where(is_weak, sides, 0))
             slopes[k], states[k] = y, np.where(self.basis[k], BASIS, np.where(tight, TIGHT, LOOSE))
         outer = int(0.55 * min(newton.accuracy, 2000))

@@ -60,7 +60,7 @@ def rational_stage(face: Face) -> Stage | None:
 
 
 def on_rays(face: Face) -> Stage | None:
-    """A norm is straight along its own rows, so floats may find more to park than exact ranks do."""
+    """A norm is straight along its own rows, so floats may find more to park than ranks do."""
     newton = face.newton
     if not any(kinks.is_ball(block.formula) for block in newton.form.blocks):
         return None

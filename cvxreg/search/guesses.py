@@ -18,7 +18,7 @@ from ..program.form import Form
 from . import kinks
 from .iterate import Iterate, from_duals
 from .newton import Newton
-from .scales import HUGE, NOTHING, Scales, logs, with_near_limits
+from .scales import HUGE, NOTHING, Scales, is_large, logs, with_near_limits
 from .smoothing import Path
 from .start import cvxpy_start
 from .systems import FAILURES
@@ -29,11 +29,6 @@ _FLOAT_DEPTHS, _FLOAT_BITS = (16, 24, 32), 46
 _MOST_LONG_WORK = 1e7
 #: With fewer variables than this in its data, a form needs no working set.
 _WIDE = 60
-
-
-def is_large(form: Form) -> bool:
-    """Whether NumPy's arrays of floats are much quicker for it than arrays of objects."""
-    return form.size + sum(block.count for block in form.blocks) > 600
 
 
 class Guesses:
@@ -77,7 +72,7 @@ class Guesses:
         return (rows + self.form.size) * self.form.size**2 <= _MOST_LONG_WORK
 
     def _from_tamer(self) -> Iterator[Newton]:
-        """A limit that stands for infinity, or a wild start, need not keep the search from floats."""
+        """A limit that stands for infinity, or a wild start, need not rule out floats."""
         origin = np.zeros(self.form.size)
         form = with_near_limits(Scales(self.form, origin))
         if Scales(form, origin).is_tame:
@@ -148,7 +143,7 @@ class Guesses:
         yield newton
 
     def _working_set(self) -> Any:
-        """Of many variables that a penalty may hold at zero, those that are most likely to leave it."""
+        """Of many variables that a penalty may hold at zero, those most likely to leave it."""
         form, scales = self.form, self._scales
         is_held, width, has_walls = np.zeros(form.size, dtype=bool), 0, False
         for block, reach, levels in zip(form.blocks, scales.reaches, scales.levels, strict=True):

@@ -22,7 +22,7 @@ class Iterate:
     """Its arrays are replaced and never changed in place, so a copy is quick."""
 
     point: Array
-    #: For each block with a kink, and otherwise None. A side of 0 says that the row is *tied* to it.
+    #: For each block with a kink, and otherwise None. A row with the side 0 is *tied* to it.
     slopes: list[Any]
     sides: list[Any]
     #: For each owner, with 1 for the cost; and whether it is a constraint that is at its limit.
@@ -92,13 +92,8 @@ def from_duals(scales: Scales, point: Floats, slopes: list[Any], multipliers: Fl
     ]
     for k, (block, y) in enumerate(zip(form.blocks, slopes, strict=True)):
         room = None if y is None else block.formula.room(kinks.projected(block.formula, y))
-        rooms.append(
-            room
-            if room is None
-            else logs(room) - scales.forces(k) * block.formula.is_constraint
-            if block.formula.length == 1
-            else logs(room)
-        )
+        unit = scales.forces(k) if block.formula.is_constraint else 0
+        rooms.append(None if room is None else logs(room) - unit)
     heights = (
         None if b.is_in_cost else b.formula.h(m) for b, m in zip(form.blocks, rows, strict=True)
     )

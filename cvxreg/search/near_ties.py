@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -71,12 +72,10 @@ def magnified(newton: Newton, on_trouble: Callable[[Path], None]) -> Newton | No
     for (k, own), slopes, sides in zip(tied.items(), found.slopes, found.sides, strict=False):
         guess.slopes[k], guess.sides[k] = guess.slopes[k].copy(), guess.sides[k].copy()
         guess.slopes[k][own], guess.sides[k][own] = Field.BALLS.of(slopes), sides
-    better = Newton(scales, guess)
-    better.accuracy, better.is_long = 16, newton.is_long
-    return better
+    return Newton(scales, guess, accuracy=16, is_long=newton.is_long)
 
 
-def _tangent(newton: Newton, owner: int, tied: dict[int, Floats]) -> Floats:
+def _tangent(newton: Newton, owner: int, tied: dict[int, Any]) -> Floats:
     """The gradient of a function's rows that are not tied."""
     forces = [
         np.where(

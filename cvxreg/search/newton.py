@@ -34,9 +34,11 @@ class Frozen(NamedTuple):
 
 
 class Newton(ActiveSet):
-    """Attributes:
-    accuracy: Roughly how many bits of the iterate are right. Zero says that it is a mere guess.
-    free, equations, limits: The variables, each block's rows, and the constraints in the system.
+    """With `is_long`, the system is solved at the working precision and not in floats.
+
+    Attributes:
+        accuracy: Roughly how many bits of the iterate are right. Zero says that it is a guess.
+        free, equations, limits: The variables, each block's rows and the constraints in the system.
     """
 
     def __init__(
@@ -109,7 +111,7 @@ class Newton(ActiveSet):
         return middles(self.form.gradient(forces, it.kind))
 
     def linearize(self, has_changed: bool, may_let_go: bool = True) -> bool:
-        """Set the system's right side. Returns whether the active set has changed, before or now."""
+        """Set the system's right side. Returns whether the active set has changed."""
         it, scales, gradient = self.it, self.scales, self.gradient()
         if self.held.any():
             gradient, sizes = self.absorb(gradient)
@@ -226,7 +228,7 @@ class Newton(ActiveSet):
         return found
 
     def inward(self) -> Array:
-        """A step that leaves the tied rows alone, and lowers each limit in the system by its size."""
+        """A step that leaves the tied rows alone, and lowers each constraint by its size."""
         kind, index, count = self.it.kind, np.flatnonzero(self.free), len(self._right[1])
         excesses = kind.of(1.0 * (np.arange(count) >= count - self.limits.sum()))
         step = self.system.solve(kind.full(len(index)), excesses, kind)[0]

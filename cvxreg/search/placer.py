@@ -12,9 +12,10 @@ from ..program.formula import Refuted, TooRough
 from ..proof.certificate import FREE, Goal, Stage
 from .faces import Face
 from .fractions import on_rays, rational_stage
-from .guesses import Guesses, is_large
+from .guesses import Guesses
 from .near_ties import magnified
 from .newton import Newton
+from .scales import is_large
 from .systems import FAILURES, Lost
 from .ties import Ties
 from .weak import with_some_room, with_some_slack
@@ -88,7 +89,7 @@ class Placer:
 
     @property
     def _patience(self) -> int:
-        """A better guess is usually quicker to try than many bits. Weak rows need an exact point."""
+        """A better guess is usually quicker than many bits. Weak rows need an exact point."""
         path = self.guesses.path
         if self._is_large and self._face is not None and self._face.ties.has_weak_rows:
             return 6

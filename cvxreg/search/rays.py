@@ -91,7 +91,9 @@ def receding(form: Form, scales: Scales, path: Path) -> Array:
         for side, wall in ((-1, AT_MOST_ZERO), (0, EQUAL_TO_ZERO), (1, AT_LEAST_ZERO)):
             if len(chosen := np.flatnonzero(sides == side)):
                 blocks.append(
-                    Block.of(wall, block.variables, own.take(chosen).with_levels(0.0 * chosen))
+                    Block.of(
+                        wall, block.variables, own.take(chosen).with_levels(np.zeros(len(chosen)))
+                    )
                 )
     for newton in Guesses(Form(form.size, tuple(blocks)), trend, most_depth=0):
         return newton.it.point
@@ -100,7 +102,7 @@ def receding(form: Form, scales: Scales, path: Path) -> Array:
 
 def exact_clash(form: Form, path: Path) -> list[Array | None]:
     """Where walls clash, their forces grow as 1/t. Those are made to cancel exactly."""
-    chosen, parts, guesses = [], [], []
+    chosen, parts, guesses = [], [], list[Any]()
     for k, index, slopes, growth in path.wall_forces():
         if (is_growing := growth > 0.7).any():
             block = form.blocks[k]
@@ -110,15 +112,12 @@ def exact_clash(form: Form, path: Path) -> list[Array | None]:
             guesses += map(rational_middle, Field.BALLS.of(slopes[is_growing]))
     if not chosen:
         raise Lost
-    variables, rows, values = zip(*parts, strict=True)
-    entries = Entries(np.concatenate(variables), np.concatenate(rows), vectors.joined(list(values)))
-    transposed = Rows(
-        Affine.of(entries, np.zeros(form.size), len(guesses)), np.arange(len(guesses))
-    )
-    exact, forces = (
-        Span([transposed], len(guesses)).completed(array(guesses)),
-        list[Any]([None] * len(form.blocks)),
-    )
+    variables, places, factors = map(list, zip(*parts, strict=True))
+    entries = Entries(np.concatenate(variables), np.concatenate(places), vectors.joined(factors))
+    count = len(guesses)
+    transposed = Rows(Affine.of(entries, np.zeros(form.size), count), np.arange(count))
+    exact = Span([transposed], count).completed(array(guesses))
+    forces: list[Any] = [None] * len(form.blocks)
     for k, index in chosen:
         forces[k] = np.full(form.blocks[k].count, ZERO)
         forces[k][index], exact = exact[: len(index)], exact[len(index) :]

@@ -24,6 +24,11 @@ HUGE = 1e9
 _TAME = 200
 
 
+def is_large(form: Form) -> bool:
+    """Whether NumPy's arrays of floats are much quicker for it than arrays of objects."""
+    return form.size + sum(block.count for block in form.blocks) > 600
+
+
 def logs(values: Array) -> Floats:
     """About log₂ of each absolute value, for an array of any kind. NaN counts as huge."""
     kind = field_of(values)
@@ -57,11 +62,14 @@ def log_sum(values: Floats, targets: Integers, size: int) -> Floats:
 
 
 class Scales:
-    """Attributes:
-    variables: For each, the power of two at which it matters.
-    reaches, rows, weights: For each block: its `Reach`, and the logarithms of its rows' sizes and
-        of their weights.
-    functions: For each owner, the power of two of its terms.
+    """Near a point.
+
+    Attributes:
+        variables: For each, the power of two at which it matters.
+        reaches: For each block, its `Reach`.
+        rows, weights: For each block, the logarithms of its rows' sizes and of their weights.
+        functions: For each owner, the power of two of its terms.
+        is_tame: Whether floats can hold the search's numbers.
     """
 
     def __init__(self, form: Form, point: Array, variables: Integers | None = None) -> None:
@@ -104,18 +112,12 @@ class Scales:
         others = own if own[~has_data].max(initial=NOTHING) > NOTHING else by_walls
         others = others[~has_data & (others > NOTHING / 2)]
         others = others[others > others.max(initial=NOTHING) - 24]  # The rest may be zeros.
-        typical = (
-            _typical(others, 0.7)
-            if len(others)
-            else np.median(by_data[has_data])
-            if has_data.any()
-            else 0.0
-        )
-        is_apart = (
-            (by_walls > NOTHING / 2)
-            & (np.abs(by_walls - typical) > 24)
-            & (has_data.any() | (by_walls > typical))
-        )
+        if len(others):
+            typical = _typical(others, 0.7)
+        else:
+            typical = float(np.median(by_data[has_data])) if has_data.any() else 0.0
+        is_apart = (by_walls > NOTHING / 2) & (np.abs(by_walls - typical) > 24)
+        is_apart &= has_data.any() | (by_walls > typical)
         return np.maximum(own, np.where(has_data, by_data, np.where(is_apart, by_walls, typical)))
 
     def _capped(self) -> Floats | None:
@@ -142,7 +144,7 @@ class Scales:
         caps = np.maximum(caps, self._own)
         return np.minimum(self.variables, caps) if (caps < self.variables - 4).any() else None
 
-    def _measure(self, variables: Floats) -> None:
+    def _measure(self, variables: Array) -> None:
         form, everything = self.form, np.ones(self.form.size, dtype=bool)
         self.variables = np.rint(variables).astype(int)
         self.reaches = [Reach(block, self.variables, everything) for block in form.blocks]

@@ -75,10 +75,11 @@ class Path:
         self.convert(kind)
         self._jump, self._levels = 3, list[tuple[int, _Model]]()
         #: The log₂ of the largest force on a constraint, at each depth so far.
+        self.forces: list[float] = []
+        #: The same of how far the point moved.
         self._moves: list[float] = []
         #: For each block: its place and its rows, in the form that this one was cut from.
         self.origins = [(k, np.arange(block.count)) for k, block in enumerate(form.blocks)]
-        self.forces: list[float] = []
 
     def convert(self, kind: Field) -> None:
         self.kind, scales = kind, self.scales
@@ -234,14 +235,9 @@ class Path:
             steps = self._centre(accuracy + 8 * (self.depth >= depth))
             if steps == _MOST_STEPS and self._jump == 1:
                 raise Lost
-            self._jump = max(
-                1,
-                min(
-                    self._jump + (2 if steps < 3 else -1 if steps > 8 else 0),
-                    max(6, self.depth // 4),
-                    40,
-                ),
-            )
+            # The fewer steps a depth takes, the further down is the next.
+            self._jump += 2 if steps < 3 else -1 if steps > 8 else 0
+            self._jump = max(1, min(self._jump, max(6, self.depth // 4), 40))
             model = self._model(self._rows())
             self._moves.append((logs(self.trend) - self.scales.variables).max())
             self._levels = [*self._levels[-1:], (self.depth, model)]
@@ -262,7 +258,7 @@ class Path:
         return self.point - self._before
 
     def centred(self) -> tuple[Array, list[Array], Array]:
-        """A point of the path to many digits, each block's slopes, and the multipliers; as balls."""
+        """The point to many digits, each block's slopes there, and the multipliers, as balls."""
         other = copy(self)
         other.convert(Field.BALLS)
         other._centre(60)
@@ -297,7 +293,7 @@ class Path:
     def iterate(self) -> Iterate:
         rows = self._rows()
         model = self._levels[-1][1] if self._levels else self._model(rows)
-        rooms = [None if own.room is None else logs(own.room) for own in model.blocks]
+        rooms: list[Any] = [None if own.room is None else logs(own.room) for own in model.blocks]
         if len(self._levels) > 1 and (jump := self.depth - self._levels[-2][0]) >= 3:
             # The room of a row that stays away from its kink falls as fast as t does.
             for k, earlier in enumerate(self._levels[-2][1].blocks):

@@ -42,7 +42,7 @@ class Progress:
         return self._kind is not Field.FLOATS and sizes[-1] - gain < -self._bits
 
     def has_stalled(self, is_long: bool, is_curved: bool) -> bool:
-        """Far from the solution, steps may stay long for a while. Near it they must shrink quickly."""
+        """Far from the solution, steps may stay long for a while. Near it they must shrink."""
         sizes, lengths = self._sizes, self._lengths
         if is_curved and len(sizes) > 12 and sizes[-1] < -12 < lengths[-12] < lengths[-1] + 0.5:
             raise Lost
@@ -57,7 +57,7 @@ class Progress:
 
 
 def descend(guess: ActiveSet, step: Array, size: float, is_curved: bool) -> None:
-    """With just kinks of single variables: go to a point of less cost, stopping each at its kink."""
+    """Go to a point of less cost, where each variable is stopped at any kink of its own."""
     it, before = guess.it, None
     start, slack = it.point, 2.0 ** (guess.scales.functions[COST] - 48)
     for share in 0.5 ** np.arange(30):

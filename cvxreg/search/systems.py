@@ -17,6 +17,7 @@ from scipy.sparse.linalg import splu
 
 from ..arithmetic.balls import Array, Field, array, middles, rough, shifted
 from ..arithmetic.deadline import check_time
+from ..arithmetic.doubles import Doubles
 from ..arithmetic.float_gram import float_diagonal, float_gram
 from ..arithmetic.memory import require_matrices
 from ..arithmetic.real import Undecided
@@ -42,9 +43,12 @@ def dense(matrix: Any) -> Floats:
 
 
 class FloatSystem:
-    """Attributes:
-    diagonal: The log₂ of each variable's curvature, with the stiffness of J's rows.
-    is_flat, is_dependent: Whether H and J seem to leave a direction free, and J's rows to depend.
+    """Factorized as a dense matrix, as a sparse one, or through the few rows of wide data.
+
+    Attributes:
+        diagonal: The log₂ of each variable's curvature, with the stiffness of J's rows.
+        is_flat: Whether H and J seem to leave a direction free.
+        is_dependent: Whether J's rows seem to depend on each other.
     """
 
     def __init__(
@@ -59,7 +63,7 @@ class FloatSystem:
         self._shift = _LEAST_SHIFT if is_regular else _SHIFT
         self._own, self._constant = rough(curvature.diagonal), curvature.constants(False)[0]
         self._curvature = curvature
-        self._hessian = dense(curvature.in_floats()[0]) if curvature.is_full else None
+        self._hessian: Any = dense(curvature.in_floats()[0]) if curvature.is_full else None
         self._rows = (
             np.zeros((0, self.size))
             if jacobian is None
@@ -116,16 +120,10 @@ class FloatSystem:
         if self._hessian is None:
             matrices = [*(matrix for matrix, _ in self._factors), self._rows]
             count = sum(matrix.shape[0] for matrix in matrices)
-            entries = sum(
-                matrix.nnz
-                if sparse.issparse(matrix)
-                else np.count_nonzero(matrix[:20]) * max(len(matrix) / 20, 1)
-                for matrix in matrices
-            )
+            entries = sum(map(_count_entries, matrices))
             is_own = self._own * self._scales**2 > 2.0**-44
-            if count + (~is_own).sum() < min(
-                0.7 * self.size, 200 if entries < 6 * count else np.inf
-            ):
+            most = min(0.7 * self.size, 200 if entries < 6 * count else np.inf)
+            if count + (~is_own).sum() < most:
                 return self._by_rows(is_own)
             if entries < 12 * (self.size + count):
                 return self._by_sparse()
@@ -254,6 +252,13 @@ class FloatSystem:
         return shifted(kind.of(step), top), shifted(kind.of(forces), top)
 
 
+def _count_entries(matrix: Any) -> float:
+    """Of a dense matrix, as its first rows suggest."""
+    if sparse.issparse(matrix):
+        return matrix.nnz
+    return int(np.count_nonzero(matrix[:20])) * max(len(matrix) / 20, 1)
+
+
 def _by_elimination(matrix: Floats) -> Callable[[Floats], Floats]:
     if not len(matrix):
         return lambda right: right
@@ -262,7 +267,7 @@ def _by_elimination(matrix: Floats) -> Callable[[Floats], Floats]:
 
 
 class LongSystem:
-    """At the working precision, where floats lose all their digits. J's rows become stiff springs."""
+    """At the working precision, where floats lose every digit. J's rows become stiff springs."""
 
     #: Floats cannot say, so both are left to exact arithmetic.
     is_flat = is_dependent = True
@@ -314,10 +319,6 @@ def _column(values: Array) -> arb_mat:
 def joined(parts: list[Array], kind: Field) -> Array:
     """One after the other."""
     if kind is Field.DOUBLES and parts:
-        return type(parts[0])(
-            *(
-                np.concatenate([getattr(x, name) for x in parts])
-                for name in ("high", "low", "radius")
-            )
-        )
+        triples = ((part.high, part.low, part.radius) for part in parts)
+        return Doubles(*map(np.concatenate, zip(*triples, strict=True)))
     return np.concatenate(parts) if parts else kind.full(0)

@@ -46,7 +46,7 @@ def look_at_constraints(start: Proof, is_thorough: bool) -> None:
 
 
 def look_at_terms(start: Proof) -> None:
-    """A constraint with nothing but squares has no room, and one with exponentials may have no point."""
+    """A constraint of nothing but squares has no room, and one of exponentials has no point."""
     form = start.remaining
     is_squares, may_be_positive = form.is_constraint.copy(), np.zeros(form.functions, dtype=bool)
     for block in form.blocks:
@@ -90,7 +90,7 @@ def _goals(form: Form) -> Iterator[Goal]:
 
 
 def side_proof(start: Proof, goal: Goal, is_thorough: bool) -> Proof:
-    """With a stage for a question about the constraints. Raises `Undecided` if that is of no use."""
+    """With a stage for a question about the constraints, or `Undecided` if that is of no use."""
     form = start.posed(goal)
 
     def give_up(path: Path) -> None:

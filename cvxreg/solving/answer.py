@@ -59,10 +59,11 @@ class Answer:
             # With several budgets there is no `lam`, so the answer stands without these.
             with suppress(*([Undecided] if len(budgets) > 1 else [])):
                 self._least[i] = minimum.multiplier(self._owners[i])
-        self.lam, is_decided = (
-            rounded(self._least[budgets[0]]) if len(budgets) == 1 else (None, True)
-        )
-        self.undecided = undecided + [-1] * (not is_decided)
+        self.lam: float | None = None
+        self.undecided = list(undecided)
+        if len(budgets) == 1:
+            self.lam, is_decided = rounded(self._least[budgets[0]])
+            self.undecided += [] if is_decided else [-1]
         self.status = "bounded" if self.undecided else "exact"
 
     @property

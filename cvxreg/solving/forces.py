@@ -34,7 +34,7 @@ def _floats(balls: Array) -> Floats:
 
 
 def _needed_of_limits(found: Placement, slopes: list[Array]) -> Floats:
-    """For each variable: what is left of its slope, once the kinks of its own have done their most."""
+    """For each variable: what is left of its slope, after the kinks of its own."""
     near, size = found.near, found.form.size
     multipliers = (found.multipliers or near).multipliers
     forces, low, high = [], near.kind.full(size), near.kind.full(size)

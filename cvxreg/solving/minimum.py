@@ -1,4 +1,4 @@
-"""A form's proved minimizer, as exact numbers. Asking one for more bits takes the search further."""
+"""A form's proved minimizer, as exact numbers. Asking one for more bits resumes the search."""
 
 from __future__ import annotations
 

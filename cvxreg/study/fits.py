@@ -82,7 +82,7 @@ def _solved(forms: NamedForms, grid: Grid, index: int, near: Floats | None, fact
 
 
 def _batched(forms: NamedForms, grid: Grid, factor: Any) -> dict[int, Batched]:
-    """By their places in the grid. Whatever goes wrong is met again when a point is solved alone."""
+    """By their places in the grid. Any error is met again when a point is solved alone."""
     rest, order, found = forms.rest, grid.strongest_first(), {}
     is_plain = forms.r.is_convex and not (rest.constraints or rest.penalties)
     if grid.over != "lam" or len(order) < 3 or not is_plain:

@@ -45,7 +45,8 @@ class Norm(Formula):
         inverse = repeated(1 / self.h(m), self.length)
         return inverse, m * inverse
 
-    recession = h
+    def recession(self, rates: Array) -> Array:
+        return self.h(rates)
 
     def is_bent_along(self, rows: Affine, rates: Array) -> bool:
         """It is straight only on lines through zero. A run whose rows clash has none."""
