@@ -8,7 +8,7 @@ from functools import cache, reduce
 import numpy as np
 from flint import arb, fmpq
 
-from ..arithmetic.balls import Field, array
+from ..arithmetic.balls import Array, Field, array
 from ..arithmetic.real import Number, Real, defined, greater, is_plain_zero, simplify, total
 from ..arithmetic.rounding import ONE, ZERO
 from .form import Block

@@ -91,6 +91,8 @@ class Extreme(NamedTuple):
     #: greatest multiplier of ∞, the stage shows that the constraint has no room.
     lam: fmpq = ZERO
     stage: Stage | None = None
+    #: For a least multiplier of 0: a stage that finds a feasible point among that one's minimizers.
+    meeting: Stage | None = None
 
 
 class Certificate(NamedTuple):

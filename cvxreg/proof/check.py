@@ -192,6 +192,12 @@ class Proof:
             raise Refuted("no minimizer is placed")
         return self.optimum
 
+    def meeting(self, found: Placement) -> Form:
+        """The least norm, over the feasible points that minimize a relaxation of the form."""
+        assert self.optimum is not None
+        form = self.optimum.form.with_cost([squared_norm_of(range(self.form.size))])
+        return replace(form, blocks=(*form.blocks, *optimal_set(found).rows_of({}, walls=True)))
+
     def extreme_multiplier(self, extreme: Extreme) -> Scalar | None:
         """The least or the greatest of them. None is ∞, which is also given if there is none.
 
@@ -199,7 +205,7 @@ class Proof:
         plus λ·r. If it has r ≤ 0, then some multiplier is at most λ, and if it has r ≥ 0, some is
         at least λ. And λ is one itself if that minimum is the same as the cost's.
         """
-        owner, is_greatest, direction, lam, stage = extreme
+        owner, is_greatest, direction, lam, stage, meeting = extreme
         optimum = self._optimum_for(owner)
         side, bound = (1, ZERO) if direction is None else self.multiplier_bound(owner, direction)
         if bound is None:
@@ -216,7 +222,9 @@ class Proof:
             raise Refuted("the direction bounds the multipliers on the other side")
         found = Placement(self.form.penalized(owner, lam), stage)
         excess = found.sign(self.form.rows_of({owner: COST}))
-        if excess not in (0, -side) and not _have_one_minimum(found, optimum):
+        if meeting is not None and lam == 0 and not is_greatest:
+            Placement(self.meeting(found), meeting)
+        elif excess not in (0, -side) and not _have_one_minimum(found, optimum):
             raise Refuted("the multiplier that is given is not beyond the end that is sought")
         with found.working():
             return lam if lam == bound else arb(lam).union(bound)

@@ -13,6 +13,7 @@ from flint import fmpq
 from ..arithmetic import vectors
 from ..arithmetic.affine import Affine, Entries
 from ..arithmetic.balls import Array
+from ..arithmetic.matrix import ExactMatrix
 from ..arithmetic.rank import Rows, Span
 from ..arithmetic.real import Number, total
 from ..arithmetic.rounding import ONE, ZERO, Integers
@@ -28,12 +29,15 @@ class Flat:
     """The variables of the mask `free` move, and the others are at the stage's point.
 
     `zero` has a mask of rows for each block. Raises `Undecided` if their levels are not rational.
+    There may be further `equations`, as `equations.equations` gives them.
 
     Attributes:
         rank: That of the rows that move, with their constant terms.
     """
 
-    def __init__(self, near: Neighbourhood, free: Any, zero: Sequence[Any]) -> None:
+    def __init__(
+        self, near: Neighbourhood, free: Any, zero: Sequence[Any], equations: Sequence[Array] = ()
+    ) -> None:
         self._near, self._free = near, free
         #: The free variables that the rows have. Each other free variable is a direction by itself.
         self._used, chosen = np.zeros(len(free), dtype=bool), []
@@ -42,6 +46,11 @@ class Flat:
                 variables, part = rows.block.variables, rows.block.rows.take(index)
                 self._used[variables] |= free[variables] & part.used_columns
                 chosen.append((part, variables, near.exact_rows(rows.block, index, ~free)))
+        if equations:
+            table = np.array(equations, dtype=object)
+            part = Affine(ExactMatrix.stack([table[:, :-1], np.zeros((len(table), 1))]))
+            self._used |= free & part.used_columns
+            chosen.append((part, np.arange(len(free)), table[:, -1]))
         places, width = places_of(self._used), int(self._used.sum())
         stacks = [Rows(part, places[variables], last) for part, variables, last in chosen]
         self._span = Span(stacks, width + 1)

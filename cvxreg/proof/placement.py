@@ -19,12 +19,16 @@ from ..program.form import Block, Form
 from ..program.formula import Refuted
 from .centre import Centre
 from .certificate import BALANCED, BASIS, HELD, LOOSE, PARKED, Stage
+from .equations import equations
 from .flats import Flat
 from .inequality import Inequality
 from .multipliers import Multipliers
 from .neighbourhood import NearRows, Neighbourhood
 from .null_directions import FixedRows
 from .shapes import require_precision
+
+#: Equations are sought up to so many free variables times binding functions, and from so many bits.
+_MOST_FOR_EQUATIONS, _LEAST_FOR_EQUATIONS = 600, 300
 
 
 class Placement:
@@ -195,14 +199,32 @@ class Placement:
     @cached_property
     def _flat(self) -> Flat:
         """That of the pinned rows whose levels are rational. The minimizer is on it."""
+        return Flat(self.near, ~self.is_known, self._rational_zeros)
+
+    @property
+    def _rational_zeros(self) -> list[Any]:
         pairs = zip(self.near.blocks, self.pinned, strict=True)
-        zero = [pinned & rows.block.rows.has_rational_level for rows, pinned in pairs]
-        return Flat(self.near, ~self.is_known, zero)
+        return [pinned & rows.block.rows.has_rational_level for rows, pinned in pairs]
+
+    @cached_property
+    def _narrow_flat(self) -> Flat:
+        """With the equations too. Those take time, and are left out where more bits may do."""
+        free, owners = ~self.is_known, np.flatnonzero(self.binding).tolist()
+        is_small = free.sum() * len(owners) <= _MOST_FOR_EQUATIONS
+        if self.multipliers is None or self.stage.bits < _LEAST_FOR_EQUATIONS or not is_small:
+            return self._flat
+        found = [
+            equation
+            for owner in owners
+            if self.multipliers.are_positive[owner]
+            for equation in equations(self.near, free, self.pinned, self.binding, owner)
+        ]
+        return Flat(self.near, free, self._rational_zeros, found)
 
     def exact_entry(self, j: int) -> fmpq | None:
-        """A variable's value, if it is known or the pinned rows decide it."""
+        """A variable's value, if it is known or rational equations decide it."""
         with self.working():
-            return self.near.exact_point([j])[0] if self.is_known[j] else self._flat.entry(j)
+            return self.near.exact_point([j])[0] if self.is_known[j] else self._narrow_flat.entry(j)
 
     def exact_value(self, blocks: Sequence[Block]) -> Number | None:
         """Their sum, if the pinned rows and the known variables decide it."""

@@ -23,6 +23,7 @@ from ..program.form import COST, Block
 from ..program.formula import Refuted
 from ..proof.certificate import Extreme, Goal, Stage
 from ..proof.check import Proof
+from ..proof.placement import Placement
 from .fractions import without_noise
 from .guesses import Guesses
 from .newton import Newton
@@ -36,6 +37,10 @@ from .troubles import side_proof
 _STEPS = (16, 28, 48, 80, 140, 240)
 #: A multiplier that is no greater than 2^-this rounds to zero.
 _TINY = 1090
+
+
+class _Loose(Exception):
+    """A direction's bound is not near the end of the multipliers."""
 
 
 class Found(NamedTuple):
@@ -58,7 +63,7 @@ def find_extreme(proof: Proof, owner: int, is_greatest: bool, bits: int) -> Foun
         point, tried = without_noise(proof.optimum), set[Scalar]()
         scales = Scales(form, point)
         for moved, step in _moved(scales, point, owner, -1 if is_greatest else 1):
-            with suppress(Refuted, *FAILURES), precision(2 * max(step, bits) + 200):
+            with suppress(Refuted, _Loose, *FAILURES), precision(2 * max(step, bits) + 200):
                 own, bound = _with_direction(proof, moved, scales, extreme, step)
                 if bound is None:
                     return Found(None, own)
@@ -128,7 +133,21 @@ def _with_stage(proof: Proof, extreme: Extreme, bound: Scalar, scales: Scales, b
 
     def attempt(lam: fmpq, bits: int, first: Iterator[Newton] | tuple[()] = ()) -> Found:
         def accept(stage: Stage) -> Found:
-            return _checked(proof, extreme._replace(lam=lam, stage=stage))
+            own = extreme._replace(lam=lam, stage=stage)
+            try:
+                return _checked(proof, own)
+            except Refuted:
+                if isinstance(bound, arb) and bound > 0:
+                    # If the stage itself holds, then it is the direction that must be better.
+                    Placement(guesses.form, stage)
+                    raise _Loose from None
+                if lam or is_exact or extreme.is_greatest:
+                    raise
+            form = proof.meeting(Placement(guesses.form, stage))
+            placer = Placer(Guesses(form, point, most_depth=0), Goal("norm"))
+            return placer.find(
+                lambda x: _checked(proof, own._replace(meeting=x)), LEVELS[0], False, LEVELS[1]
+            )
 
         guesses = Guesses(proof.form.penalized(extreme.owner, lam), point, most_depth=0)
         return Placer(guesses, Goal(), first).find(

@@ -17,6 +17,7 @@ from ..arithmetic.precision import precision
 from ..program.form import Form
 from . import kinks
 from .iterate import Iterate, from_duals
+from .margins import HUGE_MARGIN, far_path, greatest_margin
 from .newton import Newton
 from .scales import HUGE, NOTHING, Scales, is_large, logs, with_near_limits
 from .smoothing import Path
@@ -63,6 +64,7 @@ class Guesses:
         yield from self._from_start()
         yield from self._from_path()
         if self.suits_long:
+            yield from self._from_far()
             yield from self._from_long_path()
 
     @property
@@ -121,6 +123,17 @@ class Guesses:
             self.point = path.point
             yield from self._settled(path.iterate())
 
+    def _from_far(self) -> Iterator[Newton]:
+        far, scales = None, self._scales
+        if self.path and self.path.is_diverging and greatest_margin(self.form, self.point) > 2:
+            with suppress(*FAILURES), precision(400):
+                far = far_path(self.form, self.point)
+                guess = far and far.iterate()
+        if far and guess:
+            self._scales = far.scales
+            yield from self._settled(guess, depth=LONG_DEPTHS[0])
+            self._scales = scales
+
     def _from_long_path(self) -> Iterator[Newton]:
         self.path = path = Path(self.form, self._scales, self.point, Field.BALLS)
         for depth in (each for each in LONG_DEPTHS if each <= self._most_depth):
@@ -131,6 +144,8 @@ class Guesses:
                 self.on_trouble(path)
                 self.point, guess = path.point, path.iterate()
             yield from self._settled(guess, depth=depth)
+            if greatest_margin(self.form, self.point) > HUGE_MARGIN:
+                return
 
     def _settled(self, guess: Iterate, most_changes: int = 12, depth: int = 0) -> Iterator[Newton]:
         bits = _FLOAT_BITS if guess.kind is Field.FLOATS else max(depth * 3 // 2, 50)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -16,6 +17,7 @@ from ..proof.check import Proof
 from . import troubles
 from .fractions import without_noise
 from .guesses import Guesses
+from .margins import HUGE_MARGIN, greatest_margin
 from .placer import LEVELS, Placer
 from .smoothing import Path
 from .start import DEFAULT_SOLVER
@@ -68,6 +70,9 @@ class Search:
                 self.last = self._next()
         except Lost:
             troubles.look_at_constraints(self._start, True)
+            if (margin := greatest_margin(self.form, self.placer.guesses.point)) > HUGE_MARGIN:
+                size = f"10^{margin * math.log10(2):.0f}"
+                raise Lost(f"the margins reach {size}, where the loss is flat; rescale X") from None
             if self._runs_off:
                 raise Lost("the search runs off, as if there were no minimizer") from None
             raise

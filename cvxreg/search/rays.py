@@ -74,6 +74,9 @@ def receding(form: Form, scales: Scales, path: Path) -> Array:
     index, units = np.arange(form.size), np.ldexp(1.0, -scales.variables)
     rows = Affine.of(Entries(index, index, units), trend * units, form.size)
     blocks = [Block.of(SQUARE, index, rows)]
+    may_fall = np.zeros(form.functions, dtype=bool)
+    for block in (each for each in form.blocks if each.formula.is_linear):
+        may_fall[block.owners[block.rows.have(np.ones(block.rows.width, dtype=bool))]] = True
     for block, sizes in zip(form.blocks, scales.rows, strict=True):
         formula, own = block.formula, block.formula.bending(block.rows)
         rates, length = own.times(trend[block.variables]), formula.length
@@ -88,6 +91,10 @@ def receding(form: Form, scales: Scales, path: Path) -> Array:
             sides[:] = 0
         elif formula.is_linear or kinks.is_ball(formula):
             sides[kinks.by_runs(~is_still, length) | formula.is_linear] = 2
+        if kinks.is_smoothed(formula) and not formula.is_constraint:
+            # With no term that can fall, no other may rise.
+            flat = [piece.side for piece in formula.pieces if not piece.slope]
+            sides[~may_fall[block.owners] & (sides != 0)] = flat[0] if flat else 0
         for side, wall in ((-1, AT_MOST_ZERO), (0, EQUAL_TO_ZERO), (1, AT_LEAST_ZERO)):
             if len(chosen := np.flatnonzero(sides == side)):
                 blocks.append(

@@ -197,12 +197,11 @@ class Scales:
 
 def with_near_limits(scales: Scales) -> Form:
     """The same form, but that no wall is further out than floats can hold."""
-    blocks = list(scales.form.blocks)
+    blocks, far = list(scales.form.blocks), 2.0 ** (_TAME / 2)
     for k, (block, levels) in enumerate(zip(scales.form.blocks, scales.levels, strict=True)):
-        if block.formula.is_constraint and (is_far := levels > _TAME / 2).any():
-            far = np.where(block.rows.levels > 0, 1, -1) * 2.0 ** (_TAME / 2)
-            levels = np.where(is_far, far, Field.FLOATS.of(block.rows.levels))
-            blocks[k] = replace(block, rows=block.rows.with_levels(levels))
+        if block.formula.is_constraint and (levels > _TAME / 2).any():
+            near = np.clip(Field.FLOATS.of(block.rows.levels), -far, far)
+            blocks[k] = replace(block, rows=block.rows.with_levels(near))
     return replace(scales.form, blocks=tuple(blocks))
 
 

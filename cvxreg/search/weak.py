@@ -10,9 +10,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arithmetic.balls import Field, middles, shifted, where
+from ..arithmetic.balls import Field, middles, repeated, run_sums, shifted, where
 from ..program.form import COST
 from ..proof.certificate import LOOSE, Goal, Stage
+from . import kinks
 from .faces import Face
 from .newton import SPARE, Newton
 from .smoothing import Path
@@ -54,11 +55,19 @@ def with_some_room(face: Face, path: Path) -> Stage:
             / where(blended > 0, blended, Field.BALLS.number(1))[owners]
         )
         own[k] = where(tight, middles(own[k] + (slopes[k] - own[k]) * share), own[k])
+    point = blend(stage.point, point)
+    for k in newton.lone:
+        block, targets = form.blocks[k], newton.scales.reaches[k].targets
+        if kinks.is_ball(block.formula) and (block.rows.entries.values == 1).all():
+            # A norm has no gap only on the ray of its slopes.
+            length = block.formula.length
+            along = repeated(run_sums(own[k] * point[targets], length), length)
+            point[targets] = where(face.ties.tight[k], middles(own[k] * along), point[targets])
     radius = shrink - path.depth // 2 + 22
     return replace(
         stage,
         bits=stage.bits + path.depth,
-        point=blend(stage.point, point),
+        point=point,
         radii=newton.scales.variables + radius,
         unit=int(newton.scales.functions[COST]) + 2 * radius,
         slopes=own,

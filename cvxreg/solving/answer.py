@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..arithmetic.balls import rough
+from ..arithmetic.deadline import OutOfTime, seconds_left
 from ..arithmetic.real import Number, Undecided, closest, rounded, sign
 from ..arithmetic.rounding import Floats, nearest_float, rational
 from ..errors import NotCertifiedError
@@ -23,6 +24,7 @@ from ..program.values import completed, value_at
 from ..proof.check import Proof
 from ..proof.placement import Placement
 from ..search.placer import LEVELS
+from .clock import solving
 from .forces import wall_forces
 from .minimum import Minimum
 
@@ -55,14 +57,11 @@ class Answer:
         self.floats, undecided, self.error_bound = minimum.proof.answer
         self.point, self.objective, self.unique = minimum.point, minimum.value, minimum.proof.unique
         self._least: dict[int, Number | None] = {}
-        for i in budgets:
-            # With several budgets there is no `lam`, so the answer stands without these.
-            with suppress(*([Undecided] if len(budgets) > 1 else [])):
-                self._least[i] = minimum.multiplier(self._owners[i])
+        self._seconds = None if math.isinf(seconds := seconds_left()) else max(seconds, 0)
         self.lam: float | None = None
         self.undecided = list(undecided)
         if len(budgets) == 1:
-            self.lam, is_decided = rounded(self._least[budgets[0]])
+            self.lam, is_decided = rounded(self._least_of(budgets[0]))
             self.undecided += [] if is_decided else [-1]
         self.status = "bounded" if self.undecided else "exact"
 
@@ -99,9 +98,21 @@ class Answer:
     @property
     def least_multiplier(self) -> Number | None:
         """Of the last budget. None is ∞."""
-        if self.budgets[-1] not in self._least:
-            raise NotCertifiedError("a tie leaves the budget's least multiplier undecided")
-        return self._least[self.budgets[-1]]
+        try:
+            return self._least_of(self.budgets[-1])
+        except OutOfTime:
+            raise NotCertifiedError("no answer is proved: the time limit was reached") from None
+        except Undecided:
+            raise NotCertifiedError(
+                "a tie leaves the budget's least multiplier undecided"
+            ) from None
+
+    def _least_of(self, budget: int) -> Number | None:
+        """With several budgets there is no `lam`, so each is sought when it is asked for."""
+        if budget not in self._least:
+            with solving(self._seconds):
+                self._least[budget] = self._minimum.multiplier(self._owners[budget])
+        return self._least[budget]
 
     @cached_property
     def multiplier_range(self) -> tuple[Number | None, Number | None]:
@@ -146,21 +157,17 @@ class Answer:
 
     def multiplier(self, condition: int) -> float:
         """Without `has_multipliers`, this is NaN for any condition but a budget."""
-        if condition in self._least and (self._forces is None or len(self.budgets) == 1):
-            return closest(self._least[condition])
-        return (
-            math.nan
-            if self._forces is None
-            else self._forces[condition, 1] + self._forces[condition, -1]
-        )
+        if condition in self.budgets and (self._forces is None or len(self.budgets) == 1):
+            with suppress(Undecided):
+                return closest(self._least_of(condition))
+        return self._force(condition, 1) + self._force(condition, -1)
+
+    def _force(self, source: int, side: int) -> float:
+        return math.nan if self._forces is None else self._forces[source, side]
 
     def limit_multiplier(self, variable: int, side: int) -> float:
         """The force that keeps a variable from passing its lower (-1) or upper (1) limit."""
-        return (
-            math.nan
-            if self._forces is None
-            else self._forces[len(self.program.conditions) + variable, side]
-        )
+        return self._force(len(self.program.conditions) + variable, side)
 
     def dual_values(self, reading: Reading, ignored: Collection[int] = ()) -> list[Floats]:
         """For each CVXPY constraint, in its signs. Limits on `ignored` variables bear nothing."""

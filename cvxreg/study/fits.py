@@ -3,53 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any
 
-import numpy as np
-
-from ..arithmetic.balls import array
-from ..arithmetic.rounding import Floats, rounding_error
+from ..arithmetic.rounding import Floats
 from ..errors import InfeasibleError, NoMinimizerError, NotCertifiedError
 from ..model.inputs import non_negative, show
 from ..model.regularizers.mix import NO_REGULARIZER
-from ..problem import Problem
-from ..program.form import Form
-from ..program.standard_form import blocks_of
-from ..search.batches import proved_in_batches
-from ..search.start import solver_name
-from ..solution import Solution
 from ..solving.answer import Answer
-from ..solving.clock import refusing, solving
+from ..solving.batches import Batched, solve_together
 from ..solving.problems import solve_exactly
 from .grids import Grid
 from .named_forms import NamedForms
 
 Refusal = InfeasibleError | NoMinimizerError
-
-
-class Batched(NamedTuple):
-    """The floats nearest the one minimizer, the minimum, its loss and its r(θ)."""
-
-    floats: Floats
-    objective: float
-    loss: float
-    size: float
-
-    def solution(self, problem: Problem) -> Solution:
-        coef, intercept = problem.loss.layout.split(self.floats)
-        return Solution(
-            coef=coef,
-            intercept=intercept,
-            objective=self.objective,
-            status="exact",
-            error_bound=rounding_error(self.floats),
-            reason=None,
-            unique=True,
-            lam=None,
-            multipliers=(),
-            problem=problem,
-        )
 
 
 def walk(
@@ -82,27 +48,14 @@ def _solved(forms: NamedForms, grid: Grid, index: int, near: Floats | None, fact
 
 
 def _batched(forms: NamedForms, grid: Grid, factor: Any) -> dict[int, Batched]:
-    """By their places in the grid. Any error is met again when a point is solved alone."""
-    rest, order, found = forms.rest, grid.strongest_first(), {}
+    """By their places in the grid."""
+    rest, order = forms.rest, grid.strongest_first()
     is_plain = forms.r.is_convex and not (rest.constraints or rest.penalties)
     if grid.over != "lam" or len(order) < 3 or not is_plain:
         return {}
-    with (
-        suppress(NotCertifiedError),
-        solving(forms.seconds_left()),
-        refusing(),
-        np.errstate(all="ignore"),
-    ):
-        solver_name(forms.solver)
-        program = rest.program
-        if program.conditions or any(x is not None for x in (*program.lower, *program.upper)):
-            return {}
-        form = Form(program.size, tuple(blocks_of([program.cost, forms.function])), 2)
-        lams = array(non_negative(grid.values[index], "lam") * factor for index in order)
-        for places, (is_proved, points, *values) in proved_in_batches(form, lams):
-            for k in np.flatnonzero(is_proved):
-                found[order[places[k]]] = Batched(points[k], *(float(x[k]) for x in values))
-    return found
+    lams = [non_negative(grid.values[index], "lam") * factor for index in order]
+    found = solve_together(rest, forms.function, lams, forms.solver, forms.seconds_left())
+    return {order[place]: fit for place, fit in found.items()}
 
 
 def _neighbour_helps(forms: NamedForms) -> bool:
