@@ -18,15 +18,43 @@ from .solving.problems import solve_exactly
 def solve(
     problem: cp.Problem, *, solver: str | None = None, time_limit: float | None = None
 ) -> Result:
-    """Prove a CVXPY problem, and set its status and value, and its variables' and dual values.
+    """Solve a CVXPY problem, and prove that each value is the nearest float64 to the true one.
 
-    Each value is the float nearest the true one. Of many minimizers it is the one of least norm.
-    `solver` names the CVXPY solver for the start; the answer does not depend on it. `time_limit`
-    is in seconds.
+    As CVXPY's own `solve` does, it sets the problem's status and value, the variables' values and
+    the constraints' dual values. After an error it has set nothing. Of many minimizers, it gives
+    the one of least norm.
 
-    Raises `InfeasibleError` or `NoMinimizerError` where it proves that there is no answer,
-    `NotCertifiedError` where it can prove nothing, and `InputError` for a problem that it cannot
-    read. It then sets nothing.
+    Parameters
+    ----------
+    problem : cvxpy.Problem
+        A problem that follows the DCP rules. docs/cvxpy.md lists the atoms that it may use.
+    solver : str, optional
+        The CVXPY solver that gives the starting point. The answer does not depend on it.
+    time_limit : float, optional
+        The most seconds to spend.
+
+    Returns
+    -------
+    Result
+        `result[variable]` is a variable's value, and `result.status` says what was proved.
+
+    Raises
+    ------
+    InfeasibleError, NoMinimizerError
+        If it proves that there is no answer.
+    NotCertifiedError
+        If it can prove nothing, as at the time limit.
+    InputError
+        If it cannot read the problem. The message names the part.
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> import cvxpy as cp
+    >>> x = cp.Variable()
+    >>> result = cr.solve(cp.Problem(cp.Minimize(cp.exp(x) - 2 * x)))
+    >>> result[x], result.status  # This is log 2.
+    (0.6931471805599453, 'exact')
     """
     with solving(time_limit), refusing():
         reading = checked_reading(problem)

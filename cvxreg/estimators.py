@@ -137,25 +137,44 @@ class _ExactModel(BaseEstimator):
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class ExactRegressor(RegressorMixin, _ExactModel):
-    """Minimize a loss + l1·‖θ‖₁ + l2·θᵀθ + l0·‖θ‖₀, exactly.
+    """A scikit-learn regressor that minimizes loss + l1·‖θ‖₁ + l2·θᵀθ + l0·‖θ‖₀, with a proof.
 
-    The squared loss is a sum: `l2` is Ridge's `alpha`, and `l1` is 2n times Lasso's `alpha`.
+    The squared loss is a sum, so `l2` is Ridge's `alpha`, and `l1` is 2n times Lasso's `alpha`.
 
-    Parameters:
-        loss: "squared", which takes several targets too, "huber", "quantile", "poisson", "gamma",
-            "tweedie" or "binomial".
-        threshold, quantile, power: Of the Huber, quantile and Tweedie losses.
-        l1, l2, l0: The penalties' λ.
-        l1_budget, l2_budget, l0_budget: Upper limits on ‖θ‖₁, θᵀθ and the number of non-zeros.
-        penalties: Further ones, such as `0.1 * GroupNorm(groups)`.
-        constraints: Any of `Zero`, `Bounds`, `Linear` and `r <= C`. Columns may be named.
-        penalty_weights, standardize: The `weights` and `standardize` of `L1` and `L2`.
-        fit_intercept: Whether there is a b. Nothing penalizes or constrains it.
-        solver, time_limit: As in `Problem.solve`.
+    Parameters
+    ----------
+    loss : str, default "squared"
+        "squared", which also takes several targets, "huber", "quantile", "poisson", "gamma",
+        "tweedie" or "binomial".
+    l1, l2, l0 : float, default 0
+        Each penalty's λ.
+    l1_budget, l2_budget, l0_budget : optional
+        Upper bounds on ‖θ‖₁, θᵀθ and the number of non-zeros.
+    penalties : optional
+        Further penalties, such as `0.1 * GroupNorm(groups)`.
+    constraints : list, optional
+        Any of `Zero`, `Bounds`, `Linear` and `r <= C`. They may name columns.
+    penalty_weights, standardize
+        The `weights` and `standardize` of `L1` and `L2`.
+    fit_intercept : bool, default True
+        Whether to fit an intercept. No penalty or constraint acts on it.
+    solver, time_limit
+        As for `Problem.solve`.
+    threshold, quantile, power : float, defaults 1, 0.5 and 1.5
+        The parameter of the Huber, quantile or Tweedie loss.
 
-    Attributes:
-        coef_, intercept_: θ and b.
-        solution_: The `Solution`, which has the status and can be saved.
+    Attributes
+    ----------
+    coef_, intercept_
+        θ and b.
+    solution_ : Solution
+        It has the status, and can be saved.
+
+    Examples
+    --------
+    >>> from cvxreg.estimators import ExactRegressor
+    >>> ExactRegressor(l2=2).fit([[0], [1], [2]], [1, 3, 5]).coef_
+    array([1.])
     """
 
     loss: str = "squared"
@@ -170,6 +189,7 @@ class ExactRegressor(RegressorMixin, _ExactModel):
         return tags
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
+        """Solve and prove the problem on these rows. `offset` is added to each row's margin."""
         self._start_fit()
         if is_dask(X) and X.ndim == 2:
             # scikit-learn would load it all. It gets the columns, and the loss checks the rest.
@@ -191,6 +211,7 @@ class ExactRegressor(RegressorMixin, _ExactModel):
         return self
 
     def predict(self, X: Any, offset: Any = None) -> Floats:
+        """Predict y for each row. `offset` is needed if the fit had one."""
         margins = self._margins(X, offset)
         return self._fitted_loss.predicted(margins)
 
@@ -201,17 +222,37 @@ class ExactRegressor(RegressorMixin, _ExactModel):
 
 @dataclass(kw_only=True, repr=False, eq=False)
 class ExactClassifier(ClassifierMixin, _ExactModel):
-    """Minimize a mean loss + l1·‖θ‖₁ + l2·θᵀθ + l0·‖θ‖₀, exactly.
+    """A scikit-learn classifier that minimizes loss + l1·‖θ‖₁ + l2·θᵀθ + l0·‖θ‖₀, with a proof.
 
-    `loss` is "logistic", which for more than two classes is "multinomial"; or for two classes,
-    "hinge" or "squared-hinge". The other parameters are those of `ExactRegressor`, but `l2` is 0.01
-    unless it is set: without it, separable classes have no fit. LogisticRegression's `C` on n rows
-    is l2 = 1/(2nC).
+    The loss is a mean, so LogisticRegression's `C` on n rows is l2 = 1/(2nC).
 
-    Attributes:
-        classes_: The sorted labels.
-        coef_, intercept_: θ and b, with one row; or for the multinomial loss, one for each class.
-        solution_: The `Solution`, which has the status and can be saved.
+    Parameters
+    ----------
+    loss : str, default "logistic"
+        "logistic", which for more than two classes is "multinomial". For two classes it may also be
+        "hinge" or "squared-hinge".
+    l2 : float, default 0.01
+        The λ of the L2 penalty. It is not 0 by default, since separable classes then have no fit.
+    l1, l0, l1_budget, l2_budget, l0_budget, penalties, constraints
+        As for `ExactRegressor`.
+    penalty_weights, standardize, fit_intercept, solver, time_limit
+        As for `ExactRegressor`.
+
+    Attributes
+    ----------
+    classes_ : array
+        The sorted labels.
+    coef_, intercept_ : arrays
+        θ and b. They have one row, or for the multinomial loss one for each class.
+    solution_ : Solution
+        It has the status, and can be saved.
+
+    Examples
+    --------
+    >>> from cvxreg.estimators import ExactClassifier
+    >>> model = ExactClassifier().fit([[0], [1], [2], [3]], ["no", "no", "yes", "yes"])
+    >>> model.predict([[0.5], [2.5]]).tolist()
+    ['no', 'yes']
     """
 
     loss: str = "logistic"
@@ -234,6 +275,7 @@ class ExactClassifier(ClassifierMixin, _ExactModel):
         return (make, settings) if count == 2 else loss_named("multinomial")
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, offset: Any = None) -> Self:
+        """Solve and prove the problem on these rows. `offset` is added to each row's margin."""
         self._start_fit()
         X, y, sample_weight, offset = loaded_together(
             X=X, y=y, sample_weight=sample_weight, offset=offset
@@ -254,6 +296,7 @@ class ExactClassifier(ClassifierMixin, _ExactModel):
         return margins[:, 1] - margins[:, 0] if margins.shape[1:] == (2,) else margins
 
     def predict(self, X: Any, offset: Any = None) -> Any:
+        """Predict each row's label. `offset` is needed if the fit had one."""
         margins = self._margins(X, offset)
         return self.classes_[self._fitted_loss.predicted(margins)]
 
@@ -263,10 +306,12 @@ class ExactClassifier(ClassifierMixin, _ExactModel):
 
     @available_if(lambda self: self._loss_class.gives_probabilities)
     def predict_proba(self, X: Any, offset: Any = None) -> Floats:
+        """Give each row's probabilities, with a column for each of `classes_`."""
         margins = self._margins(X, offset)
         return self._fitted_loss.probabilities(margins)
 
     @available_if(lambda self: self._loss_class.gives_probabilities)
     def predict_log_proba(self, X: Any, offset: Any = None) -> Floats:
+        """Give the logarithms of `predict_proba`, without underflow."""
         margins = self._margins(X, offset)
         return log_softmax(np.outer(margins, [0, 1]) if margins.ndim == 1 else margins, axis=1)

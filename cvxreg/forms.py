@@ -17,20 +17,78 @@ __all__ = ["hard_constraints", "norm_ball", "penalized"]
 
 
 def hard_constraints(X: Any, y: Any, zero: Iterable[int]) -> cp.Problem:
-    """Minimize ‖Xθ − y‖² subject to θⱼ = 0 for each j in `zero`."""
+    """State the problem: minimize ‖Xθ − y‖² subject to θⱼ = 0 for some j.
+
+    Parameters
+    ----------
+    X, y : arrays of shapes (n, p) and (n,)
+        The data. There is no intercept, unless X has a column of ones.
+    zero : iterable of int
+        The positions of the coefficients to hold at zero.
+
+    Returns
+    -------
+    cvxpy.Problem
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> problem = cr.forms.hard_constraints([[1, 0], [0, 1]], [6, 8], zero=[1])
+    >>> cr.solve(problem)[problem.var_dict["theta"]]
+    array([6., 0.])
+    """
     theta, error = _least_squares(X, y)
     held = list(zero)
     return cp.Problem(cp.Minimize(error), [theta[held] == 0] if held else [])
 
 
 def norm_ball(X: Any, y: Any, C: Any) -> cp.Problem:
-    """Minimize ‖Xθ − y‖² subject to θᵀθ ≤ C. The constraint's dual value is the matching λ."""
+    """State the problem: minimize ‖Xθ − y‖² subject to θᵀθ ≤ C.
+
+    Parameters
+    ----------
+    X, y : arrays of shapes (n, p) and (n,)
+        The data. There is no intercept, unless X has a column of ones.
+    C : float
+        The budget, which is the square of the ball's radius.
+
+    Returns
+    -------
+    cvxpy.Problem
+        After a solve, its constraint's dual value is the λ that gives the same fit.
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> problem = cr.forms.norm_ball([[1, 0], [0, 1]], [6, 8], C=25)
+    >>> cr.solve(problem)[problem.var_dict["theta"]], problem.constraints[0].dual_value
+    (array([3., 4.]), 1.0)
+    """
     theta, error = _least_squares(X, y)
     return cp.Problem(cp.Minimize(error), [cp.sum_squares(theta) <= C])
 
 
 def penalized(X: Any, y: Any, lam: Any) -> cp.Problem:
-    """Minimize ‖Xθ − y‖² + λ·θᵀθ."""
+    """State the problem: minimize ‖Xθ − y‖² + λ·θᵀθ.
+
+    Parameters
+    ----------
+    X, y : arrays of shapes (n, p) and (n,)
+        The data. There is no intercept, unless X has a column of ones.
+    lam : float
+        λ, which may not be negative.
+
+    Returns
+    -------
+    cvxpy.Problem
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> problem = cr.forms.penalized([[1, 0], [0, 1]], [6, 8], lam=1)
+    >>> cr.solve(problem)[problem.var_dict["theta"]]
+    array([3., 4.])
+    """
     theta, error = _least_squares(X, y)
     return cp.Problem(cp.Minimize(error + lam * cp.sum_squares(theta)))
 

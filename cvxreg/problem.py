@@ -14,14 +14,41 @@ from .solving.subsets import subset_fits
 
 
 class Problem(Formulation):
-    """Minimize `objective` subject to `constraints`.
+    """A regression problem made of named terms: minimize a loss plus penalties, under constraints.
 
-    The objective is a loss, plus any penalties: `loss + lam * L2()`. A constraint is a budget
-    such as `L2() <= C`, or `Zero`, `Bounds` or `Linear`.
+    It is immutable, and printing it shows the mathematics.
+
+    Parameters
+    ----------
+    objective : loss, or loss plus penalties
+        For example `SquaredLoss(X, y) + 0.1 * L1() + 0.2 * L2()`.
+    constraints : list, optional
+        Budgets such as `L2() <= C`, and any of `Zero`, `Bounds` and `Linear`.
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> loss = cr.SquaredLoss([[1, 0], [0, 1]], [6, 8], intercept=False)
+    >>> solution = cr.Problem(loss, [cr.L2() <= 25]).solve()
+    >>> solution.coef, solution.lam, solution.status
+    (array([3., 4.]), 1.0, 'exact')
     """
 
     def to_cvxpy(self) -> cp.Problem:
-        """The literal CVXPY problem, with variables named `coef` and `intercept`."""
+        """Write this problem in CVXPY. With an L0 term, the result is a mixed-integer problem.
+
+        Returns
+        -------
+        cvxpy.Problem
+            Its variables are named "coef" and "intercept", and its constants are exact.
+
+        Examples
+        --------
+        >>> import cvxreg as cr
+        >>> problem = cr.Problem(cr.SquaredLoss([0, 1, 2], [1, 3, 5]) + 0.5 * cr.L1())
+        >>> sorted(problem.to_cvxpy().var_dict)
+        ['coef', 'intercept']
+        """
         loss = self.loss
         variables = loss.new_variables(is_literal=True)
         if self.is_convex:
@@ -45,13 +72,31 @@ class Problem(Formulation):
         return cp.Problem(problem.objective, [*problem.constraints, *only_selected])
 
     def solve(self, *, solver: str | None = None, time_limit: float | None = None) -> Solution:
-        """Start from CVXPY, refine, and prove.
+        """Find the minimizer, and prove that each coefficient is the nearest float64 to it.
 
-        `solver` names the CVXPY solver for the start; the answer does not depend on it.
-        `time_limit` is in seconds.
+        Parameters
+        ----------
+        solver : str, optional
+            The CVXPY solver that gives the starting point. The answer does not depend on it.
+        time_limit : float, optional
+            The most seconds to spend.
 
-        Raises `InfeasibleError` or `NoMinimizerError` where it proves that there is no answer,
-        and `NotCertifiedError` where it can prove nothing.
+        Returns
+        -------
+        Solution
+
+        Raises
+        ------
+        InfeasibleError, NoMinimizerError
+            If it proves that there is no answer.
+        NotCertifiedError
+            If it can prove nothing, as at the time limit.
+
+        Examples
+        --------
+        >>> import cvxreg as cr
+        >>> cr.Problem(cr.SquaredLoss([3], [1], intercept=False)).solve()["x0"]
+        0.3333333333333333
         """
         return solve_exactly(self, solver=solver, time_limit=time_limit).closed()
 

@@ -16,15 +16,20 @@ from .model.frozen import Frozen
 
 
 class Result(Displayed, Frozen):
-    """What `solve` proved. `result[variable]` is that variable's value.
+    """What `solve` proved of a CVXPY problem. `result[variable]` is that variable's value.
 
-    Attributes:
-        status: "exact" if every entry of every variable is proved to be the float nearest its
-            true value. "bounded" if only `error_bound` is proved; `reason` says why.
-        objective: The optimal value.
-        unique: Whether there is no other optimal point; None if neither is proved. Of many, this
-            is the one of least Euclidean norm.
-        error_bound: No entry is further than this from its true value.
+    Attributes
+    ----------
+    status : str
+        "exact" if every entry of every variable is proved to be the float nearest its true value.
+        "bounded" if only `error_bound` is proved, and then `reason` says why.
+    objective : float
+        The optimal value.
+    unique : bool or None
+        Whether there is no other optimal point, or None if that is undecided. Of many, this is the
+        one of least Euclidean norm.
+    error_bound : float
+        No entry is further than this from its true value.
     """
 
     def __init__(

@@ -13,13 +13,17 @@ from .model.losses.base import Loss
 
 @dataclass(frozen=True, repr=False)
 class Score(Displayed):
-    """Weighted means over the rows, in ordinary float arithmetic.
+    """How well a fit predicts some rows, as weighted means in ordinary floating point.
 
-    Attributes:
-        error: The mean loss of a row, which `measure` names. Cross-validation uses the same.
-        r_squared: 1 − (squared error of the predictions)/(that of y's own mean); of several
-            targets, the mean. None for a classification, or where y is constant.
-        accuracy: The share of labels that are predicted rightly. None for a regression.
+    Attributes
+    ----------
+    error : float
+        The mean loss of a row, which `measure` names. Cross-validation uses the same.
+    r_squared : float or None
+        1 − (squared error of the predictions)/(that of y's own mean), averaged over the targets. It
+        is None for a classification, or where y is constant.
+    accuracy : float or None
+        The share of labels that are predicted rightly. It is None for a regression.
     """
 
     rows: int

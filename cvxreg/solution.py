@@ -36,24 +36,35 @@ class Multiplier(NamedTuple):
 
 
 class Solution(Displayed, Frozen):
-    """The minimizer of a `Problem`. Only a proof makes one.
+    """The proved minimizer of a `Problem`, as `Problem.solve` or `Solution.load` returns it.
 
-    Attributes:
-        coef: θ, in the units of X. With several classes or targets, it has a row for each.
-        intercept: b, or 0.0 if the problem has none. With several rows in `coef`, one for each.
-        objective: The minimum: the loss plus the penalties.
-        status: "exact" if every coefficient, the intercept and `lam` are proved to be the floats
-            nearest the true values. "bounded" if only `error_bound` is proved; `reason` says why.
-        error_bound: No coefficient, nor the intercept, is further than this from the true one.
-        unique: Whether there is no other minimizer; None if neither is proved. Of many, this is
-            the one whose `coef` has least norm.
-        lam: The least multiplier of the problem's convex budget, or None unless it has just one.
-        multipliers: One entry for each constraint, positive where an upper limit binds and
-            negative where a lower one does. An array has rows if `coef` has.
-        names: The names of the columns.
-        classes: The labels, class 0 first; None for a regression.
+    It is immutable, and prints as a table. `solution["age"]` is one column's coefficient.
 
-    `solution["age"]` is a column's coefficient.
+    Attributes
+    ----------
+    coef : array
+        θ, in the units of X. With several classes or targets, it has a row for each.
+    intercept : float or array
+        b, or 0.0 if the problem has none. With several rows in `coef`, there is one for each.
+    objective : float
+        The minimum of the loss plus the penalties.
+    status : str
+        "exact" if every coefficient, the intercept and `lam` are proved to be the floats nearest
+        the true values. "bounded" if only `error_bound` is proved, and then `reason` says why.
+    error_bound : float
+        No coefficient, nor the intercept, is further than this from the true one.
+    unique : bool or None
+        Whether there is no other minimizer, or None if that is undecided. Of many, this is the one
+        whose `coef` has the least norm.
+    lam : float or None
+        If the problem has just one convex budget, the least λ whose penalty gives the same fit.
+    multipliers : tuple
+        The Lagrange multipliers of each constraint. They are positive where an upper bound binds,
+        and negative where a lower one does.
+    names : tuple of str
+        The names of the columns.
+    classes : tuple or None
+        The labels, with class 0 first. It is None for a regression.
     """
 
     __iter__ = None
@@ -107,14 +118,29 @@ class Solution(Displayed, Frozen):
         return dict(zip(self.names, self.coef.T.tolist(), strict=True))
 
     def predict(self, X: Any, *, offset: Any = None) -> Any:
-        """The margins m = Xθ + b + offset; the mean, where the loss has a link; or the labels.
+        """Predict y for new rows, in ordinary floating point.
 
-        Of two classes it is class 1 where m ≥ 0, and of more the first with the greatest margin.
-        A data frame's columns are matched by name, and others in it are ignored. A vector is one
-        row, unless the fit has one column. `offset` is needed if the fit had one.
+        Parameters
+        ----------
+        X : array, sparse matrix, data frame or path
+            A frame's columns are matched by name, and others in it are ignored. A vector is one
+            row, unless the fit has one column. If the fit's columns were made of a table, X may be
+            such a table.
+        offset : array, optional
+            It is needed if the fit had one.
 
-        Where the fit's columns were made of a table, X may be such a table. A row that the
-        command's `--drop-missing` leaves out gets NaN, or the label None.
+        Returns
+        -------
+        array
+            The margins m = Xθ + b + offset, or the mean if the loss has a link, or the labels. Of
+            two classes it is class 1 where m ≥ 0, and of more the first with the greatest margin.
+            A row that the command's `--drop-missing` leaves out gets NaN, or the label None.
+
+        Examples
+        --------
+        >>> import cvxreg as cr
+        >>> cr.Problem(cr.SquaredLoss([0, 1, 2], [1, 3, 5])).solve().predict([10, 20])
+        array([21., 41.])
         """
         margins, is_kept = self._kept_margins(X, offset)
         predicted = LOSSES[self.description.loss].predicted(margins)
@@ -126,14 +152,52 @@ class Solution(Displayed, Frozen):
         return _spread(labels[predicted], is_kept, None)
 
     def predict_proba(self, X: Any, *, offset: Any = None) -> Floats:
-        """For a logistic or multinomial fit: a column of probabilities for each of `classes`."""
+        """Give each class's probability for new rows, after a logistic or multinomial fit.
+
+        Parameters
+        ----------
+        X, offset
+            As for `predict`.
+
+        Returns
+        -------
+        array
+            It has a column for each of `classes`.
+
+        Examples
+        --------
+        >>> import cvxreg as cr
+        >>> fit = cr.Problem(cr.LogisticLoss([0, 0, 1, 1, 1, 1], [0, 1, 0, 1, 1, 1])).solve()
+        >>> fit.predict_proba([1])
+        array([[0.25, 0.75]])
+        """
         margins, is_kept = self._kept_margins(X, offset)
         return _spread(LOSSES[self.description.loss].probabilities(margins), is_kept, np.nan)
 
     def score(
         self, X: Any, y: Any = None, *, sample_weight: Any = None, offset: Any = None
     ) -> Score:
-        """The mean loss, and R² or the accuracy, on data such as `predict` and `verify` take."""
+        """Measure how well the fit predicts some rows.
+
+        Parameters
+        ----------
+        X, offset
+            As for `predict`.
+        y, sample_weight : array, optional
+            The true targets, and each row's weight. A fit that the command saved finds them in X.
+
+        Returns
+        -------
+        Score
+            Its `error` is the mean loss. It also has `r_squared` or `accuracy`.
+
+        Examples
+        --------
+        >>> import cvxreg as cr
+        >>> fit = cr.Problem(cr.SquaredLoss([0, 1, 2], [1, 3, 5])).solve()
+        >>> fit.score([3, 4], [7, 11]).error
+        2.0
+        """
         X, y, sample_weight, offset = loaded_together(
             X=X, y=y, sample_weight=sample_weight, offset=offset
         )
@@ -192,10 +256,22 @@ class Solution(Displayed, Frozen):
         return given | {"X": matched(X, self.names)}, is_kept
 
     def save(self, file: File, recipe: Any = None) -> None:
-        """Write the solution, its problem and a hash of the data as JSON, in one atomic step.
+        """Write the solution, its problem and a hash of the data to a JSON file.
 
-        `recipe` is any JSON value that says how the columns were made. By default it is a loaded
-        solution's own, or the way in which they were made of a table.
+        Parameters
+        ----------
+        file : path
+            It is replaced in one step, or left as it was.
+        recipe : JSON value, optional
+            Your record of how the columns were made. By default it is a loaded solution's own, or
+            the way in which they were made of a table.
+
+        Examples
+        --------
+        >>> import cvxreg as cr
+        >>> cr.Problem(cr.SquaredLoss([0, 1, 2], [1, 3, 5])).solve().save("fit.json")
+        >>> cr.Solution.load("fit.json").coef
+        array([2.])
         """
         recipe = self._recipe if recipe is None else recipe
         if recipe is None and self._design is not None:
@@ -204,7 +280,20 @@ class Solution(Displayed, Frozen):
 
     @staticmethod
     def load(file: File) -> Solution:
-        """Read what `save` wrote. This checks the file, and `verify` proves its claims again."""
+        """Read what `save` wrote. This refuses a damaged file, and `verify` proves it again.
+
+        Parameters
+        ----------
+        file : path
+            A solution saved by this release or an earlier one.
+
+        Examples
+        --------
+        >>> import cvxreg as cr
+        >>> cr.Problem(cr.SquaredLoss([0, 1, 2], [1, 3, 5])).solve().save("fit.json")
+        >>> cr.Solution.load("fit.json").intercept
+        1.0
+        """
         arguments, intact = document.read(file)
         if not intact:
             raise InputError(

@@ -123,7 +123,20 @@ class _OnEachRow(Constraint):
 
 
 class Zero(_OnEachRow):
-    """θⱼ = 0 for each of the columns, given by position or name."""
+    """The constraint θⱼ = 0 for each of some columns.
+
+    Parameters
+    ----------
+    columns : column or list of columns
+        Each is a position, counted from 0, or a name.
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> loss = cr.SquaredLoss([[1, 0], [0, 1]], [3, 1], intercept=False)
+    >>> cr.Problem(loss, [cr.Zero([0])]).solve().coef
+    array([0., 1.])
+    """
 
     kind = "zero"
 
@@ -232,9 +245,20 @@ def _listing(parts: list[str], separator: str, most: int = 6) -> str:
 
 
 class Bounds(_Between):
-    """lower ≤ θ ≤ upper.
+    """The constraint lower ≤ θ ≤ upper.
 
-    Each limit is a number, a vector, or a mapping from some of the columns. ±inf is no limit.
+    Parameters
+    ----------
+    lower, upper : number, array or mapping, optional
+        One bound for all the columns, one for each, or a mapping from some columns to theirs. None
+        or an infinity leaves that side free.
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> loss = cr.SquaredLoss([[1, 0], [0, 1]], [3, -1], intercept=False)
+    >>> cr.Problem(loss, [cr.Bounds(lower=0, upper={"x0": 2})]).solve().coef
+    array([2., 0.])
     """
 
     kind = "bounds"
@@ -261,12 +285,23 @@ class Bounds(_Between):
 
 
 class Linear(_Between):
-    """lower ≤ Aθ ≤ upper.
+    """The constraint lower ≤ Aθ ≤ upper.
 
-    A is a matrix, one row, a data frame, or mappings from columns to factors such as
-    `{"age": 1, "bmi": -1}`. Each limit is a number or one for each row. ±inf is no limit.
+    Parameters
+    ----------
+    A : matrix, row, data frame, mapping, list of mappings or str
+        A mapping such as `{"age": 1, "bmi": -1}` is one row. A string states the whole constraint
+        in the columns' names, as in "a + 2*b <= 1", "a <= b <= c" or "sum = 1", and takes no
+        `lower` or `upper`.
+    lower, upper : number or array, optional
+        One bound for all the rows of A, or one for each. None or an infinity leaves that side free.
 
-    Or A is a relation in the columns' names, with no limits: "a + 2*b <= 1", "a <= b <= c".
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> loss = cr.SquaredLoss([[1, 0], [0, 1]], [3, 1], intercept=False, names=["a", "b"])
+    >>> cr.Problem(loss, [cr.Linear("a <= b")]).solve().coef
+    array([2., 2.])
     """
 
     kind = "linear"

@@ -88,11 +88,34 @@ def polynomial_features(
     exact: bool = False,
     names: Sequence[str] | None = None,
 ) -> Features:
-    """All monomials of the columns of x up to `degree`, by degree: x1, x2, x1^2, x1*x2, x2^2, ….
+    """Make a column for each monomial of the inputs, up to a degree.
 
-    Those are also their names, in the result's `.names`. One input is called x, unless a data
-    frame or `names` says otherwise. `bias` puts a column of ones, named 1, at position 0. Each
-    entry is the float nearest the true monomial, or with `exact` a Fraction.
+    The columns come in order of degree: x1, x2, x1^2, x1*x2, x2^2, and so on.
+
+    Parameters
+    ----------
+    x : array or data frame of shape (n,) or (n, p)
+        The inputs.
+    degree : int
+        The highest total degree.
+    bias : bool, default False
+        Whether to put a column of ones, named "1", first. Use it with `intercept=False`.
+    exact : bool, default False
+        Whether the entries are exact Fractions. Otherwise each is the float nearest its true value.
+    names : list of str, optional
+        The inputs' names. By default they are a frame's own, or x, or x1, x2, and so on.
+
+    Returns
+    -------
+    array
+        The columns, with their names in its attribute `names`.
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> X = cr.polynomial_features([2, 3], 2, bias=True)
+    >>> X.names, X.tolist()
+    (('1', 'x', 'x^2'), [[1.0, 2.0, 4.0], [1.0, 3.0, 9.0]])
     """
     inputs = exact_matrix(x, "x")
     rows, count = inputs.shape

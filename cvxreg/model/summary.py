@@ -20,11 +20,27 @@ from .inputs import exact_array, exact_matrix, given_names, one_per_row
 
 
 class Summary(Frozen):
-    """The exact sums of products of the columns of X, a column of ones, and y.
+    """The exact Gram matrix of [X, 1, y], which is all that the squared loss needs of its data.
 
-    Its size does not grow with the rows. Summaries of blocks of rows add up, with `+` or `sum`,
-    to the summary of them all, and since nothing is rounded the order does not matter. Pass one
-    to `SquaredLoss` in place of X and y. X, y and `sample_weight` may be Dask arrays or frames.
+    Its size does not grow with the number of rows. The summaries of blocks of rows add up, with
+    `+` or `sum`, to the summary of them all. Nothing is rounded, so their order does not matter.
+    Pass a summary to `SquaredLoss` in place of X and y.
+
+    Parameters
+    ----------
+    X : array, sparse matrix, data frame or Dask collection of shape (n, p)
+        The inputs.
+    y : array of shape (n,)
+        The targets.
+    sample_weight : array of shape (n,), optional
+        Each row's weight.
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> both = cr.Summary([0, 1], [1, 3]) + cr.Summary([2, 3], [5, 7])
+    >>> cr.Problem(cr.SquaredLoss(both)).solve().coef
+    array([2.])
     """
 
     names: tuple[str, ...] | None
@@ -51,7 +67,19 @@ class Summary(Frozen):
 
     @staticmethod
     def from_chunks(chunks: Iterable[Sequence[Any]]) -> Summary:
-        """From blocks of rows, each (X, y) or (X, y, sample_weight), read one at a time."""
+        """Summarize blocks of rows, reading one block at a time.
+
+        Parameters
+        ----------
+        chunks : iterable of tuples
+            Each is (X, y) or (X, y, sample_weight).
+
+        Examples
+        --------
+        >>> import cvxreg as cr
+        >>> cr.Summary.from_chunks([([0, 1], [1, 3]), ([2], [5])]).n_rows
+        3
+        """
         total = None
         for k, chunk in enumerate(chunks):
             if not isinstance(chunk, tuple | list) or len(chunk) not in (2, 3):

@@ -19,10 +19,25 @@ if TYPE_CHECKING:
 
 
 def coefficient_path(path: Path, ax: Axes | None = None, *, against: str | None = None) -> Axes:
-    """Each coefficient against "lam" or "budget"; by default, the one that the path set.
+    """Draw each coefficient along a path, and name the ten largest.
 
-    The ten largest are named. With `standardize`, they are in their columns' standard deviations.
-    A lasso path bends at its knots, whatever its grid.
+    With `standardize`, they are in their columns' standard deviations. A lasso path bends at its
+    knots, whatever its grid.
+
+    Parameters
+    ----------
+    path : Path
+        What `cvxreg.path` returned.
+    ax : matplotlib Axes, optional
+        Where to draw. By default it is a new figure. The axes are returned.
+    against : {"lam", "budget"}, optional
+        The horizontal axis. By default it is the one that the path varied.
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> loss = cr.SquaredLoss([[1, 0], [0, 1]], [3, 1], intercept=False)
+    >>> ax = cr.plots.coefficient_path(cr.path(loss, cr.L1(), lams=[6, 1]))
     """
     style.expect(path, Path, "path", "the result of cvxreg.path")
     against = path.over if against is None else against
@@ -56,7 +71,21 @@ def coefficient_path(path: Path, ax: Axes | None = None, *, against: str | None 
 
 
 def budget_curve(path: Path, ax: Axes | None = None) -> Axes:
-    """The budget C that matches each penalty λ."""
+    """Draw the budget C that matches each penalty λ.
+
+    Parameters
+    ----------
+    path : Path
+        What `cvxreg.path` returned.
+    ax : matplotlib Axes, optional
+        Where to draw. By default it is a new figure. The axes are returned.
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> loss = cr.SquaredLoss([0, 1, 2], [1, 3, 5])
+    >>> ax = cr.plots.budget_curve(cr.path(loss, cr.L2(), lams=[0.1, 1, 10]))
+    """
     style.expect(path, Path, "path", "the result of cvxreg.path")
     ax = style.axes(ax)
     style.legend(ax, draw_budgets(path, ax))
@@ -115,9 +144,22 @@ def _marks(count: int, **more: Any) -> dict[str, Any]:
 
 
 def validation_curve(result: CrossValidation, ax: Axes | None = None) -> Axes:
-    """Training and validation error, with one standard error on each side, and the two choices.
+    """Draw the training and the validation error, with one standard error, and the two choices.
 
-    Where the degree varies together with λ or C, each degree is drawn at its best λ or C.
+    If the degree varies together with λ or C, each degree is drawn at its best λ or C.
+
+    Parameters
+    ----------
+    result : CrossValidation
+        What `cvxreg.cross_validate` returned.
+    ax : matplotlib Axes, optional
+        Where to draw. By default it is a new figure. The axes are returned.
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> loss = cr.SquaredLoss([0, 1, 2, 3, 4, 5], [0.1, 0.9, 2.2, 2.9, 4.1, 5.0])
+    >>> ax = cr.plots.validation_curve(cr.cross_validate(loss, cr.L2(), lams=[0.1, 9], folds=2))
     """
     style.expect(result, CrossValidation, "result", "the result of cvxreg.cross_validate")
     ax = style.axes(ax)

@@ -50,12 +50,31 @@ def fitted_curves(
     span: tuple[float, float] | None = None,
     offset: Function | float | None = None,
 ) -> Axes:
-    """The data in one input x, and the curve of each fit. For a classification, its probability.
+    """Draw data in one input, and each fit's curve. For a classification, that is its probability.
 
-    `fits` is a solution, or a mapping from labels to solutions. `features` turns a vector of x
-    into the model's columns; by default they are `polynomial_features`. `truth` is the true curve.
-    The curves cover the data, or else the interval `span`. A fit that had an offset needs `offset`:
-    a number, or a function of x.
+    Parameters
+    ----------
+    x, y : arrays of shape (n,)
+        The data.
+    fits : Solution or mapping
+        One fit, or a mapping from labels to fits.
+    ax : matplotlib Axes, optional
+        Where to draw. By default it is a new figure. The axes are returned.
+    features : callable, optional
+        It turns a vector of x into the model's columns. By default they are `polynomial_features`.
+    truth : callable, optional
+        The true curve, to draw beside the fits.
+    span : (float, float), optional
+        The interval that the curves cover. By default it is that of the data.
+    offset : float or callable, optional
+        A number or a function of x. It is needed if the fit had an offset.
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> x, y = [0, 1, 2, 3], [1, 0, 2, 5]
+    >>> fit = cr.Problem(cr.SquaredLoss(cr.polynomial_features(x, 2), y)).solve()
+    >>> ax = cr.plots.fitted_curves(x, y, {"degree 2": fit})
     """
     x, y = loaded_together(x=x, y=y)
     inputs = _inputs(x, "x", 1)[:, 0]
@@ -111,11 +130,29 @@ def decision_boundary(
     truth: Function | None = None,
     offset: Function | float | None = None,
 ) -> Axes:
-    """Labelled points in two inputs, and where the class that a fit predicts changes.
+    """Draw labelled points in two inputs, and where the class that a fit predicts changes.
 
-    `features` turns rows of the two inputs into the model's columns; by default they are
-    `polynomial_features`. `truth` gives the true probability of class 1, or a column for each
-    class, for the Bayes boundary. `offset` is as for `fitted_curves`.
+    Parameters
+    ----------
+    X, y : arrays of shapes (n, 2) and (n,)
+        The points and their labels.
+    solution : Solution
+        A classification.
+    ax : matplotlib Axes, optional
+        Where to draw. By default it is a new figure. The axes are returned.
+    features : callable, optional
+        It turns rows of X into the model's columns. By default they are `polynomial_features`.
+    truth : callable, optional
+        The true probability of class 1, or of each class, from which the Bayes boundary is drawn.
+    offset : float or callable, optional
+        As for `fitted_curves`.
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> X, y = [[0, 0], [1, 0], [0, 2], [2, 1]], [0, 0, 1, 1]
+    >>> fit = cr.Problem(cr.LogisticLoss(X, y) + 0.1 * cr.L2()).solve()
+    >>> ax = cr.plots.decision_boundary(X, y, fit)
     """
     X, y = loaded_together(X=X, y=y)
     points = _inputs(X, "X", 2)
@@ -156,10 +193,23 @@ def decision_boundary(
 
 
 def coefficients(solution: Solution, ax: Axes | None = None) -> Axes:
-    """A bar for each coefficient, without the intercept. Of more than 40, the largest.
+    """Draw a bar for each coefficient but the intercept. Of more than 40, it draws the largest.
 
     A fit with `standardize` is drawn in its columns' standard deviations, as its regularizer
     measures it, so that the bars can be compared.
+
+    Parameters
+    ----------
+    solution : Solution
+        The fit.
+    ax : matplotlib Axes, optional
+        Where to draw. By default it is a new figure. The axes are returned.
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> loss = cr.SquaredLoss([[1, 0], [0, 1]], [3, -1], intercept=False)
+    >>> ax = cr.plots.coefficients(cr.Problem(loss).solve())
     """
     style.expect(solution, Solution, "solution", "a Solution")
     ax, names, units = style.axes(ax), style.entry_names(solution), solution.description.deviations

@@ -34,10 +34,24 @@ _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
 def loss_contours(problem: Problem, ax: Axes | None = None, *, r: Any = None) -> Axes:
-    """The loss's contours, the set r(θ) ≤ C, and the solution where they touch.
+    """Draw the loss's contours, the set r(θ) ≤ C, and the solution where they touch.
 
-    The problem has two columns, and a budget or a penalty; a penalty is drawn as its matching
-    budget. The intercept takes its best value at each point. `r` is as for `compare`.
+    The intercept takes its best value at each point.
+
+    Parameters
+    ----------
+    problem : Problem
+        It has two columns, and a budget or a penalty. A penalty is drawn as its matching budget.
+    ax : matplotlib Axes, optional
+        Where to draw. By default it is a new figure. The axes are returned.
+    r : regularizer, optional
+        Which regularizer to draw, if the problem has several.
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> loss = cr.SquaredLoss([[1, 0], [0, 1]], [3, 1], intercept=False)
+    >>> ax = cr.plots.loss_contours(cr.Problem(loss, [cr.L1() <= 1]))
     """
     ax = style.axes(ax)
     style.legend(ax, draw_contours(problem, ax, r), **style.BELOW)

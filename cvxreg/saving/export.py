@@ -45,6 +45,14 @@ def export_proof(
     Returns
     -------
     What solving the problem returns: a `Solution`, or for CVXPY a result, with its values set.
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> problem = cr.Problem(cr.SquaredLoss([0, 1, 2], [1, 3, 5]) + 1 * cr.L1())
+    >>> solution = cr.export_proof(problem, "proof.json")
+    >>> cr.verify("proof.json").passed
+    True
     """
     path_of(file)
     with solving(time_limit), refusing():

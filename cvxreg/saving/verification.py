@@ -55,12 +55,17 @@ def read_unchecked(file: File) -> Saved:
 class Verification(Displayed):
     """The verdict of `verify`. It is true if it passed.
 
-    Attributes:
-        same_data: Whether the data are those that were fitted.
-        failures: A sentence for each thing that does not hold.
-        problem: The problem that was put to the proof, as text. It is written anew from the saved
-            terms and the data, and is None if they do not make one.
-        answer: For a proof file that passes: each variable's name, and its proved float.
+    Attributes
+    ----------
+    same_data : bool
+        Whether the data are those that were fitted.
+    failures : tuple of str
+        A sentence for each thing that does not hold.
+    problem : str or None
+        The problem that was put to the proof. It is written anew from the saved terms and the data,
+        and is None if they do not make one.
+    answer
+        For a proof file that passes, each variable's name and its proved float.
     """
 
     same_data: bool
@@ -101,15 +106,34 @@ def verify(
     offset: Any = None,
     time_limit: float | None = None,
 ) -> Verification:
-    """Check a proof file; or prove a solution, or its file, again on these data.
+    """Prove a saved solution again from its data, or check a proof file. No solver is called.
 
-    `verify(file)` checks what `export_proof` wrote, with no search and no solver.
-    `verify(file, problem)` also requires that the file states that problem.
+    Parameters
+    ----------
+    saved : Solution or path
+        A solution, a file that `Solution.save` wrote, or a file that `export_proof` wrote.
+    X, y, sample_weight, offset : optional
+        The data of a solution. A loss or a `Summary` may stand for them all. So may the table of a
+        fit that the command saved, as a frame or a path. A proof file holds its own data.
+    problem : Problem or cvxpy.Problem, optional
+        The problem that a proof file must state. It may also be given as the second argument.
+    time_limit : float, optional
+        The most seconds to spend.
 
-    A loss or a `Summary` may stand for all the data; and for a fit saved by the command, so may its
-    table, as a frame or a path. No solver is called: the saved coefficients are the start.
-    The result shows the problem. Changed data, a changed digit, or names or a formula that are not
-    the problem's give one that has not `passed`.
+    Returns
+    -------
+    Verification
+        `passed` is the verdict, `failures` gives the reasons against, and `problem` shows what was
+        proved. Changed data, a changed digit, or names that are not the problem's all fail.
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> cr.Problem(cr.SquaredLoss([0, 1, 2], [1, 3, 5])).solve().save("fit.json")
+    >>> cr.verify("fit.json", [0, 1, 2], [1, 3, 5]).passed
+    True
+    >>> cr.verify("fit.json", [0, 1, 2], [1, 3, 6]).passed
+    False
     """
     if problem is None and isinstance(X, Problem | cp.Problem):
         X, problem = None, X

@@ -33,13 +33,34 @@ def compare(
     solver: str | None = None,
     time_limit: float | None = None,
 ) -> Comparison:
-    """From a budget `r <= C` find λ, or from a penalty `lam * r` find C, and solve both forms.
+    """Match a budget r(θ) ≤ C with the penalty λ·r(θ) that gives the same fit, or the reverse.
 
-    `r` says which regularizer, where the problem has several. The other penalties and constraints
-    stay in both forms. To test a number of your own, give `lam` for a problem with a budget, or
-    `C` for one with a penalty. `time_limit` is in seconds, for all the solves together.
+    Each form is solved and proved on its own. Other penalties and constraints stay in both.
 
-    For a `cvxpy.Problem`, `r` is the expression itself, and the problem is left as it is.
+    Parameters
+    ----------
+    problem : Problem or cvxpy.Problem
+        It holds the regularizer in one of the two forms, and is left as it is.
+    r : regularizer or cvxpy.Expression, optional
+        Which regularizer to compare, if the problem has several.
+    lam, C : float, optional
+        A number of your own to test: `lam` against a budget, or `C` against a penalty.
+    solver, time_limit
+        As for `Problem.solve`. The limit covers all the solves together.
+
+    Returns
+    -------
+    Comparison
+        It has `C` and `lam`, the solutions `constrained` and `penalized`, and whether they
+        `coincide`.
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> loss = cr.SquaredLoss([[1, 0], [0, 1]], [3, 1], intercept=False)
+    >>> forms = cr.compare(cr.Problem(loss, [cr.L1() <= 1]))
+    >>> forms.lam, forms.coincide
+    (4.0, True)
     """
     forms: BothForms
     if isinstance(problem, cp.Problem):

@@ -21,19 +21,26 @@ _UNIQUE = {True: "yes", False: "no", None: "not decided"}
 
 
 class Comparison(Frozen, Displayed):
-    """The two forms of one regularizer `r`.
+    """What `compare` returns: one regularizer `r` as a budget and as a penalty.
 
-    Attributes:
-        constrained, penalized: The two solutions. One is None if no number that a float can hold
-            matches the given one, and `reason` then says why.
-        constrained_problem, penalized_problem: What they solve.
-        C, lam: The budget and the penalty. One was given, and the other matches it.
-        lam_range: The least and the greatest λ that match. None if, with L0, none does, or if
-            the range is not decided.
-        coincide: Proved: the constrained solution minimizes the penalized problem, up to the
-            rounding of `lam` or `C`.
-        max_difference: The largest difference in a coefficient or the intercept.
-        notes: Sentences on anything unusual, such as a slack budget.
+    Attributes
+    ----------
+    constrained, penalized
+        The two solutions. One is None if no float matches the given number, and `reason` says why.
+    constrained_problem, penalized_problem
+        What they solve.
+    C, lam : float
+        The budget and the penalty. One was given, and the other matches it.
+    lam_range : pair of floats or None
+        The least and the greatest λ that match. It is None if the range is undecided, or if with L0
+        no λ matches.
+    coincide : bool
+        Whether it is proved that the constrained solution minimizes the penalized problem, up to
+        the rounding of `lam` or `C`.
+    max_difference : float
+        The largest difference in a coefficient or the intercept.
+    notes : tuple of str
+        Sentences on anything unusual, such as a budget that does not bind.
     """
 
     def __init__(

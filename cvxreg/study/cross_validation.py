@@ -44,19 +44,43 @@ def cross_validate(
     time_limit: float | None = None,
     progress: bool = False,
 ) -> CrossValidation:
-    """Choose λ or C for r, and refit on all the rows of `loss`. The grid is as for `path`.
+    """Choose λ, C or a polynomial's degree by the error on unseen rows, and refit on all rows.
 
-    With `degrees`, it also chooses the degree of a polynomial in the loss's inputs, and r may be
-    left out. The chosen fit has just the columns that `polynomial_features` gives at its degree.
+    If the loss is a sum, each fold's penalties are scaled by its share of the rows' weight, so
+    that λ means the same for each row. `standardize` sees only a fold's training rows.
 
-    `folds` is a number (default 5: shuffled by `seed`, and stratified for a classification), a
-    label for each row, a list of (train, test) rows, or a scikit-learn splitter. Or `held_out`
-    gives other data to validate on, as a loss or as (X, y).
+    Parameters
+    ----------
+    loss, r, lams, budgets, constraints, over, points
+        The problem and its grid, as for `path`. With `degrees`, r may be left out.
+    degrees : list of int, optional
+        Degrees of a polynomial in the loss's inputs, to choose among.
+    folds : int, array, list of pairs or splitter, default 5
+        A number of folds, a fold's label for each row, (train, test) lists of rows, or a
+        scikit-learn splitter. Numbered folds are shuffled, and stratified for a classification.
+    seed : int, default 0
+        The seed of that shuffle.
+    held_out : (X, y) or loss, optional
+        Other rows to validate on, in place of folds. They stay out of the refit.
+    rule : {"minimum", "one_se"}, default "minimum"
+        Choose the least error, or the simplest fit within one standard error of it.
+    error : {"loss", "misclassification", "auc"}, default "loss"
+        What to measure. "loss" is the mean loss of a row, and "auc" is reported as 1 − AUC.
+    solver, time_limit, progress
+        As for `path`.
 
-    `rule` is "minimum" or "one_se". `error` is "loss", the mean loss of a row;
-    "misclassification"; or for two classes "auc", which is reported as 1 − AUC. In a fold, each
-    penalty on a loss that is a sum is scaled by the fold's share of the weight, so that it means
-    the same for each row; `standardize` sees only the fold's rows.
+    Returns
+    -------
+    CrossValidation
+        It has the chosen `lam`, `C` and `degree`, the refitted `solution`, and each point's
+        `errors`.
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> loss = cr.SquaredLoss([0, 1, 2, 3, 4, 5], [0.1, 0.9, 2.2, 2.9, 4.1, 5.0])
+    >>> cr.cross_validate(loss, cr.L2(), lams=[0.01, 100], folds=2).lam
+    0.01
     """
     if degrees is None and r is None:
         raise InputError("there is nothing to choose; give a regularizer r, degrees, or both")

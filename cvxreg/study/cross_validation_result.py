@@ -46,21 +46,32 @@ class Scored(NamedTuple):
 
 
 class CrossValidation(Frozen, Displayed):
-    """The validation error at each point, and the fit that it chooses.
+    """What `cross_validate` returns: the error at each point of a grid, and the fit it chose.
 
-    Attributes:
-        minimum: The point of least error: `lam`, `C`, `degree`, `error`, `standard_error` and
-            `solution`.
-        one_se: The simplest point whose error is within one standard error of that: the lowest
-            degree, and then the most regularized.
-        lam, C, degree, solution: Those of the choice that `rule` names.
-        over: "lam" or "budget"; "degree" if there is no regularizer.
-        lams, budgets, degrees: At each point, or None for what does not vary.
-        errors, standard_errors, training_errors: Means over the rows, at each point.
-        fold_errors: A row for each fold.
-        folds: The (training, validation) rows of each fold; none for a held-out set.
-        measure: The name of the error.
-        notes: Sentences on anything unusual, such as a minimum at the end of the grid.
+    Attributes
+    ----------
+    minimum
+        The point of least error. It has `lam`, `C`, `degree`, `error`, `standard_error` and
+        `solution`.
+    one_se
+        The simplest point whose error is within one standard error of that. It has the lowest
+        degree, and then the most regularization.
+    lam, C, degree, solution
+        Those of the choice that `rule` names.
+    over : str
+        What varies: "lam" or "budget", or "degree" if there is no regularizer.
+    lams, budgets, degrees : arrays
+        The grid. What does not vary is None.
+    errors, standard_errors, training_errors : arrays
+        Means over the rows, at each point.
+    fold_errors : array
+        The validation errors, with a row for each fold.
+    folds
+        The (training, validation) rows of each fold. A held-out set has none.
+    measure : str
+        The name of the error.
+    notes : tuple of str
+        Sentences on anything unusual, such as a minimum at the end of the grid.
     """
 
     def __init__(self, models: list[Scored], folds: list[Fold], measure: str, rule: str) -> None:

@@ -60,15 +60,24 @@ def least_multiplier(forms: NamedForms, grid: Grid, solved: Answer) -> float:
 
 
 class Path(Frozen, Displayed):
-    """One proved solution for each λ or C. Each array has one entry, or row, for each point.
+    """What `path` returns: one proved solution for each λ or C.
 
-    Attributes:
-        over: "lam" or "budget": which of the two was set. The other one matches it.
-        budgets: C. Over λ, this is r(θ).
-        solutions, coefs, intercepts: The fits.
-        losses, r_values, support_sizes: The loss, r(θ), and the number of columns in use.
-        r, names: The regularizer, and the names of the columns.
-        why_no_knots, why_no_degrees_of_freedom: Why that is None, if it is.
+    Each array has one entry, or one row, for each point.
+
+    Attributes
+    ----------
+    over : str
+        Which of "lam" and "budget" was set. The other one matches it.
+    lams, budgets : arrays
+        λ and C. On a path over λ, C is r(θ).
+    solutions, coefs, intercepts
+        The fits.
+    losses, r_values, support_sizes : arrays
+        The loss, r(θ), and the number of columns in use.
+    r, names
+        The regularizer, and the names of the columns.
+    why_no_knots, why_no_degrees_of_freedom : str or None
+        The reason, if `knots` or `degrees_of_freedom` is None.
     """
 
     def __init__(self, forms: NamedForms, grid: Grid, points: list[Point]) -> None:
@@ -195,12 +204,39 @@ def path(
     time_limit: float | None = None,
     progress: bool = False,
 ) -> Path:
-    """Solve `loss + lam * r` at each of `lams`, or `r <= C` at each of `budgets`.
+    """Solve `loss + lam * r` for a range of λ, or `r <= C` for a range of C, and prove each fit.
 
-    With neither, the grid has `points` values from λ_max down; with `over="budget"`, from the least
-    feasible C up. L0 goes over budgets, one for each size. r may be a mix, such as the elastic net
-    `0.5 * L1() + 0.25 * L2()`. `loss` may carry other penalties, which stay as they are.
-    `time_limit` is in seconds, for the whole path; `progress` shows a bar.
+    Parameters
+    ----------
+    loss : loss, or loss plus penalties
+        Any penalties here stay fixed.
+    r : regularizer
+        The one that varies. It may be a mix, such as the elastic net `0.5 * L1() + 0.25 * L2()`.
+    lams, budgets : array, optional
+        The values of λ, or those of C. With neither, a grid is chosen that spans the whole path.
+    constraints : list, optional
+        Constraints that hold at every point.
+    over : {"lam", "budget"}, optional
+        What the chosen grid varies. By default it is λ, or for L0 the budget.
+    points : int, default 100
+        The size of the chosen grid.
+    solver, time_limit
+        As for `Problem.solve`. The limit covers the whole path.
+    progress : bool, default False
+        Whether to show a progress bar.
+
+    Returns
+    -------
+    Path
+        It has `lams`, `budgets`, `coefs`, `intercepts` and `solutions`, with an entry for each
+        point.
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> loss = cr.SquaredLoss([[1, 0], [0, 1]], [3, 1], intercept=False)
+    >>> cr.path(loss, cr.L1(), lams=[6, 4, 1]).coefs.tolist()
+    [[0.0, 0.0], [1.0, 0.0], [2.5, 0.5]]
     """
     forms = NamedForms.of(Problem(loss, constraints), r, solver, time_limit)
     grid = choose_grid(forms, lams, budgets, over, points)

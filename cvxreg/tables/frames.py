@@ -46,13 +46,37 @@ def design_matrix(
     add: str | Sequence[str] = (),
     exact: bool = False,
 ) -> Features:
-    """A model's columns, made of a data frame as the command makes them of a file.
+    """Make a model's columns from a data frame, as the command makes them from a file.
 
-    A column of text, or one in `categorical`, gets a dummy for each level but the first, or with
-    `keep_levels` for all. `degree`, `bias` and `exact` are as in `polynomial_features`. `add`
-    lists columns such as "log(x)", which come last.
+    A fit to the result can predict and verify from a raw frame like X.
 
-    The result has `.names` and `.groups`. A fit to it predicts and verifies from a frame like X.
+    Parameters
+    ----------
+    X : data frame
+        The inputs. A column of text is a category, which gets a dummy (a column of zeros and ones)
+        for each of its levels but the first.
+    categorical : list of columns, optional
+        Further columns to treat as categories, such as numeric codes.
+    keep_levels : bool, default False
+        Whether a category's first level gets a dummy too.
+    degree, bias, exact
+        As for `polynomial_features`.
+    add : str or list of str, optional
+        Further columns such as "log(x)", which come last. The functions are log, exp, sin, cos and
+        sqrt.
+
+    Returns
+    -------
+    array
+        The columns. Its `names` names them, and its `groups` lists them as `GroupNorm` takes them.
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> import pandas as pd
+    >>> frame = pd.DataFrame({"age": [30, 40, 50, 60], "site": ["n", "s", "s", "n"]})
+    >>> cr.design_matrix(frame, add="log(age)").names
+    ('age', 'site=s', 'log(age)')
     """
     if (frame := as_frame(X)) is None:
         raise InputError(f"X must be a data frame, not a {type(X).__name__}")

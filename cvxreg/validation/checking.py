@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
+import inspect
+from collections.abc import Callable
+from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
 import cvxpy as cp
@@ -13,9 +15,10 @@ from ..arithmetic.rounding import Floats
 from ..errors import InputError
 from ..problem import Problem
 from .checker import Checker
-from .checker import tolerance as tolerance
 from .clock import clock
 from .report import Report
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def check(
@@ -31,24 +34,53 @@ def check(
     diagnose: bool = True,
     time_limit: float | None = None,
 ) -> Report:
-    """Say whether `coef` and `intercept` minimize the problem, and if not, why.
+    """Say whether an answer minimizes a problem, and if it does not, why.
 
     A coefficient's effect is its value times its column's norm. A feasible answer passes if the
     effect of each error is at most `rtol` times the largest true effect, in which no intercept
-    counts. Any minimizer passes. `decimals` and `significant` allow for an answer that was printed
-    with so many digits. `diagnose=False` skips the search for the cause of a failure, which solves
-    further problems.
+    counts. If there are many minimizers, any of them passes.
 
-    For a solver that promises a gap and not digits, give `objective_rtol` or `objective_atol`. A
-    feasible answer then also passes if its objective exceeds the minimum by at most
-    objective_atol + objective_rtol·|minimum|.
+    Parameters
+    ----------
+    problem : Problem or cvxpy.Problem
+        A CVXPY problem comes alone, and the answer is the values that its variables hold.
+    coef : array or mapping
+        The coefficients to judge, in order or by their columns' names.
+    intercept : float or array, default 0.0
+        The intercept to judge.
+    rtol : float, default 1e-6
+        The relative error that passes.
+    decimals, significant : int, optional
+        Allow for an answer that was printed with so many decimals or significant digits.
+    objective_rtol, objective_atol : float, optional
+        For a solver that promises a gap and not digits. A feasible answer then also passes if its
+        objective exceeds the minimum by at most objective_atol + objective_rtol·|minimum|.
+    diagnose : bool, default True
+        Whether to look for the cause of a failure, which solves further problems.
+    time_limit : float, optional
+        The most seconds to spend. If they end during the diagnosis, the report has a note.
 
-    A `cvxpy.Problem` comes alone: the answer is the values that its variables hold, which stay.
+    Returns
+    -------
+    Report
+        It is true if the answer passed, and printing it explains the verdict.
 
-    `time_limit` is in seconds, for the whole call. If it ends before there is a verdict, that is a
-    `NotCertifiedError`. If it ends in the search for a cause, the report has a note.
+    Raises
+    ------
+    NotCertifiedError
+        If the true answer could not be proved, as at the time limit.
+    InfeasibleError, NoMinimizerError
+        If the problem has no answer.
 
-    Raises what a solve raises, if the problem has no answer.
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> loss = cr.SquaredLoss([[1, 0], [0, 1]], [3, 1], intercept=False)
+    >>> ridge = cr.Problem(loss + 1 * cr.L2())
+    >>> cr.check(ridge, [1.5, 0.5]).passed
+    True
+    >>> cr.check(ridge, [3, 1]).cause
+    'no_penalty'
     """
     with clock(time_limit):
         with no_time_limit():
@@ -86,10 +118,44 @@ def _values_of(problem: cp.Problem) -> Floats:
     return np.concatenate([np.ravel(variable.value) for variable in problem.variables()])
 
 
+def shows_keywords_of_check(function: Function) -> Function:
+    """Make `help` list the keywords of `check` for a function that passes them on to it.
+
+    A function that also takes other keywords calls its catch-all `**parameters`, which stays.
+    """
+    signature = inspect.signature(function)
+    shown = {name: each for name, each in signature.parameters.items() if name != "options"}
+    for name, each in inspect.signature(check).parameters.items():
+        if each.kind is each.KEYWORD_ONLY:
+            shown.setdefault(name, each)
+    in_order = sorted(shown.values(), key=lambda each: each.kind)
+    vars(function)["__signature__"] = signature.replace(parameters=in_order)
+    return function
+
+
+@shows_keywords_of_check
 def assert_optimal(
     problem: Problem | cp.Problem, coef: Any = None, intercept: Any = 0.0, **options: Any
 ) -> Report:
-    """`check`, raising an AssertionError that holds the report if the answer fails."""
+    """Run `check` in a test, and raise an AssertionError with the report if the answer fails.
+
+    Parameters
+    ----------
+    problem, coef, intercept
+        As for `check`.
+    rtol, decimals, significant, objective_rtol, objective_atol, diagnose, time_limit
+        As for `check`.
+
+    Returns
+    -------
+    Report
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> loss = cr.SquaredLoss([[1, 0], [0, 1]], [3, 1], intercept=False)
+    >>> report = cr.assert_optimal(cr.Problem(loss + 4 * cr.L1()), [1, 0])
+    """
     __tracebackhide__ = True  # pytest then points at the caller.
     report = check(problem, coef, intercept, **options)
     if not report.passed:

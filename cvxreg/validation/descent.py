@@ -6,7 +6,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any, TypedDict, Unpack
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from ..model.inputs import is_whole, raw_array
 from ..problem import Problem
 from .accuracy import whole_number
 from .checker import Checker, Note, Truth, tolerance
-from .checking import require_problem
+from .checking import require_problem, shows_keywords_of_check
 from .clock import clock
 from .diagnosis.findings import Diagnosis, Evidence
 from .diagnosis.slips import Slips
@@ -34,25 +34,51 @@ SCHEDULES: dict[str, Callable[[float, float, int], float]] = {
 }
 
 
-class Options(TypedDict, total=False):
-    """The keywords that all three methods take. See `gradient_descent`."""
-
-    start: Any
-    per: str
-    tolerance: float | None
-
-
 def gradient_descent(
-    problem: Problem, step: Any, epochs: int = 1000, **options: Unpack[Options]
+    problem: Problem,
+    step: Any,
+    epochs: int = 1000,
+    *,
+    start: Any = None,
+    per: str = "epoch",
+    tolerance: float | None = None,
 ) -> Descent:
-    """One step an epoch, on all the rows.
+    """Run plain gradient descent, which takes one step on all the rows in each epoch.
 
-    `step` is a number, a list of steps, or a function of t. From 0, t counts the epochs, or with
-    `per="update"` the steps. `start` is `(coef, intercept)`, or `coef` alone, and by default zero.
-    With a `tolerance`, stop once an epoch moves no entry by more than that times the largest.
+    A step is (θ, b) ← (θ, b) − γ·(the mean of ∇fᵢ over its rows). For a loss that is a sum, fᵢ is
+    row i's weighted loss plus 1/n of the penalty. For a mean, it has the whole penalty.
+
+    Parameters
+    ----------
+    problem : Problem
+        Any loss, with at most an L2 penalty that has no operator, and with no constraints.
+    step : float, list or callable
+        The step size γ: one number, one for each time t, or a function of t.
+    epochs : int, default 1000
+        The number of passes over the rows.
+    start : (coef, intercept) or coef, optional
+        The first point, which is zero by default.
+    per : {"epoch", "update"}, default "epoch"
+        Whether t counts the epochs or the steps. It starts at 0.
+    tolerance : float, optional
+        Stop once an epoch moves no entry by more than this times the largest entry.
+
+    Returns
+    -------
+    Descent
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> problem = cr.Problem(cr.SquaredLoss([0, 1, 2], [1, 3, 5]))
+    >>> run = cr.validation.gradient_descent(problem, step=0.2, tolerance=1e-12)
+    >>> run.status, cr.check(problem, run.coef, run.intercept).passed
+    ('converged', True)
     """
     batches = Batches(require_problem(problem).loss.n_rows)
-    return _descend(problem, step, whole_number(epochs, "epochs", 0), batches, **options)
+    return _descend(
+        problem, step, whole_number(epochs, "epochs", 0), batches, start, per, tolerance
+    )
 
 
 def sgd(
@@ -62,16 +88,38 @@ def sgd(
     *,
     seed: int | None = None,
     order: Any = None,
-    **options: Unpack[Options],
+    start: Any = None,
+    per: str = "epoch",
+    tolerance: float | None = None,
 ) -> Descent:
-    """One step a row. Each epoch takes `numpy.random.default_rng(seed).permutation(n)`.
+    """Run stochastic gradient descent, which takes the step of `gradient_descent` on each row.
 
-    `order` gives the rows in place of a seed: one list of 0-based positions for every epoch, or
-    a list for each. `epochs` is by default the number of lists, or else 100. The other arguments
-    are those of `gradient_descent`.
+    Parameters
+    ----------
+    problem, step, start, per, tolerance
+        As for `gradient_descent`.
+    epochs : int, optional
+        The number of passes. By default it is the number of lists in `order`, or else 100.
+    seed : int, default 0
+        Each epoch takes the next `permutation(n)` of `numpy.random.default_rng(seed)`.
+    order : list of int, or list of such lists, optional
+        The rows' positions, in place of a seed: one list for all the epochs, or one for each.
+
+    Returns
+    -------
+    Descent
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> problem = cr.Problem(cr.SquaredLoss([1, 1], [2, 4], intercept=False))
+    >>> cr.validation.sgd(problem, step=0.25, epochs=1, order=[0, 1]).coef
+    array([2.5])
     """
     n = require_problem(problem).loss.n_rows
-    return _descend(problem, step, *_batches(n, 1, False, epochs, seed, order), **options)
+    return _descend(
+        problem, step, *_batches(n, 1, False, epochs, seed, order), start, per, tolerance
+    )
 
 
 def minibatch_sgd(
@@ -82,16 +130,40 @@ def minibatch_sgd(
     batch_size: int,
     seed: int | None = None,
     order: Any = None,
-    **options: Unpack[Options],
+    start: Any = None,
+    per: str = "epoch",
+    tolerance: float | None = None,
 ) -> Descent:
-    """An epoch is ⌈n/B⌉ steps, each on B distinct rows that are sampled afresh.
+    """Run mini-batch SGD, which takes the step of `gradient_descent` on a few rows at a time.
 
-    With an `order`, as for `sgd`, each epoch's rows are cut into batches of B, the last shorter.
+    Parameters
+    ----------
+    problem, step, epochs, start, per, tolerance
+        As for `sgd`.
+    batch_size : int
+        The number B of rows in a step. An epoch has ⌈n/B⌉ steps.
+    seed : int, default 0
+        The seed with which each step draws its B distinct rows afresh.
+    order : list of int, or list of such lists, optional
+        As for `sgd`. Each epoch's rows are then cut into batches of B, and the last may be short.
+
+    Returns
+    -------
+    Descent
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> problem = cr.Problem(cr.SquaredLoss([1, 1, 1, 1], [1, 3, 3, 5], intercept=False))
+    >>> cr.validation.minibatch_sgd(problem, 0.25, 1, batch_size=2, order=[0, 1, 2, 3]).coef
+    array([2.5])
     """
     n, size = require_problem(problem).loss.n_rows, whole_number(batch_size, "batch_size", 1)
     if size > n:
         raise InputError(f"batch_size is {size}, but there are only {counted(n, 'row')}")
-    return _descend(problem, step, *_batches(n, size, True, epochs, seed, order), **options)
+    return _descend(
+        problem, step, *_batches(n, size, True, epochs, seed, order), start, per, tolerance
+    )
 
 
 def _batches(
@@ -158,10 +230,9 @@ def _descend(
     step: Any,
     epochs: int,
     batches: Batches,
-    *,
-    start: Any = None,
-    per: str = "epoch",
-    tolerance: Any = None,
+    start: Any,
+    per: str,
+    tolerance: Any,
 ) -> Descent:
     terms, limit = Terms(problem), None if tolerance is None else _limit(tolerance)
     if per not in ("epoch", "update"):
@@ -191,12 +262,18 @@ _limit = partial(tolerance, name="tolerance")
 class Descent(Displayed):
     """A run of gradient descent or SGD. Nothing about it is proved.
 
-    Attributes:
-        status: "converged" if it met the tolerance, "finished" if it ran all its epochs, and
-            "diverged" if the step is too large.
-        iterates: The coefficients, row by row, and then the intercepts: at the start, and after
-            each epoch.
-        objectives: The objective at each of those.
+    Attributes
+    ----------
+    coef, intercept
+        The last point.
+    status : str
+        "converged" if it met the tolerance, "finished" if it ran all its epochs, and "diverged" if
+        the step is too large.
+    iterates : array
+        A row for the start, and one after each epoch. It holds the coefficients, row by row, and
+        then the intercepts.
+    objectives : array
+        The objective at each of those points.
     """
 
     problem: Problem
@@ -221,10 +298,30 @@ class Descent(Displayed):
     def diverged(self) -> bool:
         return self.status == "diverged"
 
+    @shows_keywords_of_check
     def check(
         self, coef: Any, intercept: Any = 0.0, *, time_limit: float | None = None, **options: Any
     ) -> Report:
-        """As `cvxreg.check`, but against the end of this run. The diagnoses are slips in a loop."""
+        """Judge an answer against the end of this run, and name any slip in its author's loop.
+
+        Parameters
+        ----------
+        coef, intercept
+            The answer.
+        rtol, decimals, significant, objective_rtol, objective_atol, diagnose, time_limit
+            As for `cvxreg.check`.
+
+        Returns
+        -------
+        Report
+
+        Examples
+        --------
+        >>> import cvxreg as cr
+        >>> problem = cr.Problem(cr.SquaredLoss([1, 1], [2, 4], intercept=False))
+        >>> cr.validation.gradient_descent(problem, step=0.25, epochs=2).check([2.25]).passed
+        True
+        """
         with clock(time_limit):
             return self.checker.check(coef, intercept, **options)
 

@@ -18,7 +18,7 @@ from .answers.by_position import Order
 from .answers.fields import Unreadable
 from .answers.reading import Submission, read_answer
 from .checker import Checker
-from .checking import checker_of
+from .checking import checker_of, shows_keywords_of_check
 from .clock import CUT_SHORT, clock
 from .descent import Descent
 from .points import split_point
@@ -48,6 +48,7 @@ class Grades(Displayed):
         return self.passed
 
     def to_dict(self) -> dict[str, Any]:
+        """Give the verdict and every report as plain Python values."""
         answers = [
             {"file": file} | ({"passed": False, "unreadable": why} if r is None else r.to_dict())
             for file, r, why in self.answers
@@ -79,6 +80,7 @@ def _row(grade: Grade) -> list[Any]:
     return [file, "pass" if report else "FAIL", digits, excess, broken, cause]
 
 
+@shows_keywords_of_check
 def check_files(
     problem: Problem | Descent,
     files: Any,
@@ -88,11 +90,36 @@ def check_files(
     time_limit: float | None = None,
     **options: Any,
 ) -> Grades:
-    """Read each file's coefficients, however they were printed, and `check` them.
+    """Read an answer from each file, however it was printed, and `check` it.
 
-    Against a `Descent`, that is its replay. Among numbers with no names the intercept is first, or
-    with `intercept_last` last; `reversed` reads them from the end, as for the highest power first.
-    A file whose reading is in doubt gets no verdict. The other options are those of `check`.
+    A file that could be read in two ways gets a reason, and no verdict.
+
+    Parameters
+    ----------
+    problem : Problem or Descent
+        The problem, or a run of descent whose last point the answers should match.
+    files : path or list of paths
+        Each holds one answer: .npy, JSON, CSV, or what Python, R, Octave or MATLAB prints.
+    intercept_last : bool, default False
+        Whether the intercept comes last among numbers that have no names, and not first.
+    reversed : bool, default False
+        Whether such numbers run backwards, as when the highest power is first.
+    rtol, decimals, significant, objective_rtol, objective_atol, diagnose, time_limit
+        As for `check`.
+
+    Returns
+    -------
+    Grades
+        Each of its `answers` has a `file`, and a `report` or the reason that it is `unreadable`.
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> from pathlib import Path
+    >>> _ = Path("answer.txt").write_text("intercept: 1.0, x0: 2.0")
+    >>> problem = cr.Problem(cr.SquaredLoss([0, 1, 2], [1, 3, 5]))
+    >>> cr.validation.check_files(problem, ["answer.txt"]).passed
+    True
     """
     checker = problem.checker if isinstance(problem, Descent) else checker_of(problem)
     paths = [files] if isinstance(files, str | os.PathLike) else list(files)

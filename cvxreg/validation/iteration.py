@@ -7,7 +7,8 @@ Each repeats one step on a batch B of the rows:
     a loss that is a sum:    fᵢ = wᵢ·ℓᵢ + (λ/n)·θᵀθ        the objective is Σ fᵢ
     a loss that is a mean:   fᵢ = (wᵢ/w̄)·ℓᵢ + λ·θᵀθ        the objective is their mean
 
-It shares no formula with the solver, so that each tests the other.
+The slope of ℓᵢ is the loss's own `row_slopes`. Nothing here goes through the reader's atoms or the
+search, so descent and the proof test each other.
 """
 
 from __future__ import annotations
@@ -20,7 +21,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.special import expit, softmax
 
 from ..arithmetic.deadline import check_time
 from ..arithmetic.real import closest
@@ -30,33 +30,11 @@ from ..problem import Problem
 from ..program.function import Function
 
 
-def _hinge(m: Floats, y: Floats, squared: bool) -> Floats:
-    shortfall = np.maximum(1 + (1 - 2 * y) * m, 0)
-    return (1 - 2 * y) * (2 * shortfall if squared else shortfall > 0)
-
-
-#: The derivative of a row's loss in its margins. At a kink it is that of the side below it.
-_SLOPES: dict[str, Callable[..., Floats]] = {
-    "squared": lambda m, y: 2 * (m - y),
-    "logistic": lambda m, y: expit(m) - y,
-    "binomial": lambda m, y: expit(m) - y,
-    "multinomial": lambda m, y: softmax(m, axis=1) - (y == np.arange(m.shape[1])),
-    "huber": lambda m, y, threshold: 2 * np.clip(m - y, -threshold, threshold),
-    "quantile": lambda m, y, quantile: (m > y) - quantile,
-    "poisson": lambda m, y: np.exp(m) - y,
-    "gamma": lambda m, y: 1 - y * np.exp(-m),
-    "tweedie": lambda m, y, power: np.exp((2 - power) * m) - y * np.exp((1 - power) * m),
-    "hinge": _hinge,
-}
-
-
 class Terms:
     """The terms fᵢ. Here a point is a matrix, with a row's intercept after its coefficients."""
 
     def __init__(self, problem: Problem) -> None:
         loss = self.loss = problem.loss
-        if loss.kind not in _SLOPES:
-            raise InputError(f"gradient descent does not take the {loss.kind} loss")
         for constraint in problem.constraints:
             raise InputError(f"gradient descent takes no constraint, such as {constraint!r}")
         functions = [Function()]
@@ -82,7 +60,6 @@ class Terms:
         self.share = 1.0 if loss.is_mean else 1 / loss.n_rows
         if loss.is_mean:
             self.weights = self.weights / self.weights.mean()
-        self._slopes, self._parameters = _SLOPES[loss.kind], [*map(float, loss.parameters.values())]
 
     def _margins(self, X: Any, point: Floats, batch: Any) -> Floats:
         margins = X @ point[:, :-1].T + point[:, -1]
@@ -91,7 +68,7 @@ class Terms:
     def loss_gradient(self, point: Floats, batch: Any) -> Floats:
         """The mean over the batch."""
         X, y = self.X[batch], self.y[batch]
-        slopes = self._slopes(self._margins(X, point, batch), y, *self._parameters)
+        slopes = self.loss.row_slopes(self._margins(X, point, batch), y)
         slopes = self.weights[batch, None] * slopes / len(y)
         gradient = np.empty(point.shape)
         gradient[:, :-1] = (X.T @ slopes).T

@@ -21,27 +21,36 @@ _MOST_ROWS = 12
 class Report(Displayed):
     """How an answer compares with the true one. It is true if the answer passed.
 
-    Attributes:
-        passed: Whether the answer is feasible, and `error` is at most `rtol` or, in a verdict on
-            the objective, the excess objective is at most `allowed_excess`.
-        error: The relative error, less any allowance for printing. inf if an entry is not finite.
-        digits: The correct digits, from 0 to 16, with no allowance.
-        expected_digits: An estimate of the digits that the conditioning lets a float64 method
-            reach. None for a replay.
-        excess_objective: The answer's objective minus the true one. It can be negative if a
-            constraint is violated.
-        constraint_violation: The most by which a limit is exceeded, in that limit's units.
-        wrong_support: The positions that are zero in just one of the answer and the truth. With
-            several rows in `coef`, they count row by row.
-        diagnoses: The faults that explain a failure. Empty if none does.
-        true_coef, true_intercept: The truth; of many minimizers, the one nearest the answer.
-        notes: Further findings, as sentences, such as which optimality conditions fail.
-        hint: For a failure, the most useful of those in a few words.
-        stationarity: For each column's name and "(intercept)", the part of the gradient that its
-            optimality condition leaves over, relative to the size of the gradient's terms. It is
-            about 0 where the condition holds, and positive where the objective falls with the
-            coefficient. None for a CVXPY problem, a replay, or an answer that overflows.
-        broken: For a failure, the names in `stationarity` whose conditions do not hold.
+    Attributes
+    ----------
+    passed : bool
+        Whether the answer is feasible and `error` is at most `rtol`. In a verdict on the objective,
+        it is enough that the excess objective is at most `allowed_excess`.
+    error : float
+        The relative error, less any allowance for printing. It is inf if an entry is not finite.
+    digits : float
+        The correct digits, from 0 to 16, with no allowance.
+    expected_digits : float or None
+        An estimate of the digits that the conditioning lets a float64 method reach.
+    excess_objective : float
+        The answer's objective minus the true one. It can be negative if a constraint is violated.
+    constraint_violation : float
+        The most by which a constraint is broken, in that constraint's units.
+    wrong_support : tuple of int
+        The positions that are zero in just one of the answer and the truth, counted row by row.
+    diagnoses : tuple of Diagnosis
+        The faults that explain a failure. `cause` gives them in a few words.
+    true_coef, true_intercept
+        The truth. Of many minimizers, it is the one nearest the answer.
+    notes : tuple of str
+        Further findings, such as which optimality conditions fail. `hint` gives the most useful.
+    stationarity : dict or None
+        For each column's name and "(intercept)", the part of the gradient that its optimality
+        condition leaves over, relative to the size of the gradient's terms. It is about 0 where the
+        condition holds, and positive where a lower coefficient would lower the objective. It is
+        None for a CVXPY problem, a replay, or an answer that overflows.
+    broken : tuple of str
+        For a failure, the names in `stationarity` whose conditions do not hold.
     """
 
     passed: bool

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, ClassVar, Self, TypedDict
+from typing import Any, ClassVar, Self
 
 import cvxpy as cp
 import numpy as np
@@ -32,15 +32,6 @@ from ..terms import Objective, Penalties
 from ..variables import Variables
 
 REMEDY = "Put an L2 or L1 penalty, a budget or Bounds on these columns, or drop them"
-
-
-class Options(TypedDict, total=False):
-    """The keywords that every loss takes."""
-
-    intercept: bool
-    sample_weight: Any
-    offset: Any
-    names: Sequence[str] | None
 
 
 class Loss(Frozen, ABC):
@@ -148,6 +139,13 @@ class Loss(Frozen, ABC):
     @abstractmethod
     def row_losses(self, margins: Floats) -> Floats:
         """In floats and before any weights, one for each row's margins. They include any offset."""
+
+    def row_slopes(self, margins: Floats, y: Floats) -> Floats:
+        """The derivative of `row_losses` in the margins, for some rows with these y.
+
+        Both arrays have two dimensions. At a kink it is the slope on one of the two sides.
+        """
+        raise InputError(f"gradient descent does not take the {self.kind} loss")
 
     @property
     def least_row_losses(self) -> Floats:

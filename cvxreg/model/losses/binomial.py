@@ -16,7 +16,35 @@ from .regression import Regression
 
 
 class BinomialLoss(Regression):
-    """The weighted mean of log(1 + eᵐ) − y·m, for 0 ≤ y ≤ 1. The trials are the `sample_weight`."""
+    """The loss of logistic regression on proportions.
+
+    With the margin m = xᵀθ + b + offset, the fit predicts 1/(1 + e⁻ᵐ), and the loss is the
+    weighted mean of
+
+        log(1 + eᵐ) − y·m.
+
+    Give each row's number of trials as its sample weight.
+
+    Parameters
+    ----------
+    X : array, sparse matrix or data frame of shape (n, p)
+        The inputs. They are copied, and never rounded.
+    y : array of shape (n,)
+        The proportions, from 0 to 1.
+    intercept : bool, default True
+        Whether to fit b. No penalty or constraint acts on it.
+    sample_weight, offset : array of shape (n,), optional
+        Each row's weight, and a fixed amount that is added to its margin.
+    names : list of str, optional
+        The columns' names, if X does not have them.
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> loss = cr.BinomialLoss([0, 1], [0.25, 0.75], sample_weight=[8, 4])
+    >>> cr.Problem(loss).solve().predict([0, 1])
+    array([0.25, 0.75])
+    """
 
     kind = "binomial"
     is_mean = True
@@ -35,6 +63,9 @@ class BinomialLoss(Regression):
 
     def row_losses(self, margins: Floats) -> Floats:
         return self.y * np.logaddexp(0, -margins) + (1 - self.y) * np.logaddexp(0, margins)
+
+    def row_slopes(self, margins: Floats, y: Floats) -> Floats:
+        return self.predicted(margins) - y
 
     @staticmethod
     def predicted(margins: Floats) -> Floats:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from typing import Any, Unpack
+from typing import Any
 
 import numpy as np
 
 from ...arithmetic.rounding import Floats
 from ...errors import InputError
 from ..inputs import is_missing, one_per_row, raw_array
-from .base import REMEDY, Loss, Options
+from .base import REMEDY, Loss
 
 
 class Classification(Loss):
@@ -24,10 +24,20 @@ class Classification(Loss):
     _wanted = "a label"
 
     def __init__(
-        self, X: Any, y: Any, *, classes: Sequence[Any] | None = None, **options: Unpack[Options]
+        self,
+        X: Any,
+        y: Any,
+        *,
+        classes: Sequence[Any] | None = None,
+        intercept: bool = True,
+        sample_weight: Any = None,
+        offset: Any = None,
+        names: Sequence[str] | None = None,
     ) -> None:
         self._stated_classes = None if classes is None else self._checked(classes)
-        super().__init__(X, y, **options)
+        super().__init__(
+            X, y, intercept=intercept, sample_weight=sample_weight, offset=offset, names=names
+        )
 
     def _checked(self, classes: Sequence[Any]) -> tuple[Any, ...]:
         if raw_array(classes, "classes").ndim != 1 or len(classes) < 2:

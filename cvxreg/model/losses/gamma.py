@@ -13,7 +13,32 @@ from .regression import LogLink
 
 
 class GammaLoss(LogLink):
-    """The weighted mean of m + y·e⁻ᵐ, for y > 0."""
+    """The loss of gamma regression with a log link, for positive amounts.
+
+    With the margin m = xᵀθ + b + offset, the fit predicts eᵐ, and the loss is the weighted mean of
+
+        m + y·e⁻ᵐ.
+
+    Parameters
+    ----------
+    X : array, sparse matrix or data frame of shape (n, p)
+        The inputs. They are copied, and never rounded.
+    y : array of shape (n,)
+        The amounts, which must be positive.
+    intercept : bool, default True
+        Whether to fit b. No penalty or constraint acts on it.
+    sample_weight, offset : array of shape (n,), optional
+        Each row's weight, and a fixed amount that is added to its margin.
+    names : list of str, optional
+        The columns' names, if X does not have them.
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> loss = cr.GammaLoss([0, 0, 1, 1], [1, 3, 3, 5])
+    >>> cr.Problem(loss).solve().predict([0, 1])
+    array([2., 4.])
+    """
 
     kind = "gamma"
     error_name = "mean gamma loss"
@@ -27,6 +52,9 @@ class GammaLoss(LogLink):
 
     def row_losses(self, margins: Floats) -> Floats:
         return margins + self.y * self.predicted(-margins)
+
+    def row_slopes(self, margins: Floats, y: Floats) -> Floats:
+        return 1 - y * self.predicted(-margins)
 
     def formula(self) -> str:
         return self._over_rows("mᵢ + yᵢ·exp(−mᵢ)")

@@ -12,10 +12,34 @@ from .classification import TwoClasses, separation
 
 
 class LogisticLoss(TwoClasses):
-    """The weighted mean negative log-likelihood of P(class 1) = 1 / (1 + exp(−xᵀθ − b)).
+    """The loss of logistic regression on two classes.
 
-    y has any two labels, and the greater is class 1. `classes` gives both, class 0 first, where
-    y may lack one or the order should differ.
+    With the margin m = xᵀθ + b + offset, class 1 has the probability 1/(1 + e⁻ᵐ). With y standing
+    for the class, 0 or 1, the loss is the weighted mean of
+
+        log(1 + eᵐ) − y·m.
+
+    Parameters
+    ----------
+    X : array, sparse matrix or data frame of shape (n, p)
+        The inputs. They are copied, and never rounded.
+    y : array of shape (n,)
+        Any two labels. The greater is class 1.
+    classes : pair of labels, optional
+        Class 0 and class 1, if y lacks one or their order should differ.
+    intercept : bool, default True
+        Whether to fit b. No penalty or constraint acts on it.
+    sample_weight, offset : array of shape (n,), optional
+        Each row's weight, and a fixed amount that is added to its margin.
+    names : list of str, optional
+        The columns' names, if X does not have them.
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> loss = cr.LogisticLoss([0, 1, 2, 3], ["no", "no", "yes", "yes"])
+    >>> cr.Problem(loss + 0.1 * cr.L2()).solve().predict([0.5, 2.5]).tolist()
+    ['no', 'yes']
     """
 
     kind = "logistic"
@@ -29,6 +53,9 @@ class LogisticLoss(TwoClasses):
 
     def row_losses(self, margins: Floats) -> Floats:
         return np.logaddexp(0, (1 - 2 * self.y) * margins)
+
+    def row_slopes(self, margins: Floats, y: Floats) -> Floats:
+        return expit(margins) - y
 
     @staticmethod
     def probabilities(margins: Floats) -> Floats:

@@ -18,10 +18,36 @@ from .classification import Classification
 
 
 class MultinomialLoss(Classification):
-    """The weighted mean of log Σₖ exp(mₖ) − m_y, the negative log-likelihood of the softmax.
+    """The loss of softmax regression on any number of classes.
 
-    `coef` has a row for each of the sorted labels, and the intercepts sum to 0. `classes` gives
-    the labels where y may lack one or the order should differ.
+    Each class k has a row θₖ of `coef` and a margin mₖ = xᵀθₖ + bₖ + offsetₖ, and the intercepts
+    sum to 0. With y standing for the row's own class, the loss is the weighted mean of
+
+        log Σₖ exp(mₖ) − m_y.
+
+    An offset has a column for each class.
+
+    Parameters
+    ----------
+    X : array, sparse matrix or data frame of shape (n, p)
+        The inputs. They are copied, and never rounded.
+    y : array of shape (n,)
+        The labels.
+    classes : list of labels, optional
+        All the classes in order. By default they are the sorted labels of y.
+    intercept : bool, default True
+        Whether to fit b. No penalty or constraint acts on it.
+    sample_weight, offset : array of shape (n,), optional
+        Each row's weight, and a fixed amount that is added to its margin.
+    names : list of str, optional
+        The columns' names, if X does not have them.
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> loss = cr.MultinomialLoss([0, 1, 2, 3, 4, 6], ["a", "a", "b", "b", "c", "c"])
+    >>> cr.Problem(loss + 0.1 * cr.L2()).solve().predict([0, 2.5, 6]).tolist()
+    ['a', 'b', 'c']
     """
 
     kind = "multinomial"
@@ -49,6 +75,9 @@ class MultinomialLoss(Classification):
     def row_losses(self, margins: Floats) -> Floats:
         own = np.take_along_axis(margins, self.y.astype(int)[:, None], axis=1)
         return logsumexp(margins - own, axis=1)
+
+    def row_slopes(self, margins: Floats, y: Floats) -> Floats:
+        return self.probabilities(margins) - (y == np.arange(margins.shape[1]))
 
     @staticmethod
     def predicted(margins: Floats) -> Any:

@@ -13,7 +13,34 @@ from .regression import LogLink
 
 
 class PoissonLoss(LogLink):
-    """The weighted mean of eᵐ − y·m, for y ≥ 0. The logarithm of an exposure is an `offset`."""
+    """The loss of Poisson regression, for counts.
+
+    With the margin m = xᵀθ + b + offset, the fit predicts eᵐ, and the loss is the weighted mean of
+
+        eᵐ − y·m.
+
+    To model a rate, give the logarithm of each row's exposure as the offset.
+
+    Parameters
+    ----------
+    X : array, sparse matrix or data frame of shape (n, p)
+        The inputs. They are copied, and never rounded.
+    y : array of shape (n,)
+        The counts. They may not be negative, and need not be whole.
+    intercept : bool, default True
+        Whether to fit b. No penalty or constraint acts on it.
+    sample_weight, offset : array of shape (n,), optional
+        Each row's weight, and a fixed amount that is added to its margin.
+    names : list of str, optional
+        The columns' names, if X does not have them.
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> loss = cr.PoissonLoss([0, 0, 1, 1], [1, 3, 3, 5])
+    >>> cr.Problem(loss).solve().coef  # The mean doubles, and this is log 2.
+    array([0.69314718])
+    """
 
     kind = "poisson"
     error_name = "mean Poisson loss"
@@ -27,6 +54,9 @@ class PoissonLoss(LogLink):
 
     def row_losses(self, margins: Floats) -> Floats:
         return self.predicted(margins) - self.y * margins
+
+    def row_slopes(self, margins: Floats, y: Floats) -> Floats:
+        return self.predicted(margins) - y
 
     @property
     def typical_curvature(self) -> float:

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any, Unpack
+from collections.abc import Sequence
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
@@ -10,21 +11,59 @@ import numpy as np
 from ...arithmetic.rounding import Floats, rational
 from ..inputs import plain, show, strictly_between
 from ..variables import Variables
-from .base import Options
 from .regression import Regression
 
 
 class QuantileLoss(Regression):
-    """The weighted sum of q·(y − m)₊ + (1 − q)·(m − y)₊, for a quantile q between 0 and 1."""
+    """The pinball loss, whose fit estimates a quantile of y.
+
+    With the margin m = xᵀθ + b + offset and the quantile q, it is the weighted sum of
+
+        q·max(y − m, 0) + (1 − q)·max(m − y, 0).
+
+    Parameters
+    ----------
+    X : array, sparse matrix or data frame of shape (n, p)
+        The inputs. They are copied, and never rounded.
+    y : array of shape (n,)
+        The targets.
+    quantile : float
+        q, strictly between 0 and 1. With 0.5 the fit estimates the median.
+    intercept : bool, default True
+        Whether to fit b. No penalty or constraint acts on it.
+    sample_weight, offset : array of shape (n,), optional
+        Each row's weight, and a fixed amount that is added to its margin.
+    names : list of str, optional
+        The columns' names, if X does not have them.
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> loss = cr.QuantileLoss([0, 1, 2, 3, 4], [0, 1, 2, 3, 40], quantile=0.5)
+    >>> cr.Problem(loss).solve().coef
+    array([1.])
+    """
 
     kind = "quantile"
     parameter_names = ("quantile",)
     is_mean = False
     error_name = "mean pinball loss"
 
-    def __init__(self, X: Any, y: Any, quantile: Any, **options: Unpack[Options]) -> None:
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        quantile: Any,
+        *,
+        intercept: bool = True,
+        sample_weight: Any = None,
+        offset: Any = None,
+        names: Sequence[str] | None = None,
+    ) -> None:
         self.quantile = plain(strictly_between(quantile, "quantile", 0, 1))
-        super().__init__(X, y, **options)
+        super().__init__(
+            X, y, intercept=intercept, sample_weight=sample_weight, offset=offset, names=names
+        )
 
     def expression(self, variables: Variables) -> cp.Expression:
         # It is r₊ − q·r for r = m − y, which has one kink a row.
@@ -34,6 +73,9 @@ class QuantileLoss(Regression):
     def row_losses(self, margins: Floats) -> Floats:
         r = margins - self.y
         return np.maximum(-float(self.quantile) * r, float(1 - self.quantile) * r)
+
+    def row_slopes(self, margins: Floats, y: Floats) -> Floats:
+        return (margins > y) - float(self.quantile)
 
     @property
     def typical_curvature(self) -> float:

@@ -20,13 +20,34 @@ from .regression import Regression
 
 
 class SquaredLoss(Regression):
-    """Σᵢ wᵢ·(xᵢᵀθ + b − yᵢ)²: the weighted sum of squared residuals.
+    """The sum of squared residuals, which is the loss of least squares, ridge and the lasso.
 
-    The numbers are taken as they are: a float as the rational that it stores, and an int,
-    Fraction or Decimal unrounded. `names` names the columns, if X does not. With several columns
-    in y, `coef` has a row for each.
+    With the margin mᵢ = xᵢᵀθ + b + offsetᵢ and the weight wᵢ of each row, it is
 
-    For data larger than memory, pass Dask arrays, or a `Summary` in place of X and y.
+        Σᵢ wᵢ·(mᵢ − yᵢ)².
+
+    It is a sum and not a mean, and it has no factor ½.
+
+    Parameters
+    ----------
+    X : array, sparse matrix or data frame of shape (n, p)
+        The inputs. They are copied, and never rounded.
+        For data larger than memory, pass Dask data, or a `Summary` in place of X and y.
+    y : array of shape (n,) or (n, k)
+        The targets. With k columns, the solution's `coef` has a row for each.
+    intercept : bool, default True
+        Whether to fit b. No penalty or constraint acts on it.
+    sample_weight, offset : array of shape (n,), optional
+        Each row's weight, and a fixed amount that is added to its margin.
+    names : list of str, optional
+        The columns' names, if X does not have them.
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> fit = cr.Problem(cr.SquaredLoss([0, 1, 2], [1, 3, 5])).solve()
+    >>> fit.coef, fit.intercept
+    (array([2.]), 1.0)
     """
 
     kind = "squared"
@@ -78,6 +99,9 @@ class SquaredLoss(Regression):
 
     def row_losses(self, margins: Floats) -> Floats:
         return ((margins - self.y) ** 2).reshape(self.n_rows, -1).sum(axis=1)
+
+    def row_slopes(self, margins: Floats, y: Floats) -> Floats:
+        return 2 * (margins - y)
 
     @property
     def typical_curvature(self) -> float:

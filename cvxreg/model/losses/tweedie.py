@@ -2,27 +2,66 @@
 
 from __future__ import annotations
 
-from typing import Any, Unpack
+from collections.abc import Sequence
+from typing import Any
 
 import cvxpy as cp
 
 from ...arithmetic.rounding import Floats, rational
 from ..inputs import plain, require_non_negative, show, strictly_between
 from ..variables import Variables
-from .base import Options
 from .regression import LogLink
 
 
 class TweedieLoss(LogLink):
-    """The weighted mean of e^((2−p)m)/(2 − p) − y·e^((1−p)m)/(1 − p), for y ≥ 0 and 1 < p < 2."""
+    """The loss of Tweedie regression with a log link, for amounts that may be zero.
+
+    With the margin m = xᵀθ + b + offset, the fit predicts eᵐ, and the loss is the weighted mean of
+
+        exp((2 − p)·m)/(2 − p) − y·exp((1 − p)·m)/(1 − p).
+
+    Parameters
+    ----------
+    X : array, sparse matrix or data frame of shape (n, p)
+        The inputs. They are copied, and never rounded.
+    y : array of shape (n,)
+        The amounts, which may not be negative.
+    power : float
+        The p in the formula, strictly between 1 (Poisson) and 2 (gamma).
+    intercept : bool, default True
+        Whether to fit b. No penalty or constraint acts on it.
+    sample_weight, offset : array of shape (n,), optional
+        Each row's weight, and a fixed amount that is added to its margin.
+    names : list of str, optional
+        The columns' names, if X does not have them.
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> loss = cr.TweedieLoss([0, 0, 1, 1], [0, 4, 3, 5], power=1.5)
+    >>> cr.Problem(loss).solve().predict([0, 1])
+    array([2., 4.])
+    """
 
     kind = "tweedie"
     parameter_names = ("power",)
     error_name = "mean Tweedie loss"
 
-    def __init__(self, X: Any, y: Any, power: Any, **options: Unpack[Options]) -> None:
+    def __init__(
+        self,
+        X: Any,
+        y: Any,
+        power: Any,
+        *,
+        intercept: bool = True,
+        sample_weight: Any = None,
+        offset: Any = None,
+        names: Sequence[str] | None = None,
+    ) -> None:
         self.power = plain(strictly_between(power, "power", 1, 2))
-        super().__init__(X, y, **options)
+        super().__init__(
+            X, y, intercept=intercept, sample_weight=sample_weight, offset=offset, names=names
+        )
 
     def _check_domain(self, y: Any) -> None:
         require_non_negative(y, "y")
@@ -41,6 +80,10 @@ class TweedieLoss(LogLink):
     def row_losses(self, margins: Floats) -> Floats:
         up, down = map(float, self._rates)
         return self.predicted(up * margins) / up + self.y * self.predicted(-down * margins) / down
+
+    def row_slopes(self, margins: Floats, y: Floats) -> Floats:
+        up, down = map(float, self._rates)
+        return self.predicted(up * margins) - y * self.predicted(-down * margins)
 
     @property
     def typical_curvature(self) -> float:

@@ -37,8 +37,10 @@ class GroupNorm(Regularizer):
 
     Examples
     --------
-    >>> GroupNorm([[0, 1], [2]], "size", standardize=True).formula()
-    'Σ √|g|·‖(sθ)_g‖₂'
+    >>> import cvxreg as cr
+    >>> loss = cr.SquaredLoss([[1, 0, 0], [0, 1, 0], [0, 0, 1]], [3, 4, 1], intercept=False)
+    >>> cr.Problem(loss + 5 * cr.GroupNorm([[0, 1], [2]])).solve().coef
+    array([1.5, 2. , 0. ])
     """
 
     kind = "group"

@@ -12,10 +12,23 @@ from .base import Regularizer
 
 
 class L0(Regularizer):
-    """‖θ‖₀, the number of non-zero coefficients. It is not convex: solving it is a search.
+    """The number of non-zero coefficients, ‖θ‖₀. It chooses the best subset of the columns.
 
-    With several rows in `coef`, it counts the columns that have one. The columns in `keep` are in
-    every subset, and are not counted.
+    Use it as a budget, `L0() <= k`, or as a penalty, `loss + lam * L0()`. It is not convex, so a
+    solve searches the subsets, which suits tens of columns. If `coef` has several rows, it counts
+    the columns that have a non-zero in any.
+
+    Parameters
+    ----------
+    keep : list of columns, optional
+        Columns that are in every subset, and are not counted.
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> loss = cr.SquaredLoss([[1, 0], [0, 1]], [3, 1], intercept=False)
+    >>> cr.Problem(loss, [cr.L0() <= 1]).solve().coef
+    array([3., 0.])
     """
 
     kind = "l0"

@@ -7,12 +7,26 @@ from .base import ConvexRegularizer
 
 
 class L1(ConvexRegularizer):
-    """Σⱼ wⱼ·|θⱼ|.
+    """The sum of absolute values, Σⱼ wⱼ·|θⱼ|. It is the lasso's regularizer, and selects columns.
 
-    `weights` is a vector, or a mapping from columns whose weight is not 1. With `standardize`,
-    θⱼ is measured in units of column j's standard deviation sⱼ: Σⱼ wⱼ·sⱼ·|θⱼ|.
+    Use it as a penalty, `loss + lam * L1()`, or as a budget, `L1() <= C`.
 
-    With a matrix D as `operator` it is ‖Dθ‖₁, which for differences is the total variation.
+    Parameters
+    ----------
+    weights : number, array or mapping, optional
+        The wⱼ, which are 1 by default. A mapping gives them for some columns. A weight of 0 leaves
+        its column unpenalized.
+    standardize : bool, default False
+        Whether θⱼ is measured in column j's standard deviation sⱼ, so that sⱼ·θⱼ stands for it.
+    operator : matrix, optional
+        With a matrix D, the regularizer is ‖Dθ‖₁. If D takes differences, that is total variation.
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> loss = cr.SquaredLoss([[1, 0], [0, 1]], [3, 1], intercept=False)
+    >>> cr.Problem(loss + 4 * cr.L1()).solve().coef
+    array([1., 0.])
     """
 
     kind = "l1"

@@ -11,13 +11,28 @@ from .base import ConvexRegularizer
 
 
 class L2(ConvexRegularizer):
-    """Σⱼ wⱼ·θⱼ², which is θᵀθ without weights.
+    """The sum of squares, Σⱼ wⱼ·(θⱼ − cⱼ)², which by default is θᵀθ. It is ridge's regularizer.
 
-    `weights` is a vector, or a mapping from columns whose weight is not 1. With `standardize`,
-    θⱼ is measured in units of column j's standard deviation sⱼ: Σⱼ wⱼ·(sⱼ·θⱼ)².
+    Use it as a penalty, `loss + lam * L2()`, or as a budget, `L2() <= C`. Neither takes a root.
 
-    With `center`, θ − center stands for θ; in a mapping, the other columns' is 0. With a matrix D
-    as `operator` it is ‖Dθ‖².
+    Parameters
+    ----------
+    weights : number, array or mapping, optional
+        The wⱼ, which are 1 by default. A mapping gives them for some columns. A weight of 0 leaves
+        its column unpenalized.
+    standardize : bool, default False
+        Whether θⱼ is measured in column j's standard deviation sⱼ, so that sⱼ·θⱼ stands for it.
+    center : number, array or mapping, optional
+        The cⱼ towards which the coefficients shrink, which are 0 by default.
+    operator : matrix, optional
+        With a matrix D, the regularizer is ‖D(θ − c)‖².
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> loss = cr.SquaredLoss([[1, 0], [0, 1]], [3, 1], intercept=False)
+    >>> cr.Problem(loss + 1 * cr.L2()).solve().coef
+    array([1.5, 0.5])
     """
 
     kind = "l2"

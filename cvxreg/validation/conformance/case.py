@@ -48,11 +48,50 @@ FLOAT32_RTOL = 1e-4
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Case:
-    """Minimize loss + l1·Σ|θⱼ| + l2·θᵀθ + group·Σ‖θ_g‖₂, within the limits that are not None.
+    """One problem for a solver, as plain data. It asks to minimize
 
-    `loss` is named as on the command line, and classes are 0, 1, …. With an `operator` D, Dθ
-    stands for θ in the L1 and L2 terms, and with a `center`, θ − center does in the L2 term.
-    `lower` and `upper` bound every coefficient, and Aθ ≤ b. The arrays are read-only.
+        loss + l1·‖Dθ‖₁ + l2·‖D(θ − center)‖² + group·Σ‖θ_g‖₂
+
+    within the budgets and bounds that are not None. Its arrays are read-only. `problem` is the
+    same as a `Problem`, and `solution` is its proved answer.
+
+    Parameters
+    ----------
+    name, tier : str
+        What the case is called, and the tier under which a scorecard counts it.
+    loss : str
+        The loss, as the command names it, such as "squared" or "logistic".
+    X, y, sample_weight, offset : arrays
+        The data. Classes are numbered from 0.
+    intercept : bool, default True
+        Whether there is an intercept.
+    l1, l2, group : float, default 0
+        Each penalty's λ.
+    l1_budget, l2_budget, l0_budget, group_budget : optional
+        Each budget's C.
+    lower, upper : float, optional
+        Bounds on every coefficient.
+    threshold, quantile, power : float, optional
+        The parameter of the Huber, quantile or Tweedie loss.
+    groups : list of lists of int, optional
+        The columns of each group.
+    operator, center : arrays, optional
+        D, which by default is the identity, and the center, which by default is 0.
+    A, b : arrays, optional
+        The constraint Aθ ≤ b.
+    form : str, optional
+        "sparse", "float32" or "large", if the data are so.
+    given : Problem, optional
+        The problem itself, which `validate` sets for a `Problem` among its cases.
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> import numpy as np
+    >>> X, y = np.eye(2), np.array([3.0, 1.0])
+    >>> case = cr.validation.Case("mine", "ordinary", "squared", X, y, intercept=False, l1=4.0)
+    >>> case.solution.coef
+    array([1., 0.])
     """
 
     name: str

@@ -110,9 +110,26 @@ def _basic_cases() -> tuple[Case, ...]:
 def suite(
     *, tiers: Iterable[str] | None = None, supports: Iterable[str] | None = None
 ) -> tuple[Case, ...]:
-    """The cases in these tiers that need no feature beyond `supports`, which may be "all".
+    """List cases of the conformance suite.
 
-    With None, they are the basic cases.
+    Parameters
+    ----------
+    tiers : list of str, optional
+        Any of "ordinary", "hard" and "degenerate". By default it is all three.
+    supports : list of str or "all", optional
+        The features that a solver has, such as "squared" and "l1". A case is listed if it needs no
+        other. By default they are the basic features, which docs/suite.md lists.
+
+    Returns
+    -------
+    tuple of Case
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> cases = cr.validation.suite(tiers=["ordinary"], supports=["squared", "l1"])
+    >>> {case.loss for case in cases}
+    {'squared'}
     """
     able = features(BASIC if supports is None else supports)
     is_basic = able <= set(BASIC)

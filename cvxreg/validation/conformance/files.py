@@ -56,7 +56,20 @@ _OBJECTIVE = {
 
 
 def export_suite(folder: str | os.PathLike[str], cases: Iterable[Case] | None = None) -> None:
-    """Write the cases and their exact answers. No file with other contents is overwritten."""
+    """Write cases and their exact answers as JSON and CSV, for a solver in another language.
+
+    Parameters
+    ----------
+    folder : path
+        Where to write. No file with other contents is overwritten.
+    cases : list of Case, optional
+        By default they are those of `suite()`.
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> cr.validation.export_suite("exported", cr.validation.suite()[:1])
+    """
     root, files, entries = Path(folder).expanduser(), {}, []
     cases = list(suite() if cases is None else cases)
     for k in (k for k, case in enumerate(cases) if not isinstance(case, Case) or case.given):
@@ -87,7 +100,24 @@ def export_suite(folder: str | os.PathLike[str], cases: Iterable[Case] | None = 
 
 
 def load_suite(folder: str | os.PathLike[str]) -> tuple[Case, ...]:
-    """The cases in an exported folder. Each stored answer is proved again from the stored data."""
+    """Read the cases of an exported folder, and prove each stored answer again.
+
+    Parameters
+    ----------
+    folder : path
+        What `export_suite` wrote, in this release or an earlier one.
+
+    Returns
+    -------
+    tuple of Case
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> cr.validation.export_suite("exported", cr.validation.suite()[:1])
+    >>> len(cr.validation.load_suite("exported"))
+    1
+    """
     root = Path(folder).expanduser()
     path = root / MANIFEST
     if not path.is_file():

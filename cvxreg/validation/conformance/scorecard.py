@@ -15,7 +15,8 @@ from ...errors import InputError, NotCertifiedError
 from ...problem import Problem
 from ..accuracy import rounding_slack
 from ..answers.reading import Submission
-from ..checking import checker_of, tolerance
+from ..checker import tolerance
+from ..checking import checker_of
 from ..clock import CUT_SHORT, clock
 from ..points import as_point, free_columns, split_point
 from ..report import Report, show_digits
@@ -63,9 +64,11 @@ class Scorecard(Displayed):
         return self.passed
 
     def count(self, status: str, tier: str | None = None) -> int:
+        """Count the results with a status: "pass", "fail", "error" or "skipped"."""
         return sum(r.status == status and tier in (None, r.case.tier) for r in self.results)
 
     def to_dict(self) -> dict[str, Any]:
+        """Give the verdict and every result as plain Python values."""
         return {
             "passed": self.passed,
             "rtol": self.rtol,
@@ -132,16 +135,40 @@ def validate(
     diagnose: bool = True,
     time_limit: float | None = None,
 ) -> Scorecard:
-    """Call `fit(case)` for each case of the suite, or of `cases`, and `check` what it returns.
+    """Run a solver on the problems of the conformance suite, and `check` each answer.
 
-    `fit` returns `(coef, intercept)`, `coef` alone, or an object with `coef` and `intercept` or
-    `coef_` and `intercept_`. A case is skipped if it needs a feature beyond `supports`, or if
-    `fit` raises NotImplementedError, as `to_parameters` does. Any other exception fails that case
-    alone. `cases` may hold plain Problems.
+    Parameters
+    ----------
+    fit : callable
+        It takes a `Case`, and returns `(coef, intercept)`, `coef` alone, or an object with `coef`
+        and `intercept` or with `coef_` and `intercept_`. If it raises NotImplementedError, that
+        case is skipped. Any other exception fails that case alone.
+    tiers, supports
+        Which cases to run, as for `cvxreg.validation.suite`.
+    cases : list of Case or Problem, optional
+        Your own cases, in place of the suite.
+    rtol, decimals, significant, objective_rtol, objective_atol, diagnose
+        As for `check`.
+    time_limit : float, optional
+        The most seconds for the whole call, though a running `fit` is not interrupted. If they end
+        after a case has failed, the rest are skipped. If they end before, there is no verdict, and
+        that is a `NotCertifiedError`.
 
-    `time_limit` is in seconds, for the whole call, though a running `fit` is not interrupted. If it
-    ends after a case has failed, the rest are skipped. If it ends before, there is no verdict, and
-    that is a `NotCertifiedError`.
+    Returns
+    -------
+    Scorecard
+        It is true if some case ran, and all that ran passed.
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> import numpy as np
+    >>> def fit(case):
+    ...     ones = np.ones((len(case.y), 1))
+    ...     *coef, intercept = np.linalg.lstsq(np.hstack([case.X, ones]), case.y)[0]
+    ...     return coef, intercept
+    >>> cr.validate(fit, tiers=["ordinary"], supports=["squared", "unpenalized"]).passed
+    True
     """
     if not callable(fit):
         raise InputError(f"fit must be a function of one case, not a {type(fit).__name__}")

@@ -15,7 +15,46 @@ from .writing import Writing
 
 
 class Convention(Reading, Writing):
-    """What one function or class of a library minimizes. `Declaration` has the fields."""
+    """A description of what one function or class of another library minimizes.
+
+    With a strength a and a mixing ratio r, that is
+
+        its loss + a·(r·Σ wⱼ|θⱼ| + l2_factor·(1 − r)·Σ wⱼθⱼ²).
+
+    A convention goes wherever a name such as "sklearn.Lasso" does. The fields that few libraries
+    need are described in `Declaration`.
+
+    Parameters
+    ----------
+    name : str
+        What to call it in messages.
+    losses : str
+        The losses that it fits, separated by spaces, such as "squared logistic".
+    defaults : mapping
+        Its parameters that change the problem, with their defaults.
+    ignored : str, optional
+        Its parameters that change only how the problem is solved, separated by spaces.
+    reduction : {"mean", "sum", "rows"}, default "mean"
+        Whether its loss is a weighted mean, a weighted sum, or that sum over the number of rows.
+    factors : mapping, optional
+        Its loss on one row, as a multiple of ours. By default the squared and Huber are halved.
+    l2_factor : float, default 0.5
+        The factor on its L2 term.
+    strength_key : str or None, default "alpha"
+        The parameter that holds a. One named "C" holds its inverse, and None means no penalty.
+    ratio : str or int, default "l1_ratio"
+        The parameter that holds r, or its fixed value.
+    intercept : str or bool, default "fit_intercept"
+        The parameter that asks for an intercept, or its fixed value.
+
+    Examples
+    --------
+    >>> from cvxreg.validation import Convention, to_problem
+    >>> defaults = {"alpha": 1.0, "fit_intercept": True}
+    >>> mine = Convention("mine.Lasso", "squared", defaults, ratio=1)
+    >>> to_problem(mine, [0, 1, 2], [1, 3, 5], alpha=0.5).penalties[0].lam
+    3.0
+    """
 
     def fitted(self, model: Any, given: Fit) -> Fit:
         """For a model with scikit-learn's interface."""

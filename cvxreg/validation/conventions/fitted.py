@@ -16,7 +16,7 @@ from ...display import counted
 from ...errors import InputError
 from ...problem import Problem
 from ...saving.description import Description
-from ..checking import check
+from ..checking import check, shows_keywords_of_check
 from ..clock import clock
 from ..report import Report
 from .convention import Convention
@@ -34,6 +34,7 @@ _SINGULAR = (
 )
 
 
+@shows_keywords_of_check
 def check_fitted(
     model: Any,
     X: Any = None,
@@ -42,24 +43,48 @@ def check_fitted(
     *,
     offset: Any = None,
     convention: str | Convention | None = None,
-    **options: Any,
+    **parameters: Any,
 ) -> Report:
-    """`check` a fitted model on the data that it was fitted to.
+    """Read the problem that a fitted model states in its parameters, and `check` its coefficients.
 
-    The model is an estimator of scikit-learn, skglm, celer, glum or cvxreg, the results of a fit
-    by statsmodels, which hold their own data, or anything with `coef_` that follows `convention`.
-    Of a `Pipeline`, the last step is judged on the data that the earlier steps give it.
-    A keyword that `check` does not take is one of the library's parameters, for a model that does
-    not keep them.
+    Parameters
+    ----------
+    model : fitted model
+        An estimator of scikit-learn, skglm, celer, glum or cvxreg, the results of a statsmodels
+        fit, or anything with `coef_` that follows `convention`. Of a `Pipeline`, the last step is
+        judged on the data that the earlier steps give it.
+    X, y, sample_weight, offset
+        The data that it was fitted to. The results of statsmodels hold their own.
+    convention : str or Convention, optional
+        What the model minimizes. By default this follows from its class.
+    rtol, decimals, significant, objective_rtol, objective_atol, diagnose, time_limit
+        As for `check`.
+    **parameters
+        The library's own parameters, for a model that does not keep them.
 
-    Where there is reason to doubt that the library solved this problem on these data, a fit that
-    does not pass is refused with an `InputError` that gives the reason.
+    Returns
+    -------
+    Report
+
+    Raises
+    ------
+    InputError
+        If the fit does not pass, and there is reason to doubt that the library solved this problem
+        on these data. The message gives the reason.
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> from sklearn.linear_model import Ridge
+    >>> X, y = [[0], [1], [2]], [1, 3, 5]
+    >>> cr.validation.check_fitted(Ridge(alpha=2).fit(X, y), X, y).passed
+    True
     """
     X, y, sample_weight, offset = loaded_together(
         X=X, y=y, sample_weight=sample_weight, offset=offset
     )
     keywords = inspect.signature(check).parameters
-    parameters = {key: options.pop(key) for key in list(options) if key not in keywords}
+    options = {key: parameters.pop(key) for key in list(parameters) if key in keywords}
     with clock(options.pop("time_limit", None)):
         with no_time_limit():
             given = Fit(X, y, sample_weight, offset, parameters)

@@ -45,10 +45,30 @@ def to_problem(
     offset: Any = None,
     **more: Any,
 ) -> Problem:
-    """The problem that a library solves, given its parameters as a mapping or as keywords.
+    """State the problem that another library solves with some parameters.
 
-    A parameter that is left out has the library's default. Where the library penalizes its
-    intercept, the problem has none, and its column 0 is a column of ones.
+    Parameters
+    ----------
+    convention : str or Convention
+        One of the names in `CONVENTIONS`, such as "sklearn.Lasso" or "glmnet", or your own.
+    X, y, sample_weight, offset
+        The data, as the library gets them.
+    parameters : mapping, optional
+        The library's parameters. One that is left out has the library's default.
+    **more
+        Further parameters, as keywords. R's `lambda` is `lambda_`.
+
+    Returns
+    -------
+    Problem
+        If the library penalizes its intercept, the problem has none, and its column 0 holds ones.
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> problem = cr.validation.to_problem("sklearn.Lasso", [0, 1, 2], [1, 3, 5], alpha=0.5)
+    >>> problem.penalties[0].lam  # It is 2·n·alpha.
+    3.0
     """
     rules = named(convention)
     if parameters is not None and not isinstance(parameters, Mapping):
@@ -60,9 +80,30 @@ def to_problem(
 
 
 def to_parameters(convention: str | Convention, problem: Problem) -> dict[str, Any]:
-    """The parameters with which a library solves the problem, given the same data.
+    """Find the parameters with which another library solves a problem, given the same data.
 
-    A budget is solved for its λ. What the library cannot represent is refused by name, with an
-    `InputError` that is a `NotImplementedError` too.
+    Parameters
+    ----------
+    convention : str or Convention
+        As for `to_problem`.
+    problem : Problem
+        A budget in it is replaced by the penalty that gives the same fit.
+
+    Returns
+    -------
+    dict
+        Keyword arguments for the library.
+
+    Raises
+    ------
+    InputError
+        If the library cannot represent the problem. It is a `NotImplementedError` too.
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> problem = cr.Problem(cr.SquaredLoss([0, 1, 2], [1, 3, 5]) + 3 * cr.L1())
+    >>> cr.validation.to_parameters("sklearn.Lasso", problem)["alpha"]
+    0.5
     """
     return named(convention).parameters(require_problem(problem))

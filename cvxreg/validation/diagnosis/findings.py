@@ -31,13 +31,19 @@ _BEYOND_PRINTING = 6.0
 class Diagnosis:
     """A fault that explains an answer.
 
-    Attributes:
-        code: Its name, such as "lam_scaled".
-        message: What went wrong, and what to change.
-        factor: For "lam_scaled", the λ that was used over the λ that was asked for. For
-            "penalty_added", that penalty's λ. For "answer_scaled", the answer over the truth.
-        digits: To how many digits the answer solves the faulty problem.
-        explanation: Faults with the same number act together. Different numbers are ties.
+    Attributes
+    ----------
+    code : str
+        Its name, such as "lam_scaled".
+    message : str
+        What went wrong, and what to change.
+    factor : float or None
+        For "lam_scaled", the λ that was used over the λ that was asked for. For "penalty_added",
+        that penalty's λ. For "answer_scaled", the answer over the truth.
+    digits : float
+        To how many digits the answer solves the faulty problem.
+    explanation : int
+        Faults with the same number act together. Different numbers are rival explanations.
     """
 
     code: str
