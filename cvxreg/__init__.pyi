@@ -4,7 +4,7 @@ from . import forms as forms
 from . import plots as plots
 from . import validation as validation
 from ._version import __version__ as __version__
-from .direct import solve as solve
+from .cvxpy_problem import solve as solve
 from .errors import CvxregError as CvxregError
 from .errors import InfeasibleError as InfeasibleError
 from .errors import InputError as InputError

@@ -1,4 +1,4 @@
-"""A proved answer."""
+"""`Solution`: the proved answer to a `Problem` of named terms, which can predict and be saved."""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""Pictures, with matplotlib. Each function draws on `ax`, or on a new figure, and returns it."""
+"""Pictures of fits, paths and cross-validation, drawn with matplotlib.
+
+Each function draws on `ax`, or on a new figure, and returns the axes. This package may import any
+other but `cli`.
+"""
 
 from .curves import budget_curve, coefficient_path, validation_curve
 from .fits import coefficients, decision_boundary, fitted_curves

@@ -1,1 +1,7 @@
-"""The exact reading of a CVXPY problem: atoms, functions made of them, and the reader."""
+"""The exact reading of a CVXPY problem.
+
+`reader` walks CVXPY's expression tree, and gives a `Program` whose numbers are exact. Each atom in
+`atoms/` has its formula and the rule that reads it. `standard_form` then rewrites a program as the
+`Form` that the search and the checker share. The proof trusts this package. It may import
+`arithmetic`.
+"""

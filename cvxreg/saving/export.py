@@ -6,14 +6,14 @@ from typing import Any
 
 import cvxpy as cp
 
-from ..direct import with_values_set
+from ..cvxpy_problem import with_values_set
+from ..cvxpy_solution import entry_names
 from ..errors import InputError, NotCertifiedError
 from ..model.formulation import Formulation
 from ..program.form import Form
 from ..program.formula import Refuted
 from ..program.reading import Reading
 from ..program.standard_form import standard_form
-from ..result import entry_names
 from ..solving.clock import refusing, solving
 from ..solving.cvxpy_names import CvxpyNames, checked_reading
 from ..solving.problems import solve_exactly

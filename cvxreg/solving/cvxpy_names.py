@@ -11,12 +11,12 @@ from scipy.sparse.linalg import ArpackError
 
 from ..arithmetic.real import Number, Undecided, closest
 from ..arithmetic.rounding import Floats
+from ..cvxpy_solution import Result, entry_names
 from ..display import listing
 from ..errors import InputError, NotCertifiedError
 from ..program.leaves import value_of
 from ..program.reading import Reading, read
 from ..program.rule import described, text_of
-from ..result import Result, entry_names
 from .answer import Answer, float_at_least
 from .outcome import Limits, Names
 

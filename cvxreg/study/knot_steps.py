@@ -62,8 +62,8 @@ class Steps:
             # With so many columns in, the fit is exact at λ = 0, and no other margin moves.
             is_full = len(inside) == self._most
             horizon, close = self._close_sides(columns, G, phi, lines, is_full)
-            pulls = self._block([j for j, _ in close], columns) * _matrix(phi)
-            for (j, s), (a, b) in zip(close, pulls.tolist(), strict=True):
+            correlations = self._block([j for j, _ in close], columns) * _matrix(phi)
+            for (j, s), (a, b) in zip(close, correlations.tolist(), strict=True):
                 lines[j, s] = self._halves[j] + s * a, arb(0) if is_full else s * (b - self._c[j])
             margins = {s: (a, b) for s, (a, b) in lines.items() if not (b > 0 or b == 0 < a)}
             if not margins and math.isinf(horizon):
@@ -130,7 +130,7 @@ class Steps:
         is_out = ~np.isin(self._columns, columns)
         out, signs = self._columns[is_out], self._signs[is_out]
 
-        def pull(k: int) -> Intervals:
+        def correlation(k: int) -> Intervals:
             own = Intervals.of([pair[k] for pair in phi])
             product = G @ own.middle
             return Intervals(
@@ -140,8 +140,8 @@ class Steps:
         def signed(values: Intervals) -> Intervals:
             return Intervals(values.middle[out] * signs, values.radius[out])
 
-        offsets = self._float_halves[out] + signed(pull(0))
-        slopes = signed(pull(1) - self._float_c)
+        offsets = self._float_halves[out] + signed(correlation(0))
+        slopes = signed(correlation(1) - self._float_c)
         if is_full:
             slopes = Intervals(*np.zeros((2, len(out))))
         ends = (-offsets.middle / slopes.middle)[slopes.middle < -slopes.radius].tolist()

@@ -1,4 +1,14 @@
-"""Validate other implementations: say whether an answer is right, and why not."""
+"""Validate other implementations: say whether an answer is right, and if not, why.
+
+`checking` has the public `check`. It hands each answer to the problem's `checker`, which asks
+`measure/` for the error and `diagnosis/` for its cause, and returns a `report`.
+
+The rest are ways to come by an answer. `grading` takes it from files, which `answers/` reads.
+`conventions/` takes it from another library's fitted model, and `conformance/` runs a solver on a
+suite of problems. `descent` replays gradient descent, with the loop in `iteration`.
+
+This package may import any other but `estimators`, `plots` and `cli`.
+"""
 
 from .checking import assert_optimal, check
 from .conformance.case import Case

@@ -18,20 +18,20 @@ from ..arithmetic.rounding import Floats, Integers, nearest_float
 from ..display import quoted_list
 from ..errors import CvxregError, InputError, NotCertifiedError
 from ..model.inputs import non_negative
-from .accuracy import digits_of, errors, printed_digits, rounding_slack
 from .clock import CUT_SHORT, TOO_LATE
-from .conditioning import expected_digits
 from .diagnosis.findings import Diagnosis, Evidence
 from .diagnosis.optimality import Optimality, optimality
 from .diagnosis.reporting import all_zero, missing_number, wrong_zeros
 from .diagnosis.search import Diagnostician
 from .diagnosis.stationarity import Stationarity
-from .evaluation import BITS, difference
-from .points import as_floats, as_point, free_columns, split_point
-from .projection import nearly_tied
-from .reference import Reference, normalized
+from .measure.accuracy import digits_of, errors, printed_digits, rounding_slack
+from .measure.conditioning import expected_digits
+from .measure.evaluation import BITS, difference
+from .measure.points import as_floats, as_point, free_columns, split_point
+from .measure.projection import nearly_tied
+from .measure.reference import Reference, normalized
+from .measure.statement import Statement
 from .report import Report
-from .statement import Statement
 
 _PRINTING = ("decimals", "significant")
 _MANY = "The problem has many minimizers; the answer is compared with the nearest."

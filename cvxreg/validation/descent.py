@@ -16,14 +16,14 @@ from ..display import Displayed, Table, counted
 from ..errors import InputError
 from ..model.inputs import is_whole, raw_array
 from ..problem import Problem
-from .accuracy import whole_number
 from .checker import Checker, Note, Truth, tolerance
 from .checking import require_problem, shows_keywords_of_check
 from .clock import clock
 from .diagnosis.findings import Diagnosis, Evidence
 from .diagnosis.slips import Slips
 from .iteration import Batches, Method, Terms, flattened
-from .points import as_point, split_point
+from .measure.accuracy import whole_number
+from .measure.points import as_point, split_point
 from .report import Report
 
 #: The step at time t, from the first step γ and a decay d.

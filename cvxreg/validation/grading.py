@@ -21,7 +21,7 @@ from .checker import Checker
 from .checking import checker_of, shows_keywords_of_check
 from .clock import CUT_SHORT, clock
 from .descent import Descent
-from .points import split_point
+from .measure.points import split_point
 from .report import Report, show_digits
 
 

@@ -10,7 +10,7 @@ import numpy as np
 from ..backends import QuietProblem
 from ..problem import Problem
 from ..solution import Solution
-from .accuracy import digits_of
+from .measure.accuracy import digits_of
 from .report import show_digits
 
 #: CVXPY compiles and factors without looking at the clock, so the size is limited too.

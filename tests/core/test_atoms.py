@@ -19,7 +19,7 @@ from cvxreg.program.normal_equations import NormalEquations
 from cvxreg.program.reader import Reader
 from cvxreg.program.standard_form import blocks_of
 from cvxreg.program.values import value_at
-from cvxreg.validation.linearization import Linearization
+from cvxreg.validation.measure.linearization import Linearization
 
 rng = np.random.default_rng(0)
 A, C, W = rng.normal(size=(12, 3)) * [1, 10, 0.1], 3 * rng.normal(size=12), rng.uniform(0.1, 3, 12)

@@ -16,7 +16,7 @@ LAYERS = [
     ["proof"],
     ["search"],
     ["model", "tables"],
-    ["scoring", "solution", "result", "solving", "problem", "direct", "saving"],
+    ["scoring", "solution", "cvxpy_solution", "solving", "problem", "cvxpy_problem", "saving"],
     ["study"],
     ["validation"],
     ["estimators", "plots"],
@@ -67,3 +67,9 @@ def test_the_checker_reaches_no_search_and_no_solver():
 def test_only_solving_calls_the_search():
     callers = {m[0] for m in MODULES for other in imports_of(m) if other[0] == "search"}
     assert callers == {"search", "solving"}
+
+
+def test_no_diagnosis_or_report_bears_on_the_measure_of_an_error():
+    measuring = [module for module in MODULES if module[:2] == ("validation", "measure")]
+    used = {other[1] for m in measuring for other in imports_of(m) if other[0] == "validation"}
+    assert used == {"measure", "clock"}

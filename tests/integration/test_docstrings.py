@@ -29,7 +29,6 @@ NAMED = {
     if name not in RESULTS and not name.endswith("Error")
 }
 PUBLIC = [*filter(callable, NAMED.values()), *METHODS]
-each_public_name = pytest.mark.parametrize("public", PUBLIC, ids=lambda each: each.__qualname__)
 
 
 def documented_parameters(public):
@@ -38,7 +37,7 @@ def documented_parameters(public):
     return {name.lstrip("*") for head in heads for name in head.split(", ")}
 
 
-@each_public_name
+@pytest.mark.parametrize("public", PUBLIC, ids=lambda each: each.__name__)
 def test_the_docstring_and_the_signature_name_the_same_parameters(public):
     parameters = set(inspect.signature(public).parameters) - {"self"}
     assert "options" not in parameters
@@ -48,10 +47,10 @@ def test_the_docstring_and_the_signature_name_the_same_parameters(public):
         assert documented_parameters(public) == parameters
 
 
-@each_public_name
+@pytest.mark.parametrize("public", [cr, *PUBLIC], ids=lambda each: each.__name__)
 def test_the_example_runs_by_itself(public, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    example = doctest.DocTestParser().get_doctest(public.__doc__, {}, public.__qualname__, None, 0)
+    example = doctest.DocTestParser().get_doctest(public.__doc__, {}, public.__name__, None, 0)
     failed, attempted = doctest.DocTestRunner().run(example)
     plt.close("all")
     assert attempted and not failed

@@ -2,6 +2,8 @@
 
 import json
 import pickle
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -58,6 +60,15 @@ def test_a_summary(layout):
     solution = cr.Problem(cr.SquaredLoss(summary), [cr.L1() <= 2]).solve()
     assert hexes(solution) == ANSWERS[layout]["summarized"]
     assert (summary + cr.Summary(X, Y)).n_rows == 12
+
+
+def test_a_result_whose_module_has_moved_opens_before_cvxreg_is_imported():
+    script = (
+        "import pickle, sys; x, result = pickle.load(sys.stdin.buffer);"
+        "assert result[x].tolist() == [1 / 3, 2 / 3] and result.status == 'exact'"
+    )
+    kept = (FOLDERS[2] / "cvxpy_result.pickle").read_bytes()
+    subprocess.run([sys.executable, "-c", script], input=kept, check=True)
 
 
 def test_a_design_still_makes_its_columns_of_a_frame():

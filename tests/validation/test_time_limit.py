@@ -9,8 +9,9 @@ from sklearn.linear_model import Ridge
 
 import cvxreg as cr
 from cvxreg.arithmetic import deadline
-from cvxreg.validation import check_fitted, reference, suite
+from cvxreg.validation import check_fitted, suite
 from cvxreg.validation.clock import CUT_SHORT
+from cvxreg.validation.measure import reference
 
 RIGHT, HALF_LAM = ([2, -1, 0], 10), ([2.5, -1.5, 0], 10)
 

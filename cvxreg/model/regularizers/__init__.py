@@ -1,1 +1,5 @@
-"""One regularizer a file. `base` says what a regularizer provides."""
+"""The regularizers, one in each file.
+
+A regularizer writes its CVXPY expression, and serves as a penalty or as a budget. `base` says what
+each must provide, and `mix` adds several up into one.
+"""

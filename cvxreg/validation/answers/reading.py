@@ -19,7 +19,7 @@ from ...display import listing, note, quoted_list
 from ...model.layout import Layout
 from ...model.losses.base import Loss
 from ...tables.text import decoded, read_bytes, source_name
-from ..points import split_point
+from ..measure.points import split_point
 from .by_name import ByName
 from .by_position import Order, by_position
 from .entries import Placed, flat, is_zero

@@ -13,6 +13,7 @@ from scipy import sparse
 
 from ...display import number
 from ...errors import InputError
+from ...migrations import current_case
 from ...saving import strict_json
 from ...saving.files import write_text
 from .case import FORMS, TIERS, Case
@@ -132,14 +133,14 @@ def load_suite(folder: str | os.PathLike[str]) -> tuple[Case, ...]:
     cases = []
     for k, entry in enumerate(manifest["cases"]):
         try:
-            cases.append(_read_case(root, entry, _WIDER if version == 2 else ()))
+            cases.append(_read_case(root, current_case(entry, version)))
         except (KeyError, TypeError, ValueError) as error:
             cause = f"{error} is missing or unknown" if isinstance(error, KeyError) else error
             raise InputError(f"case {k} of {path} is damaged: {cause}") from None
     return tuple(cases)
 
 
-def _read_case(root: Path, entry: Any, wider: tuple[str, ...]) -> Case:
+def _read_case(root: Path, entry: Any) -> Case:
     data, solution = (root / name for name in _paths(entry["name"]))
     if entry["tier"] not in TIERS:
         raise KeyError(entry["tier"])
@@ -149,9 +150,9 @@ def _read_case(root: Path, entry: Any, wider: tuple[str, ...]) -> Case:
     is_whole = widths["y"] and {len(row) for row in rows} == {len(header)}
     if header != _header(widths) or not is_whole:
         raise InputError(f"{data} does not have the columns x0, x1, ..., y in every row")
-    settings = {key: entry[key] for key in (*_SETTINGS, *wider)}
-    settings |= {key: np.array(settings[key], dtype=float) for key in _ARRAYS if settings.get(key)}
-    form = settings.get("form")
+    settings = {key: entry[key] for key in (*_SETTINGS, *_WIDER)}
+    settings |= {key: np.array(settings[key], dtype=float) for key in _ARRAYS if settings[key]}
+    form = settings["form"]
     if form not in (None, *FORMS):
         raise KeyError(form)
     table = np.array([list(map(float, row)) for row in rows], "f" if form == "float32" else "d")

@@ -13,12 +13,12 @@ from ...arithmetic.deadline import no_time_limit, seconds_left
 from ...display import Displayed, Table, counted
 from ...errors import InputError, NotCertifiedError
 from ...problem import Problem
-from ..accuracy import rounding_slack
 from ..answers.reading import Submission
 from ..checker import tolerance
 from ..checking import checker_of
 from ..clock import CUT_SHORT, clock
-from ..points import as_point, free_columns, split_point
+from ..measure.accuracy import rounding_slack
+from ..measure.points import as_point, free_columns, split_point
 from ..report import Report, show_digits
 from .case import FLOAT32_RTOL, TIERS, Case
 from .catalogue import features, select, suite

@@ -1,4 +1,9 @@
-"""Translate between our problems and other libraries' parameters."""
+"""Translate between our problems and other libraries' parameters.
+
+Each file in `libraries/` gives a `declaration` of what one library minimizes. `reading` turns its
+parameters into an elastic `net` in our units, and `writing` goes the other way. `translation` and
+`fitted` hold the public functions that use them.
+"""
 
 from .convention import Convention
 from .fitted import check_fitted

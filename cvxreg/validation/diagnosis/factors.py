@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ...model.losses.base import Loss
 from ...model.terms import Penalty
-from ..accuracy import has_units_of_y, spreads_of_y
+from ..measure.accuracy import has_units_of_y, spreads_of_y
 
 #: Who reads its own parameter as our λ times a factor, by the loss and the regularizer.
 _LIBRARIES = {

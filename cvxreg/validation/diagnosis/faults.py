@@ -22,7 +22,7 @@ from ...model.regularizers.l1 import L1
 from ...model.regularizers.l2 import L2
 from ...model.terms import Objective, Penalty
 from ...problem import Problem
-from ..accuracy import has_units_of_y, spreads_of_y
+from ..measure.accuracy import has_units_of_y, spreads_of_y
 from .findings import Cause
 from .stationarity import limits_of
 

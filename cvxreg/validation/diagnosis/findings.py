@@ -11,7 +11,7 @@ import numpy as np
 
 from ...arithmetic.rounding import Floats
 from ...model.layout import Layout
-from ..accuracy import digits_of, errors
+from ..measure.accuracy import digits_of, errors
 
 #: An explanation must be this near the answer, and leave at most this share of its error.
 NEAR, UNEXPLAINED = 2e-3, 0.01

@@ -9,8 +9,8 @@ import numpy as np
 from ...arithmetic.deadline import check_time
 from ...arithmetic.rounding import Floats, Integers
 from ...errors import CvxregError
-from ..reference import Reference
-from ..statement import Statement
+from ..measure.reference import Reference
+from ..measure.statement import Statement
 from .faults import Fault
 from .findings import NEAR, ROUNDING, UNEXPLAINED, Evidence, Match
 from .stationarity import Conditions, Stationarity

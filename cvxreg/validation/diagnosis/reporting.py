@@ -15,10 +15,10 @@ from ...model.constraints import Zero
 from ...model.layout import Layout
 from ...model.losses.base import Loss
 from ...problem import Problem
-from ..accuracy import digits_of, errors, has_units_of_y, spreads_of_y
-from ..evaluation import difference
-from ..reference import Reference
-from ..statement import Statement
+from ..measure.accuracy import digits_of, errors, has_units_of_y, spreads_of_y
+from ..measure.evaluation import difference
+from ..measure.reference import Reference
+from ..measure.statement import Statement
 from .faults import Fault
 from .findings import UNEXPLAINED, Cause, Diagnosis, Evidence, Match
 from .hypothesis import Hypothesis

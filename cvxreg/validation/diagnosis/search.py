@@ -10,7 +10,7 @@ from scipy import sparse
 
 from ...arithmetic.rounding import Floats
 from ...problem import Problem
-from ..reference import Reference
+from ..measure.reference import Reference
 from .faults import Fault, added_penalties, faults_of, projection, without_rows
 from .findings import ROUNDING, Cause, Diagnosis, Evidence, Match, diagnoses_of, is_settled
 from .hypothesis import Hypothesis

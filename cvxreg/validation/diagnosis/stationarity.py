@@ -22,8 +22,8 @@ from ...model.constraints import Budget, Linear, Zero
 from ...model.layout import Layout
 from ...model.regularizers.group_norm import GroupNorm
 from ...problem import Problem
-from ..evaluation import ball_at
-from ..linearization import Linearization, normals
+from ..measure.evaluation import ball_at
+from ..measure.linearization import Linearization, normals
 from .factors import Factor, Factors
 from .findings import ROUNDING
 

@@ -9,8 +9,8 @@ from functools import partial
 from ...arithmetic.rounding import rational
 from ...model.terms import Objective, Penalty
 from ...problem import Problem
-from ..linearization import kinks_crossed
-from ..reference import Reference
+from ..measure.linearization import kinks_crossed
+from ..measure.reference import Reference
 from . import factors
 from .factors import Factor, Factors
 from .faults import Fault

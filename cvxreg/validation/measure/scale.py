@@ -17,9 +17,9 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import lsqr
 
-from ..arithmetic.rounding import Floats, Integers
-from ..model.layout import Layout
-from ..program.program import Program
+from ...arithmetic.rounding import Floats, Integers
+from ...model.layout import Layout
+from ...program.program import Program
 from .linearization import at_limits
 from .rows import Rows, tables_of
 

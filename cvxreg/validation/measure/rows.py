@@ -10,11 +10,11 @@ import numpy as np
 from flint import arb
 from scipy import sparse
 
-from ..arithmetic.real import approximate, closest
-from ..arithmetic.rounding import Floats, ball_powers
-from ..program.function import Function, Term
-from ..program.gram import exact_gram_of, float_gram_of
-from ..program.program import Program
+from ...arithmetic.real import approximate, closest
+from ...arithmetic.rounding import Floats, ball_powers
+from ...program.function import Function, Term
+from ...program.gram import exact_gram_of, float_gram_of
+from ...program.program import Program
 
 
 class Rows(NamedTuple):

@@ -6,19 +6,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arithmetic.deadline import check_time
-from ..arithmetic.real import closest
-from ..arithmetic.rounding import ONE, Floats, power_of_two, rational
-from ..arithmetic.vectors import numbers
-from ..errors import InfeasibleError, NotCertifiedError
-from ..program.function import Function, Weights, non_zero, squared_norm
-from ..program.program import Condition, Program
-from ..program.values import value_at
-from ..solving.answer import Answer
-from ..solving.clock import solving
-from ..solving.outcome import Names, answer_of
+from ...arithmetic.deadline import check_time
+from ...arithmetic.real import closest
+from ...arithmetic.rounding import ONE, Floats, power_of_two, rational
+from ...arithmetic.vectors import numbers
+from ...errors import InfeasibleError, NotCertifiedError
+from ...program.function import Function, Weights, non_zero, squared_norm
+from ...program.program import Condition, Program
+from ...program.values import value_at
+from ...solving.answer import Answer
+from ...solving.clock import solving
+from ...solving.outcome import Names, answer_of
+from ..clock import require_unhurried
 from .accuracy import errors
-from .clock import require_unhurried
 from .evaluation import ball_at, difference
 from .linearization import Linearization
 
@@ -120,7 +120,9 @@ def nearly_tied(
     """
     cost = program.cost
     kinked = tuple(term for term in cost.terms if term.atom.formula.has_kink)
-    curved = set(cost.square).union(*(t.variables for t in cost.terms if not t.atom.formula.has_kink))
+    curved = set(cost.square).union(
+        *(t.variables for t in cost.terms if not t.atom.formula.has_kink)
+    )
     size, beyond = program.size, np.abs(answer - truth) > allowed
     if not (kinked and len(program.counted) == size and np.isfinite(answer).all()):
         return None

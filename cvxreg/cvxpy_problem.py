@@ -9,7 +9,7 @@ import numpy as np
 from cvxpy.reductions.solution import Solution
 
 from .arithmetic.rounding import Floats
-from .result import Result
+from .cvxpy_solution import Result
 from .solving.clock import refusing, solving
 from .solving.cvxpy_names import checked_reading
 from .solving.problems import solve_exactly

@@ -10,17 +10,17 @@ import cvxpy as cp
 import numpy as np
 from flint import arb
 
-from ..arithmetic.precision import precision
-from ..arithmetic.real import Number, closest, enclose
-from ..arithmetic.rounding import ONE, ZERO, Floats
-from ..arithmetic.vectors import numbers
-from ..model.formulation import OF_THE_LOSS
-from ..model.layout import Layout
-from ..problem import Problem
-from ..program.function import Function
-from ..program.values import completed, value_at
-from ..result import entry_names
-from ..solving.cvxpy_names import checked_reading
+from ...arithmetic.precision import precision
+from ...arithmetic.real import Number, closest, enclose
+from ...arithmetic.rounding import ONE, ZERO, Floats
+from ...arithmetic.vectors import numbers
+from ...cvxpy_solution import entry_names
+from ...model.formulation import OF_THE_LOSS
+from ...model.layout import Layout
+from ...problem import Problem
+from ...program.function import Function
+from ...program.values import completed, value_at
+from ...solving.cvxpy_names import checked_reading
 from .evaluation import BITS
 from .linearization import Linearization
 from .scale import MOST_LEVERAGE, Scale

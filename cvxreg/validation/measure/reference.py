@@ -8,18 +8,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arithmetic.precision import precision
-from ..arithmetic.real import Undecided, closest, sign
-from ..arithmetic.rounding import ZERO, Floats, rational
-from ..errors import InfeasibleError, NoMinimizerError
-from ..model.constraints import Zero
-from ..model.formulation import OF_THE_LOSS
-from ..model.terms import Objective
-from ..problem import Problem
-from ..program.function import squared_norm
-from ..solving.answer import Answer
-from ..solving.problems import solve_exactly
-from .clock import require_unhurried
+from ...arithmetic.precision import precision
+from ...arithmetic.real import Undecided, closest, sign
+from ...arithmetic.rounding import ZERO, Floats, rational
+from ...errors import InfeasibleError, NoMinimizerError
+from ...model.constraints import Zero
+from ...model.formulation import OF_THE_LOSS
+from ...model.terms import Objective
+from ...problem import Problem
+from ...program.function import squared_norm
+from ...solving.answer import Answer
+from ...solving.problems import solve_exactly
+from ..clock import require_unhurried
 from .projection import best_of, floats_of, project
 from .statement import Statement
 

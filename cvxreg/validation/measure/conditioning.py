@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy.linalg import null_space, svdvals
 
-from ..arithmetic.rounding import Floats
+from ...arithmetic.rounding import Floats
 from .accuracy import ALL_DIGITS, digits_of
 from .linearization import MOST_FREE, Linearization, at_limits, normals
 from .reference import Reference
@@ -49,8 +49,9 @@ def expected_digits(reference: Reference) -> float | None:
             sigma = _non_zero(sigma, max(reference.problem.loss.n_rows, len(free)))
         if len(sigma):
             size = np.hypot.reduce(np.abs(point / units)[free] * lengths)
-            pull = np.hypot.reduce(pieces[0].sizes[free] / lengths) / size
-            condition_number = max(condition_number, sigma[0] / sigma[-1] + pull / sigma[-1] ** 2)
+            residual = np.hypot.reduce(pieces[0].sizes[free] / lengths) / size
+            sensitivity = sigma[0] / sigma[-1] + residual / sigma[-1] ** 2
+            condition_number = max(condition_number, sensitivity)
         # Rounding is relative to an intercept's effect too, though the error is not measured by it.
         is_intercept = reference.statement.scale.is_intercept[free]
         if not is_intercept.all():

@@ -6,12 +6,12 @@ import math
 
 from flint import arb
 
-from ..arithmetic.precision import precision
-from ..arithmetic.real import enclose
-from ..arithmetic.rounding import Floats
-from ..arithmetic.vectors import numbers
-from ..program.function import Function
-from ..program.values import value_at
+from ...arithmetic.precision import precision
+from ...arithmetic.real import enclose
+from ...arithmetic.rounding import Floats
+from ...arithmetic.vectors import numbers
+from ...program.function import Function
+from ...program.values import value_at
 
 #: Near a minimum the excess is the square of the error, so this is well over twice 53.
 BITS = 192

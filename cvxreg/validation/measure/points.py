@@ -11,15 +11,15 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..arithmetic.rounding import Floats
-from ..display import counted
-from ..errors import InputError
-from ..model.columns import as_mapping, position
-from ..model.constraints import Zero
-from ..model.containers import as_frame
-from ..model.inputs import raw_array
-from ..model.layout import Layout
-from ..problem import Problem
+from ...arithmetic.rounding import Floats
+from ...display import counted
+from ...errors import InputError
+from ...model.columns import as_mapping, position
+from ...model.constraints import Zero
+from ...model.containers import as_frame
+from ...model.inputs import raw_array
+from ...model.layout import Layout
+from ...problem import Problem
 
 
 def split_point(point: Floats, layout: Layout) -> tuple[Floats, Any]:

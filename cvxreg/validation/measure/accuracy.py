@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import arb
 
-from ..arithmetic.rounding import Floats, Integers
-from ..errors import InputError
-from ..model.inputs import is_whole
-from ..model.losses.base import Loss
-from ..model.summary import Summary
+from ...arithmetic.rounding import Floats, Integers
+from ...errors import InputError
+from ...model.inputs import is_whole
+from ...model.losses.base import Loss
+from ...model.summary import Summary
 
 #: What an answer with no error is credited with: all that a float64 holds.
 ALL_DIGITS = 16.0

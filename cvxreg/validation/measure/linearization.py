@@ -12,16 +12,16 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..arithmetic.affine import Affine
-from ..arithmetic.balls import Field, repeated
-from ..arithmetic.deadline import check_time
-from ..arithmetic.precision import precision
-from ..arithmetic.real import closest
-from ..arithmetic.rounding import Floats, Integers
-from ..program.form import Block
-from ..program.function import Function, Weights
-from ..program.program import Program
-from ..program.standard_form import blocks_of
+from ...arithmetic.affine import Affine
+from ...arithmetic.balls import Field, repeated
+from ...arithmetic.deadline import check_time
+from ...arithmetic.precision import precision
+from ...arithmetic.real import closest
+from ...arithmetic.rounding import Floats, Integers
+from ...program.form import Block
+from ...program.function import Function, Weights
+from ...program.program import Program
+from ...program.standard_form import blocks_of
 
 #: Matrices in the free variables are dense, so beyond this many there is no estimate.
 MOST_FREE = 2500
