@@ -107,7 +107,7 @@ def combined(factors: Iterable[Real], rows: Iterable[Row]) -> Row:
     for factor, row in zip(factors, rows, strict=True):
         for j, a in () if factor == 0 else row.items():
             total[j] += factor * a
-    return {j: a for j, a in total.items() if not a == 0}
+    return {j: a for j, a in total.items() if not are_zero([a])}
 
 
 def by_root(terms: Iterable[tuple[Surds, Row]]) -> list[Row]:
@@ -198,20 +198,27 @@ class Atom:
 
 @dataclass(frozen=True)
 class Smooth(Atom):
-    """A strictly convex function of one row, with its first two derivatives."""
+    """A strictly convex function of one row, with its first two derivatives and its domain."""
 
     h: Callable[[Real], Real]
     first: Callable[[Real], Real]
     second: Callable[[Real], Real]
+    is_in_domain: Callable[[Real], bool] = lambda m: True
+
+    def at(self, formula: Callable[[Real], Real], m: Real) -> Real:
+        try:
+            return formula(m) if self.is_in_domain(m) else UNKNOWN
+        except ZeroDivisionError:  # A derivative may be infinite at the edge of the domain.
+            return UNKNOWN
 
     def value(self, m: Vector) -> Real:
-        return self.h(m[0])
+        return self.at(self.h, m[0])
 
     def slope(self, m: Vector) -> Vector:
-        return [self.first(m[0])]
+        return [self.at(self.first, m[0])]
 
     def curvature(self, m: Vector, around: Vector) -> list[Vector]:
-        return [[at_least(self.second(around[0]))]]  # By Taylor's theorem.
+        return [[at_least(self.at(self.second, around[0]))]]  # By Taylor's theorem.
 
 
 SMOOTH = {
@@ -411,7 +418,10 @@ class Stage:
         self.free, self.held, self.parked, self.balanced = (
             {j for j, role in enumerate(given["roles"]) if role == own} for own in "fhpb"
         )
-        self.moving, self.unheld = self.free | self.balanced, set(range(len(self.point))) - self.held
+        self.moving, self.unheld = (
+            self.free | self.balanced,
+            set(range(len(self.point))) - self.held,
+        )
         self.box = self.widened(self.point, self.unheld, ONE)
         self.around = {run: run.at(self.box) for run in runs}
         self.constraints = {run.owner for run in runs} - {COST}
@@ -648,7 +658,10 @@ class Stage:
     @cached_property
     def forces(self) -> tuple[Slopes, dict[int, Real]]:
         """Those, or else what is known without them."""
-        return self.optimal or ({run: [UNKNOWN] * len(run.rows) for run in self.slopes}, {COST: ONE})
+        return self.optimal or (
+            {run: [UNKNOWN] * len(run.rows) for run in self.slopes},
+            {COST: ONE},
+        )
 
     @cached_property
     def pinned(self) -> list[Run]:
@@ -788,7 +801,12 @@ def matched(
 
     def key(run: Run) -> tuple[Any, ...]:
         rows = tuple(frozenset(row.items()) for row in run.rows)
-        return run.atom, run.owner, rows, tuple(c if are_rational([c]) else None for c in run.levels)
+        return (
+            run.atom,
+            run.owner,
+            rows,
+            tuple(c if are_rational([c]) else None for c in run.levels),
+        )
 
     waiting, found, equalities = defaultdict(list), [], []
     for run in reversed(runs):
@@ -951,7 +969,9 @@ class Reader:
             for c in items(levels, "levels", n)
         ]
         owners = [COST] * n if owners is None else items(owners, "owners", n)
-        owners = [integer(k, "an owner", 0, 0 if atom.is_wall else self.functions - 1) for k in owners]
+        owners = [
+            integer(k, "an owner", 0, 0 if atom.is_wall else self.functions - 1) for k in owners
+        ]
         weights, runs = [1] * n if weights is None else items(weights, "weights", n), []
         for part in (slice(i, i + atom.length) for i in range(0, n, atom.length)):
             (owner, factor), *rest = zip(owners[part], map(self.surds, weights[part]), strict=True)
@@ -1039,7 +1059,7 @@ def referee(data: bytes) -> str:
 
 def described(block: dict[str, Any], runs: list[Run]) -> str:
     """A small block is written out."""
-    lines = [f"  {block['atom']} {str(block['parameters']):.200} of {len(block['rows'])} rows"]
+    lines = [f"  {block['atom']} {block['parameters']!s:.200} of {len(block['rows'])} rows"]
     for run in runs if len(block["rows"]) * (len(block["variables"]) + 1) <= 30 else ():
         for row, level in zip(run.rows, run.levels, strict=True):
             terms = " + ".join([*(f"{a}*z[{j}]" for j, a in row.items()), str(-level)])
