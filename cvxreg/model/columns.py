@@ -148,10 +148,13 @@ class PerColumn(Frozen):
             None if isinstance(x, float) and np.isinf(x) else rational(x) for x in self._values.flat
         ]
         if self._keys is not None:
-            spots = [position(key, names, self.where) for key in self._keys]
-            if len(set(spots)) < len(spots):
+            pairs = [
+                (j, entry)
+                for key, entry in zip(self._keys, entries, strict=True)
+                for j in positions([key], names, self.where)
+            ]
+            if len(by_position := dict(pairs)) < len(pairs):
                 raise InputError(f"{self.where} gives the same column twice")
-            by_position = dict(zip(spots, entries, strict=True))
             return [by_position.get(j, default) for j in range(len(names))]
         if self._values.ndim and len(entries) != len(names):
             raise InputError(
