@@ -225,7 +225,7 @@ class Affine:
     def times(self, step: Array) -> Array:
         """A·step."""
         kind = field_of(step)
-        if not self.width:
+        if not (self.width and self.count):
             return kind.full(self.count)
         if self.is_lone:
             return self._by_entries(step[self.entries.columns], self.entries.rows, self.count)
@@ -242,7 +242,7 @@ class Affine:
     def transposed_times(self, values: Array, wanted: Any = None) -> Array:
         """Aᵀ·values. Outside the mask `wanted`, its entries may be left at zero."""
         kind, used = field_of(values), np.arange(self.width)
-        if not self.width or (wanted is not None and not wanted.any()):
+        if not (self.width and self.count) or (wanted is not None and not wanted.any()):
             return kind.full(self.width)
         if wanted is not None and self._quick.scaled.size > _SMALL and not self.is_lone:
             used = np.flatnonzero(wanted) if 2 * wanted.sum() < self.width else used
@@ -270,8 +270,8 @@ class Affine:
         is_rational = are_rational(vector)
         if matrix.scaled.size <= _FEW and not (is_rational or matrix.is_sparse):
             if is_transposed:
-                return array((arb_mat(1, len(vector), vector.tolist()) * self._balls()).entries())
-            return array((self._balls() * arb_mat(len(vector), 1, vector.tolist())).entries())
+                return array((arb_mat(1, len(vector), vector.tolist()) * self.in_balls()).entries())
+            return array((self.in_balls() * arb_mat(len(vector), 1, vector.tolist())).entries())
         if is_rational:
             integers, unit = _over_one_denominator(vector)
             error: Any = ZERO
@@ -330,7 +330,8 @@ class Affine:
     def _whole(self) -> Any:
         return self._quick.scaled[:, :-1]
 
-    def _balls(self) -> arb_mat:
+    def in_balls(self) -> arb_mat:
+        """The scaled form S of A."""
         exact = self._quick.rationals
         bits = 0 if exact is None else ctx.prec
         if self._kept.get("balls", (None,))[0] != bits:
