@@ -40,19 +40,22 @@ def written_term(term: Any, names: Sequence[str]) -> dict[str, Any]:
         "groups": lambda groups: [expanded(group, names) for group in groups],
     }
     given = (term.resolved(names) if isinstance(term, Constraint) else term).arguments()
-    return {"kind": term.kind} | {key: writers.get(key, written)(x) for key, x in given.items()}
+    return {"kind": term.kind} | {
+        key: writers[key](x) if key in writers else written(x, names) for key, x in given.items()
+    }
 
 
-def written(value: Any) -> Any:
+def written(value: Any, names: Sequence[str] = ()) -> Any:
     """Numbers, as JSON. One that no float holds becomes "p/q"."""
     if isinstance(value, Operator):
         spots = zip(*(each.tolist() for each in value.matrix.non_zeros()), strict=True)
         entries = [[i, j, written(plain(rational(x)))] for i, j, x in spots]
         return {"shape": value.matrix.shape, "names": value.names, "entries": entries}
     if isinstance(value, Mapping):  # JSON's own keys would not tell position 3 from the name "3".
-        return {"by_column": [[column, written(x)] for column, x in value.items()]}
+        pairs = [[j, written(x)] for key, x in value.items() for j in expanded([key], names)]
+        return {"by_column": pairs}
     if isinstance(value, list):
-        return [written(entry) for entry in value]
+        return [written(entry, names) for entry in value]
     return str(rational(value)) if isinstance(value, Fraction) else value
 
 

@@ -75,7 +75,7 @@ class QuantileLoss(Regression):
         return np.maximum(-float(self.quantile) * r, float(1 - self.quantile) * r)
 
     def row_slopes(self, margins: Floats, y: Floats) -> Floats:
-        return (margins > y) - float(self.quantile)
+        return np.where(margins > y, 1.0, 0.0) - float(self.quantile)
 
     @property
     def typical_curvature(self) -> float:
