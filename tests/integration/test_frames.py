@@ -130,7 +130,7 @@ def test_a_categorys_name_stands_for_its_dummies_even_in_a_saved_file(tmp_path):
         (cr.Problem(loss + 99 * cr.GroupNorm([["g"]])), [False, True, True]),
         (cr.Problem(loss, [cr.L0(keep="g") <= 0]), [True, False, False]),
         (cr.Problem(loss + 99 * cr.L1({"g": 0})), [True, False, False]),
-        (cr.Problem(loss, [cr.Bounds(upper={"g": 0})]), [False, True, True]),
+        (cr.Problem(loss, [cr.Bounds({"g": 0}, {"g": 0})]), [False, True, True]),
         (cr.Problem(loss, [cr.Bounds(0), cr.Linear({"g": 1}, upper=0)]), [False, True, True]),
     ]:
         problem.solve().save(saved)
