@@ -16,7 +16,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..arithmetic.balls import Array, Field, are_zero, field_of, intervals, repeated, shifted, where, widened
+from ..arithmetic.balls import (
+    Array,
+    Field,
+    are_zero,
+    field_of,
+    intervals,
+    repeated,
+    shifted,
+    where,
+    widened,
+)
 from ..arithmetic.batches import Vectors, can_multiply
 from ..arithmetic.deadline import check_time
 from ..arithmetic.float_bounds import gamma, inflate
@@ -43,7 +53,7 @@ def suits_batch(form: Form) -> bool:
 
 
 class Proved(NamedTuple):
-    """For each λ: the floats nearest the minimizer, the minimum and its parts, where `is_proved`."""
+    """Where `is_proved`: the floats nearest each λ's minimizer, its minimum and its parts."""
 
     is_proved: Any
     points: Floats

@@ -18,7 +18,7 @@ from ..program.form import Form
 from . import kinks
 from .iterate import Iterate, from_duals
 from .newton import Newton
-from .scales import HUGE, NOTHING, Scales, logs, with_near_limits
+from .scales import HUGE, NOTHING, Scales, is_large, logs, with_near_limits
 from .smoothing import Path
 from .start import cvxpy_start
 from .systems import FAILURES
@@ -29,12 +29,6 @@ _FLOAT_DEPTHS, _FLOAT_BITS = (16, 24, 32), 46
 _MOST_LONG_WORK = 1e7
 #: With fewer variables than this in its data, a form needs no working set.
 _WIDE = 60
-DEBUG = False
-
-
-def is_large(form: Form) -> bool:
-    """Whether NumPy's arrays of floats are much quicker for it than arrays of objects."""
-    return form.size + sum(block.count for block in form.blocks) > 600
 
 
 class Guesses:
@@ -57,7 +51,9 @@ class Guesses:
         self.point = np.zeros(form.size) if near is None else near
         self.path: Path | None = None
         self._is_warm, self._solver, self._most_depth = near is not None, solver, most_depth
-        self._has_kinked_data = any(block.formula.has_kink and not block.rows.is_lone for block in form.blocks)
+        self._has_kinked_data = any(
+            block.formula.has_kink and not block.rows.is_lone for block in form.blocks
+        )
 
     def __iter__(self) -> Iterator[Newton]:
         self._scales = Scales(self.form, self.point)
@@ -66,16 +62,23 @@ class Guesses:
         self._moving = self._working_set()
         yield from self._from_start()
         yield from self._from_path()
-        rows = sum(block.count for block in self.form.blocks if not block.rows.is_lone)
-        if (rows + self.form.size) * self.form.size**2 <= _MOST_LONG_WORK:
+        if self.suits_long:
             yield from self._from_long_path()
 
+    @property
+    def suits_long(self) -> bool:
+        """Whether the form is small enough for a path in long floats."""
+        rows = sum(block.count for block in self.form.blocks if not block.rows.is_lone)
+        return (rows + self.form.size) * self.form.size**2 <= _MOST_LONG_WORK
+
     def _from_tamer(self) -> Iterator[Newton]:
-        """A limit that stands for infinity, or a wild start, need not keep the search from floats."""
+        """A limit that stands for infinity, or a wild start, need not rule out floats."""
         origin = np.zeros(self.form.size)
         form = with_near_limits(Scales(self.form, origin))
         if Scales(form, origin).is_tame:
-            for newton in Guesses(form, None, None if self._is_warm else self._solver, most_depth=0):
+            for newton in Guesses(
+                form, None, None if self._is_warm else self._solver, most_depth=0
+            ):
                 self.point, self._scales = newton.it.point, Scales(self.form, newton.it.point)
                 yield from self._settled(newton.it.converted(Field.BALLS))
 
@@ -135,14 +138,12 @@ class Guesses:
             with precision(3 * bits + 64):
                 newton = Newton(self._scales, guess, is_long=bool(depth))
                 newton.settle(guess.kind, bits, most_changes)
-        except FAILURES as failure:
-            if DEBUG: print("unsettled", self.path and self.path.depth, repr(failure))
+        except FAILURES:
             return
-        if DEBUG: print("settled", self.path and self.path.depth, newton.accuracy)
         yield newton
 
     def _working_set(self) -> Any:
-        """Of many variables that a penalty may hold at zero, those that are most likely to leave it."""
+        """Of many variables that a penalty may hold at zero, those most likely to leave it."""
         form, scales = self.form, self._scales
         is_held, width, has_walls = np.zeros(form.size, dtype=bool), 0, False
         for block, reach, levels in zip(form.blocks, scales.reaches, scales.levels, strict=True):

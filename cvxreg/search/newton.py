@@ -13,6 +13,7 @@ import numpy as np
 from ..arithmetic.balls import Array, Field, middles, repeated, shifted, sums, where
 from ..arithmetic.deadline import check_time
 from ..program.form import COST
+from ..proof.curvature import MANY
 from ..proof.reach import Factor, Part
 from . import kinks, steps
 from .active_set import ActiveSet
@@ -22,7 +23,6 @@ from .systems import FloatSystem, LongSystem, Lost, joined
 
 #: A change of the active set needs so many bits less than the accuracy, or noise would drive it.
 SPARE = 10
-DEBUG = False
 
 
 class Frozen(NamedTuple):
@@ -34,19 +34,25 @@ class Frozen(NamedTuple):
 
 
 class Newton(ActiveSet):
-    """Attributes:
-    accuracy: Roughly how many bits of the iterate are right. Zero says that it is a mere guess.
-    free, equations, limits: The variables, each block's rows, and the constraints in the system.
+    """With `is_long`, the system is solved at the working precision and not in floats.
+
+    Attributes:
+        accuracy: Roughly how many bits of the iterate are right. Zero says that it is a guess.
+        free, equations, limits: The variables, each block's rows and the constraints in the system.
     """
 
-    def __init__(self, scales: Scales, iterate: Iterate, accuracy: float = 0.0, is_long: bool = False) -> None:
+    def __init__(
+        self, scales: Scales, iterate: Iterate, accuracy: float = 0.0, is_long: bool = False
+    ) -> None:
         super().__init__(scales, iterate)
         self.accuracy, self.is_long = accuracy, is_long
         self.frozen: Frozen | None = None
         self.system: Any = None
         self._shape = b""
         #: With just kinks of single variables, the cost can be made to fall at every step.
-        self._is_separable = len(self.lone) == len(self.kinked) and not self.form.is_constraint.any()
+        self._is_separable = (
+            len(self.lone) == len(self.kinked) and not self.form.is_constraint.any()
+        )
 
     def freeze(self, frozen: Frozen | None) -> None:
         self.frozen, self.system = frozen, None
@@ -66,12 +72,13 @@ class Newton(ActiveSet):
                 self.freeze(None)
                 progress.restart()
                 seen.append(self.key())
-                if len(seen) > (200 if descends else most_changes) or seen.count(seen[-1]) > (9 if descends else 2):
+                if len(seen) > (200 if descends else most_changes) or seen.count(seen[-1]) > (
+                    9 if descends else 2
+                ):
                     raise Lost
             elif self._residual < -bits - 2 and self.system is not None and self.noise == least:
                 break
             size = progress.add(*self._step(descends))
-            if DEBUG: print("   step", kind.name, self.is_long, has_changed, round(self._residual), round(size), int(self.it.binding.sum()), [int((self.it.sides[k] == 0).sum()) for k in self.kinked])
             if size > 8 and not descends and most_changes <= 20 and self.form.size > 30:
                 raise Lost
             # What a step leaves is smaller than the step, unless that is all noise.
@@ -104,7 +111,7 @@ class Newton(ActiveSet):
         return middles(self.form.gradient(forces, it.kind))
 
     def linearize(self, has_changed: bool, may_let_go: bool = True) -> bool:
-        """Set the system's right side. Returns whether the active set has changed, before or now."""
+        """Set the system's right side. Returns whether the active set has changed."""
         it, scales, gradient = self.it, self.scales, self.gradient()
         if self.held.any():
             gradient, sizes = self.absorb(gradient)
@@ -115,14 +122,22 @@ class Newton(ActiveSet):
         self.limits = it.binding & frozen.constraints if frozen else it.binding
         self.equations, excesses = {}, []
         for k in (k for k in self.kinked if k not in self.lone):
-            block, tied = self.form.blocks[k], self.tied(k) & frozen.rows[k] if frozen else self.tied(k)
-            if tied.any() and len(index := np.flatnonzero(tied & block.rows.have(self.free[block.variables]))):
+            block, tied = (
+                self.form.blocks[k],
+                self.tied(k) & frozen.rows[k] if frozen else self.tied(k),
+            )
+            if tied.any() and len(
+                index := np.flatnonzero(tied & block.rows.have(self.free[block.variables]))
+            ):
                 self.equations[k] = index
                 excesses.append(self.rows(k)[index] / scales.reaches[k].of_rows(it.kind)[index])
         if self.limits.any():
             excesses.append(shifted(self.excesses, -scales.functions)[np.flatnonzero(self.limits)])
         index = np.flatnonzero(self.free)
-        self._right = shifted(gradient[index], scales.variables[index] - scales.functions[COST]), middles(joined(excesses, it.kind))
+        self._right = (
+            shifted(gradient[index], scales.variables[index] - scales.functions[COST]),
+            middles(joined(excesses, it.kind)),
+        )
         self._residual = max(logs(each).max(initial=NOTHING) for each in self._right)
         shape = b"".join(x.tobytes() for x in (self.free, self.limits, *self.equations.values()))
         if shape != self._shape:
@@ -148,16 +163,26 @@ class Newton(ActiveSet):
         for k, index in equations.items():
             targets = np.zeros(self.form.blocks[k].count, dtype=int)
             targets[index] = count + np.arange(len(index))
-            parts.append(Part(self.scales.reaches[k], sums(kind.full(len(index), 1), index, len(targets)), targets))
+            parts.append(
+                Part(
+                    self.scales.reaches[k],
+                    sums(kind.full(len(index), 1), index, len(targets)),
+                    targets,
+                )
+            )
             count += len(index)
         if limits.any():
-            parts += tangents_of(self.scales, self.slopes, limits, kind.full(self.form.functions, 1), count)
+            parts += tangents_of(
+                self.scales, self.slopes, limits, kind.full(self.form.functions, 1), count
+            )
         return Factor(parts, count + int(limits.sum())) if parts else None
 
     def _factorize(self) -> None:
         kind, blocks = self.rough_kind, self.form.blocks
         self._bends = [self._bend(k, kind) for k in range(len(blocks))]
-        curvature = curvature_of(self.scales, self._bends, abs(kind.of(self.it.multipliers)), self.free)
+        curvature = curvature_of(
+            self.scales, self._bends, abs(kind.of(self.it.multipliers)), self.free
+        )
         given = curvature, self.jacobian(self.equations, self.limits), self.frozen is not None
         self.system = LongSystem(*given) if self.is_long else FloatSystem(*given, self._residual)
         #: How far the iterate has moved since, if that changes the matrix.
@@ -175,22 +200,35 @@ class Newton(ActiveSet):
             self._factorize()
         step, forces = self.system.solve(*self._right, it.kind)
         lengths = logs(step)
-        size = max((lengths + self.system.diagonal / 2).max(initial=NOTHING), logs(forces).max(initial=NOTHING) - 8)
+        size = max(
+            (lengths + self.system.diagonal / 2).max(initial=NOTHING),
+            logs(forces).max(initial=NOTHING) - 8,
+        )
         if size > HUGE / 2:
             raise Lost
         step = sums(shifted(step, scales.variables[index]), index, self.form.size)
         if descends:
             steps.descend(self, step, size, self._is_curved)
         else:
-            share = steps.safe_share(self, self._bends, step, self.rough_kind) if size > -12 else 1.0
+            share = (
+                steps.safe_share(self, self._bends, step, self.rough_kind) if size > -12 else 1.0
+            )
             it.point = middles(it.point + (step if share == 1 else step * share))
             self._apply(forces if share == 1 else forces * share)
         if self._is_curved or self.system.is_damped:
             self._staleness = max(self._staleness, size)
         return size, lengths.max(initial=NOTHING)
 
+    def flat_variables(self) -> Any:
+        """Free variables without which the system would seem regular, in floats."""
+        found = np.zeros(self.form.size, dtype=bool)
+        if self.rough_kind is Field.FLOATS and 0 < self.free.sum() <= MANY:
+            self._factorize()
+            found[np.flatnonzero(self.free)[self.system.spare_columns()]] = True
+        return found
+
     def inward(self) -> Array:
-        """A step that leaves the tied rows alone, and lowers each limit in the system by its size."""
+        """A step that leaves the tied rows alone, and lowers each constraint by its size."""
         kind, index, count = self.it.kind, np.flatnonzero(self.free), len(self._right[1])
         excesses = kind.of(1.0 * (np.arange(count) >= count - self.limits.sum()))
         step = self.system.solve(kind.full(len(index)), excesses, kind)[0]

@@ -37,7 +37,7 @@ def with_some_room(face: Face, path: Path) -> Stage:
     """`face` is that of the path's end."""
     newton, form = face.newton, path.form
     strong = Face(Ties(newton, without_weak=True), face.goal, is_careful=False)
-    stage, (slopes, multipliers) = strong.stage(Field.BALLS), path.forces_now()
+    stage, (point, slopes, multipliers) = strong.stage(Field.BALLS), path.centred()
     shrink = -max(int(newton.accuracy) - path.depth - 20, 0)
 
     def blend(end: np.ndarray, near: np.ndarray) -> np.ndarray:
@@ -49,13 +49,16 @@ def with_some_room(face: Face, path: Path) -> Stage:
     blended, own = blend(ends, multipliers), list(stage.slopes)
     for k, tight in face.ties.tight.items():
         owners = form.blocks[k].owners
-        share = shifted(multipliers, shrink)[owners] / where(blended > 0, blended, Field.BALLS.number(1))[owners]
+        share = (
+            shifted(multipliers, shrink)[owners]
+            / where(blended > 0, blended, Field.BALLS.number(1))[owners]
+        )
         own[k] = where(tight, middles(own[k] + (slopes[k] - own[k]) * share), own[k])
     radius = shrink - path.depth // 2 + 22
     return replace(
         stage,
         bits=stage.bits + path.depth,
-        point=blend(stage.point, path.point),
+        point=blend(stage.point, point),
         radii=newton.scales.variables + radius,
         unit=int(newton.scales.functions[COST]) + 2 * radius,
         slopes=own,
