@@ -49,20 +49,26 @@ def project(
     """
     _, exponents = np.frexp(units)
     shares, first = np.ones(len(answer)), None
+    # `near` has the variables that the reader added, and the answer has a place for any intercept.
+    counted, known = sorted(program.counted), np.zeros(len(answer))
+    known[counted] = near[counted]
     with np.errstate(all="ignore"):
         room = np.ldexp(allowed, -exponents)
-        powers = np.where(answer == near, 0, np.frexp(answer / 2 - near / 2)[1] - exponents)
-    if (pull := int(powers.max()) - 30) > 30:
+        powers = np.where(answer == known, 0, np.frexp(answer / 2 - known / 2)[1] - exponents)
+    if (halvings := int(powers.max()) - 30) > 30:
         # The minimizers are a convex set. So if a wild answer is near one, any point on its way is.
-        pulled, reach = near + np.ldexp(answer / 2 - near / 2, -pull), np.ldexp(allowed, -pull)
-        point = project(pulled, program, near, units, reach)
-        if (np.abs(point - pulled) / units).max() > 2.0**10 + (reach / units).sum() * 4:
+        nearer, reach = (
+            known + np.ldexp(answer / 2 - known / 2, -halvings),
+            np.ldexp(allowed, -halvings),
+        )
+        point = project(nearer, program, near, units, reach)
+        if (np.abs(point - nearer) / units).max() > 2.0**10 + (reach / units).sum() * 4:
             return point
     for _ in range(_REWEIGHTINGS):
         scales = {
             j: rational(np.sqrt(shares[j] / shares.max()))
             * power_of_two(exponents.min() - exponents[j])
-            for j in sorted(program.counted)
+            for j in counted
         }
         point = _least_distance(answer, program, near, scales)
         first = point if first is None else first
