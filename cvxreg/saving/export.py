@@ -6,14 +6,14 @@ from typing import Any
 
 import cvxpy as cp
 
-from ..direct import with_values_set
+from ..cvxpy_problem import with_values_set
+from ..cvxpy_solution import entry_names
 from ..errors import InputError, NotCertifiedError
 from ..model.formulation import Formulation
 from ..program.form import Form
 from ..program.formula import Refuted
 from ..program.reading import Reading
 from ..program.standard_form import standard_form
-from ..result import entry_names
 from ..solving.clock import refusing, solving
 from ..solving.cvxpy_names import CvxpyNames, checked_reading
 from ..solving.problems import solve_exactly
@@ -45,6 +45,14 @@ def export_proof(
     Returns
     -------
     What solving the problem returns: a `Solution`, or for CVXPY a result, with its values set.
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> problem = cr.Problem(cr.SquaredLoss([0, 1, 2], [1, 3, 5]) + 1 * cr.L1())
+    >>> solution = cr.export_proof(problem, "proof.json")
+    >>> cr.verify("proof.json").passed
+    True
     """
     path_of(file)
     with solving(time_limit), refusing():

@@ -13,6 +13,7 @@ from scipy import sparse
 
 from ...display import number
 from ...errors import InputError
+from ...migrations import current_case
 from ...saving import strict_json
 from ...saving.files import write_text
 from .case import FORMS, TIERS, Case
@@ -56,7 +57,20 @@ _OBJECTIVE = {
 
 
 def export_suite(folder: str | os.PathLike[str], cases: Iterable[Case] | None = None) -> None:
-    """Write the cases and their exact answers. No file with other contents is overwritten."""
+    """Write cases and their exact answers as JSON and CSV, for a solver in another language.
+
+    Parameters
+    ----------
+    folder : path
+        Where to write. No file with other contents is overwritten.
+    cases : list of Case, optional
+        By default they are those of `suite()`.
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> cr.validation.export_suite("exported", cr.validation.suite()[:1])
+    """
     root, files, entries = Path(folder).expanduser(), {}, []
     cases = list(suite() if cases is None else cases)
     for k in (k for k, case in enumerate(cases) if not isinstance(case, Case) or case.given):
@@ -87,7 +101,24 @@ def export_suite(folder: str | os.PathLike[str], cases: Iterable[Case] | None = 
 
 
 def load_suite(folder: str | os.PathLike[str]) -> tuple[Case, ...]:
-    """The cases in an exported folder. Each stored answer is proved again from the stored data."""
+    """Read the cases of an exported folder, and prove each stored answer again.
+
+    Parameters
+    ----------
+    folder : path
+        What `export_suite` wrote, in this release or an earlier one.
+
+    Returns
+    -------
+    tuple of Case
+
+    Examples
+    --------
+    >>> import cvxreg as cr
+    >>> cr.validation.export_suite("exported", cr.validation.suite()[:1])
+    >>> len(cr.validation.load_suite("exported"))
+    1
+    """
     root = Path(folder).expanduser()
     path = root / MANIFEST
     if not path.is_file():
@@ -102,14 +133,14 @@ def load_suite(folder: str | os.PathLike[str]) -> tuple[Case, ...]:
     cases = []
     for k, entry in enumerate(manifest["cases"]):
         try:
-            cases.append(_read_case(root, entry, _WIDER if version == 2 else ()))
+            cases.append(_read_case(root, current_case(entry, version)))
         except (KeyError, TypeError, ValueError) as error:
             cause = f"{error} is missing or unknown" if isinstance(error, KeyError) else error
             raise InputError(f"case {k} of {path} is damaged: {cause}") from None
     return tuple(cases)
 
 
-def _read_case(root: Path, entry: Any, wider: tuple[str, ...]) -> Case:
+def _read_case(root: Path, entry: Any) -> Case:
     data, solution = (root / name for name in _paths(entry["name"]))
     if entry["tier"] not in TIERS:
         raise KeyError(entry["tier"])
@@ -119,9 +150,9 @@ def _read_case(root: Path, entry: Any, wider: tuple[str, ...]) -> Case:
     is_whole = widths["y"] and {len(row) for row in rows} == {len(header)}
     if header != _header(widths) or not is_whole:
         raise InputError(f"{data} does not have the columns x0, x1, ..., y in every row")
-    settings = {key: entry[key] for key in (*_SETTINGS, *wider)}
-    settings |= {key: np.array(settings[key], dtype=float) for key in _ARRAYS if settings.get(key)}
-    form = settings.get("form")
+    settings = {key: entry[key] for key in (*_SETTINGS, *_WIDER)}
+    settings |= {key: np.array(settings[key], dtype=float) for key in _ARRAYS if settings[key]}
+    form = settings["form"]
     if form not in (None, *FORMS):
         raise KeyError(form)
     table = np.array([list(map(float, row)) for row in rows], "f" if form == "float32" else "d")
