@@ -88,6 +88,15 @@ class Affine:
         offsets = None if self.offsets is None else factors @ self.offsets
         return Affine(ExactMatrix.stack([table]), offsets)
 
+    def stretched(self, factor: fmpq) -> Affine:
+        """These rows times a factor. That takes rationals, so it is slow on a large matrix."""
+        rows, columns, values = self.entries
+        values, levels = (
+            vectors.product(each, vectors.filled(len(each), factor))
+            for each in (values, self.levels)
+        )
+        return Affine.of(Entries(rows, columns, values), levels, self.width)
+
     def with_levels(self, levels: Floats) -> Affine:
         """The same A, with another c."""
         last, matrix = ExactMatrix.stack([levels[:, None]]), self._quick

@@ -100,6 +100,18 @@ class ExactMatrix:
         exact = None if self.rationals is None else self.rationals[index]
         return ExactMatrix(self.scaled[index], self.exponents, exact)
 
+    def shifted(self, shift: int) -> ExactMatrix:
+        """The matrix times 2^shift."""
+        exponents, stored = (
+            self.exponents + shift,
+            self.scaled.data if self.is_sparse else self.scaled,
+        )
+        least = np.abs(stored).min(initial=1.0, where=stored != 0)
+        is_normal = math.log2(least) + exponents.min() > -1020 and exponents.max() < 1020
+        if is_normal or self.rationals is not None:
+            return ExactMatrix(self.scaled, exponents, self.rationals)
+        return ExactMatrix.stack([self.entries() * power_of_two(shift)])
+
     def beside(self, columns: Integers, other: ExactMatrix, signs: Floats) -> ExactMatrix:
         """A copy of these columns and then `other`, with each row times its sign."""
         is_run = len(columns) and (np.diff(columns) == 1).all()

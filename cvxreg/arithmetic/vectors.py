@@ -44,6 +44,10 @@ def vector(entries: Iterable[Number]) -> Exact:
     return np.array(floats, dtype=float)
 
 
+def filled(size: int, number: Number) -> Exact:
+    return np.repeat(vector([number]), size)
+
+
 def joined(parts: list[Exact]) -> Exact:
     mixed = any(part.dtype == object for part in parts)
     return np.concatenate([objects(part) if mixed else part for part in parts])

@@ -44,6 +44,7 @@ def _moved(node: Any, reader: Context) -> Combination:
         raise refusal(node, f"CVXPY cannot evaluate it: {error}") from None
     targets = np.flatnonzero(origins >= 0)
     stacked = Combination.stack([reader.value(arg) for arg in node.args])
+    stacked = reader.shared(stacked, len(targets) // max(stacked.size, 1))
     return stacked.mapped(node.size, targets, origins[targets])
 
 
@@ -172,7 +173,8 @@ def _by_reference(node: Any, reader: Context, side: int) -> Combination:
         if side
         else indices(other.shape).reshape(width, -1).T
     )
-    values = reader.value(other)
+    # A thin matrix times long sums has a low rank, which multiplying it out would lose.
+    values = reader.shared(reader.value(other), matrix.scaled.size // width, width)
     stacked = Combination.stack(
         [Combination.of(Product(matrix, values.take(line)), height) for line in lines]
     )

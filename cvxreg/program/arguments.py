@@ -3,23 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
+from flint import fmpq
 from scipy import sparse
 
 from ..arithmetic import vectors
 from ..arithmetic.matrix import ExactMatrix
 from ..arithmetic.real import Number
-from ..arithmetic.rounding import ONE, Integers, power_of_two
+from ..arithmetic.rounding import ONE, Integers, exponent, power_of_two
 from ..arithmetic.vectors import Exact
 from ..errors import InputError
 from .atom import Atom
-from .combination import CONSTANT, VARIABLES, Combination, Entries, Outputs, Product
+from .combination import CONSTANT, FEW, VARIABLES, Combination, Entries, Outputs, Product
 from .formula import Formula
 from .function import Function, Term
+from .stretched import Stretched
 
 _NOTHING = Entries(np.zeros(0, int), np.zeros(0, int), np.zeros(0))
+
+
+class Rows(NamedTuple):
+    """An argument as A·z − c, where z holds the `variables`. See `Atom` for the other two."""
+
+    matrix: ExactMatrix
+    variables: Sequence[int]
+    remainders: Exact | None = None
 
 
 def term_of(formula: Formula, argument: Combination, weights: Exact) -> Function:
@@ -33,8 +44,15 @@ def term_of(formula: Formula, argument: Combination, weights: Exact) -> Function
         given = ExactMatrix.stack([rational_only(weights)[:, None]])
         first = power_of_two(given.exponents[0])
         column = ExactMatrix(given.scaled, 0 * given.exponents, given.rationals)
-    matrix, variables = matrix_of(argument)
-    return Function(terms=(Term(first, Atom(formula, matrix, column), variables),))
+    factor, argument = common_factor(argument) if formula.is_stretchable else (ONE, argument)
+    # The rows take the power of two in the factor, so that they keep the size that h gives them.
+    shift = exponent(factor) - 1
+    matrix, variables, remainders = matrix_of(argument)
+    if shift:
+        matrix, factor = matrix.shifted(shift), factor * power_of_two(-shift)
+        remainders = None if remainders is None else remainders * power_of_two(shift)
+    atom = Atom(formula if factor == 1 else Stretched(formula, factor), matrix, column)
+    return Function(terms=(Term(first, replace(atom, remainders=remainders), variables),))
 
 
 def elementwise(formula: Formula, argument: Combination) -> Combination:
@@ -80,17 +98,38 @@ def without_scales(argument: Combination) -> tuple[Exact, Combination]:
     return scales, argument.times(vectors.reciprocal(scales))
 
 
-def matrix_of(argument: Combination) -> tuple[ExactMatrix, Sequence[int]]:
-    """A and c, side by side, and the variables z such that the argument is A·z − c."""
+def common_factor(argument: Combination) -> tuple[fmpq, Combination]:
+    """A positive number that multiplies all of a large matrix, or 1; and the argument over it."""
+    for source, (_, _, values) in argument.tidy.items():
+        if isinstance(source, Product) and _is_large(argument) and vectors.are_rational(values):
+            sizes = np.abs(values)
+            if (sizes == sizes[0]).all():
+                (factor,) = vectors.numbers(sizes[:1])
+                inverse = vectors.filled(argument.size, 1 / factor)
+                return factor, argument if factor == 1 else argument.times(inverse)
+    return ONE, argument
+
+
+def _is_large(argument: Combination) -> bool:
+    """Whether its matrix would be slow in rationals."""
+    width = sum(s.matrix.shape[1] for s in argument.tidy if isinstance(s, Product))
+    width += len(np.unique(argument.tidy.get(VARIABLES, _NOTHING).places))
+    return argument.size * width > FEW
+
+
+def matrix_of(argument: Combination, may_round: bool = True) -> Rows:
+    may_round = may_round and _is_large(argument)
     for source, entries in argument.tidy.items():
-        if isinstance(source, Product) and (found := _from_product(argument, source, entries)):
+        if isinstance(source, Product) and (
+            found := _from_product(argument, source, entries, may_round)
+        ):
             return found
-    return _from_entries(argument.expanded())
+    return _from_entries(argument.expanded(), may_round)
 
 
 def _from_product(
-    argument: Combination, product: Product, entries: Entries
-) -> tuple[ExactMatrix, Sequence[int]] | None:
+    argument: Combination, product: Product, entries: Entries, may_round: bool
+) -> Rows | None:
     """Where each entry is ± a row of one matrix times plain variables, plus other things."""
     inner, size = product.argument.tidy, argument.size
     plain = inner.get(VARIABLES, _NOTHING)
@@ -113,26 +152,37 @@ def _from_product(
     last = matrix.shape[1] - 1
     is_whole = np.array_equal(plain.rows, np.arange(last)) and len(argument.tidy) == 1
     if is_whole and (signs == 1).all() and not fixed[:last].any() and fixed[last] == -1:
-        return matrix, tuple(plain.places.tolist())
+        return Rows(matrix, tuple(plain.places.tolist()))
 
     others = Combination(size, {s: e for s, e in argument.tidy.items() if s is not product})
     rest = others.times(signs)
     if len(used := np.flatnonzero(vectors.are_non_zero(fixed))):
         offsets = Product(matrix.columns(used.tolist()), Combination.constant(fixed[used]))
         rest += Combination.of(offsets, size)
-    beside, variables = _from_entries(rest.expanded())
+    beside, variables, remainders = _from_entries(rest.expanded(), may_round)
     if not set(variables).isdisjoint(plain.places.tolist()):
         return None
-    return matrix.beside(plain.rows, beside, signs), (*plain.places.tolist(), *variables)
+    return Rows(
+        matrix.beside(plain.rows, beside, signs),
+        (*plain.places.tolist(), *variables),
+        None if remainders is None else remainders * vectors.objects(signs),
+    )
 
 
-def _from_entries(argument: Combination) -> tuple[ExactMatrix, Sequence[int]]:
+def _from_entries(argument: Combination, may_round: bool) -> Rows:
     entries, size = argument.tidy.get(VARIABLES, _NOTHING), argument.size
     variables, columns = np.unique(entries.places, return_inverse=True)
     block = _block(entries.rows, columns, rational_only(entries.values), (size, len(variables)))
-    offsets = -rational_only(argument.constants())[:, None]
-    matrix = ExactMatrix.stack([block, offsets] if len(variables) else [offsets])
-    return matrix, tuple(variables.tolist())
+    levels, remainders = -rational_only(argument.constants()), None
+    if may_round and levels.dtype == object:
+        # Only in the normal range is the nearest float within a relative error.
+        nearest = vectors.nearest_floats(levels)
+        is_normal = np.isfinite(nearest) & (np.abs(nearest) > 2.0**-1022)
+        if (levels[~is_normal] == 0).all():
+            levels, remainders = nearest, levels - vectors.objects(nearest)
+    last = levels[:, None]
+    matrix = ExactMatrix.stack([block, last] if len(variables) else [last])
+    return Rows(matrix, tuple(variables.tolist()), remainders)
 
 
 def _block(rows: Integers, columns: Integers, values: Exact, shape: tuple[int, int]) -> Any:

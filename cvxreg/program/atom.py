@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ..arithmetic.affine import Affine
+from ..arithmetic.balls import array
 from ..arithmetic.matrix import ExactMatrix
-from ..arithmetic.rounding import Floats
+from ..arithmetic.rounding import Floats, power_of_two
 from ..arithmetic.vectors import Exact
 from .formula import Formula
 
@@ -24,19 +25,40 @@ class Atom:
     columns: tuple[int, ...] | None = None
     #: Where the formula has a row for each variable, this makes the atom on some of them.
     narrow: Callable[[Sequence[int]], Atom] | None = None
+    #: Where floats cannot hold c, `data` may have the nearest ones. This is then the rest of c.
+    remainders: Exact | None = None
     _recent: dict[tuple[int, ...], Atom] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
-    def matrix(self) -> ExactMatrix:
-        """Its own columns, and then c."""
+    def rounded(self) -> ExactMatrix:
+        """Its own columns, and then c without its remainders."""
         if self.columns is None:
             return self.data
         return self.data.narrowed([*self.columns, self.data.shape[1] - 1])
 
     @cached_property
+    def last_column(self) -> ExactMatrix:
+        """c exactly, with the exponent that it has in `rounded`."""
+        last = self.data.columns([self.data.shape[1] - 1])
+        if self.remainders is None:
+            return last
+        exact = (last.entries() + self.remainders[:, None]) * power_of_two(-last.exponents[0])
+        return ExactMatrix(last.scaled, last.exponents, exact)
+
+    @cached_property
+    def matrix(self) -> ExactMatrix:
+        """Its own columns and then c, exactly. With remainders it is all rationals, and slow."""
+        if self.remainders is None:
+            return self.rounded
+        dense, powers = self.rounded.dense, map(power_of_two, -self.rounded.exponents)
+        exact = dense.entries() * array(powers)
+        exact[:, -1:] = self.last_column.rationals
+        return ExactMatrix(dense.scaled, dense.exponents, exact)
+
+    @cached_property
     def stated(self) -> tuple[Formula, Affine]:
         """Its formula, and the rows that this takes. All their readers share what they cache."""
-        return self.formula, Affine(self.matrix)
+        return self.formula, Affine(self.rounded, self.remainders)
 
     def on(self, places: Sequence[int]) -> Atom:
         """The same on some of its variables. The last choice is kept."""

@@ -23,6 +23,8 @@ from ..arithmetic.vectors import Exact
 from .function import Function
 
 CONSTANT, VARIABLES = "constant", "variables"
+#: Up to so many entries, a matrix is quick in rationals.
+FEW = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,6 +184,14 @@ class Combination:
             s.argument.is_affine if isinstance(s, Product) else not isinstance(s, Outputs)
             for s in self.tidy
         )
+
+    def count_terms(self) -> Any:
+        """For each entry: at most how many variables it has, once products are multiplied out."""
+        counts = np.zeros(self.size, dtype=int)
+        for source, entries in self.tidy.items():
+            each = source.matrix.shape[1] if isinstance(source, Product) else source == VARIABLES
+            counts += each * np.bincount(entries.rows, minlength=self.size)
+        return counts
 
     @property
     def has_products(self) -> bool:

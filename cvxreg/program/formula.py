@@ -46,6 +46,8 @@ class Formula(ABC):
     length = 1
     #: Whether h falls towards its value without a row, as that row falls for ever.
     vanishes_below: ClassVar[bool] = False
+    #: Whether h is smooth everywhere, and overrides no method that `Stretched` does not.
+    is_stretchable: ClassVar[bool] = False
 
     @property
     def text(self) -> str:

@@ -7,7 +7,7 @@ For a formula with a constant Hessian, W is half of that. So a quadratic atom is
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from flint import fmpq_mat
+from flint import fmpq, fmpq_mat
 
 from ..arithmetic.float_gram import float_gram
 from ..arithmetic.rounding import Floats, nearest_float
@@ -20,8 +20,12 @@ def exact_gram_of(atom: Atom) -> fmpq_mat:
     """It is kept for as long as the atom is, so do not change it."""
     if atom not in _known:
         if (hessian := atom.formula.hessian) is None:
-            integers, denominator = atom.matrix.gram(atom.weights)
-            _known[atom] = fmpq_mat(integers) / denominator
+            integers, denominator = atom.rounded.gram(atom.weights)
+            gram = fmpq_mat(integers) / denominator
+            if atom.remainders is not None:
+                for j, entry in enumerate(gram_column_of(atom, atom.size)):
+                    gram[j, atom.size] = gram[atom.size, j] = entry
+            _known[atom] = gram
         else:
             integers, denominator = atom.matrix.integers
             rows = fmpq_mat(integers.tolist()) / denominator
@@ -30,8 +34,23 @@ def exact_gram_of(atom: Atom) -> fmpq_mat:
     return _known[atom]
 
 
+def gram_column_of(atom: Atom, k: int) -> list[fmpq]:
+    """Column k alone, for a formula without a constant Hessian."""
+    column = atom.last_column if k == atom.size else atom.rounded.columns([k])
+    values, denominator = column.integers
+    if atom.weights is not None:
+        weights, extra = atom.weights.integers
+        values, denominator = values * weights, denominator * extra
+    totals, extra = atom.rounded.transposed_times(values[:, 0].tolist())
+    entries = [fmpq(total, denominator * extra) for total in totals]
+    if atom.remainders is not None:
+        levels, extra = atom.last_column.integers
+        entries[-1] = fmpq(int((levels * values).sum()), denominator * extra)
+    return entries
+
+
 def float_gram_of(atom: Atom) -> Floats:
     """Entry jk is off by at most γ·√(Gⱼⱼ·Gₖₖ), with the γ of the atom's rows."""
     if atom.formula.hessian is None:
-        return float_gram(atom.matrix.scaled, atom.float_weights)
+        return float_gram(atom.rounded.scaled, atom.float_weights)
     return np.array([list(map(nearest_float, row)) for row in exact_gram_of(atom).tolist()])

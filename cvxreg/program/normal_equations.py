@@ -10,7 +10,7 @@ from flint import fmpq, fmpq_mat
 from ..arithmetic.elimination import echelon
 from ..arithmetic.rounding import ZERO, power_of_two
 from .function import Term
-from .gram import exact_gram_of
+from .gram import exact_gram_of, gram_column_of
 
 #: With more columns than this, the matrix is made a column at a time, as each is needed.
 _WHOLE = 300
@@ -35,7 +35,7 @@ class NormalEquations:
         self._atom = atom = term.atom
         self.size, self._eliminated = atom.size, eliminated
         self._weight = term.weight
-        self._scales = list(map(power_of_two, atom.matrix.exponents))
+        self._scales = list(map(power_of_two, atom.rounded.exponents))
         self._pivot = None if eliminated is None else self._raw(eliminated)
         self._columns: dict[int, list[fmpq]] = {}
 
@@ -45,12 +45,7 @@ class NormalEquations:
             gram = exact_gram_of(atom)
             entries = [gram[j, k] for j in range(atom.size + 1)]
         else:
-            values, denominator = atom.matrix.columns([k]).integers
-            if atom.weights is not None:
-                weights, extra = atom.weights.integers
-                values, denominator = values * weights, denominator * extra
-            totals, extra = atom.matrix.transposed_times(values[:, 0].tolist())
-            entries = [fmpq(total, denominator * extra) for total in totals]
+            entries = gram_column_of(atom, k)
         unit = self._weight * self._scales[k]
         return [entry * scale * unit for entry, scale in zip(entries, self._scales, strict=True)]
 

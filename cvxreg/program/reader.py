@@ -23,7 +23,7 @@ from ..arithmetic.vectors import Exact
 from ..errors import InputError
 from . import affine, atoms
 from .arguments import rational_only
-from .combination import CONSTANT, VARIABLES, Combination, Entries, Outputs
+from .combination import CONSTANT, FEW, VARIABLES, Combination, Entries, Outputs
 from .function import Function, is_uniform
 from .leaves import value_of
 from .program import Condition
@@ -34,6 +34,8 @@ _KNOWN = (
     "square, quad_form, abs, pos, neg, maximum, minimum, max, min, huber, exp, logistic, "
     "log_sum_exp and the norms 1, 2 and inf"
 )
+#: A sum that is copied so many times may become a variable.
+_COPIES = 30
 _NOT_CONVEX = "the problem is not convex: taken exactly, an atom has a weight of the wrong sign"
 
 
@@ -47,6 +49,7 @@ class Reader:
             self.firsts[variable.id] = self.size
             self.size += variable.size
         #: For each added variable t: conditions fᵢ(z) − t ≤ cᵢ. It stands for the greatest fᵢ − cᵢ.
+        #: Or one equality of that form, if it stands for a sum.
         self.definitions: dict[int, list[Condition]] = {}
         self._values: dict[int, tuple[Any, Combination]] = {}
         self._misjudged: Any = None
@@ -65,9 +68,10 @@ class Reader:
         if shape is None or shape == node.shape or value.size == 1 == np.prod(shape):
             return value
         try:
-            return value.take(np.broadcast_to(indices(node.shape), shape).ravel())
+            origins = np.broadcast_to(indices(node.shape), shape).ravel()
         except ValueError:
             raise refusal(node, "its shape has changed since it was used") from None
+        return self.shared(value, len(origins) // max(value.size, 1)).take(origins)
 
     def _read(self, node: Any) -> Combination:
         if isinstance(node, cp.Variable):
@@ -187,6 +191,25 @@ class Reader:
                 Condition.of(require_convex(function), None, ZERO)
             )
         return added
+
+    def shared(self, values: Combination, copies: int, short: int = 1) -> Combination:
+        if copies < _COPIES or not values.is_affine:
+            return values
+        if values.count_terms().max(initial=0) <= short:
+            return values
+        values = values.expanded()
+        terms = values.count_terms()
+        chosen = np.flatnonzero(terms > short)
+        is_rational = all(vectors.are_rational(each.values) for each in values.tidy.values())
+        if copies * terms[chosen].sum() <= FEW or not is_rational:
+            return values
+        first, self.size = self.size, self.size + len(chosen)
+        added = Combination.of(VARIABLES, len(chosen), first)
+        for t, function in enumerate(self.functions(values.take(chosen) - added), first):
+            self.definitions[t] = [Condition.of(function, ZERO, ZERO)]
+        others = np.setdiff1d(np.arange(values.size), chosen)
+        rest = values.mapped(values.size, others, others)
+        return rest + added.mapped(values.size, chosen, np.arange(len(chosen)))
 
     def pieces(self, value: Combination) -> Iterator[tuple[int, Function]]:
         """For each entry, functions whose greatest it is: two linear ones for a lone kink."""

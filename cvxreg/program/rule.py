@@ -26,6 +26,12 @@ class Context(Protocol):
     def greatest(self, values: Combination, groups: Integers) -> Combination:
         """For each row of `groups`, a new variable that none of those entries exceeds."""
 
+    def shared(self, values: Combination, copies: int, short: int = 1) -> Combination:
+        """The same values, each of which is about to be copied so many times.
+
+        Where that is costly, each sum of more than `short` terms becomes a variable that equals it.
+        """
+
     def sign(self, node: Any) -> int:
         """1 or -1 if CVXPY's rules say that a node is never negative, or never positive. Or 0."""
 

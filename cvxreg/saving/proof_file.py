@@ -25,9 +25,10 @@ from ..arithmetic.real import Number, Real, Undecided, sign, total
 from ..arithmetic.rounding import nearest_float, power_of_two, rational
 from ..arithmetic.surds import as_surds, square_roots
 from ..errors import InputError
-from ..program.form import Block, Form
 from ..program.atoms import FORMULAS
+from ..program.form import Block, Form
 from ..program.formula import Refuted
+from ..program.stretched import multiplied_out
 from ..proof.certificate import Goal, Stage
 from ..proof.check import Proof
 from . import strict_json
@@ -152,7 +153,7 @@ def _restated(posed: Form, form: Form) -> list[Any] | None:
 
 
 def _written_block(block: Block) -> dict[str, Any]:
-    formula, affine, columns = block.formula, block.rows, None
+    (formula, affine), columns = multiplied_out(block.formula, block.rows), None
     places, used, values = affine.entries
     if 2 * len(values) < affine.count * affine.width:
         ends = np.searchsorted(places, np.arange(1, affine.count))
@@ -335,7 +336,9 @@ class _Reader(NamedTuple):
         if values.dtype == object:
             require_dense((count, width), rational=True)
         columns = np.concatenate([_places(each, width) for each in given.columns])
-        return Affine.of(Entries(np.repeat(np.arange(count), lengths), columns, values), levels, width)
+        return Affine.of(
+            Entries(np.repeat(np.arange(count), lengths), columns, values), levels, width
+        )
 
     def block(self, given: _Block) -> Block:
         _require(given.atom in FORMULAS, f"the atom {given.atom!r:.40} is not known")

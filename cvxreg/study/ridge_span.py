@@ -68,7 +68,7 @@ def _of_penalty(r: Function, count: int) -> _Curvature:
             diagonal[j] = -exponent(1 / weight)
     for weight, atom, variables in r.terms:
         if atom.is_quadratic and max(variables) < count:
-            rows = Centred(atom.matrix.scaled, atom.matrix.exponents, atom.float_weights, False)
+            rows = Centred(atom.rounded.scaled, atom.rounded.exponents, atom.float_weights, False)
             own = _of_matrix(rows, np.arange(atom.size))
             added = own.diagonal + _log2(weight * atom.rows)
             diagonal[list(variables)] = np.logaddexp2(diagonal[list(variables)], added)

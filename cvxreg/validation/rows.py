@@ -99,7 +99,7 @@ def _pieces(function: Function, size: int, declared: Sequence[int]) -> Iterator[
             is_fitted[places] |= rows.is_data.any()
             yield rows
         else:  # Of a quadratic form, only the diagonal says how large a variable's effect is.
-            weight, scales = approximate(term.weight), ball_powers(atom.matrix.exponents)
+            weight, scales = approximate(term.weight), ball_powers(atom.rounded.exponents)
             square[places] += (gram.diagonal() * scales**2)[:-1] * weight
             linear[places] -= 2 * (gram[-1] * scales)[:-1] * scales[-1] * weight
     roots, centres = np.sqrt(square).astype(float), np.zeros(size)
@@ -127,7 +127,7 @@ def _rows_of(term: Term, size: int, k: int | None) -> Rows:
     atom, places = term.atom, np.array(term.variables, int)
     weights: Any = closest(term.weight)
     if k is None:
-        whole = sparse.csr_array(atom.matrix.floats())
+        whole = sparse.csr_array(atom.rounded.floats())
         whole.eliminate_zeros()
         weights *= 1.0 if atom.float_weights is None else atom.float_weights
     else:  # Two rows, at each column's mean ± its deviation, have the sums that matter here.
@@ -135,7 +135,7 @@ def _rows_of(term: Term, size: int, k: int | None) -> Rows:
         means = [gram[j, k] / gram[k, k] for j in range(len(places) + 1)]
         spreads = [arb(gram[j, j] / gram[k, k] - m * m).sqrt() for j, m in enumerate(means)]
         pair = np.array(list(map(float, means))) + np.outer([1, -1], list(map(float, spreads)))
-        whole = sparse.csr_array(np.ldexp(pair, atom.matrix.exponents))
+        whole = sparse.csr_array(np.ldexp(pair, atom.rounded.exponents))
         weights *= float(gram[k, k]) / 2
     block, offsets = whole[:, :-1], whole[:, [-1]].toarray()[:, 0]
     matrix = sparse.csr_array(

@@ -11,7 +11,7 @@ from ..rule import Rule
 
 
 class Exp(Formula):
-    name, vanishes_below = "exp", True
+    name, vanishes_below, is_stretchable = "exp", True, True
 
     def h(self, m: Array) -> Array:
         return exp(m)

@@ -7,7 +7,7 @@ from typing import Any
 import cvxpy as cp
 
 from ...arithmetic import vectors
-from ..arguments import elementwise, rational_only
+from ..arguments import common_factor, elementwise, rational_only
 from ..combination import Combination
 from ..rule import Context, Rule, refusal
 from .piecewise import huber
@@ -21,7 +21,8 @@ def _read(node: Any, reader: Context) -> Combination:
         raise refusal(node, "its threshold is negative")
     if M == 0:
         return Combination(node.size, {})
-    return elementwise(huber(M), reader.affine(node))
+    factor, argument = common_factor(reader.affine(node))
+    return elementwise(huber(M / factor), argument).times(vectors.filled(node.size, factor**2))
 
 
 # From CVXPY 1.10, `huber` is a function, which gives another class if it has a scale.

@@ -11,7 +11,7 @@ from ..rule import Rule
 
 
 class Logistic(Formula):
-    name, vanishes_below = "logistic", True
+    name, vanishes_below, is_stretchable = "logistic", True, True
 
     def h(self, m: Array) -> Array:
         return self.recession(m) + log1p(exp(-abs(m)))

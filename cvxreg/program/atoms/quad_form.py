@@ -117,7 +117,7 @@ def _read(node: Any, reader: Context) -> Combination:
             "taken exactly, its matrix is not semidefinite, as happens to a rank-deficient "
             "A.T @ A in floats. Write it as sum_squares(A @ x)",
         )
-    matrix, variables = matrix_of(argument)
+    matrix, variables, _ = matrix_of(argument, may_round=False)
     rows = fmpq_mat(*matrix.shape, matrix.entries().ravel().tolist())
     gram, units = _scaled(rows.transpose() * middle * rows, matrix.shape[1])
     form = Function(terms=(Term(side, _atom(gram, units), variables),))

@@ -41,7 +41,7 @@ class Remainder:
         """
         loss, factor = term.atom, enclose(term.weight, FIRST_BITS)
         gram = float_gram_of(loss) if loss.is_quadratic else _model_at_zero(loss)
-        scales = loss.matrix.exponents
+        scales = loss.rounded.exponents
         for k, j in enumerate(term.variables):
             if j in ridge:
                 scaled = enclose(ridge[j], FIRST_BITS) * ball_power_of_two(-2 * scales[k])
@@ -100,7 +100,7 @@ class Remainder:
 
 def _model_at_zero(atom: Atom) -> Floats:
     """Its Taylor polynomial of degree 2, laid out as a Gram matrix, with no coupling of rows."""
-    (formula, rows), scaled = atom.stated, atom.matrix.scaled
+    (formula, rows), scaled = atom.stated, atom.rounded.scaled
     weights = np.ones(atom.rows) if atom.float_weights is None else atom.float_weights
     with np.errstate(all="ignore"):
         m = rows.at(np.zeros(atom.size))

@@ -91,7 +91,7 @@ def _gram(program: Program, places: dict[int, int]) -> fmpq_mat | None:
         row = fmpq_mat(1, size, [function.linear.get(k, ZERO) for k in range(size)])
         gram += row.transpose() * row
         for _, atom, variables in function.terms:
-            own, powers = exact_gram_of(atom), map(power_of_two, atom.matrix.exponents[:-1])
+            own, powers = exact_gram_of(atom), map(power_of_two, atom.rounded.exponents[:-1])
             scales = list(enumerate(zip(variables, powers, strict=True)))
             for a, (j, left) in scales:
                 for b, (k, right) in scales:
