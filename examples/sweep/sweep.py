@@ -15,7 +15,7 @@ import shelve
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, MutableMapping
+from collections.abc import Callable, MutableMapping, Sequence
 from contextlib import nullcontext, suppress
 from pathlib import Path
 from types import ModuleType
@@ -96,14 +96,30 @@ def attempt(
     return verdict, seconds
 
 
-def print_table(sweep: Sweep, verdicts: dict[int, Verdict]) -> None:
-    family_of = sweep.problems.family_of
+def summarize(
+    groups: Sequence[str],
+    families: Sequence[tuple[str, ...]],
+    results: Sequence[tuple[Verdict, float]],
+    target: float,
+) -> int:
+    """Print a row for each group, whose problems have it in their family. Give the exit status."""
+    verdicts = [verdict for verdict, _ in results]
     print(f"{'':18}{'problems':>8}", *KINDS, sep="  ")
-    for group in (*sweep.groups, "all"):
-        counts = Counter(v.kind for k, v in verdicts.items() if group in (*family_of(k), "all"))
-        if counts:
+    for group in (*groups, "all"):
+        pairs = zip(families, verdicts, strict=True)
+        if counts := Counter(v.kind for own, v in pairs if group in (*own, "all")):
             cells = (f"{counts[kind]:{len(kind)}}" for kind in KINDS)
             print(f"{group:18}{counts.total():8}", *cells, sep="  ")
+
+    proved = [verdict for verdict in verdicts if verdict.kind in PROVED]
+    rate = len(proved) / len(verdicts)
+    print(f"\nExact or a proved refusal: {len(proved)} of {len(verdicts)}, {rate:.2%}")
+    for detail, count in Counter(v.detail for v in proved if v.detail).most_common():
+        print(f"  {detail}: {count}")
+    times = sorted(seconds for _, seconds in results)
+    print(f"CPU time of a solve: median {times[len(times) // 2]:.3f} s, longest {times[-1]:.1f} s")
+    faulty = any(verdict.kind in ("wrong", "crashed") for verdict in verdicts)
+    return int(faulty or rate < target)
 
 
 def main() -> int:
@@ -132,21 +148,9 @@ def main() -> int:
     numbers = range(options.first, options.first + options.count)
     progress = tqdm(numbers, disable=None, leave=False)
     with shelve.open(options.cache) if options.cache else nullcontext({}) as cache:
-        results = {
-            k: attempt(sweep, k, *posed(name, k, cache), options.time_limit) for k in progress
-        }
-    verdicts = {number: verdict for number, (verdict, _) in results.items()}
-    print_table(sweep, verdicts)
-
-    proved = [verdict for verdict in verdicts.values() if verdict.kind in PROVED]
-    rate = len(proved) / len(verdicts)
-    print(f"\nExact or a proved refusal: {len(proved)} of {len(verdicts)}, {rate:.2%}")
-    for detail, count in Counter(v.detail for v in proved if v.detail).most_common():
-        print(f"  {detail}: {count}")
-    times = sorted(seconds for _, seconds in results.values())
-    print(f"CPU time of a solve: median {times[len(times) // 2]:.3f} s, longest {times[-1]:.1f} s")
-    faulty = any(verdict.kind in ("wrong", "crashed") for verdict in verdicts.values())
-    return int(faulty or rate < TARGET)
+        results = [attempt(sweep, k, *posed(name, k, cache), options.time_limit) for k in progress]
+    families = [sweep.problems.family_of(k) for k in numbers]
+    return summarize(sweep.groups, families, results, TARGET)
 
 
 if __name__ == "__main__":
