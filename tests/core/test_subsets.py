@@ -11,7 +11,7 @@ import cvxreg as cr
 from core.samples import H_X, H_Y, fractions, linear_data, polynomial, ridge_in_fractions
 from cvxreg.arithmetic.precision import precision
 from cvxreg.arithmetic.real import Undecided
-from cvxreg.proof.subsets import tree
+from cvxreg.proof.subsets import fits, tree
 from cvxreg.proof.subsets.bounds import Remainder
 from cvxreg.proof.subsets.fits import SubsetFits
 
@@ -127,3 +127,26 @@ def test_a_doubtful_unattained_fit_is_weighed_against_an_attained_one_that_wins_
     )
     with pytest.raises(cr.NoMinimizerError):
         cr.Problem(loss, [cr.L0() <= 1]).solve()
+
+
+@pytest.mark.parametrize("most", [3, 5, 7])
+def test_dependent_dummies_leave_the_bounds_in_force(most, monkeypatch):
+    rng = np.random.default_rng(most)
+    dummies = [np.eye(k)[rng.integers(0, k, 60)] for k in (2, 3, 3)]
+    X = np.hstack([*dummies, rng.normal(size=(60, 3))])
+    problem = cr.Problem(cr.SquaredLoss(X, X @ rng.normal(size=11)), [cr.L0() <= most])
+    fitted, fit = [], fits.SubsetFits._fit
+    monkeypatch.setattr(fits.SubsetFits, "_fit", lambda *given: fitted.append(1) or fit(*given))
+    found, count = problem.solve(), len(fitted)
+    monkeypatch.setattr(fits, "_WIDEST", 0)
+    expected = problem.solve()
+    assert (found.coef.tolist(), found.unique) == (expected.coef.tolist(), expected.unique)
+    assert count < len(fitted) - count
+
+
+def test_a_zero_that_cannot_be_proved_does_not_stop_the_search():
+    """A column of ones beside the intercept has a coefficient of zero among irrational ones."""
+    X, y = np.vander([9.5, 4, 1.6, 5.4, 3, 5.9, 7.5], 3, increasing=True), [0, 0, 1, 1, 0, 1, 1]
+    found = cr.Problem(cr.LogisticLoss(X, y), [cr.L0() <= 3]).solve()
+    expected = cr.Problem(cr.LogisticLoss(X[:, 1:], y)).solve()
+    assert (found.coef.tolist(), found.unique) == ([0, *expected.coef], False)

@@ -6,11 +6,13 @@ most 1. The least loss on a subset is the last pivot of A's Cholesky factorizati
 We factor Â − δI in floats instead. If that runs to the end, its factor has L·Lᵀ = Â − δI + E, with
 |E| ≤ γ·|L|·|Lᵀ| in any order of summation (Higham, Theorem 10.3). So ‖E‖₂ ≤ m·γ/(1 − γ) for m
 columns, and likewise ‖Â − A‖₂ ≤ m·γₙ. With δ above their sum, A ⪰ L·Lᵀ, and so the computed last
-pivot is a lower bound. A pivot that is not positive gives NaN, which bounds nothing.
+pivot is a lower bound. A pivot that is not positive gives NaN, which bounds nothing. But a column
+that is proved to lie in the span of those before it changes no least loss, and is passed over.
 """
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,6 +26,7 @@ from ...arithmetic.rounding import Floats, Integers, ball_power_of_two, float_ab
 from ...program.atom import Atom
 from ...program.function import Term, Weights
 from ...program.gram import float_gram_of
+from .spans import Spans
 
 
 @dataclass(frozen=True)
@@ -32,9 +35,11 @@ class Remainder:
 
     columns: Integers
     matrix: Floats
+    spans: Spans | None = None
+    chosen: tuple[int, ...] = ()
 
     @staticmethod
-    def of(term: Term, ridge: Weights) -> tuple[Remainder, arb, float]:
+    def of(term: Term, ridge: Weights, spans: Spans | None = None) -> tuple[Remainder, arb, float]:
         """The whole matrix; the loss that a pivot of 1 stands for; and δ.
 
         For an atom that is not quadratic this is its model at zero, which bounds nothing.
@@ -52,17 +57,33 @@ class Remainder:
         shift = size * (gamma(loss.rows) + 2 * gamma(size))
         gram[np.diag_indices(size)] -= shift
         unit = ball_power_of_two(2 * (exponents[-1] + scales[-1])) * factor
-        return Remainder(np.array(term.variables), gram), unit, shift
+        return Remainder(np.array(term.variables), gram, spans), unit, shift
 
     def select(self, places: Integers) -> Remainder:
         index = np.append(places, len(self.columns))
-        return Remainder(self.columns[places], self.matrix.take(index, 0).take(index, 1))
+        matrix = self.matrix.take(index, 0).take(index, 1)
+        return Remainder(self.columns[places], matrix, self.spans, self.chosen)
+
+    def _is_spanned(self, place: int, others: Iterable[int] = ()) -> bool:
+        """By the chosen columns and these others."""
+        j = int(self.columns[place])
+        return self.spans is not None and self.spans.contains((*self.chosen, *others), j)
 
     def choose(self, place: int) -> Remainder:
         """Take this column in, and leave out those before it."""
-        row = self.matrix[place, place + 1 :] / _root(self.matrix[place, place])
-        rest = self.matrix[place + 1 :, place + 1 :] - np.outer(row, row)
-        return Remainder(self.columns[place + 1 :], rest)
+        pivot, rest = self.matrix[place, place], self.matrix[place + 1 :, place + 1 :]
+        if pivot > 0 or not self._is_spanned(place):
+            row = self.matrix[place, place + 1 :] / _root(pivot)
+            rest = rest - np.outer(row, row)
+        chosen = (*self.chosen, int(self.columns[place]))
+        return Remainder(self.columns[place + 1 :], rest, self.spans, chosen)
+
+    def bound_with(self, places: Integers) -> float:
+        """With these columns more."""
+        rest = self.select(places)
+        for _ in places:
+            rest = rest.choose(0)
+        return rest.bound
 
     @property
     def bound(self) -> float:
@@ -86,15 +107,20 @@ class Remainder:
         """At [i]: with column i and all those after it. NaN for more than `longest` columns."""
         count = len(self.columns)
         bounds = np.full(count, np.nan)
-        reverse = self.matrix[-2::-1, -2::-1]
+        reverse, last = self.matrix[-2::-1, -2::-1].copy(), self.matrix[-2::-1, -1].copy()
         size = min(count, longest)
         while size > 0:
             factor, failed_at = lapack.dpotrf(reverse[:size, :size], lower=True)
             if not failed_at:
-                targets, _ = lapack.dtrtrs(factor, self.matrix[-2::-1, -1][:size], lower=True)
+                targets, _ = lapack.dtrtrs(factor, last[:size], lower=True)
                 bounds[:size] = self.matrix[-1, -1] - np.cumsum(targets * targets)
                 break
-            size = failed_at - 1
+            k, place = failed_at - 1, count - failed_at
+            if self._is_spanned(place, self.columns[place + 1 :].tolist()):
+                reverse[k] = reverse[:, k] = last[k] = 0
+                reverse[k, k] = 1
+            else:
+                size = k
         return bounds[::-1]
 
 

@@ -16,6 +16,10 @@ from ...program.function import Function, Term
 from ...program.normal_equations import NormalEquations
 from ...program.program import Program
 from .equivalence import Side, are_equivalent
+from .spans import Spans
+
+#: The exact null space of more columns than this would take longer than it saves.
+_WIDEST = 100
 
 Subset = tuple[int, ...]
 #: For each column that counts, its variables.
@@ -43,23 +47,34 @@ class Fit:
     unattained: Sequence[fmpq] | None = None
 
     @cached_property
-    def support(self) -> Subset:
-        """The columns in which one minimizer has a non-zero."""
+    def _are_used(self) -> list[bool | None]:
         if self.unattained is not None:
-            return self.subset
-        return tuple(j for j in self.subset if _any([self.point[k] for k in self.columns[j]]))
+            return [True] * len(self.subset)
+        return [_any([self.point[k] for k in self.columns[j]]) for j in self.subset]
+
+    @cached_property
+    def support(self) -> Subset:
+        """The columns in which one minimizer has a non-zero, or may have, unless `is_decided`."""
+        pairs = zip(self.subset, self._are_used, strict=True)
+        return tuple(j for j, is_used in pairs if is_used is not False)
+
+    @property
+    def is_decided(self) -> bool:
+        return None not in self._are_used
 
     def floats(self) -> dict[int, float]:
         return {j: float(approximate(value)) for j, value in self.point.items()}
 
 
-def _any(numbers: list[Number]) -> bool:
-    """One that is plainly not zero decides it, whatever the others are."""
+def _any(numbers: list[Number]) -> bool | None:
+    """None if it is undecided. One that is plainly not zero decides it, whatever the others are."""
     for number in numbers if len(numbers) > 1 else ():
         with suppress(Undecided):
             if sign(number, 100):
                 return True
-    return any(sign(number, 1000) for number in numbers)
+    with suppress(Undecided):
+        return any(sign(number, 1000) for number in numbers)
+    return None
 
 
 class SubsetFits:
@@ -108,6 +123,11 @@ class SubsetFits:
             for j in columns
             if j not in self.forced and not all(map(program.holds_at_zero, columns[j]))
         ]
+        #: Wide data are left out, since their columns depend on each other in too many ways.
+        self.spans: Spans | None = None
+        bare = [j for j in (*self.uncounted, *self.forced, *self.open) if j not in cost.square]
+        if self.loss and self.equations and len(bare) <= min(self.loss.atom.rows, _WIDEST):
+            self.spans = Spans(self.equations, bare)
         self.fit = lru_cache(maxsize=2000)(self._fit)
 
     def variables(self, subset: Subset) -> list[int]:

@@ -3,6 +3,9 @@
 A node is a set of chosen columns and a list of open ones. No subset below it does better than all
 those columns together, which is the bound. Of equally good subsets the answer is the smallest, and
 then the first in column order.
+
+A coefficient that is neither proved zero nor non-zero counts as non-zero. That can only overcharge
+a fit, and the subset without it is weighed too. Just the winner's support must be decided.
 """
 
 from __future__ import annotations
@@ -80,7 +83,7 @@ class _Search:
         self.has_bounds, self.longest = self.fits.equations is not None, len(columns)
         if self.fits.is_one_atom:
             loss = self.fits.loss_on(columns)
-            root, self.unit, self.shift = Remainder.of(loss, self.ridge)
+            root, self.unit, self.shift = Remainder.of(loss, self.ridge, self.fits.spans)
             self.longest = len(columns) if self.ridge else loss.atom.rows
             for _ in given:
                 root = root.choose(0)
@@ -99,6 +102,8 @@ class _Search:
             assert self.best is not None
             if not (fit.unattained and self.best.unattained):
                 self._weigh(fit)
+        if self.best is not None and not self.best.is_decided:
+            raise Undecided
         return None if self.best is None else Best(self.best, self.alone)
 
     def _by_gains(self) -> Remainder:
@@ -180,7 +185,9 @@ class _Search:
             places = np.argwhere(np.triu(hopeful, 1) if count == 2 else hopeful)
             values = bounds[tuple(places.T)]
             for k in np.argsort(values, kind="stable"):
-                yield tuple(rest.columns[places[k]].tolist()), values[k]
+                is_open = np.isnan(values[k]) and rest.spans is not None
+                bound = rest.bound_with(places[k]) if is_open else values[k]
+                yield tuple(rest.columns[places[k]].tolist()), bound
 
     # Bounds.
 
@@ -220,7 +227,8 @@ class _Search:
                 # Only ties are left below. They matter if they come first, or end uniqueness.
                 if self.alone is False and _rank(child) >= _rank(self.best.support):
                     return "skip"
-                if relaxed.support == self.best.support and relaxed.is_unique():
+                is_same = relaxed.support == self.best.support and self.best.is_decided
+                if is_same and relaxed.is_unique():
                     return "stop"
             elif order == 0 and self.best.unattained and not self.price:
                 is_positive = self.fits.is_non_negative and self.fits.loss is not None
@@ -256,8 +264,12 @@ class _Search:
             )
         elif fit.unattained:
             return
-        elif fit.support != best.support:
-            self.best, self.alone = min(best, fit, key=lambda each: _rank(each.support)), False
+        else:
+            self.best = min(best, fit, key=lambda each: (_rank(each.support), not each.is_decided))
+            if not (fit.is_decided and best.is_decided):
+                self.alone = False if self.alone is False else None
+            elif fit.support != best.support:
+                self.alone = False
         # With a price, another minimizer on this subset may have more non-zeros and cost more.
         if self.alone is not False and not self.price and not fit.unattained:
             self.alone = fit.is_unique() and self.alone if fit.is_unique() is not False else False
