@@ -43,7 +43,9 @@ _NUMBER = re.compile(r"(-?[0-9]+)(?:/([1-9][0-9]*)|\*2\^(-?[0-9]{1,5}))?")
 _ROLES, _STATES = "fhpb", "ltb"
 
 _Number = int | float | str
-_Surds = _Number | Annotated[list[tuple[_Number, _Number]], msgspec.Meta(max_length=64)]
+_Surds = (
+    _Number | Annotated[list[tuple[_Number, _Number]], msgspec.Meta(min_length=1, max_length=64)]
+)
 _Index = Annotated[int, msgspec.Meta(ge=0, le=_MOST_BYTES)]
 
 
@@ -210,7 +212,7 @@ def _written(value: Any) -> Any:
         return list(map(_written, value))
     if isinstance(value, Real):
         surds = as_surds(value)
-        return surds and _written(sorted(surds, key=lambda pair: pair[1]))
+        return None if surds is None else _written(sorted(surds, key=lambda x: x[1])) or 0.0
     if not isinstance(value, fmpq):
         return value
     if math.isfinite(near := nearest_float(value)) and rational(near) == value:
