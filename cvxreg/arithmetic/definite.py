@@ -11,7 +11,9 @@ from scipy.sparse.linalg import splu
 from .balls import Array, array, norm
 from .deadline import check_time
 from .elimination import echelon
+from .fill import stays_sparse
 from .float_bounds import Intervals, gamma, inflate, norm_above
+from .memory import require_matrices
 from .precision import precision
 from .rounding import Floats, ball_power_of_two, exponent
 
@@ -44,7 +46,10 @@ def least_eigenvalue(matrix: Any, error: float) -> float:
     most γ·|Rᵀ||R|, whose 2-norm is at most γ·trace(A)/(1 − γ) (Higham, Theorem 10.3).
     """
     if sparse.issparse(matrix):
-        return _least_eigenvalue_of_sparse(sparse.csc_array(matrix), error)
+        if stays_sparse(matrix, matrix.shape[0]):
+            return _least_eigenvalue_of_sparse(sparse.csc_array(matrix), error)
+        require_matrices(matrix.shape[0])
+        matrix = matrix.toarray()
     size = len(matrix)
     error = inflate(error + gamma(size) * np.abs(matrix.diagonal()).sum(), size)
     factor, failed = lapack.dpotrf(matrix.T)

@@ -1,18 +1,44 @@
-"""Refuse work that would need too much memory, before any of it is taken."""
+"""Refuse work that would need too much memory, before any of it is taken.
 
+Under a limit on the process, FLINT, BLAS and Clarabel abort where an allocation fails.
+"""
+
+import math
+import mmap
 import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
 from ..errors import InputError, NotCertifiedError
 from .deadline import OutOfTime, seconds_left
 
 _SETTING, _DEFAULT_GB = "CVXREG_MEMORY_GB", "10"
+#: Bytes that are kept for the buffers of BLAS, and for work that is too small to ask.
+_SPARE = 2e8
+FEWER = "Use fewer rows or columns. "
 
 
 class TooLarge(NotCertifiedError):
     pass
 
 
-def require_memory(size: float, what: str, advice: str = "") -> None:
+def _room() -> float:
+    """The bytes that the process's own limits leave it. Only Linux enforces and reports them."""
+    if sys.platform != "linux":
+        return math.inf
+    import resource
+
+    room = math.inf
+    for kind, place in ((resource.RLIMIT_AS, 0), (resource.RLIMIT_DATA, 5)):
+        if (limit := resource.getrlimit(kind)[0]) != resource.RLIM_INFINITY:
+            pages = int(Path("/proc/self/statm").read_text().split()[place])
+            room = min(room, limit - pages * mmap.PAGESIZE - _SPARE)
+    return max(room, 0)
+
+
+def require_memory(size: float, what: str, advice: str = FEWER) -> None:
     """`size` is in bytes, and `what` is the subject of the message."""
     if size < 1e6:
         return
@@ -23,11 +49,24 @@ def require_memory(size: float, what: str, advice: str = "") -> None:
         limit = 0.0
     if not limit > 0:
         raise InputError(f"{_SETTING} is {given!r}, which is not a positive number")
-    if not size <= limit * 1e9:
+    need = f"{what} would need about {size / 1e9:,.3g} GB"
+    if size > (room := _room()) and room < limit * 1e9:
         raise TooLarge(
-            f"{what} would need about {size / 1e9:,.3g} GB, and the limit is {limit:,g} GB. "
-            f"{advice}{_SETTING} sets the limit"
+            f"{need}, and the limit on this process's memory leaves {room / 1e9:,.3g} GB. "
+            f"{advice}`ulimit` sets that limit"
         )
+    if not size <= limit * 1e9:
+        raise TooLarge(f"{need}, and the limit is {limit:,g} GB. {advice}{_SETTING} sets the limit")
+
+
+@contextmanager
+def within_memory() -> Iterator[None]:
+    """Where an allocation fails that no guard foresaw."""
+    try:
+        yield
+    except MemoryError as error:
+        cause = f" ({error})" if str(error) else ""
+        raise TooLarge(f"the memory ran out{cause}. {FEWER}Or give the process more") from None
 
 
 def require_matrices(order: int) -> None:

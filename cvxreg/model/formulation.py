@@ -19,6 +19,7 @@ from flint import fmpq
 
 from ..arithmetic.rounding import ZERO
 from ..display import encodable
+from ..arithmetic.memory import within_memory
 from ..errors import InputError
 from ..program.function import Function
 from ..program.program import Program
@@ -36,6 +37,7 @@ OF_THE_LOSS = -1
 
 
 class Formulation(Frozen):
+    @within_memory()
     def __init__(self, objective: Loss | Objective, constraints: Iterable[Constraint] = ()) -> None:
         if isinstance(objective, Loss):
             objective = Objective(objective, ())

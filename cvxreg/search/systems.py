@@ -17,6 +17,7 @@ from scipy.sparse.linalg import splu
 
 from ..arithmetic.balls import Array, Field, array, middles, rough, shifted
 from ..arithmetic.deadline import check_time
+from ..arithmetic.fill import stays_sparse
 from ..arithmetic.float_gram import float_diagonal, float_gram
 from ..arithmetic.memory import require_matrices
 from ..arithmetic.real import Undecided
@@ -126,8 +127,9 @@ class FloatSystem:
                 0.7 * self.size, 200 if entries < 6 * count else np.inf
             ):
                 return self._by_rows(is_own)
-            if entries < 12 * (self.size + count):
-                return self._by_sparse()
+            if entries < 12 * (self.size + count) and (solve := self._by_sparse()):
+                return solve
+            require_matrices(self.size)
             self._hessian = dense(curvature.in_floats()[0])
         self._hessian *= self._scales
         self._hessian *= self._scales[:, None]
@@ -188,12 +190,14 @@ class FloatSystem:
 
         return solved
 
-    def _by_sparse(self) -> Callable[[Floats], Floats]:
+    def _by_sparse(self) -> Callable[[Floats], Floats] | None:
         (rows, ends), own = self._stacked(), self._own * self._scales**2 + self._shift
         rows = sparse.csc_array(rows)
         matrix = sparse.block_array(
             [[sparse.diags_array(own), rows.T], [rows, sparse.diags_array(ends)]], format="csc"
         )
+        if not stays_sparse(matrix, self.size + self._rows.shape[0]):
+            return None
         try:
             return self._through(splu(matrix).solve, len(ends))
         except RuntimeError:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ..arithmetic.deadline import OutOfTime, seconds_left, time_limited
+from ..arithmetic.memory import within_memory
 from ..arithmetic.precision import precision, turn
 from ..arithmetic.real import Undecided
 from ..arithmetic.rounding import nearest_float
@@ -23,7 +24,7 @@ def solving(time_limit: Any) -> Iterator[None]:
             raise NotCertifiedError(
                 "no answer is proved: the time limit was reached while another thread was solving"
             )
-        with precision(128):
+        with precision(128), within_memory():
             yield
 
 

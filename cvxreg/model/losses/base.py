@@ -11,6 +11,7 @@ import cvxpy as cp
 import numpy as np
 from flint import fmpq
 
+from ...arithmetic.memory import within_memory
 from ...arithmetic.read_only import read_only
 from ...arithmetic.real import Number, nearest
 from ...arithmetic.rounding import Floats
@@ -64,6 +65,7 @@ class Loss(Frozen, ABC):
     #: The rows as they were given, or a summary of them.
     source: Data | Summary
 
+    @within_memory()
     def __init__(
         self,
         X: Any,
