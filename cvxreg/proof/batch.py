@@ -24,7 +24,9 @@ from ..arithmetic.rounding import Floats, Integers
 from ..arithmetic.vectors import are_non_zero
 from ..program.atoms.piecewise import ABS
 from ..program.form import COST, Block, Form
-from .curvature import Curvature, Reach
+from .curvature import Curvature
+from .reach import Reach
+from .spectrum import least_eigenvalue
 
 #: In the form of a batch, this owner is no constraint. It is added to the cost, times λ.
 PENALTY = 1
@@ -129,7 +131,7 @@ class Batch:
                 least = each.table(np.nan_to_num(own.middle - own.radius, posinf=0)).min(axis=0)
                 weights = self._kind.of(np.maximum(least, 0) * (1 - gamma(0)))
                 curvature.add(reach, Field.DOUBLES.of(shifted(weights * lengths, -unit) * lengths))
-        return float(curvature.least_eigenvalue().lower()) * (1 - gamma(0))
+        return float(least_eigenvalue(curvature).lower()) * (1 - gamma(0))
 
     def _stays_held(self, rows: list[Array]) -> Any:
         total, each = Field.DOUBLES.full(len(self.points)), self._each

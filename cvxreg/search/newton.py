@@ -13,7 +13,7 @@ import numpy as np
 from ..arithmetic.balls import Array, Field, middles, repeated, shifted, sums, where
 from ..arithmetic.deadline import check_time
 from ..program.form import COST
-from ..proof.curvature import Factor, Part
+from ..proof.reach import Factor, Part
 from . import kinks, steps
 from .active_set import ActiveSet
 from .iterate import Iterate, curvature_of, tangents_of
@@ -188,6 +188,13 @@ class Newton(ActiveSet):
         if self._is_curved or self.system.is_damped:
             self._staleness = max(self._staleness, size)
         return size, lengths.max(initial=NOTHING)
+
+    def inward(self) -> Array:
+        """A step that leaves the tied rows alone, and lowers each limit in the system by its size."""
+        kind, index, count = self.it.kind, np.flatnonzero(self.free), len(self._right[1])
+        excesses = kind.of(1.0 * (np.arange(count) >= count - self.limits.sum()))
+        step = self.system.solve(kind.full(len(index)), excesses, kind)[0]
+        return sums(shifted(step, self.scales.variables[index]), index, self.form.size)
 
     def _apply(self, forces: Array) -> None:
         it, scales, first = self.it, self.scales, len(forces) - int(self.limits.sum())
