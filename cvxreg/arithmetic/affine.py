@@ -14,6 +14,7 @@ from scipy import sparse
 
 from . import doubles, vectors
 from .balls import Array, Field, are_rational, are_zero, array, field_of, middles, shifted, sums
+from .deadline import paced
 from .doubles import Doubles
 from .float_bounds import gamma, inflate
 from .float_gram import float_gram
@@ -355,7 +356,7 @@ def _in_fixed_point(balls: Array) -> tuple[list[int], arb, arb]:
         return [0] * len(balls), arb(1), arb("nan")
     shift = exponent(total) - ctx.prec + 2
     scaled, unit = balls * ball_power_of_two(-shift), ball_power_of_two(shift)
-    integers = [int(x.mid().floor().unique_fmpz()) for x in scaled]
+    integers = [int(x.mid().floor().unique_fmpz()) for x in paced(scaled)]
     # The radius of a sum is at least the sum of the radii.
     return integers, unit, arb(0, ((scaled.sum().rad() + len(balls)) * unit).abs_upper())
 

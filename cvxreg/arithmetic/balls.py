@@ -17,6 +17,8 @@ from flint import arb, ctx, fmpq
 from . import doubles, vectors
 from .doubles import Doubles
 from .float_bounds import Intervals, inflate
+from .deadline import paced
+from .memory import require_numbers
 from .real import Number, Real, enclose
 from .rounding import ONE, ZERO, Floats, ball_powers, exponent, power_of_two, rational
 
@@ -37,6 +39,8 @@ class Field(Enum):
 
     def of(self, values: Array) -> Array:
         """An array of this kind, from one of any kind or of exact numbers."""
+        if self in (Field.BALLS, Field.RATIONALS):
+            require_numbers(len(values))
         if isinstance(values, Doubles):
             if self in (Field.FLOATS, Field.DOUBLES):
                 return values.high if self is Field.FLOATS else values
@@ -97,7 +101,7 @@ def _rational_or_ball(number: Number | Scalar) -> Scalar:
 
 
 def array(values: Iterable[Any]) -> Array:
-    return np.fromiter(values, object)
+    return np.fromiter(paced(values), object)
 
 
 def are_rational(values: Array) -> bool:
@@ -177,7 +181,10 @@ def middles(values: Array) -> Array:
     field = field_of(values)
     if field is Field.DOUBLES:
         return Doubles(values.high, values.low, np.zeros(values.high.shape))
-    return values if field is Field.FLOATS else _middles(_to_balls(values))
+    if field is Field.FLOATS:
+        return values
+    require_numbers(np.size(values))
+    return _middles(_to_balls(values))
 
 
 def intervals(values: Array) -> Intervals:
@@ -227,6 +234,7 @@ def _either(for_floats: Any, for_objects: Any, count: int = 1) -> Any:
 
     def function(*operands: Any) -> Array:
         is_objects = field_of(operands[0]) in (Field.BALLS, Field.RATIONALS)
+        require_numbers(np.size(operands[0]) if is_objects else 0)
         return (each if is_objects else for_floats)(*operands)
 
     return function

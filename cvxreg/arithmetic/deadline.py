@@ -2,10 +2,16 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from itertools import chain, islice
+from typing import TypeVar
 
+T = TypeVar("T")
+
+#: Work on so many Python objects is over in a moment.
+_STRIDE = 500
 _DEADLINE: ContextVar[float] = ContextVar("deadline", default=math.inf)
 
 
@@ -40,3 +46,21 @@ def seconds_left() -> float:
 def check_time() -> None:
     if seconds_left() <= 0:
         raise OutOfTime
+
+
+def check_time_for(count: int) -> None:
+    """Before work on so many Python objects. Small work is finished, however late it is."""
+    if count > _STRIDE:
+        check_time()
+
+
+def paced(items: Iterable[T]) -> Iterator[T]:
+    """The same items, with a look at the clock now and then if there are many."""
+
+    def strides(rest: Iterator[T]) -> Iterator[Iterable[T]]:
+        for first in rest:
+            check_time()
+            yield chain([first], islice(rest, _STRIDE))
+
+    rest = iter(items)
+    return chain(islice(rest, _STRIDE), chain.from_iterable(strides(rest)))

@@ -11,6 +11,7 @@ from scipy.sparse.linalg import splu
 from .balls import Array, array, norm
 from .deadline import check_time
 from .elimination import echelon
+from .factorizations import cholesky
 from .fill import stays_sparse
 from .float_bounds import Intervals, gamma, inflate, norm_above
 from .memory import require_matrices
@@ -52,7 +53,7 @@ def least_eigenvalue(matrix: Any, error: float) -> float:
         matrix = matrix.toarray()
     size = len(matrix)
     error = inflate(error + gamma(size) * np.abs(matrix.diagonal()).sum(), size)
-    factor, failed = lapack.dpotrf(matrix.T)
+    factor, failed = cholesky(matrix.T)
     if failed or not np.isfinite(factor.diagonal()).all():
         return 0.0
     # Any shift is sound. LAPACK's estimate of 1/‖A⁻¹‖₁ may be too high, as with twin columns.
@@ -60,7 +61,7 @@ def least_eigenvalue(matrix: Any, error: float) -> float:
     while np.inf > shift > 2 * error:
         shifted[...] = matrix.T
         shifted[np.diag_indices(size)] -= shift
-        factor, failed = lapack.dpotrf(shifted, overwrite_a=True, clean=False)
+        factor, failed = cholesky(shifted, overwrite=True)
         if not failed and np.isfinite(factor.diagonal()).all():
             return shift / 2
         shift /= 16

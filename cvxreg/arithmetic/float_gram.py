@@ -8,8 +8,12 @@ import numpy as np
 from scipy import sparse
 
 from . import products
+from .deadline import check_time
 from .memory import require_dense
 from .rounding import Floats
+
+#: BLAS does so many multiplications in a fraction of a second.
+_MOMENT = 2 * 10**10
 
 
 def float_diagonal(matrix: Any, weights: Floats | None) -> Floats:
@@ -27,12 +31,16 @@ def float_gram(matrix: Any, weights: Floats | None) -> Floats:
     require_dense((matrix.shape[1],) * 2)
     if sparse.issparse(matrix):
         return _sparse_gram(sparse.csr_array(matrix), weights)
-    if weights is None:
+    count, width = matrix.shape
+    if weights is None and count * width**2 <= _MOMENT:
         return matrix.T @ matrix
-    roots = np.sqrt(weights)[:, None]
-    entries = max(1 << 16, matrix.shape[1] ** 2)
-    blocks = (matrix[rows] * roots[rows] for rows in products.row_blocks(matrix, entries))
-    return sum((block.T @ block for block in blocks), np.zeros((matrix.shape[1],) * 2))
+    whole, entries = np.zeros((width, width)), min(max(1 << 16, width**2), _MOMENT // (width + 1))
+    for rows in products.row_blocks(matrix, entries):
+        block = matrix[rows] if weights is None else matrix[rows] * np.sqrt(weights[rows, None])
+        whole += block.T @ block
+        if rows.stop < count:
+            check_time()
+    return whole
 
 
 def _sparse_gram(matrix: Any, weights: Floats | None) -> Floats:

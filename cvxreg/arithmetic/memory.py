@@ -12,12 +12,14 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from ..errors import InputError, NotCertifiedError
-from .deadline import OutOfTime, seconds_left
+from .deadline import OutOfTime, check_time_for, seconds_left
 
 _SETTING, _DEFAULT_GB = "CVXREG_MEMORY_GB", "10"
 #: Bytes that are kept for the buffers of BLAS, and for work that is too small to ask.
 _SPARE = 2e8
-FEWER = "Use fewer rows or columns. "
+#: In bytes, for each entry of a vector of long numbers, with the vectors that are made from it.
+_PER_NUMBER = 1000
+_FEWER = "Use fewer rows or columns. "
 
 
 class TooLarge(NotCertifiedError):
@@ -38,7 +40,7 @@ def _room() -> float:
     return max(room, 0)
 
 
-def require_memory(size: float, what: str, advice: str = FEWER) -> None:
+def require_memory(size: float, what: str, advice: str = _FEWER) -> None:
     """`size` is in bytes, and `what` is the subject of the message."""
     if size < 1e6:
         return
@@ -66,7 +68,7 @@ def within_memory() -> Iterator[None]:
         yield
     except MemoryError as error:
         cause = f" ({error})" if str(error) else ""
-        raise TooLarge(f"the memory ran out{cause}. {FEWER}Or give the process more") from None
+        raise TooLarge(f"the memory ran out{cause}. {_FEWER}Or give the process more") from None
 
 
 def require_matrices(order: int) -> None:
@@ -79,6 +81,13 @@ def require_matrices(order: int) -> None:
     # Nothing interrupts the work on them, and no machine does it quicker than this.
     if 3e-8 * order**2 > max(seconds_left(), 0.1):
         raise OutOfTime
+
+
+def require_numbers(count: int) -> None:
+    """For a vector of balls or rationals. The work on one holds many such vectors."""
+    check_time_for(count)
+    if count > 10_000:
+        require_memory(_PER_NUMBER * count, f"long arithmetic on {count:,} rows")
 
 
 def require_dense(shape: tuple[int, ...], *, rational: bool = False) -> None:

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from flint import fmpq
 
+from .deadline import paced
 from .products import two_product
 from .real import Number, Real, is_plain_zero, nearest, total
 from .rounding import Floats, Integers, nearest_float, rational
@@ -23,7 +24,7 @@ def numbers(values: Exact) -> list[Any]:
     if len(values) and (values == values[0]).all():
         return [rational(values[0].item())] * len(values)
     distinct, places = np.unique(values, return_inverse=True)
-    exact = [rational(value) for value in distinct.tolist()]
+    exact = [rational(value) for value in paced(distinct.tolist())]
     return [exact[k] for k in places.tolist()]
 
 
@@ -36,7 +37,7 @@ def objects(values: Exact) -> Exact:
 def vector(entries: Iterable[Number]) -> Exact:
     """The numbers as an array, of floats if those hold them."""
     listed, floats = list(entries), []
-    for entry in listed:
+    for entry in paced(listed):
         rounded = math.inf if isinstance(entry, Real) else nearest_float(entry)
         if math.isinf(rounded) or rational(rounded) != entry:
             return np.fromiter(listed, object, len(listed))
@@ -79,7 +80,7 @@ def product(a: Exact, b: Exact) -> Exact:
         if normal.all() and not two_product(np.frexp(a)[0], np.frexp(b)[0])[1].any():
             return rounded
     pairs = zip(numbers(a), numbers(b), strict=True)
-    return vector(y * x if isinstance(y, Real) else x * y for x, y in pairs)
+    return vector(y * x if isinstance(y, Real) else x * y for x, y in paced(pairs))
 
 
 def reciprocal(values: Exact) -> Exact:

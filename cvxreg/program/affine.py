@@ -25,6 +25,7 @@ from cvxpy.atoms.affine.upper_tri import upper_tri
 from cvxpy.atoms.affine.vstack import Vstack
 
 from ..arithmetic import vectors
+from ..arithmetic.deadline import paced
 from ..arithmetic.matrix import ExactMatrix
 from ..arithmetic.real import simplify
 from .combination import Combination, Product
@@ -149,7 +150,10 @@ def _matrix_product(node: Any, reader: Context) -> Combination:
     if not node.args[0].size:
         return Combination(node.size, {})
     side = _constant_side(node)
-    if node.args[side].ndim == 2 and node.args[1 - side].ndim <= 2:
+    matrix, other = node.args[side], node.args[1 - side]
+    # A small matrix that multiplies many lines would be as many sources.
+    lines = other.size // node.args[0].shape[-1]
+    if matrix.ndim == 2 and other.ndim <= 2 and (lines <= 30 or matrix.size > 100):
         return _by_reference(node, reader, side)
     # A vector is a row on the left, and a column on the right.
     left, right = (indices(arg.shape) for arg in node.args)
@@ -176,7 +180,7 @@ def _by_reference(node: Any, reader: Context, side: int) -> Combination:
     # A thin matrix times long sums has a low rank, which multiplying it out would lose.
     values = reader.shared(reader.value(other), matrix.scaled.size // width, width)
     stacked = Combination.stack(
-        [Combination.of(Product(matrix, values.take(line)), height) for line in lines]
+        [Combination.of(Product(matrix, values.take(line)), height) for line in paced(lines)]
     )
     return stacked if side else stacked.take(indices((len(lines), height)).T.ravel())
 

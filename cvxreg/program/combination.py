@@ -16,6 +16,7 @@ import numpy as np
 from flint import fmpq_mat
 
 from ..arithmetic import vectors
+from ..arithmetic.deadline import paced
 from ..arithmetic.matrix import ExactMatrix
 from ..arithmetic.memory import require_memory
 from ..arithmetic.rounding import Integers
@@ -132,7 +133,7 @@ class Combination:
     ) -> Combination:
         """A linear map: the new entry targets[k] gains factors[k] times entry origins[k]."""
         parts = {}
-        for source, entries in self.tidy.items():
+        for source, entries in paced(self.tidy.items()):
             first = np.searchsorted(entries.rows, origins)
             counts = np.searchsorted(entries.rows, origins, side="right") - first
             k = np.repeat(np.arange(len(origins)), counts)
@@ -202,7 +203,7 @@ class Combination:
         if not self.has_products:
             return self
         pieces = []
-        for source, entries in self.tidy.items():
+        for source, entries in paced(self.tidy.items()):
             if not isinstance(source, Product):
                 pieces.append(Combination(self.size, {source: entries}))
             elif self.size == 1 and len(entries.rows) > 1 and vectors.are_rational(entries.values):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
+from ..arithmetic.deadline import paced
 from ..arithmetic.real import Number, is_plain_zero, total
 from ..arithmetic.rounding import ONE, ZERO
 from .atom import Atom
@@ -21,7 +22,7 @@ def non_zero(values: Iterable[tuple[int, Number]]) -> dict[int, Number]:
 def collected(values: Iterable[tuple[int, Number]]) -> Weights:
     """The same, where the values of a variable that comes again add up."""
     result: dict[int, Number] = {}
-    for j, value in values:
+    for j, value in paced(values):
         result[j] = total([result[j], value]) if j in result else value
     return non_zero(result.items())
 
@@ -85,7 +86,7 @@ class Function:
 
     @staticmethod
     def sum(functions: Iterable[Function]) -> Function:
-        listed = list(functions)
+        listed = list(paced(functions))
         if len(listed) == 1:
             return listed[0]
         linear, absolute, square = (added(f.parts[k] for f in listed) for k in range(3))

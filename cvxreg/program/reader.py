@@ -16,6 +16,7 @@ from cvxpy.atoms.quad_form import QuadForm
 from scipy import sparse
 
 from ..arithmetic import vectors
+from ..arithmetic.deadline import check_time_for, paced
 from ..arithmetic.matrix import ExactMatrix
 from ..arithmetic.real import Number, greater, sign
 from ..arithmetic.rounding import ONE, ZERO, Integers, rational
@@ -74,6 +75,7 @@ class Reader:
         return self.shared(value, len(origins) // max(value.size, 1)).take(origins)
 
     def _read(self, node: Any) -> Combination:
+        check_time_for(len(self._values))
         if isinstance(node, cp.Variable):
             return Combination.of(VARIABLES, node.size, self.firsts[node.id])
         if isinstance(node, cp.Constant | cp.Parameter):
@@ -239,9 +241,9 @@ class Reader:
             else:
                 places, factors = entries.places.tolist(), vectors.numbers(entries.values)
                 made = (Function(dict(zip(places[run], factors[run], strict=True))) for run in runs)
-            for row, function in zip(entries.rows[starts].tolist(), made, strict=True):
+            for row, function in paced(zip(entries.rows[starts].tolist(), made, strict=True)):
                 found[row].append(function)
-        return map(Function.sum, found)
+        return map(Function.sum, paced(found))
 
     def function(self, node: Any) -> Function:
         """A scalar node as a function."""

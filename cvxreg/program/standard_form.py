@@ -12,6 +12,7 @@ from flint import fmpq
 from ..arithmetic import vectors
 from ..arithmetic.affine import Affine, Entries
 from ..arithmetic.balls import array
+from ..arithmetic.deadline import paced
 from ..arithmetic.real import Number, Real, is_plain_zero, sign
 from ..arithmetic.rounding import ONE, ZERO
 from ..arithmetic.surds import as_surds, square_roots
@@ -54,7 +55,7 @@ def standard_form(program: Program, budgets: Sequence[int] = ()) -> Standard:
     """The conditions in `budgets` stay constraints even if they are linear."""
     functions, origins = [program.cost], []
     walls: dict[int, list[_Row]] = defaultdict(list)
-    for i, condition in enumerate(program.conditions):
+    for i, condition in enumerate(paced(program.conditions)):
         function = (
             condition.function
             if len(condition.function.support) <= _LONG_NORM
@@ -109,8 +110,8 @@ def blocks_of(functions: Sequence[Function]) -> list[Block]:
     """Each function is the owner with its number."""
     terms: dict[tuple[Formula, bool], list[Block]] = defaultdict(list)
     blocks = []
-    for owner, function in enumerate(functions):
-        for block in (_of_term(term, owner) for term in function.terms):
+    for owner, function in enumerate(paced(functions)):
+        for block in (_of_term(term, owner) for term in paced(function.terms)):
             if not block.count:
                 continue
             is_small = block.rows.matrix.scaled.size <= _SMALL and block.formula.hessian is None
@@ -144,7 +145,7 @@ def _merged(blocks: list[Block]) -> Block:
     starts = np.cumsum([0] + [block.count for block in blocks])
     parts = [
         (rows + start, block.variables[columns], values)
-        for block, start in zip(blocks, starts, strict=False)
+        for block, start in zip(paced(blocks), starts, strict=False)
         for rows, columns, values in [block.rows.entries]
     ]
     rows, used, values = map(np.concatenate, zip(*parts, strict=True))
@@ -189,7 +190,7 @@ def _linear_rows(function: Function, owner: int) -> Iterator[_Row]:
 def _stacked(rows: list[_Row]) -> Iterator[tuple[Any, Affine, Any, list[Number]]]:
     """Their variables, matrix, tags and weights. Lone rows, and rows of fractions, go apart."""
     kinds: dict[tuple[bool, bool], list[tuple[_Row, Any]]] = defaultdict(list)
-    for row in rows:
+    for row in paced(rows):
         values = _vector(list(row.factors.values()))
         kinds[len(values) == 1, values.dtype == object].append((row, values))
     for alike in kinds.values():

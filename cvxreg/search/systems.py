@@ -17,6 +17,7 @@ from scipy.sparse.linalg import splu
 
 from ..arithmetic.balls import Array, Field, array, middles, rough, shifted
 from ..arithmetic.deadline import check_time
+from ..arithmetic.factorizations import cholesky, lu
 from ..arithmetic.fill import stays_sparse
 from ..arithmetic.float_gram import float_diagonal, float_gram
 from ..arithmetic.memory import require_matrices
@@ -139,7 +140,7 @@ class FloatSystem:
     def _by_dense(self) -> Callable[[Floats], Floats]:
         rows, size = dense(self._rows), self.size
         if not len(rows):
-            factor, failed = lapack.dpotrf(self._hessian.T)
+            factor, failed = cholesky(self._hessian.T)
             self._is_direct = not failed and lapack.dpocon(factor, 1.0)[0] > 2.0**-34
             is_rows = not np.ndim(self._constant) and all(
                 each.sign > 0 for each in self._curvature.factors
@@ -255,7 +256,7 @@ class FloatSystem:
 def _by_elimination(matrix: Floats) -> Callable[[Floats], Floats]:
     if not len(matrix):
         return lambda right: right
-    factor, order, _ = lapack.dgetrf(matrix.T, overwrite_a=True)
+    factor, order = lu(matrix.T)
     return lambda right: lapack.dgetrs(factor, order, right)[0]
 
 
