@@ -25,7 +25,9 @@ class Progress:
 
     def add(self, size: float, length: float) -> float:
         """Where the curvature fades away, steps stay long while the cost hardly changes."""
-        self._sizes.append(max(size if self._kind is Field.FLOATS else max(size, length - 20), -1e6))
+        self._sizes.append(
+            max(size if self._kind is Field.FLOATS else max(size, length - 20), -1e6)
+        )
         self._lengths.append(length)
         return self._sizes[-1]
 
@@ -40,12 +42,14 @@ class Progress:
         return self._kind is not Field.FLOATS and sizes[-1] - gain < -self._bits
 
     def has_stalled(self, is_long: bool, is_curved: bool) -> bool:
-        """Far from the solution, steps may stay long for a while. Near it they must shrink quickly."""
+        """Far from the solution, steps may stay long for a while. Near it they must shrink."""
         sizes, lengths = self._sizes, self._lengths
         if is_curved and len(sizes) > 12 and sizes[-1] < -12 < lengths[-12] < lengths[-1] + 0.5:
             raise Lost
         if sizes[-1] > -20:
-            return len(sizes) > 8 and sizes[-1] > sizes[-9] - 1 and (sizes[-1] < -8 or len(sizes) > 30)
+            return (
+                len(sizes) > 8 and sizes[-1] > sizes[-9] - 1 and (sizes[-1] < -8 or len(sizes) > 30)
+            )
         if self._kind is Field.FLOATS:
             return len(sizes) > 1 and sizes[-1] > sizes[-2] - 0.3
         least = 1 if is_long else 6 if self._kind is Field.DOUBLES else 6 + self._bits / 30
@@ -53,7 +57,7 @@ class Progress:
 
 
 def descend(guess: ActiveSet, step: Array, size: float, is_curved: bool) -> None:
-    """With just kinks of single variables: go to a point of less cost, stopping each at its kink."""
+    """Go to a point of less cost, where each variable is stopped at any kink of its own."""
     it, before = guess.it, None
     start, slack = it.point, 2.0 ** (guess.scales.functions[COST] - 48)
     for share in 0.5 ** np.arange(30):
@@ -76,7 +80,10 @@ def safe_share(guess: ActiveSet, bends: Sequence[Any], step: Array, kind: Field)
             parts.append((block.formula, m, rates, weighted))
             expected += (weighted * rates * bend[0]).sum()
     while parts and expected > 0 and share > 2.0**-60:
-        found = sum(((each.slope(m + rates * share) - each.slope(m)) * w).sum() for each, m, rates, w in parts)
+        found = sum(
+            ((each.slope(m + rates * share) - each.slope(m)) * w).sum()
+            for each, m, rates, w in parts
+        )
         if found <= 2 * expected * share:
             break
         share /= 2

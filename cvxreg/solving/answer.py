@@ -59,10 +59,11 @@ class Answer:
             # With several budgets there is no `lam`, so the answer stands without these.
             with suppress(*([Undecided] if len(budgets) > 1 else [])):
                 self._least[i] = minimum.multiplier(self._owners[i])
-        self.lam, is_decided = (
-            rounded(self._least[budgets[0]]) if len(budgets) == 1 else (None, True)
-        )
-        self.undecided = undecided + [-1] * (not is_decided)
+        self.lam: float | None = None
+        self.undecided = list(undecided)
+        if len(budgets) == 1:
+            self.lam, is_decided = rounded(self._least[budgets[0]])
+            self.undecided += [] if is_decided else [-1]
         self.status = "bounded" if self.undecided else "exact"
 
     @property
@@ -119,7 +120,9 @@ class Answer:
         """One optimal set, by source and side. None if no finite one was found."""
         found, form = self._minimum.optimum, self.proof.form
         has_walls = any(block.labels is not None for block in form.blocks)
-        least = self._minimum.extreme(self._owners[self.budgets[0]]) if len(self.budgets) == 1 else None
+        least = (
+            self._minimum.extreme(self._owners[self.budgets[0]]) if len(self.budgets) == 1 else None
+        )
         if least is None and found.form is not form:
             return None
         stage = found.stage
