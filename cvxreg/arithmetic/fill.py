@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,15 @@ def stays_sparse(matrix: Any, dense_order: int) -> bool:
         return False
     require_matrices(front)
     return True
+
+
+def fills_in(blocks: Iterable[Any]) -> bool:
+    """Whether a solver's system for these blocks of rows would have a large dense part."""
+    listed = list(blocks)
+    if not listed or min(listed[0].shape[1], sum(each.shape[0] for each in listed)) <= _NARROW:
+        return False
+    rows = sparse.vstack([sparse.csr_array(each != 0) for each in listed])
+    return _widest_front(sparse.block_array([[None, rows.T], [rows, None]], format="csr")) > 2 * _NARROW
 
 
 def _widest_front(graph: Any) -> int:

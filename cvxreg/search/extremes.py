@@ -104,14 +104,14 @@ def _with_direction(
     """And the bound that the direction proves."""
     found, owner = proof.optimum, extreme.owner
     assert found is not None
-    if not (moved.it.multipliers[owner] > 0 or extreme.is_greatest):
-        return extreme, ZERO
     near = moved.it.point - middles(Field.BALLS.of(found.stage.point))
     # Where no multiplier is finite, the constraint moves with the square of the direction.
-    with suppress(Refuted):
+    with suppress(Refuted, *FAILURES):
         direction = exact_direction(proof.form, scales, near, step / 4, [owner])
         if proof.multiplier_bound(owner, direction)[1] is None:
             return extreme._replace(direction=direction), None
+    if not (moved.it.multipliers[owner] > 0 or extreme.is_greatest):
+        return extreme, ZERO
     accuracy = moved.accuracy if found.is_exact else min(moved.accuracy, found.stage.bits - 64)
     direction = exact_direction(proof.form, scales, near, accuracy - step - 16)
     bound = proof.multiplier_bound(owner, direction)[1]

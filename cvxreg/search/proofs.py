@@ -60,6 +60,7 @@ class Search:
 
     def _first(self) -> None:
         troubles.look_at_terms(self._start)
+        troubles.look_for_separation(self._start)
         try:
             while self.last is None:
                 # Where the later stages fail at any accuracy, another guess may serve them better.

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from scipy.sparse.linalg import lsqr
 
 from ..arithmetic import vectors
 from ..arithmetic.affine import Affine, Entries
@@ -20,6 +21,9 @@ from .guesses import Guesses
 from .scales import NOTHING, Scales, logs
 from .smoothing import Path
 from .systems import Lost
+
+#: With more variables than this, the search for a ray along the path is slow.
+_WIDE = 200
 
 
 def exact_direction(
@@ -98,6 +102,25 @@ def receding(form: Form, scales: Scales, path: Path) -> Array:
     for newton in Guesses(Form(form.size, tuple(blocks)), trend, most_depth=0):
         return newton.it.point
     raise Lost
+
+
+def separating(form: Form) -> Iterator[Array]:
+    """Directions that lower all the rows of a wide block, in ever more of its own variables."""
+    uses = np.zeros(form.size, dtype=int)
+    for block in form.blocks:
+        uses[block.variables] += 1
+    for block in (each for each in form.blocks if each.formula.vanishes_below and each.is_in_cost):
+        own, count = np.flatnonzero(uses[block.variables] == 1), 2 * block.count
+        while len(own) > max(block.count, _WIDE):
+            columns, count = own[:count], 4 * count
+            matrix = block.rows.scaled_columns(columns)
+            steps = lsqr(matrix, -np.ones(block.count), iter_lim=200)[0]
+            if (matrix @ steps < 0).all():
+                direction, shifts = np.full(form.size, ZERO), block.rows.matrix.exponents[columns]
+                direction[block.variables[columns]] = shifted(vectors.objects(steps), -shifts)
+                yield direction
+            if len(columns) == len(own):
+                break
 
 
 def exact_clash(form: Form, path: Path) -> list[Array | None]:

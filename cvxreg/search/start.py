@@ -10,6 +10,7 @@ from scipy import linalg, sparse
 
 from ..arithmetic.balls import Field
 from ..arithmetic.deadline import seconds_left
+from ..arithmetic.fill import fills_in
 from ..arithmetic.rounding import Floats, Integers
 from ..backends import QuietProblem
 from ..errors import InputError
@@ -173,7 +174,9 @@ def _tables(form: Form, scales: Scales, moving: Any) -> tuple[list[_Table], bool
             return None
         elif len(index):
             tables.append(_table(scales, k, index, columns, places))
-    return None if sum(table.matrix.size for table in tables) > _MOST else (tables, is_whole)
+    if sum(table.matrix.size for table in tables) > _MOST or fills_in(t.matrix for t in tables):
+        return None
+    return tables, is_whole
 
 
 def _table(scales: Scales, k: int, index: Integers, columns: Integers, places: Integers) -> _Table:

@@ -15,7 +15,7 @@ from ..proof.check import Proof
 from ..proof.directions import is_unbounded_along
 from .guesses import Guesses
 from .placer import LEVELS, Placer
-from .rays import exact_clash, exact_direction, receding
+from .rays import exact_clash, exact_direction, receding, separating
 from .scales import Scales, logs
 from .smoothing import Path
 from .start import DEFAULT_SOLVER
@@ -67,6 +67,14 @@ def look_for_ray(start: Proof, path: Path) -> None:
         with suppress(Refuted, *FAILURES):
             near = receding(form, scales, path) if is_projected else path.trend
             direction = exact_direction(form, scales, near, bits, range(form.functions))
+            is_unbounded_along(start.form, direction)
+            raise Concluded(side_proof(start, Goal("norm"), True).with_ray(direction))
+
+
+def look_for_separation(start: Proof) -> None:
+    """Wide data are mostly separable, which a few of their columns show without any search."""
+    for direction in separating(start.remaining):
+        with suppress(Refuted, *FAILURES):
             is_unbounded_along(start.form, direction)
             raise Concluded(side_proof(start, Goal("norm"), True).with_ray(direction))
 
