@@ -16,6 +16,7 @@ import numpy as np
 from flint import fmpq_mat
 
 from ..arithmetic import vectors
+from ..arithmetic.deadline import paced
 from ..arithmetic.matrix import ExactMatrix
 from ..arithmetic.memory import require_memory
 from ..arithmetic.rounding import Integers
@@ -23,6 +24,8 @@ from ..arithmetic.vectors import Exact
 from .function import Function
 
 CONSTANT, VARIABLES = "constant", "variables"
+#: Up to so many entries, a matrix is quick in rationals.
+FEW = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,7 +133,7 @@ class Combination:
     ) -> Combination:
         """A linear map: the new entry targets[k] gains factors[k] times entry origins[k]."""
         parts = {}
-        for source, entries in self.tidy.items():
+        for source, entries in paced(self.tidy.items()):
             first = np.searchsorted(entries.rows, origins)
             counts = np.searchsorted(entries.rows, origins, side="right") - first
             k = np.repeat(np.arange(len(origins)), counts)
@@ -183,6 +186,14 @@ class Combination:
             for s in self.tidy
         )
 
+    def count_terms(self) -> Any:
+        """For each entry: at most how many variables it has, once products are multiplied out."""
+        counts = np.zeros(self.size, dtype=int)
+        for source, entries in self.tidy.items():
+            each = source.matrix.shape[1] if isinstance(source, Product) else source == VARIABLES
+            counts += each * np.bincount(entries.rows, minlength=self.size)
+        return counts
+
     @property
     def has_products(self) -> bool:
         return any(isinstance(source, Product) for source in self.tidy)
@@ -192,7 +203,7 @@ class Combination:
         if not self.has_products:
             return self
         pieces = []
-        for source, entries in self.tidy.items():
+        for source, entries in paced(self.tidy.items()):
             if not isinstance(source, Product):
                 pieces.append(Combination(self.size, {source: entries}))
             elif self.size == 1 and len(entries.rows) > 1 and vectors.are_rational(entries.values):

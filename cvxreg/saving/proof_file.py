@@ -28,6 +28,7 @@ from ..errors import InputError
 from ..program.atoms import FORMULAS
 from ..program.form import Block, Form
 from ..program.formula import Refuted
+from ..program.stretched import multiplied_out
 from ..proof.certificate import Goal, Stage
 from ..proof.check import Proof
 from . import strict_json
@@ -154,7 +155,7 @@ def _restated(posed: Form, form: Form) -> list[Any] | None:
 
 
 def _written_block(block: Block) -> dict[str, Any]:
-    formula, affine, columns = block.formula, block.rows, None
+    (formula, affine), columns = multiplied_out(block.formula, block.rows), None
     places, used, values = affine.entries
     if 2 * len(values) < affine.count * affine.width:
         ends = np.searchsorted(places, np.arange(1, affine.count))

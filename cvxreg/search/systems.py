@@ -18,6 +18,8 @@ from scipy.sparse.linalg import splu
 from ..arithmetic.balls import Array, Field, array, middles, rough, shifted
 from ..arithmetic.deadline import check_time
 from ..arithmetic.doubles import Doubles
+from ..arithmetic.factorizations import cholesky, lu
+from ..arithmetic.fill import stays_sparse
 from ..arithmetic.float_gram import float_diagonal, float_gram
 from ..arithmetic.memory import require_matrices
 from ..arithmetic.real import Undecided
@@ -125,8 +127,9 @@ class FloatSystem:
             most = min(0.7 * self.size, 200 if entries < 6 * count else np.inf)
             if count + (~is_own).sum() < most:
                 return self._by_rows(is_own)
-            if entries < 12 * (self.size + count):
-                return self._by_sparse()
+            if entries < 12 * (self.size + count) and (solve := self._by_sparse()):
+                return solve
+            require_matrices(self.size)
             self._hessian = dense(curvature.in_floats()[0])
         self._hessian *= self._scales
         self._hessian *= self._scales[:, None]
@@ -135,7 +138,7 @@ class FloatSystem:
     def _by_dense(self) -> Callable[[Floats], Floats]:
         rows, size = dense(self._rows), self.size
         if not len(rows):
-            factor, failed = lapack.dpotrf(self._hessian.T)
+            factor, failed = cholesky(self._hessian.T)
             self._is_direct = not failed and lapack.dpocon(factor, 1.0)[0] > 2.0**-34
             is_rows = not np.ndim(self._constant) and all(
                 each.sign > 0 for each in self._curvature.factors
@@ -187,12 +190,14 @@ class FloatSystem:
 
         return solved
 
-    def _by_sparse(self) -> Callable[[Floats], Floats]:
+    def _by_sparse(self) -> Callable[[Floats], Floats] | None:
         (rows, ends), own = self._stacked(), self._own * self._scales**2 + self._shift
         rows = sparse.csc_array(rows)
         matrix = sparse.block_array(
             [[sparse.diags_array(own), rows.T], [rows, sparse.diags_array(ends)]], format="csc"
         )
+        if not stays_sparse(matrix, self.size + self._rows.shape[0]):
+            return None
         try:
             return self._through(splu(matrix).solve, len(ends))
         except RuntimeError:
@@ -262,7 +267,7 @@ def _count_entries(matrix: Any) -> float:
 def _by_elimination(matrix: Floats) -> Callable[[Floats], Floats]:
     if not len(matrix):
         return lambda right: right
-    factor, order, _ = lapack.dgetrf(matrix.T, overwrite_a=True)
+    factor, order = lu(matrix.T)
     return lambda right: lapack.dgetrs(factor, order, right)[0]
 
 
