@@ -19,6 +19,8 @@ _SETTING, _DEFAULT_GB = "CVXREG_MEMORY_GB", "10"
 _SPARE = 2e8
 #: In bytes, for each entry of a vector of long numbers, with the vectors that are made from it.
 _PER_NUMBER = 1000
+#: The same for a row in floats.
+_PER_ROW = 600
 _FEWER = "Use fewer rows or columns. "
 
 
@@ -40,6 +42,11 @@ def _room() -> float:
     return max(room, 0)
 
 
+def has_room(size: float) -> bool:
+    """For so many bytes more, under the process's own limits."""
+    return size < 1e6 or size <= _room()
+
+
 def require_memory(size: float, what: str, advice: str = _FEWER) -> None:
     """`size` is in bytes, and `what` is the subject of the message."""
     if size < 1e6:
@@ -52,9 +59,9 @@ def require_memory(size: float, what: str, advice: str = _FEWER) -> None:
     if not limit > 0:
         raise InputError(f"{_SETTING} is {given!r}, which is not a positive number")
     need = f"{what} would need about {size / 1e9:,.3g} GB"
-    if size > (room := _room()) and room < limit * 1e9:
+    if (room := _room()) < min(size, limit * 1e9):
         raise TooLarge(
-            f"{need}, and the limit on this process's memory leaves {room / 1e9:,.3g} GB. "
+            f"{need}, and the limit on this process's memory leaves {room / 1e9:,.3g} GB free. "
             f"{advice}`ulimit` sets that limit"
         )
     if not size <= limit * 1e9:
@@ -81,6 +88,11 @@ def require_matrices(order: int) -> None:
     # Nothing interrupts the work on them, and no machine does it quicker than this.
     if 3e-8 * order**2 > max(seconds_left(), 0.1):
         raise OutOfTime
+
+
+def require_rows(count: int, entries: int) -> None:
+    """For a search in floats: its vectors, and the copies of its matrices."""
+    require_memory(_PER_ROW * count + 16 * entries, f"a search over {count:,} rows")
 
 
 def require_numbers(count: int) -> None:

@@ -9,6 +9,7 @@ from contextlib import suppress
 import numpy as np
 
 from ..arithmetic.balls import Array, Field
+from ..arithmetic.memory import require_rows
 from ..arithmetic.precision import precision
 from ..program.form import Form
 from ..program.formula import Refuted
@@ -31,6 +32,8 @@ class Search:
     def __init__(self, form: Form, near: Array | None = None, solver: str | None = None) -> None:
         self.form, self._near, self._solver = form, near, solver
         self.last: Proof | None = None
+        matrices = [block.rows.matrix.scaled for block in form.blocks]
+        require_rows(sum(each.shape[0] for each in matrices), sum(each.size for each in matrices))
         self._begin(Proof(form), near)
 
     def _begin(self, start: Proof, near: Array | None) -> None:

@@ -11,6 +11,7 @@ from scipy import linalg, sparse
 from ..arithmetic.balls import Field
 from ..arithmetic.deadline import seconds_left
 from ..arithmetic.fill import fills_in
+from ..arithmetic.memory import has_room
 from ..arithmetic.rounding import Floats, Integers
 from ..backends import QuietProblem
 from ..errors import InputError
@@ -27,6 +28,8 @@ DEFAULT_SOLVER = "CLARABEL"
 _SAMPLE, _MOST = 1500, 200_000
 #: Nor does it get the Gram matrix of more columns than this.
 _WIDEST = 240
+#: For each entry, CVXPY and its solver need about so many bytes.
+_BYTES = 2000
 _TIME_OPTIONS = dict.fromkeys(["CLARABEL", "OSQP", "HIGHS"], "time_limit") | {
     "SCS": "time_limit_secs"
 }
@@ -111,6 +114,8 @@ def cvxpy_start(form: Form, scales: Scales, moving: Any, solver: str) -> Start |
     if not scales.is_tame or not moving.any() or (found := _tables(form, scales, moving)) is None:
         return None
     (tables, is_whole), x = found, cp.Variable(int(moving.sum()))
+    if not has_room(_BYTES * sum(table.matrix.size for table in tables)):
+        return None
     cost, totals, links = 0 * x[0], cp.Constant(np.zeros(form.functions)), {}
     # A kink of one variable needs no dual, unless other rows share its force.
     is_linked = form.is_constraint.any() or any(

@@ -1,5 +1,7 @@
 """Work that would not fit is refused before the memory is taken."""
 
+import subprocess
+import sys
 import time
 import tracemalloc
 
@@ -52,3 +54,32 @@ def test_a_ridge_with_as_many_columns_needs_no_square_matrix(monkeypatch):
     duals = solve_in_fractions(fractions(X @ X.T + 7 * np.eye(3, dtype=int)), y)
     assert found.coef.tolist() == floats(duals @ X.astype(object))
     assert (found.status, found.unique) == ("exact", True)
+
+
+CAPPED = """
+import mmap, resource
+import numpy as np
+import cvxreg as cr
+
+X = np.random.default_rng(0).normal(size=(400_000, 2))
+small, large = (cr.Problem(cr.LogisticLoss(X[:n, 0], X[:n, 1] > 0)) for n in (100, len(X)))
+small.solve()
+used = int(open("/proc/self/statm").read().split()[0]) * mmap.PAGESIZE
+resource.setrlimit(resource.RLIMIT_AS, (used + 300_000_000,) * 2)
+print(small.solve().status)
+for work in (large.solve, lambda: cr.SquaredLoss(np.broadcast_to(1.0, (len(X), 200)), X[:, 0])):
+    try:
+        work()
+    except cr.NotCertifiedError as error:
+        print(error)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems do not enforce the limit")
+def test_the_limit_of_the_process_gives_a_clear_error():
+    ran = subprocess.run([sys.executable, "-c", CAPPED], capture_output=True, text=True, check=True)
+    status, foreseen, unforeseen = ran.stdout.splitlines()
+    assert status == "exact"
+    assert "400,000 rows" in foreseen
+    assert "the limit on this process's memory" in foreseen
+    assert unforeseen.startswith("the memory ran out")
