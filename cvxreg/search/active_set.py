@@ -39,9 +39,8 @@ class ActiveSet:
             (k for k in self.kinked if blocks[k].rows.is_lone),
             key=lambda k: (kinks.is_ball(blocks[k].formula), blocks[k].formula.is_constraint),
         )
-        self._is_shared = len(self.lone) > 1 or any(
-            blocks[k].count != blocks[k].rows.width for k in self.lone
-        )
+        targets = np.concatenate([np.zeros(0, int), *(scales.reaches[k].targets for k in self.lone)])
+        self._is_shared = len(self.lone) > 1 or np.bincount(targets).max(initial=0) > 1
         self.held = np.zeros(self.form.size, dtype=bool)
         self._rows: dict[int, tuple[Array, Array]] = {}
 
@@ -58,7 +57,7 @@ class ActiveSet:
             x.tobytes() for x in (self.it.binding, *(self.it.sides[k] for k in self.kinked))
         )
 
-    def _acts(self, k: int) -> Any:
+    def acts(self, k: int) -> Any:
         """For each row of block k: whether its owner is the cost, or binds."""
         block = self.form.blocks[k]
         return (
@@ -66,7 +65,7 @@ class ActiveSet:
         )
 
     def tied(self, k: int) -> Any:
-        return (self.it.sides[k] == 0) & self._acts(k)
+        return (self.it.sides[k] == 0) & self.acts(k)
 
     def weights(self, k: int) -> Array:
         """Each row's weight, times its owner's multiplier or else a trace of force."""
@@ -113,7 +112,7 @@ class ActiveSet:
 
     def _tie(self, k: int, ties_zeros: bool) -> bool:
         it, block, m = self.it, self.form.blocks[k], self.rows(k)
-        formula, sides, y, acts = block.formula, it.sides[k], it.slopes[k], self._acts(k)
+        formula, sides, y, acts = block.formula, it.sides[k], it.slopes[k], self.acts(k)
         is_ball = kinks.is_ball(formula)
         own = np.ones(len(sides), dtype=int) if is_ball else kinks.signs(m)
         has_crossed = (
@@ -212,7 +211,7 @@ class ActiveSet:
             if (tied := self.tied(k)).any():
                 block, targets = self.form.blocks[k], self.scales.reaches[k].targets
                 factors = where(tied, block.rows.times_entries(self.weights(k)), 0)
-                if block.count == block.rows.width:
+                if not self._is_shared:
                     inverse = 1 / where(tied, factors, kind.number(1))
                 else:
                     inverse = factors / where(

@@ -23,6 +23,9 @@ from .scales import NOTHING, is_large, logs
 from .systems import dense
 from .ties import Ties
 
+#: Columns are chosen in floats, up to so many multiplications.
+_MOST_WORK = 1e9
+
 
 class Face:
     """`balanced` variables are claimed to be zero by cancellation."""
@@ -61,10 +64,7 @@ class Face:
         near = Neighbourhood(self.newton.form, self.stage(kind))
         fixed = FixedRows(near, self.ties.constraints | near.is_cost, self.roles == FREE)
         if len(index := np.flatnonzero(fixed.columns)):
-            pivots: Any = _float_pivots(fixed.stacks, len(index))
-            if pivots is None:
-                pivots = Span(fixed.stacks, len(index)).pivots
-            self.roles[np.delete(index, pivots)] = PARKED
+            self.roles[np.delete(index, _pivots(fixed.stacks, len(index)))] = PARKED
 
     def _choose_basis(self) -> None:
         newton, form, is_free = self.newton, self.newton.form, self.roles == FREE
@@ -211,11 +211,11 @@ class Face:
         return found
 
 
-def _float_pivots(stacks: list[Rows], size: int) -> Integers | None:
-    """Well-conditioned columns for few rows, if floats show those rows to be independent."""
+def _pivots(stacks: list[Rows], size: int) -> Any:
+    """A basis of the columns, which is well conditioned if floats can find one."""
     count = sum(each.affine.count for each in stacks)
-    if not 0 < count <= min(size, MANY):
-        return None
+    if not 0 < min(count, size) ** 2 * max(count, size) <= _MOST_WORK:
+        return Span(stacks, size).pivots
     matrix, first = np.zeros((count, size)), 0
     exponents = np.full(size, -(10**6))
     for affine, places, _ in stacks:
@@ -223,12 +223,14 @@ def _float_pivots(stacks: list[Rows], size: int) -> Integers | None:
     for affine, places, _ in stacks:
         kept = np.flatnonzero(places >= 0)
         shifts = affine.matrix.exponents[kept] - exponents[places[kept]]
-        matrix[first : first + affine.count, places[kept]] = np.ldexp(
-            dense(affine.scaled_columns(kept)), shifts
-        )
+        part = np.ldexp(dense(affine.scaled_columns(kept)), shifts)
+        matrix[first : first + affine.count, places[kept]] = part
         first += affine.count
     lengths = np.linalg.norm(matrix, axis=1)
-    triangle, order = linalg.qr(
-        matrix / np.where(lengths > 0, lengths, 1)[:, None], mode="r", pivoting=True
-    )
-    return order[:count] if np.abs(triangle.diagonal()).min() > 2.0**-24 else None
+    matrix /= np.where(lengths > 0, lengths, 1)[:, None]
+    triangle, order = linalg.qr(matrix, mode="r", pivoting=True)
+    sizes = np.abs(triangle.diagonal())
+    if sizes.min() > 2.0**-24:
+        return order[: len(sizes)]
+    span = Span(stacks, size)
+    return order[: span.rank] if (sizes[: span.rank] > 2.0**-36).all() else span.pivots

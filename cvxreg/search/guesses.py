@@ -52,7 +52,7 @@ class Guesses:
         self.point = np.zeros(form.size) if near is None else near
         self.path: Path | None = None
         self._is_warm, self._solver, self._most_depth = near is not None, solver, most_depth
-        self._has_kinked_data = any(
+        self.has_kinked_data = any(
             block.formula.has_kink and not block.rows.is_lone for block in form.blocks
         )
 
@@ -96,7 +96,7 @@ class Guesses:
             self.point, self._scales = start.point, Scales(form, start.point)
         path = Path(form, self._scales, self.point, self._kind)
         has_duals = start and start.is_whole and self._scales.is_tame
-        if start and has_duals and (self._has_kinked_data or form.is_constraint.any()):
+        if start and has_duals and (self.has_kinked_data or form.is_constraint.any()):
             guess = from_duals(self._scales, start.point, start.slopes, start.multipliers)
             yield from self._settled(guess.converted(Field.FLOATS), 20)
             path.resume(guess, 24)
@@ -104,7 +104,7 @@ class Guesses:
                 if not _descends(path, depth):
                     return
                 yield from self._settled(path.iterate())
-        elif self._is_warm or not self._has_kinked_data:
+        elif self._is_warm or not self.has_kinked_data:
             path.depth = 20 if start else 36
             yield from self._settled(path.iterate(), 40)
 
@@ -171,7 +171,7 @@ class Guesses:
         if min(is_held.sum(), width) < _WIDE or has_walls or not scales.is_tame:
             return np.ones(form.size, dtype=bool)
         moving = ~is_held | (logs(self.point) > NOTHING)
-        if self._is_warm and not self._has_kinked_data:
+        if self._is_warm and not self.has_kinked_data:
             return moving
         return moving | self._violators(Path(form, scales, self.point, Field.FLOATS, moving), True)
 

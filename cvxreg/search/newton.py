@@ -57,37 +57,35 @@ class Newton(ActiveSet):
     def freeze(self, frozen: Frozen | None) -> None:
         self.frozen, self.system = frozen, None
 
-    def settle(self, kind: Field, bits: int, most_changes: int = 40) -> None:
+    def settle(self, kind: Field, bits: int, most_changes: int = 200) -> None:
         """Until about so many bits are right, with the same active set twice. Or raise `Lost`."""
         self.it, least = self.it.converted(kind), SPARE - bits
         self.noise = max(least, SPARE - self.accuracy) if self.accuracy else least
         descends = self._is_separable and kind is Field.FLOATS
-        progress, seen = steps.Progress(kind, bits), list[bytes]()
+        progress = steps.Progress(kind, bits, 200 if descends else most_changes, descends)
         # The first slopes of tied rows are mere guesses, and no reason to let a variable go.
         has_changed, may_let_go = self.look(), bool(self.accuracy) or descends
         while True:
             check_time()
-            has_changed = self.linearize(has_changed, may_let_go)
-            if has_changed:
+            if has_changed := self.linearize(has_changed, may_let_go):
                 self.freeze(None)
-                progress.restart()
-                seen.append(self.key())
-                if len(seen) > (200 if descends else most_changes) or seen.count(seen[-1]) > (
-                    9 if descends else 2
-                ):
-                    raise Lost
+                progress.change(self.key())
             elif self._residual < -bits - 2 and self.system is not None and self.noise == least:
                 break
-            size = progress.add(*self._step(descends))
-            if size > 8 and not descends and most_changes <= 20 and self.form.size > 30:
+            size, length, has_pivoted = self._step(descends, progress.is_crawling)
+            size = progress.add(size, length)
+            if size > 8 and not (descends or self.accuracy) and self.form.size > 30:
                 raise Lost
             # What a step leaves is smaller than the step, unless that is all noise.
-            is_done = not has_changed and progress.is_done(self.accuracy > 40, self._staleness)
+            is_done = not (has_changed or has_pivoted)
+            is_done = is_done and progress.is_done(self.accuracy > 40, self._staleness)
             self.noise = least if is_done else max(least, min(size, self.noise))
-            has_changed, may_let_go = self.look(descends), True
+            if has_pivoted and not self.is_long:
+                self.noise = max(self.noise, length - 30)
+            has_changed, may_let_go = self.look(descends) or has_pivoted, True
             if is_done and not has_changed:
                 break
-            if progress.has_stalled(self.is_long, self._is_curved):
+            if not has_changed and progress.has_stalled(self.is_long, self._is_curved):
                 if kind is Field.FLOATS and self._residual < -24:
                     bits = min(bits, int(-max(size, self._residual + 10)))
                     break
@@ -95,7 +93,7 @@ class Newton(ActiveSet):
                     raise Lost
                 self.is_long, self.system = True, None
                 progress.restart()
-            elif self._staleness > (NOTHING if self.is_long else -32):
+            elif self._staleness > (-bits / 3 if self.is_long else -32):
                 self.system = None
         self.accuracy = max(bits, 24)
         if not descends and self.clash() > -20:
@@ -185,6 +183,9 @@ class Newton(ActiveSet):
         )
         given = curvature, self.jacobian(self.equations, self.limits), self.frozen is not None
         self.system = LongSystem(*given) if self.is_long else FloatSystem(*given, self._residual)
+        if self.frozen is not None and self.system.is_flat and not self.is_long:
+            # Exact ranks call it regular, but floats cannot see that.
+            self.system = FloatSystem(*given[:2], False)
         #: How far the iterate has moved since, if that changes the matrix.
         self._staleness = NOTHING
         self._is_curved = any(
@@ -193,8 +194,8 @@ class Newton(ActiveSet):
             for block, bend in zip(blocks, self._bends, strict=True)
         )
 
-    def _step(self, descends: bool) -> tuple[float, float]:
-        """Returns its size by the curvature, and its length."""
+    def _step(self, descends: bool, is_crawling: bool) -> tuple[float, float, bool]:
+        """Returns its size by the curvature, its length, and whether it ended at a kink."""
         it, scales, index = self.it, self.scales, np.flatnonzero(self.free)
         if self.system is None:
             self._factorize()
@@ -207,8 +208,15 @@ class Newton(ActiveSet):
         if size > HUGE / 2:
             raise Lost
         step = sums(shifted(step, scales.variables[index]), index, self.form.size)
+        # Once a guess has settled, what is left are near ties. Those are met one at a time.
+        is_flat = is_crawling and self.system.is_flat
+        may_pivot = self.accuracy and it.kind is not Field.FLOATS and (is_flat or size > -16)
+        pivot = steps.first_kink(self, step, is_flat) if may_pivot else None
         if descends:
             steps.descend(self, step, size, self._is_curved)
+        elif pivot is not None:
+            step = step * pivot
+            it.point, lengths = middles(it.point + step), logs(step) - scales.variables
         else:
             share = (
                 steps.safe_share(self, self._bends, step, self.rough_kind) if size > -12 else 1.0
@@ -217,7 +225,7 @@ class Newton(ActiveSet):
             self._apply(forces if share == 1 else forces * share)
         if self._is_curved or self.system.is_damped:
             self._staleness = max(self._staleness, size)
-        return size, lengths.max(initial=NOTHING)
+        return size, lengths.max(initial=NOTHING), pivot is not None
 
     def flat_variables(self) -> Any:
         """Free variables without which the system would seem regular, in floats."""

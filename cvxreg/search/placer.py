@@ -92,7 +92,7 @@ class Placer:
         """A better guess is usually quicker than many bits. Weak rows need an exact point."""
         path = self.guesses.path
         if self._is_large and self._face is not None and self._face.ties.has_weak_rows:
-            return 6
+            return 6 if path or self.guesses.has_kinked_data else 1
         return 2 if path is None or path.depth < 24 else 3 if path.depth < 32 else 5
 
     def _magnify(self, newton: Newton) -> Newton | None:
@@ -149,12 +149,16 @@ class Placer:
                 bits += 40
             except Lost:
                 newton.accuracy = 30
+                is_flat = newton.system is not None and newton.system.is_flat
+                newton.is_long, newton.system = is_flat and newton.free.sum() <= 100, None
         return self._refined(newton, Field.BALLS, bits), Field.BALLS, bits
 
     def _refined(self, newton: Newton, kind: Field, bits: int) -> Face:
         """After a refusal, the face is found again with more care."""
         face, is_careful = self._face, self._refusals > 0
         with precision(2 * bits + 128 if newton.is_long or not self._is_large else bits + 64):
+            if newton.system is None:
+                newton.settle(kind, bits)
             for _ in range(4):
                 ties = Ties(newton)
                 if face is None or face.ties.key != ties.key or is_careful > face.is_careful:

@@ -7,18 +7,33 @@ from typing import Any
 
 import numpy as np
 
-from ..arithmetic.balls import Array, Field
+from ..arithmetic.balls import Array, Field, middles
 from ..program.form import COST
+from . import kinks
 from .active_set import ActiveSet
+from .scales import HUGE, logs
 from .systems import Lost
 
 
 class Progress:
-    """The steps since the active set last changed."""
+    """The active sets so far, and the steps since the last change."""
 
-    def __init__(self, kind: Field, bits: int) -> None:
-        self._kind, self._bits = kind, bits
+    def __init__(self, kind: Field, bits: int, most_changes: int, descends: bool) -> None:
+        self._kind, self._bits, self._most_changes = kind, bits, most_changes
+        self._most_repeats, self._seen = 9 if descends else 2, list[bytes]()
         self.restart()
+
+    def change(self, key: bytes) -> None:
+        """Raises `Lost` if the active sets go round in a circle, or on for too long."""
+        self._seen.append(key)
+        if len(self._seen) > self._most_changes or self._seen.count(key) > self._most_repeats:
+            raise Lost
+        self.restart()
+
+    @property
+    def is_crawling(self) -> bool:
+        """Equal steps go down a flat direction, at a pace that just the system's shift sets."""
+        return len(self._lengths) > 1 and abs(self._lengths[-1] - self._lengths[-2]) < 0.1
 
     def restart(self) -> None:
         self._sizes, self._lengths = list[float](), list[float]()
@@ -68,6 +83,28 @@ def descend(guess: ActiveSet, step: Array, size: float, is_curved: bool) -> None
         it.point = point
         if is_safe or guess.cost()[0] <= before + slack:
             return
+
+
+def first_kink(guess: ActiveSet, step: Array, is_unlimited: bool) -> Any:
+    """The share of the step at which a row first meets its kink, which is then tied. Or None."""
+    best, least = None, HUGE if is_unlimited else 0.0
+    length = (logs(step) - guess.scales.variables).max()
+    for k in guess.kinked:
+        block, sides = guess.form.blocks[k], guess.it.sides[k]
+        if block.formula.pieces:
+            rates = middles(block.rows.times(step[block.variables]))
+            sizes = logs(rates) - guess.scales.rows[k]
+            # The rest of a flat direction is noise, which must not be followed far.
+            is_moving = sizes > (length - 26 if is_unlimited else guess.noise)
+            is_nearing = (kinks.signs(rates) * sides < 0) & is_moving & guess.acts(k)
+            shares = np.where(is_nearing, logs(guess.rows(k)) - logs(rates), HUGE)
+            if shares[i := int(shares.argmin())] < least:
+                best, least = (k, i, -guess.rows(k)[i] / rates[i]), shares[i]
+    if best is None:
+        return None
+    k, i, share = best
+    guess.it.sides[k] = np.where(np.arange(len(guess.it.sides[k])) == i, 0, guess.it.sides[k])
+    return share
 
 
 def safe_share(guess: ActiveSet, bends: Sequence[Any], step: Array, kind: Field) -> float:

@@ -79,12 +79,12 @@ class FloatSystem:
         self._is_direct = False
         self._solve = self._factorized(curvature) if self.size else lambda right: 0 * right
         self.is_flat = self.is_damped
-        if not (is_regular or self._is_direct or self.is_damped):
-            probe = np.abs(
-                self._solve(np.cos(np.arange(self.size + self._rows.shape[0]) ** 2.0 + 1))
-            )
-            self.is_flat = bool(probe[: self.size].max(initial=0) > 2.0**-12 / _SHIFT)
-            self.is_dependent = bool(probe[self.size :].max(initial=0) > 2.0**-12 / _SHIFT)
+        if is_regular or not (self._is_direct or self.is_damped):
+            count = self.size + self._rows.shape[0]
+            probe = np.abs(self._solve(np.cos(np.arange(count) ** 2.0 + 1)))
+            most = 2.0**-12 / _SHIFT if not is_regular else 2.0 ** (92 if self._is_direct else 46)
+            self.is_flat = not probe[: self.size].max(initial=0) < most
+            self.is_dependent = not probe[self.size :].max(initial=0) < most
         self.is_dependent |= self._basis is not None or self._rows.shape[0] > self.size
 
     @property
