@@ -111,11 +111,14 @@ def _with_direction(
     assert found is not None
     near = moved.it.point - middles(Field.BALLS.of(found.stage.point))
     # Where no multiplier is finite, the constraint moves with the square of the direction.
-    with suppress(Refuted, *FAILURES):
-        direction = exact_direction(proof.form, scales, near, step / 4, [owner])
-        if proof.multiplier_bound(owner, direction)[1] is None:
-            return extreme._replace(direction=direction), None
-    if not (moved.it.multipliers[owner] > 0 or extreme.is_greatest):
+    # On wide data even a small move can free it, and then the direction's small entries count too.
+    is_free = not (moved.it.multipliers[owner] > 0 or extreme.is_greatest)
+    for kept in (step / 4, step)[: 1 + is_free]:
+        with suppress(Refuted, *FAILURES):
+            direction = exact_direction(proof.form, scales, near, kept, [owner])
+            if proof.multiplier_bound(owner, direction)[1] is None:
+                return extreme._replace(direction=direction), None
+    if is_free:
         return extreme, ZERO
     accuracy = moved.accuracy if found.is_exact else min(moved.accuracy, found.stage.bits - 64)
     direction = exact_direction(proof.form, scales, near, accuracy - step - 16)
