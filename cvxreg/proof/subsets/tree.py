@@ -211,6 +211,8 @@ class _Search:
 
     def _judge(self, child: Subset, available: Subset) -> str:
         """From the exact fit on all the available columns: "stop", "skip" or "explore"."""
+        if self._is_moot(child, available):
+            return "skip"
         with suppress(Undecided):
             relaxed = self.fits.fit(tuple(sorted(available)))
             if relaxed is None:
@@ -236,9 +238,20 @@ class _Search:
                     return "stop"  # An atom that only tends to its infimum is never zero.
         return "explore"
 
+    def _is_moot(self, least: Subset, available: Subset) -> bool:
+        """Whether the subsets between these can at most tie with the best, and come after it."""
+        best, spans = self.best, self.fits.spans
+        if best is None or spans is None or self.alone is not False or not self.fits.is_plain:
+            return False
+        taken = {*self.fits.uncounted, *best.subset}
+        is_spanned = all(j in taken or spans.contains(taken, j) for j in available)
+        return is_spanned and _rank(least) >= _rank(best.support)
+
     # The best so far.
 
     def _offer(self, subset: Subset) -> None:
+        if self._is_moot(subset, subset):
+            return
         fit = self.fits.fit(tuple(sorted(subset)))
         if fit is not None and fit is not self.best:
             try:
