@@ -32,7 +32,10 @@ def fills_in(blocks: Iterable[Any]) -> bool:
     if not listed or min(listed[0].shape[1], sum(each.shape[0] for each in listed)) <= _NARROW:
         return False
     rows = sparse.vstack([sparse.csr_array(each != 0) for each in listed])
-    return _widest_front(sparse.block_array([[None, rows.T], [rows, None]], format="csr")) > 2 * _NARROW
+    return (
+        _widest_front(sparse.block_array([[None, rows.T], [rows, None]], format="csr"))
+        > 2 * _NARROW
+    )
 
 
 def _widest_front(graph: Any) -> int:

@@ -9,17 +9,17 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from flint import fmpq
 
 from ..arithmetic.balls import Array, are_rational, array
-from ..arithmetic.rank import Span
+from ..arithmetic.rank import Rows, Span
 from ..arithmetic.real import total
 from ..arithmetic.rounding import ZERO
-from ..program.atoms.piecewise import LINEAR, SQUARE
+from ..program.atoms.piecewise import SQUARE
 from ..program.values import exact_sum
 from .flats import straight_lines
 from .neighbourhood import Neighbourhood
 from .null_directions import FixedRows
+from .reach import places_of
 
 
 def equations(
@@ -61,24 +61,31 @@ def _stationary(near: Neighbourhood, free: Any, binding: Any, owner: int) -> Ite
     """Along a direction that changes no other binding function, this one has no slope either.
 
     Otherwise the cost could fall, or a minimizer could leave a constraint that has a force. The
-    slope of squares and of linear terms is affine in the point.
+    direction leaves this function's other rows alone, and the slope of squares and of straight
+    pieces is affine in the point.
     """
-    parts = []
-    for rows in near.blocks:
-        if len(index := np.flatnonzero((rows.block.owners == owner) & rows.have(free))):
-            m, weights = near.exact_rows(rows.block, index, ~free), rows.block.exact_weights(index)
-            if rows.formula not in (SQUARE, LINEAR) or not (
-                are_rational(weights) and are_rational(m)
-            ):
-                return
-            parts.append((rows, rows.block.rows.take(index), m, weights))
     fixed = FixedRows(near, binding & (np.arange(len(binding)) != owner), free)
-    for vector in Span(fixed.stacks, int(fixed.columns.sum())).null_vectors:
+    parts, stacks, places = [], list(fixed.stacks), places_of(fixed.columns)
+    for rows in near.blocks:
+        block, moves = rows.block, (rows.block.owners == owner) & rows.whole_runs(rows.have(free))
+        is_affine = moves & ((rows.sides != 0) | (rows.formula == SQUARE))
+        if len(index := np.flatnonzero(moves & ~is_affine)):
+            stacks.append(Rows(block.rows.take(index), places[block.variables]))
+        if len(index := np.flatnonzero(is_affine)):
+            if rows.formula == SQUARE:
+                slopes = 2 * near.exact_rows(block, index, ~free)
+            else:
+                slopes = straight_lines(rows, index)[0]
+            if not (are_rational(slopes) and are_rational(weights := block.exact_weights(index))):
+                return
+            if rows.formula == SQUARE or slopes.any():
+                parts.append((block, block.rows.take(index), slopes, weights))
+    for vector in Span(stacks, int(fixed.columns.sum())).null_vectors:
         direction, equation = np.full(near.form.size, ZERO), np.full(near.form.size + 1, ZERO)
         direction[fixed.columns] = vector
-        for rows, affine, m, weights in parts:
-            rates = weights * affine.times(direction[rows.block.variables])
-            equation[-1] += rates @ rows.formula.slope(m)
-            if rows.formula == SQUARE:
-                equation[rows.block.variables] += affine.transposed_times(rates * fmpq(2))
+        for block, affine, slopes, weights in parts:
+            rates = weights * affine.times(direction[block.variables])
+            equation[-1] += rates @ slopes
+            if block.formula == SQUARE:
+                equation[block.variables] += affine.transposed_times(2 * rates)
         yield equation

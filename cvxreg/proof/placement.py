@@ -27,8 +27,8 @@ from .neighbourhood import NearRows, Neighbourhood
 from .null_directions import FixedRows
 from .shapes import require_precision
 
-#: Equations are sought up to so many free variables times binding functions, and from so many bits.
-_MOST_FOR_EQUATIONS, _LEAST_FOR_EQUATIONS = 600, 300
+#: Equations are sought up to so many free variables times binding functions.
+_MOST_FOR_EQUATIONS = 600
 
 
 class Placement:
@@ -208,10 +208,10 @@ class Placement:
 
     @cached_property
     def _narrow_flat(self) -> Flat:
-        """With the equations too. Those take time, and are left out where more bits may do."""
+        """With the equations too. Those take exact elimination, and so need few variables."""
         free, owners = ~self.is_known, np.flatnonzero(self.binding).tolist()
         is_small = free.sum() * len(owners) <= _MOST_FOR_EQUATIONS
-        if self.multipliers is None or self.stage.bits < _LEAST_FOR_EQUATIONS or not is_small:
+        if self.multipliers is None or not is_small:
             return self._flat
         found = [
             equation

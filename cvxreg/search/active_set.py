@@ -39,7 +39,9 @@ class ActiveSet:
             (k for k in self.kinked if blocks[k].rows.is_lone),
             key=lambda k: (kinks.is_ball(blocks[k].formula), blocks[k].formula.is_constraint),
         )
-        targets = np.concatenate([np.zeros(0, int), *(scales.reaches[k].targets for k in self.lone)])
+        targets = np.concatenate(
+            [np.zeros(0, int), *(scales.reaches[k].targets for k in self.lone)]
+        )
         self._is_shared = len(self.lone) > 1 or np.bincount(targets).max(initial=0) > 1
         self.held = np.zeros(self.form.size, dtype=bool)
         self._rows: dict[int, tuple[Array, Array]] = {}

@@ -25,7 +25,7 @@ from .start import cvxpy_start
 from .systems import FAILURES
 
 LONG_DEPTHS = (64, 128, 256, 512, 1100, 2300)
-_FLOAT_DEPTHS, _FLOAT_BITS = (16, 24, 32), 46
+_FLOAT_DEPTHS, _FLOAT_BITS = (16, 24, 32, 40), 46
 #: Long floats are slow beyond so many multiplications for one Hessian.
 _MOST_LONG_WORK = 1e7
 #: With fewer variables than this in its data, a form needs no working set.

@@ -79,6 +79,8 @@ class Newton(ActiveSet):
             # What a step leaves is smaller than the step, unless that is all noise.
             is_done = not (has_changed or has_pivoted)
             is_done = is_done and progress.is_done(self.accuracy > 40, self._staleness)
+            # Along a flat direction, the system's shift makes long steps of mere noise.
+            is_done |= self.system.is_flat and self._residual < -bits - 14 and not has_changed
             self.noise = least if is_done else max(least, min(size, self.noise))
             if has_pivoted and not self.is_long:
                 self.noise = max(self.noise, length - 30)

@@ -92,7 +92,12 @@ class Placer:
         """A better guess is usually quicker than many bits. Weak rows need an exact point."""
         path = self.guesses.path
         if self._is_large and self._face is not None and self._face.ties.has_weak_rows:
-            return 6 if path or self.guesses.has_kinked_data else 1
+            has_few_rows = (
+                sum(block.count for block in self.guesses.form.blocks) < 4 * self.guesses.form.size
+            )
+            if has_few_rows or (path is not None and path.depth >= 32):
+                return 6
+            return 1
         return 2 if path is None or path.depth < 24 else 3 if path.depth < 32 else 5
 
     def _magnify(self, newton: Newton) -> Newton | None:

@@ -19,6 +19,7 @@ from .fractions import without_noise
 from .guesses import Guesses
 from .margins import HUGE_MARGIN, greatest_margin
 from .placer import LEVELS, Placer
+from .scales import is_large
 from .smoothing import Path
 from .start import DEFAULT_SOLVER
 from .systems import FAILURES, Lost
@@ -85,7 +86,8 @@ class Search:
         proof = placer.find(self._start.after, bits, is_rational)
         if proof.has_answer:
             proof = _with_more_room(placer, self._start, proof, bits, is_rational)
-        if not (proof.has_answer or is_rational) and self.form.size <= SMALL:
+        is_small = self.form.size <= SMALL and not is_large(self.form)
+        if is_small and not (proof.has_answer or is_rational):
             proof = placer.find(self._start.after, max(bits, LEVELS[2]), True)
         while not proof.has_answer:
             is_open = proof.unique is None and proof.certificate.stages[-1].goal.kind == "cost"

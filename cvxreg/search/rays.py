@@ -15,7 +15,7 @@ from ..arithmetic.matrix import ExactMatrix
 from ..arithmetic.rank import Rows, Span
 from ..arithmetic.rounding import ZERO, rational_middle
 from ..program.atoms.piecewise import AT_LEAST_ZERO, AT_MOST_ZERO, EQUAL_TO_ZERO, SQUARE
-from ..program.form import Block, Form
+from ..program.form import COST, Block, Form
 from . import kinks
 from .guesses import Guesses
 from .scales import NOTHING, Scales, logs
@@ -72,6 +72,17 @@ def exact_direction(
     return direction
 
 
+def keeps_falling(form: Form, path: Path) -> bool:
+    """Whether the cost is lower further along the trend. Straight pieces must lower it clearly."""
+    values = []
+    for point in (path.point, path.point + 4 * path.trend):
+        blocks = (None if b.formula.is_constraint else b for b in form.blocks)
+        heights = (b and b.formula.h(b.rows.at(point[b.variables])) for b in blocks)
+        values.append(form.totals(heights, path.kind)[COST])
+    is_straight = all(block.formula.degree and block.formula.length == 1 for block in form.blocks)
+    return bool(values[1] <= values[0] - is_straight * 2.0 ** (path.scales.functions[COST] - 10))
+
+
 def receding(form: Form, scales: Scales, path: Path) -> Array:
     """The direction nearest the path's trend that no wall stops, and that leaves still rows so."""
     trend = Field.FLOATS.of(shifted(path.trend, -int((logs(path.trend) - scales.variables).max())))
@@ -101,11 +112,8 @@ def receding(form: Form, scales: Scales, path: Path) -> Array:
             sides[~may_fall[block.owners] & (sides != 0)] = flat[0] if flat else 0
         for side, wall in ((-1, AT_MOST_ZERO), (0, EQUAL_TO_ZERO), (1, AT_LEAST_ZERO)):
             if len(chosen := np.flatnonzero(sides == side)):
-                blocks.append(
-                    Block.of(
-                        wall, block.variables, own.take(chosen).with_levels(np.zeros(len(chosen)))
-                    )
-                )
+                rows = own.take(chosen).with_levels(np.zeros(len(chosen)))
+                blocks.append(Block.of(wall, block.variables, rows))
     for newton in Guesses(Form(form.size, tuple(blocks)), trend, most_depth=0):
         return newton.it.point
     raise Lost

@@ -69,6 +69,15 @@ class Path:
         self.form, self.scales, self.depth = form, scales, 0
         self.moving = np.ones(form.size, dtype=bool) if moving is None else moving
         self._is_constraint = form.is_constraint
+        # Correlated columns make coefficients far larger than their units. A strong pull would let
+        # them grow only when the kinks are already sharp, which takes many steps.
+        is_tall = any(
+            block.is_in_cost
+            and block.count > max(4 * form.size, 100)
+            and not block.formula.is_constraint
+            for block in form.blocks
+        )
+        self._weakness = 14 * is_tall
         self._anchors: list[Any] = [None] * len(form.blocks)
         self._multipliers = kind.full(form.functions)
         self.point = self._before = middles(kind.of(start))
@@ -169,7 +178,7 @@ class Path:
 
     @property
     def _pull_depth(self) -> int:
-        return self.depth + 2 + round(math.log2(self.form.size))
+        return self.depth + 2 + round(math.log2(self.form.size)) + self._weakness
 
     def _newton(self, rows: list[Array]) -> tuple[Array, Any]:
         """A step, and the slope of the smoothed cost along it."""

@@ -138,6 +138,10 @@ def cvxpy_start(form: Form, scales: Scales, moving: Any, solver: str) -> Start |
 
     point, multipliers = np.zeros(form.size), np.eye(1, form.functions)[0]
     point[moving] = np.ldexp(x.value, scales.variables[moving])
+    if any(table.source is None for table in tables) and not all(
+        b.formula.degree for b in form.cost
+    ):
+        point = _drawn_back(form, point)
     multipliers[form.is_constraint] = _dual(limits[0]) if limits else 0
     slopes = [np.zeros(block.count) if block.formula.has_kink else None for block in form.blocks]
     for place, link in links.items():
@@ -147,6 +151,24 @@ def cvxpy_start(form: Form, scales: Scales, moving: Any, solver: str) -> Start |
     return Start(
         point, is_whole, slopes, np.ldexp(multipliers, scales.functions[COST] - scales.functions)
     )
+
+
+def _drawn_back(form: Form, point: Floats) -> Floats:
+    """A quadratic model can overshoot an exponential by far, so the point is halved until not."""
+    blocks = form.cost
+    rates = [block.rows.times(point[block.variables]) for block in blocks]
+
+    def cost(share: float) -> float:
+        total = 0.0
+        for block, own in zip(blocks, rates, strict=True):
+            heights = block.formula.h(own * share - Field.FLOATS.of(block.rows.levels))
+            total += heights @ block.weights(Field.FLOATS)[:: block.formula.length]
+        return total
+
+    share, at_origin = 1.0, cost(0.0)
+    while share > 2.0**-60 and np.isfinite(at_origin) and not cost(share) <= at_origin:
+        share /= 2
+    return point * share
 
 
 def _dual(constraint: cp.Constraint) -> Floats:

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from ..arithmetic.balls import Field
 from ..arithmetic.real import Undecided
 from ..program.form import COST, Form
 from ..program.formula import Refuted
@@ -15,7 +16,7 @@ from ..proof.check import Proof
 from ..proof.directions import is_unbounded_along
 from .guesses import Guesses
 from .placer import LEVELS, Placer
-from .rays import exact_clash, exact_direction, receding, separating
+from .rays import exact_clash, exact_direction, keeps_falling, receding, separating
 from .scales import Scales, logs
 from .smoothing import Path
 from .start import DEFAULT_SOLVER
@@ -62,6 +63,10 @@ def look_at_terms(start: Proof) -> None:
 
 def look_for_ray(start: Proof, path: Path) -> None:
     form = start.remaining
+    # On a large form, the search for a ray costs as much as that for a minimizer.
+    is_costly = sum(block.count for block in form.blocks) > 100
+    if is_costly and path.kind is Field.FLOATS and not keeps_falling(form, path):
+        return
     scales = Scales(form, np.zeros(form.size))
     for is_projected, bits in ((True, 24), (False, 12), (False, max(path.depth / 4, 6))):
         with suppress(Refuted, *FAILURES):
