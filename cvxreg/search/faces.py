@@ -158,8 +158,7 @@ class Face:
                 y = kinks.projected(formula, y)
                 is_weak = tight & (ties.rooms[k] == NOTHING) & ties.has_force[form.blocks[k].owners]
                 if is_weak.any():
-                    gaps = [logs(y - kind.number(piece.slope)) for piece in formula.pieces]
-                    sides = np.take([piece.side for piece in formula.pieces], np.argmin(gaps, 0))
+                    sides = kinks.nearest_sides(formula, y)
                     y = kinks.at_ends(formula, y, np.where(is_weak, sides, 0))
             slopes[k], states[k] = y, np.where(self.basis[k], BASIS, np.where(tight, TIGHT, LOOSE))
         outer = int(0.55 * min(newton.accuracy, 2000))

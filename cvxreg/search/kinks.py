@@ -20,6 +20,7 @@ from ..arithmetic.balls import (
 )
 from ..arithmetic.rounding import Integers
 from ..program.formula import Formula
+from .scales import logs
 
 #: The barrier's weight, in units of the slopes' own size.
 BARRIER = 2.0**-5
@@ -103,6 +104,12 @@ def at_ends(formula: Formula, y: Array, sides: Integers) -> Array:
     for side, _, end in formula.pieces:
         y = where(sides != side, y, like(y, end))
     return y
+
+
+def nearest_sides(formula: Formula, y: Array) -> Integers:
+    """For each row: the side of the piece whose slope is nearest."""
+    gaps = [logs(y - like(y, piece.slope)) for piece in formula.pieces]
+    return np.take([piece.side for piece in formula.pieces], np.argmin(gaps, axis=0))
 
 
 def signs(values: Array) -> Integers:

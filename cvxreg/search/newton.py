@@ -72,15 +72,16 @@ class Newton(ActiveSet):
                 progress.change(self.key())
             elif self._residual < -bits - 2 and self.system is not None and self.noise == least:
                 break
-            size, length, has_pivoted = self._step(descends, progress.is_crawling)
+            # Along a flat direction, the system's shift makes long steps of mere noise.
+            is_noise = self._residual < -bits - 10 and not has_changed
+            size, length, has_pivoted = self._step(descends, progress.is_crawling and not is_noise)
             size = progress.add(size, length)
             if size > 8 and not (descends or self.accuracy) and self.form.size > 30:
                 raise Lost
             # What a step leaves is smaller than the step, unless that is all noise.
             is_done = not (has_changed or has_pivoted)
             is_done = is_done and progress.is_done(self.accuracy > 40, self._staleness)
-            # Along a flat direction, the system's shift makes long steps of mere noise.
-            is_done |= self.system.is_flat and self._residual < -bits - 14 and not has_changed
+            is_done |= is_noise and self.system.is_flat and not has_pivoted
             self.noise = least if is_done else max(least, min(size, self.noise))
             if has_pivoted and not self.is_long:
                 self.noise = max(self.noise, length - 30)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import TypeVar
 
 from ..arithmetic.balls import Field
@@ -18,7 +19,7 @@ from .newton import Newton
 from .scales import is_large
 from .systems import FAILURES, Lost
 from .ties import Ties
-from .weak import with_some_room, with_some_slack
+from .weak import released, with_some_room, with_some_slack
 
 #: The accuracies to try. An exact zero that nothing holds needs over 1,075 bits.
 LEVELS = (78, 140, 280, 600, 1300, 2600, 5200)
@@ -77,7 +78,7 @@ class Placer:
                             self.reason, is_rough = str(refusal), isinstance(refusal, TooRough)
                         else:
                             return found
-                    if not is_rough and (better := self._magnify(newton)) is not None:
+                    if not is_rough and (better := self._magnify(newton) or self._release(newton)):
                         newton, levels = better, [level, *levels]
                     else:
                         self._refusals += not (is_rough and level <= LEVELS[0])
@@ -111,6 +112,18 @@ class Placer:
             self._magnified += 1
             guess.settle(Field.BALLS, int(newton.accuracy) + 30, 12)
         return guess
+
+    def _release(self, newton: Newton) -> Newton | None:
+        """Once for each guess, and only if that leaves no weak row."""
+        face, may_try = self._face, newton.scales.is_tame and not (self._refusals or newton.is_long)
+        if may_try and face is not None and face.ties.has_weak_rows:
+            with suppress(*FAILURES):
+                guess = released(face)
+                guess.settle(Field.FLOATS, 46, 4)
+                if not Ties(guess).has_weak_rows and self._magnified < 8:
+                    self.newton, self._face, self._magnified = guess, None, self._magnified + 1
+                    return guess
+        return None
 
     def _stages(self, newton: Newton, bits: int, is_rational: bool) -> Iterator[Stage]:
         """Those that claim more come first."""
