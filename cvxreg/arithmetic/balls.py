@@ -15,9 +15,9 @@ import numpy as np
 from flint import arb, ctx, fmpq
 
 from . import doubles, vectors
+from .deadline import paced
 from .doubles import Doubles
 from .float_bounds import Intervals, inflate
-from .deadline import paced
 from .memory import require_numbers
 from .real import Number, Real, enclose
 from .rounding import ONE, ZERO, Floats, ball_powers, exponent, power_of_two, rational
