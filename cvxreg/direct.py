@@ -7,6 +7,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 from cvxpy.reductions.solution import Solution
+from scipy import sparse
 
 from .arithmetic.rounding import Floats
 from .result import Result
@@ -37,15 +38,30 @@ def solve(
 
 def with_values_set(problem: cp.Problem, result: Result, duals: list[Floats]) -> Result:
     primal = {variable.id: np.array(result[variable]) for variable in problem.variables()}
-    dual: dict[int, Any] = {}
+    totals: dict[int, Floats] = {}
     for constraint, values in zip(problem.constraints, duals, strict=True):
-        value = values.reshape(constraint.shape) if constraint.shape else float(values[0])
-        dual[constraint.id] = dual.get(constraint.id, 0.0) + value  # It may be listed twice.
+        totals[constraint.id] = totals.get(constraint.id, 0.0) + values  # It may be listed twice.
     # `problem.unpack` would also evaluate the objective in floats, which rounds and can fail.
     for variable in problem.variables():
-        variable.save_value(primal[variable.id])
+        value = primal[variable.id]
+        variable.save_value(
+            sparse.diags_array(np.diag(value)) if variable.attributes["diag"] else value
+        )
+    dual = {each.id: _dual_value(each, totals[each.id]) for each in problem.constraints}
     for constraint in problem.constraints:
         constraint.save_dual_value(dual[constraint.id])
     problem._value, problem._status = result.objective, cp.OPTIMAL
     problem._solution = Solution(cp.OPTIMAL, result.objective, primal, dual, {})
     return result
+
+
+def _dual_value(constraint: Any, values: Floats) -> Any:
+    """That of a cone ‖X‖ ≤ t is λ·(1, −X/‖X‖), with NaN where X is zero and λ is not."""
+    if not isinstance(constraint, cp.SOC):
+        return values.reshape(constraint.shape) if constraint.shape else float(values[0])
+    rows = np.asarray(constraint.args[1].value)
+    rows = rows.reshape(1, -1) if rows.ndim < 2 else rows if constraint.axis else rows.T
+    forces = values[: len(rows), None]
+    with np.errstate(all="ignore"):
+        across = -forces * rows / np.linalg.norm(rows, axis=1, keepdims=True)
+    return np.hstack([forces, np.where(forces == 0, 0, across)])

@@ -24,10 +24,10 @@ from cvxpy.atoms.affine.transpose import transpose
 from cvxpy.atoms.affine.upper_tri import upper_tri
 from cvxpy.atoms.affine.vstack import Vstack
 
-from ..arithmetic import vectors
 from ..arithmetic.matrix import ExactMatrix
-from ..arithmetic.real import simplify
+from ..arithmetic.real import sign
 from .combination import Combination, Product
+from .constants import reciprocals
 from .rule import Context, Rule, groups_of, indices, refusal
 
 
@@ -122,16 +122,9 @@ def _multiply(node: Any, reader: Context) -> Combination:
 
 def _divide(node: Any, reader: Context) -> Combination:
     divisors = reader.constant(node.args[1], node.shape)
-    if not vectors.are_non_zero(divisors).all():
+    if not (divisors.all() if divisors.dtype != object else all(map(sign, set(divisors)))):
         raise refusal(node, "it divides by zero")
-    if vectors.are_rational(divisors):
-        factors = vectors.reciprocal(divisors)
-    else:  # 1/√a = √a/a.
-        squares = vectors.vector(simplify(x * x, 0) for x in divisors)
-        if not vectors.are_rational(squares) or not squares.all():
-            raise refusal(node, "it divides by a sum of square roots; give that as a float")
-        factors = vectors.product(divisors, vectors.reciprocal(squares))
-    return reader.value(node.args[0], node.shape).times(factors)
+    return reader.value(node.args[0], node.shape).times(reciprocals(divisors))
 
 
 def _bilinear(node: Any, reader: Context, targets: Any, left: Any, right: Any) -> Combination:

@@ -10,12 +10,12 @@ from scipy import sparse
 
 from ..arithmetic import vectors
 from ..arithmetic.matrix import ExactMatrix
-from ..arithmetic.real import Number
+from ..arithmetic.real import Number, terms_of
 from ..arithmetic.rounding import ONE, Integers, power_of_two
 from ..arithmetic.vectors import Exact
 from ..errors import InputError
 from .atom import Atom
-from .combination import CONSTANT, VARIABLES, Combination, Entries, Outputs, Product
+from .combination import CONSTANT, VARIABLES, Combination, Entries, Product
 from .formula import Formula
 from .function import Function, Term
 
@@ -29,21 +29,20 @@ def term_of(formula: Formula, argument: Combination, weights: Exact) -> Function
         (first,) = vectors.numbers(weights[:1])
     elif weights.dtype == object and all(weight == weights[0] for weight in weights):
         first = weights[0]
+    elif not vectors.are_rational(weights):
+        alike: dict[Any, list[int]] = {}
+        for row, weight in enumerate(weights):
+            alike.setdefault(frozenset(terms_of(weight).items()), []).append(row)
+        return Function.sum(
+            term_of(formula, argument.take(np.array(rows)), weights[[rows[0]] * len(rows)])
+            for rows in alike.values()
+        )
     else:
-        given = ExactMatrix.stack([rational_only(weights)[:, None]])
+        given = ExactMatrix.stack([weights[:, None]])
         first = power_of_two(given.exponents[0])
         column = ExactMatrix(given.scaled, 0 * given.exponents, given.rationals)
     matrix, variables = matrix_of(argument)
     return Function(terms=(Term(first, Atom(formula, matrix, column), variables),))
-
-
-def elementwise(formula: Formula, argument: Combination) -> Combination:
-    """The formula at each entry of the argument."""
-
-    def weighted(places: Integers, weights: Exact) -> Function:
-        return term_of(formula, argument.take(places), weights)
-
-    return Combination.of(Outputs(weighted), argument.size)
 
 
 def rational_only(values: Exact) -> Exact:

@@ -43,6 +43,8 @@ class Outputs:
     squared: Callable[[], Combination] | None = None
     #: Affine functions of which they are the greater, if there are such.
     pieces: Callable[[], list[Combination]] | None = None
+    #: If they are norms: their order, an affine argument, and for each the entries that it has.
+    norm_of: tuple[Any, Combination, Integers] | None = None
 
     @staticmethod
     def of(function: Function) -> Outputs:
@@ -214,6 +216,10 @@ class Combination:
                 factors = vectors.product(values, entries.values[k])
                 pieces.append(source.argument.mapped(self.size, entries.rows[k], columns, factors))
         return Combination.sum(self.size, pieces).expanded()
+
+    def if_constant(self) -> Exact | None:
+        """Its entries, if they are written with no variable."""
+        return self.constants() if self.tidy.keys() <= {CONSTANT} else None
 
     def constants(self) -> Exact:
         """Each entry's constant part, outside any product."""

@@ -18,7 +18,7 @@ from ..arithmetic.real import Number, Undecided
 from ..arithmetic.rounding import ONE, Integers
 from ..arithmetic.surds import as_surds
 from ..arithmetic.vectors import Exact
-from .atoms.piecewise import SQUARE
+from .atoms.piecewise import AT_LEAST_ZERO, SQUARE
 from .formula import Formula
 
 #: The owner of the cost's rows. Constraint k is owner k, from 1.
@@ -61,6 +61,14 @@ class Block:
     @cached_property
     def is_in_cost(self) -> bool:
         return not self.owners.any()
+
+    @cached_property
+    def is_edge(self) -> Any:
+        """For each row: whether the atom's domain keeps it from being negative."""
+        return read_only(np.isin(np.arange(self.count) % self.formula.length, self.formula.edges))
+
+    def edge_walls(self) -> Block:
+        return Block.of(AT_LEAST_ZERO, self.variables, self.rows.take(np.flatnonzero(self.is_edge)))
 
     def weights(self, kind: Field) -> Array:
         if (key := (kind, ctx.prec)) not in self._weights:

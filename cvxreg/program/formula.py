@@ -37,7 +37,7 @@ class Formula(ABC):
 
     The methods take arrays of any kind in `arithmetic.balls`, with many runs one after the other.
     Outside the domain they give NaN. Away from its kink and its straight pieces, h is not affine
-    on any segment, unless `bending` says otherwise. The fields are rational.
+    on any segment, unless `bending` or `is_conic` says otherwise. The fields are rational.
     """
 
     #: In a proof file.
@@ -46,6 +46,14 @@ class Formula(ABC):
     length = 1
     #: Whether h falls towards its value without a row, as that row falls for ever.
     vanishes_below: ClassVar[bool] = False
+    #: The places in a run of the rows that the domain keeps from being negative.
+    edges: ClassVar[tuple[int, ...]] = ()
+    #: Whether h is infinite wherever one of those is zero.
+    is_infinite_at_edge: ClassVar[bool] = False
+    #: Whether h has no kink, and yet is affine along each ray from zero.
+    is_conic: ClassVar[bool] = False
+    #: Whether `curvature` stands for √d·qqᵀ·√d instead, with a q of any length.
+    is_rank_one: ClassVar[bool] = False
 
     @property
     def text(self) -> str:
@@ -91,6 +99,22 @@ class Formula(ABC):
     def is_bent_along(self, rows: Affine, rates: Array) -> bool:
         """True only if the slope stays below that limit for ever, from every starting point."""
         return bool((rates != 0).any())
+
+    def sinks_along(self, rates: Array) -> bool:
+        """True only if h falls infinitely far below the line with that limiting slope."""
+        return False
+
+    def ray_through(self, m: Array) -> Array | None:
+        """For one run of a conic h: m, if h is affine on no segment from there that leaves its ray."""
+        return m
+
+    def at_edge(self, is_zero: Any) -> tuple[Any, Formula | None]:
+        """For a run in which the `edges` of this mask are zero, unless h is infinite there.
+
+        Returns the rows that are zero wherever h is finite, and h as a formula of the other rows.
+        None says that it is zero.
+        """
+        return is_zero, None
 
     # Straight pieces.
 
@@ -142,6 +166,15 @@ class Formula(ABC):
         return int(self.has_kink or self.is_linear)
 
     @property
+    def growth(self) -> float:
+        """The size of h is about that of its rows to this power."""
+        return self.degree or 1.0
+
+    def at_slope(self, slopes: Array) -> Array | None:
+        """Where the curvature has no bound near zero: the rows that have these slopes."""
+        return None
+
+    @property
     def softness(self) -> fmpq:
         """Between its straight pieces, h is m²/2 over this, unless this is zero."""
         return fmpq(0)
@@ -149,3 +182,9 @@ class Formula(ABC):
     @abstractmethod
     def expression(self, m: Any) -> Any:
         """h in CVXPY."""
+
+
+class HalfLine(Formula):
+    """Of one row, which must not be negative. Its slope at zero is −∞."""
+
+    edges = (0,)

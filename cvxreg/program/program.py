@@ -10,7 +10,7 @@ from flint import fmpq
 from ..arithmetic.real import Number, is_plain_zero, sign
 from ..arithmetic.rounding import ZERO
 from ..arithmetic.vectors import numbers
-from .function import Function, collected, places_of
+from .function import Function, Term, collected, places_of
 
 
 @dataclass(frozen=True)
@@ -65,10 +65,12 @@ class Program:
     #: Of many minimizers the answer is where the first of these squared norms is least, then the
     #: next. A variable that none of them squares is auxiliary, and no part of the answer.
     tie_break: Sequence[Function] = ()
+    #: Linear constraints that the atoms' domains add, each as a term whose formula is a wall.
+    domain: Sequence[Term] = ()
 
     def __post_init__(self) -> None:
         # The search shares this program with the proof, and must not be able to change it.
-        for name in ("lower", "upper", "conditions", "tie_break"):
+        for name in ("lower", "upper", "conditions", "tie_break", "domain"):
             object.__setattr__(self, name, tuple(getattr(self, name)))
 
     @property
@@ -104,6 +106,7 @@ class Program:
             conditions=[replace(c, function=c.function.on(places)) for c in self.conditions],
             cost=self.cost.on(places),
             tie_break=[norm.on(places) for norm in self.tie_break],
+            domain=[term.on(places) for term in self.domain],
         )
 
     def holding(self, values: dict[int, Number]) -> Program:

@@ -6,33 +6,38 @@ Neither CVXPY's canonicalization nor the `value` of a compound constant is used:
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 from typing import Any
 
 import cvxpy as cp
 import numpy as np
 from cvxpy.atoms.quad_form import QuadForm
+from cvxpy.transforms.indicator import indicator
 from scipy import sparse
 
 from ..arithmetic import vectors
 from ..arithmetic.matrix import ExactMatrix
-from ..arithmetic.real import Number, greater, sign
+from ..arithmetic.real import Number, greater, sign, simplify
 from ..arithmetic.rounding import ONE, ZERO, Integers, rational
 from ..arithmetic.vectors import Exact
 from ..errors import InputError
 from . import affine, atoms
 from .arguments import rational_only
 from .combination import CONSTANT, VARIABLES, Combination, Entries, Outputs
+from .constants import OutsideDomain
+from .definition import Definition, Meaning
 from .function import Function, is_uniform
 from .leaves import value_of
 from .program import Condition
 from .rule import described, indices, refusal
+from .values import value_at
 
 _RULES = affine.RULES | atoms.RULES
 _KNOWN = (
-    "square, quad_form, abs, pos, neg, maximum, minimum, max, min, huber, exp, logistic, "
-    "log_sum_exp and the norms 1, 2 and inf"
+    "square, quad_form, quad_over_lin, power, sqrt, inv_pos, abs, pos, neg, maximum, minimum, max, "
+    "min, cummax, sum_largest, dotsort, huber, exp, xexp, logistic, log_sum_exp, log, log1p, entr, "
+    "rel_entr, kl_div, geo_mean, the norms of vectors, and those that CVXPY builds from these"
 )
 _NOT_CONVEX = "the problem is not convex: taken exactly, an atom has a weight of the wrong sign"
 
@@ -46,8 +51,11 @@ class Reader:
         for variable in variables:
             self.firsts[variable.id] = self.size
             self.size += variable.size
-        #: For each added variable t: conditions fᵢ(z) − t ≤ cᵢ. It stands for the greatest fᵢ − cᵢ.
-        self.definitions: dict[int, list[Condition]] = {}
+        self.definitions: dict[int, Definition] = {}
+        #: Each atom that has a domain, and an affine value that this keeps from being negative.
+        self.domains: list[tuple[Any, Combination]] = []
+        #: The constraints inside each `indicator`.
+        self.implied: list[cp.Constraint] = []
         self._values: dict[int, tuple[Any, Combination]] = {}
         self._misjudged: Any = None
         self._uses_signs = False
@@ -56,6 +64,7 @@ class Reader:
         """A reader that goes on from here, and shares the terms that are read so far."""
         other = copy.copy(self)
         other.definitions, other._values = dict(self.definitions), dict(self._values)
+        other.domains, other.implied = list(self.domains), list(self.implied)
         return other
 
     def value(self, node: Any, shape: tuple[int, ...] | None = None) -> Combination:
@@ -74,15 +83,21 @@ class Reader:
             return Combination.of(VARIABLES, node.size, self.firsts[node.id])
         if isinstance(node, cp.Constant | cp.Parameter):
             return _flattened(self._leaf(node), node.size)
+        if isinstance(node, indicator):
+            self.implied += node.args
+            return Combination(1, {})
         if not node.size:
             return Combination(0, {})
         if type(node) not in _RULES:
             raise refusal(node, f"the atoms that it knows are {_KNOWN}")
         if type(node) not in affine.RULES and not node.args[0].size:
-            if type(node) in (cp.max, cp.min, cp.log_sum_exp):
+            if type(node) in (cp.max, cp.min, cp.log_sum_exp) or not node.is_atom_convex():
                 raise refusal(node, "its argument is empty")
             return Combination(node.size, {})  # Any other is a sum or a norm.
-        value = _RULES[type(node)](node, self)
+        try:
+            value = _RULES[type(node)](node, self)
+        except OutsideDomain:
+            raise refusal(node, "a constant is outside its domain") from None
         if value.size != node.size:
             raise refusal(node, "its shape is not the one that its arguments give")
         value = self._folded(node, value) if node.is_constant() else self.settled(value)
@@ -100,11 +115,12 @@ class Reader:
         value = value.expanded()
         if value.tidy.keys() - {CONSTANT}:
             functions = list(self.functions(value))
-            if any(function.support or function.terms for function in functions):
+            if any(function.support for function in functions):
                 raise refusal(
                     node, "it is a constant that is not known exactly; give it as a number"
                 )
-            value = Combination.constant(vectors.vector(f.constant for f in functions))
+            exact = (simplify(value_at(f, []), 0) if f.terms else f.constant for f in functions)
+            value = Combination.constant(vectors.vector(exact))
         if value.tidy and (node.is_nonneg() or node.is_nonpos()):
             side = _side(value.tidy[CONSTANT].values)
             if (side < 1 and node.is_nonneg()) or (side > -1 and node.is_nonpos()):
@@ -162,31 +178,67 @@ class Reader:
         (function,) = self.functions(value)
         return Combination.of(Outputs.of(function), 1)
 
-    def affine(self, node: Any) -> Combination:
-        """An atom that rises with a convex argument is least where a bound on that is tight."""
-        arg, value = node.args[0], self.value(node.args[0])
-        if value.is_affine:
+    def affine(self, node: Any, k: int = 0, shape: tuple[int, ...] | None = None) -> Combination:
+        """A convex atom that rises with a convex argument is least where a bound on that is tight.
+
+        It is the same with both falling or both concave.
+        """
+        arg, value = node.args[k], self.value(node.args[k])
+        if not value.is_affine:
+            # A quad_form's sign and its slopes depend on its matrix.
+            if type(node) is QuadForm or not (node.is_incr(k) or node.is_decr(k)):
+                raise refusal(node, f"its argument is not affine, but {described(arg)}")
+            each = np.arange(value.size)[:, None]
+            value = self.greatest(value, each) if arg.is_convex() else -self.greatest(-value, each)
+        if shape is None or shape == arg.shape:
             return value
-        each = np.arange(value.size)[:, None]
-        is_convex = type(node) is not QuadForm  # Its sign and its slopes depend on its matrix.
-        if is_convex and node.is_incr(0):
-            return self.greatest(value, each)
-        if is_convex and node.is_decr(0):
-            return -self.greatest(-value, each)
-        raise refusal(node, f"its argument is not affine, but {described(arg)}")
+        return value.take(np.broadcast_to(indices(arg.shape), shape).ravel())
+
+    def non_negative(
+        self, node: Any, k: int = 0, shape: tuple[int, ...] | None = None
+    ) -> Combination:
+        value = self.affine(node, k, shape)
+        is_known = self.value(node.args[k]).is_affine and self.sign(node.args[k]) > 0
+        return value if is_known else self.restricted(node, value)
+
+    def restricted(self, node: Any, value: Combination) -> Combination:
+        if (given := value.if_constant()) is None:
+            self.domains.append((node, value))
+        elif any(sign(x) < 0 for x in set(vectors.numbers(given))):
+            raise OutsideDomain
+        return value
+
+    def added(
+        self,
+        values: Combination,
+        groups: Integers,
+        meaning: Meaning,
+        excesses: Callable[[Combination], Combination] | None = None,
+    ) -> Combination:
+        if (given := values.if_constant()) is not None:
+            table = vectors.objects(given)[groups]
+            return Combination.constant(vectors.vector(map(meaning, table.tolist())))
+        first, self.size = self.size, self.size + len(groups)
+        added, inputs = Combination.of(VARIABLES, len(groups), first), list(self.functions(values))
+        limits = list(self.functions(excesses(added))) if excesses else []
+        for k, group in enumerate(groups.tolist()):
+            conditions = [Condition.of(each, None, ZERO) for each in limits[k : k + 1]]
+            self.definitions[first + k] = Definition(
+                [inputs[i] for i in group], meaning, conditions
+            )
+        return added
 
     def greatest(self, values: Combination, groups: Integers) -> Combination:
         if values.is_affine and (values := values.expanded()).tidy.keys() <= {CONSTANT}:
-            table = vectors.objects(values.constants())[groups]
-            return Combination.constant(vectors.vector(reduce(greater, row) for row in table))
+            return self.added(values, groups, _greatest)
         first, self.size = self.size, self.size + len(groups)
-        added = Combination.of(VARIABLES, len(groups), first)
-        owners = np.repeat(np.arange(len(groups)), groups.shape[1])
-        for entry, function in self.pieces(values.take(groups.ravel()) - added.take(owners)):
-            self.definitions.setdefault(first + int(owners[entry]), []).append(
-                Condition.of(require_convex(function), None, ZERO)
-            )
-        return added
+        pieces: list[list[Function]] = [[] for _ in groups]
+        for entry, function in self.pieces(values.take(groups.ravel())):
+            pieces[entry // groups.shape[1]].append(require_convex(function))
+        for t, own in enumerate(pieces, first):
+            conditions = [Condition.of(each + Function({t: -ONE}), None, ZERO) for each in own]
+            self.definitions[t] = Definition(own, _greatest, conditions)
+        return Combination.of(VARIABLES, len(groups), first)
 
     def pieces(self, value: Combination) -> Iterator[tuple[int, Function]]:
         """For each entry, functions whose greatest it is: two linear ones for a lone kink."""
@@ -224,6 +276,10 @@ class Reader:
         """A scalar node as a function."""
         (function,) = self.functions(self.value(node))
         return function
+
+
+def _greatest(values: list[Number]) -> Number:
+    return reduce(greater, values)
 
 
 def _exactly(value: Any) -> Any:

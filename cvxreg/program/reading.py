@@ -17,12 +17,15 @@ from ..arithmetic import vectors
 from ..arithmetic.real import Number, Real, sign
 from ..arithmetic.rounding import ONE, ZERO
 from ..errors import InputError
-from .arguments import lone_variables
+from .arguments import lone_variables, term_of
+from .atoms.piecewise import AT_LEAST_ZERO
+from .attributes import require_known, symmetries, zero_limits
 from .combination import Combination
-from .function import Function, squared_norm
+from .function import Function, Term, squared_norm
 from .leaves import value_of
 from .program import Condition, Program
 from .reader import Reader, require_convex
+from .rule import text_of
 
 #: For each kind of constraint: the signs of its arguments in "… ≤ 0", and whether it is "= 0".
 _CONSTRAINTS = {
@@ -48,10 +51,12 @@ class Reading:
     #: For a maximization, its cost is the negated objective.
     program: Program
     reader: Reader
-    #: For each condition; None if it defines a variable that the reader added.
+    #: For each condition; None if it is not one of the problem's own constraints.
     owners: list[Owner | None]
     #: By variable and side: -1 for its lower limit and 1 for its upper. An attribute has none.
     limit_owners: dict[tuple[int, int], Owner]
+    #: The same for the atom whose domain it is. The terms of `program.domain` follow the variables.
+    limit_atoms: dict[tuple[int, int], Any]
 
     def has_condition(self, constraint: int) -> bool:
         """False where its limit is infinite."""
@@ -72,52 +77,73 @@ def read(
     reader = Reader(variables) if reader is None else reader.fork()
     tie_break = [squared_norm(range(reader.size))] if tie_break is None else tie_break
     limits = _Limits()
+    owned: list[tuple[Condition, Owner | None]] = []
     for variable in variables:
+        owned += ((each, None) for each in symmetries(variable, reader.firsts[variable.id]))
         for j, side, limit in _attributes(variable, reader):
             limits.add(reader.firsts[variable.id] + j, side, limit, None)
 
     cost = reader.function(problem.objective.expr)
     cost = require_convex(cost.times(-ONE) if isinstance(problem.objective, cp.Maximize) else cost)
-    owned: list[tuple[Condition, Owner | None]] = []
     for k, constraint in enumerate(problem.constraints):
         owned += _conditions(k, constraint, reader, limits)
+    for constraint in reader.implied:  # Reading one may add more.
+        if not constraint.is_dcp():
+            raise InputError(f"the problem is not DCP: an indicator holds {text_of(constraint)}")
+        owned += _conditions(None, constraint, reader, limits)
+    domain = _domain(reader, limits)
 
-    owned[:0] = [(each, None) for group in reader.definitions.values() for each in group]
+    owned[:0] = [(each, None) for one in reader.definitions.values() for each in one.conditions]
     lower, upper = ([side.get(j) for j in range(reader.size)] for side in limits.tightest.values())
-    program = Program(lower, upper, [condition for condition, _ in owned], cost, tie_break)
-    return Reading(problem, program, reader, [owner for _, owner in owned], limits.owners)
+    program = Program(lower, upper, [condition for condition, _ in owned], cost, tie_break, domain)
+    return Reading(
+        problem, program, reader, [owner for _, owner in owned], limits.owners, limits.atoms
+    )
+
+
+def _domain(reader: Reader, limits: _Limits) -> list[Term]:
+    """It holds even for an atom that has no weight. An entry of one variable becomes its limit."""
+    terms: list[Term] = []
+    for node, value in reader.domains:
+        lone = lone_variables(value)
+        if lone is None or any(isinstance(a, Real) or not a for a in lone[1]):
+            limits.atoms[reader.size + len(terms), -1] = node
+            terms += term_of(AT_LEAST_ZERO, value, np.ones(value.size)).terms
+            continue
+        for j, a, b in zip(*lone, strict=True):
+            if limits.add(j, -sign(a), b * (-1 / a), None):
+                limits.atoms[j, -sign(a)] = node
+    return terms
 
 
 class _Limits:
     def __init__(self) -> None:
         self.tightest: dict[int, dict[int, Number]] = {-1: {}, 1: {}}
         self.owners: dict[tuple[int, int], Owner] = {}
+        self.atoms: dict[tuple[int, int], Any] = {}
 
-    def add(self, j: int, side: int, limit: Number, owner: Owner | None) -> None:
+    def add(self, j: int, side: int, limit: Number, owner: Owner | None) -> bool:
+        """Returns whether it is the tightest so far."""
         known = self.tightest[side]
-        if j not in known or sign(limit - known[j]) == -side:
-            known[j] = limit
-            if owner is not None:
-                self.owners[j, side] = owner
+        if j in known and sign(limit - known[j]) != -side:
+            return False
+        known[j] = limit
+        self.owners.pop((j, side), None)
+        if owner is not None:
+            self.owners[j, side] = owner
+        return True
 
 
 def _attributes(variable: cp.Variable, reader: Reader) -> Iterator[tuple[int, int, Number]]:
     """The limits that a variable's attributes set on its entries."""
-    for name, value in variable.attributes.items():
-        if not value:  # CVXPY asks only whether an attribute is truthy.
-            continue
-        if name in ("nonneg", "nonpos"):
-            yield from ((j, 1 if name == "nonpos" else -1, ZERO) for j in range(variable.size))
-        elif name == "bounds":
-            for side, given in zip((-1, 1), variable.bounds, strict=True):
-                bound, entries = _finite(_as_expression(given, side), side, variable.shape, reader)
-                values = vectors.numbers(bound.expanded().constants())
-                yield from ((j, side, values[j]) for j in np.flatnonzero(entries).tolist())
-        else:
-            raise InputError(
-                f"the variable {variable.name()} is declared {name}; cvxreg proves problems in "
-                "real variables, with the attributes nonneg, nonpos and bounds"
-            )
+    require_known(variable)
+    for side, entries in zero_limits(variable):
+        yield from ((j, side, ZERO) for j in entries.tolist())
+    if variable.attributes["bounds"]:
+        for side, given in zip((-1, 1), variable.bounds, strict=True):
+            bound, entries = _finite(_as_expression(given, side), side, variable.shape, reader)
+            values = vectors.numbers(bound.expanded().constants())
+            yield from ((j, side, values[j]) for j in np.flatnonzero(entries).tolist())
 
 
 def _as_expression(bound: Any, side: int) -> cp.Expression:
@@ -143,14 +169,29 @@ def _finite(
     return reader.value(node, shape), np.broadcast_to(finite, shape).ravel()
 
 
+def as_inequality(constraint: cp.Constraint) -> cp.Constraint:
+    """A second-order cone as ‖X‖ ≤ t, with an entry for each cone. Any other stays as it is."""
+    if type(constraint) is not kinds.SOC:
+        return constraint
+    limits, rows = constraint.args
+    norms = (
+        cp.norm(cp.vec(rows, order="F"))
+        if rows.ndim < 2
+        else cp.norm(rows, 2, axis=constraint.axis)
+    )
+    return norms <= cp.reshape(limits, norms.shape, order="F")
+
+
 def _conditions(
-    k: int, constraint: cp.Constraint, reader: Reader, limits: _Limits
-) -> Iterator[tuple[Condition, Owner]]:
-    """A constraint's conditions. Any entry that is written as one variable becomes its limit."""
+    k: int | None, constraint: cp.Constraint, reader: Reader, limits: _Limits
+) -> Iterator[tuple[Condition, Owner | None]]:
+    """Of constraint k, or of one in an indicator. An entry of one variable becomes its limit."""
+    title = "a constraint in an indicator" if k is None else f"constraints[{k}]"
+    constraint = as_inequality(constraint)
     if type(constraint) not in _CONSTRAINTS:
         raise InputError(
-            f"constraints[{k}] is a {type(constraint).__name__} constraint; cvxreg proves those "
-            "that are written with <=, >= or =="
+            f"{title} is a {type(constraint).__name__} constraint; cvxreg proves those "
+            "that are written with <=, >=, == or SOC"
         )
     (signs, is_equality), shape = _CONSTRAINTS[type(constraint)], constraint.shape
     excess, finite = Combination(constraint.size, {}), np.ones(constraint.size, dtype=bool)
@@ -164,7 +205,7 @@ def _conditions(
 
     is_affine = excess.is_affine and all(arg.is_affine() for arg in constraint.args)
     if is_equality and not is_affine:
-        raise InputError(f"constraints[{k}] is an equality that is not affine, so it is not convex")
+        raise InputError(f"{title} is an equality that is not affine, so it is not convex")
     entries = np.flatnonzero(finite)
     excess = excess.take(entries)
     if is_affine and (lone := lone_variables(excess)) is not None:
@@ -174,10 +215,10 @@ def _conditions(
                 rest.append(place)
                 continue
             for side in (-1, 1) if is_equality else (sign(a),):
-                limits.add(j, side, b * (-1 / a), Owner(k, entry, a))
+                limits.add(j, side, b * (-1 / a), None if k is None else Owner(k, entry, a))
         entries, excess = entries[rest], excess.take(np.array(rest, dtype=int))
     # A scalar stays one condition, since its multiplier is part of the answer.
     found = reader.pieces(excess) if constraint.size > 1 else enumerate(reader.functions(excess))
     for place, function in found:
         condition = Condition.of(require_convex(function), ZERO if is_equality else None, ZERO)
-        yield condition, Owner(k, int(entries[place]))
+        yield condition, None if k is None else Owner(k, int(entries[place]))

@@ -14,14 +14,35 @@ from ..arithmetic.rounding import Integers
 from ..arithmetic.vectors import Exact
 from ..errors import InputError
 from .combination import Combination
+from .definition import Meaning
 
 
 class Context(Protocol):
     def value(self, node: Any, shape: tuple[int, ...] | None = None) -> Combination:
         """A node's value, broadcast to the shape."""
 
-    def affine(self, node: Any) -> Combination:
-        """An atom's first argument. If that is not affine, new variables that bound it."""
+    def affine(self, node: Any, k: int = 0, shape: tuple[int, ...] | None = None) -> Combination:
+        """An atom's argument k. If that is not affine, new variables that bound it."""
+
+    def non_negative(
+        self, node: Any, k: int = 0, shape: tuple[int, ...] | None = None
+    ) -> Combination:
+        """The same, where the atom's domain needs it to be at least zero."""
+
+    def restricted(self, node: Any, value: Combination) -> Combination:
+        """An affine value, which the node's domain keeps from being negative."""
+
+    def added(
+        self,
+        values: Combination,
+        groups: Integers,
+        meaning: Meaning,
+        excesses: Callable[[Combination], Combination] | None = None,
+    ) -> Combination:
+        """For each row of `groups`, a new variable that is best at the `meaning` of those entries.
+
+        From these variables, `excesses` gives a convex value for each that must not be positive.
+        """
 
     def greatest(self, values: Combination, groups: Integers) -> Combination:
         """For each row of `groups`, a new variable that none of those entries exceeds."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,7 +34,7 @@ class Standard(NamedTuple):
     """A form, and where its constraints came from.
 
     A *source* is the place of a condition, or the number of conditions plus a variable whose limit
-    it is. The walls' labels are sources.
+    it is. After those come the terms of the domain. The walls' labels are sources.
     """
 
     form: Form
@@ -84,8 +85,22 @@ def standard_form(program: Program, budgets: Sequence[int] = ()) -> Standard:
     for side, listed in walls.items():
         for variables, rows, tags, _ in _stacked(listed):
             blocks.append(Block(_WALLS[side], variables, rows, 0 * tags, labels=tags))
+    blocks += _domain(program)
     tie_breaks = tuple(np.fromiter(each.square, int) for each in program.tie_break if each.square)
     return Standard(Form(program.size, tuple(blocks), len(functions), tie_breaks), origins)
+
+
+def _domain(program: Program) -> Iterator[Block]:
+    small = []
+    for source, term in enumerate(program.domain, len(program.conditions) + program.size):
+        block = _of_term(term, COST)
+        block = replace(block, labels=np.full(block.count, source))
+        if block.rows.matrix.scaled.size <= _SMALL and block.rows.matrix.rationals is None:
+            small.append(block)
+        else:
+            yield block
+    if small:
+        yield replace(_merged(small), labels=np.concatenate([block.labels for block in small]))
 
 
 def _sides(lower: Number | None, upper: Number | None, may_join: bool) -> list[tuple[int, Number]]:

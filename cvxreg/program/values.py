@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache, reduce
+from functools import cache
 
 import numpy as np
 from flint import arb, fmpq
 
 from ..arithmetic.balls import Field, array
-from ..arithmetic.real import Number, Real, defined, greater, is_plain_zero, simplify, total
-from ..arithmetic.rounding import ONE, ZERO
+from ..arithmetic.real import Number, Real, defined, is_plain_zero, simplify, total
+from ..arithmetic.rounding import ZERO
+from .definition import Definition
 from .form import Block
 from .function import Function
-from .program import Condition
 from .standard_form import blocks_of
 
 
@@ -81,18 +81,15 @@ def value_at(function: Function, point: Sequence[Number]) -> Number:
 
 
 def completed(
-    point: Sequence[Number], definitions: Mapping[int, Sequence[Condition]], wanted: Iterable[int]
+    point: Sequence[Number], definitions: Mapping[int, Definition], wanted: Iterable[int]
 ) -> list[Number]:
     """With each `wanted` variable that the reader added at the value that it stands for."""
     values = [*point, *[ZERO] * (max(definitions, default=0) + 1 - len(point))]
     needed = set(wanted)
     for t in sorted(definitions, reverse=True):
         if t in needed:
-            needed.update(*(each.function.support for each in definitions[t]))
+            needed.update(*(each.support for each in definitions[t].inputs))
     for t in sorted(needed & definitions.keys()):
-        excesses = [
-            value_at(each.function + Function({t: ONE}), values) - each.upper
-            for each in definitions[t]
-        ]
-        values[t] = reduce(greater, excesses)
+        inputs, meaning, _ = definitions[t]
+        values[t] = meaning([value_at(each, values) for each in inputs])
     return values

@@ -23,6 +23,7 @@ from ..arithmetic.rounding import ONE, ZERO
 from ..program.atoms.piecewise import LINEAR
 from ..program.form import COST, Block, Form, squared_norm_of
 from ..program.formula import Refuted
+from . import domains
 from .certificate import BASIS, Certificate, Extreme, Goal, Stage
 from .directions import is_unbounded_along, multiplier_bound, require_clash
 from .floats import Rounded, rounded
@@ -63,6 +64,8 @@ class Proof:
         """Where the answer still may be. Until `optimum` is known, it has the cost."""
         if self.last is None or self._before is None or not self._narrows:
             return self._before or self.form
+        if self.last.stage.goal.kind == "edge":
+            return domains.without_edge(self._before, self.last.stage.goal)
         goal, narrowed = self.last.stage.goal, optimal_set(self.last)
         if goal.kind != "constraint":
             return narrowed
@@ -94,7 +97,9 @@ class Proof:
         ):
             return form.with_cost(form.rows_of({goal.owner: COST}), (goal.owner, *goal.ignored))
         if goal.kind == "norm":
-            return form.with_cost([squared_norm_of(range(form.size))])
+            return form.with_cost([squared_norm_of(range(form.size)), *domains.barriers(form)])
+        if goal.kind == "edge":
+            return domains.edge_form(form, goal)
         if goal.kind == "excess":
             return _eased(form)
         raise Refuted("a stage has no goal that is known")
@@ -116,7 +121,9 @@ class Proof:
         if kind == "norm":
             return replace(proof, _narrows=False)
         side = _sign_at(found, found.form.cost)
-        if side == 1 or (side == 0 and kind == "constraint"):
+        if kind == "edge" and side == 0 and domains.is_infinite(self.remaining, stage.goal):
+            side = 1
+        if side == 1 or (side == 0 and kind in ("constraint", "edge")):
             return replace(
                 proof, is_infeasible=side == 1, has_no_room=side == 0, causes=(*self.causes, found)
             )
@@ -158,7 +165,7 @@ class Proof:
     def only_multiplier(self, owner: int) -> Scalar | None:
         """A constraint's optimal multiplier, if it is shown to have just one."""
         found = self.optimum
-        if found is None or found.form is not self.form:
+        if found is None or any(x.stage.goal.kind != 'edge' for x in self.causes):
             return None
         if not found.binding_at(owner):
             return ZERO

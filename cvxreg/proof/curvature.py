@@ -216,7 +216,10 @@ class Curvature:
 
     def add(self, reach: Reach, weights: Array, across: Array | None = None) -> None:
         """√d·(I − qqᵀ)·√d for each run. `weights` are d times the square of each row's reach."""
-        if reach.block.rows.is_lone:
+        is_rank_one = across is not None and reach.block.formula.is_rank_one
+        if is_rank_one:
+            pass
+        elif reach.block.rows.is_lone:
             places = self.places[reach.targets]
             used = np.flatnonzero(places >= 0)
             self.diagonal = self.diagonal + sums(weights[used], places[used], self.size)
@@ -232,7 +235,7 @@ class Curvature:
             )
             if len(used):
                 factors = sums(sqrt(weights[used]) * across[used], used, len(runs))
-                self.factors.append(Factor([Part(reach, factors, runs)], int(is_used.sum()), -1))
+                self.factors.append(Factor([Part(reach, factors, runs)], int(is_used.sum()), 1 if is_rank_one else -1))
 
     @cached_property
     def _all_factors(self) -> list[Factor]:

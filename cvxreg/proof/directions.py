@@ -47,7 +47,7 @@ def is_unbounded_along(form: Form, direction: Array) -> bool:
     never reached, then every feasible point is beaten by one further along.
     """
     slopes: list[list[Number]] = [[] for _ in range(form.functions)]
-    is_bent = False
+    is_bent = sinks = False
     with precision(400):
         for block, rates in _rates(form, direction):
             if (limits := block.formula.recession(rates)) is None:
@@ -55,10 +55,11 @@ def is_unbounded_along(form: Form, direction: Array) -> bool:
             _by_owner(block, limits, slopes)
             if len(own := np.flatnonzero(block.owners == COST)):
                 is_bent = is_bent or block.formula.is_bent_along(block.rows.take(own), rates[own])
+                sinks = sinks or block.formula.sinks_along(rates[own])
     signs = list(map(_sign, slopes))
     if max(signs) > 0 or not (signs[COST] or is_bent):
         raise Refuted("the direction is stopped, or the cost does not fall along it")
-    return signs[COST] < 0
+    return signs[COST] < 0 or sinks
 
 
 def require_clash(form: Form, forces: Sequence[Array | None]) -> None:

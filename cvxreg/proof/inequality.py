@@ -31,6 +31,7 @@ from ..program.formula import Refuted, TooRough
 from .centre import Centre, tangents
 from .certificate import BALANCED, FREE, LOOSE
 from .curvature import Curvature, Factor
+from .domains import require_inside
 from .neighbourhood import NearRows, Neighbourhood
 
 
@@ -40,6 +41,8 @@ class Inequality:
     def __init__(self, near: Neighbourhood, centre: Centre) -> None:
         self.near, self.centre, kind = near, centre, near.kind
         self.is_moving = np.isin(near.stage.roles, (FREE, BALANCED))
+        for rows in near.blocks:
+            require_inside(rows, centre.blur)
         at_centre = [rows.within(centre.blur) for rows in near.blocks]
         pairs = list(zip(near.blocks, at_centre, strict=True))
         self.gradient = near.moving_gradient([rows.slopes(m) for rows, m in pairs])

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from ..arithmetic.balls import Array, Field, field_of, run_sums, shifted, sums, where, widened
+from ..arithmetic.balls import Array, Field, are_zero, field_of, run_sums, shifted, sums, where, widened
 from ..arithmetic.deadline import check_time
 from ..arithmetic.rounding import ZERO, Integers
 from ..program.form import COST, Block, Form
@@ -112,7 +112,7 @@ class Neighbourhood:
         if rows.block.is_in_cost:
             return values
         if multipliers is not None:
-            return values * multipliers[owners]
+            return where(~are_zero(multipliers)[owners], values * multipliers[owners], 0)
         return where(self.counts[owners], values * self.multipliers[owners], 0)
 
     def gradient(self, slopes: list[Array], multipliers: Array | None = None) -> Array:

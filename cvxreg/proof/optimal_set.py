@@ -54,10 +54,10 @@ def optimal_set(found: Placement) -> Form:
             sides = _sides(rows, pinned, found.is_exact)
             walls += _on_pieces(rows, np.where(moves, sides, 0))
             others = moves & (sides == 0) & ~pinned
-            on_rays = others & (found.is_exact and rows.formula.has_kink)
+            on_rays = others & (found.is_exact and (rows.formula.has_kink or rows.formula.is_conic))
             for run in np.flatnonzero(on_rays).reshape(-1, rows.formula.length):
                 slopes = rows.slopes(rows.at_point)[run]
-                across, along = _ray(rows.formula.ray(slopes))
+                across, along = _ray(rows.formula.ray(slopes) if rows.formula.has_kink else rows.formula.ray_through(rows.at_point[run]))
                 fixed.append(_Fixed(block.rows.take(run).mapped(across), block.variables, True))
                 walls.append(
                     Block.of(AT_LEAST_ZERO, block.variables, block.rows.take(run).mapped(along))

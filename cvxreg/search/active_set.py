@@ -12,7 +12,7 @@ import numpy as np
 
 from ..arithmetic.balls import Array, Field, are_zero, middles, run_sums, shifted, sums, where
 from ..program.form import COST
-from . import kinks
+from . import edges, kinks
 from .iterate import Iterate
 from .scales import NOTHING, Scales, logs
 from .systems import Lost
@@ -32,6 +32,7 @@ class ActiveSet:
         self.form, self.scales, self.it, self.noise = scales.form, scales, iterate, 0.0
         blocks = self.form.blocks
         self.kinked = [k for k, block in enumerate(blocks) if block.formula.has_kink]
+        self.kinked = [k for k in self.kinked if not np.all(scales.idle.get(k, False))]
         # A ball takes what the intervals leave, and a wall has the last word on where a variable is.
         self.lone = sorted(
             (k for k in self.kinked if blocks[k].rows.is_lone),
@@ -46,6 +47,7 @@ class ActiveSet:
         block, (point, m) = self.form.blocks[k], self._rows.get(k, (None, None))
         if point is not self.it.point:
             m = middles(block.rows.at(self.it.point[block.variables]))
+            m = edges.off_edge(block, m, self.scales.rows[k])
             self._rows[k] = self.it.point, m
         return m
 

@@ -150,7 +150,7 @@ class Face:
     def stage(self, kind: Field) -> Stage:
         newton, ties, scales = self.newton, self.ties, self.newton.scales
         it, form = newton.it.converted(kind), newton.form
-        slopes, states = list(it.slopes), list[Any]([None] * len(form.blocks))
+        slopes, states = list(it.slopes), [np.full(b.count, LOOSE) if b.formula.has_kink else None for b in form.blocks]
         for k, tight in ties.tight.items():
             formula, y = form.blocks[k].formula, it.slopes[k]
             if kinks.is_ball(formula):

@@ -15,7 +15,8 @@ import numpy as np
 from ..arithmetic.balls import Array, Field
 from ..arithmetic.precision import precision
 from ..program.form import Form
-from . import kinks
+from . import edges, flat_rows, kinks
+from .interior import inner_point
 from .iterate import Iterate, from_duals
 from .newton import Newton
 from .scales import HUGE, NOTHING, Scales, logs
@@ -57,7 +58,11 @@ class Guesses:
         self.point = np.zeros(form.size) if near is None else near
         self.path: Path | None = None
         self._is_warm, self._solver, self._most_depth = near is not None, solver, most_depth
-        self._has_kinked_data = any(block.formula.has_kink and not block.rows.is_lone for block in form.blocks)
+        idle = edges.idle_walls(form)
+        self._has_kinked_data = any(
+            block.formula.has_kink and not block.rows.is_lone and not np.all(idle.get(k, False))
+            for k, block in enumerate(form.blocks)
+        )
 
     def __iter__(self) -> Iterator[Newton]:
         self._scales = Scales(self.form, self.point)
@@ -78,10 +83,15 @@ class Guesses:
             start = cvxpy_start(form, self._scales, self._moving, self._solver)
         if start:
             self.point, self._scales = start.point, Scales(form, start.point)
+        if not edges.is_inside(form, self.point):
+            self.point = inner_point(form, self._scales, self.point, bool(start) or self._is_warm)
+            self._scales = Scales(form, self.point)
+            self._moving |= logs(self.point) > NOTHING
+        yield from self._with_squares()
         path = Path(form, self._scales, self.point, self._kind)
         has_duals = start and start.is_whole and self._scales.is_tame
         if start and has_duals and (self._has_kinked_data or form.is_constraint.any()):
-            guess = from_duals(self._scales, start.point, start.slopes, start.multipliers)
+            guess = from_duals(self._scales, self.point, start.slopes, start.multipliers)
             yield from self._settled(guess.converted(Field.FLOATS), 20)
             path.resume(guess, 24)
             for depth in (30, 36, 42) if is_large(form) else ():
@@ -91,6 +101,13 @@ class Guesses:
         elif self._is_warm or not self._has_kinked_data:
             path.depth = 20 if start else 36
             yield from self._settled(path.iterate(), 40)
+
+    def _with_squares(self) -> Iterator[Newton]:
+        if (form := flat_rows.with_squares(self._scales, self.point)) is not None:
+            with suppress(*FAILURES):
+                newton = next(iter(Guesses(form, self.point, most_depth=0)), None)
+                if newton is not None and flat_rows.are_zero(newton.scales, newton.it.point):
+                    yield newton
 
     def _from_path(self) -> Iterator[Newton]:
         """It starts again whenever the working set must grow."""
@@ -105,6 +122,7 @@ class Guesses:
             if not is_reached:
                 return
             self.point = path.point
+            yield from self._with_squares()
             yield from self._settled(path.iterate())
 
     def _from_long_path(self) -> Iterator[Newton]:

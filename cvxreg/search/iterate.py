@@ -70,6 +70,8 @@ def guessed(
                 ~np.isin(side, [piece.side for piece in formula.pieces])
                 & (not kinks.is_ball(formula))
             ] = 0
+            if (idle := scales.idle.get(len(sides))) is not None:
+                side[idle] = formula.pieces[0].side
         kept.append(None if side is None else middles(kinks.at_ends(formula, y, side)))
         sides.append(side)
     binding = binding & form.is_constraint

@@ -87,7 +87,7 @@ def barrier_value(formula: Formula, room: Array) -> Array:
 def projected(formula: Formula, y: Array, margin: float = 0.0) -> Array:
     """The nearest slopes, or those a little inside if they are bounded."""
     if is_ball(formula):
-        sizes = middles(formula.h(y))
+        sizes = middles(formula.dual(y))  # type: ignore[attr-defined]
         shares = like(y, 1 - margin) / where(sizes > 1 - margin, sizes, like(y, 1 - margin))
         return middles(y * repeated(shares, formula.length))
     bounds = centre_and_radius(formula)

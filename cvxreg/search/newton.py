@@ -14,7 +14,7 @@ from ..arithmetic.balls import Array, Field, middles, repeated, shifted, sums, w
 from ..arithmetic.deadline import check_time
 from ..program.form import COST
 from ..proof.curvature import Factor, Part
-from . import kinks, steps
+from . import edges, jumps, kinks, steps
 from .active_set import ActiveSet
 from .iterate import Iterate, curvature_of, tangents_of
 from .scales import HUGE, NOTHING, Scales, logs
@@ -140,6 +140,10 @@ class Newton(ActiveSet):
             return formula.curvature(m)
         # A run that has just been let go is still at zero, and may move just along its slopes.
         least = shifted(kind.full(len(m), 1), self.scales.rows[k] - 20)
+        if edges.is_rounded(formula):
+            m = where(self.is_zero(k, self.noise), least * formula.ray(kind.of(self.it.slopes[k])), m)
+            d, q = formula.curvature(where(self.it.sides[k] != 0, m, kind.number(1)))  # type: ignore[misc]
+            return where(self.it.sides[k] != 0, d, 0), q
         lengths = where(self.is_zero(k, self.noise), least, repeated(formula.h(m), formula.length))
         return where(self.it.sides[k] != 0, 1 / lengths, 0), kind.of(self.it.slopes[k])
 
@@ -179,6 +183,8 @@ class Newton(ActiveSet):
         if size > HUGE / 2:
             raise Lost
         step = sums(shifted(step, scales.variables[index]), index, self.form.size)
+        step, change = jumps.inside_step(self, self._bends, step)
+        size = max(size, change)
         if descends:
             steps.descend(self, step, size, self._is_curved)
         else:

@@ -58,6 +58,7 @@ class Search:
         return self.last
 
     def _first(self) -> None:
+        troubles.look_at_edges(self._start)
         troubles.look_at_squares(self._start)
         try:
             while self.last is None:

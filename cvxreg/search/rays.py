@@ -45,7 +45,7 @@ def exact_direction(
             is_still = ~kinks.by_runs(~is_still, formula.length)
         if is_still.any():
             stacks.append(Rows(own.take(np.flatnonzero(is_still)), places[block.variables]))
-        if formula.length > 1 and not formula.degree:
+        if formula.length > 1 and formula.vanishes_below:
             stacks += [
                 Rows(each, places[block.variables])
                 for each in _leaders(block.rows, rates, rows, formula.length, bits)
@@ -81,6 +81,8 @@ def receding(form: Form, scales: Scales, path: Path) -> Array:
         sides = np.where(is_still, 0, 2)
         if formula.is_constraint:
             sides[:] = formula.pieces[0].side if formula.pieces else 0
+        elif formula.edges:
+            sides[block.is_edge & ~is_still] = 1
         elif formula.vanishes_below:
             is_rising = Field.FLOATS.of(block.rows.at(path.point[block.variables])) > 5
             sides[~kinks.by_runs(is_rising, length) & ~is_still] = -1

@@ -5,6 +5,7 @@ A poor guess makes the search longer, and nothing worse.
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from ..arithmetic.balls import Array, Field, are_zero, ball, field_of
 from ..arithmetic.rounding import Floats, Integers, exponent
 from ..program.form import COST, Block, Form
 from ..proof.curvature import Reach
+from .edges import idle_walls
 
 #: The logarithm of zero.
 NOTHING = -1e9
@@ -92,7 +94,8 @@ class Scales:
                 np.maximum.at(by_walls, index[at], levels - logs(values))
             elif not block.formula.is_linear:
                 top = max((own[index] + columns)[used].max(initial=NOTHING), _typical(levels))
-                top = top if block.formula.degree else max(top, 0)
+                is_scalable = block.formula.degree or (block.formula.edges and top > NOTHING / 2)
+                top = top if is_scalable else max(top, 0)
                 if top > NOTHING / 2:
                     at, sizes = index[used], top - columns[used]
                     if block.formula.is_constraint:
@@ -171,7 +174,7 @@ class Scales:
         listed = zip(self.form.blocks, self.rows, self.weights, self.levels, chosen, strict=True)
         for block, rows, weights, levels, is_chosen in listed:
             if is_chosen and not block.formula.is_constraint:
-                sizes = rows * (block.formula.degree or 1.0)
+                sizes = rows * block.formula.growth
                 if (hessian := block.formula.hessian) is not None:
                     own = (
                         np.append(self.variables[block.variables], 0) + block.rows.matrix.exponents
@@ -183,6 +186,10 @@ class Scales:
                 terms.append(weights + sizes)
                 owners.append(block.owners)
         return log_sum(np.concatenate(terms), np.concatenate(owners), self.form.functions)
+
+    @cached_property
+    def idle(self) -> dict[int, Any]:
+        return idle_walls(self.form)
 
     def forces(self, k: int) -> Integers:
         """For each row of block k: the power of two of a slope that would move its function."""

@@ -31,7 +31,7 @@ from ..arithmetic.deadline import check_time
 from ..arithmetic.rounding import Floats, Integers
 from ..program.form import COST, Form
 from ..proof.curvature import Factor
-from . import kinks
+from . import edges, kinks
 from .iterate import Iterate, curvature_of, guessed, tangents_of
 from .kinks import BARRIER
 from .scales import NOTHING, Scales, logs
@@ -48,6 +48,8 @@ class _Local(NamedTuple):
     #: For a smoothed block: its slopes and their rooms, in its own units.
     anchors: Array | None = None
     room: Array | None = None
+    #: The forces and the curvatures of the barrier that keeps the rows inside their domain.
+    barrier: tuple[Array, Array] | None = None
 
 
 class _Model(NamedTuple):
@@ -110,9 +112,15 @@ class Path:
     def _local(self, k: int, m: Array, with_bends: bool) -> _Local:
         block = self.form.blocks[k]
         formula = block.formula
+        if edges.is_rounded(formula):
+            slopes, bend, heights = edges.rounded_off(formula, m, self.scales.rows[k] - self.depth - 3)
+            return _Local(slopes, bend, heights, None, formula.room(slopes) if formula.has_kink else None)
         if not kinks.is_smoothed(formula):
             heights = None if block.is_in_cost else formula.h(m)
-            return _Local(formula.slope(m), formula.curvature(m) if with_bends else None, heights)
+            bend = formula.curvature(m) if with_bends else None
+            weight = int(self.scales.functions[COST]) - self.depth
+            barrier = edges.barrier(block, m, weight) if formula.edges else None
+            return _Local(formula.slope(m), bend, heights, barrier=barrier)
         (centre, unit), sharpness = self._units[k], self.depth - self.scales.rows[k]
         anchors = 0 if self._anchors[k] is None else self._anchors[k]
         q, barrier, v = like(m, formula.softness), like(m, BARRIER), anchors + shifted(m, sharpness)
@@ -153,6 +161,7 @@ class Path:
             own.slopes
             * block.weights(self.kind)
             * (1 if block.is_in_cost else model.multipliers[block.owners])
+            + (own.barrier[0] if own.barrier else 0)
             for block, own in zip(self.form.blocks, model.blocks, strict=True)
         ]
 
@@ -178,6 +187,10 @@ class Path:
             scales, [each.bend for each in model.blocks], model.multipliers, self.moving
         )
         curvature.diagonal = curvature.diagonal + shifted(self.kind.full(1, 1), -self._pull_depth)
+        for reach, own in zip(scales.reaches, model.blocks, strict=True):
+            if own.barrier:
+                lengths = reach.of_rows(self.kind)
+                curvature.add(reach, middles(shifted(own.barrier[1] * lengths, -scales.functions[COST]) * lengths))
         if self._is_constraint.any():
             roots = sqrt(shifted(model.rates, self.depth))
             parts = tangents_of(

@@ -35,6 +35,7 @@ class Ties:
             block = form.blocks[k]
             counts = (self.constraints | self.has_force)[block.owners]
             self.tight[k] = counts & (newton.tied(k) | newton.is_zero(k, noise))
+            self.tight[k] &= ~scales.idle.get(k, np.False_)
             if (room := block.formula.room(it.slopes[k])) is None:
                 rooms = np.full(block.count, 8.0)
             else:

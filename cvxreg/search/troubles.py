@@ -13,7 +13,9 @@ from ..program.formula import Refuted
 from ..proof.certificate import Goal
 from ..proof.check import Proof
 from ..proof.directions import is_unbounded_along
+from . import edges
 from .guesses import Guesses
+from .interior import squeezed_rows
 from .placer import LEVELS, Placer
 from .rays import exact_clash, exact_direction, receding
 from .scales import Scales, logs
@@ -54,6 +56,16 @@ def look_at_squares(start: Proof) -> None:
     for k in np.flatnonzero(is_squares).tolist():
         others = tuple(j for j in range(1, form.functions) if j != k)
         _try(start, Goal("constraint", k, others), False, may_clash=False)
+
+
+def look_at_edges(start: Proof) -> None:
+    """The walls may keep rows at the edge of their domain, or leave it empty."""
+    if edges.has_edges(start.remaining):
+        path, squeezed = squeezed_rows(start.remaining)
+        if path.is_strained:
+            look_for_clash(start, path)
+        for k, rows in squeezed.items():
+            _try(start, Goal("edge", k, tuple(rows.tolist())), True)
 
 
 def look_for_ray(start: Proof, path: Path) -> None:

@@ -50,9 +50,17 @@ class CvxpyNames(Names):
         owners = [*(reading.owners[i] for i in conditions), *map(reading.limit_owners.get, limits)]
         places = sorted({owner.constraint for owner in owners if owner is not None})
         texts = [f"constraints[{k}] ({text_of(constraints[k])})" for k in places]
-        declared = [self._labels[j] for j, side in limits if (j, side) not in reading.limit_owners]
+        atoms = (reading.limit_atoms[limit] for limit in limits if limit in reading.limit_atoms)
+        texts += dict.fromkeys(f"the domain of {text_of(atom)}" for atom in atoms)
+        named = reading.limit_owners.keys() | reading.limit_atoms.keys()
+        declared = [
+            self._labels[j]
+            for j, side in limits
+            if (j, side) not in named and j < len(self._labels)
+        ]
         if declared:
             texts.append(f"the declared bounds of {listing(list(dict.fromkeys(declared)))}")
+        texts = texts or ["the constraints that the atoms and attributes imply"]
         message = f"no point satisfies {listing(texts, ' together with ')}"
         return message, tuple(constraints[k] for k in places)
 

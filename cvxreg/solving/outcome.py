@@ -117,6 +117,8 @@ def _infeasible(
     limits = sorted((source - count, side) for source, side in sources if source >= count)
     message, constraints = names.clash(conditions, limits)
 
+    if proof.causes and proof.causes[-1].stage.goal.kind == "edge":
+        message += ", with every atom finite"
     if proof.certificate.clash or (last := proof.causes[-1]).stage.goal.kind != "constraint":
         return InfeasibleError(message, constraints)
     cost = last.form.rows_of({COST: COST})

@@ -5,9 +5,30 @@ The piecewise linear and quadratic atoms share one formula, and each gives it th
 
 from ..formula import Formula
 from ..rule import Rule
-from . import exp, huber, kink, log_sum_exp, logistic, maximum, norm, piecewise, quad_form, square
+from . import (
+    entropy,
+    exp,
+    huber,
+    kink,
+    log,
+    log_sum_exp,
+    logistic,
+    maximum,
+    norm,
+    perspective,
+    piecewise,
+    power,
+    power_mean,
+    quad_form,
+    scaled,
+    sorting,
+    xexp,
+)
 
-_FILES = exp, huber, kink, log_sum_exp, logistic, maximum, norm, piecewise, quad_form, square
+_FILES = (
+    *(entropy, exp, huber, kink, log, log_sum_exp, logistic, maximum, norm, perspective),
+    *(piecewise, power, power_mean, quad_form, scaled, sorting, xexp),
+)
 
 #: A rule is found by a node's exact class, since a subclass may mean something else.
 RULES: dict[type, Rule] = {

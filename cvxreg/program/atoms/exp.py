@@ -5,7 +5,7 @@ from typing import Any
 import cvxpy as cp
 
 from ...arithmetic.balls import Array, exp
-from ..arguments import elementwise
+from ..applying import applied
 from ..formula import Formula
 from ..rule import Rule
 
@@ -28,4 +28,4 @@ class Exp(Formula):
         return cp.exp(m)
 
 
-RULES: dict[type, Rule] = {cp.exp: lambda node, reader: elementwise(Exp(), reader.affine(node))}
+RULES: dict[type, Rule] = {cp.exp: lambda node, reader: applied(Exp(), reader.affine(node))}

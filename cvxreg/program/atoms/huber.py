@@ -5,23 +5,29 @@ from __future__ import annotations
 from typing import Any
 
 import cvxpy as cp
+from flint import fmpq
 
 from ...arithmetic import vectors
-from ..arguments import elementwise, rational_only
+from ..applying import applied
+from ..arguments import rational_only
 from ..combination import Combination
 from ..rule import Context, Rule, refusal
 from .piecewise import huber
 
 
-def _read(node: Any, reader: Context) -> Combination:
+def threshold_of(node: Any, reader: Context) -> fmpq:
     if not node.M.is_constant():
         raise refusal(node, "its threshold has a variable")
     (M,) = vectors.numbers(rational_only(reader.constant(node.M)))
     if M < 0:
         raise refusal(node, "its threshold is negative")
-    if M == 0:
+    return M
+
+
+def _read(node: Any, reader: Context) -> Combination:
+    if (M := threshold_of(node, reader)) == 0:
         return Combination(node.size, {})
-    return elementwise(huber(M), reader.affine(node))
+    return applied(huber(M), reader.affine(node))
 
 
 # From CVXPY 1.10, `huber` is a function, which gives another class if it has a scale.

@@ -14,7 +14,7 @@ from ...arithmetic.vectors import Exact
 from ..arguments import lone_variables, term_of, without_scales
 from ..combination import CONSTANT, Combination, Outputs
 from ..function import Function, is_uniform, weights_of
-from ..rule import Context, Rule, groups_of, refusal
+from ..rule import Context, Rule, groups_of, indices, refusal
 from .piecewise import ABS, POS, SQUARED_POS
 from .square import squares
 
@@ -48,7 +48,8 @@ def kinks(argument: Combination, left: fmpq) -> Combination:
     def pieces() -> list[Combination]:
         return [argument, -argument if left else Combination(argument.size, {})]
 
-    return Combination.of(Outputs(weighted, squared, pieces), argument.size)
+    norm_of = (ONE, argument, indices((argument.size, 1))) if left else None
+    return Combination.of(Outputs(weighted, squared, pieces, norm_of), argument.size)
 
 
 def _are_zero(values: list[Any]) -> bool:

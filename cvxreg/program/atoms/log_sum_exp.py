@@ -13,13 +13,10 @@ import cvxpy as cp
 import numpy as np
 
 from ...arithmetic.balls import Array, exp, greater, like, log1p, middles, repeated, run_sums, sqrt
-from ...arithmetic.rounding import Integers
-from ...arithmetic.vectors import Exact
-from ..arguments import term_of
-from ..combination import Combination, Outputs
+from ..applying import applied
+from ..combination import Combination
 from ..formula import Formula
-from ..function import Function
-from ..rule import Context, Rule, groups_of
+from ..rule import Context, Rule, groups_of, indices
 
 
 @dataclass(frozen=True)
@@ -62,14 +59,11 @@ class LogSumExp(Formula):
 def _read(node: Any, reader: Context) -> Combination:
     argument, groups = reader.affine(node), groups_of(node)
     length = groups.shape[1] - 1
-
-    def weighted(places: Integers, weights: Exact) -> Function:
-        chosen, runs = groups[places], np.repeat(np.arange(len(places)), length)
-        rows = argument.take(chosen[:, 1:].ravel()) - argument.take(chosen[runs, 0])
-        return term_of(LogSumExp(length), rows, weights[runs])
-
     first = argument.take(groups[:, 0])
-    return first + Combination.of(Outputs(weighted), node.size) if length else first
+    if not length:
+        return first
+    rows = argument.take(groups[:, 1:].ravel()) - argument.take(np.repeat(groups[:, 0], length))
+    return first + applied(LogSumExp(length), rows, indices((node.size, length)))
 
 
 RULES: dict[type, Rule] = {cp.log_sum_exp: _read}

@@ -5,7 +5,7 @@ from typing import Any
 import cvxpy as cp
 
 from ...arithmetic.balls import Array, exp, greater, like, log1p
-from ..arguments import elementwise
+from ..applying import applied
 from ..formula import Formula
 from ..rule import Rule
 
@@ -32,5 +32,5 @@ class Logistic(Formula):
 
 
 RULES: dict[type, Rule] = {
-    cp.logistic: lambda node, reader: elementwise(Logistic(), reader.affine(node))
+    cp.logistic: lambda node, reader: applied(Logistic(), reader.affine(node))
 }

@@ -7,7 +7,6 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
-from cvxpy.atoms.pnorm import Pnorm, PnormApprox
 
 from ...arithmetic import vectors
 from ...arithmetic.affine import Affine
@@ -17,11 +16,12 @@ from ...arithmetic.real import Number
 from ...arithmetic.rounding import Integers
 from ...arithmetic.surds import square_roots
 from ...arithmetic.vectors import Exact
-from ..arguments import rational_only, term_of
+from ..applying import applied
+from ..arguments import term_of
 from ..combination import Combination, Outputs
 from ..formula import Formula
 from ..function import Function
-from ..rule import Context, Rule, groups_of, refusal
+from ..rule import Context, groups_of
 from .kink import absolute_argument
 from .square import squares
 
@@ -56,8 +56,12 @@ class Norm(Formula):
                 return True
         return False
 
+    def dual(self, slopes: Array) -> Array:
+        """The dual norm of each run."""
+        return self.h(slopes)
+
     def room(self, slopes: Array) -> Array:
-        return 1 - self.h(slopes)
+        return 1 - self.dual(slopes)
 
     def is_off_kink(self, m: Array) -> Any:
         return ((m > 0) | (m < 0)).reshape(-1, self.length).any(axis=1)
@@ -69,16 +73,17 @@ class Norm(Formula):
         return cp.norm(cp.reshape(m, (self.length, -1), order="F"), 2, axis=0)
 
 
-def _read(node: Any, reader: Context) -> Combination:
-    if node.original_p != 2:  # As it was stated: CVXPY solves with a nearby fraction.
-        raise refusal(node, f"its p is {node.original_p}, and only 1, 2 and inf are known")
+def read_euclidean(node: Any, reader: Context) -> Combination:
     groups = groups_of(node)
     if groups.shape[1] == 1:
         return absolute_argument(node, reader).totals(groups)
-    if node.is_constant():
-        entries = vectors.objects(rational_only(reader.constant(node.args[0])))[groups]
-        return Combination.constant(vectors.vector(square_roots((entries * entries).sum(axis=1))))
-    argument = reader.affine(node)
+    return euclidean(reader.affine(node), groups)
+
+
+def euclidean(argument: Combination, groups: Integers) -> Combination:
+    """The norm of each row of `groups`, which lists every entry of an affine argument once."""
+    if argument.if_constant() is not None:
+        return applied(Norm(groups.shape[1]), argument, groups)
 
     def weighted(places: Integers, weights: Exact) -> Function:
         ones = np.ones(groups.shape[1])
@@ -87,7 +92,4 @@ def _read(node: Any, reader: Context) -> Combination:
             for group, weight in zip(groups[places], vectors.numbers(weights), strict=True)
         )
 
-    return Combination.of(Outputs(weighted, lambda: squares(argument).totals(groups)), node.size)
-
-
-RULES: dict[type, Rule] = {Pnorm: _read, PnormApprox: _read}
+    return Combination.of(Outputs(weighted, lambda: squares(argument).totals(groups)), len(groups))

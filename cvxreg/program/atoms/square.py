@@ -1,28 +1,26 @@
-"""The square m², and the powers that CVXPY writes it with."""
+"""The square m²."""
 
 from __future__ import annotations
 
 from typing import Any
 
-import cvxpy as cp
 import numpy as np
-from cvxpy.atoms.elementwise import power
-from flint import fmpq
 
 from ...arithmetic import vectors
-from ...arithmetic.real import Number, Real, sign, total
+from ...arithmetic.real import Number, Real, total
 from ...arithmetic.rounding import Integers
-from ...arithmetic.surds import square_roots
 from ...arithmetic.vectors import Exact
-from ..arguments import lone_variables, rational_only, term_of, without_scales
+from ..arguments import lone_variables, term_of, without_scales
 from ..combination import Combination, Outputs
 from ..function import Function, weights_of
-from ..rule import Context, Rule, groups_of, refusal
+from ..rule import Context
 from .piecewise import SQUARE
 
 
 def squares(argument: Combination) -> Combination:
     """The square of each entry of an affine argument."""
+    if (values := argument.if_constant()) is not None:
+        return Combination.constant(vectors.product(values, values))
 
     def weighted(places: Integers, weights: Exact) -> Function:
         rows = argument.take(places)
@@ -53,7 +51,7 @@ def _are_data(variables: list[int], slopes: list[Number], offsets: list[Number])
     return is_rational and all(slopes) and any(offsets)
 
 
-def _squared_argument(node: Any, reader: Context) -> Combination:
+def squared_argument(node: Any, reader: Context) -> Combination:
     value = reader.value(node.args[0])
     for source, entries in value.tidy.items():
         is_alone = len(value.tidy) == 1 and (np.diff(entries.rows) > 0).all()
@@ -61,39 +59,3 @@ def _squared_argument(node: Any, reader: Context) -> Combination:
             factors = vectors.product(entries.values, entries.values)
             return source.squared().mapped(value.size, entries.rows, entries.places, factors)
     return squares(reader.affine(node))
-
-
-def _read_sum_of_squares(node: Any, reader: Context) -> Combination:
-    if not node.args[1].is_constant():
-        raise refusal(node, "its denominator has a variable")
-    denominator = rational_only(reader.constant(node.args[1]))
-    if sign(vectors.numbers(denominator)[0]) <= 0:
-        raise refusal(node, "its denominator is not positive")
-    sums = _squared_argument(node, reader).totals(groups_of(node))
-    if denominator[0] == 1:
-        return sums
-    return reader.settled(sums).times(np.repeat(vectors.reciprocal(denominator), node.size))
-
-
-def _read_power(node: Any, reader: Context) -> Combination:
-    exponent = reader.number(node.p)  # As it was stated: CVXPY solves with a nearby fraction.
-    if exponent in (1, 2) and node.p_used not in (None, int(exponent)):
-        raise refusal(node, "its exponent was changed after it was built")
-    if exponent == 1:
-        return reader.value(node.args[0])
-    if exponent == 2:
-        return _squared_argument(node, reader)
-    if node.is_constant() and not isinstance(exponent, Real) and abs(exponent) <= 1000:
-        bases = vectors.numbers(rational_only(reader.constant(node.args[0])))
-        if exponent == fmpq(1, 2) and min(bases) >= 0:
-            return Combination.constant(vectors.vector(square_roots(bases)))
-        if exponent.q == 1 and (exponent >= 0 or all(bases)):
-            return Combination.constant(vectors.vector(x ** int(exponent.p) for x in bases))
-    raise refusal(node, f"its exponent is {float(node.p.value)!r}, and only 1 and 2 are known")
-
-
-RULES: dict[type, Rule] = {
-    cp.quad_over_lin: _read_sum_of_squares,
-    power.Power: _read_power,
-    power.PowerApprox: _read_power,
-}

@@ -1,0 +1,149 @@
+"""s·f(v/s) for the runs (v, s), where s ≥ 0: a loss over its own scale, and relative entropy."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Any
+
+import cvxpy as cp
+import numpy as np
+from flint import fmpq
+
+from ...arithmetic import vectors
+from ...arithmetic.affine import Affine
+from ...arithmetic.balls import Array, are_zero, field_of, like, repeated, where
+from ...arithmetic.powers import positive
+from ...arithmetic.real import sign
+from ...arithmetic.rounding import Integers
+from ...arithmetic.vectors import Exact
+from ..applying import applied, paired
+from ..arguments import lone_variables, term_of
+from ..combination import Combination, Outputs
+from ..formula import Formula, Refuted
+from ..function import Function
+from ..rule import Context, Rule
+from .entropy import NegEntropy
+from .log import NegLog
+from .piecewise import SQUARE, Piecewise, huber
+
+
+def _interleaved(first: Array, second: Array) -> Array:
+    return where(np.arange(2 * len(first)) % 2 == 0, repeated(first, 2), repeated(second, 2))
+
+
+class Perspective(Formula):
+    """Its Hessian is f″(u)/s times bbᵀ, where u = v/s and b = (1, −u)."""
+
+    length, is_conic, is_rank_one, growth = 2, True, True, 1.0
+
+    @property
+    @abstractmethod
+    def inner(self) -> Formula:
+        """f."""
+
+    def h(self, m: Array) -> Array:
+        is_apex = are_zero(m[::2]) & are_zero(m[1::2])
+        scales = positive(where(~is_apex, m[1::2], like(m, 1)))
+        return where(~is_apex, scales * self.inner.h(m[::2] / scales), 0)
+
+    def slope(self, m: Array) -> Array:
+        u = m[::2] / positive(m[1::2])
+        slopes = self.inner.slope(u)
+        return _interleaved(slopes, self.inner.h(u) - u * slopes)
+
+    def curvature(self, m: Array) -> tuple[Array, Array]:
+        u = m[::2] / (scales := positive(m[1::2]))
+        d = self.inner.curvature(u)[0] / scales  # type: ignore[index]
+        return repeated(d, 2), _interleaved(field_of(m).full(len(u), 1), -u)
+
+    def recession(self, rates: Array) -> Array | None:
+        is_level = rates[1::2] == 0
+        if (rates.reshape(-1, 2)[:, self.edges] < 0).any():
+            return None
+        if (limits := self.inner.recession(rates[::2][is_level])) is None:
+            return None
+        found = self.h(np.where(np.repeat(is_level, 2), fmpq(0), rates))
+        found[is_level] = limits
+        return found
+
+    def is_bent_along(self, rows: Affine, rates: Array) -> bool:
+        return False
+
+    def ray_through(self, m: Array) -> Array | None:
+        return None if self.inner.pieces else m
+
+    def at_edge(self, is_zero: Any) -> tuple[Any, Formula | None]:
+        """f(0) is zero. Where s is zero, h is the limit of f's slope times v, if it has one."""
+        if is_zero[1] and (pieces := self.inner.pieces):
+            return is_zero, Piecewise(pieces[0].slope, pieces[1].slope)
+        return np.array([True, is_zero[1]]), None
+
+
+class RelativeEntropy(Perspective):
+    name, text, edges, inner = "rel_entr", "m₁·log(m₁/m₂)", (0, 1), NegEntropy()
+
+    def sinks_along(self, rates: Array) -> bool:
+        return bool(((rates[::2] == 0) & (rates[1::2] > 0)).any())
+
+    def is_bent_along(self, rows: Affine, rates: Array) -> bool:
+        return self.sinks_along(rates)
+
+    def expression(self, m: Any) -> Any:
+        return cp.rel_entr(m[::2], m[1::2])
+
+
+@dataclass(frozen=True)
+class OverScale(Perspective):
+    """Of Huber's function with this threshold, or of the square if there is none."""
+
+    threshold: fmpq | None
+
+    name, edges = "over_scale", (1,)
+
+    @property
+    def text(self) -> str:
+        return "m₁²/m₂" if self.threshold is None else f"m₂·huber(m₁/m₂, {self.threshold})"
+
+    def require_convex(self) -> None:
+        if self.threshold is not None and not self.threshold > 0:
+            raise Refuted("Huber's threshold is not positive")
+
+    @property
+    def inner(self) -> Formula:
+        return SQUARE if self.threshold is None else huber(self.threshold)
+
+    def expression(self, m: Any) -> Any:
+        """CVXPY's atoms have one scale for all their rows, as the rows that are read do."""
+        if self.threshold is None:
+            return cp.hstack([cp.quad_over_lin(m[i], m[i + 1]) for i in range(0, m.size, 2)])
+        return cp.huber(m[::2], float(self.threshold), m[1])
+
+
+def _read_relative_entropy(node: Any, reader: Context) -> Combination:
+    """A constant argument leaves an atom of one row."""
+    first, second = (reader.non_negative(node, k, node.shape) for k in range(2))
+    x, y = first.if_constant(), second.if_constant()
+    if y is None and x is not None and vectors.are_rational(x):
+        return applied(NegLog(), second).times(x) + _unevaluated(x)
+    is_scale = y is not None and vectors.are_rational(y) and (y > 0).all()
+    if x is None and is_scale and lone_variables(first):
+        return applied(NegEntropy(), first.times(vectors.reciprocal(y))).times(y)
+    return paired(RelativeEntropy(), first, second)
+
+
+def _unevaluated(x: Exact) -> Combination:
+    """x·log(x) as rows with no variable, which is far quicker than many exact values."""
+
+    def weighted(places: Integers, weights: Exact) -> Function:
+        return term_of(NegEntropy(), Combination.constant(x[places]), weights)
+
+    return Combination.of(Outputs(weighted), len(x)).times(vectors.are_non_zero(x) * 1.0)
+
+
+def _read_divergence(node: Any, reader: Context) -> Combination:
+    first, second = (reader.value(arg, node.shape) for arg in node.args)
+    return _read_relative_entropy(node, reader) - first + second
+
+
+RULES: dict[type, Rule] = {cp.rel_entr: _read_relative_entropy, cp.kl_div: _read_divergence}

@@ -1,0 +1,97 @@
+"""How the search keeps inside the atoms' domains, and copes where a curvature has no bound."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from ..arithmetic.balls import Array, Field, field_of, like, middles, repeated, shifted, sqrt, where
+from ..arithmetic.powers import positive, power
+from ..arithmetic.rounding import Integers
+from ..program.atoms.power import Power
+from ..program.atoms.power_mean import PNorm
+from ..program.form import Block, Form
+from ..program.formula import Formula
+
+
+def has_edges(form: Form) -> bool:
+    return any(block.formula.edges for block in form.blocks)
+
+
+def is_inside(form: Form, point: Array) -> bool:
+    """Whether every row that has an edge is positive."""
+    return all(
+        (middles(block.rows.at(point[block.variables])) > 0)[block.is_edge].all()
+        for block in form.blocks
+        if block.formula.edges
+    )
+
+
+def off_edge(block: Block, m: Array, sizes: Integers) -> Array:
+    """With a trace in place of each row that is at its edge or beyond, so that slopes are finite."""
+    if not block.formula.edges or (is_kept := (m > 0) | ~block.is_edge).all():
+        return m
+    return where(is_kept, m, shifted(field_of(m).full(len(m), 1), sizes - 120))
+
+
+def idle_walls(form: Form) -> dict[int, Any]:
+    """For blocks of walls: the rows that only repeat an edge of the cost, which keeps off it anyway.
+
+    However near such a wall the minimizer is, it is not tight.
+    """
+    if not any(block.formula.edges and not block.owners.all() for block in form.blocks):
+        return {}
+    points = np.random.default_rng(0).uniform(1, 2, (2, form.size))
+
+    def marks(block: Block, side: int) -> Any:
+        """Rows that are positive multiples of each other get the same number."""
+        first, second = (block.rows.at(each[block.variables]) for each in points)
+        return np.round(np.arctan2(side * first, side * second), 12)
+
+    edges = [marks(b, 1)[b.is_edge & (b.owners == 0)] for b in form.blocks if b.formula.edges]
+    return {
+        k: np.isin(marks(block, block.formula.pieces[0].side), np.concatenate(edges))
+        for k, block in enumerate(form.blocks)
+        if block.formula.is_constraint and block.formula.pieces
+    }
+
+
+def barrier(block: Block, m: Array, exponent: int) -> tuple[Array, Array]:
+    """The slopes and the curvatures of −Σ log(m) over the edges, with about 2^exponent as weight."""
+    inverse = where(block.is_edge, 1 / positive(where(block.is_edge, m, like(m, 1))), 0)
+    forces = shifted(inverse, exponent - 5 - round(math.log2(block.count) / 2))
+    return -forces, forces * inverse
+
+
+def is_rounded(formula: Formula) -> bool:
+    return isinstance(formula, PNorm) or (isinstance(formula, Power) and formula.p < 2)
+
+
+def rounded_off(formula: Any, m: Array, exponents: Integers) -> tuple[Array, Any, Array]:
+    """The slopes, bend and heights of a power or a p-norm, with √(m² + 4^exponents) for each |m|."""
+    sizes = sqrt(m * m + shifted(field_of(m).full(len(m), 1), 2 * exponents))
+    heights, shares, p = formula.h(sizes), m / sizes, like(m, formula.p)
+    slopes = formula.slope(sizes)
+    d = slopes / sizes * ((p - 2) * shares * shares + 1)
+    if isinstance(formula, Power):
+        return slopes * shares, (d, None), heights
+    # This is the slope times √((p − 1)/(N·d)), written so that it stays finite where d underflows.
+    own = power(sizes / repeated(heights, formula.length), formula.p / 2)
+    return (
+        slopes * shares,
+        (d, shares * own * sqrt((p - 1) / ((p - 2) * shares * shares + 1))),
+        heights,
+    )
+
+
+def share_inside(form: Form, point: Array, step: Array, acting: Any) -> float:
+    """As much of the step as leaves a little of each positive edge row of the `acting` owners."""
+    share = 1.0
+    for block in (each for each in form.blocks if each.formula.edges):
+        m = middles(block.rows.at(point[block.variables]))
+        if len(index := np.flatnonzero(block.is_edge & (m > 0) & acting[block.owners])):
+            falls = Field.FLOATS.of(-block.rows.times(step[block.variables])[index] / m[index])
+            share = min(share, 0.9 / max(falls.max(), 0.9))
+    return share

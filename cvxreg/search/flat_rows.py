@@ -1,0 +1,58 @@
+"""Where a power's curvature vanishes at the minimizer, Newton's method creeps towards it.
+
+A square has the same slope at zero. So the search puts one in place of each such row, and the
+checker then judges the point that it finds by the true atoms.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..arithmetic.balls import Array, field_of, where
+from ..program.atoms.power import Power
+from ..program.form import Form
+from .scales import Scales, logs
+
+
+@dataclass(frozen=True, eq=False)
+class PartlySquare(Power):
+    """The rows of the mask `is_flat` have factor·m² instead."""
+
+    is_flat: Any
+    factor: float
+
+    def h(self, m: Array) -> Array:
+        return where(self.is_flat, m * m * self.factor, super().h(m))
+
+    def slope(self, m: Array) -> Array:
+        return where(self.is_flat, m * (2 * self.factor), super().slope(m))
+
+    def curvature(self, m: Array) -> tuple[Array, None]:
+        own = field_of(m).full(len(m), 2 * self.factor)
+        return where(self.is_flat, own, super().curvature(m)[0]), None
+
+
+def with_squares(scales: Scales, point: Array) -> Form | None:
+    """For the rows of the cost that are nearly flat at the point. None if no such row matters."""
+    blocks = list(scales.form.blocks)
+    for k, block in enumerate(blocks):
+        formula, sizes = block.formula, scales.rows[k]
+        if type(formula) is Power and formula.p > 2 and block.is_in_cost and scales.is_tame:
+            rows = logs(block.rows.at(point[block.variables]))
+            is_flat = (rows - sizes) * float(formula.p) < -24
+            # Among many rows a few are always small, and the others give the curvature.
+            if is_flat.any() and (block.rows.is_lone or (~is_flat).sum() < 2 * block.rows.width):
+                factor = 2.0 ** min(max(sizes.max() * float(formula.p - 2), -500), 500)
+                blocks[k] = replace(block, formula=PartlySquare(formula.p, is_flat, factor))
+    is_same = all(new is old for new, old in zip(blocks, scales.form.blocks, strict=True))
+    return None if is_same else replace(scales.form, blocks=tuple(blocks))
+
+
+def are_zero(scales: Scales, point: Array) -> bool:
+    """Whether the rows that were given squares have come to zero."""
+    return all(
+        (logs(block.rows.at(point[block.variables])) - sizes < -36)[block.formula.is_flat].all()
+        for block, sizes in zip(scales.form.blocks, scales.rows, strict=True)
+        if isinstance(block.formula, PartlySquare)
+    )
