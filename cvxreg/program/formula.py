@@ -83,6 +83,10 @@ class Formula(ABC):
         """
         return None
 
+    def curvature_from(self, m: Array) -> Array | None:
+        """For an h of one row: a d with h(m + Δ) ≥ h(m) + h′(m)·Δ + d·Δ²/2 for every Δ."""
+        return None
+
     @property
     def hessian(self) -> Affine | None:
         """In place of `curvature`: a constant matrix."""
@@ -101,11 +105,11 @@ class Formula(ABC):
         return bool((rates != 0).any())
 
     def sinks_along(self, rates: Array) -> bool:
-        """True only if h falls infinitely far below the line with that limiting slope."""
+        """True only if, from any point off its edges, h falls infinitely far below that slope."""
         return False
 
     def ray_through(self, m: Array) -> Array | None:
-        """For one run of a conic h: m, if h is affine on no segment from there that leaves its ray."""
+        """For one run of a conic h: m, if h is bent on each segment from there off its ray."""
         return m
 
     def at_edge(self, is_zero: Any) -> tuple[Any, Formula | None]:

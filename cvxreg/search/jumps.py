@@ -57,9 +57,20 @@ def _jump(guess: ActiveSet, k: int, step: Array) -> tuple[Any, Array, float] | N
     wanted = greater(lesser(wanted, most), -most)
     if formula.edges and kind is Field.FLOATS:
         wanted = np.maximum(wanted, np.ldexp(1.0, scales.rows[k] - 400))
+        if not (is_far := is_far & (np.abs(wanted - m) > m / 1024)).any():
+            return None
     targets, first = np.unique(scales.reaches[k].targets[is_far], return_index=True)
     index, rows = np.flatnonzero(is_far)[first], block.rows
     values = (it.kind.of(wanted[index]) + it.kind.of(rows.levels[index])) / it.kind.of(
         rows.entries.values[index]
     )
     return targets, middles(values), min((logs(changes) - scales.forces(k))[index].max(), 0)
+
+
+def depth_of(guess: ActiveSet) -> int:
+    """How many bits below its size the least edge row is. A stage needs about as many more."""
+    acting, depth = guess.it.binding | (np.arange(guess.form.functions) == COST), 0.0
+    for k, block in enumerate(guess.form.blocks):
+        if block.formula.edges and (is_used := block.is_edge & acting[block.owners]).any():
+            depth = max(depth, (guess.scales.rows[k] - logs(guess.rows(k)))[is_used].max())
+    return int(depth)

@@ -13,7 +13,7 @@ import numpy as np
 from ..arithmetic.balls import Array, Field, middles, repeated, shifted, sums, where
 from ..arithmetic.deadline import check_time
 from ..program.form import COST
-from ..proof.curvature import Factor, Part
+from ..proof.reach import Factor, Part
 from . import edges, jumps, kinks, steps
 from .active_set import ActiveSet
 from .iterate import Iterate, curvature_of, tangents_of
@@ -185,6 +185,8 @@ class Newton(ActiveSet):
         step = sums(shifted(step, scales.variables[index]), index, self.form.size)
         step, change = jumps.inside_step(self, self._bends, step)
         size = max(size, change)
+        if change > NOTHING and jumps.depth_of(self) > 600:
+            self.is_long = True  # Floats cannot hold such a curvature.
         if descends:
             steps.descend(self, step, size, self._is_curved)
         else:

@@ -86,9 +86,6 @@ class RelativeEntropy(Perspective):
     def sinks_along(self, rates: Array) -> bool:
         return bool(((rates[::2] == 0) & (rates[1::2] > 0)).any())
 
-    def is_bent_along(self, rows: Affine, rates: Array) -> bool:
-        return self.sinks_along(rates)
-
     def expression(self, m: Any) -> Any:
         return cp.rel_entr(m[::2], m[1::2])
 

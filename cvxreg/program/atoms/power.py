@@ -68,6 +68,10 @@ class Power(Formula):
     def curvature(self, m: Array) -> tuple[Array, None]:
         return least_power(m, self.p - 2) * like(m, self.p * (self.p - 1)), None
 
+    def curvature_from(self, m: Array) -> Array | None:
+        """For p ≥ 2, h is convex in m², and so is above its tangent in that."""
+        return least_power(m, self.p - 2) * like(m, self.p) if self.p > 2 else None
+
     def recession(self, rates: Array) -> Array | None:
         return None if (rates != 0).any() else rates
 

@@ -160,9 +160,12 @@ class NegMean(Formula):
         return None if (rates < 0).any() else self.h(rates)
 
     def is_bent_along(self, rows: Affine, rates: Array) -> bool:
-        """Inside the domain it rises strictly with each row, and so falls short of any limit."""
+        return False
+
+    def sinks_along(self, rates: Array) -> bool:
+        """Where just some rows grow as t, the mean gains a positive power of t over its limit."""
         runs = rates.reshape(-1, self.length)
-        return self.p <= 0 and bool(((runs > 0).any(axis=1) & (runs == 0).any(axis=1)).any())
+        return self.p >= 0 and bool(((runs > 0).any(axis=1) & (runs == 0).any(axis=1)).any())
 
     def at_edge(self, is_zero: Any) -> tuple[Any, Formula | None]:
         if self.p <= 0 or is_zero.all():
