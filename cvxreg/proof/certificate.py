@@ -42,12 +42,14 @@ class Goal(NamedTuple):
     | "constraint" | `owner`, without those `ignored` | that it has no room, or cannot hold |
     | "excess" | s² + 2s, where no constraint exceeds s | that they cannot all hold |
     | "norm" | the squared norm, and barriers | that some point is feasible, with a finite cost |
-    | "edge" | minus the sum of the rows `ignored` of block `owner` | that these are zero |
+    | "edge" | minus the sum of the `rows` of `block`, without those `ignored` | that they are 0 |
     """
 
     kind: str = "cost"
     owner: int = 0
     ignored: tuple[int, ...] = ()
+    block: int = 0
+    rows: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +105,8 @@ class Certificate(NamedTuple):
     ray: Array | None = None
     #: For each block of walls: rational slopes that cancel, while their levels do not (Farkas).
     clash: Sequence[Array | None] | None = None
+    #: A constraint whose terms make it positive everywhere, although it may come near zero.
+    positive: int | None = None
 
 
 def locked(values: Array | None) -> Array:

@@ -1,7 +1,7 @@
 """What the atoms' domains add to a proof.
 
 A row at the edge of its domain has no finite slope, so no stage can place a minimizer there. It
-is there only if the walls keep it so. An "edge" stage shows that, and its run can then be left out.
+is there only if the constraints keep it so. An "edge" stage shows that, and its run can then be left out.
 """
 
 from __future__ import annotations
@@ -40,21 +40,21 @@ def barriers(form: Form) -> list[Block]:
 
 def _chosen(form: Form, goal: Goal) -> tuple[Block, np.ndarray]:
     """The block of an "edge" goal, and a mask of its rows."""
-    if goal.owner not in range(len(form.blocks)):
+    if goal.block not in range(len(form.blocks)):
         raise Refuted("the program has no such block")
-    block = form.blocks[goal.owner]
-    is_chosen = np.isin(np.arange(block.count), goal.ignored)
-    if not 0 < (is_chosen & block.is_edge).sum() == len(goal.ignored):
+    block = form.blocks[goal.block]
+    is_chosen = np.isin(np.arange(block.count), goal.rows)
+    if not 0 < (is_chosen & block.is_edge).sum() == len(goal.rows):
         raise Refuted("a stage names rows that have no edge")
     return block, is_chosen
 
 
 def edge_form(form: Form, goal: Goal) -> Form:
-    """Minimize minus the sum of the goal's rows, among the walls. No feasible row is negative."""
+    """Minimize minus the sum of the goal's rows. No feasible row is negative."""
     block, is_chosen = _chosen(form, goal)
     rows = block.rows.take(np.flatnonzero(is_chosen))
     negated = rows.mapped(np.full((1, rows.count), -1, dtype=object))
-    return form.with_cost([Block.of(LINEAR, block.variables, negated)], range(form.functions))
+    return form.with_cost([Block.of(LINEAR, block.variables, negated)], goal.ignored)
 
 
 def is_infinite(form: Form, goal: Goal) -> bool:
@@ -76,5 +76,5 @@ def without_edge(form: Form, goal: Goal) -> Form:
     parts += [block.take(~is_gone.ravel()), Block.of(EQUAL_TO_ZERO, block.variables, zeros)]
     if len(index := np.flatnonzero((is_gone & ~is_zero).ravel() & block.is_edge)):
         parts.append(Block.of(AT_LEAST_ZERO, block.variables, block.rows.take(index)))
-    others = (each for k, each in enumerate(form.blocks) if k != goal.owner)
+    others = (each for k, each in enumerate(form.blocks) if k != goal.block)
     return replace(form, blocks=(*others, *(part for part in parts if part.count)))

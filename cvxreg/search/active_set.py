@@ -32,7 +32,7 @@ class ActiveSet:
         self.form, self.scales, self.it, self.noise = scales.form, scales, iterate, 0.0
         blocks = self.form.blocks
         self.kinked = [k for k, block in enumerate(blocks) if block.formula.has_kink]
-        self.kinked = [k for k in self.kinked if not np.all(scales.idle.get(k, False))]
+        self.kinked = [k for k in self.kinked if not scales.idle(k).all()]
         # A ball takes what the intervals leave, and a wall has the last word on where a variable is.
         self.lone = sorted(
             (k for k in self.kinked if blocks[k].rows.is_lone),
@@ -112,6 +112,8 @@ class ActiveSet:
             is_out = kinks.by_runs(logs(beyond) + shares - self.scales.forces(k) > self.noise, formula.length)
             new = np.where((sides == 0) & is_out & acts, 1 if is_ball else kinks.signs(beyond), new)
             y = y if block.is_in_cost else where(shares > self.noise, y, y - beyond)
+        if (idle := self.scales.idle(k, it.binding) & (new == 0)).any():
+            new = np.where(idle, formula.pieces[0].side, new)
         it.sides[k], it.slopes[k] = new, y if new is sides else kinks.at_ends(formula, y, new)
         return bool(((new != sides) & acts).any())
 

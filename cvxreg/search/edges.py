@@ -12,7 +12,7 @@ from ..arithmetic.powers import positive, power
 from ..arithmetic.rounding import Integers
 from ..program.atoms.power import Power
 from ..program.atoms.power_mean import PNorm
-from ..program.form import Block, Form
+from ..program.form import COST, Block, Form
 from ..program.formula import Formula
 
 
@@ -36,12 +36,9 @@ def off_edge(block: Block, m: Array, sizes: Integers) -> Array:
     return where(is_kept, m, shifted(field_of(m).full(len(m), 1), sizes - 120))
 
 
-def idle_walls(form: Form) -> dict[int, Any]:
-    """For blocks of walls: the rows that only repeat an edge of the cost, which keeps off it anyway.
-
-    However near such a wall the minimizer is, it is not tight.
-    """
-    if not any(block.formula.edges and not block.owners.all() for block in form.blocks):
+def edge_owners(form: Form) -> dict[int, Integers]:
+    """For blocks of walls: the owner whose edge each row repeats, or -1. The cost comes first."""
+    if not has_edges(form):
         return {}
     points = np.random.default_rng(0).uniform(1, 2, (2, form.size))
 
@@ -50,9 +47,12 @@ def idle_walls(form: Form) -> dict[int, Any]:
         first, second = (block.rows.at(each[block.variables]) for each in points)
         return np.round(np.arctan2(side * first, side * second), 12)
 
-    edges = [marks(b, 1)[b.is_edge & (b.owners == 0)] for b in form.blocks if b.formula.edges]
+    owners: dict[float, int] = {}
+    for block in (each for each in form.blocks if each.formula.edges):
+        pairs = zip(marks(block, 1)[block.is_edge].tolist(), block.owners[block.is_edge].tolist(), strict=True)
+        owners |= {mark: owner for mark, owner in pairs if owners.get(mark) != COST}
     return {
-        k: np.isin(marks(block, block.formula.pieces[0].side), np.concatenate(edges))
+        k: np.array([owners.get(x, -1) for x in marks(block, block.formula.pieces[0].side).tolist()])
         for k, block in enumerate(form.blocks)
         if block.formula.is_constraint and block.formula.pieces
     }
@@ -66,7 +66,7 @@ def barrier(block: Block, m: Array, exponent: int) -> tuple[Array, Array]:
 
 
 def is_rounded(formula: Formula) -> bool:
-    return isinstance(formula, PNorm) or (isinstance(formula, Power) and formula.p < 2)
+    return isinstance(formula, PNorm) or (type(formula) is Power and formula.p < 2)
 
 
 def rounded_off(formula: Any, m: Array, exponents: Integers) -> tuple[Array, Any, Array]:

@@ -1,4 +1,4 @@
-"""Where a power's curvature vanishes at the minimizer, Newton's method creeps towards it.
+"""Where a power's curvature is zero or infinite at the minimizer, Newton's method fails.
 
 A square has the same slope at zero. So the search puts one in place of each such row, and the
 checker then judges the point that it finds by the true atoms.
@@ -46,9 +46,11 @@ def with_squares(scales: Scales, point: Array) -> Form | None:
     blocks = list(scales.form.blocks)
     for k, block in enumerate(blocks):
         formula, sizes = block.formula, scales.rows[k]
-        if type(formula) is Power and formula.p > 2 and block.is_in_cost and scales.is_tame:
+        if type(formula) is Power and block.is_in_cost and scales.is_tame:
             rows = logs(block.rows.at(point[block.variables]))
             is_flat = (rows - sizes) * float(formula.p) < -24
+            if formula.p < 2 and block.rows.is_lone:
+                continue  # `jumps` takes such a row to zero at once.
             # Among many rows a few are always small, and the others give the curvature.
             if is_flat.any() and (block.rows.is_lone or (~is_flat).sum() < 2 * block.rows.width):
                 factor = 2.0 ** min(max(sizes.max() * float(formula.p - 2), -500), 500)
@@ -72,7 +74,7 @@ def stage_beside(face: Face) -> Stage | None:
     That is so slight that the other rows need p − 1 times as many bits as these get.
     """
     newton, blocks = face.newton, list(face.newton.form.blocks)
-    places = [k for k, block in enumerate(blocks) if isinstance(block.formula, PartlySquare)]
+    places = [k for k, block in enumerate(blocks) if isinstance(block.formula, PartlySquare) and block.formula.p > 2]
     if not places:
         return None
     scales, bits = newton.scales, int(newton.accuracy)

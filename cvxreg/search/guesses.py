@@ -19,7 +19,7 @@ from . import edges, flat_rows, kinks
 from .interior import inner_point
 from .iterate import Iterate, from_duals
 from .newton import Newton
-from .scales import HUGE, NOTHING, Scales, logs
+from .scales import HUGE, NOTHING, Scales, logs, with_near_limits
 from .smoothing import Path
 from .start import cvxpy_start
 from .systems import FAILURES
@@ -58,20 +58,30 @@ class Guesses:
         self.point = np.zeros(form.size) if near is None else near
         self.path: Path | None = None
         self._is_warm, self._solver, self._most_depth = near is not None, solver, most_depth
-        idle = edges.idle_walls(form)
-        self._has_kinked_data = any(
-            block.formula.has_kink and not block.rows.is_lone and not np.all(idle.get(k, False))
-            for k, block in enumerate(form.blocks)
-        )
 
     def __iter__(self) -> Iterator[Newton]:
         self._scales = Scales(self.form, self.point)
+        if not self._scales.is_tame:
+            yield from self._from_tamer()
+        self._has_kinked_data = any(
+            block.formula.has_kink and not (block.rows.is_lone or self._scales.idle(k).all())
+            for k, block in enumerate(self.form.blocks)
+        )
         self._moving = self._working_set()
         yield from self._from_start()
         yield from self._from_path()
         rows = sum(block.count for block in self.form.blocks if not block.rows.is_lone)
         if (rows + self.form.size) * self.form.size**2 <= _MOST_LONG_WORK:
             yield from self._from_long_path()
+
+    def _from_tamer(self) -> Iterator[Newton]:
+        """A limit that stands for infinity, or a wild start, need not keep the search from floats."""
+        origin = np.zeros(self.form.size)
+        form = with_near_limits(Scales(self.form, origin))
+        if Scales(form, origin).is_tame:
+            for newton in Guesses(form, None, None if self._is_warm else self._solver, most_depth=0):
+                self.point, self._scales = newton.it.point, Scales(self.form, newton.it.point)
+                yield from self._settled(newton.it.converted(Field.BALLS))
 
     @property
     def _kind(self) -> Field:

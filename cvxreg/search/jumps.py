@@ -17,6 +17,9 @@ from . import edges
 from .active_set import ActiveSet
 from .scales import HUGE, NOTHING, logs
 
+#: In floats, no row goes more than so many bits below its size.
+FLOOR = 400
+
 
 def inside_step(guess: ActiveSet, bends: Sequence[Any], step: Array) -> tuple[Array, float]:
     """Move those variables now. Returns the rest of the step, and the log₂ of their slopes' change."""
@@ -56,9 +59,8 @@ def _jump(guess: ActiveSet, k: int, step: Array) -> tuple[Any, Array, float] | N
     wanted = where(logs(wanted) < HUGE, wanted, most)
     wanted = greater(lesser(wanted, most), -most)
     if formula.edges and kind is Field.FLOATS:
-        wanted = np.maximum(wanted, np.ldexp(1.0, scales.rows[k] - 400))
-        if not (is_far := is_far & (np.abs(wanted - m) > m / 1024)).any():
-            return None
+        wanted = np.maximum(wanted, np.ldexp(1.0, scales.rows[k] - FLOOR))
+        changes = np.where(wanted == m, 0, changes)
     targets, first = np.unique(scales.reaches[k].targets[is_far], return_index=True)
     index, rows = np.flatnonzero(is_far)[first], block.rows
     values = (it.kind.of(wanted[index]) + it.kind.of(rows.levels[index])) / it.kind.of(

@@ -81,7 +81,7 @@ class Newton(ActiveSet):
             if is_done and not has_changed:
                 break
             if progress.has_stalled(self.is_long, self._is_curved):
-                if kind is Field.FLOATS and self._residual < -24:
+                if kind is Field.FLOATS and (self._residual < -24 or jumps.depth_of(self) >= jumps.FLOOR):
                     bits = min(bits, int(-max(size, self._residual + 10)))
                     break
                 if self.is_long or kind is not Field.BALLS or size > -10:
@@ -196,6 +196,13 @@ class Newton(ActiveSet):
         if self._is_curved or self.system.is_damped:
             self._staleness = max(self._staleness, size)
         return size, lengths.max(initial=NOTHING)
+
+    def inward(self) -> Array:
+        """A step that leaves the tied rows alone, and lowers each limit in the system by its size."""
+        kind, index, count = self.it.kind, np.flatnonzero(self.free), len(self._right[1])
+        excesses = kind.of(1.0 * (np.arange(count) >= count - self.limits.sum()))
+        step = self.system.solve(kind.full(len(index)), excesses, kind)[0]
+        return sums(shifted(step, self.scales.variables[index]), index, self.form.size)
 
     def _apply(self, forces: Array) -> None:
         it, scales, first = self.it, self.scales, len(forces) - int(self.limits.sum())

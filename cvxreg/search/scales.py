@@ -5,6 +5,7 @@ A poor guess makes the search longer, and nothing worse.
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -15,7 +16,7 @@ from ..arithmetic.balls import Array, Field, are_zero, ball, field_of
 from ..arithmetic.rounding import Floats, Integers, exponent
 from ..program.form import COST, Block, Form
 from ..proof.reach import Reach
-from .edges import idle_walls
+from .edges import edge_owners
 
 #: The logarithm of zero.
 NOTHING = -1e9
@@ -188,8 +189,17 @@ class Scales:
         return log_sum(np.concatenate(terms), np.concatenate(owners), self.form.functions)
 
     @cached_property
-    def idle(self) -> dict[int, Any]:
-        return idle_walls(self.form)
+    def _edge_owners(self) -> dict[int, Integers]:
+        return edge_owners(self.form)
+
+    def idle(self, k: int, binding: Any = None) -> Any:
+        """The walls of block k that repeat an edge of the cost, or of a binding constraint.
+
+        Its infinite slope keeps the minimizer off such a wall, however near that is.
+        """
+        if (owners := self._edge_owners.get(k)) is None:
+            return np.False_
+        return (owners == COST) | (binding is not None and (owners > 0) & binding[owners])
 
     def forces(self, k: int) -> Integers:
         """For each row of block k: the power of two of a slope that would move its function."""
@@ -197,6 +207,17 @@ class Scales:
             sizes = self.functions[self.form.blocks[k].owners] - self.rows[k] - self.weights[k]
             self._forces[k] = np.rint(sizes).astype(int)
         return self._forces[k]
+
+
+def with_near_limits(scales: Scales) -> Form:
+    """The same form, but that no wall is further out than floats can hold."""
+    blocks = list(scales.form.blocks)
+    for k, (block, levels) in enumerate(zip(scales.form.blocks, scales.levels, strict=True)):
+        if block.formula.is_constraint and (is_far := levels > _TAME / 2).any():
+            far = np.where(block.rows.levels > 0, 1, -1) * 2.0 ** (_TAME / 2)
+            levels = np.where(is_far, far, Field.FLOATS.of(block.rows.levels))
+            blocks[k] = replace(block, rows=block.rows.with_levels(levels))
+    return replace(scales.form, blocks=tuple(blocks))
 
 
 def _typical(levels: Floats, share: float = 0.9) -> float:
