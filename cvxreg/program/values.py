@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 from flint import arb, fmpq
 
-from ..arithmetic.balls import Field, array
+from ..arithmetic.balls import Field, array, where
 from ..arithmetic.real import Number, Real, defined, is_plain_zero, simplify, total
 from ..arithmetic.rounding import ZERO
 from .definition import Definition
@@ -36,7 +36,10 @@ def exact_sum(block: Block, chosen: np.ndarray, m: np.ndarray) -> Number | None:
 
 
 def value_at(function: Function, point: Sequence[Number]) -> Number:
-    """It is enclosed when that is asked for, and worked out exactly for a tie."""
+    """It is enclosed when that is asked for, and worked out exactly for a tie.
+
+    A row that is beyond the edge of its domain counts as at that edge.
+    """
     parts = [
         (block, array(point[j] for j in block.variables.tolist()))
         for block in blocks_of([function])
@@ -46,7 +49,10 @@ def value_at(function: Function, point: Sequence[Number]) -> Number:
     def ball(bits: int) -> arb:
         value = arb(0)
         for block, own in parts:
-            heights = block.formula.h(block.rows.at(Field.BALLS.of(own)))
+            m = block.rows.at(Field.BALLS.of(own))
+            heights = block.formula.h(
+                where(~(block.is_edge & (m < 0)), m, 0) if block.formula.edges else m
+            )
             value += (heights * block.weights(Field.BALLS)[:: block.formula.length]).sum()
         return value
 

@@ -38,7 +38,9 @@ class ActiveSet:
             (k for k in self.kinked if blocks[k].rows.is_lone),
             key=lambda k: (kinks.is_ball(blocks[k].formula), blocks[k].formula.is_constraint),
         )
-        self._is_shared = len(self.lone) > 1 or any(blocks[k].count != blocks[k].rows.width for k in self.lone)
+        self._is_shared = len(self.lone) > 1 or any(
+            blocks[k].count != blocks[k].rows.width for k in self.lone
+        )
         self.held = np.zeros(self.form.size, dtype=bool)
         self._rows: dict[int, tuple[Array, Array]] = {}
 
@@ -52,12 +54,16 @@ class ActiveSet:
         return m
 
     def key(self) -> bytes:
-        return b"".join(x.tobytes() for x in (self.it.binding, *(self.it.sides[k] for k in self.kinked)))
+        return b"".join(
+            x.tobytes() for x in (self.it.binding, *(self.it.sides[k] for k in self.kinked))
+        )
 
     def _acts(self, k: int) -> Any:
         """For each row of block k: whether its owner is the cost, or binds."""
         block = self.form.blocks[k]
-        return np.True_ if block.is_in_cost else self.it.binding[block.owners] | (block.owners == COST)
+        return (
+            np.True_ if block.is_in_cost else self.it.binding[block.owners] | (block.owners == COST)
+        )
 
     def tied(self, k: int) -> Any:
         return (self.it.sides[k] == 0) & self._acts(k)
@@ -68,19 +74,29 @@ class ActiveSet:
         if block.is_in_cost:
             return block.weights(it.kind)
         least = shifted(it.kind.full(len(sizes), 1), sizes[COST] - sizes + int(self.noise) - 4)
-        return block.weights(it.kind) * where(it.multipliers > least, it.multipliers, least)[block.owners]
+        return (
+            block.weights(it.kind)
+            * where(it.multipliers > least, it.multipliers, least)[block.owners]
+        )
 
     def is_zero(self, k: int, noise: float) -> Any:
         """A held variable is exactly where it is, so its own rows have no error but their level's."""
         own, sizes = logs(self.rows(k)), self.scales.rows[k]
         if self._is_shared and k in self.lone:
-            sizes = np.where(self.held[self.scales.reaches[k].targets], self.scales.levels[k], sizes)
-        return ~kinks.by_runs((own > NOTHING) & (own - sizes > noise), self.form.blocks[k].formula.length)
+            sizes = np.where(
+                self.held[self.scales.reaches[k].targets], self.scales.levels[k], sizes
+            )
+        return ~kinks.by_runs(
+            (own > NOTHING) & (own - sizes > noise), self.form.blocks[k].formula.length
+        )
 
     def clash(self) -> float:
         """The log₂ of how far any tied row or binding constraint is from zero."""
         scales = self.scales
-        sizes = [(logs(self.rows(k)) - scales.rows[k])[self.tied(k)].max(initial=NOTHING) for k in self.kinked]
+        sizes = [
+            (logs(self.rows(k)) - scales.rows[k])[self.tied(k)].max(initial=NOTHING)
+            for k in self.kinked
+        ]
         if self.it.binding.any():
             sizes.append((logs(self.excesses) - scales.functions)[self.it.binding].max())
         return max(sizes, default=NOTHING)
@@ -100,7 +116,11 @@ class ActiveSet:
         formula, sides, y, acts = block.formula, it.sides[k], it.slopes[k], self._acts(k)
         is_ball = kinks.is_ball(formula)
         own = np.ones(len(sides), dtype=int) if is_ball else kinks.signs(m)
-        has_crossed = np.repeat(run_sums(y * m, formula.length) < 0, formula.length) if is_ball else (own != sides) & (sides != 0)
+        has_crossed = (
+            np.repeat(run_sums(y * m, formula.length) < 0, formula.length)
+            if is_ball
+            else (own != sides) & (sides != 0)
+        )
         new = sides
         if has_crossed.any() or not block.is_in_cost or (is_ball and ties_zeros):
             is_zero = self.is_zero(k, self.noise)
@@ -108,8 +128,12 @@ class ActiveSet:
             new = np.where(acts, np.where(has_crossed, 0, sides), np.where(is_zero, 0, own))
         if not block.rows.is_lone:
             beyond, sizes = middles(y - kinks.projected(formula, y)), self.scales.functions
-            shares = np.maximum(logs(it.multipliers) + sizes - sizes[COST], self.noise - 4)[block.owners]
-            is_out = kinks.by_runs(logs(beyond) + shares - self.scales.forces(k) > self.noise, formula.length)
+            shares = np.maximum(logs(it.multipliers) + sizes - sizes[COST], self.noise - 4)[
+                block.owners
+            ]
+            is_out = kinks.by_runs(
+                logs(beyond) + shares - self.scales.forces(k) > self.noise, formula.length
+            )
             new = np.where((sides == 0) & is_out & acts, 1 if is_ball else kinks.signs(beyond), new)
             y = y if block.is_in_cost else where(shares > self.noise, y, y - beyond)
         if (idle := self.scales.idle(k, it.binding) & (new == 0)).any():
@@ -122,7 +146,11 @@ class ActiveSet:
         it, size = self.it, self.form.size
         self.held, has_moved = np.zeros(size, dtype=bool), False
         for k in self.lone:
-            rows, targets, m = self.form.blocks[k].rows, self.scales.reaches[k].targets, self.rows(k)
+            rows, targets, m = (
+                self.form.blocks[k].rows,
+                self.scales.reaches[k].targets,
+                self.rows(k),
+            )
             index = np.flatnonzero(self.tied(k))
             self.held[targets[index]] = True
             if not len(index := index[~are_zero(m[index])]):
@@ -131,12 +159,17 @@ class ActiveSet:
             index = index[first]
             has_moved |= bool((logs(m[index]) - self.scales.rows[k][index] > self.noise).any())
             zeros = middles(it.kind.of(rows.levels[index]) / it.kind.of(rows.entries.values[index]))
-            it.point = where(np.isin(np.arange(size), variables), sums(zeros, variables, size), it.point)
+            it.point = where(
+                np.isin(np.arange(size), variables), sums(zeros, variables, size), it.point
+            )
         for k in self.lone if self._is_shared else ():
             formula, m = self.form.blocks[k].formula, self.rows(k)
             if (is_elsewhere := (it.sides[k] == 0) & ~self.is_zero(k, self.noise)).any():
                 own = np.ones(len(m), dtype=int) if kinks.is_ball(formula) else kinks.signs(m)
-                if formula.is_constraint and not np.isin(own[is_elsewhere], [p.side for p in formula.pieces]).all():
+                if (
+                    formula.is_constraint
+                    and not np.isin(own[is_elsewhere], [p.side for p in formula.pieces]).all()
+                ):
                     raise Lost
                 it.sides[k] = np.where(is_elsewhere, own, it.sides[k])
                 it.slopes[k] = kinks.at_ends(formula, it.slopes[k], it.sides[k])
@@ -149,7 +182,9 @@ class ActiveSet:
         if kinks.is_ball(formula):
             is_off = (it.sides[k] != 0) & ~self.is_zero(k, self.noise)
             kept = where(it.sides[k] == 0, it.slopes[k], kinks.projected(formula, it.slopes[k]))
-            it.slopes[k] = middles(where(is_off, formula.slope(where(is_off, m, it.kind.number(1))), kept))
+            it.slopes[k] = middles(
+                where(is_off, formula.slope(where(is_off, m, it.kind.number(1))), kept)
+            )
         return it.slopes[k]
 
     def _bind(self) -> bool:
@@ -162,8 +197,12 @@ class ActiveSet:
             else:
                 heights.append(block.formula.h(self.rows(k)))
         self.excesses = middles(form.totals(heights, it.kind))
-        is_over = form.is_constraint & (self.excesses > 0) & (logs(self.excesses) - sizes > self.noise)
-        is_pulling = (it.multipliers < 0) & (logs(it.multipliers) + sizes - sizes[COST] > self.noise)
+        is_over = (
+            form.is_constraint & (self.excesses > 0) & (logs(self.excesses) - sizes > self.noise)
+        )
+        is_pulling = (it.multipliers < 0) & (
+            logs(it.multipliers) + sizes - sizes[COST] > self.noise
+        )
         before, it.binding = it.binding, (it.binding | is_over) & ~is_pulling
         it.multipliers = where(it.binding | (np.arange(form.functions) == COST), it.multipliers, 0)
         return bool((before != it.binding).any())
@@ -178,7 +217,9 @@ class ActiveSet:
                 if block.count == block.rows.width:
                     inverse = 1 / where(tied, factors, kind.number(1))
                 else:
-                    inverse = factors / where(tied, sums(factors * factors, targets, size)[targets], kind.number(1))
+                    inverse = factors / where(
+                        tied, sums(factors * factors, targets, size)[targets], kind.number(1)
+                    )
                 shares[k] = factors, inverse, targets, tied
                 if len(self.lone) > 1 and kinks.is_ball(block.formula):
                     gradient = gradient - sums(it.slopes[k] * factors, targets, size)
@@ -187,7 +228,9 @@ class ActiveSet:
         for margin in (_MARGIN, 0.0) if len(self.lone) > 1 else (0.0,):
             for k, (factors, inverse, targets, tied) in shares.items():
                 wanted = middles(it.slopes[k] - gradient[targets] * inverse)
-                y = where(tied, kinks.projected(self.form.blocks[k].formula, wanted, margin), it.slopes[k])
+                y = where(
+                    tied, kinks.projected(self.form.blocks[k].formula, wanted, margin), it.slopes[k]
+                )
                 gradient = middles(gradient + sums((y - it.slopes[k]) * factors, targets, size))
                 it.slopes[k] = self.slopes[k] = y
             sizes = logs(gradient) + self.scales.variables - self.scales.functions[COST]
@@ -215,7 +258,9 @@ class ActiveSet:
     def cost(self) -> Array:
         """In an array of one."""
         blocks = enumerate(self.form.blocks)
-        heights = (None if b.formula.is_constraint else b.formula.h(self.rows(k)) for k, b in blocks)
+        heights = (
+            None if b.formula.is_constraint else b.formula.h(self.rows(k)) for k, b in blocks
+        )
         return middles(self.form.totals(heights, self.it.kind)[:1])
 
     def stopped(self, point: Array) -> tuple[Array, bool]:
@@ -226,6 +271,9 @@ class ActiveSet:
             m, length = block.rows.at(point[block.variables]), block.formula.length
             along = run_sums(m * (self.it.slopes[k] if length > 1 else sides), length)
             if len(index := np.flatnonzero(np.repeat(along < 0, length) & (sides != 0))):
-                levels, factors = (Field.FLOATS.of(x[index]) for x in (block.rows.levels, block.rows.entries.values))
+                levels, factors = (
+                    Field.FLOATS.of(x[index])
+                    for x in (block.rows.levels, block.rows.entries.values)
+                )
                 point[self.scales.reaches[k].targets[index]], has_stopped = levels / factors, True
         return point, has_stopped

@@ -49,10 +49,16 @@ def edge_owners(form: Form) -> dict[int, Integers]:
 
     owners: dict[float, int] = {}
     for block in (each for each in form.blocks if each.formula.edges):
-        pairs = zip(marks(block, 1)[block.is_edge].tolist(), block.owners[block.is_edge].tolist(), strict=True)
+        pairs = zip(
+            marks(block, 1)[block.is_edge].tolist(),
+            block.owners[block.is_edge].tolist(),
+            strict=True,
+        )
         owners |= {mark: owner for mark, owner in pairs if owners.get(mark) != COST}
     return {
-        k: np.array([owners.get(x, -1) for x in marks(block, block.formula.pieces[0].side).tolist()])
+        k: np.array(
+            [owners.get(x, -1) for x in marks(block, block.formula.pieces[0].side).tolist()]
+        )
         for k, block in enumerate(form.blocks)
         if block.formula.is_constraint and block.formula.pieces
     }

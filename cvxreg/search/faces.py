@@ -40,7 +40,11 @@ class Face:
         self.basis = {k: np.zeros(len(tight), dtype=bool) for k, tight in ties.tight.items()}
         self.curved = ties.constraints.copy()
         self.is_regular = not (
-            system.is_flat or system.is_dependent or is_careful or self.newton.frozen or ties.keeps_all_free
+            system.is_flat
+            or system.is_dependent
+            or is_careful
+            or self.newton.frozen
+            or ties.keeps_all_free
         )
         if system.is_flat or is_careful or (self.newton.frozen and self.newton.frozen.parked.any()):
             if not ties.keeps_all_free:
@@ -88,11 +92,7 @@ class Face:
         if not (is_plain and (self.roles != BALANCED).all()) and count + len(curved):
             matrix = None
             if size <= 3 * MANY:
-                matrix = dense(
-                    newton.jacobian(rows, self.curved).in_floats(
-                        places_of(is_free)
-                    )[0]
-                )  # type: ignore[union-attr]
+                matrix = dense(newton.jacobian(rows, self.curved).in_floats(places_of(is_free))[0])  # type: ignore[union-attr]
                 matrix = matrix * np.exp2(np.clip(-self.diagonal[is_free] / 2, -100, 100))
                 lengths = np.linalg.norm(matrix, axis=1)
                 matrix /= np.where(lengths > 0, lengths, 1)[:, None]
@@ -151,7 +151,10 @@ class Face:
     def stage(self, kind: Field) -> Stage:
         newton, ties, scales = self.newton, self.ties, self.newton.scales
         it, form = newton.it.converted(kind), newton.form
-        slopes, states = list(it.slopes), [np.full(b.count, LOOSE) if b.formula.has_kink else None for b in form.blocks]
+        slopes, states = (
+            list(it.slopes),
+            [np.full(b.count, LOOSE) if b.formula.has_kink else None for b in form.blocks],
+        )
         for k, tight in ties.tight.items():
             formula, y = form.blocks[k].formula, it.slopes[k]
             if kinks.is_ball(formula):

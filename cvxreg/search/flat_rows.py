@@ -31,7 +31,9 @@ class PartlySquare(Power):
     shift: fmpq = ZERO
 
     def h(self, m: Array) -> Array:
-        return where(self.is_flat, (rest := m - like(m, self.shift)) * rest * self.factor, super().h(m))
+        return where(
+            self.is_flat, (rest := m - like(m, self.shift)) * rest * self.factor, super().h(m)
+        )
 
     def slope(self, m: Array) -> Array:
         return where(self.is_flat, (m - like(m, self.shift)) * (2 * self.factor), super().slope(m))
@@ -74,7 +76,11 @@ def stage_beside(face: Face) -> Stage | None:
     That is so slight that the other rows need p − 1 times as many bits as these get.
     """
     newton, blocks = face.newton, list(face.newton.form.blocks)
-    places = [k for k, block in enumerate(blocks) if isinstance(block.formula, PartlySquare) and block.formula.p > 2]
+    places = [
+        k
+        for k, block in enumerate(blocks)
+        if isinstance(block.formula, PartlySquare) and block.formula.p > 2
+    ]
     if not places:
         return None
     scales, bits = newton.scales, int(newton.accuracy)

@@ -79,7 +79,9 @@ class Guesses:
         origin = np.zeros(self.form.size)
         form = with_near_limits(Scales(self.form, origin))
         if Scales(form, origin).is_tame:
-            for newton in Guesses(form, None, None if self._is_warm else self._solver, most_depth=0):
+            for newton in Guesses(
+                form, None, None if self._is_warm else self._solver, most_depth=0
+            ):
                 self.point, self._scales = newton.it.point, Scales(self.form, newton.it.point)
                 yield from self._settled(newton.it.converted(Field.BALLS))
 
@@ -153,9 +155,11 @@ class Guesses:
                 newton = Newton(self._scales, guess, is_long=bool(depth))
                 newton.settle(guess.kind, bits, most_changes)
         except FAILURES as failure:
-            if DEBUG: print("unsettled", self.path and self.path.depth, repr(failure))
+            if DEBUG:
+                print("unsettled", self.path and self.path.depth, repr(failure))
             return
-        if DEBUG: print("settled", self.path and self.path.depth, newton.accuracy)
+        if DEBUG:
+            print("settled", self.path and self.path.depth, newton.accuracy)
         yield newton
 
     def _working_set(self) -> Any:

@@ -39,14 +39,18 @@ class Newton(ActiveSet):
     free, equations, limits: The variables, each block's rows, and the constraints in the system.
     """
 
-    def __init__(self, scales: Scales, iterate: Iterate, accuracy: float = 0.0, is_long: bool = False) -> None:
+    def __init__(
+        self, scales: Scales, iterate: Iterate, accuracy: float = 0.0, is_long: bool = False
+    ) -> None:
         super().__init__(scales, iterate)
         self.accuracy, self.is_long = accuracy, is_long
         self.frozen: Frozen | None = None
         self.system: Any = None
         self._shape = b""
         #: With just kinks of single variables, the cost can be made to fall at every step.
-        self._is_separable = len(self.lone) == len(self.kinked) and not self.form.is_constraint.any()
+        self._is_separable = (
+            len(self.lone) == len(self.kinked) and not self.form.is_constraint.any()
+        )
 
     def freeze(self, frozen: Frozen | None) -> None:
         self.frozen, self.system = frozen, None
@@ -66,12 +70,24 @@ class Newton(ActiveSet):
                 self.freeze(None)
                 progress.restart()
                 seen.append(self.key())
-                if len(seen) > (200 if descends else most_changes) or seen.count(seen[-1]) > (9 if descends else 2):
+                if len(seen) > (200 if descends else most_changes) or seen.count(seen[-1]) > (
+                    9 if descends else 2
+                ):
                     raise Lost
             elif self._residual < -bits - 2 and self.system is not None and self.noise == least:
                 break
             size = progress.add(*self._step(descends))
-            if DEBUG: print("   step", kind.name, self.is_long, has_changed, round(self._residual), round(size), int(self.it.binding.sum()), [int((self.it.sides[k] == 0).sum()) for k in self.kinked])
+            if DEBUG:
+                print(
+                    "   step",
+                    kind.name,
+                    self.is_long,
+                    has_changed,
+                    round(self._residual),
+                    round(size),
+                    int(self.it.binding.sum()),
+                    [int((self.it.sides[k] == 0).sum()) for k in self.kinked],
+                )
             if size > 8 and not descends and most_changes <= 20 and self.form.size > 30:
                 raise Lost
             # What a step leaves is smaller than the step, unless that is all noise.
@@ -81,7 +97,9 @@ class Newton(ActiveSet):
             if is_done and not has_changed:
                 break
             if progress.has_stalled(self.is_long, self._is_curved):
-                if kind is Field.FLOATS and (self._residual < -24 or jumps.depth_of(self) >= jumps.FLOOR):
+                if kind is Field.FLOATS and (
+                    self._residual < -24 or jumps.depth_of(self) >= jumps.FLOOR
+                ):
                     bits = min(bits, int(-max(size, self._residual + 10)))
                     break
                 if self.is_long or kind is not Field.BALLS or size > -10:
@@ -115,14 +133,22 @@ class Newton(ActiveSet):
         self.limits = it.binding & frozen.constraints if frozen else it.binding
         self.equations, excesses = {}, []
         for k in (k for k in self.kinked if k not in self.lone):
-            block, tied = self.form.blocks[k], self.tied(k) & frozen.rows[k] if frozen else self.tied(k)
-            if tied.any() and len(index := np.flatnonzero(tied & block.rows.have(self.free[block.variables]))):
+            block, tied = (
+                self.form.blocks[k],
+                self.tied(k) & frozen.rows[k] if frozen else self.tied(k),
+            )
+            if tied.any() and len(
+                index := np.flatnonzero(tied & block.rows.have(self.free[block.variables]))
+            ):
                 self.equations[k] = index
                 excesses.append(self.rows(k)[index] / scales.reaches[k].of_rows(it.kind)[index])
         if self.limits.any():
             excesses.append(shifted(self.excesses, -scales.functions)[np.flatnonzero(self.limits)])
         index = np.flatnonzero(self.free)
-        self._right = shifted(gradient[index], scales.variables[index] - scales.functions[COST]), middles(joined(excesses, it.kind))
+        self._right = (
+            shifted(gradient[index], scales.variables[index] - scales.functions[COST]),
+            middles(joined(excesses, it.kind)),
+        )
         self._residual = max(logs(each).max(initial=NOTHING) for each in self._right)
         shape = b"".join(x.tobytes() for x in (self.free, self.limits, *self.equations.values()))
         if shape != self._shape:
@@ -141,7 +167,9 @@ class Newton(ActiveSet):
         # A run that has just been let go is still at zero, and may move just along its slopes.
         least = shifted(kind.full(len(m), 1), self.scales.rows[k] - 20)
         if edges.is_rounded(formula):
-            m = where(self.is_zero(k, self.noise), least * formula.ray(kind.of(self.it.slopes[k])), m)
+            m = where(
+                self.is_zero(k, self.noise), least * formula.ray(kind.of(self.it.slopes[k])), m
+            )
             d, q = formula.curvature(where(self.it.sides[k] != 0, m, kind.number(1)))  # type: ignore[misc]
             return where(self.it.sides[k] != 0, d, 0), q
         lengths = where(self.is_zero(k, self.noise), least, repeated(formula.h(m), formula.length))
@@ -152,16 +180,26 @@ class Newton(ActiveSet):
         for k, index in equations.items():
             targets = np.zeros(self.form.blocks[k].count, dtype=int)
             targets[index] = count + np.arange(len(index))
-            parts.append(Part(self.scales.reaches[k], sums(kind.full(len(index), 1), index, len(targets)), targets))
+            parts.append(
+                Part(
+                    self.scales.reaches[k],
+                    sums(kind.full(len(index), 1), index, len(targets)),
+                    targets,
+                )
+            )
             count += len(index)
         if limits.any():
-            parts += tangents_of(self.scales, self.slopes, limits, kind.full(self.form.functions, 1), count)
+            parts += tangents_of(
+                self.scales, self.slopes, limits, kind.full(self.form.functions, 1), count
+            )
         return Factor(parts, count + int(limits.sum())) if parts else None
 
     def _factorize(self) -> None:
         kind, blocks = self.rough_kind, self.form.blocks
         self._bends = [self._bend(k, kind) for k in range(len(blocks))]
-        curvature = curvature_of(self.scales, self._bends, abs(kind.of(self.it.multipliers)), self.free)
+        curvature = curvature_of(
+            self.scales, self._bends, abs(kind.of(self.it.multipliers)), self.free
+        )
         given = curvature, self.jacobian(self.equations, self.limits), self.frozen is not None
         self.system = LongSystem(*given) if self.is_long else FloatSystem(*given, self._residual)
         #: How far the iterate has moved since, if that changes the matrix.
@@ -179,7 +217,10 @@ class Newton(ActiveSet):
             self._factorize()
         step, forces = self.system.solve(*self._right, it.kind)
         lengths = logs(step)
-        size = max((lengths + self.system.diagonal / 2).max(initial=NOTHING), logs(forces).max(initial=NOTHING) - 8)
+        size = max(
+            (lengths + self.system.diagonal / 2).max(initial=NOTHING),
+            logs(forces).max(initial=NOTHING) - 8,
+        )
         if size > HUGE / 2:
             raise Lost
         step = sums(shifted(step, scales.variables[index]), index, self.form.size)
@@ -190,7 +231,9 @@ class Newton(ActiveSet):
         if descends:
             steps.descend(self, step, size, self._is_curved)
         else:
-            share = steps.safe_share(self, self._bends, step, self.rough_kind) if size > -12 else 1.0
+            share = (
+                steps.safe_share(self, self._bends, step, self.rough_kind) if size > -12 else 1.0
+            )
             it.point = middles(it.point + (step if share == 1 else step * share))
             self._apply(forces if share == 1 else forces * share)
         if self._is_curved or self.system.is_damped:

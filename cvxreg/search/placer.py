@@ -55,7 +55,11 @@ class Placer:
         return self.newton
 
     def find(
-        self, accept: Callable[[Stage], _Found], bits: int, is_rational: bool = False, most_bits: int = LEVELS[-1]
+        self,
+        accept: Callable[[Stage], _Found],
+        bits: int,
+        is_rational: bool = False,
+        most_bits: int = LEVELS[-1],
     ) -> _Found:
         """What `accept` makes of a stage of at least so many bits. Raises `Lost` if none will do.
 
@@ -67,12 +71,22 @@ class Placer:
             levels = [each for each in LEVELS if bits <= each <= most_bits]
             try:
                 while levels and self._refusals < self._patience:
-                    level = max(levels.pop(0), int(newton.accuracy), min(depth_of(newton) + 40, most_bits))
+                    level = max(
+                        levels.pop(0), int(newton.accuracy), min(depth_of(newton) + 40, most_bits)
+                    )
                     for stage in self._stages(newton, level, is_rational):
                         try:
                             found, self._refusals = accept(stage), 0
                         except Refuted as refusal:
-                            if module.DEBUG: print("refuted", self._goal.kind, stage.field.name, stage.bits, refusal, __import__("numpy").bincount(stage.roles))
+                            if module.DEBUG:
+                                print(
+                                    "refuted",
+                                    self._goal.kind,
+                                    stage.field.name,
+                                    stage.bits,
+                                    refusal,
+                                    __import__("numpy").bincount(stage.roles),
+                                )
                             self.reason, is_rough = str(refusal), isinstance(refusal, TooRough)
                         else:
                             return found
@@ -81,7 +95,8 @@ class Placer:
                     else:
                         self._refusals += not (is_rough and level <= LEVELS[0])
             except FAILURES as failure:
-                if module.DEBUG: print("failed", self._goal.kind, repr(failure))
+                if module.DEBUG:
+                    print("failed", self._goal.kind, repr(failure))
                 is_rough = False
             if is_rough and bits == most_bits:
                 raise Undecided
@@ -97,9 +112,13 @@ class Placer:
 
     def _magnify(self, newton: Newton) -> Newton | None:
         with precision(3 * int(newton.accuracy) + 128):
-            if self._magnified == 8 or (guess := magnified(newton, self.guesses.on_trouble)) is None:
+            if (
+                self._magnified == 8
+                or (guess := magnified(newton, self.guesses.on_trouble)) is None
+            ):
                 return None
-            if module.DEBUG: print("magnified")
+            if module.DEBUG:
+                print("magnified")
             self.newton, self._face, self._refusals = guess, None, 0
             self._magnified += 1
             guess.settle(Field.BALLS, int(newton.accuracy) + 30, 12)

@@ -92,7 +92,9 @@ def receding(form: Form, scales: Scales, path: Path) -> Array:
             sides[kinks.by_runs(~is_still, length) | formula.is_linear] = 2
         for side, wall in ((-1, AT_MOST_ZERO), (0, EQUAL_TO_ZERO), (1, AT_LEAST_ZERO)):
             if len(chosen := np.flatnonzero(sides == side)):
-                blocks.append(Block.of(wall, block.variables, own.take(chosen).with_levels(0.0 * chosen)))
+                blocks.append(
+                    Block.of(wall, block.variables, own.take(chosen).with_levels(0.0 * chosen))
+                )
     for newton in Guesses(Form(form.size, tuple(blocks)), trend, most_depth=0):
         return newton.it.point
     raise Lost

@@ -113,8 +113,12 @@ class Path:
         block = self.form.blocks[k]
         formula = block.formula
         if edges.is_rounded(formula):
-            slopes, bend, heights = edges.rounded_off(formula, m, self.scales.rows[k] - self.depth - 3)
-            return _Local(slopes, bend, heights, None, formula.room(slopes) if formula.has_kink else None)
+            slopes, bend, heights = edges.rounded_off(
+                formula, m, self.scales.rows[k] - self.depth - 3
+            )
+            return _Local(
+                slopes, bend, heights, None, formula.room(slopes) if formula.has_kink else None
+            )
         if not kinks.is_smoothed(formula):
             heights = None if block.is_in_cost else formula.h(m)
             bend = formula.curvature(m) if with_bends else None
@@ -190,7 +194,10 @@ class Path:
         for reach, own in zip(scales.reaches, model.blocks, strict=True):
             if own.barrier:
                 lengths = reach.of_rows(self.kind)
-                curvature.add(reach, middles(shifted(own.barrier[1] * lengths, -scales.functions[COST]) * lengths))
+                curvature.add(
+                    reach,
+                    middles(shifted(own.barrier[1] * lengths, -scales.functions[COST]) * lengths),
+                )
         if self._is_constraint.any():
             roots = sqrt(shifted(model.rates, self.depth))
             parts = tangents_of(

@@ -69,7 +69,11 @@ def look_at_edges(start: Proof) -> None:
         if path.is_strained:
             look_for_clash(start, path)
         for k, rows in squeezed.items():
-            _try(start, Goal("edge", COST, tuple(range(1, start.form.functions)), k, tuple(rows.tolist())), True)
+            _try(
+                start,
+                Goal("edge", COST, tuple(range(1, start.form.functions)), k, tuple(rows.tolist())),
+                True,
+            )
 
 
 def look_for_ray(start: Proof, path: Path) -> None:
@@ -122,7 +126,12 @@ def side_proof(start: Proof, goal: Goal, is_thorough: bool) -> Proof:
     for bits in LEVELS[1 : 5 if is_thorough or form.size <= SMALL else 3]:
         assert proof.last is not None
         least = proof.last.value(form.cost)
-        if proof.last.is_exact or proof.has_no_room or least < 0 or (least > 0 and form.size > SMALL):
+        if (
+            proof.last.is_exact
+            or proof.has_no_room
+            or least < 0
+            or (least > 0 and form.size > SMALL)
+        ):
             break
         with suppress(*FAILURES):
             proof = placer.find(start.after, bits, True, LEVELS[4])

@@ -99,7 +99,9 @@ class Minimum:
     @cached_property
     def value(self) -> Number:
         cost = self.optimum.form.cost  # It has no run at the edge of its domain.
-        return self._number(lambda: self.optimum.value(cost), lambda: self.optimum.exact_value(cost))
+        return self._number(
+            lambda: self.optimum.value(cost), lambda: self.optimum.exact_value(cost)
+        )
 
     def measure(self, blocks: Sequence[Block]) -> Number:
         """Their sum at the answer."""

@@ -17,6 +17,7 @@ from ..arithmetic.rounding import ONE, rational
 from ..arithmetic.vectors import vector
 from ..errors import InputError
 from ..model.inputs import plain
+from ..program.constants import reciprocal
 from ..program.function import Function
 from ..program.leaves import ExactConstant
 from ..program.program import Program
@@ -69,7 +70,7 @@ def split_cvxpy(
     """The forms of r; and its C or its λ, of which the other is None."""
     reader = checked_reading(problem).reader
     if r is None and len(curved := curved_inequalities(problem)) == 1:
-        r = problem.constraints[curved[0]].args[0]
+        r = _as_budget(problem.constraints[curved[0]])[0]
     if not isinstance(r, cp.Expression) or not r.is_scalar() or not r.is_convex() or r.is_affine():
         raise InputError(
             "r must be the convex scalar expression that the problem holds as r <= C or as "
@@ -78,22 +79,15 @@ def split_cvxpy(
     is_maximization = isinstance(problem.objective, cp.Maximize)
     summands = list(_summands(problem.objective.expr, -ONE if is_maximization else ONE, reader))
     lam, rest = _take_out(list(_summands(r, ONE, reader)), summands)
-    budgets = [
-        each
-        for each in problem.constraints
-        if type(each) is cp.constraints.Inequality
-        and _same(each.args[0], r)
-        and each.args[1].is_constant()
-        and each.size == 1
-    ]
+    budgets = [each for each in problem.constraints if _is_budget(each, r, reader)]
     if (lam is None) == (not budgets):
         cause = (
             "both as a penalty and as a budget" if budgets else "neither as r <= C nor as lam * r"
         )
         raise InputError(f"the problem holds r = {text_of(r)} {cause}")
-    numbers: list[Any] = [reader.number(each.args[1]) for each in budgets] if budgets else [lam]
+    numbers: list[Any] = [reader.number(_as_budget(each)[1]) for each in budgets] or [lam]
     if any(isinstance(number, Real) for number in numbers):
-        raise InputError("λ or C is a square root; give it as a float")
+        raise InputError("λ or C is not rational; give it as a float")
     terms = [node if factor == 1 else _constant(factor) * node for factor, node in rest]
     forms = CvxpyForms(
         r=r,
@@ -105,6 +99,26 @@ def split_cvxpy(
     )
     given = plain(min(numbers))
     return (forms, given, None) if budgets else (forms, None, given)
+
+
+def _as_budget(constraint: Any) -> tuple[cp.Expression, Any]:
+    """r and C. A floor under a concave expression, such as an entropy, is a budget on minus that."""
+    low, high = constraint.args[0], constraint.args[-1]
+    return (-high, -low) if low.is_constant() else (low, high)
+
+
+def _is_budget(constraint: cp.Constraint, r: cp.Expression, reader: Reader) -> bool:
+    if type(constraint) is not cp.constraints.Inequality or constraint.size > 1:
+        return False
+    own, limit = _as_budget(constraint)
+    first, second = (list(_summands(each, ONE, reader)) for each in (own, r))
+    return (
+        limit.is_constant()
+        and len(first) == len(second)
+        and all(
+            not sign(a - b) and _same(x, y) for (a, x), (b, y) in zip(first, second, strict=True)
+        )
+    )
 
 
 def _constant(number: Number) -> cp.Constant:
@@ -124,7 +138,9 @@ def _summands(node: cp.Expression, factor: Number, reader: Reader) -> Iterator[S
     else:
         inner, scale = args if args[1].is_constant() else args[::-1]
         number: Any = reader.number(scale)
-        yield from _summands(inner, factor * (number if kind is multiply else 1 / number), reader)
+        yield from _summands(
+            inner, factor * (number if kind is multiply else reciprocal(number)), reader
+        )
 
 
 def _take_out(

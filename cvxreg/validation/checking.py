@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 
 import cvxpy as cp
 import numpy as np
+from scipy import sparse
 
 from ..arithmetic.deadline import no_time_limit
 from ..arithmetic.rounding import Floats
@@ -77,13 +78,16 @@ def _checker_and_answer(problem: Any, coef: Any, intercept: Any) -> tuple[Checke
 
 
 def _values_of(problem: cp.Problem) -> Floats:
+    values = []
     for variable in problem.variables():
-        if variable.value is None:
+        value = variable.value if variable.sparse_idx is None else variable.value_sparse
+        if value is None:
             raise InputError(
                 f"the variable {variable.name()} has no value to check; solve the problem first, "
                 "or set it"
             )
-    return np.concatenate([np.ravel(variable.value) for variable in problem.variables()])
+        values.append(np.ravel(value.toarray() if sparse.issparse(value) else value))
+    return np.concatenate(values)
 
 
 def assert_optimal(

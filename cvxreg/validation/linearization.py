@@ -53,7 +53,10 @@ class Linearization:
         formula, places, matrix = block.formula, block.variables, block.rows.matrix
         rates, spread = (np.ldexp(v[places], matrix.exponents[:-1]) for v in (self._units, reach))
         m, weights = block.rows.at(point[places]), block.weights(Field.FLOATS)
-        slopes, magnitudes = formula.slope(m), abs(matrix.scaled)
+        magnitudes = abs(matrix.scaled)
+        if formula.edges:  # A slope is infinite at the edge, so it is taken a little inside.
+            m = np.where(block.is_edge, np.maximum(m, magnitudes @ np.append(rates, 0) / 2**30), m)
+        slopes = formula.slope(m)
         sizes, at_kink = np.abs(slopes), np.zeros(len(m), dtype=bool)
         if formula.hessian is not None:  # Its slopes have cancelled. This is Cauchy–Schwarz.
             sizes = np.sqrt(2 * np.abs(formula.h(m)) * _floats(formula.hessian).diagonal())

@@ -100,6 +100,7 @@ def _least_distance(answer: Floats, program: Program, near: Floats, scales: Weig
             [*program.conditions, *links],
             program.cost,
             [squared_norm(added), squared_norm(scales)],
+            program.domain,
         )
         start += [closest(s * rational(near[j]) - levels[j]) for j, s in scales.items()]
     try:
@@ -127,7 +128,9 @@ def nearly_tied(
     """
     cost = program.cost
     kinked = tuple(term for term in cost.terms if term.atom.formula.has_kink)
-    curved = set(cost.square).union(*(t.variables for t in cost.terms if not t.atom.formula.has_kink))
+    curved = set(cost.square).union(
+        *(t.variables for t in cost.terms if not t.atom.formula.has_kink)
+    )
     size, beyond = program.size, np.abs(answer - truth) > allowed
     if not (kinked and len(program.counted) == size and np.isfinite(answer).all()):
         return None

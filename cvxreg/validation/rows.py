@@ -141,9 +141,12 @@ def _rows_of(term: Term, size: int, k: int | None) -> Rows:
     matrix = sparse.csr_array(
         (block.data, places[block.indices], block.indptr), (len(offsets), size)
     )
-    degree = atom.formula.degree
+    formula = atom.formula
+    degree = formula.degree or int(not formula.vanishes_below)  # Just an exponent has no unit.
     factors = np.broadcast_to(weights if degree == 1 else np.sqrt(weights), len(offsets))
-    is_data = np.full(len(offsets), offsets.any() or not degree)
+    is_data = np.full(len(offsets), offsets.any() or not formula.degree)
+    if formula.is_rank_one:  # The second row of each run is a scale, which is fitted to nothing.
+        is_data[1::2] = formula.edges != (1,)
     return Rows(matrix, offsets, factors, is_data, degree)
 
 

@@ -10,6 +10,7 @@ import cvxpy as cp
 import numpy as np
 from flint import arb
 
+from ..arithmetic.balls import Field, array, rough
 from ..arithmetic.precision import precision
 from ..arithmetic.real import Number, closest, enclose
 from ..arithmetic.rounding import ONE, ZERO, Floats
@@ -95,12 +96,21 @@ class Statement:
                     factor = abs(owner.factor) if owner else ONE
                     gap = closest((point[j] - limit) * factor * side)
                     yield Function({j: factor}), closest(limit * factor), gap
-        for condition, owner in zip(program.conditions, reading.owners, strict=True):
-            if owner is not None and owner.constraint not in self._ignored:
+        # The first conditions define the added variables, which are at their best values.
+        first = sum(len(each.conditions) for each in reading.reader.definitions.values())
+        for condition, owner in list(zip(program.conditions, reading.owners, strict=True))[first:]:
+            if owner is None or owner.constraint not in self._ignored:
                 ball = enclose(value_at(condition.function, point) - condition.upper, BITS)
                 gap = float(ball) if ball.is_finite() else np.inf
                 gap = gap if condition.lower is None else abs(gap)
                 yield condition.function, closest(condition.upper), gap
+        for term in program.domain:
+            (_, rows), places = term.atom.stated, np.array(term.variables, dtype=int)
+            gaps = -rough(rows.at(Field.BALLS.of(array(point[j] for j in places.tolist()))))
+            for i in np.flatnonzero(gaps > 0).tolist():
+                _, columns, values = rows.take(np.array([i])).entries
+                linear = dict(zip(places[columns].tolist(), numbers(values), strict=True))
+                yield Function(linear), closest(rows.exact_levels([i])[0]), gaps[i]
 
     def violation(self, point: Floats) -> float:
         """The most by which a finite point is past a limit."""

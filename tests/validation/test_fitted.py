@@ -206,7 +206,6 @@ def test_lars_after_a_change_of_sign_is_refused():
 @pytest.mark.parametrize(
     ("model", "kind", "message"),
     [
-        (sk.HuberRegressor(), "squared", "fits a scale too"),
         (sk.OrthogonalMatchingPursuit(), "squared", "greedily"),
         (sk.TheilSenRegressor(max_subpopulation=9), "squared", "the models known are"),
         (sk.Perceptron(), "words", "cannot check a sklearn.Perceptron"),

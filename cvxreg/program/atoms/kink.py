@@ -8,7 +8,7 @@ import cvxpy as cp
 from flint import fmpq
 
 from ...arithmetic import vectors
-from ...arithmetic.real import is_plain_zero, sign, total
+from ...arithmetic.real import greater, is_plain_zero, sign, total
 from ...arithmetic.rounding import ONE, Integers
 from ...arithmetic.vectors import Exact
 from ..arguments import lone_variables, term_of, without_scales
@@ -23,7 +23,7 @@ def kinks(argument: Combination, left: fmpq) -> Combination:
     """max(left·m, m) for each entry m of an affine argument. `left` is −1 or 0."""
     if argument.tidy.keys() <= {CONSTANT}:
         values = vectors.numbers(argument.constants())
-        return Combination.constant(vectors.vector(m if sign(m) > 0 else m * left for m in values))
+        return Combination.constant(vectors.vector(greater(m, m * left) for m in values))
     linear, absolute = (1 + left) / 2, (1 - left) / 2
 
     def weighted(places: Integers, weights: Exact) -> Function:

@@ -11,20 +11,32 @@ from typing import Any
 
 import cvxpy as cp
 import numpy as np
-from flint import fmpq
+from flint import arb, fmpq
 
 from ...arithmetic import vectors
-from ...arithmetic.real import Number, sign
+from ...arithmetic.real import Number, Undecided, defined, enclose, sign
 from ...arithmetic.rounding import ZERO, Integers, rational
 from ..combination import Combination
 from ..rule import Context, Rule, groups_of, indices
 from .kink import kinks
 
-_BY_SIZE = cmp_to_key(lambda first, second: sign(second - first))
+_BY_SIZE = cmp_to_key(lambda first, second: sign(second - first, 300))
 
 
 def _largest(place: int, values: list[Number]) -> Number:
-    return sorted(values, key=_BY_SIZE)[place]
+    """It rises with each value, so it lies between those of their lower and their upper ends."""
+
+    def ball(bits: int) -> arb:
+        balls = [enclose(value, bits) for value in values]
+        if not all(each.is_finite() for each in balls):
+            return arb("nan")
+        low, high = (sorted(map(end, balls))[-1 - place] for end in (arb.lower, arb.upper))
+        return low.union(high)
+
+    try:
+        return sorted(values, key=_BY_SIZE)[place]
+    except Undecided:
+        return defined(ball, lambda _: None)
 
 
 def _top_sums(values: Combination, groups: Integers, k: fmpq, reader: Context) -> Combination:

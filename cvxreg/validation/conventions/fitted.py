@@ -19,9 +19,11 @@ from ...saving.description import Description
 from ..checking import check
 from ..clock import clock
 from ..report import Report
+from . import own_scale
 from .convention import Convention
 from .fit import Fit
 from .libraries import LIBRARIES, REASONS
+from .own_scale import OwnScale
 from .translation import named
 from .versions import require_understood
 
@@ -65,7 +67,9 @@ def check_fitted(
             given = Fit(X, y, sample_weight, offset, parameters)
             parts = _problems(_best(model), given, convention)
         reports = {
-            name: check(problem, fit.coef, fit.intercept, **options)
+            name: problem.check(fit, **options)
+            if isinstance(problem, OwnScale)
+            else check(problem, fit.coef, fit.intercept, **options)
             for name, (problem, fit) in parts.items()
         }
     name = max(reports, key=lambda name: (not reports[name].passed, reports[name].error))
@@ -91,7 +95,7 @@ def _best(model: Any) -> Any:
     return best
 
 
-def _problems(model: Any, given: Fit, convention: Any) -> dict[str, tuple[Problem, Fit]]:
+def _problems(model: Any, given: Fit, convention: Any) -> dict[str, tuple[Problem | OwnScale, Fit]]:
     """By name, or under "" if there is just one."""
     if hasattr(model, "named_steps"):
         return _problems(_best(model[-1]), _transformed(model[:-1], given), convention)
@@ -99,9 +103,16 @@ def _problems(model: Any, given: Fit, convention: Any) -> dict[str, tuple[Proble
         return {"": _of_our_own(model, given)}
     if hasattr(model, "label_binarizer_") and hasattr(model, "estimators_"):
         return _one_against_the_rest(model, given, convention)
+    if convention is None and (name := _names_of(model)[0]) in own_scale.MODELS:
+        require_understood(name.partition(".")[0])
+        _require_data(given)
+        return {"": own_scale.of_estimator(name, model, given)}
     rules = _convention_of(model) if convention is None else named(convention)
-    fit, found = replace(rules.fitted(model, given), caveat=rules.caveat), {}
+    fit = replace(rules.fitted(model, given), caveat=rules.caveat)
     _require_data(fit)
+    if rules.name == "statsmodels.OLS" and fit.parameters.get("method") == "sqrt_lasso":
+        return {"": own_scale.of_statsmodels(fit)}
+    found: dict[str, tuple[Problem | OwnScale, Fit]] = {}
     for name, part in (rules.parts(fit) or {"": fit}).items():
         problem = rules.problem(part)
         has_ones = rules.has_intercept(rules.settings(part.parameters)) > problem.loss.intercept
@@ -138,7 +149,7 @@ def _transformed(steps: Any, given: Fit) -> Fit:
 
 def _one_against_the_rest(
     model: Any, given: Fit, convention: Any
-) -> dict[str, tuple[Problem, Fit]]:
+) -> dict[str, tuple[Problem | OwnScale, Fit]]:
     """scikit-learn's OneVsRestClassifier. With two classes it has one estimator, the second's."""
     _require_data(given)
     if doubt := given.with_classes_of(model).doubt:  # Its binarizer knows no other labels.
@@ -169,18 +180,23 @@ def _of_our_own(model: Any, given: Fit) -> tuple[Problem, Fit]:
     return problem, replace(given, coef=np.asarray(model.coef_), intercept=model.intercept_)
 
 
-def _convention_of(model: Any) -> Convention:
-    """Of the nearest ancestor that a known library defines. Its own subclasses need their own."""
+def _names_of(model: Any) -> tuple[str, str]:
+    """That of the nearest ancestor that a known library defines, and that of its own class."""
     owner = model.model if hasattr(model, "params") and hasattr(model, "model") else model
     classes = [c for c in type(owner).__mro__ if c is type(owner) or hasattr(c, "fit")]
     names = [f"{c.__module__.partition('.')[0]}.{c.__name__}" for c in classes]
-    name = next((x for x in names if x.partition(".")[0] in _PACKAGES), names[0])
+    return next((x for x in names if x.partition(".")[0] in _PACKAGES), names[0]), names[0]
+
+
+def _convention_of(model: Any) -> Convention:
+    """A library's own subclasses need their own."""
+    name, own = _names_of(model)
     library = name.partition(".")[0]
     if name in LIBRARIES:
         require_understood(library)
         return LIBRARIES[name]
     known = [key.partition(".")[2] for key in LIBRARIES if key.startswith(f"{library}.")]
     hint = f"of {library}, the models known are {', '.join(known)}"
-    if name != names[0] or not known:
+    if name != own or not known:
         hint = "say what it minimizes, with convention="
-    raise InputError(f"cannot check a {names[0]}: {REASONS.get(name, hint)}")
+    raise InputError(f"cannot check a {own}: {REASONS.get(name, hint)}")

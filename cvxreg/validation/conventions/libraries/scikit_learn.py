@@ -500,8 +500,6 @@ CONVENTIONS = [
 
 _GREEDY = "it picks columns greedily; to compare it with the best subset, check it under L0() <= k"
 REASONS = {
-    "sklearn.HuberRegressor": "it fits a scale too; at that scale, its problem is HuberLoss(X, y, "
-    "threshold=epsilon * scale_) + alpha * scale_ * L2()",
     "sklearn.OrthogonalMatchingPursuit": _GREEDY,
     "sklearn.OrthogonalMatchingPursuitCV": _GREEDY,
 }

@@ -1,0 +1,152 @@
+"""Models that fit a scale along with their coefficients: Huber's, and the square-root lasso.
+
+The true scale is proved first. At that scale the coefficients minimize a problem of named terms,
+and they are judged on it as any others are.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import cvxpy as cp
+import numpy as np
+
+from ...arithmetic.real import closest
+from ...errors import InputError
+from ...model.inputs import non_negative
+from ...model.losses.base import Loss
+from ...model.losses.huber import HuberLoss
+from ...model.losses.squared import SquaredLoss
+from ...model.regularizers.l1 import L1
+from ...model.regularizers.l2 import L2
+from ...problem import Problem
+from ...program.applying import paired
+from ...program.atoms.perspective import OverScale
+from ...program.reader import Reader
+from ...program.reading import read
+from ...program.rule import indices
+from ...solving.clock import refusing, solving
+from ...solving.outcome import Names, answer_of
+from ..checking import check
+from ..report import Report
+from .fit import Fit
+
+#: scikit-learn keeps its scale at least so large.
+_LEAST_SCALE = 10 * np.finfo(float).eps
+_LOOSENING = ("objective_rtol", "objective_atol", "decimals", "significant")
+
+
+class OwnScale(NamedTuple):
+    """`posed` proves the scale, and gives it with the problem at that scale."""
+
+    posed: Callable[[], tuple[float, Problem]]
+    #: The model's own, if it keeps one.
+    scale: float | None = None
+
+    def check(self, fit: Fit, **options: Any) -> Report:
+        with solving(None), refusing():
+            scale, problem = self.posed()
+        report = check(problem, fit.coef, fit.intercept, **options)
+        notes = [f"It is judged at the true scale, {scale!r}."]
+        error = 0.0 if self.scale is None else abs(self.scale / scale - 1)
+        # A verdict on the objective alone, or on printed digits, leaves the scale out.
+        is_loose = any(options.get(key) is not None for key in _LOOSENING)
+        if not (error <= report.rtol or is_loose):
+            notes.append(f"Its own scale is {self.scale!r}, with a relative error of {error:.1e}.")
+            report = replace(report, passed=False, error=max(report.error, error))
+        return replace(report, notes=(*notes, *report.notes))
+
+
+def _residuals(loss: Loss) -> tuple[cp.Variable, cp.Expression]:
+    coef = cp.Variable(loss.n_columns)
+    return coef, loss.X @ coef - loss.y + (cp.Variable() if loss.intercept else 0)
+
+
+def _huber(loss: Loss, fit: Fit) -> OwnScale:
+    """Σ w·(σ + σ·huber(r/σ, ε)) + α·‖coef‖², which times σ is the named problem."""
+    epsilon, alpha = (non_negative(fit.parameters[key], key) for key in ("epsilon", "alpha"))
+
+    def posed() -> tuple[float, Problem]:
+        (coef, residuals), scale = _residuals(loss), cp.Variable(bounds=[_LEAST_SCALE, None])
+        weights = fit.weights(loss.n_rows)
+        # Not every version of CVXPY has Huber's function over a scale, so that term is added here.
+        rest = (
+            cp.sum(cp.multiply(weights, scale))
+            + float(alpha) * cp.sum_squares(coef)
+            + 0 * residuals[0]
+        )
+        reading = read(cp.Problem(cp.Minimize(rest)))
+        reader, program = reading.reader, reading.program
+        rows = reader.value(residuals), reader.value(scale, residuals.shape)
+        terms = paired(OverScale(epsilon), *rows).times(weights).totals(indices((1, loss.n_rows)))
+        answer = answer_of(
+            replace(program, cost=program.cost + next(reader.functions(terms))), Names()
+        )
+        found = float(answer.floats[reader.firsts[scale.id]])
+        options = {"intercept": loss.intercept, "sample_weight": fit.sample_weight}
+        own = HuberLoss(fit.X, fit.y, float(epsilon) * found, **options)  # type: ignore[arg-type]
+        return found, Problem(own + float(alpha) * found * L2())
+
+    return OwnScale(posed, float(fit.parameters["scale_"]))
+
+
+def _root_lasso(loss: Loss, strength: float) -> OwnScale:
+    """‖r‖ + strength·‖coef‖₁. Its scale is ‖r‖."""
+
+    def posed() -> tuple[float, Problem]:
+        coef, residuals = _residuals(loss)
+        size = cp.norm(residuals)
+        problem = cp.Problem(cp.Minimize(size + strength * cp.norm1(coef)))
+        answer = answer_of(read(problem).program, Names())
+        if not (found := closest(answer.measure(Reader(problem.variables()).function(size)))):
+            raise InputError(
+                "this square-root lasso fits y exactly, so it has no scale; write it in CVXPY, "
+                "and pass that problem to check"
+            )
+        return found, Problem(loss + 2 * strength * found * L1())
+
+    return OwnScale(posed)
+
+
+#: By each model's name: the parameters that its problem has, and their values if it lacks them.
+MODELS: dict[str, dict[str, Any]] = {
+    "sklearn.HuberRegressor": {
+        "epsilon": None,
+        "alpha": None,
+        "fit_intercept": None,
+        "scale_": None,
+    },
+    "skglm.SqrtLasso": {"alpha": None, "fit_intercept": False},
+}
+
+
+def of_estimator(name: str, model: Any, given: Fit) -> tuple[OwnScale, Fit]:
+    if not hasattr(model, "coef_"):
+        raise InputError(f"this {name} is not fitted; call its fit first")
+    for key in given.parameters:
+        raise InputError(f"{key!r} is not an option of check")
+    is_huber = name == "sklearn.HuberRegressor"
+    if given.offset is not None or not (is_huber or given.sample_weight is None):
+        raise InputError(f"{name} takes no {'sample_weight' if given.offset is None else 'offset'}")
+    given.require_columns(getattr(model, "feature_names_in_", None))
+    parameters = {key: getattr(model, key, value) for key, value in MODELS[name].items()}
+    fit = replace(given, parameters=parameters, coef=np.asarray(model.coef_))
+    fit = replace(fit, intercept=getattr(model, "intercept_", 0.0))
+    loss = SquaredLoss(fit.X, fit.y, intercept=bool(parameters["fit_intercept"]))
+    if loss.n_columns != len(fit.coef):
+        raise InputError(f"X has {loss.n_columns} columns, but the model has {len(fit.coef)}")
+    if is_huber:
+        return _huber(loss, fit), fit
+    return _root_lasso(loss, float(non_negative(parameters["alpha"], "alpha"))), fit
+
+
+def of_statsmodels(fit: Fit) -> tuple[OwnScale, Fit]:
+    """`OLS.fit_regularized(method="sqrt_lasso")` minimizes ‖r‖/√n + α·‖coef‖₁/n."""
+    if fit.parameters.get("refit") or fit.sample_weight is not None:
+        raise InputError("cannot check a square-root lasso with refit=True, or with weights")
+    loss = SquaredLoss(fit.X, fit.y, intercept=False)
+    strength = float(non_negative(fit.parameters["alpha"], "alpha")) / math.sqrt(loss.n_rows)
+    return _root_lasso(loss, strength), replace(fit, doubt="")
