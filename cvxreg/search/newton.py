@@ -13,6 +13,7 @@ import numpy as np
 from ..arithmetic.balls import Array, Field, middles, repeated, shifted, sums, where
 from ..arithmetic.deadline import check_time
 from ..program.form import COST
+from ..proof.curvature import MANY
 from ..proof.reach import Factor, Part
 from . import edges, jumps, kinks, steps
 from .active_set import ActiveSet
@@ -22,7 +23,6 @@ from .systems import FloatSystem, LongSystem, Lost, joined
 
 #: A change of the active set needs so many bits less than the accuracy, or noise would drive it.
 SPARE = 10
-DEBUG = False
 
 
 class Frozen(NamedTuple):
@@ -34,9 +34,11 @@ class Frozen(NamedTuple):
 
 
 class Newton(ActiveSet):
-    """Attributes:
-    accuracy: Roughly how many bits of the iterate are right. Zero says that it is a mere guess.
-    free, equations, limits: The variables, each block's rows, and the constraints in the system.
+    """With `is_long`, the system is solved at the working precision and not in floats.
+
+    Attributes:
+        accuracy: Roughly how many bits of the iterate are right. Zero says that it is a guess.
+        free, equations, limits: The variables, each block's rows and the constraints in the system.
     """
 
     def __init__(
@@ -77,17 +79,6 @@ class Newton(ActiveSet):
             elif self._residual < -bits - 2 and self.system is not None and self.noise == least:
                 break
             size = progress.add(*self._step(descends))
-            if DEBUG:
-                print(
-                    "   step",
-                    kind.name,
-                    self.is_long,
-                    has_changed,
-                    round(self._residual),
-                    round(size),
-                    int(self.it.binding.sum()),
-                    [int((self.it.sides[k] == 0).sum()) for k in self.kinked],
-                )
             if size > 8 and not descends and most_changes <= 20 and self.form.size > 30:
                 raise Lost
             # What a step leaves is smaller than the step, unless that is all noise.
@@ -122,7 +113,7 @@ class Newton(ActiveSet):
         return middles(self.form.gradient(forces, it.kind))
 
     def linearize(self, has_changed: bool, may_let_go: bool = True) -> bool:
-        """Set the system's right side. Returns whether the active set has changed, before or now."""
+        """Set the system's right side. Returns whether the active set has changed."""
         it, scales, gradient = self.it, self.scales, self.gradient()
         if self.held.any():
             gradient, sizes = self.absorb(gradient)
@@ -240,8 +231,16 @@ class Newton(ActiveSet):
             self._staleness = max(self._staleness, size)
         return size, lengths.max(initial=NOTHING)
 
+    def flat_variables(self) -> Any:
+        """Free variables without which the system would seem regular, in floats."""
+        found = np.zeros(self.form.size, dtype=bool)
+        if self.rough_kind is Field.FLOATS and 0 < self.free.sum() <= MANY:
+            self._factorize()
+            found[np.flatnonzero(self.free)[self.system.spare_columns()]] = True
+        return found
+
     def inward(self) -> Array:
-        """A step that leaves the tied rows alone, and lowers each limit in the system by its size."""
+        """A step that leaves the tied rows alone, and lowers each constraint by its size."""
         kind, index, count = self.it.kind, np.flatnonzero(self.free), len(self._right[1])
         excesses = kind.of(1.0 * (np.arange(count) >= count - self.limits.sum()))
         step = self.system.solve(kind.full(len(index)), excesses, kind)[0]

@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
+from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -76,10 +77,11 @@ class Path:
         self.convert(kind)
         self._jump, self._levels = 3, list[tuple[int, _Model]]()
         #: The log₂ of the largest force on a constraint, at each depth so far.
+        self.forces: list[float] = []
+        #: The same of how far the point moved.
         self._moves: list[float] = []
         #: For each block: its place and its rows, in the form that this one was cut from.
         self.origins = [(k, np.arange(block.count)) for k, block in enumerate(form.blocks)]
-        self.forces: list[float] = []
 
     def convert(self, kind: Field) -> None:
         self.kind, scales = kind, self.scales
@@ -251,25 +253,11 @@ class Path:
                 trend, self._before = self.point - self._before, self.point
                 self._search(self._rows(), trend * 2.0 ** -min(self._jump, 60))
             steps = self._centre(accuracy + 8 * (self.depth >= depth))
-            import os
-
-            if os.environ.get("PD"):
-                print(
-                    "      path",
-                    self.depth,
-                    steps,
-                    [int((s == 0).sum()) for s in (self.iterate().sides) if s is not None],
-                )
             if steps == _MOST_STEPS and self._jump == 1:
                 raise Lost
-            self._jump = max(
-                1,
-                min(
-                    self._jump + (2 if steps < 3 else -1 if steps > 8 else 0),
-                    max(6, self.depth // 4),
-                    40,
-                ),
-            )
+            # The fewer steps a depth takes, the further down is the next.
+            self._jump += 2 if steps < 3 else -1 if steps > 8 else 0
+            self._jump = max(1, min(self._jump, max(6, self.depth // 4), 40))
             model = self._model(self._rows())
             self._moves.append((logs(self.trend) - self.scales.variables).max())
             self._levels = [*self._levels[-1:], (self.depth, model)]
@@ -289,10 +277,13 @@ class Path:
         """How the point moved at the last depth."""
         return self.point - self._before
 
-    def forces_now(self) -> tuple[list[Array], Array]:
-        """Each block's slopes, and the multipliers."""
-        model = self._levels[-1][1]
-        return [middles(own.slopes) for own in model.blocks], model.multipliers
+    def centred(self) -> tuple[Array, list[Array], Array]:
+        """The point to many digits, each block's slopes there, and the multipliers, as balls."""
+        other = copy(self)
+        other.convert(Field.BALLS)
+        other._centre(60)
+        model = other._model(other._rows())
+        return other.point, [middles(own.slopes) for own in model.blocks], model.multipliers
 
     def wall_forces(self) -> Iterator[tuple[int, Integers, Array, Floats]]:
         """For each block of walls: its place and rows, their slopes, and how those grew last."""
@@ -322,7 +313,7 @@ class Path:
     def iterate(self) -> Iterate:
         rows = self._rows()
         model = self._levels[-1][1] if self._levels else self._model(rows)
-        rooms = [None if own.room is None else logs(own.room) for own in model.blocks]
+        rooms: list[Any] = [None if own.room is None else logs(own.room) for own in model.blocks]
         if len(self._levels) > 1 and (jump := self.depth - self._levels[-2][0]) >= 3:
             # The room of a row that stays away from its kink falls as fast as t does.
             for k, earlier in enumerate(self._levels[-2][1].blocks):
