@@ -73,6 +73,34 @@ def exp(x: Real) -> Real:
     return ONE if x == 0 else arb(x).exp()
 
 
+def log(x: Real) -> Real:
+    return ZERO if x == 1 else arb(x).log()
+
+
+def power(x: Real, p: fmpq) -> Real:
+    """|x|ᵖ. It rises with |x| if p is positive, and has no value at 0 if p is negative."""
+    x = abs(x)
+    if isinstance(x, fmpq) and x and (x == 1 or p.height_bits() <= 10):
+        root = x if x == 1 else fmpq(x.p.root(int(p.q)), x.q.root(int(p.q)))
+        if x == 1 or root ** int(p.q) == x:
+            return x if x == 1 else root ** int(p.p)
+    if x > 0:
+        return arb(x) ** arb(p)
+    if p <= 0:
+        return UNKNOWN if p else ONE
+    return ZERO if x == 0 else (arb(x).abs_upper() ** arb(p)).union(arb(0))
+
+
+def signed_power(x: Real, p: fmpq) -> Real:
+    return power(x, p) * (1 if x >= 0 else -1 if x < 0 else arb(0, 1))
+
+
+def least_power(x: Real, p: fmpq) -> Real:
+    """A finite lower bound on |x|ᵖ, even where x may be 0."""
+    top = arb(x).abs_upper()
+    return at_least(power(arb(x).abs_lower() if p > 0 else arb(2) ** -200 if top == 0 else top, p))
+
+
 def greater(x: Real, y: Real) -> Real:
     return x if x >= y else y if y >= x else arb(x).max(y)
 
@@ -124,7 +152,8 @@ class Span:
     """Rational rows in reduced echelon form, on these columns and in their order."""
 
     def __init__(self, rows: list[Row], columns: list[int]) -> None:
-        entries = [row.get(j, 0) for row in rows for j in columns]
+        entries = [row.get(j, ZERO) for row in rows for j in columns]
+        require(are_rational(entries), "a number that must be exact is not")
         matrix, rank = fmpq_mat(len(rows), len(columns), entries).rref()
         found = [{j: a for k, j in enumerate(columns) if (a := matrix[i, k])} for i in range(rank)]
         self.pivots = {next(iter(row)): row for row in found}
@@ -177,6 +206,14 @@ class Atom:
     """
 
     length, has_kink, is_wall = 1, False, False
+    #: The places of the rows that its domain keeps from being negative; and if it is affine on rays.
+    edges, is_conic = (), False
+
+    def at_edge(self, zeros: set[int]) -> tuple[set[int], "Atom | None"]:
+        """Where these edges are 0 and h is finite: all the rows that are 0, and h as an atom of
+        the others. None is h = 0."""
+        require(self.value([ZERO] * self.length) == 0, "an atom is infinite at its edge")
+        return zeros, None
 
     def surd(self, m: Vector) -> tuple[Real, fmpq]:
         """Its value at rationals, as x·√r."""
@@ -204,6 +241,7 @@ class Smooth(Atom):
     first: Callable[[Real], Real]
     second: Callable[[Real], Real]
     is_in_domain: Callable[[Real], bool] = lambda m: True
+    edges: tuple[int, ...] = ()
 
     def at(self, formula: Callable[[Real], Real], m: Real) -> Real:
         try:
@@ -228,7 +266,45 @@ SMOOTH = {
         lambda m: 1 / (1 + exp(-m)),
         lambda m: 1 / (2 + exp(m) + exp(-m)),
     ),
+    "neg_log": Smooth(lambda m: -log(m), lambda m: -1 / m, lambda m: 1 / m / m, lambda m: m > 0, (0,)),
+    "neg_entropy": Smooth(
+        lambda m: ZERO if m == 0 else m * log(m), lambda m: 1 + log(m), lambda m: 1 / m, lambda m: m >= 0, (0,)
+    ),
+    # Below 0 it goes on as m + m².
+    "xexp": Smooth(
+        lambda m: greater(m, ZERO) * exp(greater(m, ZERO)) + lesser(m, ZERO) * (1 + lesser(m, ZERO)),
+        lambda m: (1 + greater(m, ZERO)) * exp(greater(m, ZERO)) + 2 * lesser(m, ZERO),
+        lambda m: (2 + greater(m, ZERO)) * exp(greater(m, ZERO)),
+    ),
 }
+
+
+@dataclass(frozen=True)
+class Power(Atom):
+    """|m|ᵖ for p > 1. For m ≥ 0 it is −mᵖ if 0 < p < 1, and mᵖ if p < 0."""
+
+    p: fmpq
+
+    def __post_init__(self) -> None:
+        vars(self).update(edges=(0,) if self.p < 1 else (), sign=-1 if 0 < self.p < 1 else 1)
+
+    def value(self, m: Vector) -> Real:
+        return self.sign * power(m[0], self.p) if self.p > 1 or m[0] >= 0 else UNKNOWN
+
+    def surd(self, m: Vector) -> tuple[Real, fmpq]:
+        square, value = power(m[0], 2 * self.p), self.value(m)
+        is_root = are_rational([square]) and not are_rational([value]) and value.is_finite()
+        return (fmpq(self.sign), square) if is_root else (value, ONE)
+
+    def slope(self, m: Vector) -> Vector:
+        is_inside = self.p > 1 or m[0] > 0
+        return [self.sign * self.p * signed_power(m[0], self.p - 1) if is_inside else UNKNOWN]
+
+    def curvature(self, m: Vector, around: Vector) -> list[Vector]:
+        """By Taylor's theorem. For p > 2, h is also convex in m², and so above its tangent in m²."""
+        p = self.p
+        least = abs(p * (p - 1)) * least_power(around[0], p - 2)
+        return [[greater(least, p * least_power(m[0], p - 2)) if p > 2 else least]]
 
 
 @dataclass(frozen=True)
@@ -283,7 +359,7 @@ class Piecewise(Atom):
 
 
 AT_MOST, AT_LEAST, EQUAL = Piecewise(ZERO, None), Piecewise(None, ZERO), Piecewise(None, None)
-SQUARE = Piecewise(None, None, ONE / 2)
+LINEAR, SQUARE = Piecewise(ONE, ONE), Piecewise(None, None, ONE / 2)
 
 
 @dataclass(frozen=True)
@@ -315,6 +391,128 @@ class Norm(Atom):
             return super().contact(y)
         across = [[int(i == j) - a * b for j, b in enumerate(y)] for i, a in enumerate(y)]
         return [(AT_LEAST, y, ZERO), *((EQUAL, factors, ZERO) for factors in across)]
+
+
+def off_ray(d: Vector, m: Vector) -> list[Vector]:
+    """The matrix of the least Σ dᵢ·(Δᵢ − t·mᵢ)² over t. It only falls if a dᵢ does.
+
+    That is the Hessian of ±N, for N = (Σ wᵢ·|mᵢ|ᵖ)^(1/p) and dᵢ = |p − 1|·wᵢ·|mᵢ|^(p−2)·N^(1−p).
+    Balls that hold it throughout a box hold its average along a step, as Taylor's theorem needs.
+    """
+    pulls, index = [a * x for a, x in zip(d, m, strict=True)], range(len(m))
+    whole = arb(dot(pulls, m))
+    return [[(i == j) * d[i] - pulls[i] * pulls[j] / whole for j in index] for i in index]
+
+
+def on_ray(u: Vector) -> list[tuple[Piecewise, Vector, fmpq]]:
+    """As `contact` gives it: m is a multiple of u that is not negative."""
+    require(are_rational(u), "a ray of minimizers is not rational")
+    across = [[int(i == j) * dot(u, u) - a * b for j, b in enumerate(u)] for i, a in enumerate(u)]
+    return [(AT_LEAST, u, ZERO), *((EQUAL, factors, ZERO) for factors in across)]
+
+
+def p_norm(m: Vector, p: fmpq) -> Real:
+    return power(sum(power(x, p) for x in m), 1 / p)
+
+
+@dataclass(frozen=True)
+class PNorm(Atom):
+    p: fmpq
+    length: int
+    has_kink = True
+
+    def value(self, m: Vector) -> Real:
+        return p_norm(m, self.p)
+
+    def slope(self, m: Vector) -> Vector:
+        size = self.value(m)
+        return [signed_power(x / size, self.p - 1) if size > 0 else UNKNOWN for x in m]
+
+    def curvature(self, m: Vector, around: Vector) -> list[Vector]:
+        factor = (self.p - 1) * least_power(self.value(around), 1 - self.p)
+        return off_ray([factor * least_power(x, self.p - 2) for x in around], around)
+
+    def room(self, y: Vector) -> Real:
+        """By Hölder's inequality. ‖m‖ₚ is at least ‖m‖, or ‖m‖/√length if p > 2."""
+        room = 1 - p_norm(y, self.p / (self.p - 1))
+        return room / sqrt(fmpq(self.length)) if self.p > 2 and room != 0 else room
+
+    def contact(self, y: Vector) -> list[tuple[Piecewise, Vector, fmpq]]:
+        if self.room(y) > 0:
+            return super().contact(y)
+        require(self.room(y) == 0, "a slope may or may not have room")
+        return on_ray([signed_power(x, 1 / (self.p - 1)) for x in y])
+
+
+@dataclass(frozen=True)
+class NegMean(Atom):
+    """−(Σ mᵢᵖ)^(1/p) for m ≥ 0 and p < 1; and −Π mᵢ^wᵢ for p = 0."""
+
+    p: fmpq
+    weights: tuple[fmpq, ...]
+    is_conic = True
+
+    def __post_init__(self) -> None:
+        is_whole = set(self.weights) == {ONE} if self.p else sum(self.weights) == 1
+        require(self.p < 1 and is_whole and min(self.weights) > 0, "no such mean exists")
+        vars(self).update(length=len(self.weights), edges=tuple(range(len(self.weights))))
+
+    def value(self, m: Vector) -> Real:
+        if not all(x >= 0 for x in m):
+            return UNKNOWN
+        if self.p <= 0 and any(x == 0 for x in m):
+            return ZERO
+        if self.p:
+            return -p_norm(m, self.p)
+        common = math.lcm(*(min(int(w.q), 1001) for w in self.weights))
+        common = common if common <= 1000 else 1
+        return -power(math.prod(map(power, m, (w * common for w in self.weights))), ONE / common)
+
+    def slope(self, m: Vector) -> Vector:
+        size, pairs = -self.value(m), zip(m, self.weights, strict=True)
+        return [-w * power(x / size, self.p - 1) if size > 0 else UNKNOWN for x, w in pairs]
+
+    def curvature(self, m: Vector, around: Vector) -> list[Vector]:
+        pairs = zip(self.slope(around), around, strict=True)
+        return off_ray([at_least((self.p - 1) * y / arb(x)) for y, x in pairs], around)
+
+    def at_edge(self, zeros: set[int]) -> tuple[set[int], Atom | None]:
+        rest = self.weights[len(zeros) :]
+        return zeros, NegMean(self.p, rest) if self.p > 0 and rest else None
+
+
+@dataclass(frozen=True)
+class Perspective(Atom):
+    """s·f(v/s) of the rows (v, s), where s ≥ 0 and f(0) = 0."""
+
+    f: Atom
+    length, is_conic = 2, True
+
+    def __post_init__(self) -> None:
+        vars(self).update(edges=(*self.f.edges, 1))
+
+    def ratio(self, m: Vector) -> Vector:
+        return [m[0] / m[1] if m[1] > 0 else UNKNOWN]
+
+    def value(self, m: Vector) -> Real:
+        return ZERO if are_zero(m) else m[1] * self.f.value(self.ratio(m))
+
+    def slope(self, m: Vector) -> Vector:
+        y = self.f.slope(u := self.ratio(m))
+        return [*y, self.f.value(u) - dot(u, y)]
+
+    def curvature(self, m: Vector, around: Vector) -> list[Vector]:
+        """The Hessian is f″(u)/s times bbᵀ, where u = v/s and b = (1, −u)."""
+        u = self.ratio(around)
+        k, b = at_least(self.f.curvature(u, u)[0][0] / arb(around[1])), [ONE, -u[0]]
+        return [[k * x * y for y in b] for x in b]
+
+    @property
+    def is_huber(self) -> bool:
+        return isinstance(self.f, Piecewise) and self.f.upper is not None
+
+    def at_edge(self, zeros: set[int]) -> tuple[set[int], Atom | None]:
+        return (zeros, Piecewise(self.f.lower, self.f.upper)) if self.is_huber else (zeros | {0}, None)
 
 
 @dataclass(frozen=True)
@@ -769,7 +967,10 @@ class Stage:
         if self.is_exact:
             slopes = {run: run.slope or run.atom.slope(run.at(self.point)) for run in self.runs}
             lines = {run: y for run, y in slopes.items() if are_rational(y)}
-            yield self.on_tangents(pushing, lines, self.held)
+            # A conic run touches its tangent along a ray, and Huber's along more than that.
+            cones = [r for r in self.runs if r.atom.is_conic and r.owner in pushing and r.has(self.unheld)]
+            if all(run in lines and not getattr(run.atom, "is_huber", False) for run in cones):
+                yield self.on_tangents(pushing, lines, self.held)
         if pushing == self.binding and self.null_directions is not None and self.is_isolated:
             yield self.on_tangents(pushing, self.lines, self.held | self.balanced)
 
@@ -778,7 +979,9 @@ class Stage:
     ) -> tuple[list[Row], list[Run]]:
         rows, walls = self.unchanging(owners, lines) + [{j: ONE} for j in still], []
         for run in (run for run in lines if run.owner in owners):
-            for wall, factors, start in run.atom.contact(lines[run]):
+            is_on_ray = run.atom.is_conic and run.has(self.unheld - still)
+            contact = on_ray(run.at(self.point)) if is_on_ray else run.atom.contact(lines[run])
+            for wall, factors, start in contact:
                 row, level = combined(factors, run.rows), dot(factors, run.levels) + start
                 if wall == EQUAL:
                     rows.append(row)
@@ -790,6 +993,35 @@ class Stage:
 # 4. From one stage to the next.
 
 
+def key(run: Run) -> tuple[Any, ...]:
+    rows = tuple(frozenset(row.items()) for row in run.rows)
+    return run.atom, run.owner, rows, tuple(c if are_rational([c]) else None for c in run.levels)
+
+
+def edge_runs(runs: list[Run], edge: list[tuple[Run, set[int]]]) -> dict[Run, set[int]]:
+    """The program's own runs for those that an "edge" stage states, each with some of its edges."""
+    found: dict[Run, set[int]] = {}
+    for stated, zeros in edge:
+        run = next((r for r in runs if r not in found and key(r) == key(stated)), None)
+        require(run and zeros <= set(run.atom.edges), "a stage names rows that have no edge")
+        found[run] = zeros
+    return found
+
+
+def without_edges(runs: list[Run], edges: dict[Run, set[int]]) -> list[Run]:
+    """The same function where these rows are zero, with walls for what its domain then asks."""
+    found = [run for run in runs if run not in edges]
+    for run in (run for run in runs if run in edges):
+        zeros, rest = run.atom.at_edge(edges[run])
+        for i in sorted(zeros | set(run.atom.edges)):
+            wall = EQUAL if i in zeros else AT_LEAST
+            found.append(Run(wall, COST, [run.rows[i]], [run.levels[i]], [(ONE, ONE)]))
+        if rest is not None:
+            rows, levels = ([x for i, x in enumerate(xs) if i not in zeros] for xs in (run.rows, run.levels))
+            found.append(replace(run, atom=rest, rows=rows, levels=levels))
+    return found
+
+
 def matched(
     stated: list[Run], runs: list[Run], fixed: list[Row], before: Stage | None
 ) -> list[Run] | None:
@@ -798,15 +1030,6 @@ def matched(
     After the first stage, its equalities may be any rows with the same span as those that are
     `fixed`. It may leave out a wall that they make constant, since that holds at z*.
     """
-
-    def key(run: Run) -> tuple[Any, ...]:
-        rows = tuple(frozenset(row.items()) for row in run.rows)
-        return (
-            run.atom,
-            run.owner,
-            rows,
-            tuple(c if are_rational([c]) else None for c in run.levels),
-        )
 
     waiting, found, equalities = defaultdict(list), [], []
     for run in reversed(runs):
@@ -839,7 +1062,7 @@ def last_stage(runs: list[Run], tie_breaks: list[list[int]], stages: list[dict[s
     sets, stage, aside = [([], limits)], None, []
     for given in stages:
         goal, owner, ignored, posed = given["goal"], given["owner"], given["ignored"], None
-        if goal in ("constraint", "nothing"):
+        if goal in ("constraint", "nothing", "edge"):
             objective = []
         else:
             require(goals and goals[0][0] == goal, "the stages are not in order")
@@ -847,17 +1070,33 @@ def last_stage(runs: list[Run], tie_breaks: list[list[int]], stages: list[dict[s
         for fixed, limits in sets:
             limits = limits + aside
             own = [replace(run, owner=COST) for run in limits if owner and run.owner == owner]
+            if goal == "edge":
+                require(goals and goals[0][0] == "cost", "the stages are not in order")
+                edges = edge_runs(goals[0][1] + limits, given["edge"])
+                rows = [(run.rows[i], run.levels[i]) for run in edges for i in edges[run]]
+                total = combined([-ONE] * len(rows), [row for row, _ in rows])
+                own = [Run(LINEAR, COST, [total], [-sum(c for _, c in rows)], [(ONE, ONE)])]
             kept = [run for run in limits if not run.owner or run.owner not in (owner, *ignored)]
             if (posed := matched(given["runs"], objective + own + kept, fixed, stage)) is not None:
                 break
         require(posed is not None, "a stage is not about what the stages before it have left")
-        stage = Stage(posed, given)
+        before, stage = stage, Stage(posed, given)
         sets, aside = stage.optimal_sets(), [r for r in limits if r.owner in set(ignored) - {owner}]
-        if goal == "constraint":
+        if goal in ("constraint", "edge"):
             # If the least of a constraint is 0, then it holds just where it is least.
             own = [run for run in stage.of(COST) if not (run.atom.is_wall or run in stage.pinned)]
             require(stage.is_zero_on(stage.known, own), "a constraint is not shown to lack room")
-    is_late = len(goals) <= len(tie_breaks) and stages[-1]["goal"] != "constraint"
+        if goal == "edge":
+            # No feasible row is negative, and their sum is at most 0. So each is 0.
+            left = without_edges(goals[0][1] + limits, edges)
+            goals[0] = "cost", [run for run in left if run.owner == COST and not run.atom.is_wall]
+            left = [run for run in left if run not in goals[0][1]]
+            zeros = [run for run in left if before and run.atom == EQUAL]
+            are_met = all(before.at_minimizer(run.rows[0]) == run.levels[0] for run in zeros)
+            require(are_met, "the last minimizer is not at the edge")
+            sets = [(fixed + [run.rows[0] for run in zeros], [r for r in left if r not in zeros])]
+            stage, aside = before, []
+    is_late = len(goals) <= len(tie_breaks) and stages[-1]["goal"] not in ("constraint", "edge")
     require(is_late, "the stages end too soon")
     # A squared norm is least at one point, so the last tie-break leaves no choice.
     is_settled = not goals or stage.encloses({j for listed in tie_breaks for j in listed})
@@ -931,11 +1170,27 @@ class Reader:
     def numbers(self, value: Any, what: str, length: int | None = None) -> Vector:
         return list(map(self.number, items(value, what, length)))
 
-    def surds(self, value: Any) -> Surds:
-        pairs = value if isinstance(value, list) else [[value, 1]]
-        found = [tuple(self.numbers(pair, "a multiple of a root", 2)) for pair in pairs]
-        require(0 < len(found) <= 64 and all(r > 0 for _, r in found), "a sum of roots is wrong")
+    def surds(self, value: Any, depth: int = 0) -> Surds:
+        """A term that holds an atom's value has a ball as its factor."""
+        if not isinstance(value, list):
+            return [(self.number(value), ONE)]
+        require(0 < len(value) <= 10_000 and depth < 24, "a constant is too long or too deep")
+        found = []
+        for a, b in (items(pair, "a term of a constant", 2) for pair in value):
+            x, root = self.height(b, depth) if isinstance(b, dict) else (ONE, self.number(b))
+            require(root > 0, "a sum of roots is wrong")
+            found += [(x * y, root * r) for y, r in self.surds(a, depth + 1)]
         return found
+
+    def real(self, value: Any, depth: int = 0) -> Real:
+        return sum(x * sqrt(r) for x, r in self.surds(value, depth))
+
+    def height(self, value: Any, depth: int) -> tuple[Real, fmpq]:
+        name, parameters, run = members(value, "an atom's value", "atom parameters run")
+        atom = self.atom(name, parameters)
+        found = atom.value([self.real(x, depth + 1) for x in items(run, "a run", atom.length)])
+        require(abs(found) < fmpq(2) ** self.most_bits, "a constant is not finite, or is too great")
+        return found, ONE
 
     def atom(self, name: Any, parameters: Any) -> Atom:
         if name == "piecewise":
@@ -947,6 +1202,24 @@ class Reader:
         if name == "quad_form":
             rows = items(*members(parameters, name, "matrix"), "matrix")
             return QuadForm(tuple(tuple(self.numbers(row, "a row", len(rows))) for row in rows))
+        if name in ("power", "low_power"):
+            p = self.number(*members(parameters, name, "p"))
+            require(p > 1 if name == "power" else p and p < 1, "no such power exists")
+            return Power(p)
+        if name == "pnorm":
+            length, p = members(parameters, name, "length p")
+            require(self.number(p) > 1, "no such norm exists")
+            return PNorm(self.number(p), integer(length, "length", 1, MOST_VARIABLES))
+        if name == "neg_mean":
+            p, weights = members(parameters, name, "p weights")
+            return NegMean(self.number(p), tuple(self.numbers(weights, "weights")))
+        if name == "over_scale":
+            (threshold,) = members(parameters, name, "threshold")
+            M = threshold if threshold is None else self.number(threshold)
+            return Perspective(SQUARE if M is None else Piecewise(-2 * M, 2 * M, ONE / 2))
+        if name == "rel_entr":
+            members(parameters, name, "")
+            return Perspective(SMOOTH["neg_entropy"])
         require(name in list(SMOOTH), "an atom is not known")
         members(parameters, name, "")
         return SMOOTH[name]
@@ -965,7 +1238,7 @@ class Reader:
             pairs = zip(own, self.numbers(entries, "a row", len(own)), strict=True)
             rows.append({j: a for j, a in pairs if a})
         levels = [
-            UNKNOWN if c is None and may_lack_levels else sum(x * sqrt(r) for x, r in self.surds(c))
+            UNKNOWN if c is None and may_lack_levels else self.real(c)
             for c in items(levels, "levels", n)
         ]
         owners = [COST] * n if owners is None else items(owners, "owners", n)
@@ -974,8 +1247,9 @@ class Reader:
         ]
         weights, runs = [1] * n if weights is None else items(weights, "weights", n), []
         for part in (slice(i, i + atom.length) for i in range(0, n, atom.length)):
-            (owner, factor), *rest = zip(owners[part], map(self.surds, weights[part]), strict=True)
-            require(all(pair == (owner, factor) for pair in rest), "a run must have one weight")
+            owner, (factor, *_) = owners[part][0], map(self.surds, weights[part])
+            is_even = all(x == weights[part][0] for x in weights[part]) and set(owners[part]) == {owner}
+            require(is_even, "a run must have one weight")
             weight = [(x * y, r * s) for x, r in self.surds(scale) for y, s in factor]
             runs.append(Run(atom, owner, rows[part], levels[part], weight))
             require(runs[-1].w > 0, "a weight must be positive")
@@ -983,11 +1257,12 @@ class Reader:
 
     def stage(self, value: Any, program: list[list[Run]]) -> dict[str, Any]:
         names = "goal owner ignored field bits unit point roles radii multipliers constraints"
-        members(value, "a stage", names + " blocks slopes states")
+        is_edge = isinstance(value, dict) and value.get("goal") == "edge"
+        members(value, "a stage", names + " blocks slopes states" + " edge" * is_edge)
         stage, most = dict(value, runs=[]), self.most_bits
         require(value["field"] in ("doubles", "balls", "rationals"), "a field is not known")
-        last = self.functions - 1 if value["goal"] == "constraint" else 0
-        integer(value["owner"], "a stage's owner", int(value["goal"] == "constraint"), last)
+        last = self.functions - 1 if value["goal"] in ("constraint", "edge") else 0
+        integer(value["owner"], "a stage's owner", int(value["goal"] == "constraint"), last * (not is_edge))
         for k in items(value["ignored"], "ignored"):
             integer(k, "a constraint that is ignored", 1, last)
         for exponent in (value["unit"], *items(value["radii"], "radii", self.size)):
@@ -997,6 +1272,13 @@ class Reader:
         stage["point"] = self.numbers(value["point"], "point", self.size)
         stage["multipliers"] = self.numbers(value["multipliers"], "multipliers", self.functions)
 
+        if is_edge:
+            _, rows, block = members(value["edge"], "an edge", "block rows runs")
+            runs, zeros = self.block(block, True), defaultdict(set)
+            for i in sorted(places(rows, "the rows", MOST_BYTES)):
+                zeros[i // runs[0].atom.length].add(i % runs[0].atom.length)
+            require(len(zeros) == len(runs), "an edge has not just the runs of its rows")
+            stage["edge"] = list(zip(runs, zeros.values(), strict=True))
         if value["blocks"] is not None:
             program = [self.block(block, True) for block in items(value["blocks"], "blocks")]
         claims = (items(value[name], name, len(program)) for name in ("slopes", "states"))

@@ -26,8 +26,8 @@ from cvxpy.atoms.affine.vstack import Vstack
 
 from ..arithmetic.matrix import ExactMatrix
 from ..arithmetic.real import sign
+from .atoms.power import reciprocals
 from .combination import Combination, Product
-from .constants import reciprocals
 from .rule import Context, Rule, groups_of, indices, refusal
 
 

@@ -21,13 +21,24 @@ from ..arithmetic.doubles import Doubles
 from ..arithmetic.matrix import ExactMatrix
 from ..arithmetic.memory import require_dense
 from ..arithmetic.precision import precision
-from ..arithmetic.real import Number, Real, Undecided, sign, total
+from ..arithmetic.real import (
+    Number,
+    Real,
+    Undecided,
+    enclose,
+    from_terms,
+    sign,
+    simplify,
+    terms_of,
+    total,
+)
 from ..arithmetic.rounding import nearest_float, power_of_two, rational
 from ..arithmetic.surds import as_surds, square_roots
 from ..errors import InputError
 from ..program.atoms import FORMULAS
+from ..program.constants import Height, OutsideDomain, height
 from ..program.form import Block, Form
-from ..program.formula import Refuted
+from ..program.formula import Formula, Refuted
 from ..proof.certificate import Goal, Stage
 from ..proof.check import Proof
 from . import strict_json
@@ -35,6 +46,8 @@ from .files import File, path_of
 
 FORMAT, VERSION = "cvxreg proof", 1
 _MOST_BYTES, _MOST_BITS = 200_000_000, 65_536
+#: A constant is a sum of up to so many terms, in which others are nested up to so deep.
+_MOST_TERMS, _DEEPEST = 10_000, 24
 #: The file's numbers may not need more bits than this, if each became as long as the longest.
 _MOST_WORK = 2**34
 _NUMBER = re.compile(r"(-?[0-9]+)(?:/([1-9][0-9]*)|\*2\^(-?[0-9]{1,5}))?")
@@ -42,14 +55,18 @@ _NUMBER = re.compile(r"(-?[0-9]+)(?:/([1-9][0-9]*)|\*2\^(-?[0-9]{1,5}))?")
 _ROLES, _STATES = "fhpb", "ltb"
 
 _Number = int | float | str
-_Surds = (
-    _Number | Annotated[list[tuple[_Number, _Number]], msgspec.Meta(min_length=1, max_length=64)]
-)
+_Surds = _Number | Annotated[list[tuple[Any, Any]], msgspec.Meta(min_length=1, max_length=_MOST_TERMS)]
 _Index = Annotated[int, msgspec.Meta(ge=0, le=_MOST_BYTES)]
 
 
 class _Record(msgspec.Struct, forbid_unknown_fields=True):
     pass
+
+
+class _Height(_Record):
+    atom: str
+    parameters: dict[str, Any]
+    run: list[_Surds]
 
 
 class _Block(_Record):
@@ -71,8 +88,14 @@ class _Program(_Record):
     tie_breaks: Annotated[list[list[_Index]], msgspec.Meta(min_length=1)]
 
 
+class _Edge(_Record):
+    block: _Index
+    rows: list[_Index]
+    runs: Any
+
+
 class _Stage(_Record):
-    goal: Literal["cost", "nothing", "tie-break", "constraint"]
+    goal: Literal["cost", "nothing", "tie-break", "constraint", "edge"]
     owner: _Index
     ignored: list[_Index]
     field: Literal["doubles", "balls", "rationals"]
@@ -86,6 +109,7 @@ class _Stage(_Record):
     blocks: list[Any] | None
     slopes: list[list[_Number | None] | None]
     states: list[str | None]
+    edge: _Edge | None = None
 
 
 class _Document(_Record):
@@ -99,7 +123,7 @@ class _Document(_Record):
 
 class ProofFile(NamedTuple):
     form: Form
-    #: Each with the blocks that the file says it is about, as they are written.
+    #: Each with the blocks that the file says it is about, and any edge's runs, as they are written.
     stages: list[tuple[Stage, Any]]
     #: For each variable that is not auxiliary, in order.
     names: list[str]
@@ -110,7 +134,8 @@ class ProofFile(NamedTuple):
         proof = Proof(self.form)
         for stage, blocks in self.stages:
             posed = proof.posed(stage.goal)
-            _require(blocks == _restated(posed, self.form), "a stage is about another program")
+            stated = _restated(posed, self.form), _edge_runs(proof, stage.goal)
+            _require(blocks == stated, "a stage is about another program")
             proof = proof.after(stage)
         _require(not proof.answer.undecided, "the rounding of a variable is not decided")
         return proof.answer.floats[self.form.is_counted].tolist()
@@ -122,10 +147,12 @@ class ProofFile(NamedTuple):
 def text_of(form: Form, stages: Sequence[Stage], names: list[str], answer: list[float]) -> bytes:
     proof, written = Proof(form), []
     for stage in stages:
-        proof = proof.after(stage)
+        runs, proof = _edge_runs(proof, stage.goal), proof.after(stage)
         assert proof.last is not None
         masks = [rows.is_open for rows in proof.last.near.blocks]
         written.append(_written_stage(stage, masks, _restated(proof.last.form, form)))
+        if runs is not None:
+            written[-1]["edge"] = {"block": stage.goal.block, "rows": stage.goal.rows, "runs": runs}
     document = {"format": FORMAT, "version": VERSION, "names": names, "answer": answer}
     document |= {"program": written_program(form), "stages": written}
     members = (f'"{k}":{json.dumps(v, separators=(",", ":"))}' for k, v in document.items())
@@ -137,8 +164,8 @@ def written_program(form: Form) -> dict[str, Any]:
     blocks = list(map(_written_block, form.blocks))
     if any(None in (each["scale"], *each["levels"], *(each["weights"] or ())) for each in blocks):
         raise InputError(
-            "the problem has a constant, such as exp(1), that is not made of rationals and their "
-            "square roots, so a proof file cannot hold it; write it as a float"
+            "the problem has a constant that is known only by its digits, such as the greater of "
+            "two that cannot be told apart, so a proof file cannot hold it; write it as a float"
         )
     ties = [each.tolist() for each in form.tie_breaks]
     return {
@@ -153,6 +180,38 @@ def _restated(posed: Form, form: Form) -> list[Any] | None:
     return None if posed is form else list(map(_written_block, posed.blocks))
 
 
+def _edge_runs(proof: Proof, goal: Goal) -> dict[str, Any] | None:
+    """The runs that have an "edge" goal's rows, for a checker that does not keep count of blocks."""
+    if goal.kind != "edge":
+        return None
+    block = proof.remaining.blocks[goal.block]
+    runs = np.arange(block.count) // block.formula.length
+    return _written_block(block.take(np.isin(runs, runs[list(goal.rows)])))
+
+
+def _written_atom(formula: Formula) -> dict[str, Any]:
+    parameters = {k.name: _written(getattr(formula, k.name)) for k in fields(formula)}
+    return {"atom": formula.name, "parameters": parameters}
+
+
+def _written_real(number: Real) -> Any:
+    """Each symbol that is no square root wraps the rest of its term."""
+    terms = []
+    for monomial, factor in terms_of(simplify(number, 0)).items():
+        heights = [each.source for each in monomial if isinstance(each.source, Height)]
+        roots = tuple(each for each in monomial if not isinstance(each.source, Height))
+        if (surds := as_surds(from_terms({roots: factor}))) is None:
+            return None
+        term = _written(surds[0])
+        atoms = (_written_atom(h.formula) | {"run": _written(h.run)} for h in heights)
+        for atom in sorted(atoms, key=json.dumps):
+            if None in atom["run"]:
+                return None
+            term = [[term], atom]
+        terms.append(term)
+    return sorted(terms, key=json.dumps)
+
+
 def _written_block(block: Block) -> dict[str, Any]:
     formula, affine, columns = block.formula, block.rows, None
     places, used, values = affine.entries
@@ -162,8 +221,7 @@ def _written_block(block: Block) -> dict[str, Any]:
     else:
         rows = _written(affine.matrix.dense.exact()[:, :-1])
     return {
-        "atom": formula.name,
-        "parameters": {k.name: _written(getattr(formula, k.name)) for k in fields(formula)},
+        **_written_atom(formula),
         "variables": block.variables.tolist(),
         "columns": columns,
         "rows": rows,
@@ -204,14 +262,14 @@ def _letters(codes: Any, letters: str) -> str:
 
 
 def _written(value: Any) -> Any:
-    """A number is a float if one holds it. None stands for one that is no sum of square roots."""
+    """A number is a float if one holds it. None stands for one that is known only by its balls."""
     if isinstance(value, np.ndarray) and value.dtype != object:
         return (value + 0).tolist()
     if isinstance(value, list | tuple | np.ndarray):
         return list(map(_written, value))
     if isinstance(value, Real):
         surds = as_surds(value)
-        return None if surds is None else _written(sorted(surds, key=lambda x: x[1])) or 0.0
+        return _written_real(value) if surds is None else _written(sorted(surds, key=lambda x: x[1])) or 0.0
     if not isinstance(value, fmpq):
         return value
     if math.isfinite(near := nearest_float(value)) and rational(near) == value:
@@ -246,11 +304,11 @@ def parsed(text: bytes, what: str) -> ProofFile:
         answer = list(map(nearest_float, reader.rationals(document.answer)))
         _require(answer == document.answer, "an entry of the answer is no float")
         # The stages come first, since their lists show that the sizes are real ones.
-        stages = [(reader.stage(each), each.blocks) for each in document.stages]
+        stages = [(reader.stage(each), (each.blocks, each.edge and each.edge.runs)) for each in document.stages]
         form = reader.form()
         counts = {len(answer), len(document.names), form.is_counted.sum()}
         _require(len(counts) == 1, "it has not one name and one float for each variable")
-    except (msgspec.ValidationError, Refuted, Undecided) as error:
+    except (msgspec.ValidationError, Refuted, Undecided, OutsideDomain) as error:
         raise InputError(f"{what} is a damaged or oversized proof file: {error!s:.200}") from None
     return ProofFile(form, stages, document.names, list(map(float, document.answer)))
 
@@ -310,13 +368,42 @@ class _Reader(NamedTuple):
             return floats
         if not any(isinstance(value, list) for value in values):
             return vectors.vector(self.rationals(values))
-        sums = (value if isinstance(value, list) else [(value, 1)] for value in values)
-        return array(total(_root(b) * a for a, b in map(self.rationals, each)) for each in sums)
+        return array(map(self.real, values))
+
+    def real(self, value: Any, depth: int = 0) -> Number:
+        if not isinstance(value, list):
+            return self.rational(value)
+        _require(depth < _DEEPEST, "a constant is nested too deeply")
+        terms = msgspec.convert(value, _Surds)
+        self.rationals(a for a, _ in terms if not isinstance(a, list))
+        return total(self.real(a, depth + 1) * self.factor(b, depth) for a, b in terms)
+
+    def factor(self, value: Any, depth: int) -> Number:
+        """The square root of a number, or an atom's value."""
+        if not isinstance(value, dict):
+            return _root(self.rational(value))
+        formula = self.formula(given := msgspec.convert(value, _Height))
+        _require(len(given.run) == formula.length, "a constant's atom has not one run")
+        found = height(formula, tuple(self.real(each, depth + 1) for each in given.run))
+        _require(abs(enclose(found, 64)) < power_of_two(self.bits), "a constant is too great")
+        return found
+
+    def formula(self, given: _Block | _Height) -> Formula:
+        _require(given.atom in FORMULAS, f"the atom {given.atom!r:.40} is not known")
+        kind = FORMULAS[given.atom]
+        types = {each.name: str(each.type) for each in fields(kind)}
+        _require(given.parameters.keys() == types.keys(), "an atom has the wrong parameters")
+        formula = kind(**{k: self.parameter(v, types[k]) for k, v in given.parameters.items()})
+        _require(formula.length > 0, "a run is cut short")
+        formula.require_convex()
+        return formula
 
     def parameter(self, value: Any, annotation: str) -> Any:
-        """Its field's annotation says if it is a count, a matrix or a rational, and allows None."""
+        """Its field's annotation says if it is a count, a list, a matrix or a rational or None."""
         if annotation == "int":
             return msgspec.convert(value, int)
+        if annotation.startswith("tuple[fmpq"):
+            return tuple(self.rationals(msgspec.convert(value, list[_Number])))
         if annotation.startswith("tuple"):
             rows = msgspec.convert(value, list[list[_Number]])
             self.rationals(entry for row in rows for entry in row)
@@ -342,13 +429,8 @@ class _Reader(NamedTuple):
         )
 
     def block(self, given: _Block) -> Block:
-        _require(given.atom in FORMULAS, f"the atom {given.atom!r:.40} is not known")
-        kind, count = FORMULAS[given.atom], len(given.rows)
-        types = {each.name: str(each.type) for each in fields(kind)}
-        _require(given.parameters.keys() == types.keys(), "an atom has the wrong parameters")
-        formula = kind(**{k: self.parameter(v, types[k]) for k, v in given.parameters.items()})
-        _require(formula.length > 0 and count % formula.length == 0, "a run is cut short")
-        formula.require_convex()
+        formula, count = self.formula(given), len(given.rows)
+        _require(count % formula.length == 0, "a run is cut short")
         _require(count == formula.length or formula.hessian is None, "a matrix has several runs")
 
         for each in (given.owners, given.weights):
@@ -393,9 +475,11 @@ class _Reader(NamedTuple):
         greatest = max(map(abs, (given.bits, given.unit, *given.radii)))
         _require(greatest <= self.bits, "a stage's precision or units are too great")
         has_none = not (given.owner or given.ignored)
-        _require(has_none or given.goal == "constraint", "a stage names a constraint in vain")
+        _require(has_none or given.goal in ("constraint", "edge"), "a stage names a constraint in vain")
+        _require((given.edge is None) != (given.goal == "edge"), "just an edge stage has an edge")
+        edge = (given.edge.block, tuple(given.edge.rows)) if given.edge else ()
         return Stage(
-            Goal(given.goal, given.owner, tuple(given.ignored)),
+            Goal(given.goal, given.owner, tuple(given.ignored), *edge),
             field,
             given.bits,
             self.numbers(given.point, field),

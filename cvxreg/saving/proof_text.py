@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 from flint import fmpq
 
-from ..arithmetic.real import Number
+from ..arithmetic.real import Number, closest, sign
 from ..arithmetic.rounding import nearest_float, rational
 from ..arithmetic.surds import as_surds
 from ..display import counted, listing, number, printable
@@ -72,7 +72,10 @@ def _rows(block: Block, labels: Sequence[str]) -> str:
 
 
 def _affine(row: Sequence[fmpq], names: Sequence[str], constant: Number) -> str:
-    roots = [(a, "" if b == 1 else f"√{_number(b)}") for a, b in as_surds(constant) or ()]
+    if (surds := as_surds(constant)) is None:
+        roots = [(fmpq(sign(constant)), f"≈{abs(closest(constant)):.17g}")]
+    else:
+        roots = [(a, "" if b == 1 else f"√{_number(b)}") for a, b in surds]
     text = ""
     for factor, name in (*zip(row, names, strict=True), *roots):
         if factor:

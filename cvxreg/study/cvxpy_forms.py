@@ -17,7 +17,7 @@ from ..arithmetic.rounding import ONE, rational
 from ..arithmetic.vectors import vector
 from ..errors import InputError
 from ..model.inputs import plain
-from ..program.constants import reciprocal
+from ..program.atoms.power import reciprocal
 from ..program.function import Function
 from ..program.leaves import ExactConstant
 from ..program.program import Program

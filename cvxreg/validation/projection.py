@@ -51,10 +51,11 @@ def project(
     shares, first = np.ones(len(answer)), None
     with np.errstate(all="ignore"):
         room = np.ldexp(allowed, -exponents)
-        powers = np.where(answer == near, 0, np.frexp(answer / 2 - near / 2)[1] - exponents)
+        own = np.pad(near, (0, len(answer)))[: len(answer)]  # An answer may have a place to spare.
+    powers = np.where(answer == own, 0, np.frexp(answer / 2 - own / 2)[1] - exponents)
     if (pull := int(powers.max()) - 30) > 30:
         # The minimizers are a convex set. So if a wild answer is near one, any point on its way is.
-        pulled, reach = near + np.ldexp(answer / 2 - near / 2, -pull), np.ldexp(allowed, -pull)
+        pulled, reach = own + np.ldexp(answer / 2 - own / 2, -pull), np.ldexp(allowed, -pull)
         point = project(pulled, program, near, units, reach)
         if (np.abs(point - pulled) / units).max() > 2.0**10 + (reach / units).sum() * 4:
             return point

@@ -35,7 +35,7 @@ KINDS = {
     "semidefinite cones": r"declared [PN]SD|PSD constraint|RelEntrConeQuad|prove (lambda_|log_det"
     r"|normnuc|sigma_max|matrixfrac|tr_inv|von_neumann|quantum_)",
     "other cones": r"(ExpCone|PowCone\w+|RSOC) constraint",
-    "perspective or suppfunc": r"prove (perspective|suppfunc)",
+    "atoms that hold a problem": r"prove (perspective|suppfunc|partialproblem)",
     "no variable": r"has no variable",
     "a number that is missing or not finite": r"has no value|NaN or inf|outside its domain",
     "a matrix that is not exactly semidefinite": r"not semidefinite",

@@ -14,7 +14,6 @@ from ...arithmetic import vectors
 from ...arithmetic.affine import Affine
 from ...arithmetic.balls import Array, are_zero, field_of, like, repeated, where
 from ...arithmetic.powers import positive
-from ...arithmetic.real import sign
 from ...arithmetic.rounding import Integers
 from ...arithmetic.vectors import Exact
 from ..applying import applied, paired

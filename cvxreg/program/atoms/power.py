@@ -15,14 +15,15 @@ from cvxpy.atoms.elementwise import power as nodes
 from flint import fmpq
 
 from ...arithmetic import vectors
-from ...arithmetic.balls import Array, are_rational, are_zero, like, where
+from ...arithmetic.balls import Array, are_rational, are_zero, array, like, where
 from ...arithmetic.powers import at_least_abs, at_most_abs, positive, power, signed_power
-from ...arithmetic.real import Number, Real, sign
-from ...arithmetic.rounding import power_of_two, rational
+from ...arithmetic.real import Number, Real, sign, simplify
+from ...arithmetic.rounding import ONE, power_of_two, rational
 from ...arithmetic.surds import square_roots
+from ...arithmetic.vectors import Exact
 from ..applying import applied
 from ..combination import Combination, Outputs
-from ..constants import OutsideDomain, heights, reciprocal
+from ..constants import OutsideDomain, height
 from ..formula import Formula, HalfLine, Refuted
 from ..rule import Context, Rule, indices, refusal
 from .square import squared_argument
@@ -137,6 +138,20 @@ class LowPower(HalfLine):
         return -sign(self.p) * cp.power(m, float(self.p), approx=False)
 
 
+def reciprocal(number: Number) -> Number:
+    """Of a number that is not zero. A square root's is one too: 1/√a = √a/a."""
+    if isinstance(square := simplify(number * number, 0), fmpq):
+        return number * (1 / square)
+    return height(LowPower(-ONE), (number * sign(number),)) * sign(number)
+
+
+def reciprocals(values: Exact) -> Exact:
+    if vectors.are_rational(values):
+        return vectors.reciprocal(values)
+    known = {x: reciprocal(x) for x in set(values.tolist())}
+    return array(map(known.get, values))
+
+
 def _of_constant(base: Number, p: fmpq) -> Number:
     """A negative number has just its whole powers."""
     side = sign(base)
@@ -144,9 +159,7 @@ def _of_constant(base: Number, p: fmpq) -> Number:
         raise OutsideDomain
     if p == -1 and side:
         return reciprocal(base)
-    (size,) = vectors.numbers(
-        heights(Power(p) if p > 1 else LowPower(p), vectors.vector([base * side]))
-    )
+    size = height(Power(p) if p > 1 else LowPower(p), (base * side,))
     return -size if 0 < p < 1 or (side < 0 and p.p % 2) else size
 
 

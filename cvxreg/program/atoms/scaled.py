@@ -19,17 +19,17 @@ from ...arithmetic.real import Number, greater, sign, total
 from ...arithmetic.rounding import ONE, ZERO, Integers
 from ..applying import applied, paired
 from ..combination import Combination
-from ..constants import NOT_FINITE, reciprocal, reciprocals
+from ..constants import NOT_FINITE
 from ..rule import Context, Rule, groups_of, indices, refusal
 from .huber import threshold_of
 from .kink import kinks
 from .norm import euclidean
 from .perspective import OverScale
-from .power import LowPower
+from .power import LowPower, reciprocal, reciprocals
 from .square import squared_argument
 
 #: Up to so many rows are read as cones: those of a sum of squares, and those of Huber's function.
-_FEW_SQUARES, _FEW_HUBERS = 200, 12
+_FEW_SQUARES, _FEW_HUBERS = 200, 40
 
 
 def _ratio(inputs: list[Number]) -> Number:
@@ -75,18 +75,20 @@ def _clipped(threshold: fmpq, inputs: list[Number]) -> Number:
     return greater(-greater(-row, scale * -threshold), scale * -threshold)
 
 
-def _read_huber(node: Any, reader: Context) -> Combination:
+def huber_over(threshold: fmpq, rows: Combination, scales: Combination, reader: Context) -> Combination:
     """It is the least of w²/s + 2M·|m − w|, where w is m clipped to ±M·s."""
+    both, pairs = Combination.stack([rows, scales]), indices((2, rows.size)).T
+    if rows.size > _FEW_HUBERS or both.if_constant() is not None:
+        return paired(OverScale(threshold), rows, scales)
+    inner = reader.added(both, pairs, partial(_clipped, threshold))
+    beyond = kinks(rows - inner, -ONE).times(vectors.vector([2 * threshold] * rows.size))
+    return _cones(inner, indices((rows.size, 1)), scales, reader) + beyond
+
+
+def _read_huber(node: Any, reader: Context) -> Combination:
     threshold = threshold_of(node, reader)
     rows, scales = reader.affine(node, 0, node.shape), reader.non_negative(node, 1, node.shape)
-    if not threshold:
-        return Combination(node.size, {})
-    if node.size > _FEW_HUBERS or node.is_constant():
-        return paired(OverScale(threshold), rows, scales)
-    both, pairs = Combination.stack([rows, scales]), indices((2, node.size)).T
-    inner = reader.added(both, pairs, partial(_clipped, threshold))
-    beyond = kinks(rows - inner, -ONE).times(vectors.vector([2 * threshold] * node.size))
-    return _cones(inner, indices((node.size, 1)), scales, reader) + beyond
+    return huber_over(threshold, rows, scales, reader) if threshold else Combination(node.size, {})
 
 
 RULES: dict[type, Rule] = {cp.quad_over_lin: _read_sum_of_squares}

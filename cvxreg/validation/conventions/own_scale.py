@@ -23,8 +23,8 @@ from ...model.losses.squared import SquaredLoss
 from ...model.regularizers.l1 import L1
 from ...model.regularizers.l2 import L2
 from ...problem import Problem
-from ...program.applying import paired
-from ...program.atoms.perspective import OverScale
+from ...program.atoms.scaled import huber_over
+from ...program.function import squared_norm
 from ...program.reader import Reader
 from ...program.reading import read
 from ...program.rule import indices
@@ -51,7 +51,9 @@ class OwnScale(NamedTuple):
             scale, problem = self.posed()
         report = check(problem, fit.coef, fit.intercept, **options)
         notes = [f"It is judged at the true scale, {scale!r}."]
-        error = 0.0 if self.scale is None else abs(self.scale / scale - 1)
+        # A scale that has collapsed is no unit for its own error.
+        unit = scale if scale > _LEAST_SCALE else float(np.std(problem.loss.y)) or 1.0
+        error = 0.0 if self.scale is None else abs(self.scale - scale) / unit
         # A verdict on the objective alone, or on printed digits, leaves the scale out.
         is_loose = any(options.get(key) is not None for key in _LOOSENING)
         if not (error <= report.rtol or is_loose):
@@ -70,7 +72,7 @@ def _huber(loss: Loss, fit: Fit) -> OwnScale:
     epsilon, alpha = (non_negative(fit.parameters[key], key) for key in ("epsilon", "alpha"))
 
     def posed() -> tuple[float, Problem]:
-        (coef, residuals), scale = _residuals(loss), cp.Variable(bounds=[_LEAST_SCALE, None])
+        (coef, residuals), scale = _residuals(loss), cp.Variable(nonneg=True)
         weights = fit.weights(loss.n_rows)
         # Not every version of CVXPY has Huber's function over a scale, so that term is added here.
         rest = (
@@ -78,14 +80,14 @@ def _huber(loss: Loss, fit: Fit) -> OwnScale:
             + float(alpha) * cp.sum_squares(coef)
             + 0 * residuals[0]
         )
-        reading = read(cp.Problem(cp.Minimize(rest)))
-        reader, program = reading.reader, reading.program
+        problem = cp.Problem(cp.Minimize(rest))
+        reader = Reader(problem.variables())
         rows = reader.value(residuals), reader.value(scale, residuals.shape)
-        terms = paired(OverScale(epsilon), *rows).times(weights).totals(indices((1, loss.n_rows)))
-        answer = answer_of(
-            replace(program, cost=program.cost + next(reader.functions(terms))), Names()
-        )
-        found = float(answer.floats[reader.firsts[scale.id]])
+        norm = squared_norm(range(reader.size))
+        terms = huber_over(epsilon, *rows, reader).times(weights).totals(indices((1, loss.n_rows)))
+        program, (term,) = read(problem, reader, [norm]).program, reader.functions(terms)
+        answer = answer_of(replace(program, cost=program.cost + term), Names())
+        found = max(float(answer.floats[reader.firsts[scale.id]]), _LEAST_SCALE)
         options = {"intercept": loss.intercept, "sample_weight": fit.sample_weight}
         own = HuberLoss(fit.X, fit.y, float(epsilon) * found, **options)  # type: ignore[arg-type]
         return found, Problem(own + float(alpha) * found * L2())
