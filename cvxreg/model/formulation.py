@@ -17,6 +17,7 @@ from typing import Any, Self
 import cvxpy as cp
 from flint import fmpq
 
+from ..arithmetic.memory import within_memory
 from ..arithmetic.rounding import ZERO
 from ..display import encodable
 from ..errors import InputError
@@ -36,6 +37,7 @@ OF_THE_LOSS = -1
 
 
 class Formulation(Frozen):
+    @within_memory()
     def __init__(self, objective: Loss | Objective, constraints: Iterable[Constraint] = ()) -> None:
         if isinstance(objective, Loss):
             objective = Objective(objective, ())

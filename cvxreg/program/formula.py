@@ -46,6 +46,8 @@ class Formula(ABC):
     length = 1
     #: Whether h falls towards its value without a row, as that row falls for ever.
     vanishes_below: ClassVar[bool] = False
+    #: Whether h is smooth everywhere, and overrides no method that `Stretched` does not.
+    is_stretchable: ClassVar[bool] = False
     #: The places in a run of the rows that the domain keeps from being negative.
     edges: ClassVar[tuple[int, ...]] = ()
     #: Whether h is infinite wherever one of those is zero.

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from flint import fmpq
 
-from ..arithmetic.real import Number, is_plain_zero, sign
+from ..arithmetic.real import Number, is_plain_zero, sign, total
 from ..arithmetic.rounding import ZERO
 from ..arithmetic.vectors import numbers
 from .function import Function, Term, collected, places_of
@@ -49,7 +49,7 @@ class Condition:
         squares = Function(
             linear=collected((j, a * c * -2) for j, a, c in entries),
             square=collected((j, a * a) for j, a, _ in entries),
-            constant=sum(c * c for c in levels),
+            constant=total(c * c for c in levels),
         )
         return Condition.of(squares.times(weight * weight / (2 * limit)), None, limit / 2)
 

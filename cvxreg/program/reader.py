@@ -17,14 +17,15 @@ from cvxpy.transforms.indicator import indicator
 from scipy import sparse
 
 from ..arithmetic import vectors
+from ..arithmetic.deadline import check_time_for, paced
 from ..arithmetic.matrix import ExactMatrix
-from ..arithmetic.real import Number, greater, sign, simplify
+from ..arithmetic.real import Number, greater, sign, simplify, total
 from ..arithmetic.rounding import ONE, ZERO, Integers, rational
 from ..arithmetic.vectors import Exact
 from ..errors import InputError
 from . import affine, atoms
 from .arguments import rational_only
-from .combination import CONSTANT, VARIABLES, Combination, Entries, Outputs
+from .combination import CONSTANT, FEW, VARIABLES, Combination, Entries, Outputs
 from .constants import OutsideDomain
 from .definition import Definition, Meaning
 from .function import Function, is_uniform
@@ -39,6 +40,8 @@ _KNOWN = (
     "min, cummax, sum_largest, dotsort, huber, exp, xexp, logistic, log_sum_exp, log, log1p, entr, "
     "rel_entr, kl_div, geo_mean, the norms of vectors, and those that CVXPY builds from these"
 )
+#: A sum that is copied so many times may become a variable.
+_COPIES = 30
 _NOT_CONVEX = "the problem is not convex: taken exactly, an atom has a weight of the wrong sign"
 
 
@@ -74,11 +77,13 @@ class Reader:
         if shape is None or shape == node.shape or value.size == 1 == np.prod(shape):
             return value
         try:
-            return value.take(np.broadcast_to(indices(node.shape), shape).ravel())
+            origins = np.broadcast_to(indices(node.shape), shape).ravel()
         except ValueError:
             raise refusal(node, "its shape has changed since it was used") from None
+        return self.shared(value, len(origins) // max(value.size, 1)).take(origins)
 
     def _read(self, node: Any) -> Combination:
+        check_time_for(len(self._values))
         if isinstance(node, cp.Variable):
             return Combination.of(VARIABLES, node.size, self.firsts[node.id])
         if isinstance(node, cp.Constant | cp.Parameter):
@@ -240,6 +245,26 @@ class Reader:
             self.definitions[t] = Definition(own, _greatest, conditions)
         return Combination.of(VARIABLES, len(groups), first)
 
+    def shared(self, values: Combination, copies: int, short: int = 1) -> Combination:
+        if copies < _COPIES or not values.is_affine:
+            return values
+        if values.count_terms().max(initial=0) <= short:
+            return values
+        values = values.expanded()
+        terms = values.count_terms()
+        chosen = np.flatnonzero(terms > short)
+        is_rational = all(vectors.are_rational(each.values) for each in values.tidy.values())
+        if copies * terms[chosen].sum() <= FEW or not is_rational:
+            return values
+        first, self.size = self.size, self.size + len(chosen)
+        added = Combination.of(VARIABLES, len(chosen), first)
+        for t, function in enumerate(self.functions(values.take(chosen)), first):
+            link = Condition.of(function + Function({t: -ONE}), ZERO, ZERO)
+            self.definitions[t] = Definition([function], total, [link])
+        others = np.setdiff1d(np.arange(values.size), chosen)
+        rest = values.mapped(values.size, others, others)
+        return rest + added.mapped(values.size, chosen, np.arange(len(chosen)))
+
     def pieces(self, value: Combination) -> Iterator[tuple[int, Function]]:
         """For each entry, functions whose greatest it is: two linear ones for a lone kink."""
         value = value.expanded()
@@ -268,9 +293,9 @@ class Reader:
             else:
                 places, factors = entries.places.tolist(), vectors.numbers(entries.values)
                 made = (Function(dict(zip(places[run], factors[run], strict=True))) for run in runs)
-            for row, function in zip(entries.rows[starts].tolist(), made, strict=True):
+            for row, function in paced(zip(entries.rows[starts].tolist(), made, strict=True)):
                 found[row].append(function)
-        return map(Function.sum, found)
+        return map(Function.sum, paced(found))
 
     def function(self, node: Any) -> Function:
         """A scalar node as a function."""

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
+from typing import Any
 
 import numpy as np
 from flint import arb, fmpq
 
-from ..arithmetic.balls import Field, array, where
+from ..arithmetic.balls import Array, Field, array, where
 from ..arithmetic.real import Number, Real, defined, is_plain_zero, simplify, total
 from ..arithmetic.rounding import ZERO
 from .definition import Definition

@@ -39,6 +39,7 @@ from ..program.atoms import FORMULAS
 from ..program.constants import Height, OutsideDomain, height
 from ..program.form import Block, Form
 from ..program.formula import Formula, Refuted
+from ..program.stretched import multiplied_out
 from ..proof.certificate import Goal, Stage
 from ..proof.check import Proof
 from . import strict_json
@@ -213,7 +214,7 @@ def _written_real(number: Real) -> Any:
 
 
 def _written_block(block: Block) -> dict[str, Any]:
-    formula, affine, columns = block.formula, block.rows, None
+    (formula, affine), columns = multiplied_out(block.formula, block.rows), None
     places, used, values = affine.entries
     if 2 * len(values) < affine.count * affine.width:
         ends = np.searchsorted(places, np.arange(1, affine.count))

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+from scipy.sparse.linalg import lsqr
 
 from ..arithmetic import vectors
 from ..arithmetic.affine import Affine, Entries
@@ -20,6 +21,9 @@ from .guesses import Guesses
 from .scales import NOTHING, Scales, logs
 from .smoothing import Path
 from .systems import Lost
+
+#: With more variables than this, the search for a ray along the path is slow.
+_WIDE = 200
 
 
 def exact_direction(
@@ -74,6 +78,9 @@ def receding(form: Form, scales: Scales, path: Path) -> Array:
     index, units = np.arange(form.size), np.ldexp(1.0, -scales.variables)
     rows = Affine.of(Entries(index, index, units), trend * units, form.size)
     blocks = [Block.of(SQUARE, index, rows)]
+    may_fall = np.zeros(form.functions, dtype=bool)
+    for block in (each for each in form.blocks if each.formula.is_linear):
+        may_fall[block.owners[block.rows.have(np.ones(block.rows.width, dtype=bool))]] = True
     for block, sizes in zip(form.blocks, scales.rows, strict=True):
         formula, own = block.formula, block.formula.bending(block.rows)
         rates, length = own.times(trend[block.variables]), formula.length
@@ -90,6 +97,10 @@ def receding(form: Form, scales: Scales, path: Path) -> Array:
             sides[:] = 0
         elif formula.is_linear or kinks.is_ball(formula):
             sides[kinks.by_runs(~is_still, length) | formula.is_linear] = 2
+        if kinks.is_smoothed(formula) and not formula.is_constraint:
+            # With no term that can fall, no other may rise.
+            flat = [piece.side for piece in formula.pieces if not piece.slope]
+            sides[~may_fall[block.owners] & (sides != 0)] = flat[0] if flat else 0
         for side, wall in ((-1, AT_MOST_ZERO), (0, EQUAL_TO_ZERO), (1, AT_LEAST_ZERO)):
             if len(chosen := np.flatnonzero(sides == side)):
                 blocks.append(
@@ -100,6 +111,25 @@ def receding(form: Form, scales: Scales, path: Path) -> Array:
     for newton in Guesses(Form(form.size, tuple(blocks)), trend, most_depth=0):
         return newton.it.point
     raise Lost
+
+
+def separating(form: Form) -> Iterator[Array]:
+    """Directions that lower all the rows of a wide block, in ever more of its own variables."""
+    uses = np.zeros(form.size, dtype=int)
+    for block in form.blocks:
+        uses[block.variables] += 1
+    for block in (each for each in form.blocks if each.formula.vanishes_below and each.is_in_cost):
+        own, count = np.flatnonzero(uses[block.variables] == 1), 2 * block.count
+        while len(own) > max(block.count, _WIDE):
+            columns, count = own[:count], 4 * count
+            matrix = block.rows.scaled_columns(columns)
+            steps = lsqr(matrix, -np.ones(block.count), iter_lim=200)[0]
+            if (matrix @ steps < 0).all():
+                direction, shifts = np.full(form.size, ZERO), block.rows.matrix.exponents[columns]
+                direction[block.variables[columns]] = shifted(vectors.objects(steps), -shifts)
+                yield direction
+            if len(columns) == len(own):
+                break
 
 
 def exact_clash(form: Form, path: Path) -> list[Array | None]:

@@ -17,7 +17,7 @@ from . import edges
 from .guesses import Guesses
 from .interior import squeezed_rows
 from .placer import LEVELS, Placer
-from .rays import exact_clash, exact_direction, receding
+from .rays import exact_clash, exact_direction, receding, separating
 from .scales import Scales, logs
 from .smoothing import Path
 from .start import DEFAULT_SOLVER
@@ -83,6 +83,14 @@ def look_for_ray(start: Proof, path: Path) -> None:
         with suppress(Refuted, *FAILURES):
             near = receding(form, scales, path) if is_projected else path.trend
             direction = exact_direction(form, scales, near, bits, range(form.functions))
+            is_unbounded_along(start.form, direction)
+            raise Concluded(side_proof(start, Goal("norm"), True).with_ray(direction))
+
+
+def look_for_separation(start: Proof) -> None:
+    """Wide data are mostly separable, which a few of their columns show without any search."""
+    for direction in separating(start.remaining):
+        with suppress(Refuted, *FAILURES):
             is_unbounded_along(start.form, direction)
             raise Concluded(side_proof(start, Goal("norm"), True).with_ray(direction))
 

@@ -9,7 +9,7 @@ from flint import fmpq
 
 from ...arithmetic import vectors
 from ..applying import applied
-from ..arguments import rational_only
+from ..arguments import common_factor, rational_only
 from ..combination import Combination
 from ..rule import Context, Rule, refusal
 from .piecewise import huber
@@ -27,7 +27,8 @@ def threshold_of(node: Any, reader: Context) -> fmpq:
 def _read(node: Any, reader: Context) -> Combination:
     if (M := threshold_of(node, reader)) == 0:
         return Combination(node.size, {})
-    return applied(huber(M), reader.affine(node))
+    factor, argument = common_factor(reader.affine(node))
+    return applied(huber(M / factor), argument).times(vectors.filled(node.size, factor**2))
 
 
 # From CVXPY 1.10, `huber` is a function, which gives another class if it has a scale.

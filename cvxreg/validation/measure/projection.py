@@ -6,19 +6,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..arithmetic.deadline import check_time
-from ..arithmetic.real import closest
-from ..arithmetic.rounding import ONE, Floats, power_of_two, rational
-from ..arithmetic.vectors import numbers
-from ..errors import InfeasibleError, NotCertifiedError
-from ..program.function import Function, Weights, non_zero, squared_norm
-from ..program.program import Condition, Program
-from ..program.values import value_at
-from ..solving.answer import Answer
-from ..solving.clock import solving
-from ..solving.outcome import Names, answer_of
+from ...arithmetic.deadline import check_time
+from ...arithmetic.real import closest
+from ...arithmetic.rounding import ONE, Floats, power_of_two, rational
+from ...arithmetic.vectors import numbers
+from ...errors import InfeasibleError, NotCertifiedError
+from ...program.function import Function, Weights, non_zero, squared_norm
+from ...program.program import Condition, Program
+from ...program.values import value_at
+from ...solving.answer import Answer
+from ...solving.clock import solving
+from ...solving.outcome import Names, answer_of
+from ..clock import require_unhurried
 from .accuracy import errors
-from .clock import require_unhurried
 from .evaluation import ball_at, difference
 from .linearization import Linearization
 
@@ -49,21 +49,26 @@ def project(
     """
     _, exponents = np.frexp(units)
     shares, first = np.ones(len(answer)), None
+    # `near` has the variables that the reader added, and the answer has a place for any intercept.
+    counted, known = sorted(program.counted), np.zeros(len(answer))
+    known[counted] = near[counted]
     with np.errstate(all="ignore"):
         room = np.ldexp(allowed, -exponents)
-        own = np.pad(near, (0, len(answer)))[: len(answer)]  # An answer may have a place to spare.
-    powers = np.where(answer == own, 0, np.frexp(answer / 2 - own / 2)[1] - exponents)
-    if (pull := int(powers.max()) - 30) > 30:
+        powers = np.where(answer == known, 0, np.frexp(answer / 2 - known / 2)[1] - exponents)
+    if (halvings := int(powers.max()) - 30) > 30:
         # The minimizers are a convex set. So if a wild answer is near one, any point on its way is.
-        pulled, reach = own + np.ldexp(answer / 2 - own / 2, -pull), np.ldexp(allowed, -pull)
-        point = project(pulled, program, near, units, reach)
-        if (np.abs(point - pulled) / units).max() > 2.0**10 + (reach / units).sum() * 4:
+        nearer, reach = (
+            known + np.ldexp(answer / 2 - known / 2, -halvings),
+            np.ldexp(allowed, -halvings),
+        )
+        point = project(nearer, program, near, units, reach)
+        if (np.abs(point - nearer) / units).max() > 2.0**10 + (reach / units).sum() * 4:
             return point
     for _ in range(_REWEIGHTINGS):
         scales = {
             j: rational(np.sqrt(shares[j] / shares.max()))
             * power_of_two(exponents.min() - exponents[j])
-            for j in sorted(program.counted)
+            for j in counted
         }
         point = _least_distance(answer, program, near, scales)
         first = point if first is None else first
@@ -101,7 +106,6 @@ def _least_distance(answer: Floats, program: Program, near: Floats, scales: Weig
             [*program.conditions, *links],
             program.cost,
             [squared_norm(added), squared_norm(scales)],
-            program.domain,
         )
         start += [closest(s * rational(near[j]) - levels[j]) for j, s in scales.items()]
     try:
