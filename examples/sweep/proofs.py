@@ -33,10 +33,10 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests"))
 
 import referee
-from properties import family, judge, spell
+from properties import domains, family, judge, spell
 from sweep import posed
 
-NAMES = "scales", "family", "atoms"
+NAMES = "scales", "family", "atoms", "domains"
 FAULTS = (
     "crashed",
     "not exported",
@@ -53,8 +53,8 @@ def stated(name: str, case: Any, expected: Any) -> tuple[Any, list[float] | None
     """The problem, and the oracle's floats in the order of a proof file."""
     solved = expected is not None and expected.outcome == "solved"
     truth = [float(x) for x in expected.point] if solved else None
-    if name == "atoms":
-        problem, variables, _ = spell.spelled(case)
+    if name in ("atoms", "domains"):
+        problem, variables, _ = (spell if name == "atoms" else domains).spelled(case)
         if truth is not None:
             entries = iter(truth)
             values = {v.id: [next(entries) for _ in range(v.size)] for v in variables}

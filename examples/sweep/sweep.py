@@ -5,6 +5,7 @@
     python examples/sweep/sweep.py --family             # every named loss and regularizer
     python examples/sweep/sweep.py --atoms              # CVXPY problems, by cr.solve
     python examples/sweep/sweep.py --sizes              # the same, many times side by side
+    python examples/sweep/sweep.py --domains            # logarithms, entropies, powers and scales
 
 Each problem that does not end exact or in a proved refusal is printed whole. The exit status is 0
 if none is wrong or crashes, and at least 99.5% are proved and confirmed.
@@ -26,7 +27,8 @@ from tqdm import tqdm
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "tests"))
 
 import oracle
-from properties import copies, family, generate, generate_atoms, judge, judge_atoms
+import oracle.domains
+from properties import copies, domains, family, generate, generate_atoms, judge, judge_atoms
 from properties.judge import PROVED, Verdict
 
 TARGET = 0.995
@@ -66,6 +68,13 @@ SWEEPS = {
         (*generate_atoms.LOSSES, *generate_atoms.FORMS),
     ),
 }
+SWEEPS["domains"] = Sweep(
+    domains,
+    domains.outcome_of,
+    oracle.domains.answer,
+    domains.judge,
+    (*domains.KNOWN, *domains.REGULARIZERS, *domains.ROLES),
+)
 SWEEPS["sizes"] = SWEEPS["atoms"]._replace(outcome_of=copies.outcome_of, judge=copies.judge)
 
 
@@ -130,7 +139,8 @@ def main() -> int:
     for name, what in {
         "family": "all the named terms",
         "atoms": "cr.solve over CVXPY's atoms",
-        "sizes": "the same, with each problem copied to 31 to 601 variables",
+        "domains": "cr.solve over logarithms, entropies, powers and scales",
+        "sizes": "as --atoms, with each problem copied to 31 to 601 variables",
     }.items():
         which.add_argument(f"--{name}", action="store_const", dest="name", const=name, help=what)
     parser.add_argument("--cache", help="a file that keeps the problems and the oracle's answers")

@@ -43,6 +43,21 @@ ATOMS = {
     "huber": (W @ cp.huber(ROWS, 3), weighted(lambda x: x * x - max(abs(x) - 3, 0) ** 2)),
     "exp": (W @ cp.exp(ROWS), weighted(mp.exp)),
     "logistic": (W @ cp.logistic(ROWS), weighted(lambda x: mp.log1p(mp.exp(x)))),
+    "log": (-W @ cp.log(ROWS + 32), weighted(lambda x: -mp.log(x + 32))),
+    "entr": (-W @ cp.entr(ROWS + 32), weighted(lambda x: (x + 32) * mp.log(x + 32))),
+    "xexp": (W @ cp.xexp(ROWS / 8 + 4), weighted(lambda x: (x / 8 + 4) * mp.exp(x / 8 + 4))),
+    "power": (W @ cp.abs(ROWS) ** 2.5, weighted(lambda x: abs(x) ** 2.5)),
+    "sqrt": (-W @ cp.sqrt(ROWS + 32), weighted(lambda x: -mp.sqrt(x + 32))),
+    "pnorm": (cp.pnorm(ROWS, 3), lambda m: mp.norm(m, 3)),
+    "geo_mean": (-cp.geo_mean(ROWS + 32), lambda m: -mp.root(mp.fprod(x + 32 for x in m), 12)),
+    "rel_entr": (
+        cp.rel_entr(ROWS[0] + 32, ROWS[1] + 16),
+        lambda m: (m[0] + 32) * mp.log((m[0] + 32) / (m[1] + 16)),
+    ),
+    "quad_over_lin": (
+        cp.quad_over_lin(cp.hstack([ROWS] * 20), ROWS[0] + 32),
+        lambda m: 20 * mp.fdot(m, m) / (m[0] + 32),
+    ),
     "norm": (cp.norm(ROWS), mp.norm),
     "norms": (
         W[:4] @ cp.norm(cp.reshape(ROWS, (4, 3), "C"), axis=1),

@@ -132,6 +132,7 @@ class Trees:
         flat = e if e.ndim in (1, 2) else self.fitted(e, (2, 3))
         one_axis = self.axis(flat, several=False)
         one_axis["keepdims"] &= one_axis["axis"] is not None  # Else CVXPY's value lacks an axis.
+        inside = e / 64 + 100  # It is positive at the points that the tests try.
         atoms = [
             lambda: cp.abs(e),
             lambda: cp.pos(e),
@@ -155,6 +156,20 @@ class Trees:
             lambda: cp.mixed_norm(self.fitted(e, (3, 2)), 2, self.pick([1, 2, "inf"])),
             lambda: cp.tv(self.fitted(e, self.pick([(4,), (3, 3)]))),
             quadratic,
+            lambda: -self.pick([cp.log, cp.log1p, cp.entr, cp.sqrt])(inside),
+            lambda: cp.power(inside, self.pick([-1, -0.5, 1.5, 3])),
+            lambda: cp.power(self.pick([e, cp.abs(e), cp.pos(e)]) / 4, 4),
+            lambda: cp.abs(e) ** 1.5,
+            lambda: cp.xexp(cp.abs(e) / 64),
+            lambda: self.pick([cp.kl_div, cp.rel_entr])(inside, beside() / 64 + 50),
+            lambda: cp.kl_div(*self.pick([list, reversed])([inside, self.numbers(e.shape, True)])),
+            lambda: cp.pnorm(flat, self.pick([1.5, 3])) ** self.pick([1, 3]),
+            lambda: -cp.pnorm(flat / 64 + 100, self.pick([0.5, -1])),
+            lambda: -cp.geo_mean(self.fitted(inside, (3,)), self.pick([None, [1, 2, 4]])),
+            lambda: cp.quad_over_lin(e, self.fitted(inside, ())),
+            lambda: cp.sum_largest(self.pick([e, cp.abs(e)]), self.pick([1, 2, 3])),
+            lambda: cp.dotsort(self.fitted(e, (4,)), self.numbers(3)),
+            lambda: cp.cummax(flat, axis=int(self.rng.integers(flat.ndim))),
         ]
         return self.pick(atoms)()
 

@@ -223,7 +223,8 @@ def test_a_constraint_with_no_room_has_a_stage_of_its_own(file, judged):
 
 def test_version_1_is_still_proved(judged):
     document = edited()
-    assert {block["atom"] for block in document["program"]["blocks"]} == set(FORMULAS)
+    atoms = {"piecewise", "exp", "logistic", "log_sum_exp", "norm", "quad_form"}
+    assert {block["atom"] for block in document["program"]["blocks"]} == atoms <= set(FORMULAS)
     assert [stage["goal"] for stage in document["stages"]] == ["cost", "tie-break"]
     assert judged(FIXTURE) == "passed"
     assert [value for _, value in cr.verify(FIXTURE, every_atom()).answer] == FIXTURE_ANSWER

@@ -169,7 +169,7 @@ def _exponent(node: Any, reader: Context) -> fmpq:
     if isinstance(p, Real):
         raise refusal(node, "its exponent is not rational; give it as a float")
     if (used := node.p_used) is not None and not node.is_constant():
-        if abs(float(p) - used) > 0.01 * max(abs(used), 1) ** 2 / 4:
+        if type(node)(node.args[0], node.p, node.max_denom).p_used != used:
             raise refusal(node, "its exponent was changed after it was built")
         # The rules of sign, slope and domain are different at these exponents.
         if (used in (0, 1) or _is_even(node)) and p != int(used):

@@ -119,7 +119,12 @@ def _roots(block: Block, m: Floats, weights: Floats, kept: Integers) -> Iterator
             return
         roots = np.where(weights > 0, np.sqrt(weights * curvature[0]), 0.0)
     index, step = np.flatnonzero(roots), max(_BLOCK // len(kept), 2 * len(kept))
-    if (q := curvature[1]) is not None:
+    if (q := curvature[1]) is not None and formula.is_rank_one:
+        at = np.arange(len(m)) // formula.length, np.arange(len(m))
+        part = sparse.csr_array((q * roots, at)) @ matrix
+        yield part.toarray() if sparse.issparse(part) else part
+        return
+    if q is not None:
         # I − qqᵀ is the square of I − qqᵀ/(1 + √(1 − ‖q‖²)).
         q, runs = np.where(weights > 0, q, 0.0), np.arange(len(m)) // formula.length
         means = sparse.csr_array((q * roots, (runs, np.arange(len(m))))) @ matrix
