@@ -14,7 +14,7 @@ import numpy as np
 
 from ..arithmetic.balls import Array, Field
 from ..arithmetic.precision import precision
-from ..program.form import Form
+from ..program.form import COST, Form
 from . import edges, flat_rows, kinks
 from .interior import inner_point
 from .iterate import Iterate, from_duals
@@ -53,15 +53,16 @@ class Guesses:
         self.point = np.zeros(form.size) if near is None else near
         self.path: Path | None = None
         self._is_warm, self._solver, self._most_depth = near is not None, solver, most_depth
+        owners = edges.edge_owners(form)
+        self.has_kinked_data = any(
+            block.formula.has_kink and not (block.rows.is_lone or np.all(owners.get(k) == COST))
+            for k, block in enumerate(form.blocks)
+        )
 
     def __iter__(self) -> Iterator[Newton]:
         self._scales = Scales(self.form, self.point)
         if not self._scales.is_tame:
             yield from self._from_tamer()
-        self._has_kinked_data = any(
-            block.formula.has_kink and not (block.rows.is_lone or self._scales.idle(k).all())
-            for k, block in enumerate(self.form.blocks)
-        )
         self._moving = self._working_set()
         yield from self._from_start()
         yield from self._from_path()
@@ -103,7 +104,7 @@ class Guesses:
         yield from self._with_squares()
         path = Path(form, self._scales, self.point, self._kind)
         has_duals = start and start.is_whole and self._scales.is_tame
-        if start and has_duals and (self._has_kinked_data or form.is_constraint.any()):
+        if start and has_duals and (self.has_kinked_data or form.is_constraint.any()):
             guess = from_duals(self._scales, self.point, start.slopes, start.multipliers)
             yield from self._settled(guess.converted(Field.FLOATS), 20)
             path.resume(guess, 24)
@@ -111,7 +112,7 @@ class Guesses:
                 if not _descends(path, depth):
                     return
                 yield from self._settled(path.iterate())
-        elif self._is_warm or not self._has_kinked_data:
+        elif self._is_warm or not self.has_kinked_data:
             path.depth = 20 if start else 36
             yield from self._settled(path.iterate(), 40)
 
@@ -186,7 +187,7 @@ class Guesses:
         if min(is_held.sum(), width) < _WIDE or has_walls or not scales.is_tame:
             return np.ones(form.size, dtype=bool)
         moving = ~is_held | (logs(self.point) > NOTHING)
-        if self._is_warm and not self._has_kinked_data:
+        if self._is_warm and not self.has_kinked_data:
             return moving
         return moving | self._violators(Path(form, scales, self.point, Field.FLOATS, moving), True)
 
