@@ -632,7 +632,7 @@ class Stage:
         for run in runs:
             if run.slope is not None:
                 require(run.atom.room(run.slope) >= 0, "a slope is not one of its atom's")
-            elif run.has(self.unheld):
+            elif run.has(self.unheld) and not (run.owner in self.loose and self.multipliers[run.owner] == 0):
                 found = [run.atom.value(self.around[run]), *run.atom.slope(self.around[run])]
                 require(all(arb(x).is_finite() for x in found), "a run is not smooth in the box")
 

@@ -47,21 +47,16 @@ def edge_owners(form: Form) -> dict[int, Integers]:
         first, second = (block.rows.at(each[block.variables]) for each in points)
         return np.round(np.arctan2(side * first, side * second), 12)
 
-    owners: dict[float, int] = {}
-    for block in (each for each in form.blocks if each.formula.edges):
-        pairs = zip(
-            marks(block, 1)[block.is_edge].tolist(),
-            block.owners[block.is_edge].tolist(),
-            strict=True,
-        )
-        owners |= {mark: owner for mark, owner in pairs if owners.get(mark) != COST}
-    return {
-        k: np.array(
-            [owners.get(x, -1) for x in marks(block, block.formula.pieces[0].side).tolist()]
-        )
-        for k, block in enumerate(form.blocks)
-        if block.formula.is_constraint and block.formula.pieces
-    }
+    blocks = [block for block in form.blocks if block.formula.edges]
+    known = np.concatenate([marks(block, 1)[block.is_edge] for block in blocks])
+    owners = np.concatenate([block.owners[block.is_edge] for block in blocks])
+    order, found = np.lexsort((owners, known)), {}
+    for k, block in enumerate(form.blocks):
+        if block.formula.is_constraint and block.formula.pieces:
+            own = marks(block, block.formula.pieces[0].side)
+            places = order[np.minimum(np.searchsorted(known[order], own), len(order) - 1)]
+            found[k] = np.where(known[places] == own, owners[places], -1)
+    return found
 
 
 def barrier(block: Block, m: Array, exponent: int) -> tuple[Array, Array]:

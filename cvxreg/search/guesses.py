@@ -14,7 +14,8 @@ import numpy as np
 
 from ..arithmetic.balls import Array, Field
 from ..arithmetic.precision import precision
-from ..program.form import COST, Form
+from ..program.atoms.piecewise import AT_LEAST_ZERO
+from ..program.form import Form
 from . import edges, flat_rows, kinks
 from .interior import inner_point
 from .iterate import Iterate, from_duals
@@ -53,10 +54,12 @@ class Guesses:
         self.point = np.zeros(form.size) if near is None else near
         self.path: Path | None = None
         self._is_warm, self._solver, self._most_depth = near is not None, solver, most_depth
-        owners = edges.edge_owners(form)
+        # The walls of a domain are seldom tight, so they are no reason to follow the path first.
+        has_edges = edges.has_edges(form)
         self.has_kinked_data = any(
-            block.formula.has_kink and not (block.rows.is_lone or np.all(owners.get(k) == COST))
-            for k, block in enumerate(form.blocks)
+            block.formula.has_kink
+            and not (block.rows.is_lone or (has_edges and block.formula == AT_LEAST_ZERO))
+            for block in form.blocks
         )
 
     def __iter__(self) -> Iterator[Newton]:
@@ -104,7 +107,7 @@ class Guesses:
         yield from self._with_squares()
         path = Path(form, self._scales, self.point, self._kind)
         has_duals = start and start.is_whole and self._scales.is_tame
-        if start and has_duals and (self.has_kinked_data or form.is_constraint.any()):
+        if start and has_duals and (self.has_kinked_data or form.is_constraint.any() or edges.has_edges(form)):
             guess = from_duals(self._scales, self.point, start.slopes, start.multipliers)
             yield from self._settled(guess.converted(Field.FLOATS), 20)
             path.resume(guess, 24)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..arithmetic.balls import Array, Field, field_of, middles
-from ..program.form import Form
+from ..program.form import COST, Form
 from . import edges
 from .scales import NOTHING, Scales, logs
 from .smoothing import Path
@@ -21,10 +21,32 @@ def _path(walls: Form, scales: Scales) -> Path:
     return Path(walls, own, np.zeros(walls.size), Field.FLOATS if own.is_tame else Field.BALLS)
 
 
+def _level_point(form: Form) -> Array | None:
+    """Where the tallest block's edge rows are nearest 1, if all edges and walls have room there.
+
+    For data with an intercept or with positive columns, that saves following a path.
+    """
+    block = max((each for each in form.blocks if each.formula.edges), key=lambda each: each.count)
+    rows, point = block.rows, np.zeros(form.size)
+    if not 0 < rows.width <= min(rows.count // 4, 500) or np.abs(rows.matrix.exponents).max() > 100:
+        return None
+    columns, weights = np.arange(rows.width), block.is_edge * 1.0
+    right = (weights * (1 + Field.FLOATS.of(rows.levels))) @ rows.scaled_columns(columns)
+    scaled = np.linalg.lstsq(rows.gram(columns, weights), right, rcond=1e-10)[0]
+    point[block.variables] = np.ldexp(scaled, -rows.matrix.exponents[:-1])
+    for wall in (each for each in form.blocks if each.formula.is_constraint):
+        side = wall.formula.pieces[0].side if wall.formula.pieces else 0
+        if not (side * wall.rows.at(point[wall.variables]) > 2.0**-20).all():
+            return None
+    return point if edges.is_inside(form, point) else None
+
+
 def inner_point(form: Form, scales: Scales, point: Array, is_near: bool) -> Array:
     """This one if it is inside. If it `is_near` the minimizer it moves little. Or raise `Lost`."""
     if edges.is_inside(form, point):
         return point
+    if not is_near and (level := _level_point(form)) is not None:
+        return level
     walls = tuple(block.edge_walls() for block in form.blocks if block.formula.edges)
     path = _path(Form(form.size, walls), scales)
     for depth in range(1, 48, 3):
@@ -38,8 +60,10 @@ def inner_point(form: Form, scales: Scales, point: Array, is_near: bool) -> Arra
     raise Lost("no point was found inside the atoms' domains")
 
 
-def squeezed_rows(form: Form) -> tuple[Path, dict[int, Any]]:
+def squeezed_rows(form: Form) -> tuple[Path | None, dict[int, Any]]:
     """The path among the form's walls; and by block, the edge rows that seem to stay at zero."""
+    if _level_point(form) is not None:
+        return None, {}
     scales, found = Scales(form, np.zeros(form.size)), {}
     places = [k for k, block in enumerate(form.blocks) if block.formula.is_constraint]
     path = _path(Form(form.size, tuple(form.blocks[k] for k in places)), scales)
@@ -57,3 +81,19 @@ def squeezed_rows(form: Form) -> tuple[Path, dict[int, Any]]:
             if not found and not path.is_strained:
                 break
     return path, found
+
+
+def require_off_edges(path: Path) -> None:
+    """Raises `Lost` if a long path ends at an edge of the cost, where no slope is finite.
+
+    A row that merely ends near its edge comes to rest. A lone one of those is found before this.
+    """
+    for block, sizes in zip(path.form.blocks, path.scales.rows, strict=True):
+        is_seen = block.formula.is_conic or block.rows.is_lone
+        if block.formula.edges and path.depth >= (128 if is_seen else 1000):
+            heights = logs(block.rows.at(path.point[block.variables])) - sizes
+            if (heights < -0.7 * path.depth)[block.is_edge & (block.owners == COST)].any():
+                raise Lost(
+                    f"the minimizer seems to be at the edge of the domain of {block.formula.text}, "
+                    "or too near it, and no constraint holds it there"
+                )

@@ -18,6 +18,7 @@ from . import troubles
 from .fractions import without_noise
 from .guesses import Guesses
 from .margins import HUGE_MARGIN, greatest_margin
+from .interior import require_off_edges
 from .placer import LEVELS, Placer
 from .smoothing import Path
 from .start import DEFAULT_SOLVER
@@ -125,6 +126,7 @@ class Search:
         return found
 
     def _look_for_trouble(self, path: Path) -> None:
+        require_off_edges(path)
         if path.is_strained:
             troubles.look_for_clash(self._start, path)
         if (path.is_strained or self.placer.reason) and path.kind not in self._studied:

@@ -66,7 +66,7 @@ def look_at_edges(start: Proof) -> None:
     """The walls may keep rows at the edge of their domain, or leave it empty."""
     if edges.has_edges(start.remaining):
         path, squeezed = squeezed_rows(start.remaining)
-        if path.is_strained:
+        if path is not None and path.is_strained:
             look_for_clash(start, path)
         for k, rows in squeezed.items():
             _try(

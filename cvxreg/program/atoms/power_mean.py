@@ -7,7 +7,9 @@ With dᵢ = |p − 1|·wᵢ·(|mᵢ|/N)^(p−2)/N, the Hessian's quadratic form 
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import cvxpy as cp
@@ -22,6 +24,7 @@ from ...arithmetic.balls import (
     Field,
     are_rational,
     are_zero,
+    array,
     exp,
     field_of,
     like,
@@ -125,12 +128,20 @@ class NegMean(Formula):
         if not (self.p < 1 and is_whole and min(self.weights) > 0):
             raise Refuted("these numbers make no concave mean")
 
-    @property
+    @cached_property
     def edges(self) -> tuple[int, ...]:  # type: ignore[override]
         return tuple(range(self.length))
 
+    @cached_property
+    def _distinct(self) -> tuple[Array, Any]:
+        """Its distinct weights, which are usually few, and each row's place among them."""
+        places: dict[tuple[Any, Any], int] = {}
+        own = [places.setdefault((w.p, w.q), len(places)) for w in self.weights]
+        return array(fmpq(*pair) for pair in places), np.array(own)
+
     def _weights(self, m: Array) -> Array:
-        return field_of(m).of(np.array(self.weights))[np.arange(len(m)) % self.length]
+        distinct, places = self._distinct
+        return field_of(m).of(distinct)[places[np.arange(len(m)) % self.length]]
 
     def h(self, m: Array) -> Array:
         is_zero = are_zero(m)
@@ -143,7 +154,7 @@ class NegMean(Formula):
         return where(is_outside | (run_sums(is_zero, self.length) == 0), -found, 0)
 
     def _product(self, m: Array) -> Array:
-        common = int(np.lcm.reduce([min(int(w.q), 1001) for w in set(self.weights)]))
+        common = math.lcm(*(min(int(w.q), 1001) for w in self._distinct[0]))
         if common <= 1000 and are_rational(m):
             counts = np.array([int(w * common) for w in self.weights], dtype=object)
             return power((m.reshape(-1, self.length) ** counts).prod(axis=1), fmpq(1, common))
