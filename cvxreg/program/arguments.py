@@ -12,12 +12,12 @@ from scipy import sparse
 
 from ..arithmetic import vectors
 from ..arithmetic.matrix import ExactMatrix
-from ..arithmetic.real import Number
-from ..arithmetic.rounding import ONE, Integers, exponent, power_of_two
+from ..arithmetic.real import Number, Real, closest, is_plain_zero, sign, terms_of
+from ..arithmetic.rounding import ONE, ZERO, Integers, exponent, power_of_two
 from ..arithmetic.vectors import Exact
 from ..errors import InputError
 from .atom import Atom
-from .combination import CONSTANT, FEW, VARIABLES, Combination, Entries, Outputs, Product
+from .combination import CONSTANT, FEW, VARIABLES, Combination, Entries, Product
 from .formula import Formula
 from .function import Function, Term
 from .stretched import Stretched
@@ -40,10 +40,20 @@ def term_of(formula: Formula, argument: Combination, weights: Exact) -> Function
         (first,) = vectors.numbers(weights[:1])
     elif weights.dtype == object and all(weight == weights[0] for weight in weights):
         first = weights[0]
+    elif not vectors.are_rational(weights):
+        alike: dict[Any, list[int]] = {}
+        for row, weight in enumerate(weights):
+            alike.setdefault(frozenset(terms_of(weight).items()), []).append(row)
+        return Function.sum(
+            term_of(formula, argument.take(np.array(rows)), weights[[rows[0]] * len(rows)])
+            for rows in alike.values()
+        )
     else:
-        given = ExactMatrix.stack([rational_only(weights)[:, None]])
+        given = ExactMatrix.stack([weights[:, None]])
         first = power_of_two(given.exponents[0])
         column = ExactMatrix(given.scaled, 0 * given.exponents, given.rationals)
+    if formula.is_stretchable and (found := _irrational_factor(argument)) is not None:
+        formula, argument = Stretched(formula, found[0]), found[1]
     factor, argument = common_factor(argument) if formula.is_stretchable else (ONE, argument)
     # The rows take the power of two in the factor, so that they keep the size that h gives them.
     shift = exponent(factor) - 1
@@ -55,20 +65,11 @@ def term_of(formula: Formula, argument: Combination, weights: Exact) -> Function
     return Function(terms=(Term(first, replace(atom, remainders=remainders), variables),))
 
 
-def elementwise(formula: Formula, argument: Combination) -> Combination:
-    """The formula at each entry of the argument."""
-
-    def weighted(places: Integers, weights: Exact) -> Function:
-        return term_of(formula, argument.take(places), weights)
-
-    return Combination.of(Outputs(weighted), argument.size)
-
-
 def rational_only(values: Exact) -> Exact:
     if not vectors.are_rational(values):
         raise InputError(
-            "a square root of a constant may scale a whole term, but not its rows or its argument; "
-            "give those as floats, as np.sqrt does"
+            "a constant that is not rational, such as cp.sqrt(2), may scale a whole term or be added "
+            "to its argument, but may not multiply a variable inside this atom; give it as a float"
         )
     return values
 
@@ -110,6 +111,24 @@ def common_factor(argument: Combination) -> tuple[fmpq, Combination]:
     return ONE, argument
 
 
+def _irrational_factor(argument: Combination) -> tuple[Number, Combination] | None:
+    """A positive number, as log(2) is in 2ᵐ, that leaves rational factors once taken out."""
+    parts = argument.tidy
+    first = next((x for each in parts.values() for x in each.values[:1]), None)
+    if not isinstance(first, Real):
+        return None
+    first = first * sign(first)
+    monomial, own = next(iter(terms_of(first).items()))
+    divided = {}
+    for source, entries in parts.items():
+        values = vectors.numbers(entries.values)
+        ratios = [terms_of(x).get(monomial, ZERO) / own for x in values]
+        if not all(is_plain_zero(x - first * ratio) for x, ratio in zip(values, ratios, strict=True)):
+            return None
+        divided[source] = entries._replace(values=vectors.vector(ratios))
+    return first, Combination(argument.size, divided)
+
+
 def _is_large(argument: Combination) -> bool:
     """Whether its matrix would be slow in rationals."""
     width = sum(s.matrix.shape[1] for s in argument.tidy if isinstance(s, Product))
@@ -142,11 +161,9 @@ def _from_product(
         and len(set(plain.rows.tolist())) == len(set(plain.places.tolist())) == len(plain.rows)
     ):
         return None
-    matrix, signs, fixed = (
-        product.matrix,
-        entries.values,
-        rational_only(product.argument.constants()),
-    )
+    matrix, signs, fixed = product.matrix, entries.values, product.argument.constants()
+    if not vectors.are_rational(fixed):
+        return None
     if not np.array_equal(entries.places, np.arange(matrix.shape[0])):
         matrix = matrix.rows(entries.places)
     last = matrix.shape[1] - 1
@@ -173,8 +190,11 @@ def _from_entries(argument: Combination, may_round: bool) -> Rows:
     entries, size = argument.tidy.get(VARIABLES, _NOTHING), argument.size
     variables, columns = np.unique(entries.places, return_inverse=True)
     block = _block(entries.rows, columns, rational_only(entries.values), (size, len(variables)))
-    levels, remainders = -rational_only(argument.constants()), None
-    if may_round and levels.dtype == object:
+    levels, remainders = -argument.constants(), None
+    if not vectors.are_rational(levels):
+        nearest = np.nan_to_num(np.array(list(map(closest, levels))))
+        levels, remainders = nearest, levels - vectors.objects(nearest)
+    elif may_round and levels.dtype == object:
         # Only in the normal range is the nearest float within a relative error.
         nearest = vectors.nearest_floats(levels)
         is_normal = np.isfinite(nearest) & (np.abs(nearest) > 2.0**-1022)

@@ -92,7 +92,8 @@ class Atom:
     @cached_property
     def has_offset(self) -> bool:
         last = self.data.columns([self.data.shape[1] - 1])
-        return bool(last.scaled.any())  # A column that is not zero peaks above 1/8.
+        # A column that is not zero peaks above 1/8.
+        return bool(last.scaled.any()) or self.remainders is not None
 
     @property
     def is_quadratic(self) -> bool:

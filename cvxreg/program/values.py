@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cache, reduce
+from functools import cache
+from typing import Any
 
 import numpy as np
 from flint import arb, fmpq
 
-from ..arithmetic.balls import Array, Field, array
-from ..arithmetic.real import Number, Real, defined, greater, is_plain_zero, simplify, total
-from ..arithmetic.rounding import ONE, ZERO
+from ..arithmetic.balls import Array, Field, array, where
+from ..arithmetic.real import Number, Real, defined, is_plain_zero, simplify, total
+from ..arithmetic.rounding import ZERO
+from .definition import Definition
 from .form import Block
 from .function import Function
-from .program import Condition
 from .standard_form import blocks_of
 
 
@@ -36,7 +37,10 @@ def exact_sum(block: Block, chosen: np.ndarray, m: np.ndarray) -> Number | None:
 
 
 def value_at(function: Function, point: Sequence[Number]) -> Number:
-    """It is enclosed when that is asked for, and worked out exactly for a tie."""
+    """It is enclosed when that is asked for, and worked out exactly for a tie.
+
+    A row that is beyond the edge of its domain counts as at that edge.
+    """
     parts = [
         (block, array(point[j] for j in block.variables.tolist()))
         for block in blocks_of([function])
@@ -46,7 +50,10 @@ def value_at(function: Function, point: Sequence[Number]) -> Number:
     def ball(bits: int) -> arb:
         value = arb(0)
         for block, own in parts:
-            heights = block.formula.h(block.rows.at(Field.BALLS.of(own)))
+            m = block.rows.at(Field.BALLS.of(own))
+            heights = block.formula.h(
+                where(~(block.is_edge & (m < 0)), m, 0) if block.formula.edges else m
+            )
             value += (heights * block.weights(Field.BALLS)[:: block.formula.length]).sum()
         return value
 
@@ -72,18 +79,15 @@ def _exact_at(block: Block, point: Array) -> Number | None:
 
 
 def completed(
-    point: Sequence[Number], definitions: Mapping[int, Sequence[Condition]], wanted: Iterable[int]
+    point: Sequence[Number], definitions: Mapping[int, Definition], wanted: Iterable[int]
 ) -> list[Number]:
     """With each `wanted` variable that the reader added at the value that it stands for."""
     values = [*point, *[ZERO] * (max(definitions, default=0) + 1 - len(point))]
     needed = set(wanted)
     for t in sorted(definitions, reverse=True):
         if t in needed:
-            needed.update(*(each.function.support for each in definitions[t]))
+            needed.update(*(each.support for each in definitions[t].inputs))
     for t in sorted(needed & definitions.keys()):
-        excesses = [
-            value_at(each.function + Function({t: ONE}), values) - each.upper
-            for each in definitions[t]
-        ]
-        values[t] = reduce(greater, excesses)
+        inputs, meaning, _ = definitions[t]
+        values[t] = meaning([value_at(each, values) for each in inputs])
     return values

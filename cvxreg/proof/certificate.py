@@ -41,12 +41,15 @@ class Goal(NamedTuple):
     | "tie-break" | the next tie-break | which of them is the answer |
     | "constraint" | `owner`, without those `ignored` | that it has no room, or cannot hold |
     | "excess" | s² + 2s, where no constraint exceeds s | that they cannot all hold |
-    | "norm" | the squared norm | that some point is feasible |
+    | "norm" | the squared norm, and barriers | that some point is feasible, with a finite cost |
+    | "edge" | minus the sum of the `rows` of `block`, without those `ignored` | that they are 0 |
     """
 
     kind: str = "cost"
     owner: int = 0
     ignored: tuple[int, ...] = ()
+    block: int = 0
+    rows: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

@@ -22,6 +22,7 @@ from ..arithmetic.rounding import ONE, ZERO
 from ..program.atoms.piecewise import LINEAR
 from ..program.form import COST, Block, Form, squared_norm_of
 from ..program.formula import Refuted
+from . import domains
 from .certificate import Certificate, Extreme, Goal, Stage, locked
 from .directions import is_unbounded_along, multiplier_bound, require_clash, require_positive
 from .floats import Rounded, rounded
@@ -41,7 +42,8 @@ class Proof:
         unique: Whether all minimizers agree in the answer's variables. None if neither is proved.
         is_infeasible: No point meets the constraints.
         is_unbounded: If not None, there is no minimizer. If True, the cost falls to −∞.
-        has_no_room: The last stage shows that its constraint can hold only where it is least.
+        has_no_room: The last stage shows that its constraint can hold only where it is least,
+            or that its rows are at the edge of their domain.
         causes: The stages that show that, or that the constraints clash.
         extremes: The multiplier that each of the certificate's `extremes` proves. None is ∞.
     """
@@ -71,6 +73,8 @@ class Proof:
             return optimal_set(self.last)
         if not self.has_no_room:
             return self._before
+        if goal.kind == "edge":
+            return domains.without_edge(self._before, goal)
         # Every feasible point minimizes the constraint. What its stage left out comes back.
         narrowed = optimal_set(self.last)
         others = self._before.rows_of({k: k for k in (COST, *goal.ignored) if k != goal.owner})
@@ -96,7 +100,10 @@ class Proof:
             self._require_constraints(goal.owner, *goal.ignored)
             return form.with_cost(form.rows_of({goal.owner: COST}), (goal.owner, *goal.ignored))
         if goal.kind == "norm":
-            return form.with_cost([squared_norm_of(range(form.size))])
+            return form.with_cost([squared_norm_of(range(form.size)), *domains.barriers(form)])
+        if goal.kind == "edge":
+            self._require_constraints(*goal.ignored)
+            return domains.edge_form(form, goal)
         if goal.kind == "excess":
             return _eased(form)
         raise Refuted("a stage has no goal that is known")
@@ -118,11 +125,12 @@ class Proof:
             return replace(proof, unique=found.is_unique)
         if kind == "tie-break":
             return replace(proof, _ties_broken=self._ties_broken + 1)
-        if kind in ("constraint", "excess"):
+        if kind in ("constraint", "excess", "edge"):
             side = found.sign(found.form.cost)
-            if side == 1:
+            is_infinite = kind == "edge" and domains.is_infinite(self.remaining, stage.goal)
+            if side == 1 or (side == 0 and is_infinite):
                 return replace(proof, is_infeasible=True, causes=(*self.causes, found))
-            if side == 0 and kind == "constraint":
+            if side == 0 and kind != "excess":
                 return replace(proof, has_no_room=True, causes=(*self.causes, found))
         return proof
 
@@ -145,7 +153,7 @@ class Proof:
         if self.last is None or self.last.stage.goal.kind != "norm":
             raise Refuted("no point is shown to be feasible")
         certificate = self.certificate._replace(ray=locked(direction))
-        is_unbounded = is_unbounded_along(self.form, certificate.ray)
+        is_unbounded = is_unbounded_along(self.remaining, certificate.ray)
         return replace(self, certificate=certificate, is_unbounded=is_unbounded)
 
     def with_extreme(self, extreme: Extreme) -> Proof:

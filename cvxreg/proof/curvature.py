@@ -75,12 +75,13 @@ class Curvature:
         self._constants: list[tuple[Factor, Any]] = []
 
     def add(self, reach: Reach, weights: Array, across: Array | None = None) -> None:
-        """√d·(I − qqᵀ)·√d for each run. `weights` are d times the square of each row's reach."""
-        if reach.block.rows.is_lone:
+        """A formula's `curvature`. `weights` are d times the square of each row's reach."""
+        is_rank_one = across is not None and reach.block.formula.is_rank_one
+        if reach.block.rows.is_lone and not is_rank_one:
             places = self.places[reach.targets]
             used = np.flatnonzero(places >= 0)
             self.diagonal = self.diagonal + sums(weights[used], places[used], self.size)
-        else:
+        elif not is_rank_one:
             self.weighted.append(_Weighted(reach, weights))
         if across is None:
             return
@@ -90,7 +91,8 @@ class Curvature:
             used = np.flatnonzero(np.repeat(is_used, length))
             runs = np.repeat(np.maximum(places_of(is_used), 0), length)
             factors = sums(sqrt(weights[used]) * across[used], used, len(runs))
-            self.factors.append(Factor([Part(reach, factors, runs)], int(is_used.sum()), -1))
+            sign = 1 if is_rank_one else -1
+            self.factors.append(Factor([Part(reach, factors, runs)], int(is_used.sum()), sign))
 
     def add_constant(self, reach: Reach, lengths: Array, weight: Array) -> None:
         """A weight, in an array of one, times the formula's `hessian`. `lengths` are the reach."""

@@ -55,10 +55,11 @@ def is_unbounded_along(form: Form, direction: Array) -> bool:
 
     A convex function's slope never exceeds its limit far out, which is the same from every point.
     So if nothing ever stops the direction, and the cost's limiting slope is negative, or zero and
-    never reached, then every feasible point is beaten by one further along.
+    never reached, then every feasible point is beaten by one further along. Some feasible point
+    must be known to be off every edge of the cost's domain.
     """
     terms: list[list[Number]] = [[] for _ in range(form.functions)]
-    is_bent = False
+    is_bent = sinks = False
     with precision(400):
         for block, rates in _rates(form, direction):
             if (limits := block.formula.recession(rates)) is None:
@@ -66,10 +67,11 @@ def is_unbounded_along(form: Form, direction: Array) -> bool:
             _add_terms(terms, block, limits)
             if len(own := np.flatnonzero(block.owners == COST)):
                 is_bent = is_bent or block.formula.is_bent_along(block.rows.take(own), rates[own])
+                sinks = sinks or block.formula.sinks_along(rates[own])
         signs = list(map(_sign, terms))
-    if max(signs) > 0 or not (signs[COST] < 0 or is_bent):
+    if max(signs) > 0 or not (signs[COST] < 0 or is_bent or sinks):
         raise Refuted("the direction is stopped, or the cost does not fall along it")
-    return signs[COST] < 0
+    return signs[COST] < 0 or sinks
 
 
 def asymptote(form: Form, direction: Array) -> Form:

@@ -18,6 +18,7 @@ from flint import arb
 from ..arithmetic.balls import (
     Array,
     Field,
+    greater,
     lesser,
     norm,
     repeated,
@@ -31,6 +32,7 @@ from ..program.formula import Refuted, TooRough
 from .centre import Centre, tangents
 from .certificate import BALANCED, LOOSE
 from .curvature import Curvature
+from .domains import require_inside
 from .neighbourhood import NearRows, Neighbourhood
 from .reach import Factor
 from .spectrum import least_eigenvalue
@@ -50,6 +52,8 @@ class Inequality:
     def __init__(self, near: Neighbourhood, centre: Centre) -> None:
         self.near, self.centre, blur = near, centre, centre.blur
         self._is_moving = centre.is_free | (near.stage.roles == BALANCED)
+        for rows in near.blocks:
+            require_inside(rows, blur)
         self.gradient = near.gradient([rows.slopes(blur) for rows in near.blocks])
 
         self._slacks = near.form.totals((_gaps(rows, blur) for rows in near.blocks), near.kind)
@@ -99,6 +103,8 @@ class Inequality:
         m = rows.outer if is_smooth.all() else where(is_smooth, rows.outer, near.kind.number(1))
         if (found := formula.curvature(m)) is not None:
             diagonal, across = found
+            if (other := formula.curvature_from(rows.within(self.centre.blur))) is not None:
+                diagonal = greater(diagonal, other)
             curvature.add(rows.scaling, where(is_smooth, self._scaled(rows, diagonal), 0), across)
 
     def _add_kinks(self, curvature: Curvature, rows: NearRows) -> None:

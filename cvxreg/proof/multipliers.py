@@ -18,7 +18,7 @@ from typing import Any
 
 from flint import arb
 
-from ..arithmetic.balls import Array, norm, repeated, sums, where, widened
+from ..arithmetic.balls import Array, are_zero, norm, repeated, sums, where, widened
 from ..arithmetic.rounding import ball_power_of_two
 from ..program.formula import Refuted
 from .certificate import BASIS, LOOSE
@@ -97,7 +97,11 @@ class Multipliers:
 
     def _forces(self, rows: NearRows, slopes: Array) -> Array:
         forces = slopes * rows.weights
-        return forces if rows.block.is_in_cost else forces * self.multipliers[rows.block.owners]
+        if rows.block.is_in_cost:
+            return forces
+        # A constraint with no force may be at the edge of its domain, where it has no slope.
+        own = self.multipliers[rows.block.owners]
+        return where(~are_zero(own), forces * own, 0)
 
     def require_held(self, is_held: Any) -> None:
         """What is left of each held variable's slope must be less than the room of its own rows.

@@ -14,10 +14,9 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from flint import fmpq
 
 from ..arithmetic.affine import Affine
-from ..arithmetic.balls import Array, Field, array
+from ..arithmetic.balls import Array, Field, are_rational, array
 from ..arithmetic.rank import Rows, Span
 from ..arithmetic.real import enclosed
 from ..arithmetic.rounding import ZERO, Integers
@@ -64,9 +63,13 @@ def optimal_set(found: Placement) -> Form:
             walls += _on_pieces(rows, sides)
 
             is_bent = moves & ~pinned & (sides == 0)
-            is_on_ray = is_bent & (found.is_exact and formula.has_kink)
+            is_on_ray = is_bent & (found.is_exact and (formula.has_kink or formula.is_conic))
             for run in np.flatnonzero(is_on_ray).reshape(-1, formula.length):
-                across, along = map(block.rows.take(run).mapped, _ray(formula.ray(slopes[run])))
+                if formula.has_kink:
+                    ray = formula.ray(slopes[run])
+                else:
+                    ray = formula.ray_through(rows.at_point[run])
+                across, along = map(block.rows.take(run).mapped, _ray(ray))
                 fixed.append(_Fixed(across, block.variables, True))
                 walls.append(Block.of(AT_LEAST_ZERO, block.variables, along))
             for chosen, are_zero in ((moves & pinned, True), (is_bent & ~is_on_ray, False)):
@@ -107,7 +110,7 @@ def _on_pieces(rows: NearRows, sides: Integers) -> Iterator[Block]:
 
 def _ray(direction: Array | None) -> tuple[Array, Array]:
     """Two matrices. A run is on this ray where the first gives zero and the second no less."""
-    if direction is None or not all(isinstance(x, fmpq) for x in direction):
+    if direction is None or not (are_rational(direction) and (direction != 0).any()):
         raise Refuted("the set of minimizers is not known")
     k = int(np.flatnonzero(direction != 0)[0])
     across = np.where(np.eye(len(direction), dtype=bool), direction[k], ZERO)

@@ -12,7 +12,7 @@ import numpy as np
 
 from ..arithmetic.balls import Array, Field, are_zero, middles, run_sums, shifted, sums, where
 from ..program.form import COST
-from . import kinks
+from . import edges, kinks
 from .iterate import Iterate
 from .scales import NOTHING, Scales, logs
 from .systems import Lost
@@ -34,6 +34,7 @@ class ActiveSet:
         self.form, self.scales, self.it, self.noise = scales.form, scales, iterate, 0.0
         blocks = self.form.blocks
         self.kinked = [k for k, block in enumerate(blocks) if block.formula.has_kink]
+        self.kinked = [k for k in self.kinked if not scales.idle(k).all()]
         # A ball takes what the intervals leave, and a wall decides where a variable is.
         self.lone = sorted(
             (k for k in self.kinked if blocks[k].rows.is_lone),
@@ -51,6 +52,7 @@ class ActiveSet:
         block, (point, m) = self.form.blocks[k], self._rows.get(k, (None, None))
         if point is not self.it.point:
             m = middles(block.rows.at(self.it.point[block.variables]))
+            m = edges.off_edge(block, m, self.scales.rows[k])
             self._rows[k] = self.it.point, m
         return m
 
@@ -137,6 +139,8 @@ class ActiveSet:
             )
             new = np.where((sides == 0) & is_out & acts, 1 if is_ball else kinks.signs(beyond), new)
             y = y if block.is_in_cost else where(shares > self.noise, y, y - beyond)
+        if (idle := self.scales.idle(k, it.binding) & (new == 0)).any():
+            new = np.where(idle, formula.pieces[0].side, new)
         it.sides[k], it.slopes[k] = new, y if new is sides else kinks.at_ends(formula, y, new)
         return bool(((new != sides) & acts).any())
 

@@ -14,8 +14,10 @@ import numpy as np
 
 from ..arithmetic.balls import Array, Field
 from ..arithmetic.precision import precision
+from ..program.atoms.piecewise import AT_LEAST_ZERO
 from ..program.form import Form
-from . import kinks
+from . import edges, flat_rows, kinks
+from .interior import inner_point
 from .iterate import Iterate, from_duals
 from .margins import HUGE_MARGIN, far_path, greatest_margin
 from .newton import Newton
@@ -52,8 +54,12 @@ class Guesses:
         self.point = np.zeros(form.size) if near is None else near
         self.path: Path | None = None
         self._is_warm, self._solver, self._most_depth = near is not None, solver, most_depth
+        # The walls of a domain are seldom tight, so they are no reason to follow the path first.
+        has_edges = edges.has_edges(form)
         self.has_kinked_data = any(
-            block.formula.has_kink and not block.rows.is_lone for block in form.blocks
+            block.formula.has_kink
+            and not (block.rows.is_lone or (has_edges and block.formula == AT_LEAST_ZERO))
+            for block in form.blocks
         )
 
     def __iter__(self) -> Iterator[Newton]:
@@ -94,10 +100,15 @@ class Guesses:
             start = cvxpy_start(form, self._scales, self._moving, self._solver)
         if start:
             self.point, self._scales = start.point, Scales(form, start.point)
+        if not edges.is_inside(form, self.point):
+            self.point = inner_point(form, self._scales, self.point, bool(start) or self._is_warm)
+            self._scales = Scales(form, self.point)
+            self._moving |= logs(self.point) > NOTHING
+        yield from self._with_squares()
         path = Path(form, self._scales, self.point, self._kind)
         has_duals = start and start.is_whole and self._scales.is_tame
-        if start and has_duals and (self.has_kinked_data or form.is_constraint.any()):
-            guess = from_duals(self._scales, start.point, start.slopes, start.multipliers)
+        if start and has_duals and (self.has_kinked_data or form.is_constraint.any() or edges.has_edges(form)):
+            guess = from_duals(self._scales, self.point, start.slopes, start.multipliers)
             yield from self._settled(guess.converted(Field.FLOATS), 20)
             path.resume(guess, 24)
             for depth in (30, 36, 42) if is_large(form) else ():
@@ -107,6 +118,13 @@ class Guesses:
         elif self._is_warm or not self.has_kinked_data:
             path.depth = 20 if start else 36
             yield from self._settled(path.iterate(), 40)
+
+    def _with_squares(self) -> Iterator[Newton]:
+        if (form := flat_rows.with_squares(self._scales, self.point)) is not None:
+            with suppress(*FAILURES):
+                newton = next(iter(Guesses(form, self.point, most_depth=0)), None)
+                if newton is not None and flat_rows.are_zero(newton.scales, newton.it.point):
+                    yield newton
 
     def _from_path(self) -> Iterator[Newton]:
         """It starts again whenever the working set must grow."""
@@ -121,6 +139,7 @@ class Guesses:
             if not is_reached:
                 return
             self.point = path.point
+            yield from self._with_squares()
             yield from self._settled(path.iterate())
 
     def _from_far(self) -> Iterator[Newton]:

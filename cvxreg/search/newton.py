@@ -15,7 +15,7 @@ from ..arithmetic.deadline import check_time
 from ..program.form import COST
 from ..proof.curvature import MANY
 from ..proof.reach import Factor, Part
-from . import kinks, steps
+from . import edges, jumps, kinks, steps
 from .active_set import ActiveSet
 from .iterate import Iterate, curvature_of, tangents_of
 from .scales import HUGE, NOTHING, Scales, logs
@@ -89,7 +89,9 @@ class Newton(ActiveSet):
             if is_done and not has_changed:
                 break
             if not has_changed and progress.has_stalled(self.is_long, self._is_curved):
-                if kind is Field.FLOATS and self._residual < -24:
+                if kind is Field.FLOATS and (
+                    self._residual < -24 or jumps.depth_of(self) >= jumps.FLOOR
+                ):
                     bits = min(bits, int(-max(size, self._residual + 10)))
                     break
                 if self.is_long or kind is not Field.BALLS or size > -10:
@@ -156,6 +158,12 @@ class Newton(ActiveSet):
             return formula.curvature(m)
         # A run that has just been let go is still at zero, and may move just along its slopes.
         least = shifted(kind.full(len(m), 1), self.scales.rows[k] - 20)
+        if edges.is_rounded(formula):
+            m = where(
+                self.is_zero(k, self.noise), least * formula.ray(kind.of(self.it.slopes[k])), m
+            )
+            d, q = formula.curvature(where(self.it.sides[k] != 0, m, kind.number(1)))  # type: ignore[misc]
+            return where(self.it.sides[k] != 0, d, 0), q
         lengths = where(self.is_zero(k, self.noise), least, repeated(formula.h(m), formula.length))
         return where(self.it.sides[k] != 0, 1 / lengths, 0), kind.of(self.it.slopes[k])
 
@@ -211,6 +219,10 @@ class Newton(ActiveSet):
         if size > HUGE / 2:
             raise Lost
         step = sums(shifted(step, scales.variables[index]), index, self.form.size)
+        step, change = jumps.inside_step(self, self._bends, step)
+        size = max(size, change)
+        if change > NOTHING and jumps.depth_of(self) > 600:
+            self.is_long = True  # Floats cannot hold such a curvature.
         # Once a guess has settled, what is left are near ties. Those are met one at a time.
         is_flat = is_crawling and self.system.is_flat
         may_pivot = self.accuracy and it.kind is not Field.FLOATS and (is_flat or size > -16)

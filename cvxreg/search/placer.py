@@ -12,8 +12,10 @@ from ..arithmetic.real import Undecided
 from ..program.formula import Refuted, TooRough
 from ..proof.certificate import FREE, Goal, Stage
 from .faces import Face
+from .flat_rows import stage_beside
 from .fractions import on_rays, rational_stage
 from .guesses import Guesses
+from .jumps import depth_of
 from .near_ties import magnified
 from .newton import Newton
 from .scales import is_large
@@ -70,7 +72,9 @@ class Placer:
             levels = [each for each in LEVELS if bits <= each <= most_bits]
             try:
                 while levels and self._refusals < self._patience:
-                    level = max(levels.pop(0), int(newton.accuracy))
+                    level = max(
+                        levels.pop(0), int(newton.accuracy), min(depth_of(newton) + 40, most_bits)
+                    )
                     for stage in self._stages(newton, level, is_rational):
                         try:
                             found, self._refusals = accept(stage), 0
@@ -132,6 +136,8 @@ class Placer:
             zeros = face.zeros()
             is_rational |= self._refusals > 0 or bool(zeros.any() and not self._is_large)
             if is_rational and (stage := rational_stage(face)) is not None:
+                yield stage
+            if (stage := stage_beside(face)) is not None:
                 yield stage
             if zeros.any():
                 untied = zeros & face.untied()

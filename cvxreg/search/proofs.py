@@ -19,6 +19,7 @@ from . import troubles
 from .fractions import without_noise
 from .guesses import Guesses
 from .margins import HUGE_MARGIN, greatest_margin
+from .interior import require_off_edges
 from .placer import LEVELS, Placer
 from .scales import is_large
 from .smoothing import Path
@@ -65,6 +66,7 @@ class Search:
         return self.last
 
     def _first(self) -> None:
+        troubles.look_at_edges(self._start)
         troubles.look_at_terms(self._start)
         troubles.look_for_separation(self._start)
         try:
@@ -129,6 +131,7 @@ class Search:
         return found
 
     def _look_for_trouble(self, path: Path) -> None:
+        require_off_edges(path)
         if path.is_strained:
             troubles.look_for_clash(self._start, path)
         if (path.is_strained or self.placer.reason) and path.kind not in self._studied:

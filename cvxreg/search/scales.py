@@ -6,6 +6,7 @@ A poor guess makes the search longer, and nothing worse.
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from ..arithmetic.balls import Array, Field, are_zero, ball, field_of
 from ..arithmetic.rounding import Floats, Integers, exponent
 from ..program.form import COST, Block, Form
 from ..proof.reach import Reach
+from .edges import edge_owners
 
 #: The logarithm of zero.
 NOTHING = -1e9
@@ -101,7 +103,8 @@ class Scales:
                 np.maximum.at(by_walls, index[at], levels - logs(values))
             elif not block.formula.is_linear:
                 top = max((own[index] + columns)[used].max(initial=NOTHING), _typical(levels))
-                top = top if block.formula.degree else max(top, 0)
+                is_scalable = block.formula.degree or (block.formula.edges and top > NOTHING / 2)
+                top = top if is_scalable else max(top, 0)
                 if top > NOTHING / 2:
                     at, sizes = index[used], top - columns[used]
                     if block.formula.is_constraint:
@@ -174,7 +177,7 @@ class Scales:
         listed = zip(self.form.blocks, self.rows, self.weights, self.levels, chosen, strict=True)
         for block, rows, weights, levels, is_chosen in listed:
             if is_chosen and not block.formula.is_constraint:
-                sizes = rows * (block.formula.degree or 1.0)
+                sizes = rows * block.formula.growth
                 if (hessian := block.formula.hessian) is not None:
                     own = (
                         np.append(self.variables[block.variables], 0) + block.rows.matrix.exponents
@@ -186,6 +189,19 @@ class Scales:
                 terms.append(weights + sizes)
                 owners.append(block.owners)
         return log_sum(np.concatenate(terms), np.concatenate(owners), self.form.functions)
+
+    @cached_property
+    def _edge_owners(self) -> dict[int, Integers]:
+        return edge_owners(self.form)
+
+    def idle(self, k: int, binding: Any = None) -> Any:
+        """The walls of block k that repeat an edge of the cost, or of a binding constraint.
+
+        Its infinite slope keeps the minimizer off such a wall, however near that is.
+        """
+        if (owners := self._edge_owners.get(k)) is None:
+            return np.False_
+        return (owners == COST) | (binding is not None and (owners > 0) & binding[owners])
 
     def forces(self, k: int) -> Integers:
         """For each row of block k: the power of two of a slope that would move its function."""

@@ -117,6 +117,8 @@ def _infeasible(
     limits = sorted((source - count, side) for source, side in sources if source >= count)
     message, constraints = names.clash(conditions, limits)
 
+    if proof.causes and proof.causes[-1].stage.goal.kind == "edge":
+        message += ", with every atom finite"
     is_by_stage = not (proof.certificate.clash or proof.certificate.positive)
     if not is_by_stage or (last := proof.causes[-1]).stage.goal.kind != "constraint":
         return InfeasibleError(message, constraints)

@@ -84,8 +84,8 @@ def test_an_exponent_that_changes_later():
     x, p = cp.Variable(2), np.array(3.0)
     cost = cp.sum(cp.power(x - 1, p))
     p -= 1
-    with pytest.raises(cr.InputError, match="its exponent"):
-        cr.solve(cp.Problem(cp.Minimize(cost)))
+    # It is still a cube, whose domain keeps x from going below 1, where a square would go to 0.
+    assert cr.solve(cp.Problem(cp.Minimize(cost + 2 * cp.sum(x))))[x].tolist() == [1, 1]
 
 
 def test_an_empty_norm_inf_is_zero():

@@ -8,13 +8,13 @@ import cvxpy as cp
 from flint import fmpq
 
 from ...arithmetic import vectors
-from ...arithmetic.real import is_plain_zero, sign, total
+from ...arithmetic.real import greater, is_plain_zero, sign, total
 from ...arithmetic.rounding import ONE, Integers
 from ...arithmetic.vectors import Exact
 from ..arguments import lone_variables, term_of, without_scales
 from ..combination import CONSTANT, Combination, Outputs
 from ..function import Function, is_uniform, weights_of
-from ..rule import Context, Rule, groups_of, refusal
+from ..rule import Context, Rule, groups_of, indices, refusal
 from .piecewise import ABS, POS, SQUARED_POS
 from .square import squares
 
@@ -23,7 +23,7 @@ def kinks(argument: Combination, left: fmpq) -> Combination:
     """max(left·m, m) for each entry m of an affine argument. `left` is −1 or 0."""
     if argument.tidy.keys() <= {CONSTANT}:
         values = vectors.numbers(argument.constants())
-        return Combination.constant(vectors.vector(m if sign(m) > 0 else m * left for m in values))
+        return Combination.constant(vectors.vector(greater(m, m * left) for m in values))
     linear, absolute = (1 + left) / 2, (1 - left) / 2
 
     def weighted(places: Integers, weights: Exact) -> Function:
@@ -48,7 +48,8 @@ def kinks(argument: Combination, left: fmpq) -> Combination:
     def pieces() -> list[Combination]:
         return [argument, -argument if left else Combination(argument.size, {})]
 
-    return Combination.of(Outputs(weighted, squared, pieces), argument.size)
+    norm_of = (ONE, argument, indices((argument.size, 1))) if left else None
+    return Combination.of(Outputs(weighted, squared, pieces, norm_of), argument.size)
 
 
 def _are_zero(values: list[Any]) -> bool:

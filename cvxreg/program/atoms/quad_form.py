@@ -117,6 +117,7 @@ def _read(node: Any, reader: Context) -> Combination:
             "taken exactly, its matrix is not semidefinite, as happens to a rank-deficient "
             "A.T @ A in floats. Write it as sum_squares(A @ x)",
         )
+    rational_only(argument.expanded().constants())
     matrix, variables, _ = matrix_of(argument, may_round=False)
     rows = fmpq_mat(*matrix.shape, matrix.entries().ravel().tolist())
     gram, units = _scaled(rows.transpose() * middle * rows, matrix.shape[1])

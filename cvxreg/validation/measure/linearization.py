@@ -53,7 +53,10 @@ class Linearization:
         formula, places, matrix = block.formula, block.variables, block.rows.matrix
         rates, spread = (np.ldexp(v[places], matrix.exponents[:-1]) for v in (self._units, reach))
         m, weights = block.rows.at(point[places]), block.weights(Field.FLOATS)
-        slopes, magnitudes = formula.slope(m), abs(matrix.scaled)
+        magnitudes = abs(matrix.scaled)
+        if formula.edges:  # A slope is infinite at the edge, so it is taken a little inside.
+            m = np.where(block.is_edge, np.maximum(m, magnitudes @ np.append(rates, 0) / 2**30), m)
+        slopes = formula.slope(m)
         sizes, at_kink = np.abs(slopes), np.zeros(len(m), dtype=bool)
         if formula.hessian is not None:  # Its slopes have cancelled. This is Cauchy–Schwarz.
             sizes = np.sqrt(2 * np.abs(formula.h(m)) * _floats(formula.hessian).diagonal())
@@ -116,7 +119,12 @@ def _roots(block: Block, m: Floats, weights: Floats, kept: Integers) -> Iterator
             return
         roots = np.where(weights > 0, np.sqrt(weights * curvature[0]), 0.0)
     index, step = np.flatnonzero(roots), max(_BLOCK // len(kept), 2 * len(kept))
-    if (q := curvature[1]) is not None:
+    if (q := curvature[1]) is not None and formula.is_rank_one:
+        at = np.arange(len(m)) // formula.length, np.arange(len(m))
+        part = sparse.csr_array((q * roots, at)) @ matrix
+        yield part.toarray() if sparse.issparse(part) else part
+        return
+    if q is not None:
         # I − qqᵀ is the square of I − qqᵀ/(1 + √(1 − ‖q‖²)).
         q, runs = np.where(weights > 0, q, 0.0), np.arange(len(m)) // formula.length
         means = sparse.csr_array((q * roots, (runs, np.arange(len(m))))) @ matrix
