@@ -266,13 +266,21 @@ SMOOTH = {
         lambda m: 1 / (1 + exp(-m)),
         lambda m: 1 / (2 + exp(m) + exp(-m)),
     ),
-    "neg_log": Smooth(lambda m: -log(m), lambda m: -1 / m, lambda m: 1 / m / m, lambda m: m > 0, (0,)),
+    "neg_log": Smooth(
+        lambda m: -log(m), lambda m: -1 / m, lambda m: 1 / m / m, lambda m: m > 0, (0,)
+    ),
     "neg_entropy": Smooth(
-        lambda m: ZERO if m == 0 else m * log(m), lambda m: 1 + log(m), lambda m: 1 / m, lambda m: m >= 0, (0,)
+        lambda m: ZERO if m == 0 else m * log(m),
+        lambda m: 1 + log(m),
+        lambda m: 1 / m,
+        lambda m: m >= 0,
+        (0,),
     ),
     # Below 0 it goes on as m + m².
     "xexp": Smooth(
-        lambda m: greater(m, ZERO) * exp(greater(m, ZERO)) + lesser(m, ZERO) * (1 + lesser(m, ZERO)),
+        lambda m: (
+            greater(m, ZERO) * exp(greater(m, ZERO)) + lesser(m, ZERO) * (1 + lesser(m, ZERO))
+        ),
         lambda m: (1 + greater(m, ZERO)) * exp(greater(m, ZERO)) + 2 * lesser(m, ZERO),
         lambda m: (2 + greater(m, ZERO)) * exp(greater(m, ZERO)),
     ),
@@ -512,7 +520,9 @@ class Perspective(Atom):
         return isinstance(self.f, Piecewise) and self.f.upper is not None
 
     def at_edge(self, zeros: set[int]) -> tuple[set[int], Atom | None]:
-        return (zeros, Piecewise(self.f.lower, self.f.upper)) if self.is_huber else (zeros | {0}, None)
+        return (
+            (zeros, Piecewise(self.f.lower, self.f.upper)) if self.is_huber else (zeros | {0}, None)
+        )
 
 
 @dataclass(frozen=True)
@@ -632,7 +642,9 @@ class Stage:
         for run in runs:
             if run.slope is not None:
                 require(run.atom.room(run.slope) >= 0, "a slope is not one of its atom's")
-            elif run.has(self.unheld) and not (run.owner in self.loose and self.multipliers[run.owner] == 0):
+            elif run.has(self.unheld) and not (
+                run.owner in self.loose and self.multipliers[run.owner] == 0
+            ):
                 found = [run.atom.value(self.around[run]), *run.atom.slope(self.around[run])]
                 require(all(arb(x).is_finite() for x in found), "a run is not smooth in the box")
 
@@ -968,7 +980,11 @@ class Stage:
             slopes = {run: run.slope or run.atom.slope(run.at(self.point)) for run in self.runs}
             lines = {run: y for run, y in slopes.items() if are_rational(y)}
             # A conic run touches its tangent along a ray, and Huber's along more than that.
-            cones = [r for r in self.runs if r.atom.is_conic and r.owner in pushing and r.has(self.unheld)]
+            cones = [
+                r
+                for r in self.runs
+                if r.atom.is_conic and r.owner in pushing and r.has(self.unheld)
+            ]
             if all(run in lines and not getattr(run.atom, "is_huber", False) for run in cones):
                 yield self.on_tangents(pushing, lines, self.held)
         if pushing == self.binding and self.null_directions is not None and self.is_isolated:
@@ -1017,7 +1033,9 @@ def without_edges(runs: list[Run], edges: dict[Run, set[int]]) -> list[Run]:
             wall = EQUAL if i in zeros else AT_LEAST
             found.append(Run(wall, COST, [run.rows[i]], [run.levels[i]], [(ONE, ONE)]))
         if rest is not None:
-            rows, levels = ([x for i, x in enumerate(xs) if i not in zeros] for xs in (run.rows, run.levels))
+            rows, levels = (
+                [x for i, x in enumerate(xs) if i not in zeros] for xs in (run.rows, run.levels)
+            )
             found.append(replace(run, atom=rest, rows=rows, levels=levels))
     return found
 
@@ -1248,7 +1266,9 @@ class Reader:
         weights, runs = [1] * n if weights is None else items(weights, "weights", n), []
         for part in (slice(i, i + atom.length) for i in range(0, n, atom.length)):
             owner, (factor, *_) = owners[part][0], map(self.surds, weights[part])
-            is_even = all(x == weights[part][0] for x in weights[part]) and set(owners[part]) == {owner}
+            is_even = all(x == weights[part][0] for x in weights[part]) and set(owners[part]) == {
+                owner
+            }
             require(is_even, "a run must have one weight")
             weight = [(x * y, r * s) for x, r in self.surds(scale) for y, s in factor]
             runs.append(Run(atom, owner, rows[part], levels[part], weight))
@@ -1262,7 +1282,12 @@ class Reader:
         stage, most = dict(value, runs=[]), self.most_bits
         require(value["field"] in ("doubles", "balls", "rationals"), "a field is not known")
         last = self.functions - 1 if value["goal"] in ("constraint", "edge") else 0
-        integer(value["owner"], "a stage's owner", int(value["goal"] == "constraint"), last * (not is_edge))
+        integer(
+            value["owner"],
+            "a stage's owner",
+            int(value["goal"] == "constraint"),
+            last * (not is_edge),
+        )
         for k in items(value["ignored"], "ignored"):
             integer(k, "a constraint that is ignored", 1, last)
         for exponent in (value["unit"], *items(value["radii"], "radii", self.size)):

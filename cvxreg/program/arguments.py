@@ -123,7 +123,9 @@ def _irrational_factor(argument: Combination) -> tuple[Number, Combination] | No
     for source, entries in parts.items():
         values = vectors.numbers(entries.values)
         ratios = [terms_of(x).get(monomial, ZERO) / own for x in values]
-        if not all(is_plain_zero(x - first * ratio) for x, ratio in zip(values, ratios, strict=True)):
+        if not all(
+            is_plain_zero(x - first * ratio) for x, ratio in zip(values, ratios, strict=True)
+        ):
             return None
         divided[source] = entries._replace(values=vectors.vector(ratios))
     return first, Combination(argument.size, divided)

@@ -56,5 +56,3 @@ def height(formula: Formula, given: tuple[Number, ...]) -> Number:
         if (bits := 4 * bits) > MAX_BITS:
             raise OutsideDomain
     return number
-
-

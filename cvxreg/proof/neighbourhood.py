@@ -198,7 +198,8 @@ class Neighbourhood:
 
     def exact_rows(self, block: Block, index: Integers, chosen: Any) -> Array:
         """These rows, exactly, with the variables of a mask at the point and the others at zero."""
-        used = np.flatnonzero((chosen & self.is_non_zero)[block.variables])
+        rows = block.rows.take(index)
+        used = np.flatnonzero((chosen & self.is_non_zero)[block.variables] & rows.used_columns)
         values = np.full(len(block.variables), ZERO)
         values[used] = self.exact_point(block.variables[used])
-        return block.rows.take(index).at(values)
+        return rows.at(values)

@@ -14,8 +14,8 @@ from ..arithmetic.balls import Array, Field, Scalar, shifted, where, widened
 from ..arithmetic.precision import precision
 from ..arithmetic.real import Number, Undecided, sign
 from ..arithmetic.rounding import ZERO
-from ..program.atoms.piecewise import EQUAL_TO_ZERO
-from ..program.form import Block, Form
+from ..program.atoms.piecewise import EQUAL_TO_ZERO, SQUARE
+from ..program.form import COST, Block, Form
 from ..program.formula import Refuted
 from .centre import Centre
 from .certificate import BALANCED, BASIS, HELD, LOOSE, PARKED, Stage
@@ -78,6 +78,8 @@ class Placement:
             self.pinned = [rows.is_open & (rows.formula == EQUAL_TO_ZERO) for rows in near.blocks]
         else:
             self.pinned = self.multipliers.pinned
+        if not self.is_exact and (fitted := self._fitted_squares()):
+            self.pinned = [own | new for own, new in zip(self.pinned, fitted, strict=True)]
 
         # Each parked or balanced variable needs a null direction. None moves just free variables,
         # since H is definite on those. So it is enough to count them.
@@ -90,6 +92,21 @@ class Placement:
         if count and not (self.has_hull or self.is_exact):
             raise Refuted("the parked and balanced variables are not shown to be so")
         self.is_unique = self._is_unique() if self.has_hull else None
+
+    def _fitted_squares(self) -> list[Any] | None:
+        """The rows of the cost's squares, if they are all that moves and there is one for each
+        free variable. H is definite, so their matrix is regular, and they can all be zero."""
+        if self.binding[1:].any() or (self.stage.roles == BALANCED).any():
+            return None
+        found = []
+        for rows in self.near.blocks:
+            moves = rows.have(self.centre.is_free) & (rows.block.owners == COST)
+            if rows.formula != SQUARE:
+                if (moves & (rows.sides == 0 if rows.formula.is_constraint else True)).any():
+                    return None
+                moves = np.zeros_like(moves)
+            found.append(moves)
+        return found if sum(map(np.sum, found)) == self.centre.is_free.sum() else None
 
     def _placed_multipliers(self, inequality: Inequality) -> Multipliers | None:
         """They must be placed if a variable is held, unless an equality of its own fixes it."""
@@ -230,6 +247,8 @@ class Placement:
         """Their sum, if the pinned rows and the known variables decide it."""
         with self.working():
             parts = self._parts(blocks)
+            if all(pinned.all() and rows.formula.degree for rows, pinned in parts):
+                return ZERO
             is_pinned = any(pinned.any() for pinned in self.pinned)
             if not is_pinned and any(rows.have(~self.is_known).any() for rows, _ in parts):
                 return None

@@ -56,7 +56,9 @@ _NUMBER = re.compile(r"(-?[0-9]+)(?:/([1-9][0-9]*)|\*2\^(-?[0-9]{1,5}))?")
 _ROLES, _STATES = "fhpb", "ltb"
 
 _Number = int | float | str
-_Surds = _Number | Annotated[list[tuple[Any, Any]], msgspec.Meta(min_length=1, max_length=_MOST_TERMS)]
+_Surds = (
+    _Number | Annotated[list[tuple[Any, Any]], msgspec.Meta(min_length=1, max_length=_MOST_TERMS)]
+)
 _Index = Annotated[int, msgspec.Meta(ge=0, le=_MOST_BYTES)]
 
 
@@ -270,7 +272,11 @@ def _written(value: Any) -> Any:
         return list(map(_written, value))
     if isinstance(value, Real):
         surds = as_surds(value)
-        return _written_real(value) if surds is None else _written(sorted(surds, key=lambda x: x[1])) or 0.0
+        return (
+            _written_real(value)
+            if surds is None
+            else _written(sorted(surds, key=lambda x: x[1])) or 0.0
+        )
     if not isinstance(value, fmpq):
         return value
     if math.isfinite(near := nearest_float(value)) and rational(near) == value:
@@ -305,7 +311,10 @@ def parsed(text: bytes, what: str) -> ProofFile:
         answer = list(map(nearest_float, reader.rationals(document.answer)))
         _require(answer == document.answer, "an entry of the answer is no float")
         # The stages come first, since their lists show that the sizes are real ones.
-        stages = [(reader.stage(each), (each.blocks, each.edge and each.edge.runs)) for each in document.stages]
+        stages = [
+            (reader.stage(each), (each.blocks, each.edge and each.edge.runs))
+            for each in document.stages
+        ]
         form = reader.form()
         counts = {len(answer), len(document.names), form.is_counted.sum()}
         _require(len(counts) == 1, "it has not one name and one float for each variable")
@@ -476,7 +485,9 @@ class _Reader(NamedTuple):
         greatest = max(map(abs, (given.bits, given.unit, *given.radii)))
         _require(greatest <= self.bits, "a stage's precision or units are too great")
         has_none = not (given.owner or given.ignored)
-        _require(has_none or given.goal in ("constraint", "edge"), "a stage names a constraint in vain")
+        _require(
+            has_none or given.goal in ("constraint", "edge"), "a stage names a constraint in vain"
+        )
         _require((given.edge is None) != (given.goal == "edge"), "just an edge stage has an edge")
         edge = (given.edge.block, tuple(given.edge.rows)) if given.edge else ()
         return Stage(

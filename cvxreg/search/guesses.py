@@ -107,7 +107,11 @@ class Guesses:
         yield from self._with_squares()
         path = Path(form, self._scales, self.point, self._kind)
         has_duals = start and start.is_whole and self._scales.is_tame
-        if start and has_duals and (self.has_kinked_data or form.is_constraint.any() or edges.has_edges(form)):
+        if (
+            start
+            and has_duals
+            and (self.has_kinked_data or form.is_constraint.any() or edges.has_edges(form))
+        ):
             guess = from_duals(self._scales, self.point, start.slopes, start.multipliers)
             yield from self._settled(guess.converted(Field.FLOATS), 20)
             path.resume(guess, 24)

@@ -26,6 +26,8 @@ from .scales import Scales
 DEFAULT_SOLVER = "CLARABEL"
 #: CVXPY gets no more of a data matrix than about so many entries, and of all matrices.
 _SAMPLE, _MOST = 1500, 200_000
+#: Dense rows of a smooth atom, which Newton's method needs no start for, cost it no more than this.
+_MOST_WORK = 4e6
 #: Nor does it get the Gram matrix of more columns than this.
 _WIDEST = 240
 #: For each entry, CVXPY and its solver need about so many bytes.
@@ -116,12 +118,17 @@ def cvxpy_start(form: Form, scales: Scales, moving: Any, solver: str) -> Start |
     (tables, is_whole), x = found, cp.Variable(int(moving.sum()))
     if not has_room(_BYTES * sum(table.matrix.size for table in tables)):
         return None
-    cost, totals, links = 0 * x[0], cp.Constant(np.zeros(form.functions)), {}
+    costs, squares, totals, links = [], [], cp.Constant(np.zeros(form.functions)), {}
     # A kink of one variable needs no dual, unless other rows share its force.
     is_linked = form.is_constraint.any() or any(
         b.formula.has_kink and not b.rows.is_lone for b in form.blocks
     )
     for place, (formula, matrix, levels, weights, owners, _) in enumerate(tables):
+        if formula == SQUARE and not owners.any():
+            squares.append(
+                (sparse.csr_array(matrix) * (roots := np.sqrt(weights))[:, None], levels * roots)
+            )
+            continue
         m, runs = matrix @ x - levels, slice(None, None, formula.length)
         if formula.is_constraint:
             links[place] = formula.expression(m)
@@ -129,11 +136,16 @@ def cvxpy_start(form: Form, scales: Scales, moving: Any, solver: str) -> Start |
         if formula.has_kink and is_linked and is_whole:
             links[place] = m == (m := cp.Variable(len(levels)))
         if not owners.any():
-            cost += cp.sum(cp.multiply(weights[runs], formula.expression(m)))
+            costs.append(weights[runs] @ cp.reshape(formula.expression(m), (-1,), order="F"))
         else:
             at = owners[runs], np.arange(len(owners) // formula.length)
             summing = sparse.csr_array((weights[runs], at), (form.functions, len(at[1])))
             totals += summing @ cp.reshape(formula.expression(m), (-1,), order="F")
+    if squares:
+        # CVXPY takes about as long for each expression as a small problem takes to prove.
+        matrices, targets = zip(*squares, strict=True)
+        costs.append(cp.sum_squares(sparse.vstack(matrices) @ x - np.concatenate(targets)))
+    cost = sum(costs[1:], costs[0]) if costs else 0 * x[0]
     limits = [totals[np.flatnonzero(form.is_constraint)] <= 0] if form.is_constraint.any() else []
     problem = cp.Problem(
         cp.Minimize(cost + totals[COST] if limits else cost), [*links.values(), *limits]
@@ -199,7 +211,12 @@ def _tables(form: Form, scales: Scales, moving: Any) -> tuple[list[_Table], bool
             return None  # It has no quadratic model at zero.
         if is_data and is_curved and len(columns) and (is_large or block.formula == SQUARE):
             tables.append(_model(scales, k, columns, places))
-        elif not block.rows.is_sparse and len(index) * len(columns) > _MOST:
+        elif not block.rows.is_sparse and (
+            len(index) * len(columns) > _MOST
+            or (
+                is_curved and len(index) * len(columns) * min(len(index), len(columns)) > _MOST_WORK
+            )
+        ):
             return None
         elif len(index):
             tables.append(_table(scales, k, index, columns, places))

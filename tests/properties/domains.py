@@ -54,7 +54,15 @@ def numbered(number):
     X = rng.uniform(0.05, 1, (12, 3)) ** 2
     is_on_simplex = bool(rng.integers(2))
     y = X @ rng.uniform(1, 2, 3) / (1 + 3.5 * is_on_simplex) * rng.uniform(0.7, 1.4, len(X))
-    fit = Fit(loss, regularizer, "penalty", is_on_simplex, X.tolist(), (y + (loss == "log1p")).tolist(), 1.0)
+    fit = Fit(
+        loss,
+        regularizer,
+        "penalty",
+        is_on_simplex,
+        X.tolist(),
+        (y + (loss == "log1p")).tolist(),
+        1.0,
+    )
     with suppress(GaveUp):
         return fit._replace(role=role, value=float(answer(fit).size)) if role == "budget" else fit
     return fit
@@ -68,7 +76,11 @@ def spelled(fit):
     variables = [z, s] if fit.loss in SCALED else [z]
     if fit.role == "penalty":
         return cp.Problem(cp.Minimize(loss + fit.value * r), constraints), variables, None
-    return cp.Problem(cp.Minimize(loss), [*constraints, budget := r <= fit.value]), variables, budget
+    return (
+        cp.Problem(cp.Minimize(loss), [*constraints, budget := r <= fit.value]),
+        variables,
+        budget,
+    )
 
 
 def outcome_of(fit, **options):
@@ -85,4 +97,8 @@ def outcome_of(fit, **options):
 def judge(fit, outcome, expected):
     if isinstance(outcome, cr.NotCertifiedError):
         return Verdict("not certified", str(outcome))
-    return Verdict("unchecked", "the oracle gave up") if expected is None else compare(outcome, expected)
+    return (
+        Verdict("unchecked", "the oracle gave up")
+        if expected is None
+        else compare(outcome, expected)
+    )

@@ -119,6 +119,8 @@ class Piecewise(Formula):
             return m == 0 if not self.pieces else self.pieces[0].side * m >= 0
         if not self.q:
             low, high = float(self.lower), float(self.upper)  # type: ignore[arg-type]
+            if self == ABS:
+                return cp.abs(m)
             return low * m if self.is_linear else low * m + (high - low) * cp.pos(m)
         if len(self.pieces) == 2:
             return cp.huber(m, float(self.pieces[1].start)) / float(2 * self.q)

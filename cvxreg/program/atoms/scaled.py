@@ -75,7 +75,9 @@ def _clipped(threshold: fmpq, inputs: list[Number]) -> Number:
     return greater(-greater(-row, scale * -threshold), scale * -threshold)
 
 
-def huber_over(threshold: fmpq, rows: Combination, scales: Combination, reader: Context) -> Combination:
+def huber_over(
+    threshold: fmpq, rows: Combination, scales: Combination, reader: Context
+) -> Combination:
     """It is the least of w²/s + 2M·|m − w|, where w is m clipped to ±M·s."""
     both, pairs = Combination.stack([rows, scales]), indices((2, rows.size)).T
     if rows.size > _FEW_HUBERS or both.if_constant() is not None:
