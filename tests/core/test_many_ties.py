@@ -33,3 +33,21 @@ def test_a_norm_of_residuals_far_from_zero():
     theta, b = cp.Variable(3), cp.Variable()
     result = cr.solve(cp.Problem(cp.Minimize(cp.norm(X @ theta + b - (y + 2**24)))))
     assert result[theta].tolist() == cr.Problem(cr.SquaredLoss(X, y)).solve().coef.tolist()
+
+
+def test_a_quantile_that_rounding_tilts_goes_to_the_end_of_its_flat_stretch():
+    """The float 0.1 is above a tenth, so of ten values the second is best and not the first."""
+    loss = cr.QuantileLoss(np.ones((10, 1)), np.arange(10), quantile=0.1, intercept=False)
+    found = cr.Problem(loss).solve()
+    assert (found.coef.tolist(), found.unique) == ([1], True)
+
+
+def test_identical_rows_may_hold_one_variable():
+    found = cr.Problem(cr.HingeLoss([[0], [0]], [1, 1], classes=[0, 1])).solve(time_limit=20)
+    assert (found.coef.tolist(), found.intercept, found.unique) == ([0], 1, False)
+
+
+def test_large_counts_do_not_overflow_the_start():
+    x = np.arange(400) % 2
+    found = cr.Problem(cr.PoissonLoss(np.c_[x] * np.ones(5), np.full(400, 8192))).solve(time_limit=20)
+    assert found.coef.tolist() == [0] * 5 and found.intercept == pytest.approx(np.log(8192))

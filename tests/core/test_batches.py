@@ -1,0 +1,66 @@
+"""A path's points that are proved together are those that are proved one at a time."""
+
+from fractions import Fraction
+
+import numpy as np
+import pytest
+from flint import fmpq
+from scipy import sparse
+
+import cvxreg as cr
+from cvxreg.arithmetic.balls import Field, array, middles
+from cvxreg.arithmetic.precision import precision
+from cvxreg.program.form import Form
+from cvxreg.program.standard_form import blocks_of
+from cvxreg.proof.batch import Batch
+from cvxreg.solving.batches import solve_together
+from cvxreg.study.named_forms import NamedForms
+
+rng = np.random.default_rng(0)
+X = rng.normal(size=(40, 6)) * [1, 100, 0.01, 1, 1, 1]
+Y = X @ [1, 0.02, 50, 0, 0, -1] + rng.normal(size=40)
+LAMS = [fmpq(3, 10**k) for k in range(5)]
+
+CASES = {
+    "lasso": (cr.SquaredLoss(X, Y), 100 * cr.L1() + 0 * cr.L2()),
+    "net": (cr.SquaredLoss(X, Y, sample_weight=np.arange(40) % 3), 9 * cr.L1() + 0.3 * cr.L2()),
+    "standardized": (cr.LogisticLoss(X, Y > 0), cr.L1([0, 1, 1, 1, 2, 1], standardize=True)),
+    "wide ridge": (cr.SquaredLoss(X[:4], Y[:4]), cr.L2()),
+    "poisson": (cr.PoissonLoss(X, np.arange(40) % 5), cr.L2()),
+    "huber": (cr.HuberLoss(X, Y, 2), cr.L1()),
+    "sparse": (cr.SquaredLoss(sparse.csr_array(X * (X > 0)), Y, intercept=False), cr.L1()),
+}
+
+
+def forms_of(loss, r):
+    return NamedForms.of(cr.Problem(loss), r, None, None)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_batch_has_the_bits_of_single_solves(name):
+    forms = forms_of(*CASES[name])
+    found = solve_together(forms.rest, forms.function, LAMS, None, None)
+    assert len(found) >= 3
+    for k, fit in found.items():
+        problem = forms.penalized(Fraction(3, 10**k))
+        assert str(fit.solution(problem)) == str(problem.solve())
+
+
+def orthogonal_batch(kind, points):
+    """Σ (θⱼ − yⱼ)² + λ·Σ|θⱼ| for y = (3, 1), at λ = 4 and 1. Each θⱼ is yⱼ − λ/2, or else zero."""
+    forms = forms_of(cr.SquaredLoss([[1, 0], [0, 1], [0, 0]], [3, 1, 1], intercept=False), cr.L1())
+    form = Form(2, tuple(blocks_of([forms.rest.program.cost, forms.function])), 2)
+    with precision(160), np.errstate(all="ignore"):
+        batch = Batch(form, kind.of(array([fmpq(4), fmpq(1)])), middles(kind.of(np.ravel(points))))
+        return batch.check(np.array([-30, -30]), -60)
+
+
+@pytest.mark.parametrize("kind", [Field.DOUBLES, Field.BALLS])
+def test_a_batch_proves_just_the_true_points(kind):
+    found = orthogonal_batch(kind, [[1.0, 0], [2.5, 0.5]])
+    assert found.is_proved.all() and found.points.tolist() == [[1, 0], [2.5, 0.5]]
+    assert (found.minima.tolist(), found.costs.tolist()) == ([10, 4.5], [6, 1.5])
+    # The best point with one variable wrongly held, one float off, and with the wrong sign.
+    for wrong in ([2.5, 0], [np.nextafter(2.5, 3), 0.5], [2.5, -0.5], [2.5, np.nan]):
+        assert orthogonal_batch(kind, [[1.0, 0], wrong]).is_proved.tolist() in ([True, False], [False, False])
+    assert not orthogonal_batch(kind, [[1.0, -1], [2.5, 0.5]]).is_proved[0]
