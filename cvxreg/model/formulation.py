@@ -17,9 +17,9 @@ from typing import Any, Self
 import cvxpy as cp
 from flint import fmpq
 
+from ..arithmetic.memory import within_memory
 from ..arithmetic.rounding import ZERO
 from ..display import encodable
-from ..arithmetic.memory import within_memory
 from ..errors import InputError
 from ..program.function import Function
 from ..program.program import Program
