@@ -18,7 +18,7 @@ from ..proof.reach import Factor, Part
 from . import edges, jumps, kinks, steps
 from .active_set import ActiveSet
 from .iterate import Iterate, curvature_of, tangents_of
-from .scales import HUGE, NOTHING, Scales, logs
+from .scales import HUGE, NOTHING, Scales, is_large, logs
 from .systems import FloatSystem, LongSystem, Lost, joined
 
 #: A change of the active set needs so many bits less than the accuracy, or noise would drive it.
@@ -48,7 +48,7 @@ class Newton(ActiveSet):
         self.accuracy, self.is_long = accuracy, is_long
         self.frozen: Frozen | None = None
         self.system: Any = None
-        self._shape = b""
+        self._shape, self._is_small = b"", self.form.size <= 30 and not is_large(self.form)
         #: With just kinks of single variables, the cost can be made to fall at every step.
         self._is_separable = (
             len(self.lone) == len(self.kinked) and not self.form.is_constraint.any()
@@ -76,7 +76,8 @@ class Newton(ActiveSet):
             is_noise = self._residual < -bits - 10 and not has_changed
             size, length, has_pivoted = self._step(descends, progress.is_crawling and not is_noise)
             size = progress.add(size, length)
-            if size > 8 and not (descends or self.accuracy) and self.form.size > 30:
+            # A small form can afford to let a wild guess find its way.
+            if size > 8 and not (descends or self.accuracy or self._is_small):
                 raise Lost
             # What a step leaves is smaller than the step, unless that is all noise.
             is_done = not (has_changed or has_pivoted)

@@ -4,6 +4,7 @@ from fractions import Fraction
 
 import cvxpy as cp
 import numpy as np
+import pytest
 
 import cvxreg as cr
 from core.samples import linear_data
