@@ -13,7 +13,18 @@ from flint import arb, arb_mat, ctx, fmpq, fmpq_mat
 from scipy import sparse
 
 from . import doubles, vectors
-from .balls import Array, Field, are_rational, are_zero, array, field_of, middles, shifted, sums
+from .balls import (
+    Array,
+    Field,
+    are_rational,
+    are_zero,
+    array,
+    field_of,
+    middles,
+    shifted,
+    sums,
+    where,
+)
 from .deadline import paced
 from .doubles import Doubles
 from .float_bounds import gamma, inflate
@@ -262,6 +273,22 @@ class Affine:
             return self._by_entries(values[rows[kept]], columns[kept], self.width, kept)
         product = shifted(self._product(values, used, True), self.matrix.exponents[used])
         return sums(product, used, self.width)
+
+    def roughly_transposed_times(self, values: Doubles) -> Doubles:
+        """Aᵀ·values in floats, or that for each row of a table. No entry of S exceeds 1."""
+        errors = (gamma(self.count) * np.abs(values.high) + values.radius).sum(-1, keepdims=True)
+        high = (values.high @ self._quick.scaled)[..., :-1]
+        product = Doubles(high, 0 * high, inflate(errors, self.count) + 0 * high)
+        return product.shifted(self.matrix.exponents[:-1])
+
+    def transposed_times_mostly_rough(self, values: Array, sharp: Any) -> Array:
+        """Aᵀ·values. On a large matrix, `Doubles` are as rough as floats outside the mask."""
+        is_large = self._quick.scaled.size > 10 * _SMALL and not self.is_lone
+        if not (isinstance(values, Doubles) and is_large and 2 * sharp.sum() < self.width):
+            return self.transposed_times(values)
+        return where(
+            sharp, self.transposed_times(values, sharp), self.roughly_transposed_times(values)
+        )
 
     def _product(self, vector: Array, used: Integers, is_transposed: bool) -> Array:
         """With these columns of S, whose entries are at most 1."""

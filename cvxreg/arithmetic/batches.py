@@ -13,7 +13,6 @@ from . import doubles
 from .affine import Affine
 from .balls import Array, are_zero, array, field_of, shifted, sums
 from .doubles import Doubles
-from .float_bounds import gamma, inflate
 from .rounding import Floats, Integers
 
 #: With up to so many rows, a matrix is multiplied entry by entry, and may hold fractions.
@@ -71,13 +70,6 @@ class Vectors:
             part = doubles.times(_dense(rows, columns).T, self.table(forces))
             product = self.sums(part.reshape(-1), columns, rows.width)
         return shifted(product, self.copies(rows.matrix.exponents[:-1]))
-
-    def roughly_transposed_times(self, rows: Affine, forces: Doubles) -> Doubles:
-        """The same for all columns, in floats. No entry of the scaled matrix exceeds 1."""
-        errors = self.table(gamma(rows.count) * np.abs(forces.high) + forces.radius).sum(axis=1)
-        high = (self.table(forces.high) @ rows.scaled_columns(np.arange(rows.width))).ravel()
-        product = Doubles(high, 0 * high, np.repeat(inflate(errors, rows.count), rows.width))
-        return product.shifted(self.copies(rows.matrix.exponents[:-1]))
 
     def _by_entries(self, rows: Affine, values: Array, index: Integers) -> Array:
         factors, chosen = rows.entries.values, self.take(values, index)

@@ -282,15 +282,20 @@ def _scale(values: Floats, exponents: Integers, out: Floats) -> bool:
 
 def _from_floats(blocks: Sequence[Floats]) -> ExactMatrix | None:
     widths = [block.shape[1] for block in blocks]
-    scaled, peaks = np.empty((len(blocks[0]), sum(widths))), np.zeros(sum(widths))
-    ends = np.cumsum(widths)
-    for block, first, end in zip(blocks, ends - widths, ends, strict=True):
-        own = peaks[first:end]
+    scaled, exponents = np.empty((len(blocks[0]), sum(widths))), np.zeros(sum(widths), np.int64)
+    for block, end in zip(blocks, np.cumsum(widths), strict=True):
+        own, peaks, has_tiny = slice(end - block.shape[1], end), np.zeros(block.shape[1]), False
         for rows in products.row_blocks(block):
-            np.maximum(own, np.abs(block[rows], dtype=float).max(axis=0), out=own)
-    exponents = np.frexp(peaks)[1].astype(np.int64)
-    for rows in products.row_blocks(scaled):
-        if not _scale(np.hstack([block[rows] for block in blocks]), exponents, scaled[rows]):
+            sizes = np.abs(block[rows], dtype=float)
+            np.maximum(peaks, sizes.max(axis=0), out=peaks)
+            has_tiny = has_tiny or (
+                sizes.min(initial=1) < 2.0**-500 and sizes[sizes < 2.0**-500].any()
+            )
+        exponents[own] = np.frexp(peaks)[1]
+        if not has_tiny and peaks.max(initial=0) < 2.0**500:
+            # A power of two changes no digit, unless the result underflows.
+            np.multiply(block, np.ldexp(1.0, -exponents[own]), out=scaled[:, own])
+        elif not _scale(block, exponents[own], scaled[:, own]):
             return None
     return ExactMatrix(scaled, exponents)
 

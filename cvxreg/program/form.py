@@ -161,13 +161,23 @@ class Form:
                 total = total + sums(weighted, block.owners[runs], self.functions)
         return total
 
-    def gradient(self, forces: Iterable[Array | None], kind: Field, wanted: Any = None) -> Array:
-        """Σ Aᵀ·forces over the blocks, at least for the variables in the mask `wanted`."""
+    def gradient(
+        self, forces: Iterable[Array | None], kind: Field, wanted: Any = None, sharp: Any = None
+    ) -> Array:
+        """Σ Aᵀ·forces over the blocks, at least for the variables in the mask `wanted`.
+
+        Or else for all, but with wider balls outside the mask `sharp` if that is quicker.
+        """
         total = None
         for block, own in zip(self.blocks, forces, strict=True):
             if own is not None:
                 index = block.variables
-                part = block.rows.transposed_times(own, None if wanted is None else wanted[index])
+                if sharp is not None:
+                    part = block.rows.transposed_times_mostly_rough(own, sharp[index])
+                else:
+                    part = block.rows.transposed_times(
+                        own, None if wanted is None else wanted[index]
+                    )
                 part = sums(part, index, self.size)
                 total = part if total is None else total + part
         return kind.full(self.size) if total is None else total

@@ -146,8 +146,8 @@ class Batch:
     def _stays_held(self, rows: list[Array]) -> Any:
         total, each = Field.DOUBLES.full(len(self.points)), self._each
         for block, forces in self._forces(rows) if self._is_held.any() else ():
-            part = each.roughly_transposed_times(block.rows, Field.DOUBLES.of(forces))
-            total += each.sums(part, block.variables, self.form.size)
+            part = block.rows.roughly_transposed_times(each.table(Field.DOUBLES.of(forces)))
+            total += each.sums(part.reshape(-1), block.variables, self.form.size)
         return Field.DOUBLES.of(self._kinks) > abs(total)
 
     def _value(self, owner: int, rows: list[Array]) -> Array:

@@ -16,6 +16,7 @@ from __future__ import annotations
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 from flint import arb
 
 from ..arithmetic.balls import Array, are_zero, norm, repeated, sums, where, widened
@@ -115,10 +116,11 @@ class Multipliers:
             if affine.is_lone and room is not None:
                 if length > 1:
                     room = repeated(room * near.kind.number(arb(length).rsqrt()), length)
-                forces = self._forces(rows, room * abs(near.kind.of(affine.entries.values)))
+                shares = self._forces(rows, room * abs(near.kind.of(affine.entries.values)))
                 capacity = capacity + sums(
-                    where(pinned, forces, 0), rows.scaling.targets, near.form.size
+                    where(pinned, shares, 0), rows.scaling.targets, near.form.size
                 )
-        gradient = near.form.gradient(map(self._forces, near.blocks, self.slopes), near.kind)
+        forces, nothing = map(self._forces, near.blocks, self.slopes), np.zeros_like(is_held)
+        gradient = near.form.gradient(forces, near.kind, sharp=nothing)
         if not (capacity > abs(gradient))[is_held].all():
             raise Refuted("a held variable's slope may be too great for what holds it")

@@ -12,7 +12,7 @@ from ..arithmetic.powers import positive, power
 from ..arithmetic.rounding import Integers
 from ..program.atoms.power import Power
 from ..program.atoms.power_mean import PNorm
-from ..program.form import COST, Block, Form
+from ..program.form import Block, Form
 from ..program.formula import Formula
 
 

@@ -112,7 +112,7 @@ class Newton(ActiveSet):
             self.slopes[k] = own = self.slopes_of(k) if self.slopes[k] is None else self.slopes[k]
             own = block.weighted(own)
             forces.append(own if block.is_in_cost else own * it.multipliers[block.owners])
-        return middles(self.form.gradient(forces, it.kind))
+        return middles(self.form.gradient(forces, it.kind, sharp=~self.held))
 
     def linearize(self, has_changed: bool, may_let_go: bool = True) -> bool:
         """Set the system's right side. Returns whether the active set has changed."""

@@ -18,8 +18,8 @@ from ..proof.check import Proof
 from . import troubles
 from .fractions import without_noise
 from .guesses import Guesses
-from .margins import HUGE_MARGIN, greatest_margin
 from .interior import require_off_edges
+from .margins import HUGE_MARGIN, greatest_margin
 from .placer import LEVELS, Placer
 from .scales import is_large
 from .smoothing import Path

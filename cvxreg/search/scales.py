@@ -186,8 +186,10 @@ class Scales:
                 if block.formula.is_linear:
                     moves = block.rows.have(np.ones(block.rows.width, dtype=bool))
                     sizes = np.where(moves, sizes, np.where(block.owners == COST, NOTHING, levels))
-                terms.append(weights + sizes)
-                owners.append(block.owners)
+                logged, every = weights + sizes, 1 + block.count // 2000 * block.is_in_cost
+                # Of many rows, a sample and the largest give the size.
+                terms += [logged[::every] + np.log2(every), logged.max(keepdims=True)[: every - 1]]
+                owners += [block.owners[::every], block.owners[:1][: every - 1]]
         return log_sum(np.concatenate(terms), np.concatenate(owners), self.form.functions)
 
     @cached_property
