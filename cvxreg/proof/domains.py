@@ -29,7 +29,7 @@ def require_inside(rows: NearRows, blur: arb) -> None:
     if is_doubtful.any():
         heights = rows.formula.h(m[np.flatnonzero(np.repeat(is_doubtful, length))])
         if not all(x.is_finite() for x in Field.BALLS.of(heights)):
-            raise Refuted("the point is outside an atom's domain")
+            raise Refuted("a row is beyond the edge of its atom's domain, or too near it")
 
 
 def barriers(form: Form) -> list[Block]:

@@ -18,6 +18,7 @@ from ..proof.neighbourhood import Neighbourhood
 from ..proof.null_directions import FixedRows
 from ..proof.reach import places_of
 from . import kinks
+from .jumps import depth_of
 from .newton import SPARE, Frozen
 from .scales import NOTHING, is_large, logs
 from .systems import dense
@@ -165,7 +166,7 @@ class Face:
                     sides = np.take([piece.side for piece in formula.pieces], np.argmin(gaps, 0))
                     y = kinks.at_ends(formula, y, np.where(is_weak, sides, 0))
             slopes[k], states[k] = y, np.where(self.basis[k], BASIS, np.where(tight, TIGHT, LOOSE))
-        outer = int(0.55 * min(newton.accuracy, 2000))
+        outer = int(0.55 * min(newton.accuracy, max(2000, depth_of(newton) + 40)))
         radii = scales.variables - np.rint(self.diagonal / 2).astype(int) - outer
         return Stage(
             self.goal,

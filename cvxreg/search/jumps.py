@@ -16,9 +16,12 @@ from ..program.form import COST
 from . import edges
 from .active_set import ActiveSet
 from .scales import HUGE, NOTHING, logs
+from .systems import Lost
 
 #: In floats, no row goes more than so many bits below its size.
 FLOOR = 400
+#: The most bits that a row's nearness to its edge may ask for, over all the variables.
+_DEEPEST = 500_000
 
 
 def inside_step(guess: ActiveSet, bends: Sequence[Any], step: Array) -> tuple[Array, float]:
@@ -76,3 +79,10 @@ def depth_of(guess: ActiveSet) -> int:
         if block.formula.edges and (is_used := block.is_edge & acting[block.owners]).any():
             depth = max(depth, (guess.scales.rows[k] - logs(guess.rows(k)))[is_used].max())
     return int(depth)
+
+
+def bits_for_edges(guess: ActiveSet) -> int:
+    """The accuracy at which a stage's box stays inside the domains, unless that is too much."""
+    if (depth := depth_of(guess)) > max(_DEEPEST // guess.form.size, 2500):
+        raise Lost
+    return depth + 40

@@ -14,7 +14,7 @@ from .faces import Face
 from .flat_rows import stage_beside
 from .fractions import on_rays, rational_stage
 from .guesses import Guesses
-from .jumps import depth_of
+from .jumps import bits_for_edges
 from .near_ties import magnified
 from .newton import Newton
 from .scales import is_large
@@ -72,7 +72,7 @@ class Placer:
             try:
                 while levels and self._refusals < self._patience:
                     level = max(
-                        levels.pop(0), int(newton.accuracy), min(depth_of(newton) + 40, most_bits)
+                        levels.pop(0), int(newton.accuracy), bits_for_edges(newton)
                     )
                     for stage in self._stages(newton, level, is_rational):
                         try:
