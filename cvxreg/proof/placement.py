@@ -14,8 +14,8 @@ from ..arithmetic.balls import Array, Field, Scalar, shifted, where, widened
 from ..arithmetic.precision import precision
 from ..arithmetic.real import Number, Undecided, sign
 from ..arithmetic.rounding import ZERO
-from ..program.atoms.piecewise import EQUAL_TO_ZERO
-from ..program.form import Block, Form
+from ..program.atoms.piecewise import EQUAL_TO_ZERO, SQUARE
+from ..program.form import COST, Block, Form
 from ..program.formula import Refuted
 from .centre import Centre
 from .certificate import BALANCED, BASIS, HELD, LOOSE, PARKED, Stage
@@ -27,8 +27,8 @@ from .neighbourhood import NearRows, Neighbourhood
 from .null_directions import FixedRows
 from .shapes import require_precision
 
-#: Equations are sought up to so many free variables times binding functions, and from so many bits.
-_MOST_FOR_EQUATIONS, _LEAST_FOR_EQUATIONS = 600, 300
+#: Equations are sought up to so many free variables times binding functions.
+_MOST_FOR_EQUATIONS = 600
 
 
 class Placement:
@@ -78,6 +78,8 @@ class Placement:
             self.pinned = [rows.is_open & (rows.formula == EQUAL_TO_ZERO) for rows in near.blocks]
         else:
             self.pinned = self.multipliers.pinned
+        if not self.is_exact and (fitted := self._fitted_squares()):
+            self.pinned = [own | new for own, new in zip(self.pinned, fitted, strict=True)]
 
         # Each parked or balanced variable needs a null direction. None moves just free variables,
         # since H is definite on those. So it is enough to count them.
@@ -90,6 +92,21 @@ class Placement:
         if count and not (self.has_hull or self.is_exact):
             raise Refuted("the parked and balanced variables are not shown to be so")
         self.is_unique = self._is_unique() if self.has_hull else None
+
+    def _fitted_squares(self) -> list[Any] | None:
+        """The rows of the cost's squares, if they are all that moves and there is one for each
+        free variable. H is definite, so their matrix is regular, and they can all be zero."""
+        if self.binding[1:].any() or (self.stage.roles == BALANCED).any():
+            return None
+        found = []
+        for rows in self.near.blocks:
+            moves = rows.have(self.centre.is_free) & (rows.block.owners == COST)
+            if rows.formula != SQUARE:
+                if (moves & (rows.sides == 0 if rows.formula.is_constraint else True)).any():
+                    return None
+                moves = np.zeros_like(moves)
+            found.append(moves)
+        return found if sum(map(np.sum, found)) == self.centre.is_free.sum() else None
 
     def _placed_multipliers(self, inequality: Inequality) -> Multipliers | None:
         """They must be placed if a variable is held, unless an equality of its own fixes it."""
@@ -208,10 +225,10 @@ class Placement:
 
     @cached_property
     def _narrow_flat(self) -> Flat:
-        """With the equations too. Those take time, and are left out where more bits may do."""
+        """With the equations too. Those take exact elimination, and so need few variables."""
         free, owners = ~self.is_known, np.flatnonzero(self.binding).tolist()
         is_small = free.sum() * len(owners) <= _MOST_FOR_EQUATIONS
-        if self.multipliers is None or self.stage.bits < _LEAST_FOR_EQUATIONS or not is_small:
+        if self.multipliers is None or not is_small:
             return self._flat
         found = [
             equation
@@ -230,6 +247,8 @@ class Placement:
         """Their sum, if the pinned rows and the known variables decide it."""
         with self.working():
             parts = self._parts(blocks)
+            if all(pinned.all() and rows.formula.degree for rows, pinned in parts):
+                return ZERO
             is_pinned = any(pinned.any() for pinned in self.pinned)
             if not is_pinned and any(rows.have(~self.is_known).any() for rows, _ in parts):
                 return None

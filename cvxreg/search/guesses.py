@@ -27,7 +27,7 @@ from .start import cvxpy_start
 from .systems import FAILURES
 
 LONG_DEPTHS = (64, 128, 256, 512, 1100, 2300)
-_FLOAT_DEPTHS, _FLOAT_BITS = (16, 24, 32), 46
+_FLOAT_DEPTHS, _FLOAT_BITS = (16, 24, 32, 40), 46
 #: Long floats are slow beyond so many multiplications for one Hessian.
 _MOST_LONG_WORK = 1e7
 #: With fewer variables than this in its data, a form needs no working set.
@@ -107,7 +107,11 @@ class Guesses:
         yield from self._with_squares()
         path = Path(form, self._scales, self.point, self._kind)
         has_duals = start and start.is_whole and self._scales.is_tame
-        if start and has_duals and (self.has_kinked_data or form.is_constraint.any() or edges.has_edges(form)):
+        if (
+            start
+            and has_duals
+            and (self.has_kinked_data or form.is_constraint.any() or edges.has_edges(form))
+        ):
             guess = from_duals(self._scales, self.point, start.slopes, start.multipliers)
             yield from self._settled(guess.converted(Field.FLOATS), 20)
             path.resume(guess, 24)

@@ -9,6 +9,7 @@ from contextlib import suppress
 import numpy as np
 
 from ..arithmetic.balls import Array, Field
+from ..arithmetic.memory import require_rows
 from ..arithmetic.precision import precision
 from ..program.form import Form
 from ..program.formula import Refuted
@@ -20,6 +21,7 @@ from .guesses import Guesses
 from .margins import HUGE_MARGIN, greatest_margin
 from .interior import require_off_edges
 from .placer import LEVELS, Placer
+from .scales import is_large
 from .smoothing import Path
 from .start import DEFAULT_SOLVER
 from .systems import FAILURES, Lost
@@ -32,6 +34,8 @@ class Search:
     def __init__(self, form: Form, near: Array | None = None, solver: str | None = None) -> None:
         self.form, self._near, self._solver = form, near, solver
         self.last: Proof | None = None
+        matrices = [block.rows.matrix.scaled for block in form.blocks]
+        require_rows(sum(each.shape[0] for each in matrices), sum(each.size for each in matrices))
         self._begin(Proof(form), near)
 
     def _begin(self, start: Proof, near: Array | None) -> None:
@@ -87,7 +91,8 @@ class Search:
         proof = placer.find(self._start.after, bits, is_rational)
         if proof.has_answer:
             proof = _with_more_room(placer, self._start, proof, bits, is_rational)
-        if not (proof.has_answer or is_rational) and self.form.size <= SMALL:
+        is_small = self.form.size <= SMALL and not is_large(self.form)
+        if is_small and not (proof.has_answer or is_rational):
             proof = placer.find(self._start.after, max(bits, LEVELS[2]), True)
         while not proof.has_answer:
             is_open = proof.unique is None and proof.certificate.stages[-1].goal.kind == "cost"

@@ -71,6 +71,15 @@ class Path:
         self.form, self.scales, self.depth = form, scales, 0
         self.moving = np.ones(form.size, dtype=bool) if moving is None else moving
         self._is_constraint = form.is_constraint
+        # Correlated columns make coefficients far larger than their units. A strong pull would let
+        # them grow only when the kinks are already sharp, which takes many steps.
+        is_tall = any(
+            block.is_in_cost
+            and block.count > max(4 * form.size, 100)
+            and not block.formula.is_constraint
+            for block in form.blocks
+        )
+        self._weakness = 14 * is_tall
         self._anchors: list[Any] = [None] * len(form.blocks)
         self._multipliers = kind.full(form.functions)
         self.point = self._before = middles(kind.of(start))
@@ -182,7 +191,7 @@ class Path:
 
     @property
     def _pull_depth(self) -> int:
-        return self.depth + 2 + round(math.log2(self.form.size))
+        return self.depth + 2 + round(math.log2(self.form.size)) + self._weakness
 
     def _newton(self, rows: list[Array]) -> tuple[Array, Any]:
         """A step, and the slope of the smoothed cost along it."""
@@ -246,13 +255,14 @@ class Path:
 
     def descend(self, depth: int) -> None:
         count = sum(block.count for block in self.form.blocks if kinks.is_smoothed(block.formula))
-        accuracy = 5 + round(math.log2(count + 1) / 2)
+        # On the way, the barriers of the rows together set the accuracy. At the end, each does.
+        accuracy, last = 5 + round(math.log2(count + 1) / 2), 13 + round(math.log2(count + 1))
         while self.depth < depth:
             if self.forces:
                 self.depth += min(self._jump, max(depth - self.depth, 3))
                 trend, self._before = self.point - self._before, self.point
                 self._search(self._rows(), trend * 2.0 ** -min(self._jump, 60))
-            steps = self._centre(accuracy + 8 * (self.depth >= depth))
+            steps = self._centre(last if self.depth >= depth else accuracy)
             if steps == _MOST_STEPS and self._jump == 1:
                 raise Lost
             # The fewer steps a depth takes, the further down is the next.

@@ -11,6 +11,7 @@ from scipy import linalg, sparse
 from ..arithmetic.balls import Field
 from ..arithmetic.deadline import seconds_left
 from ..arithmetic.fill import fills_in
+from ..arithmetic.memory import has_room
 from ..arithmetic.rounding import Floats, Integers
 from ..backends import QuietProblem
 from ..errors import InputError
@@ -25,8 +26,12 @@ from .scales import Scales
 DEFAULT_SOLVER = "CLARABEL"
 #: CVXPY gets no more of a data matrix than about so many entries, and of all matrices.
 _SAMPLE, _MOST = 1500, 200_000
+#: Dense rows of a smooth atom, which Newton's method needs no start for, cost it no more than this.
+_MOST_WORK = 4e6
 #: Nor does it get the Gram matrix of more columns than this.
 _WIDEST = 240
+#: For each entry, CVXPY and its solver need about so many bytes.
+_BYTES = 2000
 _TIME_OPTIONS = dict.fromkeys(["CLARABEL", "OSQP", "HIGHS"], "time_limit") | {
     "SCS": "time_limit_secs"
 }
@@ -111,12 +116,19 @@ def cvxpy_start(form: Form, scales: Scales, moving: Any, solver: str) -> Start |
     if not scales.is_tame or not moving.any() or (found := _tables(form, scales, moving)) is None:
         return None
     (tables, is_whole), x = found, cp.Variable(int(moving.sum()))
-    cost, totals, links = 0 * x[0], cp.Constant(np.zeros(form.functions)), {}
+    if not has_room(_BYTES * sum(table.matrix.size for table in tables)):
+        return None
+    costs, squares, totals, links = [], [], cp.Constant(np.zeros(form.functions)), {}
     # A kink of one variable needs no dual, unless other rows share its force.
     is_linked = form.is_constraint.any() or any(
         b.formula.has_kink and not b.rows.is_lone for b in form.blocks
     )
     for place, (formula, matrix, levels, weights, owners, _) in enumerate(tables):
+        if formula == SQUARE and not owners.any():
+            squares.append(
+                (sparse.csr_array(matrix) * (roots := np.sqrt(weights))[:, None], levels * roots)
+            )
+            continue
         m, runs = matrix @ x - levels, slice(None, None, formula.length)
         if formula.is_constraint:
             links[place] = formula.expression(m)
@@ -124,11 +136,16 @@ def cvxpy_start(form: Form, scales: Scales, moving: Any, solver: str) -> Start |
         if formula.has_kink and is_linked and is_whole:
             links[place] = m == (m := cp.Variable(len(levels)))
         if not owners.any():
-            cost += cp.sum(cp.multiply(weights[runs], formula.expression(m)))
+            costs.append(weights[runs] @ cp.reshape(formula.expression(m), (-1,), order="F"))
         else:
             at = owners[runs], np.arange(len(owners) // formula.length)
             summing = sparse.csr_array((weights[runs], at), (form.functions, len(at[1])))
             totals += summing @ cp.reshape(formula.expression(m), (-1,), order="F")
+    if squares:
+        # CVXPY takes about as long for each expression as a small problem takes to prove.
+        matrices, targets = zip(*squares, strict=True)
+        costs.append(cp.sum_squares(sparse.vstack(matrices) @ x - np.concatenate(targets)))
+    cost = sum(costs[1:], costs[0]) if costs else 0 * x[0]
     limits = [totals[np.flatnonzero(form.is_constraint)] <= 0] if form.is_constraint.any() else []
     problem = cp.Problem(
         cp.Minimize(cost + totals[COST] if limits else cost), [*links.values(), *limits]
@@ -138,6 +155,10 @@ def cvxpy_start(form: Form, scales: Scales, moving: Any, solver: str) -> Start |
 
     point, multipliers = np.zeros(form.size), np.eye(1, form.functions)[0]
     point[moving] = np.ldexp(x.value, scales.variables[moving])
+    if any(table.source is None for table in tables) and not all(
+        b.formula.degree for b in form.cost
+    ):
+        point = _drawn_back(form, point)
     multipliers[form.is_constraint] = _dual(limits[0]) if limits else 0
     slopes = [np.zeros(block.count) if block.formula.has_kink else None for block in form.blocks]
     for place, link in links.items():
@@ -147,6 +168,24 @@ def cvxpy_start(form: Form, scales: Scales, moving: Any, solver: str) -> Start |
     return Start(
         point, is_whole, slopes, np.ldexp(multipliers, scales.functions[COST] - scales.functions)
     )
+
+
+def _drawn_back(form: Form, point: Floats) -> Floats:
+    """A quadratic model can overshoot an exponential by far, so the point is halved until not."""
+    blocks = form.cost
+    rates = [block.rows.times(point[block.variables]) for block in blocks]
+
+    def cost(share: float) -> float:
+        total = 0.0
+        for block, own in zip(blocks, rates, strict=True):
+            heights = block.formula.h(own * share - Field.FLOATS.of(block.rows.levels))
+            total += heights @ block.weights(Field.FLOATS)[:: block.formula.length]
+        return total
+
+    share, at_origin = 1.0, cost(0.0)
+    while share > 2.0**-60 and np.isfinite(at_origin) and not cost(share) <= at_origin:
+        share /= 2
+    return point * share
 
 
 def _dual(constraint: cp.Constraint) -> Floats:
@@ -172,7 +211,12 @@ def _tables(form: Form, scales: Scales, moving: Any) -> tuple[list[_Table], bool
             return None  # It has no quadratic model at zero.
         if is_data and is_curved and len(columns) and (is_large or block.formula == SQUARE):
             tables.append(_model(scales, k, columns, places))
-        elif not block.rows.is_sparse and len(index) * len(columns) > _MOST:
+        elif not block.rows.is_sparse and (
+            len(index) * len(columns) > _MOST
+            or (
+                is_curved and len(index) * len(columns) * min(len(index), len(columns)) > _MOST_WORK
+            )
+        ):
             return None
         elif len(index):
             tables.append(_table(scales, k, index, columns, places))
