@@ -19,6 +19,7 @@ from ..arithmetic.rounding import ONE, ZERO
 from ..errors import InputError
 from .arguments import lone_variables, term_of
 from .atoms.piecewise import AT_LEAST_ZERO
+from .atoms.power import reciprocal
 from .attributes import require_known, symmetries, zero_limits
 from .combination import Combination
 from .function import Function, Term, squared_norm
@@ -111,7 +112,7 @@ def _domain(reader: Reader, limits: _Limits) -> list[Term]:
             terms += term_of(AT_LEAST_ZERO, value, np.ones(value.size)).terms
             continue
         for j, a, b in zip(*lone, strict=True):
-            if limits.add(j, -sign(a), b * (-1 / a), None):
+            if limits.add(j, -sign(a), -b * reciprocal(a), None):
                 limits.atoms[j, -sign(a)] = node
     return terms
 

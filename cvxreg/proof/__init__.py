@@ -13,6 +13,7 @@ docs/proof.md has the argument. These files follow it, in the order in which to 
 | null_directions, flats | Exact linear algebra on the rows |
 | placement | All that one stage proves |
 | optimal_set | The set of minimizers, as the next stage's constraints |
+| domains | What the edges of the atoms' domains add |
 | directions | Clashes, rays and bounds on multipliers |
 | floats, check | The rounding, and the stages in turn |
 

@@ -1,7 +1,7 @@
 """What the atoms' domains add to a proof.
 
-A row at the edge of its domain has no finite slope, so no stage can place a minimizer there. It
-is there only if the constraints keep it so. An "edge" stage shows that, and its run can then be left out.
+A row at the edge of its domain has no finite slope, so no stage can place a minimizer there. An
+"edge" stage shows that the constraints keep it there, and its run can then be left out.
 """
 
 from __future__ import annotations

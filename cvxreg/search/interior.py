@@ -64,7 +64,7 @@ def squeezed_rows(form: Form) -> tuple[Path | None, dict[int, Any]]:
     """The path among the form's walls; and by block, the edge rows that seem to stay at zero."""
     if _level_point(form) is not None:
         return None, {}
-    scales, found = Scales(form, np.zeros(form.size)), {}
+    scales, found = Scales(form, np.zeros(form.size)), dict[int, Any]()
     places = [k for k, block in enumerate(form.blocks) if block.formula.is_constraint]
     path = _path(Form(form.size, tuple(form.blocks[k] for k in places)), scales)
     path.origins = [(k, np.arange(form.blocks[k].count)) for k in places]

@@ -25,7 +25,7 @@ _DEEPEST = 500_000
 
 
 def inside_step(guess: ActiveSet, bends: Sequence[Any], step: Array) -> tuple[Array, float]:
-    """Move those variables now. Returns the rest of the step, and the log₂ of their slopes' change."""
+    """Move those variables now. Returns the rest of the step, and log₂ of their slopes' change."""
     form, it, size = guess.form, guess.it, NOTHING
     if not any(b.formula.edges or edges.is_rounded(b.formula) for b in form.blocks):
         return step, size

@@ -72,9 +72,7 @@ class Placer:
             levels = [each for each in LEVELS if bits <= each <= most_bits]
             try:
                 while levels and self._refusals < self._patience:
-                    level = max(
-                        levels.pop(0), int(newton.accuracy), bits_for_edges(newton)
-                    )
+                    level = max(levels.pop(0), int(newton.accuracy), bits_for_edges(newton))
                     for stage in self._stages(newton, level, is_rational):
                         try:
                             found, self._refusals = accept(stage), 0

@@ -38,7 +38,8 @@ KINDS = {
     "atoms that hold a problem": r"prove (perspective|suppfunc|partialproblem)",
     "no variable": r"has no variable",
     "a number that is missing or not finite": r"has no value|NaN or inf|outside its domain",
-    "a matrix that is not exactly semidefinite": r"not semidefinite",
+    "a matrix that is not exactly semidefinite": r"not semidefinite|not convex: taken exactly",
+    "an atom that is not convex, of a constant": r"prove (floor|ceil|sign|length|prod|cumprod)",
 }
 FAULTS = ("crashed", "disagrees", "refused for no stated kind")
 

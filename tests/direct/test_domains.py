@@ -128,8 +128,8 @@ CASES = {
     "constants inside an atom": (least(cp.exp(s - cp.exp(cp.log(3.0))) - s), [3]),
     "a constant divisor": (least(s**2 - 2 * s / cp.log(2.0)), [1 / mp.ln2]),
     "atoms of constants": (
-        least(squares(u - cp.hstack([cp.pnorm(PRICES[:2], 3), cp.entr(0.5), cp.floor(-1.5)]))),
-        [mp.cbrt(9), mp.ln2 / 2, -2],
+        least(squares(u - cp.hstack([cp.pnorm(PRICES[:2], 3), cp.entr(0.5), cp.power(-2.0, 3)]))),
+        [mp.cbrt(9), mp.ln2 / 2, -8],
     ),
 }
 

@@ -22,13 +22,12 @@ from . import (
     quad_form,
     scaled,
     sorting,
-    whole,
     xexp,
 )
 
 _FILES = (
     *(entropy, exp, huber, kink, log, log_sum_exp, logistic, maximum, norm, perspective),
-    *(piecewise, power, power_mean, quad_form, scaled, sorting, whole, xexp),
+    *(piecewise, power, power_mean, quad_form, scaled, sorting, xexp),
 )
 
 #: A rule is found by a node's exact class, since a subclass may mean something else.

@@ -140,6 +140,8 @@ class LowPower(HalfLine):
 
 def reciprocal(number: Number) -> Number:
     """Of a number that is not zero. A square root's is one too: 1/√a = √a/a."""
+    if not isinstance(number, Real):
+        return 1 / number
     if isinstance(square := simplify(number * number, 0), fmpq):
         return number * (1 / square)
     return height(LowPower(-ONE), (number * sign(number),)) * sign(number)
@@ -199,8 +201,8 @@ def _read(node: Any, reader: Context) -> Combination:
     if p < 1:
         found = applied(LowPower(p), reader.non_negative(node))
         return -found if p > 0 else found
-    if (found := _of_magnitudes(value, p)) is not None:
-        return found
+    if (powers := _of_magnitudes(value, p)) is not None:
+        return powers
     if value.is_affine:
         return applied(Power(p), value if _is_even(node) else reader.non_negative(node))
     if node.is_incr(0) and reader.sign(node.args[0]) < 1:

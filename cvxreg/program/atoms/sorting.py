@@ -20,7 +20,11 @@ from ..combination import Combination
 from ..rule import Context, Rule, groups_of, indices
 from .kink import kinks
 
-_BY_SIZE = cmp_to_key(lambda first, second: sign(second - first, 300))
+
+@cmp_to_key
+def _by_size(first: Number, second: Number) -> int:
+    """The greater comes first."""
+    return sign(second - first, 300)
 
 
 def _largest(place: int, values: list[Number]) -> Number:
@@ -34,7 +38,7 @@ def _largest(place: int, values: list[Number]) -> Number:
         return low.union(high)
 
     try:
-        return sorted(values, key=_BY_SIZE)[place]
+        return sorted(values, key=_by_size)[place]
     except Undecided:
         return defined(ball, lambda _: None)
 
@@ -59,7 +63,7 @@ def _read_sum_largest(node: Any, reader: Context) -> Combination:
 def _read_dotsort(node: Any, reader: Context) -> Combination:
     """With the weights in falling order, it is Σₖ (wₖ − wₖ₊₁) times the sum of the k largest."""
     values, given = reader.affine(node), vectors.numbers(reader.constant(node.args[1]))
-    weights = [*sorted([*given, *[ZERO] * (values.size - len(given))], key=_BY_SIZE), ZERO]
+    weights = [*sorted([*given, *[ZERO] * (values.size - len(given))], key=_by_size), ZERO]
     parts = (
         _top_sums(values, indices((1, values.size)), fmpq(k), reader).times(vectors.vector([step]))
         for k in range(1, len(weights))

@@ -89,7 +89,7 @@ def _huber(loss: Loss, fit: Fit) -> OwnScale:
         answer = answer_of(replace(program, cost=program.cost + term), Names())
         found = max(float(answer.floats[reader.firsts[scale.id]]), _LEAST_SCALE)
         options = {"intercept": loss.intercept, "sample_weight": fit.sample_weight}
-        own = HuberLoss(fit.X, fit.y, float(epsilon) * found, **options)  # type: ignore[arg-type]
+        own = HuberLoss(fit.X, fit.y, float(epsilon) * found, **options)
         return found, Problem(own + float(alpha) * found * L2())
 
     return OwnScale(posed, float(fit.parameters["scale_"]))
