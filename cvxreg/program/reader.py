@@ -203,7 +203,9 @@ class Reader:
         self, node: Any, k: int = 0, shape: tuple[int, ...] | None = None
     ) -> Combination:
         value = self.affine(node, k, shape)
-        is_known = self.value(node.args[k]).is_affine and self.sign(node.args[k]) > 0
+        arg = node.args[k]
+        is_signed = arg.is_nonneg() and not arg.is_constant() and self.value(arg).is_affine
+        is_known = is_signed and self.sign(arg) > 0
         return value if is_known else self.restricted(node, value)
 
     def restricted(self, node: Any, value: Combination) -> Combination:

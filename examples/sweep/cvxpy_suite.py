@@ -37,7 +37,7 @@ KINDS = {
     "other cones": r"(ExpCone|PowCone\w+|RSOC) constraint",
     "atoms that hold a problem": r"prove (perspective|suppfunc|partialproblem)",
     "no variable": r"has no variable",
-    "a number that is missing or not finite": r"has no value|NaN or inf|outside its domain",
+    "a number that is missing or not finite": r"has no value|NaN or inf|outside its domain|by zero",
     "a matrix that is not exactly semidefinite": r"not semidefinite|not convex: taken exactly",
     "an atom that is not convex, of a constant": r"prove (floor|ceil|sign|length|prod|cumprod)",
 }
