@@ -81,7 +81,7 @@ def _sum(node: Any, reader: Context) -> Combination:
 
 
 def _distrust_definiteness(node: Any, reader: Context) -> None:
-    """CVXPY gives a diagonal a sign if the matrix is said to be semidefinite, as by `psd_wrap`."""
+    """CVXPY takes the word of a `nonneg_wrap` for a sign, and of a `psd_wrap` for a diagonal's."""
     (arg,) = node.args
     gains_sign = node.is_nonneg() > arg.is_nonneg() or node.is_nonpos() > arg.is_nonpos()
     if gains_sign and not node.is_constant():  # A constant's sign is checked.
@@ -91,6 +91,11 @@ def _distrust_definiteness(node: Any, reader: Context) -> None:
 def _diagonal(node: Any, reader: Context) -> Combination:
     _distrust_definiteness(node, reader)
     return _moved(node, reader)
+
+
+def _signed(node: Any, reader: Context) -> Combination:
+    _distrust_definiteness(node, reader)
+    return _same(node, reader)
 
 
 def _trace(node: Any, reader: Context) -> Combination:
@@ -206,6 +211,7 @@ RULES: dict[type, Rule] = {
     convolve: _convolve,
     # No number is complex, and what a wrap asserts is checked where it matters.
     **dict.fromkeys([conj, real, wraps.psd_wrap, wraps.nsd_wrap, wraps.symmetric_wrap], _same),
+    **dict.fromkeys([wraps.nonneg_wrap, wraps.nonpos_wrap], _signed),
     **dict.fromkeys([reshape, transpose, Promote, broadcast_to], _moved),
     **dict.fromkeys([Hstack, Vstack, Concatenate, diag_vec, upper_tri], _moved),
 }

@@ -39,7 +39,7 @@ KINDS = {
     "no variable": r"has no variable",
     "a number that is missing or not finite": r"has no value|NaN or inf|outside its domain|by zero",
     "a matrix that is not exactly semidefinite": r"not semidefinite|not convex: taken exactly",
-    "an atom that is not convex, of a constant": r"prove (floor|ceil|sign|length|prod|cumprod)",
+    "an atom that is not convex, of a constant": r"prove (floor|ceil|not|and|or|xor|sign|prod)\b",
 }
 FAULTS = ("crashed", "disagrees", "refused for no stated kind")
 

@@ -110,10 +110,11 @@ class OverScale(Perspective):
         return SQUARE if self.threshold is None else huber(self.threshold)
 
     def expression(self, m: Any) -> Any:
-        """CVXPY's atoms have one scale for all their rows, as the rows that are read do."""
-        if self.threshold is None:
-            return cp.hstack([cp.quad_over_lin(m[i], m[i + 1]) for i in range(0, m.size, 2)])
-        return cp.huber(m[::2], float(self.threshold), m[1])
+        """Huber's is the least of w²/s + 2M·|v − w|. Not every version of CVXPY has it."""
+        v, s = m[::2], m[1::2]
+        w = v if self.threshold is None else cp.Variable(v.size)
+        squares = cp.hstack([cp.quad_over_lin(w[i], s[i]) for i in range(v.size)])
+        return squares if self.threshold is None else squares + 2 * float(self.threshold) * cp.abs(v - w)
 
 
 def _read_relative_entropy(node: Any, reader: Context) -> Combination:

@@ -29,7 +29,7 @@ from .power import LowPower, reciprocal, reciprocals
 from .square import squared_argument
 
 #: Up to so many rows are read as cones: those of a sum of squares, and those of Huber's function.
-_FEW_SQUARES, _FEW_HUBERS = 200, 40
+_FEW_SQUARES, _FEW_HUBERS = 200, 12
 
 
 def _ratio(inputs: list[Number]) -> Number:
