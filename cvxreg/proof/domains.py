@@ -1,7 +1,7 @@
 """What the atoms' domains add to a proof.
 
-A row at the edge of its domain has no finite slope, so no stage can place a minimizer there. It
-is there only if the constraints keep it so. An "edge" stage shows that, and its run can then be left out.
+A row at the edge of its domain has no finite slope, so no stage can place a minimizer there. An
+"edge" stage shows that the constraints keep it there, and its run can then be left out.
 """
 
 from __future__ import annotations
@@ -29,7 +29,7 @@ def require_inside(rows: NearRows, blur: arb) -> None:
     if is_doubtful.any():
         heights = rows.formula.h(m[np.flatnonzero(np.repeat(is_doubtful, length))])
         if not all(x.is_finite() for x in Field.BALLS.of(heights)):
-            raise Refuted("the point is outside an atom's domain")
+            raise Refuted("a row is beyond the edge of its atom's domain, or too near it")
 
 
 def barriers(form: Form) -> list[Block]:
