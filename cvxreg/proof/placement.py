@@ -29,6 +29,8 @@ from .shapes import require_precision
 
 #: Equations are sought up to so many free variables times binding functions.
 _MOST_FOR_EQUATIONS = 600
+#: With fewer bits than this, more of them are the cheaper way, but for the sparse tie-breaks.
+_LEAST_FOR_EQUATIONS = 300
 
 
 class Placement:
@@ -228,7 +230,8 @@ class Placement:
         """With the equations too. Those take exact elimination, and so need few variables."""
         free, owners = ~self.is_known, np.flatnonzero(self.binding).tolist()
         is_small = free.sum() * len(owners) <= _MOST_FOR_EQUATIONS
-        if self.multipliers is None or not is_small:
+        is_due = self.stage.goal.kind == "tie-break" or self.stage.bits >= _LEAST_FOR_EQUATIONS
+        if self.multipliers is None or not (is_small and is_due):
             return self._flat
         found = [
             equation

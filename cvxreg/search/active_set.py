@@ -45,6 +45,8 @@ class ActiveSet:
         )
         self._is_shared = len(self.lone) > 1 or np.bincount(targets).max(initial=0) > 1
         self.held = np.zeros(self.form.size, dtype=bool)
+        #: If so, the constraints are mere penalties, with the multipliers that they have.
+        self.fixes_multipliers = False
         self._rows: dict[int, tuple[Array, Array]] = {}
 
     def rows(self, k: int) -> Array:
@@ -100,7 +102,7 @@ class ActiveSet:
             (logs(self.rows(k)) - scales.rows[k])[self.tied(k)].max(initial=NOTHING)
             for k in self.kinked
         ]
-        if self.it.binding.any():
+        if self.it.binding.any() and not self.fixes_multipliers:
             sizes.append((logs(self.excesses) - scales.functions)[self.it.binding].max())
         return max(sizes, default=NOTHING)
 
@@ -200,6 +202,8 @@ class ActiveSet:
             else:
                 heights.append(block.formula.h(self.rows(k)))
         self.excesses = middles(form.totals(heights, it.kind))
+        if self.fixes_multipliers:
+            return False
         is_over = (
             form.is_constraint & (self.excesses > 0) & (logs(self.excesses) - sizes > self.noise)
         )

@@ -19,7 +19,7 @@ from ..proof.placement import Placement
 from . import kinks
 from .faces import Face
 from .newton import SPARE, Newton
-from .scales import NOTHING
+from .scales import NOTHING, logs
 from .systems import FAILURES
 from .ties import Ties
 
@@ -36,11 +36,19 @@ def without_noise(found: Placement | None) -> Array:
 
 def rational_stage(face: Face) -> Stage | None:
     """With the simplest fractions near the point, and near its forces if those have any."""
-    stage, scales, bits = (
-        face.stage(Field.BALLS),
-        face.newton.scales,
-        int(face.newton.accuracy) - SPARE,
-    )
+    stage, bits = face.stage(Field.BALLS), int(face.newton.accuracy) - SPARE
+    found = _snapped(face, stage, bits)
+    # Where a constraint just touches the minimizers, half of the bits are lost.
+    sizes = face.newton.scales.functions
+    is_faint = logs(stage.multipliers) + sizes - sizes[COST] < SPARE - bits / 2
+    if (is_faint & face.ties.constraints).any():
+        stage = replace(stage, multipliers=where(~is_faint, stage.multipliers, 0))
+        return found or _snapped(face, stage, bits // 2)
+    return found
+
+
+def _snapped(face: Face, stage: Stage, bits: int) -> Stage | None:
+    scales = face.newton.scales
     units = scales.variables - np.rint(face.diagonal / 2).astype(int)
     if (point := _fractions(stage.point, face.roles == FREE, units, bits)) is None:
         return None

@@ -22,6 +22,7 @@ from .iterate import Iterate, from_duals
 from .margins import HUGE_MARGIN, far_path, greatest_margin
 from .newton import Newton
 from .scales import HUGE, NOTHING, Scales, is_large, logs, with_near_limits
+from .secular import ball_of, bracket
 from .smoothing import Path
 from .start import cvxpy_start
 from .systems import FAILURES
@@ -32,6 +33,8 @@ _FLOAT_DEPTHS, _FLOAT_BITS = (16, 24, 32, 40), 46
 _MOST_LONG_WORK = 1e7
 #: With fewer variables than this in its data, a form needs no working set.
 _WIDE = 60
+#: The active set that CVXPY gives may change so many times. Its multipliers need no bracket.
+_AFTER_CVXPY = 20
 
 
 class Guesses:
@@ -113,7 +116,7 @@ class Guesses:
             and (self.has_kinked_data or form.is_constraint.any() or edges.has_edges(form))
         ):
             guess = from_duals(self._scales, self.point, start.slopes, start.multipliers)
-            yield from self._settled(guess.converted(Field.FLOATS), 20)
+            yield from self._settled(guess.converted(Field.FLOATS), _AFTER_CVXPY)
             path.resume(guess, 24)
             for depth in (30, 36, 42) if is_large(form) else ():
                 if not _descends(path, depth):
@@ -175,6 +178,16 @@ class Guesses:
         try:
             with precision(3 * bits + 64):
                 newton = Newton(self._scales, guess, is_long=bool(depth))
+                is_rough = most_changes != _AFTER_CVXPY and not depth
+                if (
+                    is_rough
+                    and (owner := ball_of(self.form))
+                    and (guess.binding[owner] or self._is_warm)
+                ):
+                    with suppress(*FAILURES):
+                        other = Newton(self._scales, guess.converted(guess.kind))
+                        bracket(other, owner)
+                        newton = other
                 newton.settle(guess.kind, bits, most_changes)
         except FAILURES:
             return

@@ -124,6 +124,7 @@ class Newton(ActiveSet):
         frozen = None if has_changed else self.frozen
         self.free = ~self.held & ~frozen.parked if frozen else ~self.held
         self.limits = it.binding & frozen.constraints if frozen else it.binding
+        self.limits = self.limits & (not self.fixes_multipliers)
         self.equations, excesses = {}, []
         for k in (k for k in self.kinked if k not in self.lone):
             block, tied = (

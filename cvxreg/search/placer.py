@@ -83,7 +83,9 @@ class Placer:
                     if not is_rough and (better := self._magnify(newton) or self._release(newton)):
                         newton, levels = better, [level, *levels]
                     else:
-                        self._refusals += not (is_rough and level <= LEVELS[0])
+                        # Sizes that are far apart need as many bits as lie between them.
+                        enough = LEVELS[0 if newton.scales.is_tame else 4]
+                        self._refusals += not (is_rough and level <= enough)
             except FAILURES:
                 is_rough = False
             if is_rough and bits == most_bits:
@@ -133,6 +135,7 @@ class Placer:
         with precision(bits + 64):
             zeros = face.zeros()
             is_rational |= self._refusals > 0 or bool(zeros.any() and not self._is_large)
+            is_rational |= face.ties.has_weak_rows and not self._is_large
             if is_rational and (stage := rational_stage(face)) is not None:
                 yield stage
             if (stage := stage_beside(face)) is not None:

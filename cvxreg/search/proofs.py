@@ -92,7 +92,7 @@ class Search:
         if proof.has_answer:
             proof = _with_more_room(placer, self._start, proof, bits, is_rational)
         is_small = self.form.size <= SMALL and not is_large(self.form)
-        if is_small and not (proof.has_answer or is_rational):
+        if is_small and not (proof.has_answer or is_rational or _is_exact(proof)):
             proof = placer.find(self._start.after, max(bits, LEVELS[2]), True)
         while not proof.has_answer:
             is_open = proof.unique is None and proof.certificate.stages[-1].goal.kind == "cost"
@@ -140,6 +140,10 @@ class Search:
         self._runs_off = path.is_diverging
         if path.is_diverging:
             troubles.look_for_ray(self._start, path)
+
+
+def _is_exact(proof: Proof) -> bool:
+    return proof.last is not None and proof.last.is_exact
 
 
 def _with_more_room(

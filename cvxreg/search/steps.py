@@ -67,7 +67,7 @@ class Progress:
             )
         if self._kind is Field.FLOATS:
             return len(sizes) > 1 and sizes[-1] > sizes[-2] - 0.3
-        least = 1 if is_long else 6 if self._kind is Field.DOUBLES else 6 + self._bits / 30
+        least = 4 if is_long else 6 if self._kind is Field.DOUBLES else 6 + self._bits / 30
         return len(sizes) > 3 and sizes[-1] > sizes[-4] - least
 
 

@@ -30,6 +30,8 @@ from .scales import NOTHING, logs
 
 _SHIFT = 2.0**-36
 _LEAST_SHIFT = 2.0**-60
+#: Rows that may well be dependent are factorized up to so many multiplications.
+_MOST_FOR_TRIAL = 1e8
 
 
 class Lost(Exception):
@@ -137,27 +139,12 @@ class FloatSystem:
 
     def _by_dense(self) -> Callable[[Floats], Floats]:
         rows, size = dense(self._rows), self.size
-        if not len(rows):
-            factor, failed = cholesky(self._hessian.T)
-            self._is_direct = not failed and lapack.dpocon(factor, 1.0)[0] > 2.0**-34
-            is_rows = not np.ndim(self._constant) and all(
-                each.sign > 0 for each in self._curvature.factors
-            )
-            if not self._is_direct and self._is_regular and is_rows:
-                # The triangle of the rows themselves loses half as many digits.
-                stacked = [
-                    *(dense(matrix) for matrix, _ in self._factors),
-                    np.diag(np.sqrt(self._own)),
-                ]
-                factor, self._is_direct = (
-                    np.linalg.qr(np.vstack(stacked) * self._scales, mode="r"),
-                    True,
-                )
-            if not (self._is_direct or self._is_regular) and self._residual > -24:
-                # Far from the solution, a flat direction would swamp the others (Levenberg).
-                self._shift, self.is_damped = 2.0 ** min(self._residual, -4), True
-            if self._is_direct:
-                return lambda right: lapack.dpotrs(factor, right)[0]
+        if len(rows) <= 1 and (factor := self._triangle()) is not None:
+            self._is_direct = True
+            return _by_triangle(factor, rows)
+        if not (len(rows) or self._is_regular) and self._residual > -24:
+            # Far from the solution, a flat direction would swamp the others (Levenberg).
+            self._shift, self.is_damped = 2.0 ** min(self._residual, -4), True
         require_matrices(size + len(rows))
         matrix = np.zeros((size + len(rows),) * 2)
         matrix[:size, :size], matrix[size:, :size], matrix[:size, size:] = (
@@ -169,6 +156,22 @@ class FloatSystem:
             [self._shift, -self._shift], [size, len(rows)]
         )
         return _by_elimination(matrix)
+
+    def _triangle(self) -> Floats | None:
+        """R with H = RᵀR, if H is definite. That of the rows themselves loses half as many digits."""
+        if self._rows.shape[0] and not abs(self._rows).sum():
+            return None
+        factor, failed = cholesky(self._hessian.T)
+        if not failed and lapack.dpocon(factor, 1.0)[0] > 2.0**-34:
+            return factor
+        count = sum(each.reach.block.count for each in self._curvature.weighted)
+        is_quick = self._is_regular or (count + self.size) * self.size**2 < _MOST_FOR_TRIAL
+        if not (is_quick and self._curvature.is_sum_of_squares):
+            return None
+        stacked = [*(dense(matrix) for matrix, _ in self._factors), np.diag(np.sqrt(self._own))]
+        factor = np.linalg.qr(np.vstack(stacked) * self._scales, mode="r")
+        is_sure = self._is_regular and not self._rows.shape[0]
+        return factor if is_sure or lapack.dtrcon(factor)[0] > 2.0**-42 else None
 
     def _stacked(self) -> tuple[Any, Floats]:
         """All the rows B, and the diagonal E of the system [D, Bᵀ; B, E]."""
@@ -255,6 +258,20 @@ class FloatSystem:
         step, forces = found[: self.size] * self._scales, found[self.size :] * self._row_scales
         forces = forces if self._basis is None else self._basis @ forces
         return shifted(kind.of(step), top), shifted(kind.of(forces), top)
+
+
+def _by_triangle(factor: Floats, rows: Floats) -> Callable[[Floats], Floats]:
+    """With at most one row, which is eliminated."""
+    if not len(rows):
+        return lambda right: lapack.dpotrs(factor, right)[0]
+    along = lapack.dpotrs(factor, rows[0])[0]
+
+    def solved(right: Floats) -> Floats:
+        step = lapack.dpotrs(factor, right[:-1])[0]
+        force = (rows[0] @ step - right[-1]) / (rows[0] @ along)
+        return np.append(step - force * along, force)
+
+    return solved
 
 
 def _count_entries(matrix: Any) -> float:

@@ -5,13 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from ..arithmetic.rounding import Floats
 from ..errors import InfeasibleError, NoMinimizerError, NotCertifiedError
 from ..model.inputs import non_negative, show
 from ..model.regularizers.mix import NO_REGULARIZER
 from ..solving.answer import Answer
 from ..solving.batches import Batched, solve_together
-from ..solving.problems import solve_exactly
 from .grids import Grid
 from .named_forms import NamedForms
 
@@ -29,18 +27,13 @@ def walk(
         except (InfeasibleError, NoMinimizerError) as error:
             yield index, error
         else:
-            near = solved.floats if is_warm else None
+            near = solved if is_warm else None
             yield index, solved
 
 
-def _solved(forms: NamedForms, grid: Grid, index: int, near: Floats | None, factor: Any) -> Answer:
+def _solved(forms: NamedForms, grid: Grid, index: int, near: Any, factor: Any) -> Answer:
     try:
-        return solve_exactly(
-            grid.problem(forms, index, factor),
-            solver=forms.solver,
-            time_limit=forms.seconds_left(),
-            near=None if near is None else near.tolist(),
-        )
+        return forms.solve(grid.problem(forms, index, factor), near)
     except (InfeasibleError, NoMinimizerError, NotCertifiedError) as error:
         if forms.r is not NO_REGULARIZER:
             locate(error, f"{'λ' if grid.over == 'lam' else 'C'} = {show(grid.values[index])}")
@@ -53,6 +46,8 @@ def _batched(forms: NamedForms, grid: Grid, factor: Any) -> dict[int, Batched]:
     is_plain = forms.r.is_convex and not (rest.constraints or rest.penalties)
     if grid.over != "lam" or len(order) < 3 or not is_plain:
         return {}
+    # The first point is often at a knot, and is the one that CVXPY starts.
+    order = order[1:]
     lams = [non_negative(grid.values[index], "lam") * factor for index in order]
     found = solve_together(rest, forms.function, lams, forms.solver, forms.seconds_left())
     return {order[place]: fit for place, fit in found.items()}

@@ -62,5 +62,8 @@ def test_a_batch_proves_just_the_true_points(kind):
     assert (found.minima.tolist(), found.costs.tolist()) == ([10, 4.5], [6, 1.5])
     # The best point with one variable wrongly held, one float off, and with the wrong sign.
     for wrong in ([2.5, 0], [np.nextafter(2.5, 3), 0.5], [2.5, -0.5], [2.5, np.nan]):
-        assert orthogonal_batch(kind, [[1.0, 0], wrong]).is_proved.tolist() in ([True, False], [False, False])
+        assert orthogonal_batch(kind, [[1.0, 0], wrong]).is_proved.tolist() in (
+            [True, False],
+            [False, False],
+        )
     assert not orthogonal_batch(kind, [[1.0, -1], [2.5, 0.5]]).is_proved[0]

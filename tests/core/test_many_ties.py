@@ -50,5 +50,7 @@ def test_identical_rows_may_hold_one_variable():
 
 def test_large_counts_do_not_overflow_the_start():
     x = np.arange(400) % 2
-    found = cr.Problem(cr.PoissonLoss(np.c_[x] * np.ones(5), np.full(400, 8192))).solve(time_limit=20)
+    found = cr.Problem(cr.PoissonLoss(np.c_[x] * np.ones(5), np.full(400, 8192))).solve(
+        time_limit=20
+    )
     assert found.coef.tolist() == [0] * 5 and found.intercept == pytest.approx(np.log(8192))

@@ -187,7 +187,9 @@ def test_the_least_norm_counts_no_added_variable():
 def test_the_dual_of_a_cone():
     problem = CASES["a cone"][0]
     cr.solve(problem)
-    assert np.hstack(list(map(np.ravel, problem.constraints[0].dual_value))) == pytest.approx([5, -3, -4])
+    assert np.hstack(list(map(np.ravel, problem.constraints[0].dual_value))) == pytest.approx(
+        [5, -3, -4]
+    )
 
 
 @pytest.mark.parametrize(
