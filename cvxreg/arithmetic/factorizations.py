@@ -35,7 +35,7 @@ def lu(matrix: Floats) -> tuple[Floats, Integers]:
     """The factors and the pivots, as `dgetrs` takes them. It may overwrite the matrix."""
     if len(matrix) <= _WHOLE:
         return lapack.dgetrf(matrix, overwrite_a=True)[:2]
-    factor, pivots = np.asfortranarray(matrix), np.zeros(len(matrix), dtype=np.int32)
+    factor, pivots = np.asfortranarray(matrix), np.zeros(len(matrix), dtype=int)
     for first in range(0, len(factor), _PANEL):
         check_time()
         own, later = slice(first, first + _PANEL), slice(first + _PANEL, None)

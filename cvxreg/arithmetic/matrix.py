@@ -288,9 +288,8 @@ def _from_floats(blocks: Sequence[Floats]) -> ExactMatrix | None:
         for rows in products.row_blocks(block):
             sizes = np.abs(block[rows], dtype=float)
             np.maximum(peaks, sizes.max(axis=0), out=peaks)
-            has_tiny = has_tiny or (
-                sizes.min(initial=1) < 2.0**-500 and sizes[sizes < 2.0**-500].any()
-            )
+            if sizes.min(initial=1) < 2.0**-500:
+                has_tiny |= bool(sizes[sizes < 2.0**-500].any())
         exponents[own] = np.frexp(peaks)[1]
         if not has_tiny and peaks.max(initial=0) < 2.0**500:
             # A power of two changes no digit, unless the result underflows.

@@ -70,6 +70,7 @@ class Guesses:
         if not self._scales.is_tame:
             yield from self._from_tamer()
         self._moving = self._working_set()
+        yield from self._in_tiny_ball()
         yield from self._from_start()
         yield from self._from_path()
         if self.suits_long:
@@ -92,6 +93,18 @@ class Guesses:
             ):
                 self.point, self._scales = newton.it.point, Scales(self.form, newton.it.point)
                 yield from self._settled(newton.it.converted(Field.BALLS))
+
+    def _in_tiny_ball(self) -> Iterator[Newton]:
+        """Its variables change the cost by less than floats can see."""
+        squeeze, owner = self._scales.squeeze, ball_of(self.form)
+        if owner and squeeze > 40 and self.suits_long:
+            with suppress(*FAILURES):
+                with precision(3 * squeeze + 400):
+                    path = Path(self.form, self._scales, self.point, Field.BALLS)
+                    newton = Newton(self._scales, path.iterate(), is_long=True)
+                    bracket(newton, owner, squeeze + 30)
+                    newton.settle(Field.BALLS, squeeze + 140)
+                yield newton
 
     @property
     def _kind(self) -> Field:

@@ -79,7 +79,10 @@ class Scales:
         self.weights = [_weight_logs(block) for block in form.blocks]
         self.levels = [logs(block.rows.levels) for block in form.blocks]
         self._measure(self._by_data() if variables is None else variables * 1.0)
+        #: How many bits below its size by the data a penalty or a budget keeps any variable.
+        self.squeeze = 0
         if variables is None and (capped := self._capped()) is not None:
+            self.squeeze = int((self.variables - capped).max())
             self._measure(capped)
         sizes = [self.variables, self.functions, *self.rows, *self.weights]
         self.is_tame = all(np.abs(each).max(initial=0) < _TAME for each in sizes)

@@ -31,7 +31,7 @@ def ball_of(form: Form) -> int | None:
     return int(owners[0]) if is_ball else None
 
 
-def bracket(newton: Newton, owner: int) -> None:
+def bracket(newton: Newton, owner: int, bits: int = 30) -> None:
     """Leave the iterate near the multiplier that meets the constraint. Or raise `Lost`."""
     sizes, kind = newton.scales.functions, newton.it.kind
     is_other = np.arange(len(sizes)) != owner
@@ -42,13 +42,13 @@ def bracket(newton: Newton, owner: int) -> None:
         value = kind.number((arb(2) ** power).mid())
         newton.it.multipliers = where(is_other, newton.it.multipliers, value)
         newton.system, newton.accuracy = None, 0
-        newton.settle(kind, 30)
+        newton.settle(kind, bits)
         over = middles(newton.excesses)[[owner]]
         size = logs(over)[0] - sizes[owner]
         return (size if size > 50 else math.log2(1 + 2**size)) * (1 if over[0] > 0 else -1)
 
     natural, known = float(sizes[COST] - sizes[owner]), logs(newton.it.multipliers)[owner]
-    power = known if known > NOTHING else natural
+    power = known if known > NOTHING and bits == 30 else natural - (bits - 30)
     ends, jump = {}, 1.0
     for _ in range(60):
         value = excess(power)

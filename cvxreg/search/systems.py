@@ -158,7 +158,7 @@ class FloatSystem:
         return _by_elimination(matrix)
 
     def _triangle(self) -> Floats | None:
-        """R with H = RᵀR, if H is definite. That of the rows themselves loses half as many digits."""
+        """R with H = RᵀR, if H is definite. That of the rows loses half as many digits."""
         if self._rows.shape[0] and not abs(self._rows).sum():
             return None
         factor, failed = cholesky(self._hessian.T)
@@ -169,9 +169,9 @@ class FloatSystem:
         if not (is_quick and self._curvature.is_sum_of_squares):
             return None
         stacked = [*(dense(matrix) for matrix, _ in self._factors), np.diag(np.sqrt(self._own))]
-        factor = np.linalg.qr(np.vstack(stacked) * self._scales, mode="r")
+        root: Any = np.linalg.qr(np.vstack(stacked) * self._scales, mode="r")
         is_sure = self._is_regular and not self._rows.shape[0]
-        return factor if is_sure or lapack.dtrcon(factor)[0] > 2.0**-42 else None
+        return root if is_sure or lapack.dtrcon(root)[0] > 2.0**-42 else None
 
     def _stacked(self) -> tuple[Any, Floats]:
         """All the rows B, and the diagonal E of the system [D, Bᵀ; B, E]."""
