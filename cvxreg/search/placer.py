@@ -103,7 +103,9 @@ class Placer:
             if has_few_rows or (path is not None and path.depth >= 32):
                 return 6
             return 1
-        return 2 if path is None or path.depth < 24 else 3 if path.depth < 32 else 5
+        if path is None or path.depth < 24:
+            return 2
+        return 3 if path.kind is Field.FLOATS and (path.depth < 32 or self.guesses.suits_long) else 5
 
     def _magnify(self, newton: Newton) -> Newton | None:
         with precision(3 * int(newton.accuracy) + 128):
