@@ -33,8 +33,6 @@ _FLOAT_DEPTHS, _FLOAT_BITS = (16, 24, 32, 40), 46
 _MOST_LONG_WORK = 1e7
 #: With fewer variables than this in its data, a form needs no working set.
 _WIDE = 60
-#: The active set that CVXPY gives may change so many times. Its multipliers need no bracket.
-_AFTER_CVXPY = 20
 
 
 class Guesses:
@@ -88,9 +86,8 @@ class Guesses:
         origin = np.zeros(self.form.size)
         form = with_near_limits(Scales(self.form, origin))
         if Scales(form, origin).is_tame:
-            for newton in Guesses(
-                form, None, None if self._is_warm else self._solver, most_depth=0
-            ):
+            solver = None if self._is_warm else self._solver
+            for newton in Guesses(form, None, solver, most_depth=0):
                 self.point, self._scales = newton.it.point, Scales(self.form, newton.it.point)
                 yield from self._settled(newton.it.converted(Field.BALLS))
 
@@ -122,14 +119,10 @@ class Guesses:
             self._moving |= logs(self.point) > NOTHING
         yield from self._with_squares()
         path = Path(form, self._scales, self.point, self._kind)
-        has_duals = start and start.is_whole and self._scales.is_tame
-        if (
-            start
-            and has_duals
-            and (self.has_kinked_data or form.is_constraint.any() or edges.has_edges(form))
-        ):
+        needs_duals = self.has_kinked_data or form.is_constraint.any() or edges.has_edges(form)
+        if start and start.is_whole and self._scales.is_tame and needs_duals:
             guess = from_duals(self._scales, self.point, start.slopes, start.multipliers)
-            yield from self._settled(guess.converted(Field.FLOATS), _AFTER_CVXPY)
+            yield from self._settled(guess.converted(Field.FLOATS), 20)
             path.resume(guess, 24)
             for depth in (30, 36, 42) if is_large(form) else ():
                 if not _descends(path, depth):
@@ -137,7 +130,7 @@ class Guesses:
                 yield from self._settled(path.iterate())
         elif self._is_warm or not self.has_kinked_data:
             path.depth = 20 if start else 36
-            yield from self._settled(path.iterate(), 40)
+            yield from self._settled(self._bracketed(path.iterate()), 40)
 
     def _with_squares(self) -> Iterator[Newton]:
         if (form := flat_rows.with_squares(self._scales, self.point)) is not None:
@@ -160,18 +153,20 @@ class Guesses:
                 return
             self.point = path.point
             yield from self._with_squares()
-            yield from self._settled(path.iterate())
+            yield from self._settled(self._bracketed(path.iterate()))
 
     def _from_far(self) -> Iterator[Newton]:
-        far, scales = None, self._scales
-        if self.path and self.path.is_diverging and greatest_margin(self.form, self.point) > 2:
-            with suppress(*FAILURES), precision(400):
-                far = far_path(self.form, self.point)
-                guess = far and far.iterate()
-        if far and guess:
-            self._scales = far.scales
-            yield from self._settled(guess, depth=LONG_DEPTHS[0])
-            self._scales = scales
+        if not (
+            self.path and self.path.is_diverging and greatest_margin(self.form, self.point) > 2
+        ):
+            return
+        with suppress(*FAILURES):
+            with precision(400):
+                if (far := far_path(self.form, self.point)) is None:
+                    return
+                newton = Newton(far.scales, far.iterate(), is_long=True)
+                newton.settle(Field.BALLS, 96, 12)
+            yield newton
 
     def _from_long_path(self) -> Iterator[Newton]:
         self.path = path = Path(self.form, self._scales, self.point, Field.BALLS)
@@ -188,23 +183,20 @@ class Guesses:
 
     def _settled(self, guess: Iterate, most_changes: int = 12, depth: int = 0) -> Iterator[Newton]:
         bits = _FLOAT_BITS if guess.kind is Field.FLOATS else max(depth * 3 // 2, 50)
-        try:
+        with suppress(*FAILURES):
             with precision(3 * bits + 64):
                 newton = Newton(self._scales, guess, is_long=bool(depth))
-                is_rough = most_changes != _AFTER_CVXPY and not depth
-                if (
-                    is_rough
-                    and (owner := ball_of(self.form))
-                    and (guess.binding[owner] or self._is_warm)
-                ):
-                    with suppress(*FAILURES):
-                        other = Newton(self._scales, guess.converted(guess.kind))
-                        bracket(other, owner)
-                        newton = other
                 newton.settle(guess.kind, bits, most_changes)
-        except FAILURES:
-            return
-        yield newton
+            yield newton
+
+    def _bracketed(self, guess: Iterate) -> Iterate:
+        """With a better multiplier, if there is a ball that may bind."""
+        if (owner := ball_of(self.form)) and (guess.binding[owner] or self._is_warm):
+            with suppress(*FAILURES), precision(200):
+                newton = Newton(self._scales, guess.converted(guess.kind))
+                bracket(newton, owner)
+                return newton.it
+        return guess
 
     def _working_set(self) -> Any:
         """Of many variables that a penalty may hold at zero, those most likely to leave it."""

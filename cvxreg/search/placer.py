@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
 from typing import TypeVar
 
 from ..arithmetic.balls import Field
@@ -14,14 +13,14 @@ from ..proof.certificate import FREE, Goal, Stage
 from .faces import Face
 from .flat_rows import stage_beside
 from .fractions import on_rays, rational_stage
-from .guesses import Guesses
+from .guesses import LONG_DEPTHS, Guesses
 from .jumps import bits_for_edges
 from .near_ties import magnified
 from .newton import Newton
 from .scales import is_large
 from .systems import FAILURES, Lost
 from .ties import Ties
-from .weak import released, with_some_room, with_some_slack
+from .weak import with_some_room, with_some_slack
 
 #: The accuracies to try. An exact zero that nothing holds needs over 1,075 bits.
 LEVELS = (78, 140, 280, 600, 1300, 2600, 5200)
@@ -68,7 +67,7 @@ class Placer:
         than the most would help.
         """
         while True:
-            newton = self.settled()
+            newton, is_rough = self.settled(), False
             levels = [each for each in LEVELS if bits <= each <= most_bits]
             try:
                 while levels and self._refusals < self._patience:
@@ -80,7 +79,7 @@ class Placer:
                             self.reason, is_rough = str(refusal), isinstance(refusal, TooRough)
                         else:
                             return found
-                    if not is_rough and (better := self._magnify(newton) or self._release(newton)):
+                    if not is_rough and (better := self._magnify(newton)):
                         newton, levels = better, [level, *levels]
                     else:
                         # Sizes that are far apart need as many bits as lie between them.
@@ -95,41 +94,23 @@ class Placer:
     @property
     def _patience(self) -> int:
         """A better guess is usually quicker than many bits. Weak rows need an exact point."""
-        path = self.guesses.path
+        path, form = self.guesses.path, self.guesses.form
+        depth = 0 if path is None else path.depth
         if self._is_large and self._face is not None and self._face.ties.has_weak_rows:
-            has_few_rows = (
-                sum(block.count for block in self.guesses.form.blocks) < 4 * self.guesses.form.size
-            )
-            if has_few_rows or (path is not None and path.depth >= 32):
-                return 6
-            return 1
-        if path is None or path.depth < 24:
-            return 2
-        return 3 if path.kind is Field.FLOATS and (path.depth < 32 or self.guesses.suits_long) else 5
+            is_tall = sum(block.count for block in form.blocks) >= 4 * form.size
+            return 1 if is_tall and depth < 32 else 6
+        is_last = depth >= (LONG_DEPTHS[0] if self.guesses.suits_long else 32)
+        return 5 if is_last else 3 if depth >= 24 else 2
 
     def _magnify(self, newton: Newton) -> Newton | None:
         with precision(3 * int(newton.accuracy) + 128):
-            if (
-                self._magnified == 8
-                or (guess := magnified(newton, self.guesses.on_trouble)) is None
-            ):
+            guess = magnified(newton, self.guesses.on_trouble) if self._magnified < 8 else None
+            if guess is None:
                 return None
             self.newton, self._face, self._refusals = guess, None, 0
             self._magnified += 1
             guess.settle(Field.BALLS, int(newton.accuracy) + 30, 12)
         return guess
-
-    def _release(self, newton: Newton) -> Newton | None:
-        """Once for each guess, and only if that leaves no weak row."""
-        face, may_try = self._face, newton.scales.is_tame and not (self._refusals or newton.is_long)
-        if may_try and face is not None and face.ties.has_weak_rows:
-            with suppress(*FAILURES):
-                guess = released(face)
-                guess.settle(Field.FLOATS, 46, 4)
-                if not Ties(guess).has_weak_rows and self._magnified < 8:
-                    self.newton, self._face, self._magnified = guess, None, self._magnified + 1
-                    return guess
-        return None
 
     def _stages(self, newton: Newton, bits: int, is_rational: bool) -> Iterator[Stage]:
         """Those that claim more come first."""

@@ -7,7 +7,6 @@ minimizer can be shrunk by any factor, and still proves a ball that is as much s
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -17,28 +16,8 @@ from ..proof.certificate import LOOSE, Goal, Stage
 from . import kinks
 from .faces import Face
 from .newton import SPARE, Newton
-from .scales import NOTHING, logs
 from .smoothing import Path
 from .ties import Ties
-
-
-def released(face: Face) -> Newton:
-    """A guess with each weak row pushed a little off its kink. It stays there if nothing minds."""
-    newton, it = face.newton, face.newton.it.converted(Field.FLOATS)
-    form, scales, forces = newton.form, newton.scales, list[Any]([None] * len(it.slopes))
-    for k, tight in face.ties.tight.items():
-        block = form.blocks[k]
-        if block.formula.pieces and block.is_in_cost:
-            sides = kinks.nearest_sides(block.formula, it.slopes[k])
-            sides = np.where(tight & (face.ties.rooms[k] == NOTHING), sides, 0)
-            it.sides[k] = np.where(sides != 0, sides, it.sides[k])
-            it.slopes[k] = kinks.at_ends(block.formula, it.slopes[k], sides)
-            forces[k] = np.ldexp(sides, -scales.rows[k])
-    units = 2 * scales.variables - np.rint(face.diagonal).astype(int)
-    push = np.ldexp(form.gradient(forces, Field.FLOATS), units)
-    push[face.ties.held] = 0
-    it.point = it.point + np.ldexp(push, -18 - int((logs(push) - scales.variables).max(initial=0)))
-    return Newton(scales, it)
 
 
 def with_some_slack(newton: Newton, goal: Goal) -> Stage:
