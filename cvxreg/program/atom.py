@@ -108,5 +108,5 @@ class Atom:
 
     @property
     def is_norm(self) -> bool:
-        """Whether h is the Euclidean norm, which is the one kink with no straight pieces."""
-        return self.formula.has_kink and not self.formula.pieces
+        """Whether h is the Euclidean norm, and no other."""
+        return getattr(self.formula, "name", None) == "norm"

@@ -47,7 +47,8 @@ def suits_batch(form: Form) -> bool:
         formula, rows = block.formula, block.rows
         if formula.has_kink:
             return formula == ABS and rows.is_lone and not are_non_zero(rows.levels).any()
-        return formula.length == 1 and formula.hessian is None and can_multiply(rows)
+        is_plain = formula.length == 1 and formula.hessian is None and not formula.edges
+        return is_plain and can_multiply(rows)
 
     return form.functions == 2 and all(map(suits, form.blocks))
 

@@ -207,7 +207,9 @@ def _tables(form: Form, scales: Scales, moving: Any) -> tuple[list[_Table], bool
             step = max(len(index) // (_SAMPLE // len(columns) + 2 * len(columns)), 1)
             index, is_whole = index.reshape(-1, block.formula.length)[::step].ravel(), step == 1
         is_curved = not (block.formula.has_kink or block.formula.is_linear)
-        if block.formula.edges and (is_large or len(index) > (60 if block.formula.is_conic else _SAMPLE)):
+        if block.formula.edges and (
+            is_large or len(index) > (60 if block.formula.is_conic else _SAMPLE)
+        ):
             return None  # It has no quadratic model at zero.
         if is_data and is_curved and len(columns) and (is_large or block.formula == SQUARE):
             tables.append(_model(scales, k, columns, places))

@@ -96,7 +96,7 @@ BUGS = {
     "proof/floats.py": [("np.nextafter(balls.high, 0)", "np.nextafter(balls.high, np.inf)")],
     "proof/check.py": [
         ("(COST, *goal.ignored)", "(COST,)"),
-        (' and kind == "constraint":', ":"),
+        (' and kind != "excess":', ":"),
         ("return not last.is_exact or self", "return True or self"),
         ("excess not in (0, -side)", "False"),
     ],

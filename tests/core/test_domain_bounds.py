@@ -5,15 +5,20 @@ import numpy as np
 import pytest
 from flint import arb, fmpq
 
+from core.certificates import block, form_of, linear, stage
 from cvxreg.arithmetic.balls import Field, array
 from cvxreg.arithmetic.powers import power, signed_power
 from cvxreg.arithmetic.precision import precision
 from cvxreg.program.atoms.entropy import NegEntropy
 from cvxreg.program.atoms.log import NegLog
 from cvxreg.program.atoms.perspective import OverScale, RelativeEntropy
+from cvxreg.program.atoms.piecewise import AT_LEAST_ZERO, AT_MOST_ZERO, EQUAL_TO_ZERO
 from cvxreg.program.atoms.power import LowPower, Power
 from cvxreg.program.atoms.power_mean import NegMean, PNorm
 from cvxreg.program.atoms.xexp import XExp
+from cvxreg.program.formula import Refuted
+from cvxreg.proof.certificate import Goal
+from cvxreg.proof.check import Proof
 
 mp = mpmath.mp.clone()
 mp.prec = 300
@@ -116,3 +121,38 @@ def test_a_power_of_a_ball_holds_those_of_its_ends(exponent, kind):
                 truth = arb((int(man), int(shift))) * arb(1, 2.0**-190)
                 assert size.is_finite() and size.overlaps(truth)
                 assert own.overlaps(truth * np.sign(end))
+
+
+@pytest.mark.parametrize(
+    ("formula", "level", "is_finite"),
+    [(NegEntropy(), 0, True), (NegEntropy(), -1, False), (NegLog(), 0, False)],
+)
+def test_a_variable_that_an_equality_holds_must_leave_the_cost_finite(formula, level, is_finite):
+    form = form_of(block(formula, (1, 0)), block(EQUAL_TO_ZERO, (1, level)))
+    held = stage(form, [level], "H", [("T", 0)])
+    if is_finite:
+        assert Proof(form).after(held).has_answer
+    else:
+        with pytest.raises(Refuted, match="domain"):
+            Proof(form).after(held)
+
+
+def test_a_wall_does_not_hold_a_variable_against_an_infinite_slope():
+    form = form_of(block(NegEntropy(), (1, 0)), linear(99, 0), block(AT_LEAST_ZERO, (1, 0)))
+    with pytest.raises(Refuted, match="held"):
+        Proof(form).after(stage(form, [0], "H", [("T", -99)]))
+
+
+@pytest.mark.parametrize(
+    ("formula", "limit", "found"),
+    [
+        (NegEntropy(), 0, (True, False)),
+        (NegEntropy(), 1, (False, False)),
+        (NegLog(), 0, (False, True)),
+    ],
+)
+def test_an_edge_stage_narrows_just_where_its_rows_must_be_zero(formula, limit, found):
+    start = Proof(form_of(block(formula, (1, 0)), block(AT_MOST_ZERO, (1, limit))))
+    goal = Goal("edge", rows=(0,))
+    proof = start.after(stage(start.posed(goal), [limit], "H", [("T", 1)], goal=goal))
+    assert (proof.has_no_room, proof.is_infeasible) == found

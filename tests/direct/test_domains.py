@@ -13,6 +13,7 @@ import pytest
 from cvxpy.transforms import indicator
 
 import cvxreg as cr
+from cvxreg.model.losses.regression import Regression
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "examples"))
 import referee
@@ -184,10 +185,38 @@ def test_the_least_norm_counts_no_added_variable():
     assert (result[u].tolist(), result.unique) == ([1, 1, 1], False)
 
 
+def test_a_long_p_norm_is_not_taken_for_a_euclidean_one():
+    long = cp.Variable(216)
+    assert set(cr.solve(least(squares(long - 1), cp.pnorm(long, 3) <= 1))[long]) == {1 / 6}
+
+
+def test_a_named_loss_with_a_domain_has_a_fit_and_no_best_subset():
+    class LogLoss(Regression):
+        kind, is_mean, error_name = "log", False, "mean log loss"
+
+        def expression(self, variables):
+            m = self._predictions_less(variables, 0)
+            return total(m) - self.y @ cp.log(m)
+
+        def formula(self):
+            return self._over_rows("mᵢ − yᵢ·log(mᵢ)")
+
+        def row_losses(self, margins):
+            return margins - self.y * np.log(margins)
+
+    loss = LogLoss([0, 0, 1, 1], [1, 3, 4, 6])
+    fit = cr.Problem(loss).solve()
+    assert (fit.coef.tolist(), fit.intercept) == ([3], 2)
+    with pytest.raises(cr.InputError, match="L0 cannot be proved"):
+        cr.Problem(loss + cr.L0()).solve()
+
+
 def test_the_dual_of_a_cone():
     problem = CASES["a cone"][0]
     cr.solve(problem)
-    assert np.hstack(list(map(np.ravel, problem.constraints[0].dual_value))) == pytest.approx([5, -3, -4])
+    assert np.hstack(list(map(np.ravel, problem.constraints[0].dual_value))) == pytest.approx(
+        [5, -3, -4]
+    )
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,9 @@ def test_problems_that_differ_in_their_names_alone_are_caught_once(tmp_path):
     finally:
         catcher.pytest_sessionfinish()
     caught = [cp.Problem(*pickle.loads(file.read_bytes())) for file in tmp_path.iterdir()]
-    assert [cvxpy_suite.outcome(each, 10)[0] for each in caught] == ["exact, as Clarabel confirms"] * 2
+    assert [cvxpy_suite.outcome(each, 10)[0] for each in caught] == [
+        "exact, as Clarabel confirms"
+    ] * 2
 
 
 def test_a_refusal_has_a_kind_and_a_wrong_answer_is_a_fault(monkeypatch):

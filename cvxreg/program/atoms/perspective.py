@@ -114,7 +114,11 @@ class OverScale(Perspective):
         v, s = m[::2], m[1::2]
         w = v if self.threshold is None else cp.Variable(v.size)
         squares = cp.hstack([cp.quad_over_lin(w[i], s[i]) for i in range(v.size)])
-        return squares if self.threshold is None else squares + 2 * float(self.threshold) * cp.abs(v - w)
+        return (
+            squares
+            if self.threshold is None
+            else squares + 2 * float(self.threshold) * cp.abs(v - w)
+        )
 
 
 def _read_relative_entropy(node: Any, reader: Context) -> Combination:

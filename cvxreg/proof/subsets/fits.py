@@ -12,6 +12,7 @@ from flint import fmpq
 
 from ...arithmetic.real import Number, Undecided, approximate, sign
 from ...arithmetic.rounding import ZERO
+from ...errors import InputError
 from ...program.function import Function, Term
 from ...program.normal_equations import NormalEquations
 from ...program.program import Program
@@ -89,7 +90,10 @@ class SubsetFits:
         self.program, self.columns, self._infimum = program, columns, infimum
         others = set(range(program.size)).difference(*columns.values())
         self.uncounted = [j for j in sorted(others) if not program.holds_at_zero(j)]
-        cost = program.cost
+        cost, terms = program.cost, (term for each in program.functions for term in each.terms)
+        # The bounds take every atom to be finite everywhere, and never negative.
+        if program.domain or any(term.atom.formula.edges for term in terms):
+            raise InputError("L0 cannot be proved beside an atom with a domain, such as a log")
         #: The program's one atom, if it has just one, with every variable and no straight pieces.
         self.loss: Term | None = None
         if len(cost.terms) == 1 and not any(c.function.terms for c in program.conditions):
