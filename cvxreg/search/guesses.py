@@ -22,6 +22,7 @@ from .iterate import Iterate, from_duals
 from .margins import HUGE_MARGIN, far_path, greatest_margin
 from .newton import Newton
 from .scales import HUGE, NOTHING, Scales, is_large, logs, with_near_limits
+from .secular import ball_of, bracket
 from .smoothing import Path
 from .start import cvxpy_start
 from .systems import FAILURES
@@ -32,6 +33,8 @@ _FLOAT_DEPTHS, _FLOAT_BITS = (16, 24, 32, 40), 46
 _MOST_LONG_WORK = 1e7
 #: With fewer variables than this in its data, a form needs no working set.
 _WIDE = 60
+#: The active set that CVXPY gives may change so many times. Its multipliers need no bracket.
+_AFTER_CVXPY = 20
 
 
 class Guesses:
@@ -67,6 +70,7 @@ class Guesses:
         if not self._scales.is_tame:
             yield from self._from_tamer()
         self._moving = self._working_set()
+        yield from self._in_tiny_ball()
         yield from self._from_start()
         yield from self._from_path()
         if self.suits_long:
@@ -89,6 +93,18 @@ class Guesses:
             ):
                 self.point, self._scales = newton.it.point, Scales(self.form, newton.it.point)
                 yield from self._settled(newton.it.converted(Field.BALLS))
+
+    def _in_tiny_ball(self) -> Iterator[Newton]:
+        """Its variables change the cost by less than floats can see."""
+        squeeze, owner = self._scales.squeeze, ball_of(self.form)
+        if owner and squeeze > 40 and self.suits_long:
+            with suppress(*FAILURES):
+                with precision(3 * squeeze + 400):
+                    path = Path(self.form, self._scales, self.point, Field.BALLS)
+                    newton = Newton(self._scales, path.iterate(), is_long=True)
+                    bracket(newton, owner, squeeze + 30)
+                    newton.settle(Field.BALLS, squeeze + 140)
+                yield newton
 
     @property
     def _kind(self) -> Field:
@@ -113,7 +129,7 @@ class Guesses:
             and (self.has_kinked_data or form.is_constraint.any() or edges.has_edges(form))
         ):
             guess = from_duals(self._scales, self.point, start.slopes, start.multipliers)
-            yield from self._settled(guess.converted(Field.FLOATS), 20)
+            yield from self._settled(guess.converted(Field.FLOATS), _AFTER_CVXPY)
             path.resume(guess, 24)
             for depth in (30, 36, 42) if is_large(form) else ():
                 if not _descends(path, depth):
@@ -175,6 +191,16 @@ class Guesses:
         try:
             with precision(3 * bits + 64):
                 newton = Newton(self._scales, guess, is_long=bool(depth))
+                is_rough = most_changes != _AFTER_CVXPY and not depth
+                if (
+                    is_rough
+                    and (owner := ball_of(self.form))
+                    and (guess.binding[owner] or self._is_warm)
+                ):
+                    with suppress(*FAILURES):
+                        other = Newton(self._scales, guess.converted(guess.kind))
+                        bracket(other, owner)
+                        newton = other
                 newton.settle(guess.kind, bits, most_changes)
         except FAILURES:
             return
