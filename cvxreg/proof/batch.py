@@ -138,7 +138,8 @@ class Batch:
         for block, m, reach in zip(self.form.blocks, self._rows, reaches, strict=True):
             lengths = reach.of_rows(self._kind)
             if (found := block.formula.curvature(widened(m, each.copies(lengths)))) is not None:
-                own = intervals(self._weighted(block, found[0]))
+                d, q = found
+                own = intervals(self._weighted(block, d if q is None else d * (1 - q * q)))
                 least = each.table(np.nan_to_num(own.middle - own.radius, posinf=0)).min(axis=0)
                 weights = self._kind.of(np.maximum(least, 0) * (1 - gamma(0)))
                 curvature.add(reach, Field.DOUBLES.of(shifted(weights * lengths, -unit) * lengths))

@@ -4,15 +4,18 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from flint import fmpq
+from flint import arb, fmpq
 from scipy import sparse
 
 import cvxreg as cr
+from cvxreg.arithmetic.affine import Affine
 from cvxreg.arithmetic.balls import Field, array, middles
 from cvxreg.arithmetic.precision import precision
-from cvxreg.program.form import Form
+from cvxreg.program.atoms.log_sum_exp import LogSumExp
+from cvxreg.program.atoms.piecewise import LINEAR
+from cvxreg.program.form import Block, Form
 from cvxreg.program.standard_form import blocks_of
-from cvxreg.proof.batch import Batch
+from cvxreg.proof.batch import PENALTY, Batch
 from cvxreg.solving.batches import solve_together
 from cvxreg.study.named_forms import NamedForms
 
@@ -67,3 +70,17 @@ def test_a_batch_proves_just_the_true_points(kind):
             [False, False],
         )
     assert not orthogonal_batch(kind, [[1.0, -1], [2.5, 0.5]]).is_proved[0]
+
+
+@pytest.mark.parametrize("kind", [Field.DOUBLES, Field.BALLS])
+def test_a_batch_takes_the_whole_hessian_of_two_classes(kind):
+    """log(1 + exp(θ)) + λ·(99 − θ) is least at p = λ. Its curvature is p·(1 − p), and not p."""
+    loss = Block.of(LogSumExp(1), [0])
+    row = Affine.identity(1).less(array([fmpq(99)])).stretched(fmpq(-1))
+    gain = Block(LINEAR, np.array([0]), row, np.array([PENALTY]))
+    form, lam = Form(1, (loss, gain), 2), 1 - fmpq(1, 2**20)
+    with precision(160), np.errstate(all="ignore"):
+        best = arb(2**20 - 1).log()
+        for error, is_proved in ((0, True), (2.0**-48, False)):
+            batch = Batch(form, kind.of(array([lam])), middles(kind.of(array([best + error]))))
+            assert batch.check(np.array([-35]), -70).is_proved.tolist() == [is_proved]
