@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 
+import cvxpy as cp
 import numpy as np
 import pytest
 from flint import arb, fmpq
@@ -11,6 +12,7 @@ import cvxreg as cr
 from cvxreg.arithmetic.affine import Affine
 from cvxreg.arithmetic.balls import Field, array, middles
 from cvxreg.arithmetic.precision import precision
+from cvxreg.model.losses.regression import Regression
 from cvxreg.program.atoms.log_sum_exp import LogSumExp
 from cvxreg.program.atoms.piecewise import LINEAR
 from cvxreg.program.form import Block, Form
@@ -84,3 +86,22 @@ def test_a_batch_takes_the_whole_hessian_of_two_classes(kind):
         for error, is_proved in ((0, True), (2.0**-48, False)):
             batch = Batch(form, kind.of(array([lam])), middles(kind.of(array([best + error]))))
             assert batch.check(np.array([-35]), -70).is_proved.tolist() == [is_proved]
+
+
+def test_a_path_keeps_to_the_domain_of_its_loss():
+    """No margin may be negative, although the formula would be less there."""
+
+    class XExpLoss(Regression):
+        kind, is_mean, error_name = "xexp", False, "error"
+
+        def expression(self, variables):
+            return self._weighted_sum(variables, cp.xexp(self._predictions_less(variables, 0)))
+
+        def formula(self):
+            return self._over_rows("mᵢ·exp(mᵢ)")
+
+        def row_losses(self, margins):
+            return margins * np.exp(margins)
+
+    loss = XExpLoss([[1, 2], [3, 1], [2, 2], [1, 4], [5, 1]], [0] * 5, intercept=False)
+    assert cr.path(loss, cr.L2(), lams=[4, 2, 1]).coefs.tolist() == [[0, 0]] * 3
