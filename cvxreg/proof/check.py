@@ -188,6 +188,9 @@ class Proof:
         # A constraint with no room has become walls, which may bear the force of any that helped.
         if self.optimum is None or any(owner not in x.stage.goal.ignored for x in self.causes):
             return None
+        # One that has lost all its rows is zero throughout, and so is not slack.
+        if not self.optimum.form.is_constraint[owner]:
+            return None
         return self.optimum.only_multiplier(owner)
 
     def multiplier_bound(self, owner: int, direction: Array) -> tuple[int, Any]:

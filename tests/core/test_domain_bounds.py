@@ -1,5 +1,6 @@
 """What the proof takes from each atom with a domain, against its plain formula in mpmath."""
 
+import cvxpy as cp
 import mpmath
 import numpy as np
 import pytest
@@ -19,6 +20,7 @@ from cvxreg.program.atoms.xexp import XExp
 from cvxreg.program.formula import Refuted
 from cvxreg.proof.certificate import Goal
 from cvxreg.proof.check import Proof
+from cvxreg.solving.problems import solve_exactly
 
 mp = mpmath.mp.clone()
 mp.prec = 300
@@ -156,3 +158,10 @@ def test_an_edge_stage_narrows_just_where_its_rows_must_be_zero(formula, limit, 
     goal = Goal("edge", rows=(0,))
     proof = start.after(stage(start.posed(goal), [limit], "H", [("T", 1)], goal=goal))
     assert (proof.has_no_room, proof.is_infeasible) == found
+
+
+def test_a_budget_that_is_zero_at_its_edge_is_not_slack():
+    """The wall keeps x at 0, where x·log(x) is 0. So every λ is a multiplier."""
+    x = cp.Variable()
+    problem = cp.Problem(cp.Minimize(cp.square(x - 1)), [x <= 0, -cp.entr(x) <= 0])
+    assert solve_exactly(problem).multiplier_range == (0, None)
