@@ -206,7 +206,7 @@ class Atom:
     """
 
     length, has_kink, is_wall = 1, False, False
-    #: The places of the rows that its domain keeps from being negative; and if it is affine on rays.
+    #: The places of the rows that its domain keeps non-negative; and if it is affine on rays.
     edges, is_conic = (), False
 
     def at_edge(self, zeros: set[int]) -> tuple[set[int], "Atom | None"]:
@@ -309,7 +309,7 @@ class Power(Atom):
         return [self.sign * self.p * signed_power(m[0], self.p - 1) if is_inside else UNKNOWN]
 
     def curvature(self, m: Vector, around: Vector) -> list[Vector]:
-        """By Taylor's theorem. For p > 2, h is also convex in m², and so above its tangent in m²."""
+        """By Taylor's theorem. For p > 2, h is convex in m², and so above its tangent in m²."""
         p = self.p
         least = abs(p * (p - 1)) * least_power(around[0], p - 2)
         return [[greater(least, p * least_power(m[0], p - 2)) if p > 2 else least]]

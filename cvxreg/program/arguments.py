@@ -68,8 +68,8 @@ def term_of(formula: Formula, argument: Combination, weights: Exact) -> Function
 def rational_only(values: Exact) -> Exact:
     if not vectors.are_rational(values):
         raise InputError(
-            "a constant that is not rational, such as cp.sqrt(2), may scale a whole term or be added "
-            "to its argument, but may not multiply a variable inside this atom; give it as a float"
+            "a constant that is not rational, such as cp.sqrt(2), may scale a whole term or be "
+            "added to its argument, but may not multiply a variable inside this atom; give it as a float"
         )
     return values
 

@@ -53,7 +53,7 @@ def multiplied_out(formula: Formula, rows: Affine) -> tuple[Formula, Affine]:
         return formula, rows
     if isinstance(formula.factor, Real):
         raise InputError(
-            "a constant that is not rational multiplies a variable inside an atom, as in 2**x, so a "
-            "proof file cannot hold it; write it as a float"
+            "a constant that is not rational multiplies a variable inside an atom, as in 2**x, "
+            "so a proof file cannot hold it; write it as a float"
         )
     return formula.inner, rows.stretched(formula.factor)

@@ -126,7 +126,7 @@ class _Document(_Record):
 
 class ProofFile(NamedTuple):
     form: Form
-    #: Each with the blocks that the file says it is about, and any edge's runs, as they are written.
+    #: Each with the blocks that the file says it is about, and any edge's runs, as written.
     stages: list[tuple[Stage, Any]]
     #: For each variable that is not auxiliary, in order.
     names: list[str]
@@ -184,7 +184,7 @@ def _restated(posed: Form, form: Form) -> list[Any] | None:
 
 
 def _edge_runs(proof: Proof, goal: Goal) -> dict[str, Any] | None:
-    """The runs that have an "edge" goal's rows, for a checker that does not keep count of blocks."""
+    """The runs that have an "edge" goal's rows, for a checker that does not count blocks."""
     if goal.kind != "edge":
         return None
     block = proof.remaining.blocks[goal.block]

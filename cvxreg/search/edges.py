@@ -30,7 +30,7 @@ def is_inside(form: Form, point: Array) -> bool:
 
 
 def off_edge(block: Block, m: Array, sizes: Integers) -> Array:
-    """With a trace in place of each row that is at its edge or beyond, so that slopes are finite."""
+    """With a trace in place of each row that is at or past its edge, so that slopes are finite."""
     if not block.formula.edges or (is_kept := (m > 0) | ~block.is_edge).all():
         return m
     return where(is_kept, m, shifted(field_of(m).full(len(m), 1), sizes - 120))
@@ -60,7 +60,7 @@ def edge_owners(form: Form) -> dict[int, Integers]:
 
 
 def barrier(block: Block, m: Array, exponent: int) -> tuple[Array, Array]:
-    """The slopes and the curvatures of −Σ log(m) over the edges, with about 2^exponent as weight."""
+    """The slopes and the curvatures of −Σ log(m) over the edges, times about 2^exponent."""
     inverse = where(block.is_edge, 1 / positive(where(block.is_edge, m, like(m, 1))), 0)
     forces = shifted(inverse, exponent - 5 - round(math.log2(block.count) / 2))
     return -forces, forces * inverse
@@ -71,7 +71,7 @@ def is_rounded(formula: Formula) -> bool:
 
 
 def rounded_off(formula: Any, m: Array, exponents: Integers) -> tuple[Array, Any, Array]:
-    """The slopes, bend and heights of a power or a p-norm, with √(m² + 4^exponents) for each |m|."""
+    """The slopes, bend and heights of a power or a p-norm, with √(m² + 4^exponents) for |m|."""
     sizes = sqrt(m * m + shifted(field_of(m).full(len(m), 1), 2 * exponents))
     heights, shares, p = formula.h(sizes), m / sizes, like(m, formula.p)
     slopes = formula.slope(sizes)

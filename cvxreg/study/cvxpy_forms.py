@@ -102,7 +102,7 @@ def split_cvxpy(
 
 
 def _as_budget(constraint: Any) -> tuple[cp.Expression, Any]:
-    """r and C. A floor under a concave expression, such as an entropy, is a budget on minus that."""
+    """r and C. A floor under a concave expression, such as an entropy, bounds minus that."""
     low, high = constraint.args[0], constraint.args[-1]
     return (-high, -low) if low.is_constant() else (low, high)
 
