@@ -69,7 +69,8 @@ def rational_only(values: Exact) -> Exact:
     if not vectors.are_rational(values):
         raise InputError(
             "a constant that is not rational, such as cp.sqrt(2), may scale a whole term or be "
-            "added to its argument, but may not multiply a variable inside this atom; give it as a float"
+            "added to its argument, but may not multiply a variable inside this atom; "
+            "give it as a float"
         )
     return values
 
