@@ -152,6 +152,8 @@ class _Follower:
         """For wide data, the triangle of the rows themselves is quicker, and loses fewer digits."""
         bend, own = self._data.formula.curvature(m), 2 * self._squares[free]
         weights = self._weights * (0 if bend is None else bend[0])
+        if bend is not None and bend[1] is not None:
+            weights = weights * (1 - bend[1] ** 2)
         if len(m) >= len(free):
             return lapack.dpotrf(self._data.rows.gram(free, weights) + np.diag(own))
         rows = dense(self._matrix[:, free]) * np.sqrt(weights)[:, None]

@@ -141,9 +141,10 @@ def _with_stage(proof: Proof, extreme: Extreme, bound: Scalar, scales: Scales, b
                 return _checked(proof, own)
             except Refuted:
                 if isinstance(bound, arb) and bound > 0:
-                    # If the stage itself holds, then it is the direction that must be better.
-                    Placement(guesses.form, stage)
-                    raise _Loose from None
+                    # If the stage holds and breaks the limit, the direction must be better.
+                    rows = proof.form.rows_of({extreme.owner: COST})
+                    if Placement(guesses.form, stage).sign(rows) == (-1) ** extreme.is_greatest:
+                        raise _Loose from None
                 if lam or is_exact or extreme.is_greatest:
                     raise
             form = proof.meeting(Placement(guesses.form, stage))

@@ -113,4 +113,4 @@ def test_time_may_run_out_while_the_objective_is_rounded(monkeypatch):
 
     monkeypatch.setattr(problems, "answer_of", late)
     with pytest.raises(cr.NotCertifiedError, match="the time limit was reached"):
-        cr.Problem(cr.SquaredLoss(*linear_data(5, 4))).solve(time_limit=100)
+        cr.Problem(cr.SquaredLoss(*(np.r_[x, x] for x in linear_data(5, 4)))).solve(time_limit=100)
