@@ -255,14 +255,13 @@ class Path:
 
     def descend(self, depth: int) -> None:
         count = sum(block.count for block in self.form.blocks if kinks.is_smoothed(block.formula))
-        # On the way, the barriers of the rows together set the accuracy. At the end, each does.
-        accuracy, last = 5 + round(math.log2(count + 1) / 2), 13 + round(math.log2(count + 1))
+        accuracy = 5 + round(math.log2(count + 1) / 2)
         while self.depth < depth:
             if self.forces:
                 self.depth += min(self._jump, max(depth - self.depth, 3))
                 trend, self._before = self.point - self._before, self.point
                 self._search(self._rows(), trend * 2.0 ** -min(self._jump, 60))
-            steps = self._centre(last if self.depth >= depth else accuracy)
+            steps = self._centre(accuracy + 8 * (self.depth >= depth))
             if steps == _MOST_STEPS and self._jump == 1:
                 raise Lost
             # The fewer steps a depth takes, the further down is the next.

@@ -258,7 +258,10 @@ class Loss(Frozen, ABC):
         if not regularizer.is_convex:
             return Function()
         variables, _, reader = self.stated
-        return reader.fork().function(regularizer.expression(variables, self))
+        function = (own := reader.fork()).function(regularizer.expression(variables, self))
+        if len(own.domains) > len(reader.domains):
+            raise InputError("a regularizer with a domain must be stated in CVXPY, for `solve`")
+        return function
 
     def __add__(self, penalties: Any) -> Objective:
         return Objective(self, ()) + penalties
