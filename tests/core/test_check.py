@@ -174,7 +174,9 @@ def test_a_rough_point_encloses_the_minimizer_and_is_not_rounded(given, kind):
 @pytest.mark.parametrize("kind", KINDS)
 def test_the_gap_below_a_power_of_two_is_the_smaller_one(kind):
     midway, off = 1 - fmpq(1, 2**54), fmpq(1, 2**70)
-    floats, undecided, _ = checked(one_stage([square(1, midway - off)], [midway + off]), kind).answer
+    floats, undecided, _ = checked(
+        one_stage([square(1, midway - off)], [midway + off]), kind
+    ).answer
     # Short balls cannot decide it, and long ones have the help of the minimizer's equation.
     assert undecided == [0] if kind is Field.DOUBLES else (floats[0], undecided) == (1 - 2**-53, [])
 
