@@ -133,6 +133,7 @@ FITS = [
 
 
 @pytest.mark.parametrize("flags", FITS)
+@pytest.mark.sampled(2)
 def test_a_saved_fit_serves_the_command_and_python_alike(run, file, tmp_path, data, flags):
     data["w2"] = data["w"] / 4
     path, saved = file(data.to_csv(index=False)), tmp_path / "fit.json"

@@ -34,7 +34,7 @@ def answers(loss):
     return [(bits(s), s.objective, s.unique) for s in map(cr.Problem.solve, problems)]
 
 
-@pytest.mark.sampled(3)
+@pytest.mark.sampled(4)
 @pytest.mark.parametrize("intercept", [True, False])
 @pytest.mark.parametrize("weighted", [True, False])
 def test_any_chunks_in_any_order_give_the_same_bits(weighted, intercept):

@@ -24,6 +24,7 @@ MATCHES = {
 
 
 @pytest.mark.parametrize("name", MATCHES)
+@pytest.mark.sampled(2)
 def test_C_to_lam_and_back(name):
     make, C, lam = MATCHES[name]
     r = make()

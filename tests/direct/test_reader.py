@@ -61,7 +61,7 @@ def point_of(reading):
     return completed(numbers(np.concatenate([[], *values])), definitions, definitions)
 
 
-@pytest.mark.sampled(3)
+@pytest.mark.sampled(5)
 @pytest.mark.parametrize("first", range(0, 400, 20))
 def test_a_random_tree_has_cvxpys_values(first):
     for seed in range(first, first + 20):

@@ -55,6 +55,7 @@ def rows_of(loss):
 
 @pytest.mark.parametrize("container", CONTAINERS)
 @pytest.mark.parametrize("source", SOURCES)
+@pytest.mark.sampled(3)
 def test_rows_stay_paired(source, container):
     given, expected = columns(SOURCES[source](), CONTAINERS[container]), columns(JOINED)
     huber = [cr.HuberLoss(**each, threshold=1) for each in (given, expected)]

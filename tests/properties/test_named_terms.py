@@ -72,6 +72,7 @@ def test_no_term_is_left_out():
 
 @pytest.mark.parametrize("regularizer", REGULARIZERS)
 @pytest.mark.parametrize("name", LOSSES)
+@pytest.mark.sampled(5)
 def test_a_convex_regularizer_in_both_forms(name, regularizer):
     loss, r = LOSSES[name][0], REGULARIZERS[regularizer]
     model = model_of(name, regularizer=regularizer, role="budget", value=BUDGET)

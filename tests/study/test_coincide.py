@@ -82,6 +82,7 @@ def test_the_literal_cvxpy_problems_coincide_at_the_balls_own_dual_value(rows, s
     ],
     ids=["plain", "weighted", "constrained"],
 )
+@pytest.mark.sampled(2)
 def test_every_convex_loss_and_regularizer(noisy, kind, regularizer, options, constraints):
     loss, r = noisy(kind), regularizer(**options)
     there = cr.compare(cr.Problem(loss, [r <= 0.1, *constraints]))

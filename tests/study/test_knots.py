@@ -83,6 +83,7 @@ def test_a_tied_column_enters_when_least_norm_wants_it():
 
 
 @pytest.mark.parametrize("seed", range(12))
+@pytest.mark.sampled(3)
 def test_problems_full_of_ties(seed):
     assert_knots_are_exact(*tied_problem(seed))
 

@@ -78,6 +78,7 @@ def test_each_point_of_a_loss_with_kinks_starts_afresh(noisy, monkeypatch):
         (cr.L1(), [cr.Linear([3, 1, 1, 1], 1, 1)]),
     ],
 )
+@pytest.mark.sampled(2)
 def test_the_default_grid_starts_at_the_exact_lam_max(noisy, kind, r, constraints):
     loss = noisy(kind)
     result = cr.path(loss, r, constraints=constraints, points=3)

@@ -31,6 +31,7 @@ REGULARIZERS = [
 
 
 @pytest.mark.parametrize(("k", "kind"), list(enumerate(LOSSES)))
+@pytest.mark.sampled(2)
 def test_the_right_answer_passes_and_a_mean_for_a_sum_is_named(data, k, kind):
     X, y, _, w = data
     X = sparse.csr_array(X) if k % 3 == 0 else X

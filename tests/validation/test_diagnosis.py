@@ -15,7 +15,7 @@ def diagnose(problem, solved):
     return cr.check(problem, wrong.coef, wrong.intercept)
 
 
-@pytest.mark.sampled(3)
+@pytest.mark.sampled(6)
 @pytest.mark.parametrize("seed", range(4))  # Both losses, and both regularizers.
 def test_planted_faults(example, seed):
     counts = example("planted_faults").measure([seed], "squared, logistic", ["noise of 1e-7"])

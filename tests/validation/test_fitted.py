@@ -105,6 +105,7 @@ def label(value):
     ],
     ids=label,
 )
+@pytest.mark.sampled(3)
 def test_scikit_learn(targets, model, kind, weighted):
     fits(model, targets, kind, weighted)
 

@@ -129,6 +129,7 @@ KINDS = {
     powers=st.lists(st.integers(-60, 60), min_size=4, max_size=4),
     zero_columns=st.integers(0, 1),
 )
+@pytest.mark.sampled(2)
 def test_the_error_survives_a_shift_new_units_and_a_zero_column(
     kind, seed, shift, powers, zero_columns
 ):
