@@ -73,12 +73,8 @@ class Path:
         self._is_constraint = form.is_constraint
         # Correlated columns make coefficients far larger than their units. A strong pull would let
         # them grow only when the kinks are already sharp, which takes many steps.
-        is_tall = any(
-            block.is_in_cost
-            and block.count > max(4 * form.size, 100)
-            and not block.formula.is_constraint
-            for block in form.blocks
-        )
+        kinked = (b for b in form.blocks if b.formula.pieces and not b.formula.is_constraint)
+        is_tall = any(b.is_in_cost and b.count > max(4 * form.size, 100) for b in kinked)
         self._weakness = 14 * is_tall
         self._anchors: list[Any] = [None] * len(form.blocks)
         self._multipliers = kind.full(form.functions)
