@@ -93,7 +93,7 @@ BUGS = {
         ("_sign(levels) >= 0", "_sign(levels) > 0"),
         (" or (rise == 0 and is_curved[k])", ""),
     ],
-    "proof/floats.py": [("np.nextafter(balls.high, 0)", "np.nextafter(balls.high, np.inf)")],
+    "arithmetic/doubles.py": [("np.nextafter(self.high, 0)", "np.nextafter(self.high, np.inf)")],
     "proof/check.py": [
         ("(COST, *goal.ignored)", "(COST,)"),
         (' and kind != "excess":', ":"),
