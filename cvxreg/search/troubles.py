@@ -7,7 +7,6 @@ from contextlib import suppress
 
 import numpy as np
 
-from ..arithmetic.balls import Field
 from ..arithmetic.real import Undecided
 from ..program.form import COST, Form
 from ..program.formula import Refuted
