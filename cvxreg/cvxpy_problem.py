@@ -61,7 +61,7 @@ def solve(
         reading = checked_reading(problem)
         answer = solve_exactly(reading, solver=solver)
         duals = answer.dual_values(reading)
-    return with_values_set(problem, answer.closed(), duals)
+    return with_values_set(problem, answer.solution, duals)
 
 
 def with_values_set(problem: cp.Problem, result: Result, duals: list[Floats]) -> Result:

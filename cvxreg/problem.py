@@ -98,7 +98,7 @@ class Problem(Formulation):
         >>> cr.Problem(cr.SquaredLoss([3], [1], intercept=False)).solve()["x0"]
         0.3333333333333333
         """
-        return solve_exactly(self, solver=solver, time_limit=time_limit).closed()
+        return solve_exactly(self, solver=solver, time_limit=time_limit).solution
 
     def __repr__(self) -> str:
         return f"Problem({self.objective!r}, {list(self.constraints)!r})"

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 from flint import arb_mat
-from scipy import sparse
 
 from . import doubles
 from .affine import Affine
 from .balls import Array, are_zero, array, field_of, shifted, sums
 from .doubles import Doubles
-from .rounding import Floats, Integers
+from .matrix import dense
+from .rounding import Integers
 
 #: With up to so many rows, a matrix is multiplied entry by entry, and may hold fractions.
 _FEW = 4
@@ -56,7 +56,7 @@ class Vectors:
             return array((arb_mat(scaled.tolist()) * rows.in_balls().transpose()).entries())
         used = np.flatnonzero(~self.table(are_zero(points)).all(axis=0))
         used = used if len(used) else np.arange(1)
-        return doubles.times(_dense(rows, used), scaled[:, used]).reshape(-1)
+        return doubles.times(dense(rows.scaled_columns(used)), scaled[:, used]).reshape(-1)
 
     def transposed_times(self, rows: Affine, forces: Array, columns: Integers) -> Array:
         """Aᵀ·y. Outside these columns, its entries may be left at zero."""
@@ -67,7 +67,7 @@ class Vectors:
             product = array((arb_mat(self.table(forces).tolist()) * rows.in_balls()).entries())
         else:
             columns = columns if len(columns) else np.arange(1)
-            part = doubles.times(_dense(rows, columns).T, self.table(forces))
+            part = doubles.times(dense(rows.scaled_columns(columns)).T, self.table(forces))
             product = self.sums(part.reshape(-1), columns, rows.width)
         return shifted(product, self.copies(rows.matrix.exponents[:-1]))
 
@@ -76,8 +76,3 @@ class Vectors:
         return (
             chosen if (factors == 1).all() else chosen * self.copies(field_of(values).of(factors))
         )
-
-
-def _dense(rows: Affine, columns: Integers) -> Floats:
-    part = rows.scaled_columns(columns)
-    return part.toarray() if sparse.issparse(part) else part

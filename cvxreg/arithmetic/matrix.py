@@ -264,6 +264,10 @@ class ExactMatrix:
         return first, _over((values * values * factors).sum(axis=0), denominator**2 * extra)
 
 
+def dense(matrix: Any) -> Any:
+    return matrix.toarray() if sparse.issparse(matrix) else matrix
+
+
 def _column(weights: ExactMatrix | None) -> Floats | None:
     return None if weights is None else weights.scaled[:, 0]
 

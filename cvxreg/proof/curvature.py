@@ -18,9 +18,10 @@ from ..arithmetic.deadline import check_time
 from ..arithmetic.definite import gram_error
 from ..arithmetic.float_bounds import TINY, gamma, inflate, norm_above
 from ..arithmetic.float_gram import float_gram
+from ..arithmetic.matrix import dense
 from ..arithmetic.memory import require_dense, require_matrices
 from ..arithmetic.rounding import Floats, Integers
-from .reach import DENSE, Factor, Part, Reach, dense, places_of
+from .reach import DENSE, Factor, Part, Reach, places_of
 
 #: With more variables than this, a square matrix in them all is avoided where that can be done.
 MANY = 400

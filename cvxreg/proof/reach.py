@@ -16,6 +16,7 @@ from scipy import sparse
 
 from ..arithmetic.balls import Array, Field, intervals, shifted
 from ..arithmetic.float_bounds import TINY, gamma, inflate, norm_above
+from ..arithmetic.matrix import dense
 from ..arithmetic.memory import require_dense
 from ..arithmetic.rounding import Floats, Integers, ball_powers
 from ..program.form import Block
@@ -29,10 +30,6 @@ _TALL = 2000
 def places_of(chosen: Any) -> Integers:
     """For each entry of a mask: its place among those chosen, or -1."""
     return np.where(chosen, np.cumsum(chosen) - 1, -1)
-
-
-def dense(matrix: Any) -> Any:
-    return matrix.toarray() if sparse.issparse(matrix) else matrix
 
 
 class Reach:

@@ -70,7 +70,7 @@ def export_proof(
         duals = [] if is_named else answer.dual_values(reading)
     with replacing(file) as stream:
         stream.write(text)
-    return answer.closed() if is_named else with_values_set(problem, answer.closed(), duals)
+    return answer.solution if is_named else with_values_set(problem, answer.solution, duals)
 
 
 def form_of(problem: Formulation | cp.Problem, reading: Reading) -> Form:

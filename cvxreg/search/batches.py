@@ -15,13 +15,13 @@ from scipy.linalg import lapack
 
 from ..arithmetic.balls import Array, Field, middles, rough
 from ..arithmetic.deadline import check_time
+from ..arithmetic.matrix import dense
 from ..arithmetic.precision import precision
 from ..arithmetic.rounding import Floats, Integers
 from ..program.atoms.piecewise import ABS, SQUARE
 from ..program.form import Block, Form
 from ..proof.batch import Batch, Proved, suits_batch
 from .scales import Scales
-from .systems import dense
 
 #: With more free variables than this, one point takes longer than the full search's bookkeeping.
 _MOST_FREE = 800

@@ -9,6 +9,7 @@ from scipy import linalg
 
 from ..arithmetic import vectors
 from ..arithmetic.balls import Array, Field, middles, shifted, sums, where
+from ..arithmetic.matrix import dense
 from ..arithmetic.rank import Rows, Span
 from ..arithmetic.rounding import Integers
 from ..program.form import COST
@@ -21,7 +22,6 @@ from . import kinks
 from .jumps import depth_of
 from .newton import SPARE, Frozen
 from .scales import NOTHING, is_large, logs
-from .systems import dense
 from .ties import Ties
 
 #: Columns are chosen in floats, up to so many multiplications.

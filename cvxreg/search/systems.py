@@ -21,6 +21,7 @@ from ..arithmetic.doubles import Doubles
 from ..arithmetic.factorizations import cholesky, lu
 from ..arithmetic.fill import stays_sparse
 from ..arithmetic.float_gram import float_diagonal, float_gram
+from ..arithmetic.matrix import dense
 from ..arithmetic.memory import require_matrices
 from ..arithmetic.real import Undecided
 from ..arithmetic.rounding import Floats, ball_power_of_two
@@ -40,10 +41,6 @@ class Lost(Exception):
 
 #: What a step of the search may fail with, and another be tried.
 FAILURES = (Lost, Undecided, OverflowError, ZeroDivisionError, np.linalg.LinAlgError)
-
-
-def dense(matrix: Any) -> Floats:
-    return matrix.toarray() if sparse.issparse(matrix) else matrix
 
 
 class FloatSystem:

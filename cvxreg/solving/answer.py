@@ -69,10 +69,6 @@ class Answer:
     def proof(self) -> Proof:
         return self._minimum.proof
 
-    def closed(self) -> Any:
-        """The solution alone."""
-        return self.solution
-
     def why_bounded(self, labels: Sequence[str]) -> str | None:
         """`labels` names each variable, and last the multiplier."""
         doubtful = ", ".join(labels[j] for j in self.undecided)
