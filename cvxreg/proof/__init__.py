@@ -10,7 +10,7 @@ docs/proof.md has the argument. These files follow it, in the order in which to 
 | inequality | The quadratic below the cost, and the distance that it proves |
 | reach, curvature, spectrum | That quadratic's matrix, and a bound on its least eigenvalue |
 | multipliers | The optimal slopes and multipliers, and the variables that they hold |
-| null_directions, flats | Exact linear algebra on the rows |
+| null_directions, affine_sets | Exact linear algebra on the rows |
 | placement | All that one stage proves |
 | optimal_set | The set of minimizers, as the next stage's constraints |
 | domains | What the edges of the atoms' domains add |

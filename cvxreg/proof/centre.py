@@ -18,8 +18,8 @@ from ..arithmetic.balls import Array, Field, norm, run_sums, where
 from ..arithmetic.real import sign, total
 from ..program.formula import Refuted, TooRough
 from ..program.values import exact_sum
+from .affine_sets import AffineSet
 from .certificate import BASIS, FREE, LOOSE, TIGHT
-from .flats import Flat
 from .neighbourhood import NearRows, Neighbourhood
 from .reach import Factor, Part, places_of
 from .spectrum import least_singular_value
@@ -110,11 +110,11 @@ class Centre:
             is_rational = rows.is_in_basis & rows.block.rows.has_rational_level
             zero.append(is_rational | (rows.is_tight & ~rows.is_in_basis))
             rank += is_rational.sum()
-        flat = Flat(near, self.is_free, zero)
-        if flat.rank > rank:
+        solutions = AffineSet(near, self.is_free, zero)
+        if solutions.rank > rank:
             raise Refuted("the tight rows do not all follow from the basis")
         for k in others:
-            value = flat.value(
+            value = solutions.value(
                 (rows, (rows.block.owners == k) & ~rows.is_tight) for rows in near.blocks
             )
             if value is None or sign(value) != 0:

@@ -15,7 +15,7 @@ from ..arithmetic.rounding import ONE, ZERO
 from ..program.atoms.piecewise import ABS, LINEAR, POS, SQUARE, SQUARED_POS
 from ..program.form import COST, Block, Form
 from ..program.formula import Refuted
-from .flats import straight_lines
+from .affine_sets import straight_lines
 from .neighbourhood import NearRows
 from .placement import Placement
 

@@ -16,7 +16,7 @@ from ..arithmetic.real import total
 from ..arithmetic.rounding import ZERO
 from ..program.atoms.piecewise import SQUARE
 from ..program.values import exact_sum
-from .flats import straight_lines
+from .affine_sets import straight_lines
 from .neighbourhood import Neighbourhood
 from .null_directions import FixedRows
 from .reach import places_of

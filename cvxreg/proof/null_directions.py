@@ -11,7 +11,7 @@ from flint import fmpq
 from ..arithmetic.balls import Array, Field
 from ..arithmetic.rank import Rows, Span
 from ..arithmetic.rounding import ONE, ZERO, Integers
-from .flats import StraightSum, stacked, straight_lines
+from .affine_sets import StraightSum, stacked, straight_lines
 from .neighbourhood import NearRows, Neighbourhood
 from .reach import places_of
 

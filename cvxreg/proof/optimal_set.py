@@ -23,8 +23,8 @@ from ..arithmetic.rounding import ZERO, Integers
 from ..program.atoms.piecewise import AT_LEAST_ZERO, AT_MOST_ZERO, EQUAL_TO_ZERO
 from ..program.form import COST, Block, Form
 from ..program.formula import Refuted
+from .affine_sets import StraightSum, stacked, straight_lines
 from .certificate import BALANCED, HELD
-from .flats import StraightSum, stacked, straight_lines
 from .neighbourhood import NearRows
 from .placement import Placement
 from .reach import places_of

@@ -17,10 +17,10 @@ from ..arithmetic.rounding import ZERO
 from ..program.atoms.piecewise import EQUAL_TO_ZERO, SQUARE
 from ..program.form import COST, Block, Form
 from ..program.formula import Refuted
+from .affine_sets import AffineSet
 from .centre import Centre
 from .certificate import BALANCED, BASIS, HELD, LOOSE, PARKED, Stage
 from .equations import equations
-from .flats import Flat
 from .inequality import Inequality
 from .multipliers import Multipliers
 from .neighbourhood import NearRows, Neighbourhood
@@ -216,9 +216,9 @@ class Placement:
             return value
 
     @cached_property
-    def _flat(self) -> Flat:
+    def _pinned_set(self) -> AffineSet:
         """That of the pinned rows whose levels are rational. The minimizer is on it."""
-        return Flat(self.near, ~self.is_known, self._rational_zeros)
+        return AffineSet(self.near, ~self.is_known, self._rational_zeros)
 
     @property
     def _rational_zeros(self) -> list[Any]:
@@ -226,25 +226,25 @@ class Placement:
         return [pinned & rows.block.rows.has_rational_level for rows, pinned in pairs]
 
     @cached_property
-    def _narrow_flat(self) -> Flat:
+    def _narrow_set(self) -> AffineSet:
         """With the equations too. Those take exact elimination, and so need few variables."""
         free, owners = ~self.is_known, np.flatnonzero(self.binding).tolist()
         is_small = free.sum() * len(owners) <= _MOST_FOR_EQUATIONS
         is_due = self.stage.goal.kind == "tie-break" or self.stage.bits >= _LEAST_FOR_EQUATIONS
         if self.multipliers is None or not (is_small and is_due):
-            return self._flat
+            return self._pinned_set
         found = [
             equation
             for owner in owners
             if self.multipliers.are_positive[owner]
             for equation in equations(self.near, free, self.pinned, self.binding, owner)
         ]
-        return Flat(self.near, free, self._rational_zeros, found)
+        return AffineSet(self.near, free, self._rational_zeros, found)
 
     def exact_entry(self, j: int) -> fmpq | None:
         """A variable's value, if it is known or rational equations decide it."""
         with self.working():
-            return self.near.exact_point([j])[0] if self.is_known[j] else self._narrow_flat.entry(j)
+            return self.near.exact_point([j])[0] if self.is_known[j] else self._narrow_set.entry(j)
 
     def exact_value(self, blocks: Sequence[Block]) -> Number | None:
         """Their sum, if the pinned rows and the known variables decide it."""
@@ -255,7 +255,7 @@ class Placement:
             is_pinned = any(pinned.any() for pinned in self.pinned)
             if not is_pinned and any(rows.have(~self.is_known).any() for rows, _ in parts):
                 return None
-            return self._flat.value((rows, ~pinned) for rows, pinned in parts)
+            return self._pinned_set.value((rows, ~pinned) for rows, pinned in parts)
 
     def sign(self, blocks: Sequence[Block]) -> int | None:
         """Of their sum, if that is decided."""

@@ -17,9 +17,9 @@ from ..program.form import COST
 from ..proof.certificate import FREE, HELD, PARKED, Stage
 from ..proof.placement import Placement
 from . import kinks
-from .faces import Face
 from .newton import SPARE, Newton
 from .scales import NOTHING, logs
+from .stages import Draft
 from .systems import FAILURES
 from .ties import Ties
 
@@ -34,31 +34,31 @@ def without_noise(found: Placement | None) -> Array:
         return where((balls > 0) | (balls < 0), middles(balls), 0)
 
 
-def rational_stage(face: Face) -> Stage | None:
+def rational_stage(draft: Draft) -> Stage | None:
     """With the simplest fractions near the point, and near its forces if those have any."""
-    stage, bits = face.stage(Field.BALLS), int(face.newton.accuracy) - SPARE
-    found = _snapped(face, stage, bits)
+    stage, bits = draft.stage(Field.BALLS), int(draft.newton.accuracy) - SPARE
+    found = _snapped(draft, stage, bits)
     # Where a constraint just touches the minimizers, half of the bits are lost.
-    sizes = face.newton.scales.functions
+    sizes = draft.newton.scales.functions
     is_faint = logs(stage.multipliers) + sizes - sizes[COST] < SPARE - bits / 2
-    if (is_faint & face.ties.constraints).any():
+    if (is_faint & draft.ties.constraints).any():
         stage = replace(stage, multipliers=where(~is_faint, stage.multipliers, 0))
-        return found or _snapped(face, stage, bits // 2)
+        return found or _snapped(draft, stage, bits // 2)
     return found
 
 
-def _snapped(face: Face, stage: Stage, bits: int) -> Stage | None:
-    scales = face.newton.scales
-    units = scales.variables - np.rint(face.diagonal / 2).astype(int)
-    if (point := _fractions(stage.point, face.roles == FREE, units, bits)) is None:
+def _snapped(draft: Draft, stage: Stage, bits: int) -> Stage | None:
+    scales = draft.newton.scales
+    units = scales.variables - np.rint(draft.diagonal / 2).astype(int)
+    if (point := _fractions(stage.point, draft.roles == FREE, units, bits)) is None:
         return None
     sizes, slopes = scales.functions[COST] - scales.functions, list(stage.slopes)
-    multipliers = _fractions(stage.multipliers, face.curved, sizes, bits - 8)
-    for k, tight in face.ties.tight.items():
-        block, is_wanted = scales.form.blocks[k], face.basis[k]
+    multipliers = _fractions(stage.multipliers, draft.curved, sizes, bits - 8)
+    for k, tight in draft.ties.tight.items():
+        block, is_wanted = scales.form.blocks[k], draft.basis[k]
         if block.rows.is_lone or kinks.is_ball(block.formula):
-            moves = block.rows.have((face.roles != HELD)[block.variables])
-            is_wanted = is_wanted | (tight & moves & (face.ties.rooms[k] == NOTHING))
+            moves = block.rows.have((draft.roles != HELD)[block.variables])
+            is_wanted = is_wanted | (tight & moves & (draft.ties.rooms[k] == NOTHING))
         found = _fractions(slopes[k], is_wanted, scales.forces(k), bits - 8)
         slopes[k] = Field.RATIONALS.of(slopes[k]) if found is None else found
     multipliers = Field.RATIONALS.of(stage.multipliers) if multipliers is None else multipliers
@@ -67,22 +67,22 @@ def _snapped(face: Face, stage: Stage, bits: int) -> Stage | None:
     )
 
 
-def on_rays(face: Face) -> Stage | None:
+def on_rays(draft: Draft) -> Stage | None:
     """A norm is straight along its own rows, so floats may find more to park than ranks do."""
-    newton = face.newton
+    newton = draft.newton
     if not any(kinks.is_ball(block.formula) for block in newton.form.blocks):
         return None
     if not (is_flat := newton.flat_variables()).any():
         return None
     it = newton.it.converted(Field.BALLS)
-    is_parked, units = is_flat | (face.roles == PARKED), newton.scales.variables
+    is_parked, units = is_flat | (draft.roles == PARKED), newton.scales.variables
     short = np.rint(rough(shifted(it.point, 12 - units)))
     it.point = where(~is_flat, it.point, shifted(Field.BALLS.of(short), units - 12))
     other = Newton(newton.scales, it, accuracy=10)
     with suppress(*FAILURES), precision(_RAY_BITS + 64):
-        other.freeze(face.frozen()._replace(parked=is_parked))
+        other.freeze(draft.frozen()._replace(parked=is_parked))
         other.settle(Field.BALLS, _RAY_BITS)
-        own = Face(Ties(other), face.goal)
+        own = Draft(Ties(other), draft.goal)
         own.roles[is_parked] = PARKED
         return rational_stage(own)
     return None

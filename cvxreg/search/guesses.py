@@ -16,7 +16,7 @@ from ..arithmetic.balls import Array, Field
 from ..arithmetic.precision import precision
 from ..program.atoms.piecewise import AT_LEAST_ZERO
 from ..program.form import Form
-from . import edges, flat_rows, kinks
+from . import edges, kinks, stand_ins
 from .interior import inner_point
 from .iterate import Iterate, from_duals
 from .margins import HUGE_MARGIN, far_path, greatest_margin
@@ -133,10 +133,10 @@ class Guesses:
             yield from self._settled(self._bracketed(path.iterate()), 40)
 
     def _with_squares(self) -> Iterator[Newton]:
-        if (form := flat_rows.with_squares(self._scales, self.point)) is not None:
+        if (form := stand_ins.with_squares(self._scales, self.point)) is not None:
             with suppress(*FAILURES):
                 newton = next(iter(Guesses(form, self.point, most_depth=0)), None)
-                if newton is not None and flat_rows.are_zero(newton.scales, newton.it.point):
+                if newton is not None and stand_ins.are_zero(newton.scales, newton.it.point):
                     yield newton
 
     def _from_path(self) -> Iterator[Newton]:

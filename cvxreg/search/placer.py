@@ -10,14 +10,14 @@ from ..arithmetic.precision import precision
 from ..arithmetic.real import Undecided
 from ..program.formula import Refuted, TooRough
 from ..proof.certificate import FREE, Goal, Stage
-from .faces import Face
-from .flat_rows import stage_beside
 from .fractions import on_rays, rational_stage
 from .guesses import LONG_DEPTHS, Guesses
 from .jumps import bits_for_edges
 from .near_ties import magnified
 from .newton import Newton
 from .scales import is_large
+from .stages import Draft
+from .stand_ins import stage_beside
 from .systems import FAILURES, Lost
 from .ties import Ties
 from .weak import with_some_room, with_some_slack
@@ -43,13 +43,13 @@ class Placer:
         self._waiting = (newton for source in (first, guesses) for newton in source)
         self.newton: Newton | None = None
         self.reason: str | None = None
-        self._face: Face | None = None
+        self._draft: Draft | None = None
         self._refusals = self._magnified = 0
 
     def settled(self) -> Newton:
         """The present guess, or else the next. Raises `Lost` if none is left."""
         if self.newton is None:
-            self.newton, self._face, self._refusals = next(self._waiting, None), None, 0
+            self.newton, self._draft, self._refusals = next(self._waiting, None), None, 0
         if self.newton is None:
             raise Lost(self.reason or "Newton's method did not converge")
         return self.newton
@@ -96,7 +96,7 @@ class Placer:
         """A better guess is usually quicker than many bits. Weak rows need an exact point."""
         path, form = self.guesses.path, self.guesses.form
         depth = 0 if path is None else path.depth
-        if self._is_large and self._face is not None and self._face.ties.has_weak_rows:
+        if self._is_large and self._draft is not None and self._draft.ties.has_weak_rows:
             is_tall = sum(block.count for block in form.blocks) >= 4 * form.size
             return 1 if is_tall and depth < 32 else 6
         is_last = depth >= (LONG_DEPTHS[0] if self.guesses.suits_long else 32)
@@ -107,32 +107,32 @@ class Placer:
             guess = magnified(newton, self.guesses.on_trouble) if self._magnified < 8 else None
             if guess is None:
                 return None
-            self.newton, self._face, self._refusals = guess, None, 0
+            self.newton, self._draft, self._refusals = guess, None, 0
             self._magnified += 1
             guess.settle(Field.BALLS, int(newton.accuracy) + 30, 12)
         return guess
 
     def _stages(self, newton: Newton, bits: int, is_rational: bool) -> Iterator[Stage]:
         """Those that claim more come first."""
-        face, kind, bits = self._sharpened(newton, bits)
+        draft, kind, bits = self._sharpened(newton, bits)
         with precision(bits + 64):
-            zeros = face.zeros()
+            zeros = draft.zeros()
             is_rational |= self._refusals > 0 or bool(zeros.any() and not self._is_large)
-            is_rational |= face.ties.has_weak_rows and not self._is_large
-            if is_rational and (stage := rational_stage(face)) is not None:
+            is_rational |= draft.ties.has_weak_rows and not self._is_large
+            if is_rational and (stage := rational_stage(draft)) is not None:
                 yield stage
-            if (stage := stage_beside(face)) is not None:
+            if (stage := stage_beside(draft)) is not None:
                 yield stage
             if zeros.any():
-                untied = zeros & face.untied()
+                untied = zeros & draft.untied()
                 if self._is_large and (zeros != untied).any() and 2 * zeros.sum() < len(zeros):
-                    yield Face(face.ties, self._goal, zeros).stage(kind)
+                    yield Draft(draft.ties, self._goal, zeros).stage(kind)
                 if untied.any():
-                    yield Face(face.ties, self._goal, untied).stage(kind)
-            yield face.stage(kind)
-            if self._refusals == 1 and (stage := on_rays(face)) is not None:
+                    yield Draft(draft.ties, self._goal, untied).stage(kind)
+            yield draft.stage(kind)
+            if self._refusals == 1 and (stage := on_rays(draft)) is not None:
                 yield stage
-            if self._refusals and (face.ties.constraints & ~face.curved).any():
+            if self._refusals and (draft.ties.constraints & ~draft.curved).any():
                 yield with_some_slack(newton, self._goal)
         path = self.guesses.path
         is_deep = path is not None and 24 <= path.depth < bits and path.moving.all()
@@ -140,20 +140,20 @@ class Placer:
             path
             and is_deep
             and self._refusals
-            and face.ties.has_weak_rows
+            and draft.ties.has_weak_rows
             and self.guesses.suits_long
         ):
             with precision(bits + 3 * path.depth):
-                stage = with_some_room(face, path)
+                stage = with_some_room(draft, path)
             yield stage
 
-    def _sharpened(self, newton: Newton, bits: int) -> tuple[Face, Field, int]:
+    def _sharpened(self, newton: Newton, bits: int) -> tuple[Draft, Field, int]:
         """In `Doubles` where those are enough."""
         if self._is_large and bits <= LEVELS[0] and newton.scales.is_tame and not newton.is_long:
             try:
-                face = self._refined(newton, Field.DOUBLES, bits)
-                if (face.roles == FREE).sum() <= _MOST_FOR_DOUBLES:
-                    return face, Field.DOUBLES, bits
+                draft = self._refined(newton, Field.DOUBLES, bits)
+                if (draft.roles == FREE).sum() <= _MOST_FOR_DOUBLES:
+                    return draft, Field.DOUBLES, bits
                 bits += 40
             except Lost:
                 newton.accuracy = 30
@@ -161,21 +161,21 @@ class Placer:
                 newton.is_long, newton.system = is_flat and newton.free.sum() <= 100, None
         return self._refined(newton, Field.BALLS, bits), Field.BALLS, bits
 
-    def _refined(self, newton: Newton, kind: Field, bits: int) -> Face:
-        """After a refusal, the face is found again with more care."""
-        face, is_careful = self._face, self._refusals > 0
+    def _refined(self, newton: Newton, kind: Field, bits: int) -> Draft:
+        """After a refusal, the draft is found again with more care."""
+        draft, is_careful = self._draft, self._refusals > 0
         with precision(2 * bits + 128 if newton.is_long or not self._is_large else bits + 64):
             if newton.system is None:
                 newton.settle(kind, bits)
             for _ in range(4):
                 ties = Ties(newton)
-                if face is None or face.ties.key != ties.key or is_careful > face.is_careful:
-                    self._face = face = Face(ties, self._goal, is_careful=is_careful)
-                    if not face.is_regular:
-                        newton.freeze(face.frozen())
+                if draft is None or draft.ties.key != ties.key or is_careful > draft.is_careful:
+                    self._draft = draft = Draft(ties, self._goal, is_careful=is_careful)
+                    if not draft.is_regular:
+                        newton.freeze(draft.frozen())
                 if newton.accuracy >= bits and newton.system is not None:
                     break
                 newton.settle(kind, bits)
         self.guesses.point = newton.it.point
-        assert face is not None
-        return face
+        assert draft is not None
+        return draft

@@ -13,7 +13,7 @@ from ..arithmetic.deadline import seconds_left
 from ..arithmetic.fill import fills_in
 from ..arithmetic.memory import has_room
 from ..arithmetic.rounding import Floats, Integers
-from ..backends import QuietProblem
+from ..cvxpy_solvers import QuietProblem
 from ..errors import InputError
 from ..program.atoms.piecewise import SQUARE
 from ..program.atoms.quad_form import triangle

@@ -14,16 +14,16 @@ from ..arithmetic.balls import Field, middles, repeated, run_sums, shifted, wher
 from ..program.form import COST
 from ..proof.certificate import LOOSE, Goal, Stage
 from . import kinks
-from .faces import Face
 from .newton import SPARE, Newton
 from .smoothing import Path
+from .stages import Draft
 from .ties import Ties
 
 
 def with_some_slack(newton: Newton, goal: Goal) -> Stage:
     """For constraints that bind together by more than their rows show: a point just inside them."""
     scales, depth = newton.scales, int(newton.accuracy) - 2 * SPARE
-    stage = Face(Ties(newton, without_weak=True), goal).stage(Field.BALLS)
+    stage = Draft(Ties(newton, without_weak=True), goal).stage(Field.BALLS)
     radius = SPARE - depth // 2
     return replace(
         stage,
@@ -34,10 +34,10 @@ def with_some_slack(newton: Newton, goal: Goal) -> Stage:
     )
 
 
-def with_some_room(face: Face, path: Path) -> Stage:
-    """`face` is that of the path's end."""
-    newton, form = face.newton, path.form
-    strong = Face(Ties(newton, without_weak=True), face.goal, is_careful=False)
+def with_some_room(draft: Draft, path: Path) -> Stage:
+    """`draft` is that of the path's end."""
+    newton, form = draft.newton, path.form
+    strong = Draft(Ties(newton, without_weak=True), draft.goal, is_careful=False)
     stage, (point, slopes, multipliers) = strong.stage(Field.BALLS), path.centred()
     shrink = -max(int(newton.accuracy) - path.depth - 20, 0)
 
@@ -46,9 +46,9 @@ def with_some_room(face: Face, path: Path) -> Stage:
 
     is_cost, ends = np.arange(form.functions) == COST, stage.multipliers
     ends = where(~is_cost, ends, Field.BALLS.number(1))
-    multipliers = where(face.ties.constraints, multipliers, ends)
+    multipliers = where(draft.ties.constraints, multipliers, ends)
     blended, own = blend(ends, multipliers), list(stage.slopes)
-    for k, tight in face.ties.tight.items():
+    for k, tight in draft.ties.tight.items():
         owners = form.blocks[k].owners
         share = (
             shifted(multipliers, shrink)[owners]
@@ -62,7 +62,7 @@ def with_some_room(face: Face, path: Path) -> Stage:
             # A norm has no gap only on the ray of its slopes.
             length = block.formula.length
             along = repeated(run_sums(own[k] * point[targets], length), length)
-            point[targets] = where(face.ties.tight[k], middles(own[k] * along), point[targets])
+            point[targets] = where(draft.ties.tight[k], middles(own[k] * along), point[targets])
     radius = shrink - path.depth // 2 + 22
     return replace(
         stage,

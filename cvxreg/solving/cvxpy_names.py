@@ -18,7 +18,7 @@ from ..program.leaves import value_of
 from ..program.reading import Reading, read
 from ..program.rule import described, text_of
 from .answer import Answer, float_at_least
-from .outcome import Limits, Names
+from .programs import Limits, Names
 
 
 class CvxpyNames(Names):

@@ -12,7 +12,7 @@ from ..search.start import solver_name
 from .answer import Answer
 from .clock import refusing, solving
 from .cvxpy_names import CvxpyNames, checked_reading
-from .outcome import answer_of
+from .programs import answer_of
 from .subsets import on_best_subset
 from .term_names import TermNames
 

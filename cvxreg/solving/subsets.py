@@ -24,7 +24,7 @@ from ..proof.subsets.tree import Best, Unfinished, best_subset
 from ..search.proofs import Search
 from ..search.systems import Lost
 from .minimum import Minimum, NoAnswer
-from .outcome import answer_of
+from .programs import answer_of
 from .term_names import TermNames, cannot_all_hold
 
 

@@ -18,7 +18,7 @@ from ..model.inputs import show
 from ..program.reading import Reading
 from ..solution import Solution
 from .answer import Answer, float_at_least
-from .outcome import Limits, Names
+from .programs import Limits, Names
 
 
 @dataclass(frozen=True)

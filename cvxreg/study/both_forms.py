@@ -15,8 +15,8 @@ from ..program.function import Function
 from ..program.program import Program
 from ..solving.answer import Answer
 from ..solving.clock import refusing, solving
-from ..solving.outcome import Names, answer_of
 from ..solving.problems import solve_exactly
+from ..solving.programs import Names, answer_of
 
 
 @dataclass(frozen=True, kw_only=True)

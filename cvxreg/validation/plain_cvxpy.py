@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..backends import QuietProblem
+from ..cvxpy_solvers import QuietProblem
 from ..problem import Problem
 from ..solution import Solution
 from .measure.accuracy import digits_of

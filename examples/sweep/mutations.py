@@ -38,7 +38,7 @@ BUGS = {
     "proof/centre.py": [
         ("if not self.blur < 0.25:", "if False:"),
         ("if not self._are_zero(rows, rows.is_tight & ~is_free):", "if False:"),
-        ("flat.rank > rank", "False"),
+        ("solutions.rank > rank", "False"),
         (" or sign(value) != 0", ""),
         ("rows.whole_runs(rows.have(self.is_free))", "rows.have(self.is_free)"),
         ("self.near.states[rows.block.owners] == TIGHT", "False"),
@@ -72,7 +72,7 @@ BUGS = {
         (" | (is_open & ~(m == 0))", ""),
         ("sums[k].add(rows, index, slopes[index])", "pass"),
     ],
-    "proof/flats.py": [
+    "proof/affine_sets.py": [
         ("gradient.add(rows, index, slopes)", "pass"),
         ("(directions[:, self._used[:j].sum()] != 0).any()", "False"),
     ],

@@ -10,7 +10,7 @@ ROOT = Path(cvxreg.__file__).parent
 #: A module imports from its own layer and from those before it.
 LAYERS = [
     ["_version", "errors", "extras", "dask_data", "dask_graphs", "display", "migrations"],
-    ["forms", "backends"],
+    ["forms", "cvxpy_solvers"],
     ["arithmetic"],
     ["program"],
     ["proof"],

@@ -12,7 +12,7 @@ import cvxreg as cr
 from core.samples import linear_data
 from cvxreg.program.reading import read
 from cvxreg.solving.clock import solving
-from cvxreg.solving.outcome import Names, answer_of
+from cvxreg.solving.programs import Names, answer_of
 
 X, Y = linear_data(60, 4)
 THIN = sparse.random_array((300, 400), density=0.01, random_state=np.random.default_rng(0))

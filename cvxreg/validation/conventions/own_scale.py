@@ -29,7 +29,7 @@ from ...program.reader import Reader
 from ...program.reading import read
 from ...program.rule import indices
 from ...solving.clock import refusing, solving
-from ...solving.outcome import Names, answer_of
+from ...solving.programs import Names, answer_of
 from ..checking import check
 from ..report import Report
 from .fit import Fit

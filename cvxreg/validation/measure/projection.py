@@ -16,7 +16,7 @@ from ...program.program import Condition, Program
 from ...program.values import value_at
 from ...solving.answer import Answer
 from ...solving.clock import solving
-from ...solving.outcome import Names, answer_of
+from ...solving.programs import Names, answer_of
 from ..clock import require_unhurried
 from .accuracy import errors
 from .evaluation import ball_at, difference

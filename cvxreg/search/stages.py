@@ -28,7 +28,7 @@ from .ties import Ties
 _MOST_WORK = 1e9
 
 
-class Face:
+class Draft:
     """`balanced` variables are claimed to be zero by cancellation."""
 
     def __init__(

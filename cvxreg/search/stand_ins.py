@@ -16,9 +16,9 @@ from ..arithmetic.rounding import ZERO, power_of_two
 from ..program.atoms.power import Power
 from ..program.form import COST, Form
 from ..proof.certificate import Stage
-from .faces import Face
 from .newton import Newton
 from .scales import Scales, logs
+from .stages import Draft
 from .ties import Ties
 
 
@@ -70,12 +70,12 @@ def are_zero(scales: Scales, point: Array) -> bool:
     )
 
 
-def stage_beside(face: Face) -> Stage | None:
+def stage_beside(draft: Draft) -> Stage | None:
     """With the flat rows a little off zero, where their powers have some curvature to show.
 
     That is so slight that the other rows need p − 1 times as many bits as these get.
     """
-    newton, blocks = face.newton, list(face.newton.form.blocks)
+    newton, blocks = draft.newton, list(draft.newton.form.blocks)
     places = [
         k
         for k, block in enumerate(blocks)
@@ -93,7 +93,7 @@ def stage_beside(face: Face) -> Stage | None:
     beside.settle(Field.BALLS, bits)
     radius = 12 - depth
     return replace(
-        Face(Ties(beside), face.goal).stage(Field.BALLS),
+        Draft(Ties(beside), draft.goal).stage(Field.BALLS),
         radii=scales.variables + radius,
         unit=int(scales.functions[COST]) + 2 * radius,
     )

@@ -25,7 +25,7 @@ from .reach import places_of
 _MOST_ENTRIES = 100_000
 
 
-class Flat:
+class AffineSet:
     """The variables of the mask `free` move, and the others are at the stage's point.
 
     `zero` has a mask of rows for each block. Raises `Undecided` if their levels are not rational.
@@ -59,7 +59,7 @@ class Flat:
 
     @cached_property
     def _point_and_directions(self) -> tuple[Array, Array]:
-        """For a flat that has a point. The directions have entries just for the used variables."""
+        """For a set that has a point. The directions have entries just for the used variables."""
         point, fixed = np.full(len(self._free), ZERO), np.flatnonzero(~self._free)
         point[fixed] = self._near.exact_point(fixed)
         listed = self._span.null_vectors
@@ -104,7 +104,7 @@ class Flat:
         return total(values)
 
     def _straight_moves(self, rows: NearRows, chosen: Any) -> Any:
-        """The chosen rows that move on the flat; or None, if one of them is not straight."""
+        """The chosen rows that move on the set; or None, if one of them is not straight."""
         is_bent, step = chosen & (rows.sides == 0), np.full(len(self._free), ZERO)
         moves = rows.have(self._free & ~self._used)
         for direction in self._point_and_directions[1]:
