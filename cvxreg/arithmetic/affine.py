@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -20,14 +19,13 @@ from .balls import (
     are_zero,
     array,
     field_of,
-    middles,
     shifted,
     sums,
     where,
 )
 from .deadline import paced
 from .doubles import Doubles
-from .float_bounds import gamma, inflate
+from .float_bounds import inflate
 from .float_gram import float_gram
 from .matrix import ExactMatrix
 from .read_only import cached_array, read_only
@@ -176,13 +174,17 @@ class Affine:
         scaled = self._quick.scaled
         return int(scaled.nnz if self.is_sparse else np.count_nonzero(scaled))
 
+    def count_in_rows(self, columns: Any) -> Integers:
+        """For each row of a sparse matrix: how many non-zeros it has in the columns of a mask."""
+        part = sparse.csc_array(self._quick.scaled)[:, np.flatnonzero(columns)]
+        return np.bincount(part.indices[part.data != 0], minlength=self.count)
+
     def have(self, columns: Any) -> Any:
         """For each row: whether it has a non-zero in a column of this mask."""
         if self.is_lone:
             return columns[self.entries.columns]
         if self.is_sparse:
-            rows, own, _ = self.entries
-            return np.bincount(rows[columns[own]], minlength=self.count) > 0
+            return self.count_in_rows(columns) > 0
         held = self._quick.scaled if self.matrix.rationals is None else self.matrix.rationals
         index = np.flatnonzero(columns)
         found = (held[:, index[-2:]] != 0).any(axis=1)  # These columns settle most rows.
@@ -191,22 +193,47 @@ class Affine:
 
     def scaled_columns(self, columns: Integers) -> Any:
         """These columns of the matrix's scaled form S, in floats. The last choice is kept."""
-        if self._kept.get("choice") != (choice := columns.tobytes()):
-            scaled, is_run = self._quick.scaled, len(columns) and (np.diff(columns) == 1).all()
-            if self.is_sparse:
-                part = sparse.csr_array(scaled[:, columns])
-                part = part.toarray() if self.count * len(columns) <= _SMALL else part
-            else:
-                part = (
-                    scaled[:, columns[0] : columns[-1] + 1] if is_run else scaled.take(columns, 1)
-                )
-            self._kept.update(choice=choice, part=read_only(part))
-        return self._kept["part"]
+        scaled, is_run = self._quick.scaled, len(columns) and (np.diff(columns) == 1).all()
+        if is_run and not self.is_sparse:
+            return scaled[:, columns[0] : columns[-1] + 1]
+        name = "whole" if is_run and len(columns) == self.width else "part"
+        known, part = self._kept.get(name, (None, None))
+        if known is not None and np.array_equal(known, columns):
+            return part
+        if self.is_sparse:
+            part = scaled[:, columns]
+            part = sparse.csr_array(part) if self.count >= len(columns) else part
+            part = part.toarray() if self.count * len(columns) <= _SMALL else part
+        elif (places := self._among_kept(columns)) is not None:
+            return part.take(places, 1)
+        else:
+            part = scaled.take(columns, 1)
+        self._kept[name] = columns.copy(), read_only(part)
+        return part
+
+    def _among_kept(self, columns: Integers) -> Integers | None:
+        """Their places in the last choice of a large matrix, if that has them all."""
+        if "part" not in self._kept or self._quick.scaled.size <= _SMALL:
+            return None
+        known, places = self._kept["part"][0], np.full(self.width + 1, -1)
+        places[known] = np.arange(len(known))
+        return places[columns] if (places[columns] >= 0).all() else None
+
+    def _covering(self, chosen: Any, kind: Field) -> Integers:
+        """Columns that hold those of a mask. To gather them takes as long as a float product."""
+        used = np.flatnonzero(chosen)
+        if not 0 < 2 * len(used) < self.width:
+            return np.arange(self.width)
+        if kind is not Field.FLOATS:
+            return used
+        if self._among_kept(used) is not None:
+            return self._kept["part"][0]
+        return used if self.is_sparse or 32 * len(used) < self.width else np.arange(self.width)
 
     def at(self, point: Array) -> Array:
         """Az − c."""
-        rates = self.times(point)
-        return rates - self._converted("levels", field_of(point)) if self._has_levels else rates
+        levels = self._converted("levels", field_of(point)) if self._has_levels else None
+        return self.times(point, levels)
 
     @cached_property
     def _has_levels(self) -> bool:
@@ -230,8 +257,7 @@ class Affine:
     def _goes_by_entries(self, kind: Field) -> bool:
         if self.is_lone or not self.is_sparse:
             return self.is_lone
-        is_short = self._quick.scaled.nnz <= 4 * (self.count + self.width)
-        return kind is Field.DOUBLES or (kind is not Field.FLOATS and is_short)
+        return kind is not Field.FLOATS and self._quick.scaled.nnz <= 4 * (self.count + self.width)
 
     def times_entries(self, values: Array) -> Array:
         """For lone rows: each row's value, times its one entry."""
@@ -243,22 +269,23 @@ class Affine:
             values = values * (factors if kept is None else factors[kept])
         return sums(values, targets, size)
 
-    def times(self, step: Array) -> Array:
-        """A·step."""
-        kind = field_of(step)
+    def times(self, step: Array, less: Array | None = None) -> Array:
+        """A·step, less any levels."""
+        kind, used = field_of(step), np.arange(self.width)
+        if self._quick.scaled.size > _SMALL and not self.is_lone:
+            used = self._covering(is_used := ~are_zero(step), kind)
         if not (self.width and self.count):
-            return kind.full(self.count)
-        if self.is_lone:
-            return self._by_entries(step[self.entries.columns], self.entries.rows, self.count)
-        used = np.arange(self.width)
-        if self._quick.scaled.size > _SMALL:
-            is_used = ~are_zero(step)
-            used = np.flatnonzero(is_used) if 0 < 2 * is_used.sum() < self.width else used
-        if self._goes_by_entries(kind):
+            rates = kind.full(self.count)
+        elif self._goes_by_entries(kind):
             rows, columns, _ = self.entries
             kept = slice(None) if len(used) == self.width else is_used[columns]
-            return self._by_entries(step[columns[kept]], rows[kept], self.count, kept)
-        return self._product(shifted(step[used], self.matrix.exponents[used]), used, False)
+            rates = self._by_entries(step[columns[kept]], rows[kept], self.count, kept)
+        else:
+            vector = shifted(step[used], self.matrix.exponents[used])
+            if kind is Field.DOUBLES and self.matrix.rationals is None:
+                return self._in_doubles(vector, used, False, less)
+            rates = self._product(vector, used, False)
+        return rates if less is None else rates - less
 
     def transposed_times(self, values: Array, wanted: Any = None) -> Array:
         """Aᵀ·values. Outside the mask `wanted`, its entries may be left at zero."""
@@ -266,19 +293,18 @@ class Affine:
         if not (self.width and self.count) or (wanted is not None and not wanted.any()):
             return kind.full(self.width)
         if wanted is not None and self._quick.scaled.size > _SMALL and not self.is_lone:
-            used = np.flatnonzero(wanted) if 2 * wanted.sum() < self.width else used
+            used = self._covering(wanted, kind)
         if self._goes_by_entries(kind):
             rows, columns, _ = self.entries
             kept = slice(None) if len(used) == self.width else wanted[columns]
             return self._by_entries(values[rows[kept]], columns[kept], self.width, kept)
-        product = shifted(self._product(values, used, True), self.matrix.exponents[used])
-        return sums(product, used, self.width)
+        is_sliced = kind is Field.DOUBLES and self.matrix.rationals is None
+        product = (self._in_doubles if is_sliced else self._product)(values, used, True)
+        return sums(shifted(product, self.matrix.exponents[used]), used, self.width)
 
     def roughly_transposed_times(self, values: Doubles) -> Doubles:
-        """Aᵀ·values in floats, or that for each row of a table. No entry of S exceeds 1."""
-        errors = (gamma(self.count) * np.abs(values.high) + values.radius).sum(-1, keepdims=True)
-        high = (values.high @ self._quick.scaled)[..., :-1]
-        product = Doubles(high, 0 * high, inflate(errors, self.count) + 0 * high)
+        """Aᵀ·values in floats, or that for each row of a table."""
+        product = doubles.roughly_times(self._whole.T, values.high, values.radius)
         return product.shifted(self.matrix.exponents[:-1])
 
     def transposed_times_mostly_rough(self, values: Array, sharp: Any) -> Array:
@@ -293,14 +319,9 @@ class Affine:
     def _product(self, vector: Array, used: Integers, is_transposed: bool) -> Array:
         """With these columns of S, whose entries are at most 1."""
         kind, matrix, is_whole = field_of(vector), self._quick, len(used) == self.width
-        if kind is Field.FLOATS or (kind is Field.DOUBLES and matrix.rationals is None):
-            scaled = self._whole if is_whole else self.scaled_columns(used)
-            scaled = scaled.T if is_transposed else scaled
-            return (
-                scaled @ vector
-                if kind is Field.FLOATS
-                else self._in_doubles(scaled, vector, (is_transposed, used.tobytes()))
-            )
+        if kind is Field.FLOATS:
+            scaled = self.scaled_columns(used)
+            return (scaled.T if is_transposed else scaled) @ vector
         if kind is Field.DOUBLES:
             return kind.of(self._product(vector.balls(), used, is_transposed))
 
@@ -328,20 +349,26 @@ class Affine:
             found = array(products)
         return found * (unit / denominator) + error
 
-    def _in_doubles(self, scaled: Floats, vector: Doubles, key: tuple[bool, bytes]) -> Doubles:
-        """A vector that is close to the last needs just a float product with the difference."""
-        columns, last, product = self._kept.get(key[0], (None, None, None))
-        if (
-            columns == key[1]
-            and np.abs((change := vector - last).high).sum() < 2.0**-36 * np.abs(last.high).sum()
-        ):
-            error = inflate(
-                (gamma(len(vector)) * np.abs(change.high) + change.radius).sum(), len(vector)
-            )
-            return product + Doubles(scaled @ change.high, 0.0, error)
-        product = doubles.times(scaled, last := middles(vector))
-        self._kept[key[0]] = key[1], copy.deepcopy(last), product
-        return product + Doubles(0.0, 0.0, inflate(vector.radius.sum(), len(vector)))
+    def _in_doubles(
+        self, vector: Doubles, used: Integers, is_transposed: bool, less: Doubles | None = None
+    ) -> Doubles:
+        """A vector that is close to the last needs just a float product with the difference.
+
+        Many variables need more bits to round them all, and wide rows lose bits by cancellation.
+        """
+        scaled, is_many = self.scaled_columns(used), len(used) > min(max(self.count, 100), 400)
+        scaled = scaled.T if is_transposed else scaled
+        columns, levels, high, low, product = self._kept.get(is_transposed, (None,) * 5)
+        if levels is less and np.array_equal(columns, used) and high.shape == vector.high.shape:
+            first, second = vector.high - high, vector.low - low
+            sizes = np.abs(first) + np.abs(second)
+            if sizes.sum() < 2.0 ** (-66 if is_many else -36) * np.abs(high).sum():
+                # Each of the two differences is rounded once.
+                radius = inflate(vector.radius + 2.0**-52 * sizes)
+                return product + doubles.roughly_times(scaled, first + second, radius)
+        product = read_only(doubles.times(scaled, vector, less, is_many and len(vector) > 100))
+        self._kept[is_transposed] = used, less, vector.high.copy(), vector.low.copy(), product
+        return product
 
     def gram(self, columns: Integers, weights: Floats) -> Floats:
         """SᵀWS on these columns, in floats. With even weights, that of them all is soon kept."""
@@ -363,9 +390,9 @@ class Affine:
     def has_short_rows(self) -> bool:
         return self.is_sparse and self._quick.scaled.nnz <= 40 * self.count
 
-    @cached_array
+    @property
     def _whole(self) -> Any:
-        return self._quick.scaled[:, :-1]
+        return self.scaled_columns(np.arange(self.width))
 
     def in_balls(self) -> arb_mat:
         """The scaled form S of A."""

@@ -117,6 +117,8 @@ def are_zero(values: Array) -> Any:
 
 def where(chosen: Any, first: Array, second: Any) -> Array:
     """`second` may be a scalar, or 0."""
+    if isinstance(first, Doubles) and np.shape(chosen) == first.high.shape and chosen.all():
+        return first
     second = like(first, ZERO) if isinstance(second, int) else second
     choose = doubles.where if isinstance(first, Doubles) else np.where
     return choose(chosen, first, second)

@@ -16,11 +16,12 @@ from typing import Any
 
 import numpy as np
 from flint import arb
+from scipy import sparse
 
 from .deadline import check_time
 from .float_bounds import TINY, Intervals, gamma, inflate
 from .precision import precision
-from .products import tiles, two_product
+from .products import LONGEST_SUM, runs, tiles, two_product
 from .rounding import Floats
 
 #: 64u².
@@ -185,6 +186,12 @@ def where(chosen: Any, first: Doubles, second: Doubles) -> Doubles:
     return Doubles(*(np.where(chosen, *pair) for pair in pairs))
 
 
+def joined(parts: Sequence[Doubles]) -> Doubles:
+    """Along the last axis."""
+    triples = ((part.high, part.low, part.radius) for part in parts)
+    return Doubles(*(np.concatenate(each, axis=-1) for each in zip(*triples, strict=True)))
+
+
 def _maximum(first: Doubles, second: Doubles) -> Doubles:
     """Where the order is not known, it is that of the midpoints, within both radii."""
     is_first = (first.high > second.high) | ((first.high == second.high) & (first.low > second.low))
@@ -205,7 +212,7 @@ def _normalized(high: Floats, low: Floats, radius: Floats) -> Doubles:
     return Doubles(*_two_sum(high, low), inflate(radius))
 
 
-def _summed(terms: Floats, radius: Any, again: bool = True) -> Doubles:
+def _summed(terms: Floats, radius: Any, again: bool) -> Doubles:
     """Along the first axis. `radius` may be a sum of as many terms.
 
     Adding and removing a large power of two leaves multiples of one unit, whose sum is exact (Rump,
@@ -218,7 +225,7 @@ def _summed(terms: Floats, radius: Any, again: bool = True) -> Doubles:
     heads -= pivot
     high = heads.sum(axis=0)
     tails = np.subtract(terms, heads, out=heads)
-    if count > 32 and again:
+    if again:
         return _summed(tails, radius, again=False) + high
     rounding = gamma(count) * count * 2.0**-53 * pivot  # No tail is above u times the pivot.
     return _normalized(high, tails.sum(axis=0), inflate(radius + rounding, count))
@@ -238,19 +245,22 @@ def _exponentials() -> tuple[Doubles, Doubles]:
 
 
 def _exp(x: Doubles) -> Doubles:
-    """Two entries of tables, times the series at what remains, t."""
-    is_known = (np.abs(x.high) <= _RANGE) & (x.radius < 2.0**-30)
+    """At the midpoint: two entries of tables, times the series at what remains, t."""
+    is_known = (np.abs(x.high) <= _RANGE) & (x.radius <= 1)
     steps = np.rint(np.where(is_known, x.high, 0) * 2**15)
-    t, index = x + steps / -(2**15), steps.astype(int) + (_RANGE << 15)
+    # A float less the nearest multiple of a power of two is exact.
+    (h, low), index = _two_sum(x.high - steps / 2**15, x.low), steps.astype(int) + (_RANGE << 15)
     # |t| < 1.01·2⁻¹⁶. So the terms from t³ on are below 2⁻⁵⁰, with a slope below 2⁻³². Rounding
-    # them, cutting them off, and leaving out t's low part come to less than 2⁻⁹⁸.
-    h = t.high
-    tail = h * h * h * (1 / 6 + h * (1 / 24 + h / 120))
-    rest = Doubles(tail, 0.0, np.where(is_known, 2.0**-98 + t.radius, np.nan))
-    square = t * t
-    half = Doubles(square.high / 2, square.low / 2, square.radius)
+    # them, cutting them off, and leaving out low² and t's low part in them come to less than 2⁻⁹⁸.
+    square, error = two_product(h, h)
+    high, rest = _two_sum(h, square / 2)
+    rest += low + (error / 2 + h * low) + h * square * (1 / 6 + h * (1 / 24 + h / 120))
+    series = Doubles(*_two_sum(high, rest), np.where(is_known, 2.0**-98, np.nan)) + 1.0
     coarse, fine = _exponentials()
-    return (half + rest + t + 1.0) * fine[index % (1 << 14)] * coarse[index >> 14]
+    found = series * fine[index % (1 << 14)] * coarse[index >> 14]
+    # For r ≤ 1, exp(r) − 1 ≤ r + r².
+    spread = (found.high + found.radius) * x.radius * (1 + x.radius)
+    return Doubles(found.high, found.low, inflate(found.radius + spread))
 
 
 def _log(x: Doubles) -> Doubles:
@@ -274,40 +284,106 @@ _FUNCTIONS: dict[Any, Callable[..., Any]] = {
 }
 
 
-def times(matrix: Floats, vector: Doubles) -> Doubles:
-    """For a dense matrix with entries in [-1, 1], and a vector or a table with one in each row.
+def times(
+    matrix: Any, vector: Doubles, less: Doubles | None = None, is_fine: bool = False
+) -> Doubles:
+    """M·v − `less`, where M has entries in [-1, 1]. v may be a table with a vector in each row.
 
-    While a tile is in the cache, it is cut into two slices of 26 bits and a tail. The vector is cut
-    into three digits and a remainder. The digits are so short that their products with a slice are
-    sums of integers up to 2⁵³, in some unit, and so are exact.
+    While a tile is in the cache, it is cut into two slices and a tail. The vector is cut into
+    digits and a remainder. The digits are so short that their products with a slice are sums of
+    integers up to 2⁵³, in some unit, and so are exact. `is_fine` takes more digits, for 18 more bits.
     """
-    row_runs, column_runs = tiles(matrix, 512)
-    length = min(column_runs[0].stop, matrix.shape[1])
-    bits = 27 - (length - 1).bit_length()
+    if not sparse.issparse(matrix) and len(matrix) > LONGEST_SUM:
+        parts = runs(len(matrix), LONGEST_SUM)
+        return joined([times(matrix[k], vector, less and less[k], is_fine) for k in parts])
+    if sparse.issparse(matrix):
+        row_runs = column_runs = [slice(None)]
+        length = int(_row_sums(matrix, np.ones(matrix.shape[1])).max(initial=1))
+    else:
+        row_runs, column_runs = tiles(matrix, 512)
+        length = min(column_runs[0].stop, matrix.shape[1])
+    spare = 53 - (length - 1).bit_length()
+    width = min(35 if is_fine else 26, spare - 8)
+    bits = spare - width
+    count = -(-(2 * width + (18 if is_fine else 1)) // bits)
 
     top = np.frexp(np.abs(vector.high).max(axis=-1, keepdims=True))[1]
-    rest = high = np.ldexp(vector.high, -top)
-    digits = np.empty((4, *high.shape))
-    for k in range(3):
-        unit = 2.0 ** (-bits * (k + 1))
-        digits[k] = np.rint(rest / unit) * unit
-        rest = rest - digits[k]
-    digits[3] = rest + np.ldexp(vector.low, -top)
+    if less is not None:  # It must not overflow in the vector's unit.
+        top = np.maximum(top, np.frexp(np.abs(less.high).max())[1] - 200)
+    high, low = np.ldexp(vector.high, -top), np.ldexp(vector.low, -top)
+    digits = _digits(high, low, bits, count)
 
     shape = *high.shape[:-1], matrix.shape[0]
-    terms = np.empty((len(column_runs), 9, *shape))
+    terms = np.empty((len(column_runs), 2 * count + 3, *shape))
     for rows in row_runs:
         check_time()
         for each, columns in zip(terms, column_runs, strict=True):
-            tail = matrix[rows, columns]
-            for place, pivot in ((0, 1.5 * 2.0**26), (4, 1.5)):
-                head = tail + pivot  # This rounds to a multiple of 2⁻²⁶, or of 2⁻⁵².
-                head -= pivot
-                each[place : place + 4, ..., rows] = digits[..., columns] @ head.T
+            tail = matrix.data if sparse.issparse(matrix) else matrix[rows, columns]
+            for k in range(2):
+                head = _rounded(tail, width * (k + 1))
+                own = slice(k * (count + 1), (k + 1) * (count + 1))
+                each[own, ..., rows] = _product(matrix, head, digits[..., columns])
                 tail = np.subtract(tail, head, out=head)
-            each[8, ..., rows] = high[..., columns] @ tail.T
+            each[-1, ..., rows] = _product(matrix, tail, high[..., columns])
+    terms = terms.reshape(-1, *shape)
     # The slices times the remainder, and the tails times the high parts, are float products.
-    sizes = np.abs(digits[3]) + 2.0**-53 * np.abs(high)
-    error = (gamma(length) * sizes + np.ldexp(vector.radius, -top)).sum(axis=-1, keepdims=True)
-    whole = _summed(terms.reshape(-1, *shape), inflate(error, matrix.shape[1]))
-    return _normalized(*(np.ldexp(x, top) for x in (whole.high, whole.low, whole.radius)))
+    sizes = np.abs(digits[-1]) + 2.0 ** (-2 * width - 1) * np.abs(high)
+    error = _row_sums(matrix, gamma(length) * sizes + np.ldexp(vector.radius, -top))
+    error = inflate(error, matrix.shape[1])
+    if less is not None:
+        parts = [x for x in (less.high, less.low) if x.any()]
+        terms = np.concatenate([terms, *(np.ldexp(-x, -top)[None] for x in parts)])
+        error = error + np.ldexp(less.radius, -top)
+    whole = _summed(terms, error, is_fine or len(terms) > 32)
+    high, low, radius = (np.ldexp(x, top) for x in (whole.high, whole.low, whole.radius))
+    return _normalized(high, low, radius)
+
+
+def roughly_times(matrix: Any, vector: Floats, radius: Floats) -> Doubles:
+    """The same in floats, for a vector that is within a radius and one rounding of this one."""
+    length = matrix.shape[1]
+    if sparse.issparse(matrix):
+        high = _product(matrix, matrix.data, vector)
+    else:  # A long sum goes in runs, so that no term is rounded many times.
+        high = sum(vector[..., k] @ matrix[:, k].T for k in runs(length, 4096))
+        length = min(length, 4096) + length // 4096
+    error = _row_sums(matrix, gamma(length) * np.abs(vector) + radius)
+    return Doubles(high, 0 * high, inflate(error, matrix.shape[1]) + 0 * high)
+
+
+def _rounded(values: Floats, bits: int) -> Floats:
+    """The nearest multiples of 2^−bits, for values of at most 2^(51 − bits)."""
+    pivot = 1.5 * 2.0 ** (52 - bits)
+    found = values + pivot
+    found -= pivot
+    return found
+
+
+def _digits(high: Floats, low: Floats, bits: int, count: int) -> Floats:
+    """Of high + low, which is at most 1: so many digits, and then the float nearest what remains.
+
+    Digit k is a multiple of 2^(−bits·(k + 1)), and is at most 2^(−bits·k): half of that from each part.
+    """
+    digits, parts = np.zeros((count + 1, *high.shape)), [high, low]
+    for k in range(count):
+        for place in range(1 + (bits * (k + 1) > 53)):
+            own = _rounded(parts[place], bits * (k + 1))
+            digits[k] += own
+            parts[place] = parts[place] - own
+    digits[count] = parts[0] + parts[1]
+    return digits
+
+
+def _product(matrix: Any, entries: Floats, table: Floats) -> Floats:
+    """Each vector of the table, times a tile; or times a sparse matrix with these entries."""
+    if not sparse.issparse(matrix):
+        return table @ entries.T
+    own = type(matrix)((entries, matrix.indices, matrix.indptr), matrix.shape)
+    return (own @ table.reshape(-1, table.shape[-1]).T).T.reshape(*table.shape[:-1], -1)
+
+
+def _row_sums(matrix: Any, sizes: Floats) -> Floats:
+    """For each row: the sum of the sizes at the places where it may have an entry."""
+    if sparse.issparse(matrix):
+        return _product(matrix, np.ones(len(matrix.data)), sizes)
+    return sizes.sum(axis=-1, keepdims=True)

@@ -26,10 +26,10 @@ SMALLEST_FACTOR = 2.0**-450
 def row_blocks(matrix: Any, entries: int = 1 << 16) -> Iterator[slice]:
     """Blocks of rows that fit in the cache and are no longer than `LONGEST_SUM`."""
     rows, columns = matrix.shape
-    return _runs(rows, min(LONGEST_SUM, max(64, entries // max(columns, 1))))
+    return runs(rows, min(LONGEST_SUM, max(64, entries // max(columns, 1))))
 
 
-def _runs(count: int, step: int) -> Iterator[slice]:
+def runs(count: int, step: int) -> Iterator[slice]:
     return (slice(start, start + step) for start in range(0, count, step))
 
 
@@ -44,7 +44,7 @@ def tiles(matrix: Any, longest: int = LONGEST_SUM) -> tuple[list[slice], list[sl
     else:
         height = min(max(rows, 1), 1024)
         width = min((1 << 15) // height, longest)
-    return list(_runs(rows, height)), list(_runs(columns, width))
+    return list(runs(rows, height)), list(runs(columns, width))
 
 
 def _slices(block: Any, width: int) -> Iterator[Any]:
@@ -169,7 +169,7 @@ def times(matrix: Any, vector: Sequence[int]) -> tuple[list[int], int]:
                     sums.append(np.zeros((matrix.shape[0], length), np.int64))
                 sums[s][rows] += (piece @ digits[columns]).astype(np.int64)
     values: list[int] = []
-    for rows in _runs(matrix.shape[0], LONGEST_SUM):
+    for rows in runs(matrix.shape[0], LONGEST_SUM):
         places = np.zeros((length + 4 * len(sums) + 8, len(range(matrix.shape[0])[rows])), np.int64)
         for s, part in enumerate(reversed(sums)):
             places[4 * s : 4 * s + length] += part[rows].T

@@ -185,6 +185,12 @@ def _exact_frame(frame: Frame, name: str, allow_infinite: bool) -> Any:
 
 def _exact_sparse(matrix: Any, name: str) -> Any:
     """Entries stored at one place are added here, since SciPy's sums round and overflow."""
+    is_plain = matrix.ndim == 2 and matrix.dtype == float and matrix.format in ("csr", "csc")
+    if is_plain and np.isfinite(matrix.data).all():
+        # A new object looks at the indices itself, and trusts no flag.
+        own = type(matrix)((matrix.data, matrix.indices, matrix.indptr), matrix.shape)
+        if own.has_canonical_format:
+            return sparse.csc_array(own, copy=True)
     entries = sparse.coo_array(matrix)
     order = np.lexsort(entries.coords[::-1])
     coords, data = np.array(entries.coords)[:, order], entries.data[order]

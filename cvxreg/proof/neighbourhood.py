@@ -146,7 +146,7 @@ class Neighbourhood:
 
     def weighted(self, rows: NearRows, values: Array) -> Array:
         """Each row's value, times its weight and its owner's multiplier."""
-        values, owners = values * rows.weights, rows.block.owners
+        values, owners = rows.block.weighted(values), rows.block.owners
         if rows.block.is_in_cost:
             return values
         return where(self.counts[owners], values * self.multipliers[owners], 0)

@@ -211,8 +211,9 @@ class Placement:
         with self.working():
             value = arb(0)
             for rows, pinned in self._parts(blocks):
-                weights = rows.weights[:: rows.formula.length]
-                value += (rows.heights(self.distance, pinned) * weights).sum()
+                if not (pinned.all() and rows.formula.degree):
+                    weights = rows.weights[:: rows.formula.length]
+                    value += (rows.heights(self.distance, pinned) * weights).sum()
             return value
 
     @cached_property

@@ -23,8 +23,9 @@ from ..program.form import Block
 
 #: Matrices with up to so many entries are kept dense.
 DENSE = 60_000
-#: With more rows than this, a dense block is not read to find its rows' lengths.
-_TALL = 2000
+#: A dense block is not read for its rows' lengths if it has more rows, or is smooth and has more
+#: entries, than this.
+_TALL, _LARGE = 2000, 200_000
 
 
 def places_of(chosen: Any) -> Integers:
@@ -52,7 +53,8 @@ class Reach:
         used = self._exponents[rows.matrix.has_entries[self.columns]]
         self.top = int(used.max()) if len(used) else 0
         self.scales = np.ldexp(1.0, np.minimum(self._exponents - self.top, 0))
-        if rows.count > _TALL and not rows.is_sparse:
+        is_large = rows.count * len(self.columns) > _LARGE and not block.formula.has_kink
+        if (rows.count > _TALL or is_large) and not rows.is_sparse:
             lengths = np.full(rows.count, self.scales.sum())
         else:
             lengths = abs(rows.scaled_columns(self.columns)) @ self.scales

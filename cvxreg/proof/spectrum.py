@@ -14,7 +14,7 @@ from scipy import sparse
 from ..arithmetic import definite
 from ..arithmetic.balls import Field, array, intervals
 from ..arithmetic.float_bounds import gamma, inflate, norm_above
-from ..arithmetic.float_gram import float_gram
+from ..arithmetic.float_gram import float_diagonal, float_gram
 from ..arithmetic.matrix import dense
 from ..arithmetic.memory import require_dense
 from ..arithmetic.rounding import Floats
@@ -45,28 +45,28 @@ def _lower_diagonal(curvature: Curvature) -> Floats:
 
 
 def _by_diagonal(curvature: Curvature) -> float:
-    """Where most variables y have a curvature of at least D, just the others x need a matrix.
+    """Where most variables y have a curvature D of their own, just the others x need a matrix.
 
-    For θ ≤ 1, ‖B(x + y)‖² ≥ θ·(‖Bx‖²/2 − ‖B‖²·‖y‖²). If θ‖B‖² ≤ D/2, then y keeps D/2.
+    For θ ≤ 1, ‖B(x + y)‖² ≥ θ·(‖Bx‖²/2 − ‖By‖²). And ‖By‖² ≤ K·yᵀDy, where K is the sum of
+    ‖Bⱼ‖²/Dⱼ over y's columns (Cauchy–Schwarz). If θK ≤ 1/2, then y keeps D/2.
     """
     diagonal = _lower_diagonal(curvature)
-    is_own = diagonal > diagonal.max() * 2.0**-40
+    is_own = diagonal > max(diagonal.max() * 2.0**-40, 2.0**-400)
     if 2 * is_own.sum() < curvature.size or not np.isfinite(diagonal).all():
         return 0.0
-    half = diagonal[is_own].min() / 2
+    least = diagonal[is_own].min()
     if is_own.all():
-        return half
+        return least / 2
     chosen = curvature.places >= 0
     chosen[chosen] = ~is_own
-    rest = Curvature(chosen, curvature.kind)
+    rest, root = Curvature(chosen, curvature.kind), np.zeros(len(curvature.float_factors))
     rest.factors = curvature.all_factors
-    sizes = [
-        norm_above(matrix.data if sparse.issparse(matrix) else matrix.ravel()) + error
-        for matrix, _, error in curvature.float_factors
-    ]
+    for k, (matrix, _, error) in enumerate(curvature.float_factors):
+        squares = inflate(float_diagonal(matrix, None), matrix.shape[0])[is_own]
+        root[k] = norm_above(np.sqrt(squares / diagonal[is_own])) + error / np.sqrt(least)
     # NumPy's `minimum` keeps a NaN, where Python's `min` may drop it.
-    theta = np.minimum(1.0, half / inflate(2 * np.square(sizes).sum(), len(sizes)))
-    return float(np.minimum(half, theta * definite.least_eigenvalue(*rest.in_floats()) / 4))
+    theta = np.minimum(1.0, 0.5 / inflate(root @ root, len(root)))
+    return float(np.minimum(least / 2, theta * definite.least_eigenvalue(*rest.in_floats()) / 4))
 
 
 def _by_rows(curvature: Curvature) -> float:

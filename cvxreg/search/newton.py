@@ -81,7 +81,9 @@ class Newton(ActiveSet):
                 raise Lost
             # What a step leaves is smaller than the step, unless that is all noise.
             is_done = not (has_changed or has_pivoted)
-            is_done = is_done and progress.is_done(self.accuracy > 40, self._staleness)
+            # Over many variables, one step does not show how much the next would gain.
+            was_accurate = self.accuracy > 40 and self.system.size <= MANY
+            is_done = is_done and progress.is_done(was_accurate, self._staleness)
             is_done |= is_noise and self.system.is_flat and not has_pivoted
             self.noise = least if is_done else max(least, min(size, self.noise))
             if has_pivoted and not self.is_long:

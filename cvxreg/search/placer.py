@@ -9,7 +9,8 @@ from ..arithmetic.balls import Field
 from ..arithmetic.precision import precision
 from ..arithmetic.real import Undecided
 from ..program.formula import Refuted, TooRough
-from ..proof.certificate import FREE, Goal, Stage
+from ..proof.certificate import Goal, Stage
+from ..proof.curvature import MANY
 from .fractions import on_rays, rational_stage
 from .guesses import LONG_DEPTHS, Guesses
 from .jumps import bits_for_edges
@@ -24,8 +25,8 @@ from .weak import with_some_room, with_some_slack
 
 #: The accuracies to try. An exact zero that nothing holds needs over 1,075 bits.
 LEVELS = (78, 140, 280, 600, 1300, 2600, 5200)
-#: With more free variables than this, `Doubles` are too short to round them all.
-_MOST_FOR_DOUBLES = 3000
+#: Of many free variables, some are small or near a midpoint, so they get so many bits more.
+_MORE_FOR_MANY = 14
 
 _Found = TypeVar("_Found")
 
@@ -151,10 +152,8 @@ class Placer:
         """In `Doubles` where those are enough."""
         if self._is_large and bits <= LEVELS[0] and newton.scales.is_tame and not newton.is_long:
             try:
-                draft = self._refined(newton, Field.DOUBLES, bits)
-                if (draft.roles == FREE).sum() <= _MOST_FOR_DOUBLES:
-                    return draft, Field.DOUBLES, bits
-                bits += 40
+                own = bits + _MORE_FOR_MANY * (int(newton.free.sum()) > MANY)
+                return self._refined(newton, Field.DOUBLES, own), Field.DOUBLES, own
             except Lost:
                 newton.accuracy = 30
                 is_flat = newton.system is not None and newton.system.is_flat

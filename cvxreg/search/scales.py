@@ -161,11 +161,7 @@ class Scales:
             else:
                 # The terms of a long row mostly cancel, so a few of them give its size.
                 rows = reach.block.rows
-                counts = (
-                    np.bincount(rows.entries.rows, minlength=rows.count)
-                    if rows.is_sparse
-                    else rows.width
-                )
+                counts = rows.count_in_rows(np.ones(rows.width)) if rows.is_sparse else rows.width
                 own = np.log2(reach.lengths / np.maximum(counts / 2, 1)) + reach.top
                 own = np.where(reach.lengths > 2.0**-800, own, NOTHING)
             sizes = np.maximum(own, levels).reshape(-1, reach.block.formula.length).max(axis=1)

@@ -41,6 +41,7 @@ class Draft:
         system = self.newton.system
         self.is_careful = is_careful
         self.diagonal = sums(system.diagonal, np.flatnonzero(self.newton.free), len(self.roles))
+        self._provable = sums(system.provable, np.flatnonzero(self.newton.free), len(self.roles))
         self.basis = {k: np.zeros(len(tight), dtype=bool) for k, tight in ties.tight.items()}
         self.curved = ties.constraints.copy()
         self.is_regular = not (
@@ -166,7 +167,7 @@ class Draft:
                     y = kinks.at_ends(formula, y, np.where(is_weak, sides, 0))
             slopes[k], states[k] = y, np.where(self.basis[k], BASIS, np.where(tight, TIGHT, LOOSE))
         outer = int(0.55 * min(newton.accuracy, max(2000, depth_of(newton) + 40)))
-        radii = scales.variables - np.rint(self.diagonal / 2).astype(int) - outer
+        radii = scales.variables - np.rint(self._provable / 2).astype(int) - outer
         return Stage(
             self.goal,
             kind,

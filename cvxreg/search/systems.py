@@ -15,9 +15,9 @@ from scipy import sparse
 from scipy.linalg import lapack, qr
 from scipy.sparse.linalg import splu
 
+from ..arithmetic import doubles
 from ..arithmetic.balls import Array, Field, array, middles, rough, shifted
 from ..arithmetic.deadline import check_time
-from ..arithmetic.doubles import Doubles
 from ..arithmetic.factorizations import cholesky, lu
 from ..arithmetic.fill import stays_sparse
 from ..arithmetic.float_gram import float_diagonal, float_gram
@@ -48,6 +48,7 @@ class FloatSystem:
 
     Attributes:
         diagonal: The log₂ of each variable's curvature, with the stiffness of J's rows.
+        provable: The same, up to a constant, of the share that the checker's bound on H will show.
         is_flat: Whether H and J seem to leave a direction free.
         is_dependent: Whether J's rows seem to depend on each other.
     """
@@ -101,7 +102,7 @@ class FloatSystem:
             )
         if not np.isfinite(diagonal).all():
             raise Lost
-        self._row_scales = np.ones(self._rows.shape[0])
+        self._row_scales, whole = np.ones(self._rows.shape[0]), diagonal
         if self._rows.shape[0]:
             # A tight row is as stiff as the typical variable, so that it does not drown the others.
             curved = diagonal[diagonal > 0]
@@ -111,6 +112,13 @@ class FloatSystem:
             diagonal = diagonal + float_diagonal(self._rows, weights)
         self.diagonal = np.log2(np.where(diagonal > 2.0**-900, diagonal, 1.0))
         self._scales = np.exp2(-np.rint(self.diagonal / 2))
+        self.provable, is_own = self.diagonal, self._own > 2.0**-60 * whole
+        is_many = self.size > MANY and 2 * is_own.sum() >= self.size
+        if is_many and self._curvature.is_sum_of_squares:
+            own = np.log2(self._own[is_own])
+            self.provable = self.diagonal - np.log2(np.exp2(self.diagonal[is_own] - own).sum())
+            self.provable[is_own] = own
+            self.provable += np.median(self.diagonal[is_own] - own)
         if self._rows.shape[0]:
             lengths = float_diagonal(self._rows.T, self._scales**2)
             self._row_scales = np.exp2(-np.rint(np.log2(np.where(lengths > 0, lengths, 1)) / 2))
@@ -126,6 +134,9 @@ class FloatSystem:
             most = min(0.7 * self.size, 200 if entries < 6 * count else np.inf)
             if count + (~is_own).sum() < most:
                 return self._by_rows(is_own)
+            if count < most and not (self._is_regular or self._rows.shape[0]):
+                # So few rows leave most directions flat, and the shift is then their curvature.
+                return self._by_rows(np.ones(self.size, dtype=bool), self._shift)
             if entries < 12 * (self.size + count) and (solve := self._by_sparse()):
                 return solve
             require_matrices(self.size)
@@ -203,9 +214,9 @@ class FloatSystem:
         except RuntimeError:
             raise Lost from None
 
-    def _by_rows(self, is_own: Any) -> Callable[[Floats], Floats]:
+    def _by_rows(self, is_own: Any, shift: float = 0.0) -> Callable[[Floats], Floats]:
         """For wide data: the variables with a curvature of their own are eliminated."""
-        (rows, ends), own = self._stacked(), self._own * self._scales**2
+        (rows, ends), own = self._stacked(), self._own * self._scales**2 + shift
         inverse, others = np.where(is_own, 1 / np.where(is_own, own, 1), 0), np.flatnonzero(~is_own)
         require_matrices(len(ends) + len(others))
         across = dense(rows[:, others])
@@ -308,7 +319,7 @@ class LongSystem:
                 self._stiffness * typical,
             )
             matrix += springs * self._stiffness
-        self.diagonal = np.where(logs(diagonal) > NOTHING, logs(diagonal), 0)
+        self.provable = self.diagonal = np.where(logs(diagonal) > NOTHING, logs(diagonal), 0)
         shifts = np.rint(self.diagonal).astype(int) - (2 * third if is_regular else third)
         matrix[np.diag_indices(self.size)] += (
             shifted(Field.BALLS.full(self.size, 1), shifts) if self.size else 0
@@ -338,6 +349,5 @@ def _column(values: Array) -> arb_mat:
 def joined(parts: list[Array], kind: Field) -> Array:
     """One after the other."""
     if kind is Field.DOUBLES and parts:
-        triples = ((part.high, part.low, part.radius) for part in parts)
-        return Doubles(*map(np.concatenate, zip(*triples, strict=True)))
+        return doubles.joined(parts)
     return np.concatenate(parts) if parts else kind.full(0)
