@@ -192,16 +192,21 @@ class ActiveSet:
             )
         return it.slopes[k]
 
-    def _bind(self) -> bool:
-        it, form, sizes, heights = self.it, self.form, self.scales.functions, list[Any]()
-        for k, block in enumerate(form.blocks):
+    def weigh_constraints(self) -> None:
+        """Set `excesses`, with each kink on the tangent that its slopes give."""
+        heights = list[Any]()
+        for k, block in enumerate(self.form.blocks):
             if block.is_in_cost:
                 heights.append(None)
             elif block.formula.has_kink:
-                heights.append(run_sums(self.slopes[k] * self.rows(k), block.formula.length))
+                heights.append(run_sums(self.slopes_of(k) * self.rows(k), block.formula.length))
             else:
                 heights.append(block.formula.h(self.rows(k)))
-        self.excesses = middles(form.totals(heights, it.kind))
+        self.excesses = middles(self.form.totals(heights, self.it.kind))
+
+    def _bind(self) -> bool:
+        it, form, sizes = self.it, self.form, self.scales.functions
+        self.weigh_constraints()
         if self.fixes_multipliers:
             return False
         is_over = (

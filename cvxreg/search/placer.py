@@ -12,9 +12,10 @@ from ..program.formula import Refuted, TooRough
 from ..proof.certificate import FREE, Goal, Stage
 from .fractions import on_rays, rational_stage
 from .guesses import LONG_DEPTHS, Guesses
+from .iterate import Iterate
 from .jumps import bits_for_edges
-from .near_ties import magnified
-from .newton import Newton
+from .newton import SPARE, Newton
+from .refinement import refined
 from .scales import is_large
 from .stages import Draft
 from .stand_ins import stage_beside
@@ -44,12 +45,14 @@ class Placer:
         self.newton: Newton | None = None
         self.reason: str | None = None
         self._draft: Draft | None = None
+        self._first: Iterate | None = None
         self._refusals = self._magnified = 0
 
     def settled(self) -> Newton:
         """The present guess, or else the next. Raises `Lost` if none is left."""
         if self.newton is None:
             self.newton, self._draft, self._refusals = next(self._waiting, None), None, 0
+            self._first = self.newton and self.newton.it.converted(self.newton.it.kind)
         if self.newton is None:
             raise Lost(self.reason or "Newton's method did not converge")
         return self.newton
@@ -90,6 +93,11 @@ class Placer:
             if is_rough and bits == most_bits:
                 raise Undecided
             self.newton = None
+            if self._first and self._first.kind is Field.FLOATS and self.guesses.form.size > 30:
+                try:
+                    self._refine(self._first, newton, 0)
+                except FAILURES:
+                    self.newton = None
 
     @property
     def _patience(self) -> int:
@@ -103,13 +111,20 @@ class Placer:
         return 5 if is_last else 3 if depth >= 24 else 2
 
     def _magnify(self, newton: Newton) -> Newton | None:
+        """A better guess, if the tied rows clash."""
         with precision(3 * int(newton.accuracy) + 128):
-            guess = magnified(newton, self.guesses.on_trouble) if self._magnified < 8 else None
-            if guess is None:
+            if (clash := int(newton.clash())) < 2 * SPARE - newton.accuracy:
                 return None
-            self.newton, self._draft, self._refusals = guess, None, 0
-            self._magnified += 1
-            guess.settle(Field.BALLS, int(newton.accuracy) + 30, 12)
+        return self._refine(newton.it, newton, 12 - clash)
+
+    def _refine(self, start: Iterate, newton: Newton, bits: int) -> Newton | None:
+        if self._magnified >= 8 or not newton.scales.is_tame:
+            return None
+        self._magnified, self._first = self._magnified + 1, None
+        guess = refined(newton.scales, start, max(bits, 64), self.guesses.on_trouble)
+        self.newton, self._draft, self._refusals = guess, None, 0
+        with precision(4 * int(guess.accuracy) + 200):
+            guess.settle(Field.BALLS, 2 * int(guess.accuracy) + 8, 12)
         return guess
 
     def _stages(self, newton: Newton, bits: int, is_rational: bool) -> Iterator[Stage]:

@@ -292,14 +292,14 @@ class Path:
 
     def wall_forces(self) -> Iterator[tuple[int, Integers, Array, Floats]]:
         """For each block of walls: its place and rows, their slopes, and how those grew last."""
-        for k, block in enumerate(self.form.blocks if len(self._levels) > 1 else ()):
-            if block.formula.is_constraint:
+        for k, origin in enumerate(self.origins if len(self._levels) > 1 else ()):
+            if self.form.blocks[k].formula.is_constraint:
                 earlier, later = (model.blocks[k] for _, model in self._levels)
                 growth = (logs(later.slopes) - logs(earlier.slopes)) / (
                     self.depth - self._levels[0][0]
                 )
                 yield (
-                    *self.origins[k],
+                    *origin,
                     later.slopes,
                     np.where(logs(later.anchors) > self.forces[-1] - self.depth * 0.6, growth, 0),
                 )
