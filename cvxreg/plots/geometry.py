@@ -172,7 +172,7 @@ def _values(function: Function, points: Floats) -> Floats:
 def _gaps(problem: Problem, points: Floats) -> list[Floats]:
     """For each side of each convex constraint: positive where it fails."""
     program = problem.program
-    limited = [(_values(c.function, points), c.lower, c.upper) for c in program.conditions]
+    limited = [(_values(c.function, points), c.lower, c.upper) for c in program.constraints]
     limited += [(points[:, j], program.lower[j], program.upper[j]) for j in range(2)]
     gaps = [closest(low) - values for values, low, _ in limited if low is not None]
     gaps += [values - closest(high) for values, _, high in limited if high is not None]

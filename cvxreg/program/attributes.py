@@ -10,7 +10,7 @@ import numpy as np
 from ..arithmetic.rounding import ONE, ZERO, Integers
 from ..errors import InputError
 from .function import Function
-from .program import Condition
+from .program import Constraint
 from .rule import indices
 
 #: As CVXPY solves them, `pos` and `neg` allow zero.
@@ -42,9 +42,9 @@ def zero_limits(variable: cp.Variable) -> Iterator[tuple[int, Integers]]:
     yield from ((side, np.flatnonzero(is_absent)) for side in (-1, 1))
 
 
-def symmetries(variable: cp.Variable, first: int) -> Iterator[Condition]:
+def symmetries(variable: cp.Variable, first: int) -> Iterator[Constraint]:
     """Every entry stays a variable, so that the least norm counts each as the user sees it."""
     if variable.attributes["symmetric"]:
         places = first + indices(variable.shape)
         pairs = zip(places.ravel().tolist(), places.swapaxes(-1, -2).ravel().tolist(), strict=True)
-        yield from (Condition(Function({i: ONE, j: -ONE}), ZERO, ZERO) for i, j in pairs if i < j)
+        yield from (Constraint(Function({i: ONE, j: -ONE}), ZERO, ZERO) for i, j in pairs if i < j)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ..arithmetic.real import Number
 from .function import Function
-from .program import Condition
+from .program import Constraint
 
 Meaning = Callable[[list[Number]], Number]
 
@@ -18,4 +18,4 @@ class Definition(NamedTuple):
     inputs: Sequence[Function]
     meaning: Meaning
     #: What the program asks of it.
-    conditions: Sequence[Condition] = ()
+    constraints: Sequence[Constraint] = ()

@@ -14,7 +14,7 @@ from .function import Function, Term, collected, places_of
 
 
 @dataclass(frozen=True)
-class Condition:
+class Constraint:
     """lower ≤ function(z) ≤ upper. None is no limit.
 
     The function has no constant, and only a linear one may have a lower limit.
@@ -25,16 +25,16 @@ class Condition:
     upper: Number | None
 
     @staticmethod
-    def of(function: Function, lower: Number | None, upper: Number | None) -> Condition:
+    def of(function: Function, lower: Number | None, upper: Number | None) -> Constraint:
         """From a function that may have a constant."""
         low, high = (None if x is None else x - function.constant for x in (lower, upper))
-        return Condition(replace(function, constant=ZERO), low, low if lower is upper else high)
+        return Constraint(replace(function, constant=ZERO), low, low if lower is upper else high)
 
-    def squared(self) -> Condition:
+    def squared(self) -> Constraint:
         """If it is w·‖m‖ ≤ C, with C > 0 and one variable in each row: w²·‖m‖²/2C ≤ C/2.
 
         That is the same set, with the same gradient on its boundary, and so the same multiplier.
-        Any other condition stays as it is.
+        Any other constraint stays as it is.
         """
         function, limit = self.function, self.upper
         if len(function.terms) != 1 or any(function.parts) or not isinstance(limit, fmpq):
@@ -51,16 +51,16 @@ class Condition:
             square=collected((j, a * a) for j, a, _ in entries),
             constant=total(c * c for c in levels),
         )
-        return Condition.of(squares.times(weight * weight / (2 * limit)), None, limit / 2)
+        return Constraint.of(squares.times(weight * weight / (2 * limit)), None, limit / 2)
 
 
 @dataclass(frozen=True, eq=False)
 class Program:
-    """Minimize cost(z), subject to lower ≤ z ≤ upper and the conditions. None is no limit."""
+    """Minimize cost(z), subject to lower ≤ z ≤ upper and the constraints. None is no limit."""
 
     lower: Sequence[Number | None]
     upper: Sequence[Number | None]
-    conditions: Sequence[Condition] = ()
+    constraints: Sequence[Constraint] = ()
     cost: Function = field(default_factory=Function)
     #: Of many minimizers the answer is where the first of these squared norms is least, then the
     #: next. A variable that none of them squares is auxiliary, and no part of the answer.
@@ -70,7 +70,7 @@ class Program:
 
     def __post_init__(self) -> None:
         # The search shares this program with the proof, and must not be able to change it.
-        for name in ("lower", "upper", "conditions", "tie_break", "domain"):
+        for name in ("lower", "upper", "constraints", "tie_break", "domain"):
             object.__setattr__(self, name, tuple(getattr(self, name)))
 
     @property
@@ -79,7 +79,7 @@ class Program:
 
     @property
     def functions(self) -> list[Function]:
-        return [self.cost, *(condition.function for condition in self.conditions)]
+        return [self.cost, *(constraint.function for constraint in self.constraints)]
 
     @property
     def counted(self) -> set[int]:
@@ -103,7 +103,7 @@ class Program:
             self,
             lower=[self.lower[j] for j in columns],
             upper=[self.upper[j] for j in columns],
-            conditions=[replace(c, function=c.function.on(places)) for c in self.conditions],
+            constraints=[replace(c, function=c.function.on(places)) for c in self.constraints],
             cost=self.cost.on(places),
             tie_break=[norm.on(places) for norm in self.tie_break],
             domain=[term.on(places) for term in self.domain],

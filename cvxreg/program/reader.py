@@ -30,7 +30,7 @@ from .constants import OutsideDomain
 from .definition import Definition, Meaning
 from .function import Function, is_uniform
 from .leaves import value_of
-from .program import Condition
+from .program import Constraint
 from .rule import described, indices, refusal
 from .values import value_at
 
@@ -229,9 +229,9 @@ class Reader:
         added, inputs = Combination.of(VARIABLES, len(groups), first), list(self.functions(values))
         limits = list(self.functions(excesses(added))) if excesses else []
         for k, group in enumerate(groups.tolist()):
-            conditions = [Condition.of(each, None, ZERO) for each in limits[k : k + 1]]
+            constraints = [Constraint.of(each, None, ZERO) for each in limits[k : k + 1]]
             self.definitions[first + k] = Definition(
-                [inputs[i] for i in group], meaning, conditions
+                [inputs[i] for i in group], meaning, constraints
             )
         return added
 
@@ -243,8 +243,8 @@ class Reader:
         for entry, function in self.pieces(values.take(groups.ravel())):
             pieces[entry // groups.shape[1]].append(require_convex(function))
         for t, own in enumerate(pieces, first):
-            conditions = [Condition.of(each + Function({t: -ONE}), None, ZERO) for each in own]
-            self.definitions[t] = Definition(own, _greatest, conditions)
+            constraints = [Constraint.of(each + Function({t: -ONE}), None, ZERO) for each in own]
+            self.definitions[t] = Definition(own, _greatest, constraints)
         return Combination.of(VARIABLES, len(groups), first)
 
     def shared(self, values: Combination, copies: int, short: int = 1) -> Combination:
@@ -261,7 +261,7 @@ class Reader:
         first, self.size = self.size, self.size + len(chosen)
         added = Combination.of(VARIABLES, len(chosen), first)
         for t, function in enumerate(self.functions(values.take(chosen)), first):
-            link = Condition.of(function + Function({t: -ONE}), ZERO, ZERO)
+            link = Constraint.of(function + Function({t: -ONE}), ZERO, ZERO)
             self.definitions[t] = Definition([function], total, [link])
         others = np.setdiff1d(np.arange(values.size), chosen)
         rest = values.mapped(values.size, others, others)

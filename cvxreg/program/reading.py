@@ -24,7 +24,7 @@ from .attributes import require_known, symmetries, zero_limits
 from .combination import Combination
 from .function import Function, Term, squared_norm
 from .leaves import value_of
-from .program import Condition, Program
+from .program import Constraint, Program
 from .reader import Reader, require_convex
 from .rule import text_of
 
@@ -39,7 +39,7 @@ _CONSTRAINTS = {
 
 
 class Owner(NamedTuple):
-    """An entry of one of the constraints. For a limit, it is `factor` times a variable."""
+    """An entry of one of the CVXPY constraints. For a limit, it is `factor` times a variable."""
 
     constraint: int
     entry: int
@@ -52,20 +52,20 @@ class Reading:
     #: For a maximization, its cost is the negated objective.
     program: Program
     reader: Reader
-    #: For each condition; None if it is not one of the problem's own constraints.
+    #: For each of the program's constraints; None if the problem did not state it.
     owners: list[Owner | None]
     #: By variable and side: -1 for its lower limit and 1 for its upper. An attribute has none.
     limit_owners: dict[tuple[int, int], Owner]
     #: The same for the atom whose domain it is. The terms of `program.domain` follow the variables.
     limit_atoms: dict[tuple[int, int], Any]
 
-    def has_condition(self, constraint: int) -> bool:
-        """False where its limit is infinite."""
-        return Owner(constraint, 0) in self.owners
+    def has_place(self, stated: int) -> bool:
+        """Whether this CVXPY constraint is in the program. It is not if its limit is infinite."""
+        return Owner(stated, 0) in self.owners
 
-    def condition_of(self, constraint: int) -> int:
-        """The condition that a scalar constraint which is not affine became."""
-        return self.owners.index(Owner(constraint, 0))
+    def place_of(self, stated: int) -> int:
+        """The program's constraint that a scalar CVXPY constraint which is not affine became."""
+        return self.owners.index(Owner(stated, 0))
 
 
 def read(
@@ -78,7 +78,7 @@ def read(
     reader = Reader(variables) if reader is None else reader.fork()
     tie_break = [squared_norm(range(reader.size))] if tie_break is None else tie_break
     limits = _Limits()
-    owned: list[tuple[Condition, Owner | None]] = []
+    owned: list[tuple[Constraint, Owner | None]] = []
     for variable in variables:
         owned += ((each, None) for each in symmetries(variable, reader.firsts[variable.id]))
         for j, side, limit in _attributes(variable, reader):
@@ -86,17 +86,17 @@ def read(
 
     cost = reader.function(problem.objective.expr)
     cost = require_convex(cost.times(-ONE) if isinstance(problem.objective, cp.Maximize) else cost)
-    for k, constraint in enumerate(problem.constraints):
-        owned += _conditions(k, constraint, reader, limits)
-    for constraint in reader.implied:  # Reading one may add more.
-        if not constraint.is_dcp():
-            raise InputError(f"the problem is not DCP: an indicator holds {text_of(constraint)}")
-        owned += _conditions(None, constraint, reader, limits)
+    for k, stated in enumerate(problem.constraints):
+        owned += _constraints(k, stated, reader, limits)
+    for stated in reader.implied:  # Reading one may add more.
+        if not stated.is_dcp():
+            raise InputError(f"the problem is not DCP: an indicator holds {text_of(stated)}")
+        owned += _constraints(None, stated, reader, limits)
     domain = _domain(reader, limits)
 
-    owned[:0] = [(each, None) for one in reader.definitions.values() for each in one.conditions]
+    owned[:0] = [(each, None) for one in reader.definitions.values() for each in one.constraints]
     lower, upper = ([side.get(j) for j in range(reader.size)] for side in limits.tightest.values())
-    program = Program(lower, upper, [condition for condition, _ in owned], cost, tie_break, domain)
+    program = Program(lower, upper, [each for each, _ in owned], cost, tie_break, domain)
     return Reading(
         problem, program, reader, [owner for _, owner in owned], limits.owners, limits.atoms
     )
@@ -183,20 +183,20 @@ def as_inequality(constraint: cp.Constraint) -> cp.Constraint:
     return norms <= cp.reshape(limits, norms.shape, order="F")
 
 
-def _conditions(
-    k: int | None, constraint: cp.Constraint, reader: Reader, limits: _Limits
-) -> Iterator[tuple[Condition, Owner | None]]:
-    """Of constraint k, or of one in an indicator. An entry of one variable becomes its limit."""
+def _constraints(
+    k: int | None, stated: cp.Constraint, reader: Reader, limits: _Limits
+) -> Iterator[tuple[Constraint, Owner | None]]:
+    """Of CVXPY's constraint k, or one in an indicator. An entry of one variable becomes a limit."""
     title = "a constraint in an indicator" if k is None else f"constraints[{k}]"
-    constraint = as_inequality(constraint)
-    if type(constraint) not in _CONSTRAINTS:
+    stated = as_inequality(stated)
+    if type(stated) not in _CONSTRAINTS:
         raise InputError(
-            f"{title} is a {type(constraint).__name__} constraint; cvxreg proves those "
+            f"{title} is a {type(stated).__name__} constraint; cvxreg proves those "
             "that are written with <=, >=, == or SOC"
         )
-    (signs, is_equality), shape = _CONSTRAINTS[type(constraint)], constraint.shape
-    excess, finite = Combination(constraint.size, {}), np.ones(constraint.size, dtype=bool)
-    for arg, side in zip(constraint.args, signs, strict=True):
+    (signs, is_equality), shape = _CONSTRAINTS[type(stated)], stated.shape
+    excess, finite = Combination(stated.size, {}), np.ones(stated.size, dtype=bool)
+    for arg, side in zip(stated.args, signs, strict=True):
         if is_equality:
             value = reader.value(arg, shape)
         else:
@@ -204,7 +204,7 @@ def _conditions(
             finite &= limited
         excess = excess + value if side > 0 else excess - value
 
-    is_affine = excess.is_affine and all(arg.is_affine() for arg in constraint.args)
+    is_affine = excess.is_affine and all(arg.is_affine() for arg in stated.args)
     if is_equality and not is_affine:
         raise InputError(f"{title} is an equality that is not affine, so it is not convex")
     entries = np.flatnonzero(finite)
@@ -218,8 +218,8 @@ def _conditions(
             for side in (-1, 1) if is_equality else (sign(a),):
                 limits.add(j, side, b * (-1 / a), None if k is None else Owner(k, entry, a))
         entries, excess = entries[rest], excess.take(np.array(rest, dtype=int))
-    # A scalar stays one condition, since its multiplier is part of the answer.
-    found = reader.pieces(excess) if constraint.size > 1 else enumerate(reader.functions(excess))
+    # A scalar stays one constraint, since its multiplier is part of the answer.
+    found = reader.pieces(excess) if stated.size > 1 else enumerate(reader.functions(excess))
     for place, function in found:
-        condition = Condition.of(require_convex(function), ZERO if is_equality else None, ZERO)
-        yield condition, None if k is None else Owner(k, int(entries[place]))
+        constraint = Constraint.of(require_convex(function), ZERO if is_equality else None, ZERO)
+        yield constraint, None if k is None else Owner(k, int(entries[place]))

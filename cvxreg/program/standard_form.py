@@ -34,8 +34,8 @@ _WALLS = {-1: AT_LEAST_ZERO, 0: EQUAL_TO_ZERO, 1: AT_MOST_ZERO}
 class Standard(NamedTuple):
     """A form, and where its constraints came from.
 
-    A *source* is the place of a condition, or the number of conditions plus a variable whose limit
-    it is. After those come the terms of the domain. The walls' labels are sources.
+    A *source* is the place of a constraint, or the number of constraints plus a variable whose
+    limit it is. After those come the terms of the domain. The walls' labels are sources.
     """
 
     form: Form
@@ -53,14 +53,14 @@ class _Row(NamedTuple):
 
 
 def standard_form(program: Program, budgets: Sequence[int] = ()) -> Standard:
-    """The conditions in `budgets` stay constraints even if they are linear."""
+    """The constraints in `budgets` stay constraints even if they are linear."""
     functions, origins = [program.cost], []
     walls: dict[int, list[_Row]] = defaultdict(list)
-    for i, stated in enumerate(paced(program.conditions)):
-        condition = stated.squared() if len(stated.function.support) > _LONG_NORM else stated
-        function = condition.function
+    for i, stated in enumerate(paced(program.constraints)):
+        constraint = stated.squared() if len(stated.function.support) > _LONG_NORM else stated
+        function = constraint.function
         is_wall = function.is_linear and i not in budgets and not _has_roots(function.linear)
-        for side, limit in _sides(condition.lower, condition.upper, is_wall):
+        for side, limit in _sides(constraint.lower, constraint.upper, is_wall):
             if is_wall:
                 walls[side].append(_Row(function.linear, limit, i))
             else:
@@ -76,7 +76,7 @@ def standard_form(program: Program, budgets: Sequence[int] = ()) -> Standard:
     blocks = blocks_of(functions)
     for side, own in limits.items():
         index, levels = np.array(list(own)), _vector(list(own.values()))
-        places, labels = np.arange(len(own)), index + len(program.conditions)
+        places, labels = np.arange(len(own)), index + len(program.constraints)
         rows = Affine.of(Entries(places, places, np.ones(len(own))), levels, len(own))
         blocks.append(Block(_WALLS[side], index, rows, 0 * index, labels=labels))
     for side, listed in walls.items():
@@ -89,7 +89,7 @@ def standard_form(program: Program, budgets: Sequence[int] = ()) -> Standard:
 
 def _domain(program: Program) -> Iterator[Block]:
     small = []
-    for source, term in enumerate(program.domain, len(program.conditions) + program.size):
+    for source, term in enumerate(program.domain, len(program.constraints) + program.size):
         block = _of_term(term, COST)
         block = replace(block, labels=np.full(block.count, source))
         if block.rows.matrix.scaled.size <= _SMALL and block.rows.matrix.rationals is None:

@@ -76,7 +76,7 @@ def export_proof(
 def form_of(problem: Formulation | cp.Problem, reading: Reading) -> Form:
     """The one that solving the problem proves, in which a budget is never a wall."""
     names = TermNames(problem) if isinstance(problem, Formulation) else CvxpyNames(reading)
-    budgets = [reading.condition_of(k) for k in names.budgets if reading.has_condition(k)]
+    budgets = [reading.place_of(k) for k in names.budgets if reading.has_place(k)]
     return standard_form(reading.program, budgets).form
 
 

@@ -22,9 +22,9 @@ from ..model.terms import Objective
 from ..problem import Problem
 from ..program.formula import Refuted
 from ..solution import Solution
-from ..solving.answer import Answer
 from ..solving.clock import refusing, solving
 from ..solving.problems import solve_exactly
+from ..solving.unrounded_answer import Answer
 from . import document, proof_file
 from .agreement import changed_columns, disagreements
 from .description import Description

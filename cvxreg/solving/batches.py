@@ -60,7 +60,7 @@ def solve_together(
     with suppress(NotCertifiedError, OutOfTime), solving(time_limit), np.errstate(all="ignore"):
         program = rest.program
         has_limits = any(x is not None for x in (*program.lower, *program.upper))
-        if has_limits or program.conditions or program.domain:
+        if has_limits or program.constraints or program.domain:
             return found
         form = Form(program.size, tuple(blocks_of([program.cost, r])), 2)
         for places, (is_proved, points, *values) in proved_in_batches(form, array(lams)):

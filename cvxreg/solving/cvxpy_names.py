@@ -17,8 +17,8 @@ from ..errors import InputError, NotCertifiedError
 from ..program.leaves import value_of
 from ..program.reading import Reading, read
 from ..program.rule import described, text_of
-from .answer import Answer, float_at_least
 from .programs import Limits, Names
+from .unrounded_answer import Answer, float_at_least
 
 
 class CvxpyNames(Names):
@@ -45,11 +45,11 @@ class CvxpyNames(Names):
             unique=answer.unique,
         )
 
-    def clash(self, conditions: list[int], limits: Limits) -> tuple[str, tuple[Any, ...]]:
-        reading, constraints = self.reading, self.problem.constraints
-        owners = [*(reading.owners[i] for i in conditions), *map(reading.limit_owners.get, limits)]
+    def clash(self, constraints: list[int], limits: Limits) -> tuple[str, tuple[Any, ...]]:
+        reading, stated = self.reading, self.problem.constraints
+        owners = [*(reading.owners[i] for i in constraints), *map(reading.limit_owners.get, limits)]
         places = sorted({owner.constraint for owner in owners if owner is not None})
-        texts = [f"constraints[{k}] ({text_of(constraints[k])})" for k in places]
+        texts = [f"constraints[{k}] ({text_of(stated[k])})" for k in places]
         atoms = (reading.limit_atoms[limit] for limit in limits if limit in reading.limit_atoms)
         texts += dict.fromkeys(f"the domain of {text_of(atom)}" for atom in atoms)
         named = reading.limit_owners.keys() | reading.limit_atoms.keys()
@@ -62,15 +62,15 @@ class CvxpyNames(Names):
             texts.append(f"the declared bounds of {listing(list(dict.fromkeys(declared)))}")
         texts = texts or ["the constraints that the atoms and attributes imply"]
         message = f"no point satisfies {listing(texts, ' together with ')}"
-        return message, tuple(constraints[k] for k in places)
+        return message, tuple(stated[k] for k in places)
 
-    def least_budget(self, condition: int, shortfall: Number) -> tuple[str, float] | None:
-        if (owner := self.reading.owners[condition]) is None:
+    def least_budget(self, constraint: int, shortfall: Number) -> tuple[str, float] | None:
+        if (owner := self.reading.owners[constraint]) is None:
             return None
-        constraint = self.problem.constraints[owner.constraint]
-        if constraint.size > 1 or len(constraint.args) < 2 or not constraint.args[1].is_constant():
+        stated = self.problem.constraints[owner.constraint]
+        if stated.size > 1 or len(stated.args) < 2 or not stated.args[1].is_constant():
             return None
-        least = float_at_least(self.reading.reader.number(constraint.args[1]) + shortfall)
+        least = float_at_least(self.reading.reader.number(stated.args[1]) + shortfall)
         return f"the least feasible limit in constraints[{owner.constraint}] is {least!r}", least
 
     def descent(self, direction: Sequence[fmpq], is_unbounded: bool) -> str:

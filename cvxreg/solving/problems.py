@@ -9,12 +9,12 @@ import cvxpy as cp
 from ..model.formulation import Formulation
 from ..program.reading import Reading
 from ..search.start import solver_name
-from .answer import Answer
 from .clock import refusing, solving
 from .cvxpy_names import CvxpyNames, checked_reading
 from .programs import answer_of
 from .subsets import on_best_subset
 from .term_names import TermNames
+from .unrounded_answer import Answer
 
 
 def solve_exactly(
@@ -46,7 +46,7 @@ def solve_exactly(
             names,
             solver=solver,
             near=None if near is None else near[: len(program.counted)],
-            budgets=[reading.condition_of(k) for k in places if reading.has_condition(k)],
+            budgets=[reading.place_of(k) for k in places if reading.has_place(k)],
         )
         answer.problem, answer.solution = names.problem, names.solution(answer)
     return answer

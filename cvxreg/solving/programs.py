@@ -20,8 +20,8 @@ from ..proof.check import Proof
 from ..search.proofs import Search
 from ..search.start import solver_name
 from ..search.systems import Lost
-from .answer import Answer
-from .minimum import Minimum, NoAnswer
+from .resumable_minimum import Minimum, NoAnswer
+from .unrounded_answer import Answer
 
 #: Limits on variables. Each is a variable, and -1 for its lower limit or 1 for its upper.
 Limits = Sequence[tuple[int, int]]
@@ -30,12 +30,12 @@ Limits = Sequence[tuple[int, int]]
 class Names:
     """What a user calls the parts of a program. This class is for a program that no user stated."""
 
-    def clash(self, conditions: list[int], limits: Limits) -> tuple[str, tuple[Any, ...]]:
+    def clash(self, constraints: list[int], limits: Limits) -> tuple[str, tuple[Any, ...]]:
         """A sentence that says that these cannot all hold, and the user's constraints in it."""
         return "no point satisfies the constraints", ()
 
-    def least_budget(self, condition: int, shortfall: Number) -> tuple[str, float] | None:
-        """If the condition is r <= C: a sentence on its least feasible C, and that float."""
+    def least_budget(self, constraint: int, shortfall: Number) -> tuple[str, float] | None:
+        """If the constraint is r <= C: a sentence on its least feasible C, and that float."""
         return None
 
     def descent(self, direction: Sequence[fmpq], is_unbounded: bool) -> str:
@@ -57,7 +57,7 @@ def answer_of(
 ) -> Answer:
     """Prove the program's answer, or raise an error in these names. Call it inside `solving`.
 
-    A point `near` replaces the start, so that no solver is called. `budgets` are the conditions
+    A point `near` replaces the start, so that no solver is called. `budgets` are the constraints
     whose least multipliers are wanted.
     """
     standard = standard_form(program, budgets)
@@ -112,19 +112,19 @@ def _clashing(proof: Proof, standard: Standard) -> set[tuple[int, int]]:
 def _infeasible(
     proof: Proof, program: Program, standard: Standard, names: Names
 ) -> InfeasibleError:
-    sources, count = _clashing(proof, standard), len(program.conditions)
-    conditions = sorted({source for source, _ in sources if source < count})
+    sources, count = _clashing(proof, standard), len(program.constraints)
+    constraints = sorted({source for source, _ in sources if source < count})
     limits = sorted((source - count, side) for source, side in sources if source >= count)
-    message, constraints = names.clash(conditions, limits)
+    message, stated = names.clash(constraints, limits)
 
     if proof.causes and proof.causes[-1].stage.goal.kind == "edge":
         message += ", with every atom finite"
     is_by_stage = not (proof.certificate.clash or proof.certificate.positive)
     if not is_by_stage or (last := proof.causes[-1]).stage.goal.kind != "constraint":
-        return InfeasibleError(message, constraints)
+        return InfeasibleError(message, stated)
     if (shortfall := last.exact_value(last.form.cost)) is None:
         shortfall = enclosed(last.value(last.form.cost))
     budget = standard.origins[last.stage.goal.owner - 1][0]
     if not (least := names.least_budget(budget, shortfall)):
-        return InfeasibleError(message, constraints)
-    return InfeasibleError(f"{message}; {least[0]}", constraints, least[1])
+        return InfeasibleError(message, stated)
+    return InfeasibleError(f"{message}; {least[0]}", stated, least[1])

@@ -23,8 +23,8 @@ from ..proof.subsets.fits import Infimum, SubsetFits
 from ..proof.subsets.tree import Best, Unfinished, best_subset
 from ..search.proofs import Search
 from ..search.systems import Lost
-from .minimum import Minimum, NoAnswer
 from .programs import answer_of
+from .resumable_minimum import Minimum, NoAnswer
 from .term_names import TermNames, cannot_all_hold
 
 

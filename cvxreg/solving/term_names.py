@@ -17,8 +17,8 @@ from ..model.formulation import OF_THE_LOSS, Formulation
 from ..model.inputs import show
 from ..program.reading import Reading
 from ..solution import Solution
-from .answer import Answer, float_at_least
 from .programs import Limits, Names
+from .unrounded_answer import Answer, float_at_least
 
 
 @dataclass(frozen=True)
@@ -71,11 +71,11 @@ class TermNames(Names):
             for k, constraint in enumerate(problem.constraints)
         )
 
-    def clash(self, conditions: list[int], limits: Limits) -> tuple[str, tuple[Any, ...]]:
+    def clash(self, constraints: list[int], limits: Limits) -> tuple[str, tuple[Any, ...]]:
         problem, reading, program = self.problem, self.reading, self.problem.program
         places, names = problem.places, problem.loss.names
         parts: dict[int, list[str]] = {}
-        for owner in (reading.owners[i] for i in conditions):
+        for owner in (reading.owners[i] for i in constraints):
             if owner is not None and (place := places[owner.constraint]) != OF_THE_LOSS:
                 expression = owner.constraint - places.index(place)
                 text = problem.constraints[place].part(expression, owner.entry, names)
@@ -88,8 +88,8 @@ class TermNames(Names):
         texts = [listing(list(dict.fromkeys(parts[place])), most=5) for place in sorted(parts)]
         return cannot_all_hold(clashing, texts), clashing
 
-    def least_budget(self, condition: int, shortfall: Number) -> tuple[str, float] | None:
-        owner = self.reading.owners[condition]
+    def least_budget(self, constraint: int, shortfall: Number) -> tuple[str, float] | None:
+        owner = self.reading.owners[constraint]
         if owner is None or (budget := self._budget_at(owner.constraint)) is None:
             return None
         least = float_at_least(budget.exact_C + shortfall)

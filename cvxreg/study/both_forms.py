@@ -13,10 +13,10 @@ from ..errors import CvxregError, NotCertifiedError
 from ..model.inputs import non_negative
 from ..program.function import Function
 from ..program.program import Program
-from ..solving.answer import Answer
 from ..solving.clock import refusing, solving
 from ..solving.problems import solve_exactly
 from ..solving.programs import Names, answer_of
+from ..solving.unrounded_answer import Answer
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -16,7 +16,7 @@ from flint import arb
 from ..arithmetic.real import FIRST_BITS, Number, Undecided, enclose, sign
 from ..arithmetic.rounding import nearest_float, rational
 from ..errors import InfeasibleError, NoMinimizerError, NotCertifiedError
-from ..solving.answer import Answer
+from ..solving.unrounded_answer import Answer
 from .both_forms import BothForms, lam_range
 
 

@@ -15,7 +15,7 @@ from ..model.inputs import exact_number, non_negative, plain, show
 from ..model.regularizers.base import Regularizer
 from ..model.terms import Objective, Penalty
 from ..problem import Problem
-from ..solving.answer import float_at_least
+from ..solving.unrounded_answer import float_at_least
 from .both_forms import BothForms, lam_range
 from .coincidence import curve_passes, is_smallest, matching_lams, objectives_agree
 from .comparison_result import Comparison

@@ -13,7 +13,7 @@ from ..display import Displayed, Table, what_is_proved
 from ..model.frozen import Frozen
 from ..model.inputs import show
 from ..program.rule import text_of
-from ..solving.answer import Answer
+from ..solving.unrounded_answer import Answer
 from .printing import fits_table, side_by_side
 from .subset_sizes import Size, SubsetSizes
 

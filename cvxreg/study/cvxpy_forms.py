@@ -23,8 +23,8 @@ from ..program.leaves import ExactConstant
 from ..program.program import Program
 from ..program.reader import Reader
 from ..program.rule import text_of
-from ..solving.answer import Answer
 from ..solving.cvxpy_names import checked_reading, curved_inequalities
+from ..solving.unrounded_answer import Answer
 from .both_forms import BothForms
 
 Summand = tuple[Number, cp.Expression]

@@ -8,8 +8,8 @@ from typing import Any
 from ..errors import InfeasibleError, NoMinimizerError, NotCertifiedError
 from ..model.inputs import non_negative, show
 from ..model.regularizers.mix import NO_REGULARIZER
-from ..solving.answer import Answer
 from ..solving.batches import Batched, solve_together
+from ..solving.unrounded_answer import Answer
 from .grids import Grid
 from .named_forms import NamedForms
 

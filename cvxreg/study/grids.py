@@ -15,7 +15,7 @@ from ..arithmetic.rounding import ZERO
 from ..errors import InfeasibleError, InputError, NoMinimizerError, NotCertifiedError
 from ..model.inputs import is_whole, non_negative, plain
 from ..problem import Problem
-from ..solving.answer import float_at_least
+from ..solving.unrounded_answer import float_at_least
 from .named_forms import NamedForms
 from .ridge_span import has_squares
 from .subset_sizes import SubsetSizes

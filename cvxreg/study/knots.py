@@ -73,7 +73,7 @@ def why_no_knots(forms: NamedForms) -> str | None:
         return (
             "knots are traced beside L2 with no center or operator, but not L0 or other penalties"
         )
-    if program.conditions or any(limit for limit in (*program.lower, *program.upper)):
+    if program.constraints or any(limit for limit in (*program.lower, *program.upper)):
         return "knots are traced under Zero and under Bounds at 0, but not other constraints"
     return None
 

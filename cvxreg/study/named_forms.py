@@ -20,7 +20,7 @@ from ..model.terms import Objective, Penalties, Penalty
 from ..problem import Problem
 from ..program.function import Function
 from ..program.program import Program
-from ..solving.answer import Answer
+from ..solving.unrounded_answer import Answer
 from .both_forms import BothForms
 from .ridge_span import ridge_span
 
@@ -97,7 +97,7 @@ class NamedForms(BothForms):
                 _is_zero_at_origin(each.function)
                 and (each.lower is None or sign(each.lower) <= 0)
                 and (each.upper is None or sign(each.upper) >= 0)
-                for each in program.conditions
+                for each in program.constraints
             )
         )
 

@@ -22,7 +22,7 @@ from ..model.losses.base import Loss
 from ..model.terms import Objective
 from ..problem import Problem
 from ..solution import Solution
-from ..solving.answer import Answer, float_at_least
+from ..solving.unrounded_answer import Answer, float_at_least
 from .degrees_of_freedom import degrees_of_freedom, why_no_degrees_of_freedom
 from .fits import Batched, walk
 from .grids import Grid, choose_grid, lam_max

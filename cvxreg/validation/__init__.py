@@ -1,6 +1,6 @@
 """Validate other implementations: say whether an answer is right, and if not, why.
 
-`checking` has the public `check`. It hands each answer to the problem's `checker`, which asks
+`check_answer` has the public `check`. It hands each answer to the problem's `judge`, which asks
 `measure/` for the error and `diagnosis/` for its cause, and returns a `report`.
 
 The rest are ways to come by an answer. `grading` takes it from files, which `answers/` reads.
@@ -10,7 +10,7 @@ suite of problems. `descent` replays gradient descent, with the loop in `iterati
 This package may import any other but `estimators`, `plots` and `cli`.
 """
 
-from .checking import assert_optimal, check
+from .check_answer import assert_optimal, check
 from .conformance.case import Case
 from .conformance.catalogue import suite
 from .conformance.files import export_suite, load_suite

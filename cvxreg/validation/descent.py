@@ -16,12 +16,12 @@ from ..display import Displayed, Table, counted
 from ..errors import InputError
 from ..model.inputs import is_whole, raw_array
 from ..problem import Problem
-from .checker import Checker, Note, Truth, tolerance
-from .checking import require_problem, shows_keywords_of_check
+from .check_answer import require_problem, shows_keywords_of_check
 from .clock import clock
 from .diagnosis.findings import Diagnosis, Evidence
 from .diagnosis.slips import Slips
 from .iteration import Batches, Method, Terms, flattened
+from .judge import Judge, Note, Truth, tolerance
 from .measure.accuracy import whole_number
 from .measure.points import as_point, split_point
 from .report import Report
@@ -323,16 +323,16 @@ class Descent(Displayed):
         True
         """
         with clock(time_limit):
-            return self.checker.check(coef, intercept, **options)
+            return self.judge.check(coef, intercept, **options)
 
     @cached_property
-    def checker(self) -> Checker:
+    def judge(self) -> Judge:
         if self.diverged:
             raise InputError("the replay diverged, so it can grade nothing; use a smaller step")
         return _Replay(self.problem, self.iterates, self._method)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "checker"}
+        return {name: value for name, value in vars(self).items() if name != "judge"}
 
     def _blocks(self) -> Iterator[str | Table]:
         advice, layout = (
@@ -349,7 +349,7 @@ class Descent(Displayed):
         yield Table(["column", *(layout.row_names or ["coef"])], entries, 20)
 
 
-class _Replay(Checker):
+class _Replay(Judge):
     is_minimizer = False
 
     def __init__(self, problem: Problem, iterates: Floats, method: Method | None) -> None:

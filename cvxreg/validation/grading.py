@@ -17,10 +17,10 @@ from ..problem import Problem
 from .answers.by_position import Order
 from .answers.fields import Unreadable
 from .answers.reading import Submission, read_answer
-from .checker import Checker
-from .checking import checker_of, shows_keywords_of_check
+from .check_answer import judge_of, shows_keywords_of_check
 from .clock import CUT_SHORT, clock
 from .descent import Descent
+from .judge import Judge
 from .measure.points import split_point
 from .report import Report, show_digits
 
@@ -121,45 +121,45 @@ def check_files(
     >>> cr.validation.check_files(problem, ["answer.txt"]).passed
     True
     """
-    checker = problem.checker if isinstance(problem, Descent) else checker_of(problem)
+    judge = problem.judge if isinstance(problem, Descent) else judge_of(problem)
     paths = [files] if isinstance(files, str | os.PathLike) else list(files)
     if not paths or not all(isinstance(path, str | os.PathLike) for path in paths):
         raise InputError("files must be a path, or a list of one or more")
     with clock(time_limit):
         order = Order(intercept_last, reversed)
-        return grade(checker, map(str, paths), checker.problem.loss, order, None, options)
+        return grade(judge, map(str, paths), judge.problem.loss, order, None, options)
 
 
 def grade(
-    checker: Checker,
+    judge: Judge,
     paths: Iterable[str],
     loss: Loss,
     order: Order,
     decimal: str | None,
     options: dict[str, Any],
 ) -> Grades:
-    """The answers are in the columns of `loss`. The checker's may have its intercept as a first."""
+    """The answers are in the columns of `loss`. The judge's may have its intercept as a first."""
 
     def check(answer: Submission, **changes: Any) -> Report:
         point, exponents = np.append(answer.coef, answer.intercept), answer.exponents
-        if checker.problem.loss.n_columns > loss.n_columns:
+        if judge.problem.loss.n_columns > loss.n_columns:
             point, exponents = (_intercept_first(each, loss.layout) for each in (point, exponents))
-        coef, intercept = split_point(point, checker.layout)
-        return checker.check(coef, intercept, exponents=exponents, **options | changes)
+        coef, intercept = split_point(point, judge.layout)
+        return judge.check(coef, intercept, exponents=exponents, **options | changes)
 
     grades = []
     for path in paths:
         try:
-            answer = read_answer(path, loss, order, decimal, checker.free)
+            answer = read_answer(path, loss, order, decimal, judge.free)
         except InputError as error:
-            reason = f"{error}{_why_short(checker, error, options)}"
+            reason = f"{error}{_why_short(judge, error, options)}"
             note(reason)
             grades.append(Grade(path, None, reason))
             continue
         if answer.other is not None and check(answer.other, diagnose=False):
             answer = answer.other
         grades.append(Grade(path, check(answer)))
-    return Grades(checker.problem, tuple(grades))
+    return Grades(judge.problem, tuple(grades))
 
 
 def _intercept_first(point: Any, layout: Layout) -> Any:
@@ -169,10 +169,10 @@ def _intercept_first(point: Any, layout: Layout) -> Any:
     return np.append(rows, np.zeros_like(intercepts))
 
 
-def _why_short(checker: Checker, error: InputError, options: dict[str, Any]) -> str:
+def _why_short(judge: Judge, error: InputError, options: dict[str, Any]) -> str:
     if not isinstance(error, Unreadable):
         return ""
     if "NA" in (numbers := [*error.numbers, *(error.intercept or ["0"])]):
         return ""
     *coef, intercept = map(float, numbers)
-    return checker.why_short(coef, intercept, (options.get("decimals"), options.get("significant")))
+    return judge.why_short(coef, intercept, (options.get("decimals"), options.get("significant")))

@@ -19,9 +19,9 @@ def excesses(reading, point):
     """For each constraint's entries: by how much the program says that the point violates it."""
     found = [np.full(c.size, -np.inf) for c in reading.problem.constraints]
     program = reading.program
-    for condition, owner in zip(program.conditions, reading.owners, strict=True):
+    for constraint, owner in zip(program.constraints, reading.owners, strict=True):
         if owner is not None:
-            excess = closest(value_at(condition.function, point) - condition.upper)
+            excess = closest(value_at(constraint.function, point) - constraint.upper)
             found[owner.constraint][owner.entry] = max(found[owner.constraint][owner.entry], excess)
     for (j, side), owner in reading.limit_owners.items():
         limit = (program.upper if side > 0 else program.lower)[j]

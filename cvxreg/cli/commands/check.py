@@ -118,9 +118,9 @@ def read_answer(path: str, loss: Loss, args: Namespace) -> Submission:
 
 
 def run(args: Namespace) -> int:
-    from ...validation.checker import Checker
     from ...validation.clock import clock
     from ...validation.grading import grade
+    from ...validation.judge import Judge
     from .. import building
 
     with clock(args.time_limit):
@@ -128,8 +128,8 @@ def run(args: Namespace) -> int:
         problem = conventions.problem(args, loss)
         replay = _replay(args, problem, loss)
         try:
-            checker = Checker(problem) if replay is None else replay.checker
-            grades = grade(checker, args.coef, loss, *_reading(args), settings)
+            judge = Judge(problem) if replay is None else replay.judge
+            grades = grade(judge, args.coef, loss, *_reading(args), settings)
         except CvxregError as error:
             raise InputError(f"cannot check the answers: {error}") from None  # Not a failed answer.
     reports = [answer.report for answer in grades.answers]

@@ -40,7 +40,7 @@ def big_m(fits: SubsetFits, price: fmpq, most: int) -> Floats:
             level = None if floor is None else (level - enclose(floor, FIRST_BITS)).abs_upper()
         capped = [
             (c.function, enclose(c.upper, FIRST_BITS))
-            for c in program.conditions
+            for c in program.constraints
             if not c.function.linear
         ]
         for function, top in capped + ([] if level is None else [(cost, level)]):

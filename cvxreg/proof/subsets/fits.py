@@ -96,7 +96,7 @@ class SubsetFits:
             raise InputError("L0 cannot be proved beside an atom with a domain, such as a log")
         #: The program's one atom, if it has just one, with every variable and no straight pieces.
         self.loss: Term | None = None
-        if len(cost.terms) == 1 and not any(c.function.terms for c in program.conditions):
+        if len(cost.terms) == 1 and not any(c.function.terms for c in program.constraints):
             (term,) = cost.terms
             if not term.atom.formula.pieces and list(term.variables) == list(range(program.size)):
                 self.loss = term
@@ -116,7 +116,7 @@ class SubsetFits:
         #: Whether each fit is one linear system.
         self.is_plain = (
             self.equations is not None
-            and not program.conditions
+            and not program.constraints
             and not cost.absolute
             and all(pair in ((None, None), (ZERO, ZERO)) for pair in limits)
         )

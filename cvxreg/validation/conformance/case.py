@@ -23,7 +23,7 @@ from ...model.regularizers.l2 import L2
 from ...model.terms import Objective
 from ...problem import Problem
 from ...solution import Solution
-from ..checking import checker_of
+from ..check_answer import judge_of
 from ..conventions.declaration import loss_name
 
 TIERS = ("ordinary", "hard", "degenerate")
@@ -193,7 +193,7 @@ class Case:
 
     @property
     def solution(self) -> Solution:
-        return checker_of(self.problem).reference.solution
+        return judge_of(self.problem).reference.solution
 
     def scratch_copy(self) -> Case | Problem:
         """What a solver gets. It may overwrite the arrays, as many do."""

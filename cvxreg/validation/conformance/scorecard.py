@@ -14,9 +14,9 @@ from ...display import Displayed, Table, counted
 from ...errors import InputError, NotCertifiedError
 from ...problem import Problem
 from ..answers.reading import Submission
-from ..checker import tolerance
-from ..checking import checker_of
+from ..check_answer import judge_of
 from ..clock import CUT_SHORT, clock
+from ..judge import tolerance
 from ..measure.accuracy import rounding_slack
 from ..measure.points import as_point, free_columns, split_point
 from ..report import Report, show_digits
@@ -221,9 +221,9 @@ def _run(fit: Callable[[Any], Any], case: Case, options: dict[str, Any]) -> Resu
         options = options | {"rtol": max(options["rtol"], FLOAT32_RTOL)}
     try:
         with no_time_limit():
-            checker = checker_of(case.problem)
+            judge = judge_of(case.problem)
         exponents = answer.exponents if isinstance(answer, Submission) else 0
-        report = checker.check(*split_point(point, checker.layout), exponents=exponents, **options)
+        report = judge.check(*split_point(point, judge.layout), exponents=exponents, **options)
     except NotCertifiedError:
         if seconds_left() > 0:
             raise

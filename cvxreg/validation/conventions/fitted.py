@@ -16,7 +16,7 @@ from ...display import counted
 from ...errors import InputError
 from ...problem import Problem
 from ...saving.description import Description
-from ..checking import check, shows_keywords_of_check
+from ..check_answer import check, shows_keywords_of_check
 from ..clock import clock
 from ..report import Report
 from . import own_scale

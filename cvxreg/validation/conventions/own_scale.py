@@ -30,7 +30,7 @@ from ...program.reading import read
 from ...program.rule import indices
 from ...solving.clock import refusing, solving
 from ...solving.programs import Names, answer_of
-from ..checking import check
+from ..check_answer import check
 from ..report import Report
 from .fit import Fit
 

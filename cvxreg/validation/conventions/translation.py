@@ -8,7 +8,7 @@ from typing import Any
 from ...dask_data import loaded_together
 from ...errors import InputError
 from ...problem import Problem
-from ..checking import require_problem
+from ..check_answer import require_problem
 from .convention import Convention
 from .fit import Fit
 from .libraries import LIBRARIES

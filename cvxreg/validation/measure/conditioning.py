@@ -29,10 +29,10 @@ def expected_digits(reference: Reference) -> float | None:
     with np.errstate(all="ignore"):
         reach = 8 * _EPSILON * np.abs(point)
         pieces, weights = [Linearization(program.cost, point, units, reach)], [1.0]
-        for i, condition in enumerate(program.conditions if exact.has_multipliers else ()):
-            if condition.lower is condition.upper or exact.multiplier(i):
-                pieces.append(Linearization(condition.function, point, units, reach))
-                weights.append(0.0 if condition.function.is_linear else exact.multiplier(i))
+        for i, constraint in enumerate(program.constraints if exact.has_multipliers else ()):
+            if constraint.lower is constraint.upper or exact.multiplier(i):
+                pieces.append(Linearization(constraint.function, point, units, reach))
+                weights.append(0.0 if constraint.function.is_linear else exact.multiplier(i))
         A = np.vstack([np.sqrt(w) * p.root(free) for w, p in zip(weights, pieces, strict=True)])
         held = normals(pieces, [piece.gradient for piece in pieces[1:]], free)
         lengths = _lengths(A if np.abs(A).sum(axis=0).all() else np.vstack([A, held]))

@@ -147,7 +147,7 @@ def at_limits(program: Program, point: Floats, reach: Floats) -> Any:
 
 
 def normals(pieces: Sequence[Linearization], active: Sequence[Floats], free: Integers) -> Floats:
-    """The pieces' rows at a kink, and the gradients of active conditions, in the free variables."""
+    """The pieces' rows at a kink, and the active constraints' gradients, in the free variables."""
     blocks = [piece.rows[:, free].toarray() for piece in pieces]
     return np.vstack([*blocks, *(gradient[free] for gradient in active)])
 

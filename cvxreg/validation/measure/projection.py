@@ -12,11 +12,11 @@ from ...arithmetic.rounding import ONE, Floats, power_of_two, rational
 from ...arithmetic.vectors import numbers
 from ...errors import InfeasibleError, NotCertifiedError
 from ...program.function import Function, Weights, non_zero, squared_norm
-from ...program.program import Condition, Program
+from ...program.program import Constraint, Program
 from ...program.values import value_at
-from ...solving.answer import Answer
 from ...solving.clock import solving
 from ...solving.programs import Names, answer_of
+from ...solving.unrounded_answer import Answer
 from ..clock import require_unhurried
 from .accuracy import errors
 from .evaluation import ball_at, difference
@@ -97,13 +97,13 @@ def _least_distance(answer: Floats, program: Program, near: Floats, scales: Weig
     else:  # A tie-break is a plain norm, so each dⱼ becomes a variable.
         added, free = range(program.size, program.size + len(scales)), [None] * len(scales)
         links = [
-            Condition(Function({j: s, k: -ONE}), levels[j], levels[j])
+            Constraint(Function({j: s, k: -ONE}), levels[j], levels[j])
             for k, (j, s) in zip(added, scales.items(), strict=True)
         ]
         posed = Program(
             [*program.lower, *free],
             [*program.upper, *free],
-            [*program.conditions, *links],
+            [*program.constraints, *links],
             program.cost,
             [squared_norm(added), squared_norm(scales)],
         )
@@ -157,7 +157,7 @@ def nearly_tied(
     region = replace(
         program.holding({j: rational(truth[j]) for j in curved}),
         cost=Function(),
-        conditions=[*program.conditions, Condition.of(flat, None, level)],
+        constraints=[*program.constraints, Constraint.of(flat, None, level)],
     )
     try:
         point = project(answer, region, truth, units, allowed)

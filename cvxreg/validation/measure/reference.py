@@ -17,8 +17,8 @@ from ...model.formulation import OF_THE_LOSS
 from ...model.terms import Objective
 from ...problem import Problem
 from ...program.function import squared_norm
-from ...solving.answer import Answer
 from ...solving.problems import solve_exactly
+from ...solving.unrounded_answer import Answer
 from ..clock import require_unhurried
 from .projection import best_of, floats_of, project
 from .statement import Statement
@@ -93,10 +93,10 @@ def normalized(problem: Problem, point: Floats, slack: Floats) -> tuple[Floats, 
     A normalization makes some entries sum to 0, because the loss ignores a shift common to them.
     """
     point, slack = point.copy(), slack.copy()
-    for condition, owner in zip(problem.program.conditions, problem.reading.owners, strict=True):
+    for constraint, owner in zip(problem.program.constraints, problem.reading.owners, strict=True):
         if owner is None or problem.places[owner.constraint] != OF_THE_LOSS:
             continue
-        places = list(condition.function.linear)
+        places = list(constraint.function.linear)
         if np.isfinite(point[places]).all():
             mean = sum(map(rational, point[places]), ZERO) / len(places)
             # The rounded truth is a rounding error away from it too, and must still pass at rtol 0.

@@ -43,7 +43,7 @@ def tables_of(program: Program, count: int, declared: Sequence[int]) -> list[Row
     `declared` are the variables that were written as intercepts are. They settle what the numbers
     leave open, as where each row was multiplied by its label or its weight.
     """
-    curved = Function.sum(c.function for c in program.conditions if not c.function.is_linear)
+    curved = Function.sum(c.function for c in program.constraints if not c.function.is_linear)
     limits = _linear(program, count, declared), *_pooled(curved, program.size, declared)
     tables = _pooled(program.cost, program.size, declared)
     tables += [each._replace(is_constraint=True) for each in limits]
@@ -55,7 +55,7 @@ def tables_of(program: Program, count: int, declared: Sequence[int]) -> list[Row
 def _linear(program: Program, count: int, declared: Sequence[int]) -> Rows:
     """The linear constraints. Each counts alike, whatever number it was multiplied by."""
     lines = [
-        each for each in program.conditions if each.function.linear and each.function.is_linear
+        each for each in program.constraints if each.function.linear and each.function.is_linear
     ]
     rows = [each.function.linear for each in lines]
     entries = [[closest(x) for x in row.values()] for row in rows]

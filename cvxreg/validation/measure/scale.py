@@ -76,8 +76,8 @@ class Scale:
         for j in declared if tables and not tables[0].degree else ():
             self.is_intercept[j] |= len(np.unique(np.abs(tables[0].matrix[:, [j]].data))) == 1
         self._is_limited = np.zeros(program.size, dtype=bool)
-        for condition in program.conditions:
-            self._is_limited[list(condition.function.support)] |= condition.upper != 0
+        for constraint in program.constraints:
+            self._is_limited[list(constraint.function.support)] |= constraint.upper != 0
 
     def units(self, truth: Floats, least: Floats | None = None) -> Floats:
         """Where `truth` is one of many minimizers, `least` is the one of least norm."""

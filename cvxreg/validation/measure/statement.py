@@ -96,14 +96,15 @@ class Statement:
                     factor = abs(owner.factor) if owner else ONE
                     gap = closest((point[j] - limit) * factor * side)
                     yield Function({j: factor}), closest(limit * factor), gap
-        # The first conditions define the added variables, which are at their best values.
-        first = sum(len(each.conditions) for each in reading.reader.definitions.values())
-        for condition, owner in list(zip(program.conditions, reading.owners, strict=True))[first:]:
+        # The first constraints define the added variables, which are at their best values.
+        first = sum(len(each.constraints) for each in reading.reader.definitions.values())
+        owned = list(zip(program.constraints, reading.owners, strict=True))
+        for constraint, owner in owned[first:]:
             if owner is None or owner.constraint not in self._ignored:
-                ball = enclose(value_at(condition.function, point) - condition.upper, BITS)
+                ball = enclose(value_at(constraint.function, point) - constraint.upper, BITS)
                 gap = float(ball) if ball.is_finite() else np.inf
-                gap = gap if condition.lower is None else abs(gap)
-                yield condition.function, closest(condition.upper), gap
+                gap = gap if constraint.lower is None else abs(gap)
+                yield constraint.function, closest(constraint.upper), gap
         for term in program.domain:
             (_, rows), places = term.atom.stated, np.array(term.variables, dtype=int)
             gaps = -rough(rows.at(Field.BALLS.of(array(point[j] for j in places.tolist()))))

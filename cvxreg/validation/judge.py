@@ -66,7 +66,7 @@ class Truth(NamedTuple):
     notes: tuple[Note, ...] = ()
 
 
-class Checker:
+class Judge:
     """Reports on answers to one problem, which is solved only once."""
 
     #: Whether the truth is a minimizer, which an iteration can stop short of.

@@ -26,7 +26,7 @@ from ..proof.placement import Placement
 from ..search.placer import LEVELS
 from .clock import solving
 from .forces import wall_forces
-from .minimum import Minimum
+from .resumable_minimum import Minimum
 
 
 class Answer:
@@ -34,7 +34,7 @@ class Answer:
 
     Attributes:
         program: The program that was proved.
-        budgets: The conditions whose least multipliers were asked for.
+        budgets: The constraints whose least multipliers were asked for.
         floats: The floats nearest the minimizer, with zero for a variable that the reader added.
         point: The minimizer itself, with those variables.
         objective: The minimum; of the negated objective, for a maximization.
@@ -151,19 +151,19 @@ class Answer:
         """Whether a set of finite multipliers for all the constraints was found."""
         return self._forces is not None
 
-    def multiplier(self, condition: int) -> float:
-        """Without `has_multipliers`, this is NaN for any condition but a budget."""
-        if condition in self.budgets and (self._forces is None or len(self.budgets) == 1):
+    def multiplier(self, constraint: int) -> float:
+        """Without `has_multipliers`, this is NaN for any constraint but a budget."""
+        if constraint in self.budgets and (self._forces is None or len(self.budgets) == 1):
             with suppress(Undecided):
-                return closest(self._least_of(condition))
-        return self._force(condition, 1) + self._force(condition, -1)
+                return closest(self._least_of(constraint))
+        return self._force(constraint, 1) + self._force(constraint, -1)
 
     def _force(self, source: int, side: int) -> float:
         return math.nan if self._forces is None else self._forces[source, side]
 
     def limit_multiplier(self, variable: int, side: int) -> float:
         """The force that keeps a variable from passing its lower (-1) or upper (1) limit."""
-        return self._force(len(self.program.conditions) + variable, side)
+        return self._force(len(self.program.constraints) + variable, side)
 
     def dual_values(self, reading: Reading, ignored: Collection[int] = ()) -> list[Floats]:
         """For each CVXPY constraint, in its signs. Limits on `ignored` variables bear nothing."""

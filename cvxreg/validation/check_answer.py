@@ -1,4 +1,4 @@
-"""Judge someone else's answer to a problem."""
+"""The public `check` and `assert_optimal`, which hand an answer to the `Judge` of its problem."""
 
 from __future__ import annotations
 
@@ -15,8 +15,8 @@ from ..arithmetic.deadline import no_time_limit
 from ..arithmetic.rounding import Floats
 from ..errors import InputError
 from ..problem import Problem
-from .checker import Checker
 from .clock import clock
+from .judge import Judge
 from .report import Report
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -85,8 +85,8 @@ def check(
     """
     with clock(time_limit):
         with no_time_limit():
-            checker, coef = _checker_and_answer(problem, coef, intercept)
-        return checker.check(
+            judge, coef = _judge_and_answer(problem, coef, intercept)
+        return judge.check(
             coef,
             intercept,
             rtol=rtol,
@@ -98,15 +98,15 @@ def check(
         )
 
 
-def _checker_and_answer(problem: Any, coef: Any, intercept: Any) -> tuple[Checker, Any]:
+def _judge_and_answer(problem: Any, coef: Any, intercept: Any) -> tuple[Judge, Any]:
     if isinstance(problem, cp.Problem):
         if coef is not None or not (np.isscalar(intercept) and intercept == 0):
             raise InputError("a cvxpy.Problem comes alone: set its variables' values to the answer")
-        return Checker(problem), _values_of(problem)
-    checker = checker_of(problem)
+        return Judge(problem), _values_of(problem)
+    judge = judge_of(problem)
     if coef is None:
         raise InputError("coef is missing: give the coefficients that are to be checked")
-    return checker, coef
+    return judge, coef
 
 
 def _values_of(problem: cp.Problem) -> Floats:
@@ -174,12 +174,12 @@ def require_problem(problem: Any) -> Problem:
     return problem
 
 
-_CHECKERS: WeakKeyDictionary[Problem, Checker] = WeakKeyDictionary()
+_JUDGES: WeakKeyDictionary[Problem, Judge] = WeakKeyDictionary()
 
 
-def checker_of(problem: Problem) -> Checker:
-    """The same checker for as long as the problem lives, so that many answers share its solves."""
-    if require_problem(problem) not in _CHECKERS:
+def judge_of(problem: Problem) -> Judge:
+    """The same judge for as long as the problem lives, so that many answers share its solves."""
+    if require_problem(problem) not in _JUDGES:
         # It gets a copy: the problem itself would then never be freed.
-        _CHECKERS[problem] = Checker(Problem(problem.objective, problem.constraints))
-    return _CHECKERS[problem]
+        _JUDGES[problem] = Judge(Problem(problem.objective, problem.constraints))
+    return _JUDGES[problem]
