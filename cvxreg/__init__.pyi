@@ -10,10 +10,10 @@ from .errors import InfeasibleError as InfeasibleError
 from .errors import InputError as InputError
 from .errors import NoMinimizerError as NoMinimizerError
 from .errors import NotCertifiedError as NotCertifiedError
+from .inputs.features import polynomial_features as polynomial_features
 from .model.constraints import Bounds as Bounds
 from .model.constraints import Linear as Linear
 from .model.constraints import Zero as Zero
-from .model.features import polynomial_features as polynomial_features
 from .model.losses.binomial import BinomialLoss as BinomialLoss
 from .model.losses.gamma import GammaLoss as GammaLoss
 from .model.losses.hinge import HingeLoss as HingeLoss
@@ -30,8 +30,6 @@ from .model.regularizers.l1 import L1 as L1
 from .model.regularizers.l2 import L2 as L2
 from .model.summary import Summary as Summary
 from .problem import Problem as Problem
-from .saving.export import export_proof as export_proof
-from .saving.verification import verify as verify
 from .solution import Solution as Solution
 from .study.comparison import compare as compare
 from .study.cross_validation import cross_validate as cross_validate
@@ -40,3 +38,5 @@ from .tables.frames import design_matrix as design_matrix
 from .validation import assert_optimal as assert_optimal
 from .validation import check as check
 from .validation import validate as validate
+from .verification.export import export_proof as export_proof
+from .verification.verify import verify as verify

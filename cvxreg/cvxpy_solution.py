@@ -12,7 +12,7 @@ from .arithmetic.read_only import read_only
 from .arithmetic.rounding import Floats
 from .display import Displayed, Table, number, proof_facts
 from .errors import InputError
-from .model.frozen import Frozen
+from .frozen import Frozen
 
 
 class Result(Displayed, Frozen):

@@ -12,10 +12,10 @@ import numpy as np
 from scipy.special import log_softmax
 
 from .arithmetic.rounding import Floats
-from .dask_data import is_dask, is_dask_table, loaded_together
 from .errors import InputError
 from .extras import require
-from .model.inputs import exact_array, flag, non_negative, raw_array, to_floats
+from .inputs.dask_data import is_dask, is_dask_table, loaded_together
+from .inputs.numbers import exact_array, flag, non_negative, raw_array, to_floats
 from .model.kinds import LOSSES, loss_named
 from .model.losses.regression import LogLink
 from .model.regularizers.l0 import L0

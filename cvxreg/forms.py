@@ -10,8 +10,8 @@ import cvxpy as cp
 import numpy as np
 from scipy import sparse
 
-from .dask_data import loaded_together
 from .errors import InputError
+from .inputs.dask_data import loaded_together
 
 __all__ = ["hard_constraints", "norm_ball", "penalized"]
 

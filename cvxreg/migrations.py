@@ -32,22 +32,30 @@ _CASE_KEYS: dict[str, Any] = {
     "group": 0.0,
 }
 
-#: For each module that an earlier pickle names, its classes and the modules that now hold them.
-_MOVED: dict[str, dict[str, str]] = {"cvxreg.result": {"Result": "cvxreg.cvxpy_solution"}}
+#: For each module that an earlier pickle may name, the one that now holds its contents.
+_MOVED = {
+    "result": "cvxpy_solution",
+    "model.columns": "inputs.columns",
+    "model.features": "inputs.features",
+    "saving.verification": "verification.verify",
+    "tables.recipe": "saving.recipe",
+}
+_RENAMED = {"_named": "named"}
 
 
 class _FormerModule(ModuleType):
-    """It imports a class when a pickle asks for it, so that importing cvxreg stays quick."""
+    """It imports its successor when a pickle asks, so that importing cvxreg stays quick."""
 
     def __getattr__(self, name: str) -> Any:
-        if name not in _MOVED[self.__name__]:
+        if name.startswith("__"):  # Tools that look through all the modules ask for such names.
             raise AttributeError(f"module {self.__name__!r} has no attribute {name!r}")
-        return getattr(importlib.import_module(_MOVED[self.__name__][name]), name)
+        successor = importlib.import_module(f"cvxreg.{_MOVED[self.__name__.partition('.')[2]]}")
+        return getattr(successor, _RENAMED.get(name, name))
 
 
 def register_former_modules() -> None:
-    """Let `pickle` find each class that has moved."""
-    sys.modules.update({name: _FormerModule(name) for name in _MOVED})
+    """Let `pickle` find what has moved."""
+    sys.modules.update({f"cvxreg.{name}": _FormerModule(f"cvxreg.{name}") for name in _MOVED})
 
 
 def current_case(entry: dict[str, Any], version: int) -> dict[str, Any]:

@@ -12,13 +12,13 @@ import numpy as np
 
 from .arithmetic.read_only import read_only
 from .arithmetic.rounding import Floats
-from .dask_data import loaded_together
 from .display import Displayed, Table, counted, number, proof_facts
 from .errors import InputError
-from .model.columns import as_column, design_of, position
+from .frozen import Frozen
+from .inputs.columns import as_column, design_of, position
+from .inputs.dask_data import loaded_together
+from .inputs.numbers import exact_offset, to_floats
 from .model.formulation import Formulation
-from .model.frozen import Frozen
-from .model.inputs import exact_offset, to_floats
 from .model.kinds import LOSSES
 from .saving import document
 from .saving.description import Description
@@ -231,7 +231,7 @@ class Solution(Displayed, Frozen):
     def _design(self) -> Any:
         """How the columns were made of a table, if that is known."""
         if self._recipe is not None:
-            from .tables.recipe import design_from_json  # Only such fits wait for Arrow.
+            from .saving.recipe import design_from_json  # Only such fits wait for Arrow.
 
             with suppress(InputError):  # A user's own recipe may hold anything.
                 return design_from_json(self._recipe)
@@ -246,7 +246,7 @@ class Solution(Displayed, Frozen):
         """The arguments, with the fit's columns in X; and which rows they hold, or None for all."""
         is_kept = None
         if self._design is not None:
-            from .tables.new_data import rows_of
+            from .saving.new_data import rows_of
 
             if rows := rows_of(self._design, self.names, X, given):
                 given, is_kept = rows

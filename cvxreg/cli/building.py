@@ -12,21 +12,21 @@ from typing import Any
 
 from ..display import quoted, quoted_list
 from ..errors import InputError
+from ..inputs.columns import column_groups
+from ..inputs.names import Names
 from ..model import relations
-from ..model.columns import column_groups
 from ..model.constraints import Bounds, Constraint, Linear, Zero
 from ..model.kinds import REGULARIZERS as CLASSES
 from ..model.kinds import loss_named
 from ..model.losses.base import Loss
-from ..model.names import Names
 from ..model.regularizers.base import Regularizer
 from ..model.regularizers.group_norm import GroupNorm
 from ..model.regularizers.operator import differences
 from ..model.terms import Objective, Penalty
 from ..problem import Problem
-from ..tables import choices
-from ..tables.choices import Choices, Dataset
 from ..tables.settings import ReaderOptions
+from . import dataset
+from .dataset import Choices, Dataset
 from .options import PARAMETERS, REGULARIZERS, spelled
 from .output import note
 
@@ -53,7 +53,7 @@ def load(args: Namespace, reserved: Sequence[str] = ()) -> Dataset:
     _check_settings(args)
     given: dict[str, Any] = vars(args) | {"parameters": _parameters(args)}
     asked = Choices(**{field.name: given[field.name] for field in fields(Choices)})
-    return choices.load(args.file, reader_options(args), asked, reserved)
+    return dataset.load(args.file, reader_options(args), asked, reserved)
 
 
 def _parameters(args: Namespace) -> dict[str, Decimal]:

@@ -17,7 +17,7 @@ from .output import note
 if TYPE_CHECKING:
     from ..problem import Problem
     from ..solution import Solution
-    from ..tables.choices import Dataset
+    from .dataset import Dataset
 
 _FORMATS = ("png", "svg", "pdf", "jpg", "jpeg")
 
@@ -65,4 +65,4 @@ def save_fit(file: str | None, problem: Problem, solution: Solution, dataset: Da
 
         subject = report.title(problem.loss, str(dataset.recipe.responses[0]))
         title = f"Fit of {subject}\n{report.restraints(problem)}"
-        save(file, partial(draw_fit, solution, dataset), title=title)
+        save(file, partial(draw_fit, solution, dataset.loss, dataset.table), title=title)

@@ -7,11 +7,11 @@ from dataclasses import fields, replace
 from typing import Any, NamedTuple
 
 from ..errors import InputError
+from ..saving.recipe import Recipe, design_from_json, target_functions
 from ..solution import Solution
 from ..tables.categories import Variable
 from ..tables.design import Design
 from ..tables.files import read_table
-from ..tables.recipe import Recipe, design_from_json, target_functions
 from ..tables.settings import ReaderOptions
 from ..tables.table import Table
 from ..tables.transforms import column_name, columns_or_calls, names_in

@@ -17,11 +17,11 @@ from ..arithmetic.memory import require_dense
 from ..arithmetic.rounding import ZERO, Floats
 from ..arithmetic.vectors import joined
 from ..errors import InputError
-from .columns import PerColumn, as_columns, as_mapping, positions
-from .containers import as_frame
-from .frozen import Frozen
-from .inputs import exact_array, non_negative, plain, raw_array, show
-from .names import Names
+from ..frozen import Frozen
+from ..inputs.columns import PerColumn, as_columns, as_mapping, positions
+from ..inputs.containers import as_frame
+from ..inputs.names import Names
+from ..inputs.numbers import exact_array, non_negative, plain, raw_array, show
 from .relations import Rounding, linear_rows, nearest
 from .variables import Columns, Measure, Variables
 

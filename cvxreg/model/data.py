@@ -12,7 +12,7 @@ from flint import fmpq
 from ..arithmetic.matrix import ExactMatrix
 from ..arithmetic.rounding import Floats, power_of_two
 from ..errors import InputError
-from .inputs import exact_array, one_per_row, require_non_negative
+from ..inputs.numbers import exact_array, one_per_row, require_non_negative
 
 
 @dataclass(frozen=True, eq=False)

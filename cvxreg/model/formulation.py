@@ -21,12 +21,12 @@ from ..arithmetic.memory import within_memory
 from ..arithmetic.rounding import ZERO
 from ..display import encodable
 from ..errors import InputError
+from ..frozen import Frozen
+from ..inputs.numbers import show
 from ..program.function import Function
 from ..program.program import Program
 from ..program.reading import Reading, read
 from .constraints import Budget, Constraint
-from .frozen import Frozen
-from .inputs import show
 from .losses.base import Loss
 from .regularizers.l0 import L0
 from .terms import Objective, Penalties, Penalty

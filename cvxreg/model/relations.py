@@ -12,7 +12,7 @@ from typing import NoReturn
 
 from ..display import quoted
 from ..errors import InputError
-from .names import Names
+from ..inputs.names import Names
 
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})?"
 _LIMIT = re.compile(rf"(?:(?P<columns>.+?)=)??\s*(?P<limit>[+-]?(?:{_NUMBER}|inf))\s*(?:,|$)")

@@ -11,12 +11,12 @@ import numpy as np
 from flint import fmpq, fmpq_mat
 
 from ..arithmetic.rounding import power_of_two
-from ..dask_data import can_stream, is_dask, loaded_together
 from ..errors import InputError
-from .blocks import aligned_blocks, joined
+from ..frozen import Frozen
+from ..inputs.dask_blocks import aligned_blocks, joined
+from ..inputs.dask_data import can_stream, is_dask, loaded_together
+from ..inputs.numbers import exact_array, exact_matrix, given_names, one_per_row
 from .data import Data
-from .frozen import Frozen
-from .inputs import exact_array, exact_matrix, given_names, one_per_row
 
 
 class Summary(Frozen):

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from ..errors import InputError
-from .frozen import Frozen
-from .inputs import non_negative, plain, show
+from ..frozen import Frozen
+from ..inputs.numbers import non_negative, plain, show
 from .variables import Measure
 
 

@@ -1,7 +1,7 @@
 """Pictures of fits, paths and cross-validation, drawn with matplotlib.
 
-Each function draws on `ax`, or on a new figure, and returns the axes. This package may import any
-other but `cli`.
+Each function draws on `ax`, or on a new figure, and returns the axes. This package may import
+`study`, and all that `study` may.
 """
 
 from .curves import budget_curve, coefficient_path, validation_curve

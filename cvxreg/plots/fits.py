@@ -11,10 +11,10 @@ import numpy as np
 from scipy import sparse
 
 from ..arithmetic.rounding import Floats, Integers
-from ..dask_data import loaded_together
 from ..errors import InputError
-from ..model.features import named
-from ..model.inputs import (
+from ..inputs.dask_data import loaded_together
+from ..inputs.features import named
+from ..inputs.numbers import (
     exact_array,
     exact_matrix,
     exact_number,
@@ -32,7 +32,8 @@ from .style import BLUE, COLOURS, ORANGE
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from ..tables.choices import Dataset
+    from ..model.losses.base import Loss
+    from ..tables.table import Table
 
 Function = Callable[[Any], Any]
 
@@ -229,12 +230,12 @@ def coefficients(solution: Solution, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def draw_fit(solution: Solution, dataset: Dataset, ax: Axes) -> Axes:
+def draw_fit(solution: Solution, loss: Loss, table: Table, ax: Axes) -> Axes:
     """The curve in one input, the decision boundary in two, or else the coefficients."""
-    names, recipe, loss = _numeric_inputs(solution), dataset.recipe, dataset.loss
+    names, recipe = _numeric_inputs(solution), solution._design
     if loss.has_offset or not 1 <= len(names) <= (1 if loss.classes is None else 2):
         return coefficients(solution, ax)
-    values = recipe.values(dataset.table, recipe.inputs)
+    values = recipe.values(table, recipe.inputs)
     columns = [values[name].reshape(loss.n_rows, 1) for name in names]
     X = named(np.hstack([_inputs(column, "x", 1) for column in columns]), names)
     if loss.classes is None:

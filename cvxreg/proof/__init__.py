@@ -17,5 +17,5 @@ docs/proof.md has the argument. These files follow it, in the order in which to 
 | directions | Clashes, rays and bounds on multipliers |
 | floats, check | The rounding, and the stages in turn |
 
-`subsets/` is the proof of a best subset.
+`subsets/` is the proof of a best subset. This package may import `arithmetic` and `program`.
 """

@@ -1,8 +1,9 @@
-"""The two files that keep an answer, and `verify`, which checks either.
+"""What a `Solution` keeps of its problem, and the file in which it is saved.
 
-A saved solution holds an answer, its terms and a hash of its data. `document` writes and reads it,
-by way of `description`, `terms`, `schema` and `fingerprint`, and `matching` lines new data up with
-its columns. A proof file holds the data too, with a certificate. `export` and `proof_file` make it.
+A `description` is all of a problem but its data, for which a `fingerprint` stands. `document`
+writes and reads the saved file, by way of `terms` and `schema`. A `recipe` says how a table became
+the loss, `new_data` follows it on a later table, and `matching` lines any data up with the fit's
+columns. `files` and `strict_json` serve every file that cvxreg writes.
 
-This package may import `solving`, `model`, `tables` and those before them, but no search.
+This package solves nothing. It may import `model` and the packages that `model` may import.
 """

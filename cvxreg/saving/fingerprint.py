@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from ..arithmetic.rounding import rational
-from ..model.inputs import plain
+from ..inputs.numbers import plain
 from ..model.layout import Layout
 from ..model.losses.base import Loss
 from ..model.summary import Summary

@@ -10,9 +10,9 @@ from scipy import sparse
 
 from ..display import counted, quoted_list
 from ..errors import InputError
-from ..model.columns import as_mapping
-from ..model.containers import as_frame
-from ..model.inputs import exact_array, exact_matrix, given_names
+from ..inputs.columns import as_mapping
+from ..inputs.containers import as_frame
+from ..inputs.numbers import exact_array, exact_matrix, given_names
 
 
 def matched(X: Any, names: tuple[str, ...]) -> Any:

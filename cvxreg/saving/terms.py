@@ -14,10 +14,10 @@ from scipy import sparse
 
 from ..arithmetic.rounding import rational
 from ..errors import InputError
-from ..model.columns import expanded
+from ..inputs.columns import expanded
+from ..inputs.containers import Frame
+from ..inputs.numbers import MAX_DENSE_SUMS, plain
 from ..model.constraints import Bounds, Budget, Constraint, Linear, Zero
-from ..model.containers import Frame
-from ..model.inputs import MAX_DENSE_SUMS, plain
 from ..model.kinds import REGULARIZERS
 from ..model.regularizers.mix import Mix
 from ..model.regularizers.operator import Operator

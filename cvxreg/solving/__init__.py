@@ -8,6 +8,6 @@ raises the error. The two kinds of problem differ only in their `Names`.
 `unrounded_answer` reads exact numbers off it for other packages. A user's `Solution` or `Result`
 keeps only their floats.
 
-This package may import `model/`, the packages before it, and the classes `Solution` and `Result`.
-It imports neither `Problem` nor anything that studies or validates a problem.
+This package may import `search`, `model`, the classes `Solution` and `Result`, and all that those
+rest on. It imports neither `Problem` nor anything that studies or validates a problem.
 """

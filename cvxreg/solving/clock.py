@@ -12,7 +12,7 @@ from ..arithmetic.precision import precision, turn
 from ..arithmetic.real import Undecided
 from ..arithmetic.rounding import nearest_float
 from ..errors import NotCertifiedError
-from ..model.inputs import non_negative
+from ..inputs.numbers import non_negative
 
 
 @contextmanager

@@ -12,9 +12,9 @@ from ..arithmetic.balls import array
 from ..arithmetic.real import Number, closest
 from ..arithmetic.rounding import Floats
 from ..display import listing
+from ..inputs.numbers import show
 from ..model.constraints import Budget, Constraint, between_text
 from ..model.formulation import OF_THE_LOSS, Formulation
-from ..model.inputs import show
 from ..program.reading import Reading
 from ..solution import Solution
 from .programs import Limits, Names

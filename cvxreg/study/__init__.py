@@ -7,6 +7,6 @@ All three see a problem through `both_forms`, which holds the rest of it fixed w
   `degrees_of_freedom`.
 - `cross_validation` follows a path in each of the `folds`, and chooses by the `fold_errors`.
 
-This package asks `solving` for every answer. It may import any other but `validation`,
-`estimators`, `plots` and `cli`.
+This package asks `solving` for every answer. It may import any other but `search`,
+`verification`, `validation`, `estimators`, `plots` and `cli`.
 """

@@ -10,7 +10,7 @@ from typing import Any, Self
 from ..arithmetic.real import Number, closest
 from ..arithmetic.rounding import ZERO, nearest_float
 from ..errors import CvxregError, NotCertifiedError
-from ..model.inputs import non_negative
+from ..inputs.numbers import non_negative
 from ..program.function import Function
 from ..program.program import Program
 from ..solving.clock import refusing, solving

@@ -10,8 +10,8 @@ import cvxpy as cp
 from ..arithmetic.real import Number, Undecided, closest, sign
 from ..arithmetic.rounding import ZERO, rational
 from ..errors import InfeasibleError, InputError, NoMinimizerError
+from ..inputs.numbers import exact_number, non_negative, plain, show
 from ..model.constraints import Budget, Zero
-from ..model.inputs import exact_number, non_negative, plain, show
 from ..model.regularizers.base import Regularizer
 from ..model.terms import Objective, Penalty
 from ..problem import Problem

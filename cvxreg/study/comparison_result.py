@@ -10,8 +10,8 @@ import cvxpy as cp
 import numpy as np
 
 from ..display import Displayed, Table, what_is_proved
-from ..model.frozen import Frozen
-from ..model.inputs import show
+from ..frozen import Frozen
+from ..inputs.numbers import show
 from ..program.rule import text_of
 from ..solving.unrounded_answer import Answer
 from .printing import fits_table, side_by_side

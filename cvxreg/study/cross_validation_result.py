@@ -11,7 +11,7 @@ from ..arithmetic.read_only import read_only
 from ..arithmetic.real import closest
 from ..display import Displayed, Table, counted, number, what_is_proved
 from ..errors import InputError
-from ..model.frozen import Frozen
+from ..frozen import Frozen
 from ..model.regularizers.mix import NO_REGULARIZER
 from ..solution import Solution
 from .fold_errors import Scores, mean_and_error

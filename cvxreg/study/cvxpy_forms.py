@@ -16,7 +16,7 @@ from ..arithmetic.real import Number, Real, is_plain_zero, sign, total
 from ..arithmetic.rounding import ONE, rational
 from ..arithmetic.vectors import vector
 from ..errors import InputError
-from ..model.inputs import plain
+from ..inputs.numbers import plain
 from ..program.atoms.power import reciprocal
 from ..program.function import Function
 from ..program.leaves import ExactConstant

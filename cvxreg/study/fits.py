@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..errors import InfeasibleError, NoMinimizerError, NotCertifiedError
-from ..model.inputs import non_negative, show
+from ..inputs.numbers import non_negative, show
 from ..model.regularizers.mix import NO_REGULARIZER
 from ..solving.batches import Batched, solve_together
 from ..solving.unrounded_answer import Answer

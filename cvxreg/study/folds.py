@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from ..arithmetic.rounding import Integers
-from ..dask_data import loaded, loaded_together
 from ..display import counted
 from ..errors import InputError
-from ..model.columns import design_of
-from ..model.inputs import is_whole
+from ..inputs.columns import design_of
+from ..inputs.dask_data import loaded, loaded_together
+from ..inputs.numbers import is_whole
 from ..model.losses.base import Loss
 from ..saving.matching import matched_targets
 
@@ -161,7 +161,7 @@ def _columns_like(loss: Loss, X: Any) -> Any:
     """Where the loss's columns were made of a table, another table's are made in the same way."""
     if (design := design_of(loss.names)) is None or design.names != loss.names:
         return X
-    from ..tables.new_data import rows_of  # Only such fits wait for Arrow.
+    from ..saving.new_data import rows_of  # Only such fits wait for Arrow.
 
     rows = rows_of(design, loss.names, X, {})
     return X if rows is None else rows.arguments["X"]

@@ -13,7 +13,7 @@ import numpy as np
 from ..arithmetic.real import Number, Undecided, closest, sign
 from ..arithmetic.rounding import ZERO
 from ..errors import InfeasibleError, InputError, NoMinimizerError, NotCertifiedError
-from ..model.inputs import is_whole, non_negative, plain
+from ..inputs.numbers import is_whole, non_negative, plain
 from ..problem import Problem
 from ..solving.unrounded_answer import float_at_least
 from .named_forms import NamedForms

@@ -15,9 +15,9 @@ from ..arithmetic.read_only import read_only
 from ..arithmetic.real import closest
 from ..arithmetic.rounding import Floats, nearest_float, rational
 from ..display import Displayed, Table, counted
+from ..frozen import Frozen
+from ..inputs.numbers import flag
 from ..model.constraints import Constraint
-from ..model.frozen import Frozen
-from ..model.inputs import flag
 from ..model.losses.base import Loss
 from ..model.terms import Objective
 from ..problem import Problem

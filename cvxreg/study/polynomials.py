@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import CvxregError, InputError
-from ..model.columns import design_of
-from ..model.features import polynomial_features
-from ..model.inputs import is_whole
+from ..inputs.columns import design_of
+from ..inputs.features import polynomial_features
+from ..inputs.numbers import is_whole
 from ..model.losses.base import Loss
 from .fits import locate
 

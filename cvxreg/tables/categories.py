@@ -11,7 +11,7 @@ import numpy as np
 
 from ..display import note, quoted, quoted_list
 from ..errors import InputError
-from ..model.names import folded
+from ..inputs.names import folded
 from .columns import MISSING, MISSING_NUMBER
 from .numerals import is_number, numeral
 from .table import Table

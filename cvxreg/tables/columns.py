@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from ..errors import InputError
-from ..model.inputs import exact_array, is_missing, to_floats
+from ..inputs.numbers import exact_array, is_missing, to_floats
 from .numerals import MARK_NAMES, is_infinite, is_number, numeral
 
 #: For --exact-input, where the cost of a number grows with its digits and its exponent.

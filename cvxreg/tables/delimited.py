@@ -11,7 +11,7 @@ import numpy as np
 
 from ..display import counted, note
 from ..errors import InputError
-from ..model.names import folded
+from ..inputs.names import folded
 from .body import Body, Lines, split_body
 from .columns import MISSING_NUMBER, Text
 from .layout import NO_DELIMITER, Layout, Row, detect, first_rows, unwrapped

@@ -16,8 +16,8 @@ from scipy import sparse
 
 from ..display import counted, quoted
 from ..errors import InputError
-from ..model.columns import ColumnNames, positions
-from ..model.features import check_degree, monomial_name, monomials_of, polynomial_features
+from ..inputs.columns import ColumnNames, positions
+from ..inputs.features import check_degree, monomial_name, monomials_of, polynomial_features
 from .categories import Variable, level_places
 from .columns import Rounding, dense
 from .table import Table

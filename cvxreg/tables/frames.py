@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..model.columns import as_columns, position
-from ..model.containers import Frame, as_frame, is_categorical, raw_array
-from ..model.features import Features, check_degree, named
-from ..model.inputs import exact_array, flag, holds_labels, holds_text, is_missing
+from ..inputs.columns import as_columns, position
+from ..inputs.containers import Frame, as_frame, is_categorical, raw_array
+from ..inputs.features import Features, check_degree, named
+from ..inputs.numbers import exact_array, flag, holds_labels, holds_text, is_missing
 from .categories import Variable, category, missing_marks
 from .columns import Column, Stored, Text
 from .design import Design

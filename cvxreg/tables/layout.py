@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ..errors import InputError
-from ..model.names import folded
+from ..inputs.names import folded
 from .numerals import is_number
 from .settings import DELIMITERS, ReaderOptions
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from ..display import quoted
 from ..errors import InputError
-from ..model.containers import raw_array
+from ..inputs.containers import raw_array
 from .columns import Column, Unreadable
 from .delimited import ROW_NAMES
 from .frames import column_of

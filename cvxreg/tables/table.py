@@ -11,7 +11,7 @@ import numpy as np
 
 from ..display import counted, note, quoted, quoted_list
 from ..errors import InputError
-from ..model.names import Names
+from ..inputs.names import Names
 from .columns import MISSING_NUMBER, Column, Rounding
 from .numerals import decimal_mark, is_number
 

@@ -13,7 +13,7 @@ from typing import Any
 from ..display import note, quoted, quoted_list
 from ..errors import InputError
 from ..extras import require
-from ..model.names import folded
+from ..inputs.names import folded
 from .columns import Unreadable
 from .delimited import read_delimited
 from .numerals import numeral

@@ -7,7 +7,7 @@ The rest are ways to come by an answer. `grading` takes it from files, which `an
 `conventions/` takes it from another library's fitted model, and `conformance/` runs a solver on a
 suite of problems. `descent` replays gradient descent, with the loop in `iteration`.
 
-This package may import any other but `estimators`, `plots` and `cli`.
+This package may import `Problem` and all that it rests on, but not `search` itself.
 """
 
 from .check_answer import assert_optimal, check

@@ -8,7 +8,7 @@ from typing import Any
 from ..arithmetic.deadline import seconds_left, time_limited
 from ..arithmetic.rounding import nearest_float
 from ..errors import NotCertifiedError
-from ..model.inputs import non_negative
+from ..inputs.numbers import non_negative
 
 TOO_LATE = "the time limit was reached before the true answer was proved"
 CUT_SHORT = "The time limit cut the diagnosis short."

@@ -14,7 +14,7 @@ from ..arithmetic.read_only import read_only
 from ..arithmetic.rounding import Floats
 from ..display import Displayed, Table, counted
 from ..errors import InputError
-from ..model.inputs import is_whole, raw_array
+from ..inputs.numbers import is_whole, raw_array
 from ..problem import Problem
 from .check_answer import require_problem, shows_keywords_of_check
 from .clock import clock

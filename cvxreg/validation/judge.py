@@ -17,7 +17,7 @@ from ..arithmetic.real import enclose
 from ..arithmetic.rounding import Floats, Integers, nearest_float
 from ..display import quoted_list
 from ..errors import CvxregError, InputError, NotCertifiedError
-from ..model.inputs import non_negative
+from ..inputs.numbers import non_negative
 from .clock import CUT_SHORT, TOO_LATE
 from .diagnosis.findings import Diagnosis, Evidence
 from .diagnosis.optimality import Optimality, optimality

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from cvxreg import InputError, SquaredLoss
 from cvxreg.cli import building
 from cvxreg.cli.app import build_parser
-from cvxreg.model.names import folded
+from cvxreg.inputs.names import folded
 from cvxreg.tables.columns import Text
 from cvxreg.tables.numerals import numeral
 from cvxreg.validation.answers.reading import read_answer

@@ -1,25 +1,27 @@
 """Imports go one way."""
 
 import ast
+import re
 from graphlib import TopologicalSorter
 from pathlib import Path
 
 import cvxreg
 
 ROOT = Path(cvxreg.__file__).parent
-#: A module imports from its own layer and from those before it.
+#: A package or a top-level module imports from itself and from earlier rows, not from its own row.
 LAYERS = [
-    ["_version", "errors", "extras", "dask_data", "dask_graphs", "display", "migrations"],
-    ["forms", "cvxpy_solvers"],
-    ["arithmetic"],
-    ["program"],
-    ["proof"],
-    ["search"],
-    ["model", "tables"],
-    ["scoring", "solution", "cvxpy_solution", "solving", "problem", "cvxpy_problem", "saving"],
-    ["study"],
-    ["validation"],
-    ["estimators", "plots"],
+    ["_version", "errors", "extras", "display", "migrations"],
+    ["arithmetic", "cvxpy_solvers"],
+    ["program", "frozen"],
+    ["proof", "inputs"],
+    ["search", "tables", "forms"],
+    ["model"],
+    ["saving", "scoring"],
+    ["solution", "cvxpy_solution"],
+    ["solving"],
+    ["problem", "cvxpy_problem"],
+    ["verification", "study", "validation", "estimators"],
+    ["plots"],
     ["cli"],
     ["__init__", "__main__"],
 ]
@@ -46,8 +48,22 @@ def imports_of(module):
 
 def test_imports_follow_the_layers():
     rank = {name: k for k, layer in enumerate(LAYERS) for name in layer}
-    upward = [(m, other) for m in MODULES for other in imports_of(m) if rank[other[0]] > rank[m[0]]]
-    assert upward == []
+    assert rank.keys() == {module[0] for module in MODULES}
+    pairs = {(module[0], other[0]) for module in MODULES for other in imports_of(module)}
+    assert {(a, b) for a, b in pairs if a != b and rank[b] >= rank[a]} == set()
+
+
+def test_taking_in_data_needs_no_program():
+    for package in ("inputs", "tables"):
+        used = {other[0] for m in MODULES if m[0] == package for other in imports_of(m)}
+        assert used.isdisjoint({"program", "proof", "search"})
+
+
+def test_each_package_says_what_it_holds_and_what_it_imports():
+    for module, path in MODULES.items():
+        if module[1:] and module[-1] == "__init__":
+            text = ast.get_docstring(ast.parse(path.read_text(encoding="utf-8")))
+            assert re.search(r"\bimports?\b", text), module
 
 
 def test_there_is_no_circle():

@@ -20,7 +20,7 @@ from scipy import sparse
 import cvxreg as cr
 from cvxreg.arithmetic.rounding import rational
 from cvxreg.estimators import ExactClassifier, ExactRegressor
-from cvxreg.model.inputs import exact_array
+from cvxreg.inputs.numbers import exact_array
 
 BIG = 2**53 + 1
 COLUMNS = {"a": [BIG, BIG + 1, BIG + 4], "z": [0.5, 0.0, 0.25]}

@@ -17,7 +17,7 @@ import pytest
 import cvxreg as cr
 from cvxreg.cli import main
 from cvxreg.program.atoms import FORMULAS
-from cvxreg.saving import proof_file
+from cvxreg.verification import proof_reading
 
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 FIXTURE = Path(__file__).with_name("proof_version_1.json")
@@ -182,9 +182,9 @@ def test_what_cannot_be_exported_leaves_the_file_as_it_was(file, frame, target, 
     refused(cr.InputError, "L0", cr.Problem(cr.SquaredLoss(frame, target) + cr.L0()))
     refused(cr.InputError, "must be a Problem", "lasso")
     refused(cr.NoMinimizerError, None, cp.Problem(cp.Minimize(cp.Variable())))
-    monkeypatch.setattr(proof_file, "_MOST_WORK", 2**10)
+    monkeypatch.setattr(proof_reading, "_MOST_WORK", 2**10)
     refused(cr.InputError, "oversized", lasso())
-    monkeypatch.setattr(proof_file, "_MOST_BYTES", 100)
+    monkeypatch.setattr(proof_reading, "MOST_BYTES", 100)
     refused(cr.InputError, "limit for a proof", lasso())
 
 
@@ -493,13 +493,13 @@ def test_a_file_that_an_editor_saved_again_passes(encoding, file, judged):
 
 
 def test_a_file_of_too_many_bytes_is_refused(file, judged, monkeypatch):
-    monkeypatch.setattr(proof_file, "_MOST_BYTES", 1000)
+    monkeypatch.setattr(proof_reading, "MOST_BYTES", 1000)
     monkeypatch.setattr(referee, "MOST_BYTES", 1000)
     assert judged(FIXTURE) == "refused"
 
 
 def test_the_more_numbers_a_file_has_the_shorter_each_must_be(file, judged, monkeypatch):
-    monkeypatch.setattr(proof_file, "_MOST_WORK", 2**20)
+    monkeypatch.setattr(proof_reading, "_MOST_WORK", 2**20)
     monkeypatch.setattr(referee, "MOST_WORK", 2**20)
     for count, verdict in ((1, "passed"), (1000, "refused")):
         document = by_hand([1], "f", block("m²", [[1]] * count, [1] * count, scale="1*2^-2000"))

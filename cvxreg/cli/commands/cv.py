@@ -26,7 +26,7 @@ from ..output import print_json, say
 
 if TYPE_CHECKING:
     from ...study.cross_validation_result import Choice, CrossValidation
-    from ...tables.choices import Dataset
+    from ..dataset import Dataset
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -21,7 +21,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    from ...saving.verification import read_unchecked, verify
+    from ...verification.solutions import read_unchecked
+    from ...verification.verify import verify
     from ..saved import read_data
 
     if args.data is None:

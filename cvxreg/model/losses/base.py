@@ -16,17 +16,17 @@ from ...arithmetic.read_only import read_only
 from ...arithmetic.real import Number, nearest
 from ...arithmetic.rounding import Floats
 from ...arithmetic.surds import square_roots
-from ...dask_data import loaded_together
 from ...errors import InputError
+from ...frozen import Frozen
+from ...inputs.columns import column_names
+from ...inputs.containers import Frame, as_frame, raw_array
+from ...inputs.dask_data import loaded_together
+from ...inputs.features import named
+from ...inputs.numbers import exact_matrix, exact_offset, flag, given_names, holds_labels
 from ...program.function import Function, Term, squared_norm
 from ...program.normal_equations import NormalEquations
 from ...program.reader import Reader
-from ..columns import column_names
-from ..containers import Frame, as_frame, raw_array
 from ..data import Data
-from ..features import named
-from ..frozen import Frozen
-from ..inputs import exact_matrix, exact_offset, flag, given_names, holds_labels
 from ..layout import Layout
 from ..summary import Summary
 from ..terms import Objective, Penalties

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import entr, expit
 
 from ...arithmetic.rounding import Floats
-from ..inputs import refuse_where
+from ...inputs.numbers import refuse_where
 from ..variables import Variables
 from .classification import separation
 from .regression import Regression

@@ -10,7 +10,7 @@ import numpy as np
 
 from ...arithmetic.rounding import Floats
 from ...errors import InputError
-from ..inputs import is_missing, one_per_row, raw_array
+from ...inputs.numbers import is_missing, one_per_row, raw_array
 from .base import REMEDY, Loss
 
 

@@ -7,7 +7,7 @@ from typing import Any
 import cvxpy as cp
 
 from ...arithmetic.rounding import Floats
-from ..inputs import refuse_where
+from ...inputs.numbers import refuse_where
 from ..variables import Variables
 from .regression import LogLink
 

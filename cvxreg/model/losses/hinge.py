@@ -9,7 +9,7 @@ import cvxpy as cp
 import numpy as np
 
 from ...arithmetic.rounding import Floats
-from ..inputs import flag
+from ...inputs.numbers import flag
 from ..variables import Variables
 from .classification import TwoClasses
 

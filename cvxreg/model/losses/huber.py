@@ -9,7 +9,7 @@ import cvxpy as cp
 import numpy as np
 
 from ...arithmetic.rounding import Floats, rational
-from ..inputs import plain, show, strictly_between
+from ...inputs.numbers import plain, show, strictly_between
 from ..variables import Variables
 from .regression import Regression
 

@@ -7,7 +7,7 @@ from typing import Any
 import cvxpy as cp
 
 from ...arithmetic.rounding import Floats
-from ..inputs import require_non_negative
+from ...inputs.numbers import require_non_negative
 from ..variables import Variables
 from .regression import LogLink
 

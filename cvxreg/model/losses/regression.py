@@ -8,7 +8,7 @@ import numpy as np
 
 from ...arithmetic.rounding import Floats
 from ...errors import InputError
-from ..inputs import exact_array, one_per_row
+from ...inputs.numbers import exact_array, one_per_row
 from .base import REMEDY, Loss
 
 

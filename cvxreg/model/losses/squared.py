@@ -10,10 +10,10 @@ from scipy import sparse
 
 from ...arithmetic.rounding import Floats
 from ...arithmetic.vectors import vector
-from ...dask_data import can_stream
 from ...errors import InputError
-from ..columns import column_names
-from ..inputs import exact_array, flag
+from ...inputs.columns import column_names
+from ...inputs.dask_data import can_stream
+from ...inputs.numbers import exact_array, flag
 from ..summary import Summary
 from ..variables import Variables, total
 from .regression import Regression

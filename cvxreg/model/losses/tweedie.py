@@ -8,7 +8,7 @@ from typing import Any
 import cvxpy as cp
 
 from ...arithmetic.rounding import Floats, rational
-from ..inputs import plain, require_non_negative, show, strictly_between
+from ...inputs.numbers import plain, require_non_negative, show, strictly_between
 from ..variables import Variables
 from .regression import LogLink
 

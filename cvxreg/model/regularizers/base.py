@@ -10,10 +10,10 @@ from flint import fmpq
 
 from ...arithmetic.rounding import ONE
 from ...errors import InputError
-from ..columns import PerColumn
+from ...frozen import Frozen
+from ...inputs.columns import PerColumn
+from ...inputs.numbers import flag
 from ..constraints import Budget
-from ..frozen import Frozen
-from ..inputs import flag
 from ..terms import Penalty
 from ..variables import Columns, Variables, total
 from .operator import Operator

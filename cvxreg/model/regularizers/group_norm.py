@@ -11,8 +11,8 @@ from flint import fmpq
 from ...arithmetic.rounding import ONE
 from ...arithmetic.surds import square_roots
 from ...errors import InputError
-from ..columns import PerColumn, as_columns, as_mapping, positions
-from ..inputs import flag, raw_array
+from ...inputs.columns import PerColumn, as_columns, as_mapping, positions
+from ...inputs.numbers import flag, raw_array
 from ..variables import Columns, Variables
 from .base import Regularizer
 from .four_squares import four_squares

@@ -6,7 +6,7 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from ..columns import as_columns, positions
+from ...inputs.columns import as_columns, positions
 from ..variables import Columns, Variables
 from .base import Regularizer
 

@@ -5,7 +5,7 @@ from typing import Any
 import cvxpy as cp
 
 from ...arithmetic.rounding import ZERO
-from ..columns import PerColumn
+from ...inputs.columns import PerColumn
 from ..variables import Columns, Variables
 from .base import ConvexRegularizer
 

@@ -7,9 +7,9 @@ from typing import Any
 import cvxpy as cp
 
 from ...errors import InputError
+from ...frozen import Frozen
+from ...inputs.numbers import show
 from ..constraints import Budget
-from ..frozen import Frozen
-from ..inputs import show
 from ..terms import Penalties
 from ..variables import Columns, Variables, total
 

@@ -11,10 +11,10 @@ from scipy import sparse
 
 from ...arithmetic.matrix import ExactMatrix
 from ...errors import InputError
-from ..columns import position
-from ..containers import as_frame
-from ..frozen import Frozen
-from ..inputs import exact_array, exact_matrix
+from ...frozen import Frozen
+from ...inputs.columns import position
+from ...inputs.containers import as_frame
+from ...inputs.numbers import exact_array, exact_matrix
 from ..variables import Variables
 
 

@@ -1,6 +1,8 @@
 """One atom a file: its formula, and the `RULES` that read its CVXPY nodes.
 
 The piecewise linear and quadratic atoms share one formula, and each gives it three numbers.
+
+An atom may import `arithmetic` and the tools for rules in `program`, but not the reader itself.
 """
 
 from ..formula import Formula

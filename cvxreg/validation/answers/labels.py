@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
+from ...inputs.names import Names, folded
 from ...model.layout import Layout
-from ...model.names import Names, folded
 
 #: How R, patsy and scikit-learn's transformers dress up a column's name.
 _DRESS = re.compile(r"\b(?:(?:as\.)?factor|relevel)\(|\b[ciq]\(|\[t\.|\bnp\.")

@@ -2,4 +2,6 @@
 
 `designs` makes the data, and `catalogue` and `wider` list the cases. `scorecard` calls a solver on
 each and checks its answer, and `files` exports them for solvers in other languages.
+
+It may import the rest of `validation`, which imports nothing from it but its public names.
 """

@@ -10,7 +10,7 @@ from scipy import sparse
 
 from ...arithmetic.rounding import Floats
 from ...errors import InputError
-from ...model.inputs import exact_array, given_names, one_per_row, place, raw_array, to_floats
+from ...inputs.numbers import exact_array, given_names, one_per_row, place, raw_array, to_floats
 
 Parameters = dict[str, Any]
 

@@ -11,9 +11,9 @@ import numpy as np
 from scipy import sparse
 
 from ...arithmetic.deadline import no_time_limit
-from ...dask_data import loaded_together
 from ...display import counted
 from ...errors import InputError
+from ...inputs.dask_data import loaded_together
 from ...problem import Problem
 from ...saving.description import Description
 from ..check_answer import check, shows_keywords_of_check

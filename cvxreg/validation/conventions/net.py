@@ -12,7 +12,7 @@ from flint import fmpq
 
 from ...arithmetic.real import closest
 from ...arithmetic.rounding import ONE, ZERO, nearest_float, rational
-from ...model.columns import PerColumn
+from ...inputs.columns import PerColumn
 from ...model.constraints import Bounds, Budget, Linear, Zero
 from ...model.losses.base import Loss
 from ...model.regularizers.base import ConvexRegularizer

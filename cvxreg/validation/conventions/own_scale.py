@@ -16,7 +16,7 @@ import numpy as np
 
 from ...arithmetic.real import closest
 from ...errors import InputError
-from ...model.inputs import non_negative
+from ...inputs.numbers import non_negative
 from ...model.losses.base import Loss
 from ...model.losses.huber import HuberLoss
 from ...model.losses.squared import SquaredLoss

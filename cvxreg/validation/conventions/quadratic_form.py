@@ -10,8 +10,8 @@ from scipy import sparse
 
 from ...arithmetic.rounding import Floats, rational
 from ...errors import InputError
-from ...model.columns import position
-from ...model.inputs import exact_array, to_floats
+from ...inputs.columns import position
+from ...inputs.numbers import exact_array, to_floats
 from .net import Net
 
 

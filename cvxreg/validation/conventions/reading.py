@@ -13,8 +13,8 @@ from flint import fmpq
 
 from ...arithmetic.rounding import ONE, ZERO, nearest_float
 from ...errors import InputError
-from ...model.columns import PerColumn
-from ...model.inputs import flag, non_negative
+from ...inputs.columns import PerColumn
+from ...inputs.numbers import flag, non_negative
 from ...model.kinds import loss_named
 from ...model.losses.base import Loss
 from ...problem import Problem

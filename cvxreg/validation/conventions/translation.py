@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from ...dask_data import loaded_together
 from ...errors import InputError
+from ...inputs.dask_data import loaded_together
 from ...problem import Problem
 from ..check_answer import require_problem
 from .convention import Convention

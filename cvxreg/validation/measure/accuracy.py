@@ -12,7 +12,7 @@ from flint import arb
 
 from ...arithmetic.rounding import Floats, Integers
 from ...errors import InputError
-from ...model.inputs import is_whole
+from ...inputs.numbers import is_whole
 from ...model.losses.base import Loss
 from ...model.summary import Summary
 

@@ -14,10 +14,10 @@ from scipy import sparse
 from ...arithmetic.rounding import Floats
 from ...display import counted
 from ...errors import InputError
-from ...model.columns import as_mapping, position
+from ...inputs.columns import as_mapping, position
+from ...inputs.containers import as_frame
+from ...inputs.numbers import raw_array
 from ...model.constraints import Zero
-from ...model.containers import as_frame
-from ...model.inputs import raw_array
 from ...model.layout import Layout
 from ...problem import Problem
 

@@ -1,4 +1,7 @@
-"""What each library minimizes, one file for each. The tests confirm every entry against it."""
+"""What each library minimizes, one file for each. The tests confirm every entry against it.
+
+A file may import the rest of `conventions`, but no other file here.
+"""
 
 from . import celer, glmnet, glum, mass, scikit_learn, sgd, skglm, statsmodels
 

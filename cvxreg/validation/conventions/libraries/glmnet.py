@@ -16,7 +16,7 @@ from scipy import sparse
 
 from ....arithmetic.rounding import ONE, ZERO, rational
 from ....errors import InputError
-from ....model.inputs import exact_matrix, given_names, raw_array, require_non_negative, to_floats
+from ....inputs.numbers import exact_matrix, given_names, raw_array, require_non_negative, to_floats
 from ....model.losses.base import Loss
 from ..convention import Convention
 from ..declaration import Units

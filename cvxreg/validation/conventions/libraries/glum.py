@@ -14,8 +14,8 @@ from scipy import sparse
 
 from ....arithmetic.rounding import ONE, nearest_float, rational
 from ....errors import InputError
+from ....inputs.numbers import is_frame
 from ....model.constraints import Bounds, Linear
-from ....model.inputs import is_frame
 from ....model.layout import Layout
 from ....model.losses.base import Loss
 from ....model.regularizers.l2 import L2

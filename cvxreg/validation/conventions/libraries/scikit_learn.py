@@ -15,7 +15,7 @@ from scipy import sparse
 
 from ....arithmetic.rounding import ONE, ZERO
 from ....errors import InputError
-from ....model.inputs import non_negative, plain, raw_array
+from ....inputs.numbers import non_negative, plain, raw_array
 from ....model.losses.base import Loss
 from ..convention import Convention
 from ..declaration import is_same

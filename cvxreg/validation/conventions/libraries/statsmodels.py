@@ -15,8 +15,8 @@ from scipy import sparse
 
 from ....arithmetic.rounding import ONE, nearest_float
 from ....errors import InputError
+from ....inputs.numbers import exact_matrix, non_negative
 from ....model.constraints import Linear
-from ....model.inputs import exact_matrix, non_negative
 from ....model.losses.base import Loss
 from ..convention import Convention
 from ..declaration import is_same

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ..dask_data import is_dask, is_dask_table
 from ..errors import InputError
-from .inputs import exact_array, raw_array
+from .dask_data import is_dask, is_dask_table
+from .numbers import exact_array, raw_array
 
 
 def aligned_blocks(given: Mapping[str, Any]) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -54,7 +54,7 @@ class _Partitions(NamedTuple):
 def _partitions(given: Mapping[str, Any]) -> dict[str, _Partitions]:
     import dask
 
-    from ..dask_graphs import row_blocks
+    from .dask_graphs import row_blocks
 
     given = {name: x if is_dask(x) else exact_array(x, name) for name, x in given.items()}
     for name, value in given.items():

@@ -10,16 +10,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import InputError
-from ..model.columns import as_mapping
-from ..model.containers import Frame, as_frame, given_names, raw_array
-from ..model.names import Names
-from .categories import Variable
-from .design import Design
-from .files import read_table
-from .frames import column_of, frame_table
+from ..inputs.columns import as_mapping
+from ..inputs.containers import Frame, as_frame, given_names, raw_array
+from ..inputs.names import Names
+from ..tables.categories import Variable
+from ..tables.design import Design
+from ..tables.files import read_table
+from ..tables.frames import column_of, frame_table
+from ..tables.settings import ReaderOptions
+from ..tables.table import Table
 from .recipe import Recipe
-from .settings import ReaderOptions
-from .table import Table
 
 
 class Rows(NamedTuple):

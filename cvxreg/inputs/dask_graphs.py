@@ -22,7 +22,7 @@ from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
 from scipy import sparse
 
-from .errors import InputError
+from ..errors import InputError
 
 #: Dask's names for the tasks that move a frame's rows, and for those that make an array of one.
 _MOVES_ROWS = re.compile(

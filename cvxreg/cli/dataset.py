@@ -1,4 +1,4 @@
-"""From what a user asks of a file to its recipe."""
+"""From what a user asks of a file to its recipe and its loss."""
 
 from __future__ import annotations
 
@@ -11,13 +11,13 @@ from ..display import note, quoted, quoted_list
 from ..errors import InputError
 from ..model.kinds import loss_named
 from ..model.losses.base import Loss
-from .categories import MAX_LEVELS, Variable, category, levels, missing_marks
-from .columns import MISSING, Text
-from .files import read_table
-from .recipe import Recipe, target_functions
-from .settings import Detected, ReaderOptions
-from .table import Table
-from .transforms import Transform, column_name, columns_or_calls, names_in
+from ..saving.recipe import Recipe, target_functions
+from ..tables.categories import MAX_LEVELS, Variable, category, levels, missing_marks
+from ..tables.columns import MISSING, Text
+from ..tables.files import read_table
+from ..tables.settings import Detected, ReaderOptions
+from ..tables.table import Table
+from ..tables.transforms import Transform, column_name, columns_or_calls, names_in
 
 
 @dataclass(frozen=True)

@@ -14,12 +14,13 @@ from ..program.form import Form
 from ..program.formula import Refuted
 from ..program.reading import Reading
 from ..program.standard_form import standard_form
+from ..saving.files import File, path_of, replacing
 from ..solving.clock import refusing, solving
 from ..solving.cvxpy_names import CvxpyNames, checked_reading
 from ..solving.problems import solve_exactly
 from ..solving.term_names import TermNames
-from . import proof_file
-from .files import File, path_of, replacing
+from .proof_reading import parsed
+from .proof_writing import text_of
 
 
 def export_proof(
@@ -62,8 +63,8 @@ def export_proof(
         proof = answer.proof
         floats = answer.floats[proof.form.is_counted].tolist()
         try:
-            text = proof_file.text_of(proof.form, proof.certificate.stages, names, floats)
-            if proof_file.parsed(text, "what would be written").proved() != floats:
+            text = text_of(proof.form, proof.certificate.stages, names, floats)
+            if parsed(text, "what would be written").proved() != floats:
                 raise Refuted("it gives other floats, which is a bug in cvxreg")
         except Refuted as failure:
             raise NotCertifiedError(f"no proof of the floats can be written: {failure}") from None

@@ -1,40 +1,32 @@
-"""`cvxreg.verify`: check a proof file, or prove a saved solution again from its data."""
+"""Prove a saved solution again from its data."""
 
 from __future__ import annotations
 
 import math
-import re
 import reprlib
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any, NamedTuple
-
-import cvxpy as cp
 
 from ..arithmetic.real import Number, Undecided, sign
 from ..arithmetic.rounding import ZERO, rational
-from ..dask_data import is_dask, is_dask_table, loaded_together
-from ..display import Displayed, Table, counted, listing, printable, quoted, quoted_list
+from ..display import counted, listing, printable, quoted_list
 from ..errors import InfeasibleError, InputError, NoMinimizerError, NotCertifiedError
+from ..inputs.dask_data import is_dask, is_dask_table, loaded_together
 from ..model.losses.base import Loss
 from ..model.summary import Summary
 from ..model.terms import Objective
 from ..problem import Problem
-from ..program.formula import Refuted
+from ..saving import document
+from ..saving.description import Description
+from ..saving.files import File
+from ..saving.fingerprint import fingerprint
+from ..saving.matching import positions
 from ..solution import Solution
-from ..solving.clock import refusing, solving
 from ..solving.problems import solve_exactly
 from ..solving.unrounded_answer import Answer
-from . import document, proof_file
 from .agreement import changed_columns, disagreements
-from .description import Description
-from .export import form_of, stated
-from .files import File
-from .fingerprint import fingerprint
-from .matching import positions
-from .proof_text import program_text
+from .verdict import Verification
 
-_MOST_SHOWN = 12
 _LONGEST_TERM = 1000
 
 
@@ -51,132 +43,7 @@ def read_unchecked(file: File) -> Saved:
     return Saved(Solution(**arguments), intact)
 
 
-@dataclass(frozen=True, repr=False)
-class Verification(Displayed):
-    """The verdict of `verify`. It is true if it passed.
-
-    Attributes
-    ----------
-    same_data : bool
-        Whether the data are those that were fitted.
-    failures : tuple of str
-        A sentence for each thing that does not hold.
-    problem : str or None
-        The problem that was put to the proof. It is written anew from the saved terms and the data,
-        and is None if they do not make one.
-    answer
-        For a proof file that passes, each variable's name and its proved float.
-    """
-
-    same_data: bool
-    failures: tuple[str, ...]
-    problem: str | None = None
-    answer: tuple[tuple[str, float], ...] | None = None
-
-    @property
-    def passed(self) -> bool:
-        return not self.failures
-
-    def __bool__(self) -> bool:
-        return self.passed
-
-    def _blocks(self) -> list[str | Table]:
-        shown = [] if self.problem is None else [self.problem]
-        if self.answer is not None:
-            verdict = "Verified: each value is proved to be the float64 nearest the true one."
-            return [verdict, *shown, Table(["variable", "value"], self.answer, most=30)]
-        if self.passed:
-            return [
-                "Verified: the data are the same, and the solution is proved again from them.",
-                *shown,
-            ]
-        rows = [["-", failure] for failure in self.failures[:_MOST_SHOWN]]
-        if len(self.failures) > _MOST_SHOWN:
-            rows.append(["-", f"and {len(self.failures) - _MOST_SHOWN:,} more"])
-        return ["Not verified:\n" + Table(None, rows).text(), *shown]
-
-
-def verify(
-    saved: Solution | Saved | File,
-    X: Any = None,
-    y: Any = None,
-    *,
-    problem: Any = None,
-    sample_weight: Any = None,
-    offset: Any = None,
-    time_limit: float | None = None,
-) -> Verification:
-    """Prove a saved solution again from its data, or check a proof file. No solver is called.
-
-    Parameters
-    ----------
-    saved : Solution or path
-        A solution, a file that `Solution.save` wrote, or a file that `export_proof` wrote.
-    X, y, sample_weight, offset : optional
-        The data of a solution. A loss or a `Summary` may stand for them all. So may the table of a
-        fit that the command saved, as a frame or a path. A proof file holds its own data.
-    problem : Problem or cvxpy.Problem, optional
-        The problem that a proof file must state. It may also be given as the second argument.
-    time_limit : float, optional
-        The most seconds to spend.
-
-    Returns
-    -------
-    Verification
-        `passed` is the verdict, `failures` gives the reasons against, and `problem` shows what was
-        proved. Changed data, a changed digit, or names that are not the problem's all fail.
-
-    Examples
-    --------
-    >>> import cvxreg as cr
-    >>> cr.Problem(cr.SquaredLoss([0, 1, 2], [1, 3, 5])).solve().save("fit.json")
-    >>> cr.verify("fit.json", [0, 1, 2], [1, 3, 5]).passed
-    True
-    >>> cr.verify("fit.json", [0, 1, 2], [1, 3, 6]).passed
-    False
-    """
-    if problem is None and isinstance(X, Problem | cp.Problem):
-        X, problem = None, X
-    has_data = any(each is not None for each in (X, y, sample_weight, offset))
-    if not (has_data or isinstance(saved, Solution | Saved)):
-        with solving(time_limit), refusing():
-            return _verify_proof(proof_file.read(saved), problem)
-    if X is None or problem is not None:
-        raise InputError("verify takes a solution with its data, or a proof file with no data")
-    if isinstance(saved, Solution):
-        saved = Saved(saved, True)
-    saved = saved if isinstance(saved, Saved) else read_unchecked(saved)
-    return _verify_solution(saved, X, y, sample_weight, offset, time_limit)
-
-
-def _verify_proof(claimed: proof_file.ProofFile, problem: Any) -> Verification:
-    form, failures, is_same = claimed.form, [], True
-    if problem is not None:
-        reading, names = stated(problem)
-        written = proof_file.written_program
-        is_same = written(form_of(problem, reading)) == written(form)
-        failures += [] if is_same else ["the file states another problem than the one given"]
-        # CVXPY numbers the variables that have no name afresh in each run.
-        failures += [
-            f"the problem's {quoted(name)} is called {quoted(given)} in the file"
-            for name, given in zip(names, claimed.names, strict=False)
-            if is_same and name != given and not re.fullmatch(r"var\d+(\[.*\])?", name)
-        ]
-    try:
-        proved = claimed.proved()
-    except Refuted as failure:
-        failures.append(f"the certificate proves nothing: {failure}")
-    else:
-        failures += [
-            f"{quoted(name)} is given as {given!r}, but the proof gives {value!r}"
-            for name, given, value in zip(claimed.names, claimed.answer, proved, strict=True)
-            if repr(given) != repr(value)
-        ]
-    answer = None if failures else tuple(zip(claimed.names, claimed.answer, strict=True))
-    return Verification(is_same, tuple(failures), program_text(form, claimed.names), answer)
-
-
-def _verify_solution(
+def verify_solution(
     saved: Saved, X: Any, y: Any, sample_weight: Any, offset: Any, time_limit: float | None
 ) -> Verification:
     claimed, intact = saved

@@ -12,17 +12,17 @@ import numpy as np
 
 from ..display import counted, quoted, quoted_list
 from ..errors import InputError
-from ..model.features import named
-from ..model.inputs import EntryError
+from ..inputs.features import named
+from ..inputs.numbers import EntryError
 from ..model.kinds import loss_named
 from ..model.losses.base import Loss
-from .categories import MAX_LEVELS, Variable
-from .columns import Rounding, dense
-from .design import SAVED_AS, Design, position
-from .files import read_table
-from .settings import ReaderOptions
-from .table import Table
-from .transforms import Function, Transform, column_name, values_of
+from ..tables.categories import MAX_LEVELS, Variable
+from ..tables.columns import Rounding, dense
+from ..tables.design import SAVED_AS, Design, position
+from ..tables.files import read_table
+from ..tables.settings import ReaderOptions
+from ..tables.table import Table
+from ..tables.transforms import Function, Transform, column_name, values_of
 
 
 @dataclass(frozen=True)

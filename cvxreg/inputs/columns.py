@@ -11,14 +11,14 @@ from scipy import sparse
 from ..arithmetic.rounding import ZERO, rational
 from ..arithmetic.vectors import Exact, vector
 from ..errors import InputError
-from .frozen import Frozen
-from .inputs import exact_array, exact_number, is_whole, plain, require_non_negative
+from ..frozen import Frozen
+from .numbers import exact_array, exact_number, is_whole, plain, require_non_negative
 
 Column = int | str
 
 
 class ColumnNames(tuple[str, ...]):
-    """Names of columns that were made of a table, with the `tables.Design` that made them.
+    """Names of columns that were made of a table, with the `tables.design.Design` that made them.
 
     The design travels with the names, from the matrix to the loss and to its solutions.
     """

@@ -16,8 +16,8 @@ import numpy as np
 from flint import fmpq
 from scipy import sparse
 
-from ..dask_data import is_dask, is_dask_table, is_lazy, loaded
 from ..errors import InputError
+from .dask_data import is_dask, is_dask_table, is_lazy, loaded
 
 Index = tuple[int, ...]
 

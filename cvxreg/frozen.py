@@ -3,8 +3,8 @@
 from functools import cached_property
 from typing import Any
 
-from ..arithmetic.read_only import read_only
-from ..migrations import current_state
+from .arithmetic.read_only import read_only
+from .migrations import current_state
 
 
 class Frozen:

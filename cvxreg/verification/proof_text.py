@@ -15,7 +15,7 @@ from ..arithmetic.surds import as_surds
 from ..display import counted, listing, number, printable
 from ..program.atoms.piecewise import LINEAR
 from ..program.form import COST, Block, Form
-from .proof_file import written_program
+from .proof_writing import written_program
 
 #: A block with more numbers than this is given by its shape.
 _WRITTEN_OUT = 30

@@ -16,7 +16,7 @@ from ..arithmetic.products import two_product
 from ..arithmetic.rounding import ONE, nearest_float, rational
 from ..errors import InputError
 from .columns import ColumnNames, column_groups, column_names, design_of
-from .inputs import exact_matrix, flag, given_names, is_whole
+from .numbers import exact_matrix, flag, given_names, is_whole
 
 MAX_DEGREE = 1000
 MAX_COLUMNS = 1_000_000
@@ -61,9 +61,6 @@ def named(array: Any, names: Any) -> Features:
     features = array.view(Features)
     features.names = names if names is None or isinstance(names, tuple) else tuple(names)
     return features
-
-
-_named = named  # As released pickles call it.
 
 
 def monomials_of(count: int, degree: int, bias: bool) -> list[tuple[int, ...]]:

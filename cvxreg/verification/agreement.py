@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..display import quoted_list
-from ..model.inputs import show
+from ..inputs.numbers import show
 from ..model.kinds import loss_named
 from ..model.losses.base import Loss
 from ..problem import Problem
+from ..saving.description import Description, deviations
+from ..saving.fingerprint import column_hashes
 from ..solution import Solution
-from .description import Description, deviations
-from .fingerprint import column_hashes
 
 
 def changed_columns(fitted: Description, loss: Loss) -> str:

@@ -1,14 +1,13 @@
-"""The proof file: a program, its certificate and its answer. docs/proof-file.md specifies it."""
+"""Read a proof file, which nobody need trust, back into a form and its certificate."""
 
 from __future__ import annotations
 
-import json
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import fields
 from functools import lru_cache
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -23,105 +22,32 @@ from ..arithmetic.memory import require_dense
 from ..arithmetic.precision import precision
 from ..arithmetic.real import (
     Number,
-    Real,
     Undecided,
     enclose,
-    from_terms,
     sign,
-    simplify,
-    terms_of,
     total,
 )
 from ..arithmetic.rounding import nearest_float, power_of_two, rational
-from ..arithmetic.surds import as_surds, square_roots
+from ..arithmetic.surds import square_roots
 from ..errors import InputError
 from ..program.atoms import FORMULAS
-from ..program.constants import Height, OutsideDomain, height
+from ..program.constants import OutsideDomain, height
 from ..program.form import Block, Form
 from ..program.formula import Formula, Refuted
-from ..program.stretched import multiplied_out
 from ..proof.certificate import Goal, Stage
 from ..proof.check import Proof
-from . import strict_json
-from .files import File, path_of
+from ..saving import strict_json
+from ..saving.files import File, path_of
+from . import proof_schema as schema
+from .proof_schema import FORMAT, MOST_BYTES, ROLES, STATES, VERSION
+from .proof_writing import edge_runs, restated
 
-FORMAT, VERSION = "cvxreg proof", 1
-_MOST_BYTES, _MOST_BITS = 200_000_000, 65_536
-#: A constant is a sum of up to so many terms, in which others are nested up to so deep.
-_MOST_TERMS, _DEEPEST = 10_000, 24
+_MOST_BITS = 65_536
+#: A constant may have others nested in it up to so deep.
+_DEEPEST = 24
 #: The file's numbers may not need more bits than this, if each became as long as the longest.
 _MOST_WORK = 2**34
 _NUMBER = re.compile(r"(-?[0-9]+)(?:/([1-9][0-9]*)|\*2\^(-?[0-9]{1,5}))?")
-#: The letters of the roles and the states, in the order of their numbers in a certificate.
-_ROLES, _STATES = "fhpb", "ltb"
-
-_Number = int | float | str
-_Surds = (
-    _Number | Annotated[list[tuple[Any, Any]], msgspec.Meta(min_length=1, max_length=_MOST_TERMS)]
-)
-_Index = Annotated[int, msgspec.Meta(ge=0, le=_MOST_BYTES)]
-
-
-class _Record(msgspec.Struct, forbid_unknown_fields=True):
-    pass
-
-
-class _Height(_Record):
-    atom: str
-    parameters: dict[str, Any]
-    run: list[_Surds]
-
-
-class _Block(_Record):
-    atom: str
-    parameters: dict[str, Any]
-    variables: list[_Index]
-    columns: list[list[_Index]] | None
-    rows: Annotated[list[list[_Number]], msgspec.Meta(min_length=1)]
-    levels: list[_Surds]
-    owners: list[_Index] | None
-    scale: _Surds
-    weights: list[_Surds] | None
-
-
-class _Program(_Record):
-    size: _Index
-    constraints: _Index
-    blocks: list[_Block]
-    tie_breaks: Annotated[list[list[_Index]], msgspec.Meta(min_length=1)]
-
-
-class _Edge(_Record):
-    block: _Index
-    rows: list[_Index]
-    runs: Any
-
-
-class _Stage(_Record):
-    goal: Literal["cost", "nothing", "tie-break", "constraint", "edge"]
-    owner: _Index
-    ignored: list[_Index]
-    field: Literal["doubles", "balls", "rationals"]
-    bits: Annotated[int, msgspec.Meta(ge=53)]
-    unit: int
-    point: list[_Number]
-    roles: str
-    radii: list[int]
-    multipliers: list[_Number]
-    constraints: str
-    blocks: list[Any] | None
-    slopes: list[list[_Number | None] | None]
-    states: list[str | None]
-    edge: _Edge | None = None
-
-
-class _Document(_Record):
-    format: str
-    version: int
-    names: list[str]
-    answer: list[int | float]
-    program: _Program
-    stages: Annotated[list[_Stage], msgspec.Meta(min_length=1)]
 
 
 class ProofFile(NamedTuple):
@@ -137,155 +63,11 @@ class ProofFile(NamedTuple):
         proof = Proof(self.form)
         for stage, blocks in self.stages:
             posed = proof.posed(stage.goal)
-            stated = _restated(posed, self.form), _edge_runs(proof, stage.goal)
+            stated = restated(posed, self.form), edge_runs(proof, stage.goal)
             _require(blocks == stated, "a stage is about another program")
             proof = proof.after(stage)
         _require(not proof.answer.undecided, "the rounding of a variable is not decided")
         return proof.answer.floats[self.form.is_counted].tolist()
-
-
-# Writing.
-
-
-def text_of(form: Form, stages: Sequence[Stage], names: list[str], answer: list[float]) -> bytes:
-    proof, written = Proof(form), []
-    for stage in stages:
-        runs, proof = _edge_runs(proof, stage.goal), proof.after(stage)
-        assert proof.last is not None
-        masks = [rows.is_open for rows in proof.last.near.blocks]
-        written.append(_written_stage(stage, masks, _restated(proof.last.form, form)))
-        if runs is not None:
-            written[-1]["edge"] = {"block": stage.goal.block, "rows": stage.goal.rows, "runs": runs}
-    document = {"format": FORMAT, "version": VERSION, "names": names, "answer": answer}
-    document |= {"program": written_program(form), "stages": written}
-    members = (f'"{k}":{json.dumps(v, separators=(",", ":"))}' for k, v in document.items())
-    return ("{\n" + ",\n".join(members) + "\n}\n").encode()
-
-
-def written_program(form: Form) -> dict[str, Any]:
-    """Equal for two programs just if they have the same blocks, in the same order."""
-    blocks = list(map(_written_block, form.blocks))
-    if any(None in (each["scale"], *each["levels"], *(each["weights"] or ())) for each in blocks):
-        raise InputError(
-            "the problem has a constant that is known only by its digits, such as the greater of "
-            "two that cannot be told apart, so a proof file cannot hold it; write it as a float"
-        )
-    ties = [each.tolist() for each in form.tie_breaks]
-    return {
-        "size": form.size,
-        "constraints": form.functions - 1,
-        "blocks": blocks,
-        "tie_breaks": ties,
-    }
-
-
-def _restated(posed: Form, form: Form) -> list[Any] | None:
-    return None if posed is form else list(map(_written_block, posed.blocks))
-
-
-def _edge_runs(proof: Proof, goal: Goal) -> dict[str, Any] | None:
-    """The runs that have an "edge" goal's rows, for a checker that does not count blocks."""
-    if goal.kind != "edge":
-        return None
-    block = proof.remaining.blocks[goal.block]
-    runs = np.arange(block.count) // block.formula.length
-    return _written_block(block.take(np.isin(runs, runs[list(goal.rows)])))
-
-
-def _written_atom(formula: Formula) -> dict[str, Any]:
-    parameters = {k.name: _written(getattr(formula, k.name)) for k in fields(formula)}
-    return {"atom": formula.name, "parameters": parameters}
-
-
-def _written_real(number: Real) -> Any:
-    """Each symbol that is no square root wraps the rest of its term."""
-    terms = []
-    for monomial, factor in terms_of(simplify(number, 0)).items():
-        heights = [each.source for each in monomial if isinstance(each.source, Height)]
-        roots = tuple(each for each in monomial if not isinstance(each.source, Height))
-        if (surds := as_surds(from_terms({roots: factor}))) is None:
-            return None
-        term = _written(surds[0])
-        atoms = (_written_atom(h.formula) | {"run": _written(h.run)} for h in heights)
-        for atom in sorted(atoms, key=json.dumps):
-            if None in atom["run"]:
-                return None
-            term = [[term], atom]
-        terms.append(term)
-    return sorted(terms, key=json.dumps)
-
-
-def _written_block(block: Block) -> dict[str, Any]:
-    (formula, affine), columns = multiplied_out(block.formula, block.rows), None
-    places, used, values = affine.entries
-    if 2 * len(values) < affine.count * affine.width:
-        ends = np.searchsorted(places, np.arange(1, affine.count))
-        columns, rows = _written(np.split(used, ends)), _written(np.split(values, ends))
-    else:
-        rows = _written(affine.matrix.dense.exact()[:, :-1])
-    return {
-        **_written_atom(formula),
-        "variables": block.variables.tolist(),
-        "columns": columns,
-        "rows": rows,
-        "levels": _written(affine.levels),
-        "owners": None if block.is_in_cost else block.owners.tolist(),
-        "scale": _written(block.scale),
-        "weights": _written(block.factors),
-    }
-
-
-def _written_stage(stage: Stage, are_open: list[Any], blocks: Any) -> dict[str, Any]:
-    """A slope is kept just where it counts, which is where its row may be at the kink."""
-    slopes: list[Any] = [None] * len(are_open)
-    for k, (given, is_open) in enumerate(zip(stage.slopes, are_open, strict=True)):
-        if given is not None:
-            own = iter(_written(Field.RATIONALS.of(given[np.flatnonzero(is_open)])))
-            slopes[k] = [next(own) if each else None for each in is_open.tolist()]
-    return {
-        "goal": stage.goal.kind,
-        "owner": stage.goal.owner,
-        "ignored": list(stage.goal.ignored),
-        "field": stage.field.value,
-        "bits": stage.bits,
-        "unit": int(stage.unit),
-        "point": _written(Field.RATIONALS.of(stage.point)),
-        "roles": _letters(stage.roles, _ROLES),
-        "radii": stage.radii.tolist(),
-        "multipliers": _written(Field.RATIONALS.of(stage.multipliers)),
-        "constraints": _letters(stage.constraint_states, _STATES),
-        "blocks": blocks,
-        "slopes": slopes,
-        "states": [None if each is None else _letters(each, _STATES) for each in stage.row_states],
-    }
-
-
-def _letters(codes: Any, letters: str) -> str:
-    return "".join(letters[code] for code in codes.tolist())
-
-
-def _written(value: Any) -> Any:
-    """A number is a float if one holds it. None stands for one that is known only by its balls."""
-    if isinstance(value, np.ndarray) and value.dtype != object:
-        return (value + 0).tolist()
-    if isinstance(value, list | tuple | np.ndarray):
-        return list(map(_written, value))
-    if isinstance(value, Real):
-        surds = as_surds(value)
-        return (
-            _written_real(value)
-            if surds is None
-            else _written(sorted(surds, key=lambda x: x[1])) or 0.0
-        )
-    if not isinstance(value, fmpq):
-        return value
-    if math.isfinite(near := nearest_float(value)) and rational(near) == value:
-        return near
-    shift = value.q.bit_length() - 1
-    return f"{value.p}*2^-{shift}" if shift > 10 and value.q == 1 << shift else str(value)
-
-
-# Reading.
 
 
 def read(file: File) -> ProofFile:
@@ -306,7 +88,10 @@ def parsed(text: bytes, what: str) -> ProofFile:
             f"{what} is a proof file of version {version!r:.20}, and this release reads {VERSION}"
         )
     try:
-        document, bits = msgspec.convert(members, _Document), _MOST_WORK // (1 + text.count(b","))
+        document, bits = (
+            msgspec.convert(members, schema.Document),
+            _MOST_WORK // (1 + text.count(b",")),
+        )
         reader = _Reader(document.program, min(bits, _MOST_BITS))
         answer = list(map(nearest_float, reader.rationals(document.answer)))
         _require(answer == document.answer, "an entry of the answer is no float")
@@ -324,8 +109,8 @@ def parsed(text: bytes, what: str) -> ProofFile:
 
 
 def _require_size(size: int, what: str) -> None:
-    if size > _MOST_BYTES:
-        raise InputError(f"{what} has {size:,} bytes, and the limit for a proof is {_MOST_BYTES:,}")
+    if size > MOST_BYTES:
+        raise InputError(f"{what} has {size:,} bytes, and the limit for a proof is {MOST_BYTES:,}")
 
 
 def _require(holds: Any, fault: str) -> None:
@@ -351,7 +136,7 @@ def _root(radicand: fmpq) -> Number:
 
 
 class _Reader(NamedTuple):
-    program: _Program
+    program: schema.Program
     #: The limit on a text's number, on a precision and on an exponent. FLINT aborts on huge ones.
     bits: int
 
@@ -384,7 +169,7 @@ class _Reader(NamedTuple):
         if not isinstance(value, list):
             return self.rational(value)
         _require(depth < _DEEPEST, "a constant is nested too deeply")
-        terms = msgspec.convert(value, _Surds)
+        terms = msgspec.convert(value, schema.Surds)
         self.rationals(a for a, _ in terms if not isinstance(a, list))
         return total(self.real(a, depth + 1) * self.factor(b, depth) for a, b in terms)
 
@@ -392,13 +177,13 @@ class _Reader(NamedTuple):
         """The square root of a number, or an atom's value."""
         if not isinstance(value, dict):
             return _root(self.rational(value))
-        formula = self.formula(given := msgspec.convert(value, _Height))
+        formula = self.formula(given := msgspec.convert(value, schema.Height))
         _require(len(given.run) == formula.length, "a constant's atom has not one run")
         found = height(formula, tuple(self.real(each, depth + 1) for each in given.run))
         _require(abs(enclose(found, 64)) < power_of_two(self.bits), "a constant is too great")
         return found
 
-    def formula(self, given: _Block | _Height) -> Formula:
+    def formula(self, given: schema.Block | schema.Height) -> Formula:
         _require(given.atom in FORMULAS, f"the atom {given.atom!r:.40} is not known")
         kind = FORMULAS[given.atom]
         types = {each.name: str(each.type) for each in fields(kind)}
@@ -413,14 +198,14 @@ class _Reader(NamedTuple):
         if annotation == "int":
             return msgspec.convert(value, int)
         if annotation.startswith("tuple[fmpq"):
-            return tuple(self.rationals(msgspec.convert(value, list[_Number])))
+            return tuple(self.rationals(msgspec.convert(value, list[schema.Number])))
         if annotation.startswith("tuple"):
-            rows = msgspec.convert(value, list[list[_Number]])
+            rows = msgspec.convert(value, list[list[schema.Number]])
             self.rationals(entry for row in rows for entry in row)
             return tuple(tuple(map(self.rational, row)) for row in rows)
         return None if value is None and annotation.endswith("None") else self.rational(value)
 
-    def rows(self, given: _Block) -> Affine:
+    def rows(self, given: schema.Block) -> Affine:
         count, width, levels = len(given.rows), len(given.variables), self.exact(given.levels)
         lengths = list(map(len, given.rows))
         expected = [width] * count if given.columns is None else list(map(len, given.columns))
@@ -438,7 +223,7 @@ class _Reader(NamedTuple):
             Entries(np.repeat(np.arange(count), lengths), columns, values), levels, width
         )
 
-    def block(self, given: _Block) -> Block:
+    def block(self, given: schema.Block) -> Block:
         formula, count = self.formula(given), len(given.rows)
         _require(count % formula.length == 0, "a run is cut short")
         _require(count == formula.length or formula.hessian is None, "a matrix has several runs")
@@ -476,7 +261,7 @@ class _Reader(NamedTuple):
         with precision(max((x.height_bits() for x in exact), default=0) + 2):
             return field.of(exact)
 
-    def stage(self, given: _Stage) -> Stage:
+    def stage(self, given: schema.Stage) -> Stage:
         field, program = Field(given.field), self.program
         sizes = {len(given.point), len(given.roles), len(given.radii)}
         counts = {len(given.multipliers), len(given.constraints)}
@@ -495,11 +280,11 @@ class _Reader(NamedTuple):
             field,
             given.bits,
             self.numbers(given.point, field),
-            _codes(given.roles, _ROLES),
+            _codes(given.roles, ROLES),
             np.array(given.radii),
             given.unit,
             [None if each is None else self.numbers(each, field) for each in given.slopes],
-            [None if each is None else _codes(each, _STATES) for each in given.states],
+            [None if each is None else _codes(each, STATES) for each in given.states],
             self.numbers(given.multipliers, field),
-            _codes(given.constraints, _STATES),
+            _codes(given.constraints, STATES),
         )
