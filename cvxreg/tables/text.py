@@ -34,8 +34,6 @@ _ENCODINGS = {
     "ascii": None,
     "utf_8": None,
     "utf_16": "UTF-16",
-    "utf_16_le": "UTF-16",
-    "utf_16_be": "UTF-16",
     "utf_32": "UTF-32",
     "cp1252": "Windows-1252",
 }
@@ -112,18 +110,22 @@ def decoded(data: bytes, source: str, encoding: str | None = None) -> str:
 
 def cleaned(text: str) -> str:
     """With line feeds, without invisible characters, and with each accent joined to its letter."""
-    for old, new in (("\r\n", "\n"), ("\r", "\n"), ("\0", " "), ("\ufeff", ""), ("\u200b", "")):
+    for old, new in (("\0", ""), ("\r\n", "\n"), ("\r", "\n"), ("\ufeff", ""), ("\u200b", "")):
         text = text.replace(old, new) if old[0] in text else text
     return unicodedata.normalize("NFC", text)
 
 
 def _detected(data: bytes, source: str) -> str:
-    matches = charset_normalizer.from_bytes(
-        data, cp_isolation=list(_ENCODINGS), threshold=10, preemptive_behaviour=False
-    )
-    # It ranks them as prose, which among numbers can put nonsense above valid UTF-8.
-    usual = () if b"\0" in data[:4096] else ("ascii", "utf_8")
-    best = max(matches, key=lambda match: match.encoding in usual, default=None)
+    # With so small a chunk it does not rank them as prose, which among numbers would be chance. It
+    # then takes the encoding of a byte order mark, or else the first that fits.
+    best = charset_normalizer.from_bytes(
+        data,
+        steps=1,
+        chunk_size=1,
+        threshold=10,
+        cp_isolation=list(_ENCODINGS),
+        preemptive_behaviour=False,
+    ).best()
     if best is None:
         raise InputError(f"{source} is not text in a usual encoding; give its --encoding")
     if name := _ENCODINGS[best.encoding]:

@@ -99,6 +99,12 @@ def test_valid_utf_8_is_never_taken_for_another_encoding():
         assert text.decoded(content.encode(), "a file") == content
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
+def test_a_few_bytes_are_enough_to_read_right(encoding):
+    for content in ("1", "1.5\n", "é 1", "£;y\né;9.1\n", "±\ty\n-19\t16.3", "prix €\ty\n-3.25\t2"):
+        assert text.decoded(content.encode(encoding), "a file") == content
+
+
 def test_a_clean_file_needs_no_remark(fit):
     assert fit(CLEAN).err == ""
 
