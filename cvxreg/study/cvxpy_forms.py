@@ -16,15 +16,15 @@ from ..arithmetic.real import Number, Real, is_plain_zero, sign, total
 from ..arithmetic.rounding import ONE, rational
 from ..arithmetic.vectors import vector
 from ..errors import InputError
-from ..model.inputs import plain
+from ..inputs.numbers import plain
 from ..program.atoms.power import reciprocal
 from ..program.function import Function
 from ..program.leaves import ExactConstant
 from ..program.program import Program
 from ..program.reader import Reader
 from ..program.rule import text_of
-from ..solving.answer import Answer
 from ..solving.cvxpy_names import checked_reading, curved_inequalities
+from ..solving.unrounded_answer import Answer
 from .both_forms import BothForms
 
 Summand = tuple[Number, cp.Expression]
