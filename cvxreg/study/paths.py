@@ -15,14 +15,14 @@ from ..arithmetic.read_only import read_only
 from ..arithmetic.real import closest
 from ..arithmetic.rounding import Floats, nearest_float, rational
 from ..display import Displayed, Table, counted
+from ..frozen import Frozen
+from ..inputs.numbers import flag
 from ..model.constraints import Constraint
-from ..model.frozen import Frozen
-from ..model.inputs import flag
 from ..model.losses.base import Loss
 from ..model.terms import Objective
 from ..problem import Problem
 from ..solution import Solution
-from ..solving.answer import Answer, float_at_least
+from ..solving.unrounded_answer import Answer, float_at_least
 from .degrees_of_freedom import degrees_of_freedom, why_no_degrees_of_freedom
 from .fits import Batched, walk
 from .grids import Grid, choose_grid, lam_max

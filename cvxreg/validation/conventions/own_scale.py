@@ -16,7 +16,7 @@ import numpy as np
 
 from ...arithmetic.real import closest
 from ...errors import InputError
-from ...model.inputs import non_negative
+from ...inputs.numbers import non_negative
 from ...model.losses.base import Loss
 from ...model.losses.huber import HuberLoss
 from ...model.losses.squared import SquaredLoss
@@ -30,7 +30,7 @@ from ...program.reading import read
 from ...program.rule import indices
 from ...solving.clock import refusing, solving
 from ...solving.programs import Names, answer_of
-from ..checking import check
+from ..check_answer import check
 from ..report import Report
 from .fit import Fit
 
