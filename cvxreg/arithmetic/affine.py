@@ -19,6 +19,7 @@ from .balls import (
     are_zero,
     array,
     field_of,
+    middles,
     shifted,
     sums,
     where,
@@ -34,6 +35,8 @@ from .vectors import Exact
 
 #: Up to so many entries, a matrix is quicker dense; and in python-flint's balls than in slices.
 _SMALL, _FEW = 10_000, 2000
+#: A Gram matrix of fewer multiplications than this is not worth keeping.
+_MOMENT = 10**7
 
 
 class Entries(NamedTuple):
@@ -205,10 +208,10 @@ class Affine:
             part = sparse.csr_array(part) if self.count >= len(columns) else part
             part = part.toarray() if self.count * len(columns) <= _SMALL else part
         elif (places := self._among_kept(columns)) is not None:
-            return part.take(places, 1)
+            part = part.take(places, 1)
         else:
             part = scaled.take(columns, 1)
-        self._kept[name] = columns.copy(), read_only(part)
+        self._kept[name] = read_only((columns.copy(), part))
         return part
 
     def _among_kept(self, columns: Integers) -> Integers | None:
@@ -320,8 +323,11 @@ class Affine:
         """With these columns of S, whose entries are at most 1."""
         kind, matrix, is_whole = field_of(vector), self._quick, len(used) == self.width
         if kind is Field.FLOATS:
-            scaled = self.scaled_columns(used)
-            return (scaled.T if is_transposed else scaled) @ vector
+            return (
+                (vector @ self.scaled_columns(used))
+                if is_transposed
+                else self._in_floats(vector, used)
+            )
         if kind is Field.DOUBLES:
             return kind.of(self._product(vector.balls(), used, is_transposed))
 
@@ -349,6 +355,13 @@ class Affine:
             found = array(products)
         return found * (unit / denominator) + error
 
+    def _in_floats(self, vector: Floats, used: Integers) -> Floats:
+        """The search asks for one point's rows many times, and first for those of zero."""
+        if self._kept.get("point") != (point := (used.tobytes(), vector.tobytes())):
+            rows = self.scaled_columns(used) @ vector if vector.any() else np.zeros(self.count)
+            self._kept.update(point=point, rows=read_only(rows))
+        return self._kept["rows"].copy()
+
     def _in_doubles(
         self, vector: Doubles, used: Integers, is_transposed: bool, less: Doubles | None = None
     ) -> Doubles:
@@ -366,19 +379,32 @@ class Affine:
                 # Each of the two differences is rounded once.
                 radius = inflate(vector.radius + 2.0**-52 * sizes)
                 return product + doubles.roughly_times(scaled, first + second, radius)
-        product = read_only(doubles.times(scaled, vector, less, is_many and len(vector) > 100))
-        self._kept[is_transposed] = used, less, vector.high.copy(), vector.low.copy(), product
-        return product
+        product = doubles.times(scaled, middles(vector), less, is_many and len(vector) > 100)
+        last = used.copy(), less, vector.high.copy(), vector.low.copy(), product
+        self._kept[is_transposed] = read_only(last)
+        spread = inflate(
+            doubles.row_sums(scaled, vector.radius) + product.radius, vector.high.shape[-1]
+        )
+        return Doubles(product.high, product.low, spread)
 
-    def gram(self, columns: Integers, weights: Floats) -> Floats:
-        """SᵀWS on these columns, in floats. With even weights, that of them all is soon kept."""
+    def gram(self, columns: Integers, weights: Floats, may_be_less: bool = False) -> Floats:
+        """SᵀWS on these columns, in floats. With even weights, that of them all is soon kept.
+
+        If W `may_be_less` than the weights, by 2⁻²⁷ of them, the last such matrix may serve again.
+        """
         if not (weights == weights[0]).all():
-            used, part = np.flatnonzero(weights), self.scaled_columns(columns)
-            return (
-                float_gram(part, weights)
-                if 2 * len(used) > len(weights)
-                else float_gram(part[used], weights[used])
-            )
+            known, last, gram = self._kept.get("weighted", (None,) * 3)
+            if may_be_less and np.array_equal(known, columns):
+                factor = weights.sum() / last.sum() * (1 - 2.0**-28)
+                is_near = (factor * last <= weights) & (weights <= factor * last * (1 + 2.0**-27))
+                if 2.0**-40 < factor < 2.0**40 and is_near.all():
+                    return gram * factor
+            part, used = self.scaled_columns(columns), np.flatnonzero(weights)
+            is_most = 2 * len(used) > len(weights)
+            gram = float_gram(part, weights) if is_most else float_gram(part[used], weights[used])
+            if self.count * len(columns) ** 2 > _MOMENT:
+                self._kept["weighted"] = read_only((columns.copy(), weights.copy(), gram.copy()))
+            return gram
         self._kept["work"] = work = self._kept.get("work", 0) + len(columns) ** 2
         if "gram" not in self._kept and 2 * work > self.width**2 and self.width <= 5000:
             self._kept["gram"] = read_only(float_gram(self._whole, None))

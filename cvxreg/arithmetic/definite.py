@@ -11,7 +11,7 @@ from scipy.sparse.linalg import splu
 from .balls import Array, array, norm
 from .deadline import check_time
 from .elimination import echelon
-from .factorizations import cholesky
+from .factorizations import cholesky, triangle_of
 from .fill import stays_sparse
 from .float_bounds import Intervals, gamma, inflate, norm_above
 from .memory import require_matrices
@@ -92,17 +92,21 @@ def _least_eigenvalue_of_sparse(matrix: Any, error: float) -> float:
     return shift / 2 if np.inf > shift > 2 * error else 0.0
 
 
-def least_eigenvalue_of_gram(rows: Floats, error: float) -> float:
+def least_eigenvalue_of_gram(rows: Floats, error: float, diagonal: Floats | None = None) -> float:
     """The same for AᵀA, where forming that would lose too many digits. `error` is that of A.
 
     For any square T, σ_min(A) ≥ σ_min(A·T)/‖T‖₂. The inverse of A's float QR triangle suits.
+    A is the rows, and below them any diagonal matrix.
     """
-    count, size = rows.shape
-    if count < size or not np.isfinite(rows).all():
+    size = rows.shape[1]
+    diagonal = np.zeros(size) if diagonal is None else diagonal
+    count, whole = len(rows) + size, norm_above(np.append(rows, diagonal))
+    if len(rows) + np.count_nonzero(diagonal) < size or not np.isfinite(whole):
         return 0.0
-    inverse, failed = lapack.dtrtri(np.linalg.qr(rows, mode="r"))
-    product, length = rows @ inverse, norm_above(inverse.ravel())
-    spread = inflate((error + gamma(size) * norm_above(rows.ravel())) * length)
+    inverse, failed = lapack.dtrtri(triangle_of(rows, diagonal))
+    product = np.vstack([rows @ inverse, (inverse * diagonal[:, None])[diagonal != 0]])
+    length = norm_above(inverse.ravel())
+    spread = inflate((error + gamma(size) * whole) * length)
     least = least_eigenvalue(
         product.T @ product, gram_error(norm_above(product.ravel()), spread, count)
     )

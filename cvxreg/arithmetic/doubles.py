@@ -10,7 +10,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, reduce
 from math import frexp
 from typing import Any
 
@@ -34,7 +34,9 @@ _ZERO = np.float64(0)
 def _two_sum(a: Floats, b: Floats) -> tuple[Floats, Floats]:
     total = a + b
     part = total - a
-    return total, (a - (total - part)) + (b - part)
+    error = a - (total - part)
+    error += b - part
+    return total, error
 
 
 @dataclass(frozen=True, eq=False)
@@ -298,7 +300,7 @@ def times(
         return joined([times(matrix[k], vector, less and less[k], is_fine) for k in parts])
     if sparse.issparse(matrix):
         row_runs = column_runs = [slice(None)]
-        length = int(_row_sums(matrix, np.ones(matrix.shape[1])).max(initial=1))
+        length = int(row_sums(matrix, np.ones(matrix.shape[1])).max(initial=1))
     else:
         row_runs, column_runs = tiles(matrix, 512)
         length = min(column_runs[0].stop, matrix.shape[1])
@@ -328,11 +330,11 @@ def times(
     terms = terms.reshape(-1, *shape)
     # The slices times the remainder, and the tails times the high parts, are float products.
     sizes = np.abs(digits[-1]) + 2.0 ** (-2 * width - 1) * np.abs(high)
-    error = _row_sums(matrix, gamma(length) * sizes + np.ldexp(vector.radius, -top))
+    error = row_sums(matrix, gamma(length) * sizes + np.ldexp(vector.radius, -top))
     error = inflate(error, matrix.shape[1])
     if less is not None:
-        parts = [x for x in (less.high, less.low) if x.any()]
-        terms = np.concatenate([terms, *(np.ldexp(-x, -top)[None] for x in parts)])
+        levels = (np.ldexp(-x, -top)[None] for x in (less.high, less.low) if x.any())
+        terms = np.concatenate([terms, *levels])
         error = error + np.ldexp(less.radius, -top)
     whole = _summed(terms, error, is_fine or len(terms) > 32)
     high, low, radius = (np.ldexp(x, top) for x in (whole.high, whole.low, whole.radius))
@@ -345,9 +347,9 @@ def roughly_times(matrix: Any, vector: Floats, radius: Floats) -> Doubles:
     if sparse.issparse(matrix):
         high = _product(matrix, matrix.data, vector)
     else:  # A long sum goes in runs, so that no term is rounded many times.
-        high = sum(vector[..., k] @ matrix[:, k].T for k in runs(length, 4096))
+        high = reduce(np.add, (vector[..., k] @ matrix[:, k].T for k in runs(length, 4096)))
         length = min(length, 4096) + length // 4096
-    error = _row_sums(matrix, gamma(length) * np.abs(vector) + radius)
+    error = row_sums(matrix, gamma(length) * np.abs(vector) + radius)
     return Doubles(high, 0 * high, inflate(error, matrix.shape[1]) + 0 * high)
 
 
@@ -382,7 +384,7 @@ def _product(matrix: Any, entries: Floats, table: Floats) -> Floats:
     return (own @ table.reshape(-1, table.shape[-1]).T).T.reshape(*table.shape[:-1], -1)
 
 
-def _row_sums(matrix: Any, sizes: Floats) -> Floats:
+def row_sums(matrix: Any, sizes: Floats) -> Floats:
     """For each row: the sum of the sizes at the places where it may have an entry."""
     if sparse.issparse(matrix):
         return _product(matrix, np.ones(len(matrix.data)), sizes)

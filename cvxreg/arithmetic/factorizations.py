@@ -31,6 +31,11 @@ def cholesky(matrix: Floats, overwrite: bool = False) -> tuple[Floats, bool]:
     return factor, False
 
 
+def triangle_of(rows: Floats, diagonal: Floats) -> Floats:
+    """An upper triangle R with RᵀR = AᵀA + diag(d)², from a QR factorization."""
+    return lapack.dtpqrt(0, min(len(diagonal), 32), np.diag(diagonal).T, rows, True)[0]
+
+
 def lu(matrix: Floats) -> tuple[Floats, Integers]:
     """The factors and the pivots, as `dgetrs` takes them. It may overwrite the matrix."""
     if len(matrix) <= _WHOLE:

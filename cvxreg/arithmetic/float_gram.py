@@ -34,12 +34,26 @@ def float_gram(matrix: Any, weights: Floats | None) -> Floats:
     count, width = matrix.shape
     if weights is None and count * width**2 <= _MOMENT:
         return matrix.T @ matrix
-    whole, entries = np.zeros((width, width)), min(max(1 << 16, width**2), _MOMENT // (width + 1))
+    whole, entries = (
+        np.zeros((width, width)),
+        min(max(1 << 15, width**2, 256 * width), _MOMENT // (width + 1)),
+    )
     for rows in products.row_blocks(matrix, entries):
         block = matrix[rows] if weights is None else matrix[rows] * np.sqrt(weights[rows, None])
         whole += block.T @ block
         if rows.stop < count:
             check_time()
+    return whole
+
+
+def _gram_by_lengths(matrix: Any, weights: Floats | None, is_long: Any) -> Floats:
+    """The long rows are made dense, and the others go to a sparse product."""
+    rows = matrix[~is_long] if is_long.any() else matrix
+    whole = (rows.T @ (rows if weights is None else rows * weights[~is_long, None])).toarray().T
+    index = np.flatnonzero(is_long)
+    for run in products.runs(len(index), 1024):
+        own = None if weights is None else weights[index[run]]
+        whole += float_gram(matrix[index[run]].toarray(), own)
     return whole
 
 
@@ -57,7 +71,7 @@ def _sparse_gram(matrix: Any, weights: Floats | None) -> Floats:
         work += len(used) ** 2 * (len(rows) + 200)
     # A sparse product takes some 300 times as long for each multiplication.
     if not 0 < work < 300 * (counts @ counts):
-        return (matrix.T @ (matrix if weights is None else matrix * weights[:, None])).toarray()
+        return _gram_by_lengths(matrix, weights, counts > max(matrix.shape[1] / 16, 50))
     whole = np.zeros((matrix.shape[1],) * 2)
     for rows, block, used in blocks:
         own = None if weights is None else weights[rows]

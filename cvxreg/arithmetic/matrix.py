@@ -124,9 +124,9 @@ class ExactMatrix:
             scaled = sparse.hstack(list(blocks), "csc")
             scaled.data *= signs[scaled.indices]
         else:
-            scaled = np.hstack([self.scaled[:, index], other.scaled])
-            if (signs != 1).any():
-                scaled *= signs[:, None]
+            scaled = np.empty((len(signs), len(columns) + other.shape[1]))
+            np.multiply(self.scaled[:, index], signs[:, None], out=scaled[:, : len(columns)])
+            np.multiply(other.scaled, signs[:, None], out=scaled[:, len(columns) :])
         return ExactMatrix(scaled, np.concatenate([self.exponents[index], other.exponents]))
 
     @cached_array
@@ -225,10 +225,15 @@ class ExactMatrix:
 
     def combined(self, factors: ExactMatrix) -> list[fmpq]:
         """The sum of the unscaled rows, each times its entry in a column of `factors`."""
-        integers, extra = factors.integers
-        totals, denominator = self.transposed_times(integers[:, 0].tolist())
+        if self._slices_well and factors.rationals is None:
+            found, bits = products.inner(self.scaled, factors.scaled[:, 0])
+            totals, denominator = found.tolist(), 1 << bits
+        else:
+            integers, extra = factors.integers
+            totals, denominator = self.transposed_times(integers[:, 0].tolist())
+            denominator *= extra
         shifts = (self.exponents + factors.exponents[0]).tolist()
-        pairs = zip(_over(totals, denominator * extra), shifts, strict=True)
+        pairs = zip(_over(totals, denominator), shifts, strict=True)
         return [entry * power_of_two(shift) for entry, shift in pairs]
 
     def gram(self, weights: ExactMatrix | None = None) -> tuple[fmpz_mat, int]:

@@ -42,7 +42,7 @@ def tiles(matrix: Any, longest: int = LONGEST_SUM) -> tuple[list[slice], list[sl
         width = min(max(columns, 1), LONGEST_SUM // 4, longest)
         height = (1 << 15) // width
     else:
-        height = min(max(rows, 1), 1024)
+        height = min(max(rows, 1), 256)
         width = min((1 << 15) // height, longest)
     return list(runs(rows, height)), list(runs(columns, width))
 
@@ -127,6 +127,19 @@ def gram(matrix: Floats, weights: Floats | None, diagonal: bool = False) -> tupl
                     total.add(product, 20 * (s + t))
                     if left is right and t > s:
                         total.add(product.T, 20 * (s + t))
+    return total.result()
+
+
+def inner(matrix: Any, vector: Floats) -> tuple[Objects, int]:
+    """Mᵀ·v as integers over 2^b, where v too has entries in [-1, 1]. M may be sparse."""
+    total, is_sparse = _Total((matrix.shape[1],)), sparse.issparse(matrix)
+    matrix = sparse.csr_array(matrix) if is_sparse else matrix
+    for rows in runs(len(vector), LONGEST_SUM) if is_sparse else row_blocks(matrix):
+        check_time()
+        digits = np.array(list(_slices(vector[rows], 8)))
+        for s, piece in enumerate(_slices(matrix[rows], 32), 1):
+            for t, product in enumerate(digits @ piece, 1):
+                total.add(product, 32 * s + 8 * t)
     return total.result()
 
 

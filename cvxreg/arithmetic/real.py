@@ -178,7 +178,7 @@ def substituted(number: Number, definitions: dict[Symbol, Number]) -> Number:
 class _Defined(Source):
     def __init__(self, ball: Callable[[int], arb], exact: Callable[[int], Number | None]) -> None:
         super().__init__()
-        self._ball, self._exact, self._symbol = ball, exact, Symbol(self, 0)
+        self._ball, self._exact = ball, exact
 
     def enclose(self, index: int, bits: int) -> arb:
         return self._ball(bits)
@@ -187,12 +187,14 @@ class _Defined(Source):
         exact = self._exact(effort)
         if exact is None:
             return number
-        return substituted(number, {self._symbol: exact})
+        # It does not keep its symbol, since that cycle would keep a solve's data in memory.
+        own = (each for monomial in number.terms for each in monomial if each.source is self)
+        return substituted(number, dict.fromkeys(own, exact))
 
 
 def defined(ball: Callable[[int], arb], exact: Callable[[int], Number | None]) -> Number:
     """A number from its ball at some bits, and from its exact form if some effort finds one."""
-    return Real({(_Defined(ball, exact)._symbol,): ONE})
+    return Real({(Symbol(_Defined(ball, exact), 0),): ONE})
 
 
 def _sources(number: Number) -> set[Source]:

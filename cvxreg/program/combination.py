@@ -210,11 +210,12 @@ class Combination:
                 pieces.append(Combination(self.size, {source: entries}))
             elif self.size == 1 and len(entries.rows) > 1 and vectors.are_rational(entries.values):
                 # One exact product with the transpose, in place of a sum for every column.
-                factors = ExactMatrix.stack([entries.values[:, None]])
-                matrix = source.matrix
-                if len(entries.rows) < matrix.shape[0]:
+                matrix, values = source.matrix, entries.values
+                if 2 * len(values) > matrix.shape[0] and values.dtype != object:
+                    values = np.bincount(entries.places, values, matrix.shape[0])
+                elif len(values) < matrix.shape[0]:
                     matrix = matrix.rows(entries.places)
-                row = vectors.vector(matrix.combined(factors))
+                row = vectors.vector(matrix.combined(ExactMatrix.stack([values[:, None]])))
                 pieces.append(source.argument.times(row).totals(np.arange(len(row))[None]))
             elif (product := _dense_product(source, entries.places)) is not None:
                 pieces.append(

@@ -43,7 +43,7 @@ class _Weighted(NamedTuple):
         roots = sums(sqrt(self.weights[used]), used, len(is_used))
         return Factor([Part(self.reach, roots, np.maximum(places_of(is_used), 0))], len(used))
 
-    def add_to(self, total: Floats, places: Integers) -> float:
+    def add_to(self, total: Floats, places: Integers, may_be_less: bool) -> float:
         """With no copy of the rows. Returns a bound on the 2-norm of the error.
 
         A row that is left out errs by its whole weight. The others have lengths above 2⁻⁴⁰⁰, so
@@ -53,8 +53,9 @@ class _Weighted(NamedTuple):
         kept = np.flatnonzero(places[reach.variables] >= 0)
         is_used = ~(own.middle <= TINY) & (reach.lengths > 2.0**-400)
         weights = np.where(is_used, own.middle / reach.lengths**2, 0)
-        gram = reach.block.rows.gram(reach.columns[kept], weights)
-        gram = gram * reach.scales[kept] * reach.scales[kept, None]
+        gram = reach.block.rows.gram(reach.columns[kept], weights, may_be_less)
+        gram *= reach.scales[kept]
+        gram *= reach.scales[kept, None]
         columns = places[reach.variables[kept]]
         if np.array_equal(columns, np.arange(len(total))):
             total += gram
@@ -168,7 +169,7 @@ class Curvature:
         return entries < self.size**2 / 8
 
     def in_floats(self) -> tuple[Any, float]:
-        """The sum, and a bound on the 2-norm of its error.
+        """The sum or a slightly lesser one, and a bound on the 2-norm of its error.
 
         Each term's bound covers its share of the `count` additions that make the sum.
         """
@@ -179,7 +180,9 @@ class Curvature:
         else:
             require_matrices(self.size)
             total, factors = np.diag(own.middle), self._in_floats(self.factors)
-            error += sum(each.add_to(total, self.places) for each in self.weighted)
+            # Where nothing is subtracted, slightly lesser weights cost as little of any eigenvalue.
+            may_be_less = self.is_sum_of_squares
+            error += sum(each.add_to(total, self.places, may_be_less) for each in self.weighted)
             error += gamma(count) * total.trace()
         for matrix, sign, spread in factors:
             check_time()

@@ -20,6 +20,7 @@ import numpy as np
 from flint import arb
 
 from ..arithmetic.balls import Array, are_zero, norm, repeated, sums, where, widened
+from ..arithmetic.precision import precision
 from ..arithmetic.rounding import ball_power_of_two
 from ..program.formula import Refuted
 from .certificate import BASIS, LOOSE
@@ -36,8 +37,7 @@ class Multipliers:
 
     def __init__(self, inequality: Inequality, distance: arb, binding: Any) -> None:
         near, centre = inequality.near, inequality.centre
-        self._near, self.multipliers = near, near.multipliers
-        self.slopes = [rows.slopes(distance) for rows in near.blocks]
+        self._near, self._distance, self.multipliers = near, distance, near.multipliers
         if inequality.is_exact:
             return
         is_loose = near.form.is_constraint & (near.states == LOOSE)
@@ -53,6 +53,11 @@ class Multipliers:
             self._widen(near.kind.number(change))
             if centre.has_dependents() and not self._are_valid():
                 raise Refuted("the basis has too little room")
+
+    @cached_property
+    def slopes(self) -> list[Array]:
+        with precision(self._near.stage.bits), np.errstate(all="ignore"):
+            return [rows.slopes(self._distance) for rows in self._near.blocks]
 
     def _widen(self, change: Any) -> None:
         """No force of the basis, times its reach, is off by more than `change`."""
@@ -84,8 +89,10 @@ class Multipliers:
     @cached_property
     def _rooms(self) -> list[Array | None]:
         """For each run of a block that has open rows. None is ∞."""
-        pairs = zip(self._near.blocks, self.slopes, strict=True)
-        return [rows.formula.room(slopes) if rows.is_open.any() else None for rows, slopes in pairs]
+        return [
+            rows.formula.room(self.slopes[k]) if rows.is_open.any() else None
+            for k, rows in enumerate(self._near.blocks)
+        ]
 
     @cached_property
     def pinned(self) -> list[Any]:

@@ -73,10 +73,10 @@ def _by_rows(curvature: Curvature) -> float:
     """From the stacked rows themselves, which lose half as many digits as their product."""
     factors = curvature.float_factors
     require_dense((sum(matrix.shape[0] for matrix, _, _ in factors), curvature.size))
-    roots = np.diag(np.sqrt(_lower_diagonal(curvature)) * (1 - gamma(0)))
-    rows = np.vstack([*(dense(matrix) for matrix, _, _ in factors), roots])
+    roots = np.sqrt(_lower_diagonal(curvature)) * (1 - gamma(0))
+    rows = np.vstack([*(dense(matrix) for matrix, _, _ in factors), np.zeros(curvature.size)])
     error = inflate(sum(spread for _, _, spread in factors), len(factors))
-    return definite.least_eigenvalue_of_gram(rows, error)
+    return definite.least_eigenvalue_of_gram(rows, error, roots)
 
 
 def least_singular_value(rows: Factor, chosen: Any, kind: Field) -> arb:

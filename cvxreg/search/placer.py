@@ -168,7 +168,10 @@ class Placer:
         if self._is_large and bits <= LEVELS[0] and newton.scales.is_tame and not newton.is_long:
             try:
                 own = bits + _MORE_FOR_MANY * (int(newton.free.sum()) > MANY)
-                return self._refined(newton, Field.DOUBLES, own), Field.DOUBLES, own
+                draft = self._refined(newton, Field.DOUBLES, own)
+                if newton.system is None or not newton.system.is_ill:
+                    return draft, Field.DOUBLES, own
+                bits += 40
             except Lost:
                 newton.accuracy = 30
                 is_flat = newton.system is not None and newton.system.is_flat

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+import weakref
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
@@ -39,7 +41,9 @@ class Search:
         self._begin(Proof(form), near)
 
     def _begin(self, start: Proof, near: Array | None) -> None:
-        guesses = Guesses(start.posed(Goal()), near, self._solver, self._look_for_trouble)
+        # A cycle of references would keep the data in memory after the solve.
+        on_trouble = partial(Search._look_for_trouble, weakref.proxy(self))
+        guesses = Guesses(start.posed(Goal()), near, self._solver, on_trouble)
         self.placer, self._start, self._level = Placer(guesses, Goal()), start, 0
         #: For the later stages: where each was last found. And the kinds of path that were studied.
         self._points: dict[tuple[str, int], Array] = {}

@@ -35,8 +35,9 @@ def logs(values: Array) -> Floats:
     """About log₂ of each absolute value, for an array of any kind. NaN counts as huge."""
     kind = field_of(values)
     if kind in (Field.FLOATS, Field.DOUBLES):
-        found = np.log2(np.abs(values.high if kind is Field.DOUBLES else values))
-        return np.maximum(np.fmin(found, HUGE, out=found), NOTHING, out=found)
+        sizes = np.abs(values.high if kind is Field.DOUBLES else values)
+        found = np.log2(sizes, out=np.full(sizes.shape, NOTHING), where=sizes != 0)
+        return np.fmin(found, HUGE, out=found)
     if kind is not Field.BALLS or len(values) < 8:
         return np.fromiter(map(_log, values), float, len(values))
     found = np.log2(np.abs(Field.BALLS.of(values).astype(float)))

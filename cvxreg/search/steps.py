@@ -54,7 +54,7 @@ class Progress:
         else:
             # Floats were as accurate as their factorization is.
             gain = min(-sizes[-1] - 6, 40, -staleness - 2) if was_accurate else 0
-        return self._kind is not Field.FLOATS and sizes[-1] - gain < -self._bits
+        return sizes[-1] - gain * (self._kind is not Field.FLOATS) < -self._bits
 
     def has_stalled(self, is_long: bool, is_curved: bool) -> bool:
         """Far from the solution, steps may stay long for a while. Near it they must shrink."""

@@ -18,7 +18,7 @@ from scipy.sparse.linalg import splu
 from ..arithmetic import doubles
 from ..arithmetic.balls import Array, Field, array, middles, rough, shifted
 from ..arithmetic.deadline import check_time
-from ..arithmetic.factorizations import cholesky, lu
+from ..arithmetic.factorizations import cholesky, lu, triangle_of
 from ..arithmetic.fill import stays_sparse
 from ..arithmetic.float_gram import float_diagonal, float_gram
 from ..arithmetic.matrix import dense
@@ -50,6 +50,7 @@ class FloatSystem:
         diagonal: The log₂ of each variable's curvature, with the stiffness of J's rows.
         provable: The same, up to a constant, of the share that the checker's bound on H will show.
         is_flat: Whether H and J seem to leave a direction free.
+        is_ill: Whether H is so near to singular that a proof in `Doubles` would round nothing.
         is_dependent: Whether J's rows seem to depend on each other.
     """
 
@@ -60,7 +61,7 @@ class FloatSystem:
         is_regular: bool,
         residual: float = NOTHING,
     ) -> None:
-        self.is_damped, self._residual = False, residual
+        self.is_damped, self.is_ill, self._residual = False, False, residual
         self.size, self._is_regular = curvature.size, is_regular
         self._shift = _LEAST_SHIFT if is_regular else _SHIFT
         self._own, self._constant = rough(curvature.diagonal), curvature.constants(False)[0]
@@ -176,14 +177,17 @@ class FloatSystem:
         is_quick = self._is_regular or (count + self.size) * self.size**2 < _MOST_FOR_TRIAL
         if not (is_quick and self._curvature.is_sum_of_squares):
             return None
-        stacked = [*(dense(matrix) for matrix, _ in self._factors), np.diag(np.sqrt(self._own))]
-        root: Any = np.linalg.qr(np.vstack(stacked) * self._scales, mode="r")
-        is_sure = self._is_regular and not self._rows.shape[0]
-        return root if is_sure or lapack.dtrcon(root)[0] > 2.0**-42 else None
+        stacked = np.vstack([*(dense(matrix) for matrix, _ in self._factors), np.zeros(self.size)])
+        root = triangle_of(stacked * self._scales, np.sqrt(self._own) * self._scales)
+        is_sure, share = self._is_regular and not self._rows.shape[0], lapack.dtrcon(root)[0]
+        if not (is_sure or share > 2.0**-42):
+            return None
+        self.is_ill = share < 2.0**-22
+        return root
 
     def _stacked(self) -> tuple[Any, Floats]:
-        """All the rows B, and the diagonal E of the system [D, Bᵀ; B, E]."""
-        matrices = [*(matrix * self._scales for matrix, _ in self._factors), self._rows]
+        """All the rows B, without the variables' scales, and E, of the system [D, Bᵀ; B, E]."""
+        matrices = [*(matrix for matrix, _ in self._factors), self._rows * (1 / self._scales)]
         ends = [*(-float(sign) for _, sign in self._factors), -self._shift]
         diagonal = np.repeat(ends, [matrix.shape[0] for matrix in matrices])
         if any(map(sparse.issparse, matrices)):
@@ -203,7 +207,7 @@ class FloatSystem:
 
     def _by_sparse(self) -> Callable[[Floats], Floats] | None:
         (rows, ends), own = self._stacked(), self._own * self._scales**2 + self._shift
-        rows = sparse.csc_array(rows)
+        rows = sparse.csc_array(rows * self._scales)
         matrix = sparse.block_array(
             [[sparse.diags_array(own), rows.T], [rows, sparse.diags_array(ends)]], format="csc"
         )
@@ -219,16 +223,18 @@ class FloatSystem:
         (rows, ends), own = self._stacked(), self._own * self._scales**2 + shift
         inverse, others = np.where(is_own, 1 / np.where(is_own, own, 1), 0), np.flatnonzero(~is_own)
         require_matrices(len(ends) + len(others))
-        across = dense(rows[:, others])
-        schur = np.diag(ends) - float_gram(rows.T, inverse)
-        solve = _by_elimination(
-            np.block([[np.diag(own[others] + self._shift), across.T], [across, schur]])
-        )
+        matrix, count, scales = np.zeros((len(others) + len(ends),) * 2), len(others), self._scales
+        np.negative(float_gram(rows.T, inverse * scales**2), out=matrix[count:, count:])
+        matrix[count:, :count] = across = dense(rows[:, others]) * scales[others]
+        matrix[:count, count:] = across.T
+        matrix[np.diag_indices(len(matrix))] += np.append(own[others] + self._shift, ends)
+        solve = _by_elimination(matrix)
 
         def solved(right: Floats) -> Floats:
             first, second = right[: self.size], right[self.size :]
-            small = solve(np.concatenate([first[others], second - rows @ (inverse * first)]))
-            step = inverse * (first - small[len(others) :] @ rows)
+            second = second - rows @ (inverse * first * scales)
+            small = solve(np.concatenate([first[others], second]))
+            step = inverse * (first - (small[len(others) :] @ rows) * scales)
             step[others] = small[: len(others)]
             return np.concatenate([step, small[len(others) :]])
 
@@ -260,7 +266,9 @@ class FloatSystem:
         right = -np.concatenate([first * self._scales, second * self._row_scales])
         found = self._solve(right)
         for _ in range(0 if self._is_direct or self.is_damped or not self.size else 2):
-            found = found + self._solve(right - self._times(found))
+            found = found + (change := self._solve(right - self._times(found)))
+            if np.abs(change).max() < 2.0**-28 * np.abs(found).max():
+                break
         if not np.isfinite(found).all():
             raise Lost
         step, forces = found[: self.size] * self._scales, found[self.size :] * self._row_scales
@@ -301,7 +309,7 @@ class LongSystem:
 
     #: Floats cannot say, so both are left to exact arithmetic.
     is_flat = is_dependent = True
-    is_damped = False
+    is_damped = is_ill = False
 
     def __init__(self, curvature: Curvature, jacobian: Factor | None, is_regular: bool) -> None:
         self.size, third = curvature.size, ctx.prec // 3

@@ -39,7 +39,7 @@ def solve_exactly(
             program, names = problem.program, TermNames(problem)
         else:
             solver_name(solver)  # A wrong name is reported before a search that may be long.
-            program, names = on_best_subset(problem)
+            program, names, near = on_best_subset(problem)
         reading, places = names.reading, names.budgets if budgets is None else budgets
         answer = answer_of(
             program,

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from flint import arb, fmpq
@@ -41,7 +40,10 @@ class _Known(NamedTuple):
 
 
 class Minimum:
-    """Raises `NoAnswer`, or `Lost` if nothing is proved. `proof` only ever gets sharper."""
+    """Raises `NoAnswer`, or `Lost` if nothing is proved. `proof` only ever gets sharper.
+
+    Its numbers refer to it, so it keeps none of them: a cycle would keep the data in memory.
+    """
 
     def __init__(self, search: Search) -> None:
         self._search, self.form = search, search.form
@@ -96,7 +98,7 @@ class Minimum:
 
         return defined(with_bits, with_effort)
 
-    @cached_property
+    @property
     def value(self) -> Number:
         cost = self.optimum.form.cost  # It has no run at the edge of its domain.
         return self._number(
@@ -107,7 +109,7 @@ class Minimum:
         """Their sum at the answer."""
         return self._number(lambda: self.last.value(blocks), lambda: self.last.exact_value(blocks))
 
-    @cached_property
+    @property
     def point(self) -> Sequence[Number]:
         return LazyList(self.form.size, self._entry)
 

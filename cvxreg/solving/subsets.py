@@ -28,8 +28,8 @@ from .resumable_minimum import Minimum, NoAnswer
 from .term_names import TermNames, cannot_all_hold
 
 
-def on_best_subset(problem: Formulation) -> tuple[Program, TermNames]:
-    """The convex program with the other columns held at zero and L0's price paid, and its names."""
+def on_best_subset(problem: Formulation) -> tuple[Program, TermNames, list[float]]:
+    """With the other columns at zero and L0's price paid: the program, its names and its start."""
     fits, (price, most) = subset_fits(problem), problem.l0_terms
     best = search(fits, price, most, problem.loss)
     if best is None:
@@ -42,7 +42,9 @@ def on_best_subset(problem: Formulation) -> tuple[Program, TermNames]:
     left_out = {k for j in dropped for k in fits.columns[j]}
     program = problem.program.holding(dict.fromkeys(left_out, ZERO))
     cost = program.cost + Function(constant=price * len(best.fit.support))
-    return replace(program, cost=cost), TermNames(problem, left_out, best.alone)
+    values = best.fit.floats()
+    start = [values.get(j, 0.0) for j in range(program.size)]
+    return replace(program, cost=cost), TermNames(problem, left_out, best.alone), start
 
 
 def subset_fits(problem: Formulation, columns: Sequence[int] | None = None) -> SubsetFits:

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from cvxreg.arithmetic.affine import Affine, Entries
 from cvxreg.arithmetic.balls import Field, array, rough
+from cvxreg.arithmetic.doubles import Doubles
 from cvxreg.arithmetic.matrix import ExactMatrix
 from cvxreg.arithmetic.precision import precision
 from cvxreg.arithmetic.rank import Rows, Span
@@ -145,6 +146,33 @@ def test_products_with_vectors_that_are_close_to_the_last(is_transposed):
         with precision(128):
             found = multiply(Field.DOUBLES.of(array(arb(x) * arb(1, spread) for x in z)))
         assert_holds(found, A @ z * (1 + rational(spread)), sizes, Field.DOUBLES, spread)
+
+
+@pytest.mark.parametrize("is_transposed", [False, True])
+def test_products_of_wide_rows_that_cancel(is_transposed):
+    """The second vector differs from the first just in its low parts, whose difference rounds."""
+    rng = np.random.default_rng(0)
+    A, z = rng.normal(size=(3, 150)), rng.normal(size=150)
+    rows = Affine(ExactMatrix.stack([A, (c := A @ z)[:, None]]))
+    high = rng.normal(size=3) if is_transposed else z
+    for scale in (2.0**-70, 2.0**-72, 2.0**-55):
+        x = Doubles(high, high * scale * rng.uniform(-1, 1, len(high)), 0 * high)
+        point = exact(x.high) + exact(x.low)
+        truth = point @ exact(A) if is_transposed else exact(A) @ point - exact(c)
+        found = rows.transposed_times(x) if is_transposed else rows.at(x)
+        assert (abs(exact(found.high) + exact(found.low) - truth) <= exact(found.radius)).all()
+        assert found.radius.max() < (2.0**-85 if is_transposed else 2.0**-100)
+
+
+@pytest.mark.parametrize("change", [2.0**-30, 2.0**-20])
+def test_a_gram_matrix_that_serves_again_is_never_too_great(change):
+    """Each column has one entry, so the diagonal shows the weights that were used."""
+    rows, every = Affine(ExactMatrix.stack([np.eye(250), np.ones((250, 250)) / 4])), np.arange(250)
+    rows.gram(every, weights := np.linspace(1, 2, 250))
+    weights = 3 * weights * (1 + change * np.cos(every))
+    used = exact(4 * rows.gram(every, weights, True).diagonal()) / exact(weights)
+    assert (1 - fmpq(1, 2**27) < used).all() and (used < 1 + fmpq(1, 2**50)).all()
+    assert (used < 1 - fmpq(1, 2**30)).all() == (change < 2.0**-28)
 
 
 def stack(matrix, places=None, last=None):

@@ -67,6 +67,9 @@ def test_products_are_exact(kind, rows):
     assert over(matrix.transposed_times(long.tolist())) == list(S.T @ long)
     assert over(matrix.gram()) == list((S.T @ S).flat)
     assert over(matrix.gram(weights)) == list((S.T @ (W * S)).flat)
+    units = [Fraction(2) ** int(e + weights.exponents[0]) for e in matrix.exponents]
+    for own in [matrix] if kind == "thirds" else [matrix, ExactMatrix.stack([sparse.csc_array(X)])]:
+        assert list(map(fraction, own.combined(weights))) == list((W * S).sum(axis=0) * units)
     sums, squares = matrix.column_moments(weights)
     assert list(map(fraction, sums)) == list((W * S).sum(axis=0))
     assert list(map(fraction, squares)) == list((W * S * S).sum(axis=0))

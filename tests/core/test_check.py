@@ -13,6 +13,7 @@ from cvxreg.arithmetic.balls import Field, array, middles
 from cvxreg.arithmetic.doubles import Doubles
 from cvxreg.arithmetic.precision import precision
 from cvxreg.arithmetic.real import Undecided
+from cvxreg.arithmetic.rounding import rational
 from cvxreg.program.atoms.exp import Exp
 from cvxreg.program.atoms.log_sum_exp import LogSumExp
 from cvxreg.program.atoms.norm import Norm
@@ -435,6 +436,19 @@ def test_many_variables_with_a_small_curvature_do_not_lend_it_to_another():
     curvature.add(Reach(square(2.0**-5, 1, 0), units, chosen), Field.DOUBLES.full(1, 1))
     # Along (1, −2⁻⁵) the row stays still, and just the small curvature is left.
     assert 0 < least_eigenvalue(curvature) < small * 2.0**-10
+
+
+@pytest.mark.parametrize("own", [2.0**-30, 2.0**-10])
+def test_many_variables_that_can_stand_in_for_another_take_its_curvature(own):
+    size = MANY + 1
+    chosen, units = np.ones(size, dtype=bool), np.zeros(size, dtype=int)
+    curvature, row = Curvature(chosen, Field.DOUBLES), square(*[1] * size, 0)
+    weights = Field.DOUBLES.of(np.where(np.arange(MANY) % 2, own, 1.0))
+    curvature.add(Reach(Block.of(SQUARE, range(1, size)), units, chosen), weights)
+    curvature.add(Reach(row, units, chosen), Field.DOUBLES.full(1, size**2))
+    # The row stays still where the first variable is 1, and each of the weaker half is −2/MANY.
+    most = rational(own) * fmpq(2, MANY)
+    assert most / 64 < least_eigenvalue(curvature) < most
 
 
 # Certificates from the search, with one field spoilt.

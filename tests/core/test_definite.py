@@ -44,6 +44,15 @@ def test_monomials(degree):
         assert truth / 100 < float(least_eigenvalue_in_balls(exact(gram) + arb(0))) <= truth
 
 
+@pytest.mark.parametrize("size", [1e-3, 1e-11])
+def test_wide_rows_above_a_diagonal(size):
+    rows, diagonal = np.vander(np.linspace(1, 2, 3), 6), size * np.arange(6)
+    whole = fractions(np.vstack([rows, np.diag(diagonal)]))
+    truth = true_least(whole.T @ whole)
+    assert truth / 500 < least_eigenvalue_of_gram(rows, 0, diagonal) <= truth
+    assert least_eigenvalue_of_gram(rows, 6 * size, diagonal) == 0
+
+
 @pytest.mark.parametrize("form", FORMS)
 def test_a_pair_of_near_twins_that_the_estimate_of_the_norm_misses(form):
     gram = np.eye(50)

@@ -7,7 +7,8 @@ from fractions import Fraction
 import mpmath
 import numpy as np
 import pytest
-from flint import arb, fmpq
+from flint import arb, fmpq, fmpq_mat
+from scipy import sparse
 
 from core.samples import fractions
 from cvxreg.arithmetic import balls, doubles
@@ -148,7 +149,7 @@ def test_what_is_out_of_range_claims_nothing():
         (huge + huge)[1:],
         huge / unsure,
         np.exp(sample(np.array([601.0, -601.0, np.nan]))),
-        np.exp(unsure),
+        np.exp(2 * unsure),
         np.log1p(unsure),
         np.log(sample(np.array([0.0, -1.0]))),
         np.sqrt(unknown),
@@ -176,6 +177,15 @@ def test_exponentials_and_logarithms(spread):
         logs = own(x)
         assert all(holds(logs, in_mpmath(truth, end(x, side))) for side in (-1, 1))
         assert (logs.radius < 2.0**-90 + 2 * spread).all()
+
+
+@pytest.mark.parametrize("radius", [2.0**-29, 2.0**-10, 1.0])
+def test_the_exponential_of_a_wide_ball(radius):
+    x = sample(np.linspace(-500, 500, 21))
+    x = Doubles(x.high, x.low, np.full(21, radius))
+    odds = np.exp(x)
+    assert all(holds(odds, in_mpmath(MP.exp, end(x, side))) for side in (-1, 1))
+    assert (odds.radius < 1.01 * radius * (1 + radius) * odds.high).all()
 
 
 @pytest.mark.parametrize("spread", [0, 2.0**-40])
@@ -210,28 +220,87 @@ def test_sums_that_cancel_underflow_or_overflow(spread):
         assert holds_where_finite(found, truth.__getitem__)
 
 
-@pytest.mark.parametrize("spread", [0, 2.0**-70])
+def exact_product(matrix, values):
+    """Quicker than in fractions."""
+    left, right = (
+        fmpq_mat(len(x), x.size // len(x), [fmpq(*v.as_integer_ratio()) for v in x.ravel()])
+        for x in (matrix, values)
+    )
+    return np.array([Fraction(int(v.p), int(v.q)) for v in (left * right).entries()])
+
+
+LAYOUTS = {"C": np.array, "F": np.asfortranarray, "csr": sparse.csr_array, "csc": sparse.csc_array}
+
+
+@pytest.mark.parametrize(("is_fine", "spread"), [(False, 0), (False, 2.0**-70), (True, 0)])
 @pytest.mark.parametrize(
-    ("shape", "order", "scale"),
-    [((2, 2048), "C", 1.0), ((2, 2100), "F", 2.0**300), ((1030, 3), "C", 2.0**-300)],
+    ("shape", "layout", "scale"),
+    [
+        ((2, 2048), "C", 1.0),
+        ((2, 2100), "F", 2.0**300),
+        ((1030, 3), "C", 2.0**-300),
+        ((2, 2048), "csr", 1.0),
+        ((3, 128), "csc", 2.0**300),
+    ],
 )
-def test_a_product_with_a_matrix(shape, order, scale, spread):
+def test_a_product_with_a_matrix(shape, layout, scale, is_fine, spread):
     """Entries near 1 make the sums of integers as long as they can be. Small ones have tails."""
     rng = np.random.default_rng(0)
-    matrix = np.array(rng.uniform(0.9, 1, shape), order=order)
+    matrix = rng.uniform(0.9, 1, shape)
     matrix[-1] *= 2.0 ** rng.integers(-60, 0, shape[1])
     x = sample(rng.uniform(0.9, 1, shape[1]) * scale, spread)
-    found = doubles.times(matrix, x)
-    assert all(holds(found, fractions(matrix) @ end(x, side)) for side in (-1, 1))
+    truths = [exact_product(matrix, end(x, side)) for side in (-1, 1)]
+    found = doubles.times(LAYOUTS[layout](matrix), x, None, is_fine)
+    assert all(holds(found, truth) for truth in truths)
     assert (found.radius < (2.0**-85 + 2 * spread) * shape[1] * scale).all()
+    # Levels that cancel the product leave its error alone in view.
+    less = Doubles(found.high, found.low, spread * found.high)
+    rest = doubles.times(LAYOUTS[layout](matrix), x, less, is_fine)
+    assert holds(rest, truths[0] - end(less, 1)) and holds(rest, truths[1] - end(less, -1))
+    assert not is_fine or (rest.radius < 2.0**-110 * shape[1] * scale).all()
 
 
+@pytest.mark.parametrize("is_fine", [False, True])
+@pytest.mark.parametrize("layout", ["C", "csr"])
+@pytest.mark.parametrize("is_in_matrix", [False, True])
+def test_what_the_slices_and_the_digits_leave_is_rounded(is_in_matrix, layout, is_fine):
+    """Numbers too small for any slice or digit meet in floats, so that is the whole error."""
+    rng = np.random.default_rng(0)
+    matrix, x = rng.uniform(0.5, 1, (4, 300)), rng.uniform(0.5, 1, 300)
+    matrix, x = (matrix * 2.0**-72, x) if is_in_matrix else (matrix, x * 2.0**-100)
+    matrix[:, 0], x[0] = 0, 1
+    found = doubles.times(LAYOUTS[layout](matrix), Doubles.exactly(x), None, is_fine)
+    assert holds(found, exact_product(matrix, x))
+
+
+def test_a_tall_product_with_many_vectors():
+    rng = np.random.default_rng(0)
+    matrix, table, less = (rng.uniform(-1, 1, shape) for shape in ((8200, 2), (3, 2), 8200))
+    found = doubles.times(matrix, Doubles.exactly(table), Doubles.exactly(less))
+    for k, x in enumerate(table):
+        assert holds(found[k, 8180:], exact_product(matrix[8180:], x) - fractions(less[8180:]))
+
+
+@pytest.mark.parametrize("spread", [0, 2.0**-20])
+@pytest.mark.parametrize("layout", ["C", "csc"])
+def test_a_long_product_in_floats(layout, spread):
+    rng = np.random.default_rng(0)
+    matrix, x = rng.uniform(0.9, 1, (3, 4200)), sample(rng.uniform(0.9, 1, 4200), spread)
+    matrix[0, 3:] = 0
+    found = doubles.roughly_times(LAYOUTS[layout](matrix), x.high, x.radius)
+    assert all(holds(found, exact_product(matrix, end(x, side))) for side in (-1, 1))
+    assert layout == "C" or found.radius[0] < 3 * (2.0**-39 + spread)
+
+
+@pytest.mark.parametrize("is_fine", [False, True])
 @pytest.mark.parametrize("top", [0, 1e-300, 1, 1e300])
-def test_a_product_with_entries_of_every_size(top):
+def test_a_product_with_entries_of_every_size(top, is_fine):
     rng = np.random.default_rng(0)
     matrix = rng.choice(NASTY[abs(NASTY) <= 1], (20, 30))
     x = sample(rng.choice(NASTY[abs(NASTY) <= top], 30))
-    assert holds(doubles.times(matrix, x), fractions(matrix) @ end(x))
+    truth, less = fractions(matrix) @ end(x), sample(rng.choice(NASTY[abs(NASTY) <= 1e20], 20))
+    assert holds(doubles.times(matrix, x, None, is_fine), truth)
+    assert holds(doubles.times(sparse.csr_array(matrix), x, less, is_fine), truth - end(less))
 
 
 def test_balls_become_floats_and_back():
