@@ -42,14 +42,13 @@ class Magnified:
     """
 
     def __init__(self, guess: ActiveSet, slopes: list[Array], p: int, q: int) -> None:
-        self._guess, self._p, self._q = guess, p, q
+        self._guess, self._p = guess, p
         form, it, sizes = guess.form, guess.it, guess.scales.functions
-        #: The share of the true curvature that the squares have.
-        self._share = min(p - q + _STIFFEST, 0)
-        forces = logs(it.multipliers) + sizes - sizes[COST] + q
+        #: For each owner: the log₂ of its magnified multiplier.
+        self._forces = logs(it.multipliers) + sizes - sizes[COST] + q
         is_near = form.is_constraint & (it.binding | (logs(guess.excesses) - sizes + p < FAR))
         #: A constraint with a great force joins the cost, and keeps its tangent as an equality.
-        self._is_strong = is_near & (forces > FAR)
+        self._is_strong = is_near & (self._forces > FAR)
         self._is_kept = is_near & ~self._is_strong
         self._multipliers = where(self._is_strong | ~form.is_constraint, it.multipliers, 0)
 
@@ -88,7 +87,12 @@ class Magnified:
         if formula.has_kink and not kinks.is_ball(formula):
             return slopes
         true = formula.slope(where(~self._near[k], at.rows(k), Field.BALLS.number(1)))
-        return middles(where(self._near[k], slopes, slopes + shifted(true - slopes, self._share)))
+        return middles(where(self._near[k], slopes, slopes + shifted(true - slopes, self._shares(k))))
+
+    def _shares(self, k: int) -> Any:
+        """For each row: the log₂ of the share of its true curvature that its square has."""
+        shares = np.clip(self._p + _STIFFEST - self._forces, -HUGE, 0).astype(int)
+        return shares[self._guess.form.blocks[k].owners]
 
     def _part(self, k: int, chosen: Any, factors: Any = 1.0) -> Block:
         """These rows, in the cost and times their multiplier unless their constraint is kept."""
@@ -101,9 +105,7 @@ class Magnified:
     def _kinks(self, k: int) -> Iterator[Block]:
         """A row keeps its atom if both ends of its slopes are near, and is otherwise a wall."""
         guess, block, y = self._guess, self._guess.form.blocks[k], self._slopes[k]
-        formula, sizes = block.formula, guess.scales.functions
-        shares = (logs(guess.it.multipliers) + sizes - sizes[COST])[block.owners]
-        most = FAR - self._q - shares + guess.scales.forces(k)
+        formula, most = block.formula, FAR - self._forces[block.owners] + guess.scales.forces(k)
         is_whole, sides = self._is_kept[block.owners], np.zeros(block.count, dtype=int)
         if kinks.is_ball(formula):
             is_whole = is_whole | (most > 0)
@@ -151,7 +153,7 @@ class Magnified:
         block, m = self._guess.form.blocks[k], rough(self._guess.rows(k))
         formula, is_kept = block.formula, self._is_kept[block.owners]
         chosen = (is_kept | (self._multipliers > 0)[block.owners]) & ~self._near[k]
-        factors = np.ldexp(1.0, np.where(is_kept, 0, self._share) - self._p)
+        factors = np.ldexp(1.0, self._shares(k) - self._p)
         if formula.hessian is not None and chosen.any():
             part = self._part(k, chosen, factors)
             yield replace(part, rows=part.rows.with_levels(np.zeros(part.count)))

@@ -16,7 +16,7 @@ from .iterate import Iterate
 from .jumps import bits_for_edges
 from .newton import SPARE, Newton
 from .refinement import refined
-from .scales import is_large
+from .scales import SMALL, is_large
 from .stages import Draft
 from .stand_ins import stage_beside
 from .systems import FAILURES, Lost
@@ -70,7 +70,7 @@ class Placer:
         than the most would help.
         """
         while True:
-            newton, is_rough = self.settled(), False
+            newton, is_rough, is_lost = self.settled(), False, False
             levels = [each for each in LEVELS if bits <= each <= most_bits]
             try:
                 while levels and self._refusals < self._patience:
@@ -89,11 +89,11 @@ class Placer:
                         enough = LEVELS[0 if newton.scales.is_tame else 4]
                         self._refusals += not (is_rough and level <= enough)
             except FAILURES:
-                is_rough = False
+                is_rough, is_lost = False, True
             if is_rough and bits == most_bits:
                 raise Undecided
             self.newton = None
-            if self._first and self._first.kind is Field.FLOATS and self.guesses.form.size > 30:
+            if self._first and self._first.kind is Field.FLOATS and (is_lost or self.guesses.form.size > SMALL):
                 try:
                     self._refine(self._first, newton, 0)
                 except FAILURES:
@@ -104,7 +104,8 @@ class Placer:
         """A better guess is usually quicker than many bits. Weak rows need an exact point."""
         path, form = self.guesses.path, self.guesses.form
         depth = 0 if path is None else path.depth
-        if self._is_large and self._draft is not None and self._draft.ties.has_weak_rows:
+        is_weak = self._draft is not None and self._draft.ties.has_weak_rows
+        if is_weak and (self._is_large or form.size > SMALL):
             is_tall = sum(block.count for block in form.blocks) >= 4 * form.size
             return 1 if is_tall and depth < 32 else 6
         is_last = depth >= (LONG_DEPTHS[0] if self.guesses.suits_long else 32)

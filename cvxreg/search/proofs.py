@@ -21,11 +21,11 @@ from .guesses import Guesses
 from .interior import require_off_edges
 from .margins import HUGE_MARGIN, greatest_margin
 from .placer import LEVELS, Placer
-from .scales import is_large
+from .scales import SMALL, is_large
 from .smoothing import Path
 from .start import DEFAULT_SOLVER
 from .systems import FAILURES, Lost
-from .troubles import SMALL, Concluded
+from .troubles import Concluded
 
 
 class Search:

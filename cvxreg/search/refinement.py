@@ -37,7 +37,7 @@ def refined(scales: Scales, start: Iterate, bits: int, on_trouble: Callable[[Pat
         # A clash among the rows, however slight, can change the forces wholly.
         p, q, seen = min(_accuracies(guess, slopes)[0], bits), 0, list[tuple[int, int]]()
         retreat = FAR
-        while len(seen) < 12 + bits // 10 and seen.count((p, q)) < 3:
+        while len(seen) < 16 + bits // 10 and seen.count((p, q)) < 3:
             seen.append((p, q))
             small = Magnified(guess, slopes, p, q)
             found = _solved(small, scales)
@@ -49,16 +49,17 @@ def refined(scales: Scales, start: Iterate, bits: int, on_trouble: Callable[[Pat
                     break
                 q, retreat = max(q - retreat, 0), 2 * retreat
                 continue
-            if p and small.is_stopped(found):
-                p, retreat = max(p - retreat, 0), 2 * retreat
-                continue
             guess, slopes = small.corrected(found)
             of_rows, of_forces = _accuracies(guess, slopes)
             if os.environ.get("Z"): print("      ->", of_rows, of_forces)
+            if small.is_stopped(found) and of_forces < bits + _GAIN // 2:
+                p, q, retreat = max(p - retreat, 0), of_forces, 2 * retreat
+                continue
             if min(p, q) >= bits - FAR and min(of_rows, of_forces) >= bits:
                 return Newton(scales, guess.it, accuracy=bits)
+            retreat = FAR
             # Until the lesser has caught up, the other's choice among near ties may change.
-            most = max(p, q) if abs(p - q) > FAR // 2 else bits
+            most = max(p, q) if abs(p - q) > FAR // 2 else max(p, q, bits)
             p, q = min(of_rows, p + _GAIN, most), min(of_forces, q + _GAIN, most)
     raise Lost
 
@@ -80,7 +81,8 @@ def _accuracies(guess: ActiveSet, slopes: list[Array]) -> tuple[int, int]:
     """How many bits of the rows are right for their slopes, and of the gradient are zero."""
     form, it, scales, errors = guess.form, guess.it, guess.scales, [np.full(1, NOTHING)]
     guess.weigh_constraints()
-    errors.append((logs(guess.excesses) - scales.functions)[it.binding | (guess.excesses > 0)])
+    is_limited = it.binding | (form.is_constraint & (guess.excesses > 0))
+    errors.append((logs(guess.excesses) - scales.functions)[is_limited])
     for k, block in enumerate(form.blocks):
         formula, m = block.formula, guess.rows(k)
         is_smooth = np.ones(block.count, dtype=bool)
@@ -91,6 +93,7 @@ def _accuracies(guess: ActiveSet, slopes: list[Array]) -> tuple[int, int]:
         if is_smooth.any():
             lag = logs(formula.slope(m) - slopes[k]) - scales.forces(k)
             errors.append(lag[is_smooth & guess.acts(k)])
+    if os.environ.get("Z")=="2": print([round(e.max(initial=-999)) for e in errors])
     forces = (
         block.weighted(own) * it.multipliers[block.owners]
         for block, own in zip(form.blocks, slopes, strict=True)

@@ -24,6 +24,8 @@ NOTHING = -1e9
 HUGE = 1e9
 #: Floats hold the search's numbers if no size is beyond 2 to this power, or its inverse.
 _TAME = 200
+#: Up to so many variables, an exact point is worth its bits wherever it may help.
+SMALL = 40
 
 
 def is_large(form: Form) -> bool:

@@ -161,7 +161,10 @@ class Draft:
             else:
                 y = kinks.projected(formula, y)
                 is_weak = tight & (ties.rooms[k] == NOTHING) & ties.has_force[form.blocks[k].owners]
-                if is_weak.any():
+                if not formula.pieces:
+                    # An equality among balanced variables must have no force at all.
+                    y = where(logs(y) - scales.forces(k) > 2 * SPARE - newton.accuracy, y, 0)
+                elif is_weak.any():
                     sides = kinks.nearest_sides(formula, y)
                     y = kinks.at_ends(formula, y, np.where(is_weak, sides, 0))
             slopes[k], states[k] = y, np.where(self.basis[k], BASIS, np.where(tight, TIGHT, LOOSE))

@@ -113,6 +113,9 @@ class FloatSystem:
         self._scales = np.exp2(-np.rint(self.diagonal / 2))
         if self._rows.shape[0]:
             lengths = float_diagonal(self._rows.T, self._scales**2)
+            if self._basis is not None:
+                # Where the rows are dependent, some of their triangle's are mere noise.
+                lengths = np.maximum(lengths, lengths.max() * 2.0**-30)
             self._row_scales = np.exp2(-np.rint(np.log2(np.where(lengths > 0, lengths, 1)) / 2))
             self._rows = self._rows * self._scales * self._row_scales[:, None]
 

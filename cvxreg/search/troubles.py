@@ -18,13 +18,11 @@ from .guesses import Guesses
 from .interior import squeezed_rows
 from .placer import LEVELS, Placer
 from .rays import exact_clash, exact_direction, keeps_falling, receding, separating
-from .scales import Scales, logs
+from .scales import SMALL, Scales, logs
 from .smoothing import Path
 from .start import DEFAULT_SOLVER
 from .systems import FAILURES
 
-#: Up to so many variables, an exact point is worth its bits wherever it may help.
-SMALL = 40
 #: With more curved constraints than this, they are tried together and not in turn.
 _FEW = 6
 

@@ -19,6 +19,7 @@ from ...arithmetic.definite import is_semidefinite
 from ...arithmetic.matrix import ExactMatrix
 from ...arithmetic.real import sign
 from ...arithmetic.rounding import ONE, Floats, Integers, exponent, power_of_two
+from ...arithmetic.vectors import Exact
 from ..arguments import matrix_of, rational_only
 from ..atom import Atom
 from ..combination import Combination, Outputs
@@ -105,11 +106,42 @@ def _read(node: Any, reader: Context) -> Combination:
     signs = set(map(sign, vectors.numbers(entries[diagonal])))
     if (-1 in signs and node.is_nonneg()) or (1 in signs and node.is_nonpos()):
         reader.misjudged(node)
-    if vectors.are_non_zero(entries).sum() == vectors.are_non_zero(entries[diagonal]).sum():
-        return squares(argument).times(entries[diagonal]).totals(indices((1, size)))
+    side, table = -ONE if -1 in signs else ONE, entries.reshape(size, size)
+    is_link = vectors.are_non_zero(entries).reshape(size, size) & ~np.eye(size, dtype=bool)
+    if 4 * is_link.sum() < size * size and (found := _dominant(argument, table, is_link, side)):
+        return found
+    # Entries that no other is linked to need no place in the dense matrix.
+    is_linked = is_link.any(axis=0) | is_link.any(axis=1)
+    linked, lone = np.flatnonzero(is_linked), np.flatnonzero(~is_linked)
+    found = _dense(node, argument.take(linked), table[np.ix_(linked, linked)], side)
+    return found + _sum_of_squares(argument.take(lone), table[lone, lone]) if len(lone) else found
 
-    given = fmpq_mat(size, size, vectors.numbers(entries))
-    side = -ONE if -1 in signs else ONE
+
+def _sum_of_squares(argument: Combination, weights: Exact) -> Combination:
+    return squares(argument).times(weights).totals(indices((1, argument.size)))
+
+
+def _dominant(argument: Combination, table: Exact, is_link: Any, side: fmpq) -> Combination | None:
+    """As sparse squares, if the diagonal dominates, as it does in a graph's Laplacian.
+
+    For any p, p·a·b is |p|/2 times (a ± b)² − a² − b², with the sign of p.
+    """
+    if not is_link.any():
+        return _sum_of_squares(argument, table.diagonal())
+    first, second = np.nonzero(np.triu(is_link | is_link.T))
+    links = (vectors.objects(table[first, second]) + vectors.objects(table[second, first])) * side
+    shares, own = np.abs(links) / 2, vectors.objects(table.diagonal()) * side
+    for ends in (first, second):
+        np.subtract.at(own, ends, shares)
+    if (own < 0).any():
+        return None
+    pairs = argument.take(first) + argument.take(second).times(np.where(links < 0, -1.0, 1.0))
+    weights, rests = vectors.vector(shares * side), vectors.vector(own * side)
+    return _sum_of_squares(pairs, weights) + _sum_of_squares(argument, rests)
+
+
+def _dense(node: Any, argument: Combination, table: Exact, side: fmpq) -> Combination:
+    given = fmpq_mat(*table.shape, vectors.numbers(table.ravel()))
     middle = (given + given.transpose()) * (side / 2)
     if not is_semidefinite(middle):
         raise refusal(
