@@ -98,7 +98,7 @@ class Placer:
                 try:
                     self._refine(self._first, newton, 0)
                 except FAILURES:
-                    self.newton = None
+                    self.newton, self._magnified = None, self._magnified + 3
 
     @property
     def _patience(self) -> int:
@@ -133,7 +133,7 @@ class Placer:
         """Those that claim more come first."""
         draft, kind, bits = self._sharpened(newton, bits)
         with precision(bits + 64):
-            zeros = draft.zeros()
+            zeros, is_exact = draft.zeros(), is_rational
             is_rational |= self._refusals > 0 or bool(zeros.any() and not self._is_large)
             is_rational |= draft.ties.has_weak_rows and not self._is_large
             if is_rational and (stage := rational_stage(draft)) is not None:
@@ -147,6 +147,8 @@ class Placer:
                 if untied.any():
                     yield Draft(draft.ties, self._goal, untied).stage(kind)
             yield draft.stage(kind)
+            if self._goal.kind == "tie-break" and draft.ties.has_weak_rows and not is_exact:
+                yield Draft(Ties(newton, holds=False), self._goal).stage(kind)
             if self._refusals == 1 and (stage := on_rays(draft)) is not None:
                 yield stage
             if self._refusals and (draft.ties.constraints & ~draft.curved).any():

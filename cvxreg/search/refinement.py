@@ -37,7 +37,7 @@ def refined(scales: Scales, start: Iterate, bits: int, on_trouble: Callable[[Pat
         # A clash among the rows, however slight, can change the forces wholly.
         p, q, seen = min(_accuracies(guess, slopes)[0], bits), 0, list[tuple[int, int]]()
         retreat = FAR
-        while len(seen) < 16 + bits // 10 and seen.count((p, q)) < 3:
+        while p >= 0 and len(seen) < 16 + bits // 10 and seen.count((p, q)) < 3:
             seen.append((p, q))
             small = Magnified(guess, slopes, p, q)
             found = _solved(small, scales)
@@ -46,14 +46,14 @@ def refined(scales: Scales, start: Iterate, bits: int, on_trouble: Callable[[Pat
                 if not q:
                     found.origins = small.origins
                     on_trouble(found)
-                    break
+                    p -= retreat
                 q, retreat = max(q - retreat, 0), 2 * retreat
                 continue
             guess, slopes = small.corrected(found)
             of_rows, of_forces = _accuracies(guess, slopes)
             if os.environ.get("Z"): print("      ->", of_rows, of_forces)
             if small.is_stopped(found) and of_forces < bits + _GAIN // 2:
-                p, q, retreat = max(p - retreat, 0), of_forces, 2 * retreat
+                p, q, retreat = max(p - retreat, 0) if p else -1, of_forces, 2 * retreat
                 continue
             if min(p, q) >= bits - FAR and min(of_rows, of_forces) >= bits:
                 return Newton(scales, guess.it, accuracy=bits)

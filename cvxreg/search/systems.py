@@ -71,10 +71,10 @@ class FloatSystem:
             if jacobian is None
             else jacobian.in_floats(curvature.places)[0]
         )
+        self._equilibrate()
         self._basis = None
         if self._rows.shape[0] > 2 * self.size + 20 and self.size <= MANY:
             self._basis, self._rows = np.linalg.qr(dense(self._rows))
-        self._equilibrate()
         self.is_flat = self.is_dependent = False
         self._is_direct = False
         self._solve = self._factorized(curvature) if self.size else lambda right: 0 * right
@@ -121,9 +121,6 @@ class FloatSystem:
             self.provable += np.median(self.diagonal[is_own] - own)
         if self._rows.shape[0]:
             lengths = float_diagonal(self._rows.T, self._scales**2)
-            if self._basis is not None:
-                # Where the rows are dependent, some of their triangle's are mere noise.
-                lengths = np.maximum(lengths, lengths.max() * 2.0**-30)
             self._row_scales = np.exp2(-np.rint(np.log2(np.where(lengths > 0, lengths, 1)) / 2))
             self._rows = self._rows * self._scales * self._row_scales[:, None]
 
@@ -259,15 +256,16 @@ class FloatSystem:
         top = int(max(logs(gradient).max(initial=NOTHING), logs(excesses).max(initial=NOTHING)))
         top = 0 if abs(top) > 10**8 else top
         first, second = (rough(shifted(each, -top)) for each in (gradient, excesses))
+        second = second * self._row_scales
         second = second if self._basis is None else second @ self._basis
-        right = -np.concatenate([first * self._scales, second * self._row_scales])
+        right = -np.concatenate([first * self._scales, second])
         found = self._solve(right)
         for _ in range(0 if self._is_direct or self.is_damped or not self.size else 2):
             found = found + self._solve(right - self._times(found))
         if not np.isfinite(found).all():
             raise Lost
-        step, forces = found[: self.size] * self._scales, found[self.size :] * self._row_scales
-        forces = forces if self._basis is None else self._basis @ forces
+        step, forces = found[: self.size] * self._scales, found[self.size :]
+        forces = (forces if self._basis is None else self._basis @ forces) * self._row_scales
         return shifted(kind.of(step), top), shifted(kind.of(forces), top)
 
 

@@ -18,7 +18,7 @@ class Ties:
     A *weak* row is at its kink with no room, and so holds nothing.
     """
 
-    def __init__(self, newton: Newton, without_weak: bool = False) -> None:
+    def __init__(self, newton: Newton, without_weak: bool = False, holds: bool = True) -> None:
         self.newton, it, form, scales = newton, newton.it, newton.form, newton.scales
         noise = 2 * SPARE - newton.accuracy if newton.accuracy > 60 else SPARE - newton.accuracy
         self.constraints = it.binding.copy()
@@ -45,7 +45,7 @@ class Ties:
                 rooms = rooms - scales.forces(k)
             is_strong = self.tight[k] & self.has_force[block.owners] & (rooms > noise)
             self.rooms[k] = np.where(is_strong, rooms, NOTHING)
-            if block.rows.is_lone:
+            if block.rows.is_lone and (holds or room is None):
                 self.held[scales.reaches[k].targets[is_strong]] = True
         masks = [
             self.constraints,
@@ -58,7 +58,7 @@ class Ties:
             self.constraints &= self.has_force
             self.tight = {k: rooms > NOTHING for k, rooms in self.rooms.items()}
             self.held[:] = False
-        self.keeps_all_free = without_weak
+        self.keeps_all_free = without_weak or not holds
         self.has_weak_rows = (self.constraints & ~self.has_force).any() or any(
             (tight & (self.rooms[k] == NOTHING)).any() for k, tight in self.tight.items()
         )
