@@ -98,8 +98,7 @@ class Atom:
     @property
     def is_quadratic(self) -> bool:
         """Whether h is m², or has a constant Hessian."""
-        is_square = 2 * self.formula.softness == 1 and not self.formula.pieces
-        return is_square or self.formula.hessian is not None
+        return self.formula.is_square or self.formula.hessian is not None
 
     @property
     def has_kinks(self) -> bool:
@@ -109,4 +108,4 @@ class Atom:
     @property
     def is_norm(self) -> bool:
         """Whether h is the Euclidean norm, and no other."""
-        return getattr(self.formula, "name", None) == "norm"
+        return self.formula.is_euclidean

@@ -56,6 +56,10 @@ class Formula(ABC):
     is_conic: ClassVar[bool] = False
     #: Whether `curvature` stands for √d·qqᵀ·√d instead, with a q of any length.
     is_rank_one: ClassVar[bool] = False
+    #: Whether h is m², and whether it is the Euclidean norm.
+    is_square = is_euclidean = False
+    #: True only if h ≥ 0 everywhere.
+    is_never_negative = False
 
     @property
     def text(self) -> str:
@@ -152,6 +156,11 @@ class Formula(ABC):
         """Whether h is zero on its domain."""
         return False
 
+    @property
+    def is_equality(self) -> bool:
+        """Whether h is finite just at zero."""
+        return self.is_constraint and not self.pieces
+
     def room(self, slopes: Array) -> Array | None:
         """For each run, how far its slopes can move and still be slopes. None is ∞."""
         raise NotImplementedError
@@ -175,6 +184,11 @@ class Formula(ABC):
     def growth(self) -> float:
         """The size of h is about that of its rows to this power."""
         return self.degree or 1.0
+
+    @property
+    def order(self) -> fmpq | None:
+        """The p of |m|ᵖ, or of a norm that is made of such powers, unless that is 1 or 2."""
+        return None
 
     def at_slope(self, slopes: Array) -> Array | None:
         """Where the curvature has no bound near zero: the rows that have these slopes."""

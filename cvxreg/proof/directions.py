@@ -12,7 +12,6 @@ from ..arithmetic.balls import Array, Field, are_rational, array, run_sums, sums
 from ..arithmetic.precision import precision
 from ..arithmetic.real import Number, Undecided, enclosed, sign, total
 from ..arithmetic.rounding import ONE, ZERO
-from ..program.atoms.piecewise import ABS, LINEAR, POS, SQUARE, SQUARED_POS
 from ..program.form import COST, Block, Form
 from ..program.formula import Refuted
 from .affine_sets import straight_lines
@@ -120,9 +119,9 @@ def require_positive(blocks: Sequence[Block]) -> None:
     """An exponential is positive, and so is its sum with terms that are never negative."""
     is_positive = [block.formula.vanishes_below and block.formula.length == 1 for block in blocks]
     for block, is_own in zip(blocks, is_positive, strict=True):
-        is_constant = block.formula == LINEAR and not block.rows.used_columns.any()
+        is_constant = block.formula.is_linear and not block.rows.used_columns.any()
         is_gain = is_constant and all(_sign([x]) <= 0 for x in block.rows.exact_levels())
-        if not (is_own or is_gain or block.formula in (ABS, POS, SQUARE, SQUARED_POS)):
+        if not (is_own or is_gain or block.formula.is_never_negative):
             raise Refuted("a term may be negative")
     if not any(is_positive):
         raise Refuted("no term is positive everywhere")

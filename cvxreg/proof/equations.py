@@ -14,7 +14,6 @@ from ..arithmetic.balls import Array, are_rational, array
 from ..arithmetic.rank import Rows, Span
 from ..arithmetic.real import total
 from ..arithmetic.rounding import ZERO
-from ..program.atoms.piecewise import SQUARE
 from ..program.values import exact_sum
 from .affine_sets import straight_lines
 from .neighbourhood import Neighbourhood
@@ -68,17 +67,17 @@ def _stationary(near: Neighbourhood, free: Any, binding: Any, owner: int) -> Ite
     parts, stacks, places = [], list(fixed.stacks), places_of(fixed.columns)
     for rows in near.blocks:
         block, moves = rows.block, (rows.block.owners == owner) & rows.whole_runs(rows.have(free))
-        is_affine = moves & ((rows.sides != 0) | (rows.formula == SQUARE))
+        is_affine = moves & ((rows.sides != 0) | rows.formula.is_square)
         if len(index := np.flatnonzero(moves & ~is_affine)):
             stacks.append(Rows(block.rows.take(index), places[block.variables]))
         if len(index := np.flatnonzero(is_affine)):
-            if rows.formula == SQUARE:
+            if rows.formula.is_square:
                 slopes = 2 * near.exact_rows(block, index, ~free)
             else:
                 slopes = straight_lines(rows, index)[0]
             if not (are_rational(slopes) and are_rational(weights := block.exact_weights(index))):
                 return
-            if rows.formula == SQUARE or slopes.any():
+            if rows.formula.is_square or slopes.any():
                 parts.append((block, block.rows.take(index), slopes, weights))
     for vector in Span(stacks, int(fixed.columns.sum())).null_vectors:
         direction, equation = np.full(near.form.size, ZERO), np.full(near.form.size + 1, ZERO)
@@ -86,6 +85,6 @@ def _stationary(near: Neighbourhood, free: Any, binding: Any, owner: int) -> Ite
         for block, affine, slopes, weights in parts:
             rates = weights * affine.times(direction[block.variables])
             equation[-1] += rates @ slopes
-            if block.formula == SQUARE:
+            if block.formula.is_square:
                 equation[block.variables] += affine.transposed_times(2 * rates)
         yield equation

@@ -14,7 +14,6 @@ from ..arithmetic.balls import Array, Field, Scalar, shifted, where, widened
 from ..arithmetic.precision import precision
 from ..arithmetic.real import Number, Undecided, sign
 from ..arithmetic.rounding import ZERO
-from ..program.atoms.piecewise import EQUAL_TO_ZERO, SQUARE
 from ..program.form import COST, Block, Form
 from ..program.formula import Refuted
 from .affine_sets import AffineSet
@@ -77,7 +76,7 @@ class Placement:
 
         self.multipliers = self._placed_multipliers(inequality)
         if self.multipliers is None:
-            self.pinned = [rows.is_open & (rows.formula == EQUAL_TO_ZERO) for rows in near.blocks]
+            self.pinned = [rows.is_open & rows.formula.is_equality for rows in near.blocks]
         else:
             self.pinned = self.multipliers.pinned
         if not self.is_exact and (fitted := self._fitted_squares()):
@@ -103,7 +102,7 @@ class Placement:
         found = []
         for rows in self.near.blocks:
             moves = rows.have(self.centre.is_free) & (rows.block.owners == COST)
-            if rows.formula != SQUARE:
+            if not rows.formula.is_square:
                 if (moves & (rows.sides == 0 if rows.formula.is_constraint else True)).any():
                     return None
                 moves = np.zeros_like(moves)
@@ -114,7 +113,7 @@ class Placement:
         """They must be placed if a variable is held, unless an equality of its own fixes it."""
         is_held = self.stage.roles == HELD
         for rows in self.near.blocks:
-            if rows.block.rows.is_lone and rows.formula == EQUAL_TO_ZERO:
+            if rows.block.rows.is_lone and rows.formula.is_equality:
                 is_held[rows.scaling.targets] = False
         try:
             found = Multipliers(inequality, self.distance, self.binding)

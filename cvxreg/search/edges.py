@@ -10,8 +10,6 @@ import numpy as np
 from ..arithmetic.balls import Array, Field, field_of, like, middles, repeated, shifted, sqrt, where
 from ..arithmetic.powers import positive, power
 from ..arithmetic.rounding import Integers
-from ..program.atoms.power import Power
-from ..program.atoms.power_mean import PNorm
 from ..program.form import Block, Form
 from ..program.formula import Formula
 
@@ -67,19 +65,20 @@ def barrier(block: Block, m: Array, exponent: int) -> tuple[Array, Array]:
 
 
 def is_rounded(formula: Formula) -> bool:
-    return isinstance(formula, PNorm) or (type(formula) is Power and formula.p < 2)
+    """Whether its curvature has no bound where a row is zero, so that the search rounds it off."""
+    return formula.order is not None and (formula.has_kink or formula.order < 2)
 
 
 def rounded_off(formula: Any, m: Array, exponents: Integers) -> tuple[Array, Any, Array]:
     """The slopes, bend and heights of a power or a p-norm, with √(m² + 4^exponents) for |m|."""
     sizes = sqrt(m * m + shifted(field_of(m).full(len(m), 1), 2 * exponents))
-    heights, shares, p = formula.h(sizes), m / sizes, like(m, formula.p)
+    heights, shares, p = formula.h(sizes), m / sizes, like(m, formula.order)
     slopes = formula.slope(sizes)
     d = slopes / sizes * ((p - 2) * shares * shares + 1)
-    if isinstance(formula, Power):
+    if not formula.has_kink:
         return slopes * shares, (d, None), heights
     # This is the slope times √((p − 1)/(N·d)), written so that it stays finite where d underflows.
-    own = power(sizes / repeated(heights, formula.length), formula.p / 2)
+    own = power(sizes / repeated(heights, formula.length), formula.order / 2)
     return (
         slopes * shares,
         (d, shares * own * sqrt((p - 1) / ((p - 2) * shares * shares + 1))),

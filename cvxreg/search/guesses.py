@@ -14,8 +14,8 @@ import numpy as np
 
 from ..arithmetic.balls import Array, Field
 from ..arithmetic.precision import precision
-from ..program.atoms.piecewise import AT_LEAST_ZERO
 from ..program.form import Form
+from ..program.formula import Formula
 from . import edges, kinks, stand_ins
 from .interior import inner_point
 from .iterate import Iterate, from_duals
@@ -59,7 +59,7 @@ class Guesses:
         has_edges = edges.has_edges(form)
         self.has_kinked_data = any(
             block.formula.has_kink
-            and not (block.rows.is_lone or (has_edges and block.formula == AT_LEAST_ZERO))
+            and not (block.rows.is_lone or (has_edges and _is_floor(block.formula)))
             for block in form.blocks
         )
 
@@ -231,6 +231,10 @@ class Guesses:
             targets, length = self._scales.reaches[k].targets, self.form.blocks[k].formula.length
             chosen[targets[kinks.by_runs(chosen[targets], length)]] = True
         return chosen & ~path.moving
+
+
+def _is_floor(formula: Formula) -> bool:
+    return formula.is_constraint and any(piece.side > 0 for piece in formula.pieces)
 
 
 def _descends(path: Path, depth: int) -> bool:

@@ -87,7 +87,9 @@ class Magnified:
         if formula.has_kink and not kinks.is_ball(formula):
             return slopes
         true = formula.slope(where(~self._near[k], at.rows(k), Field.BALLS.number(1)))
-        return middles(where(self._near[k], slopes, slopes + shifted(true - slopes, self._shares(k))))
+        return middles(
+            where(self._near[k], slopes, slopes + shifted(true - slopes, self._shares(k)))
+        )
 
     def _shares(self, k: int) -> Any:
         """For each row: the log₂ of the share of its true curvature that its square has."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import TypeVar
 
 from ..arithmetic.balls import Field
@@ -17,7 +18,7 @@ from .iterate import Iterate
 from .jumps import bits_for_edges
 from .newton import SPARE, Newton
 from .refinement import refined
-from .scales import SMALL, is_large
+from .scales import SMALL, Scales, is_large
 from .stages import Draft
 from .stand_ins import stage_beside
 from .systems import FAILURES, Lost
@@ -28,6 +29,8 @@ from .weak import with_some_room, with_some_slack
 LEVELS = (78, 140, 280, 600, 1300, 2600, 5200)
 #: Of many free variables, some are small or near a midpoint, so they get so many bits more.
 _MORE_FOR_MANY = 14
+#: Ties that the rounding of the data has broken show within so many bits.
+_NEAR_TIES = 64
 
 _Found = TypeVar("_Found")
 
@@ -46,14 +49,16 @@ class Placer:
         self.newton: Newton | None = None
         self.reason: str | None = None
         self._draft: Draft | None = None
-        self._first: Iterate | None = None
-        self._refusals = self._magnified = 0
+        #: The present guess as floats left it, unless it has been refined.
+        self._in_floats: Iterate | None = None
+        self._refusals = self._effort = 0
 
     def settled(self) -> Newton:
         """The present guess, or else the next. Raises `Lost` if none is left."""
         if self.newton is None:
             self.newton, self._draft, self._refusals = next(self._waiting, None), None, 0
-            self._first = self.newton and self.newton.it.converted(self.newton.it.kind)
+            is_rough = self.newton is not None and self.newton.it.kind is Field.FLOATS
+            self._in_floats = self.newton.it.converted(Field.FLOATS) if is_rough else None
         if self.newton is None:
             raise Lost(self.reason or "Newton's method did not converge")
         return self.newton
@@ -83,7 +88,7 @@ class Placer:
                             self.reason, is_rough = str(refusal), isinstance(refusal, TooRough)
                         else:
                             return found
-                    if not is_rough and (better := self._magnify(newton)):
+                    if not is_rough and (better := self._without_clash(newton)):
                         newton, levels = better, [level, *levels]
                     else:
                         # Sizes that are far apart need as many bits as lie between them.
@@ -94,11 +99,11 @@ class Placer:
             if is_rough and bits == most_bits:
                 raise Undecided
             self.newton = None
-            if self._first and self._first.kind is Field.FLOATS and (is_lost or self.guesses.form.size > SMALL):
-                try:
-                    self._refine(self._first, newton, 0)
-                except FAILURES:
-                    self.newton, self._magnified = None, self._magnified + 3
+            # On a small form, a refused guess is more quickly replaced than refined.
+            is_worthwhile = is_lost or self.guesses.form.size > SMALL
+            if is_worthwhile and self._in_floats is not None:
+                with suppress(*FAILURES):
+                    self._refine(self._in_floats, newton.scales, 0)
 
     @property
     def _patience(self) -> int:
@@ -112,21 +117,23 @@ class Placer:
         is_last = depth >= (LONG_DEPTHS[0] if self.guesses.suits_long else 32)
         return 5 if is_last else 3 if depth >= 24 else 2
 
-    def _magnify(self, newton: Newton) -> Newton | None:
+    def _without_clash(self, newton: Newton) -> Newton | None:
         """A better guess, if the tied rows clash."""
         with precision(3 * int(newton.accuracy) + 128):
             if (clash := int(newton.clash())) < 2 * SPARE - newton.accuracy:
                 return None
-        return self._refine(newton.it, newton, 12 - clash)
+        return self._refine(newton.it, newton.scales, 12 - clash)
 
-    def _refine(self, start: Iterate, newton: Newton, bits: int) -> Newton | None:
-        if self._magnified >= 8 or not newton.scales.is_tame:
+    def _refine(self, start: Iterate, scales: Scales, bits: int) -> Newton | None:
+        """It becomes the present guess. One that fails uses up half of all the attempts."""
+        if self._effort >= 8 or not scales.is_tame:
             return None
-        self._magnified, self._first = self._magnified + 1, None
-        guess = refined(newton.scales, start, max(bits, 64), self.guesses.on_trouble)
-        self.newton, self._draft, self._refusals = guess, None, 0
-        with precision(4 * int(guess.accuracy) + 200):
-            guess.settle(Field.BALLS, 2 * int(guess.accuracy) + 8, 12)
+        self._effort, self._in_floats, bits = self._effort + 4, None, max(bits, _NEAR_TIES)
+        guess = refined(scales, start, bits, self.guesses.on_trouble)
+        # A stage's radius takes half of the bits, and must be less than each near tie's slack.
+        with precision(4 * bits + 200):
+            guess.settle(Field.BALLS, 2 * bits + 8, 12)
+        self.newton, self._draft, self._refusals, self._effort = guess, None, 0, self._effort - 3
         return guess
 
     def _stages(self, newton: Newton, bits: int, is_rational: bool) -> Iterator[Stage]:

@@ -26,10 +26,11 @@ from .systems import Lost
 
 #: A round is expected to gain at most so many bits.
 _GAIN = 30
-import os
 
 
-def refined(scales: Scales, start: Iterate, bits: int, on_trouble: Callable[[Path], None]) -> Newton:
+def refined(
+    scales: Scales, start: Iterate, bits: int, on_trouble: Callable[[Path], None]
+) -> Newton:
     """With so many bits of its rows and of its forces right. Or raise `Lost`."""
     with precision(2 * bits + 100):
         guess = ActiveSet(scales, start.converted(Field.BALLS))
@@ -41,8 +42,8 @@ def refined(scales: Scales, start: Iterate, bits: int, on_trouble: Callable[[Pat
             seen.append((p, q))
             small = Magnified(guess, slopes, p, q)
             found = _solved(small, scales)
-            if os.environ.get("Z"): print("   zoom", p, q, [b.count for b in small.form.blocks], type(found).__name__, found.is_strained if isinstance(found, Path) else (logs(found.point) - scales.variables).max())
             if isinstance(found, Path):
+                # The forces must change more than was thought, or else the constraints clash.
                 if not q:
                     found.origins = small.origins
                     on_trouble(found)
@@ -51,9 +52,11 @@ def refined(scales: Scales, start: Iterate, bits: int, on_trouble: Callable[[Pat
                 continue
             guess, slopes = small.corrected(found)
             of_rows, of_forces = _accuracies(guess, slopes)
-            if os.environ.get("Z"): print("      ->", of_rows, of_forces)
             if small.is_stopped(found) and of_forces < bits + _GAIN // 2:
-                p, q, retreat = max(p - retreat, 0) if p else -1, of_forces, 2 * retreat
+                # The minimizer is further away than the rows' errors suggest.
+                if not p:
+                    break
+                p, q, retreat = max(p - retreat, 0), of_forces, 2 * retreat
                 continue
             if min(p, q) >= bits - FAR and min(of_rows, of_forces) >= bits:
                 return Newton(scales, guess.it, accuracy=bits)
@@ -71,7 +74,6 @@ def _solved(small: Magnified, whole: Scales) -> Iterate | Path:
     start = cvxpy_start(form, scales, np.ones(form.size, dtype=bool), DEFAULT_SOLVER)
     if start and start.is_whole:
         return from_duals(scales, start.point, start.slopes, start.multipliers)
-    if os.environ.get("Z"): print("   no start")
     path = Path(form, scales, origin, Field.FLOATS)
     path.descend(24)
     return path if path.is_strained else path.iterate()
@@ -87,13 +89,14 @@ def _accuracies(guess: ActiveSet, slopes: list[Array]) -> tuple[int, int]:
         formula, m = block.formula, guess.rows(k)
         is_smooth = np.ones(block.count, dtype=bool)
         if formula.has_kink:
-            is_off = (it.sides[k] == 0) | (not kinks.is_ball(formula) and kinks.signs(m) != it.sides[k])
+            is_off = (it.sides[k] == 0) | (
+                not kinks.is_ball(formula) and kinks.signs(m) != it.sides[k]
+            )
             errors.append((logs(m) - scales.rows[k])[is_off & guess.acts(k)])
             is_smooth = (it.sides[k] != 0) & kinks.is_ball(formula)
         if is_smooth.any():
             lag = logs(formula.slope(m) - slopes[k]) - scales.forces(k)
             errors.append(lag[is_smooth & guess.acts(k)])
-    if os.environ.get("Z")=="2": print([round(e.max(initial=-999)) for e in errors])
     forces = (
         block.weighted(own) * it.multipliers[block.owners]
         for block, own in zip(form.blocks, slopes, strict=True)

@@ -12,7 +12,6 @@ import numpy as np
 from flint import arb
 
 from ..arithmetic.balls import Field, middles, where
-from ..program.atoms.piecewise import SQUARE
 from ..program.form import COST, Form
 from .newton import Newton
 from .scales import NOTHING, logs
@@ -24,7 +23,7 @@ def ball_of(form: Form) -> int | None:
         return None
     blocks = [block for block in form.blocks if not block.is_in_cost]
     is_ball = all(
-        block.formula == SQUARE
+        block.formula.is_square
         or not block.rows.take(np.flatnonzero(block.owners)).used_columns.any()
         for block in blocks
     )

@@ -30,6 +30,9 @@ class PartlySquare(Power):
     factor: float
     shift: fmpq = ZERO
 
+    #: It needs no rounding off, and no further squares.
+    order = None  # type: ignore[assignment]
+
     def h(self, m: Array) -> Array:
         return where(
             self.is_flat, (rest := m - like(m, self.shift)) * rest * self.factor, super().h(m)
@@ -48,15 +51,15 @@ def with_squares(scales: Scales, point: Array) -> Form | None:
     blocks = list(scales.form.blocks)
     for k, block in enumerate(blocks):
         formula, sizes = block.formula, scales.rows[k]
-        if type(formula) is Power and block.is_in_cost and scales.is_tame:
+        if (p := formula.order) and not formula.has_kink and block.is_in_cost and scales.is_tame:
             rows = logs(block.rows.at(point[block.variables]))
-            is_flat = (rows - sizes) * float(formula.p) < -24
-            if formula.p < 2 and block.rows.is_lone:
+            is_flat = (rows - sizes) * float(p) < -24
+            if p < 2 and block.rows.is_lone:
                 continue  # `jumps` takes such a row to zero at once.
             # Among many rows a few are always small, and the others give the curvature.
             if is_flat.any() and (block.rows.is_lone or (~is_flat).sum() < 2 * block.rows.width):
-                factor = 2.0 ** min(max(sizes.max() * float(formula.p - 2), -500), 500)
-                blocks[k] = replace(block, formula=PartlySquare(formula.p, is_flat, factor))
+                factor = 2.0 ** min(max(sizes.max() * float(p - 2), -500), 500)
+                blocks[k] = replace(block, formula=PartlySquare(p, is_flat, factor))
     is_same = all(new is old for new, old in zip(blocks, scales.form.blocks, strict=True))
     return None if is_same else replace(scales.form, blocks=tuple(blocks))
 

@@ -124,7 +124,7 @@ def cvxpy_start(form: Form, scales: Scales, moving: Any, solver: str) -> Start |
         b.formula.has_kink and not b.rows.is_lone for b in form.blocks
     )
     for place, (formula, matrix, levels, weights, owners, _) in enumerate(tables):
-        if formula == SQUARE and not owners.any():
+        if formula.is_square and not owners.any():
             squares.append(
                 (sparse.csr_array(matrix) * (roots := np.sqrt(weights))[:, None], levels * roots)
             )
@@ -211,7 +211,7 @@ def _tables(form: Form, scales: Scales, moving: Any) -> tuple[list[_Table], bool
             is_large or len(index) > (60 if block.formula.is_conic else _SAMPLE)
         ):
             return None  # It has no quadratic model at zero.
-        if is_data and is_curved and len(columns) and (is_large or block.formula == SQUARE):
+        if is_data and is_curved and len(columns) and (is_large or block.formula.is_square):
             tables.append(_model(scales, k, columns, places))
         elif not block.rows.is_sparse and (
             len(index) * len(columns) > _MOST

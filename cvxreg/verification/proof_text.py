@@ -13,7 +13,6 @@ from ..arithmetic.real import Number, closest, sign
 from ..arithmetic.rounding import nearest_float, rational
 from ..arithmetic.surds import as_surds
 from ..display import counted, listing, number, printable
-from ..program.atoms.piecewise import LINEAR
 from ..program.form import COST, Block, Form
 from .proof_writing import written_program
 
@@ -51,7 +50,7 @@ def _sum(blocks: Sequence[Block], labels: Sequence[str]) -> str:
 
 def _term(block: Block, labels: Sequence[str]) -> str:
     rows = _rows(block, labels)
-    if block.formula == LINEAR and block.rows.count == 1 and rows.startswith("m = "):
+    if block.formula.is_linear and block.rows.count == 1 and rows.startswith("m = "):
         return _weight(block) + rows.removeprefix("m = ")
     return f"{_weight(block)}{block.formula.text} for {rows}"
 

@@ -48,6 +48,15 @@ class Piecewise(Formula):
         return self.lower is not None and self.lower == self.upper
 
     @cached_property
+    def is_square(self) -> bool:  # type: ignore[override]
+        return self == SQUARE
+
+    @property
+    def is_never_negative(self) -> bool:  # type: ignore[override]
+        """The slope y = 0 gives the value 0."""
+        return (self.lower or ZERO) <= 0 <= (self.upper or ZERO)
+
+    @cached_property
     def has_kink(self) -> bool:
         return not (self.q or self.is_linear)
 
@@ -67,7 +76,7 @@ class Piecewise(Formula):
             return where(is_met, field_of(m).full(len(m)), like(m, arb("nan")))
         if self.has_kink:
             return greater(m * like(m, self.lower), m * like(m, self.upper))
-        if self == SQUARE:
+        if self.is_square:
             return m * m
         y = self.slope(m)
         return y * (m - y * like(m, self.q / 2))

@@ -47,7 +47,11 @@ def _halves(m: Array, p: fmpq) -> list[Number] | None:
 class Power(Formula):
     p: fmpq
 
-    name = "power"
+    name, is_never_negative = "power", True
+
+    @property
+    def order(self) -> fmpq:
+        return self.p
 
     @property
     def text(self) -> str:

@@ -65,7 +65,11 @@ class PNorm(Norm):
 
     p: fmpq = field(kw_only=True)
 
-    name = "pnorm"
+    name, is_euclidean = "pnorm", False
+
+    @property
+    def order(self) -> fmpq:
+        return self.p
 
     @property
     def text(self) -> str:  # type: ignore[override]
