@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import html
 import logging
 import sys
@@ -70,19 +71,27 @@ def counted(count: int, noun: str) -> str:
 
 
 def listing(parts: Sequence[str], separator: str = ", ", most: int = 8) -> str:
-    more = f", and {len(parts) - most:,} more" if len(parts) > most else ""
+    more = f" and {len(parts) - most:,} more" if len(parts) > most else ""
     return separator.join(parts[:most]) + more
 
 
+def shortened(text: str, most: int) -> str:
+    return text if len(text) <= most else text[: most - 3] + "..."
+
+
 def quoted(text: str) -> str:
-    return repr(text if len(text) <= 60 else text[:57] + "...")
+    return repr(shortened(text, 60))
 
 
 def quoted_list(names: Iterable[str], most: int = 12) -> str:
     """Names for a message, quoted and cut short."""
-    listed = list(names)
-    shown = ", ".join(map(quoted, listed[:most]))
-    return shown if len(listed) <= most else f"{shown} and {len(listed) - most:,} more"
+    return listing(list(map(quoted, names)), most=most)
+
+
+def did_you_mean(word: Any, known: Iterable[str]) -> str:
+    """The end of a message, or nothing if no known word is close."""
+    close = difflib.get_close_matches(str(word), known, 1)
+    return f"; did you mean {close[0]!r}?" if close else ""
 
 
 def what_is_proved(proved: Any, entries: str = "coefficients") -> str:

@@ -34,7 +34,7 @@ class Score(Displayed):
 
     @staticmethod
     def of(loss: Loss, coef: Any, intercept: Any) -> Score:
-        weights = np.ones(loss.n_rows) if loss.sample_weight is None else loss.sample_weight
+        weights = loss.row_weights
 
         def mean(values: Any) -> Any:
             return np.average(values[weights > 0], axis=0, weights=weights[weights > 0])

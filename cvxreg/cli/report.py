@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def _targets(loss: Loss, target: str) -> list[str]:
-    return list((loss.classes is None and loss.layout.row_names) or [target])
+    return list((loss.target_names) or [target])
 
 
 def data_line(loss: Loss, target: str) -> str:

@@ -1,6 +1,5 @@
 """Refer to columns by position or by name."""
 
-import difflib
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -10,6 +9,7 @@ from scipy import sparse
 
 from ..arithmetic.rounding import ZERO, rational
 from ..arithmetic.vectors import Exact, vector
+from ..display import did_you_mean
 from ..errors import InputError
 from ..frozen import Frozen
 from .numbers import exact_array, exact_number, is_whole, plain, require_non_negative
@@ -83,8 +83,7 @@ def position(column: Column, names: Sequence[str], where: str) -> int:
     if names.count(column) > 1:
         raise InputError(f"{where} has {column!r}, the name of several columns; give a position")
     if column not in names:
-        close = difflib.get_close_matches(column, names, 1)
-        hint = f"; did you mean {close[0]!r}?" if close else ""
+        hint = did_you_mean(column, names)
         raise InputError(f"{where} has {column!r}, but no column has that name{hint}")
     return names.index(column)
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from ..arithmetic.matrix import dense
 from ..errors import InputError
 from .dask_data import is_dask, is_dask_table
 from .numbers import exact_array, raw_array
@@ -92,8 +93,7 @@ def joined(pieces: list[Any], name: str) -> Any:
     """Consecutive rows as one container, with no entry rounded and no mask lost."""
     if len(pieces) == 1:
         return pieces[0]
-    dense = (piece.toarray() if sparse.issparse(piece) else piece for piece in pieces)
-    arrays = [each if isinstance(each, np.ndarray) else raw_array(each, name) for each in dense]
+    arrays = [x if isinstance(x, np.ndarray) else raw_array(x, name) for x in map(dense, pieces)]
     if len({array.dtype for array in arrays}) > 1:
         arrays = [array.astype(object) for array in arrays]
     return np.ma.concatenate(arrays)

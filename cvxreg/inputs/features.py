@@ -10,8 +10,8 @@ from fractions import Fraction
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
+from ..arithmetic.matrix import dense
 from ..arithmetic.products import two_product
 from ..arithmetic.rounding import ONE, nearest_float, rational
 from ..errors import InputError
@@ -118,7 +118,7 @@ def polynomial_features(
     rows, count = inputs.shape
     _check_size(rows, count, degree, flag(bias, "bias"), flag(exact, "exact"))
     degree = int(degree)
-    inputs = inputs.toarray() if sparse.issparse(inputs) else inputs
+    inputs = dense(inputs)
     default = ["x"] if count == 1 else [f"x{j + 1}" for j in range(count)]
     labels = column_names((given_names(x) or default) if names is None else names, count)
     monomials = monomials_of(count, degree, bias)

@@ -1,6 +1,7 @@
 """Check users' numbers, and take them without rounding."""
 
 import math
+from collections.abc import Iterable
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any
@@ -9,6 +10,8 @@ import numpy as np
 from flint import fmpq
 from scipy import sparse
 
+from .. import display
+from ..arithmetic.matrix import dense
 from ..arithmetic.rounding import nearest_float, rational
 from ..errors import InputError
 from .containers import Frame, as_frame, is_categorical
@@ -62,7 +65,9 @@ def exact_number(value: Any, where: str, allow_infinite: bool = False) -> fmpq |
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value[()]
     if not isinstance(value, _NUMBER_TYPES) or isinstance(value, np.timedelta64):
-        raise InputError(f"{where} is {_shorten(value)}, which is not a real number")
+        raise InputError(
+            f"{where} is {display.shortened(repr(value), 40)}, which is not a real number"
+        )
     if isinstance(value, Decimal) and value and abs(value.adjusted()) > MAX_DECIMAL_EXPONENT:
         raise InputError(f"{where} is {value:.3e}; exponents end at ±{MAX_DECIMAL_EXPONENT}")
     try:
@@ -82,6 +87,10 @@ def non_negative(value: Any, where: str) -> fmpq:
     return number
 
 
+def non_negative_float(value: Any, where: str) -> float:
+    return nearest_float(non_negative(value, where))
+
+
 def strictly_between(value: Any, where: str, lower: int, upper: int | None = None) -> fmpq:
     number = exact_number(value, where)
     if number <= lower or (upper is not None and number >= upper):
@@ -95,9 +104,21 @@ def is_whole(value: Any) -> bool:
     return isinstance(value, int | np.integer) and not isinstance(value, bool)
 
 
+def whole_number(value: Any, name: str, least: int) -> int:
+    if not is_whole(value) or value < least:
+        raise InputError(f"{name} is {value!r}; it must be a whole number from {least} up")
+    return int(value)
+
+
+def is_list(value: Any) -> bool:
+    """Whether this holds several things. Text and an array of no dimensions do not."""
+    is_iterable = isinstance(value, Iterable) and getattr(value, "ndim", 1) > 0
+    return is_iterable and not isinstance(value, str | bytes)
+
+
 def flag(value: Any, name: str) -> bool:
     if not isinstance(value, bool | np.bool_):
-        raise InputError(f"{name} must be True or False, not {_shorten(value)}")
+        raise InputError(f"{name} must be True or False, not {display.shortened(repr(value), 40)}")
     return bool(value)
 
 
@@ -111,8 +132,7 @@ def plain(number: fmpq) -> float | Fraction:
 
 def show(number: fmpq | float | Fraction) -> str:
     """A number for a message: the shortest text that names its float."""
-    value = number if isinstance(number, float) else nearest_float(rational(number))
-    return repr(float(value)).removesuffix(".0")
+    return display.number(number if isinstance(number, float) else nearest_float(rational(number)))
 
 
 def to_floats(values: Any) -> Any:
@@ -121,11 +141,6 @@ def to_floats(values: Any) -> Any:
         return values
     rounded = [x if isinstance(x, float) else nearest_float(x) for x in values.flat]
     return np.array(rounded, dtype=float).reshape(values.shape)
-
-
-def _shorten(value: Any) -> str:
-    text = repr(value)
-    return text if len(text) <= 40 else text[:37] + "..."
 
 
 def exact_array(value: Any, name: str, allow_infinite: bool = False) -> Any:
@@ -230,8 +245,7 @@ def exact_matrix(value: Any, name: str) -> Any:
 
 def one_per_row(array: Any, name: str, rows: int) -> Any:
     """The array as a vector of `rows` entries. Shape (n, 1) is the same as (n,)."""
-    if sparse.issparse(array):
-        array = array.toarray()
+    array = dense(array)
     if array.ndim == 2 and array.shape[1] == 1:
         array = array[:, 0]
     if array.ndim != 1:
@@ -250,7 +264,7 @@ def exact_offset(offset: Any, shape: tuple[int, ...]) -> Any:
         raise InputError(
             f"offset has shape {array.shape}; it must be {shape}, a column for each row of coef"
         )
-    return array.toarray() if sparse.issparse(array) else array
+    return dense(array)
 
 
 def refuse_where(is_wrong: Any, array: Any, name: str, rule: str) -> None:

@@ -22,8 +22,9 @@ from ..inputs.columns import PerColumn, as_columns, as_mapping, positions
 from ..inputs.containers import as_frame
 from ..inputs.names import Names
 from ..inputs.numbers import exact_array, non_negative, plain, raw_array, show
+from .losses.base import Loss
 from .relations import Rounding, linear_rows, nearest
-from .variables import Columns, Measure, Variables
+from .variables import Measure, Variables
 
 Pair = tuple[fmpq | None, fmpq | None]
 
@@ -35,7 +36,7 @@ class Constraint(Frozen, ABC):
     kind: str
 
     @abstractmethod
-    def expressions(self, variables: Variables, loss: Columns) -> list[cp.Constraint]:
+    def expressions(self, variables: Variables, loss: Loss) -> list[cp.Constraint]:
         """The constraint in CVXPY."""
 
     @abstractmethod
@@ -47,7 +48,7 @@ class Constraint(Frozen, ABC):
         """Constructor arguments that give this constraint again, exactly."""
 
     @abstractmethod
-    def multipliers(self, duals: list[Floats], loss: Columns) -> Any:
+    def multipliers(self, duals: list[Floats], loss: Loss) -> Any:
         """From the dual values of its `expressions`: positive where an upper limit binds."""
 
     @property
@@ -81,10 +82,10 @@ class Budget(Constraint):
         self.exact_C = non_negative(C, "the budget C")
         self.C = plain(self.exact_C)
 
-    def expressions(self, variables: Variables, loss: Columns) -> list[cp.Constraint]:
+    def expressions(self, variables: Variables, loss: Loss) -> list[cp.Constraint]:
         return [self.regularizer.expression(variables, loss) <= variables.number(self.exact_C)]
 
-    def multipliers(self, duals: list[Floats], loss: Columns) -> float | None:
+    def multipliers(self, duals: list[Floats], loss: Loss) -> float | None:
         return float(duals[0][0]) if duals and not np.isnan(duals[0][0]) else None
 
     @property
@@ -108,15 +109,15 @@ class _OnEachRow(Constraint):
     """A constraint on a vector θ. With several rows in `coef` it holds for each."""
 
     @abstractmethod
-    def _of_row(self, variables: Variables, loss: Columns) -> list[cp.Constraint]: ...
+    def _of_row(self, variables: Variables, loss: Loss) -> list[cp.Constraint]: ...
 
     @abstractmethod
     def _row_multipliers(self, duals: list[Floats], names: Sequence[str]) -> Floats: ...
 
-    def expressions(self, variables: Variables, loss: Columns) -> list[cp.Constraint]:
+    def expressions(self, variables: Variables, loss: Loss) -> list[cp.Constraint]:
         return [each for row in variables.rows for each in self._of_row(row, loss)]
 
-    def multipliers(self, duals: list[Floats], loss: Columns) -> Floats:
+    def multipliers(self, duals: list[Floats], loss: Loss) -> Floats:
         count = len(duals) // loss.layout.n_rows
         rows = (duals[k * count : (k + 1) * count] for k in range(loss.layout.n_rows))
         return loss.layout.stacked(self._row_multipliers(row, loss.names) for row in rows)
@@ -146,7 +147,7 @@ class Zero(_OnEachRow):
     def positions(self, names: Sequence[str]) -> list[int]:
         return positions(self.columns, names, "Zero's columns")
 
-    def _of_row(self, variables: Variables, loss: Columns) -> list[cp.Constraint]:
+    def _of_row(self, variables: Variables, loss: Loss) -> list[cp.Constraint]:
         return [variables.coef[self.positions(loss.names)] == 0] if self.columns else []
 
     def _row_multipliers(self, duals: list[Floats], names: Sequence[str]) -> Floats:
@@ -201,7 +202,7 @@ class _Between(_OnEachRow):
         return list(zip(lower, upper, strict=True))
 
     def _between(
-        self, values: cp.Expression, variables: Variables, loss: Columns
+        self, values: cp.Expression, variables: Variables, loss: Loss
     ) -> list[cp.Constraint]:
         pairs, found = self.pairs(loss.names), []
         for side, index in _sides(pairs):
@@ -266,7 +267,7 @@ class Bounds(_Between):
     def __init__(self, lower: Any = None, upper: Any = None) -> None:
         super().__init__(lower, upper)
 
-    def _of_row(self, variables: Variables, loss: Columns) -> list[cp.Constraint]:
+    def _of_row(self, variables: Variables, loss: Loss) -> list[cp.Constraint]:
         return self._between(variables.coef, variables, loss)
 
     def pairs(self, names: Sequence[str]) -> list[Pair]:
@@ -330,7 +331,7 @@ class Linear(_Between):
     def resolved(self, names: Sequence[str]) -> Linear:
         return self if self._text is None else Linear.read(self._text, "Linear", names)
 
-    def _of_row(self, variables: Variables, loss: Columns) -> list[cp.Constraint]:
+    def _of_row(self, variables: Variables, loss: Loss) -> list[cp.Constraint]:
         if not (rows := self.resolved(loss.names)._rows):
             return []
         entries = joined([row.exact(loss.names) for row in rows])

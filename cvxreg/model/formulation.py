@@ -79,6 +79,19 @@ class Formulation(Frozen):
         problem, places = self._written(variables, expression)
         return read(problem, reader, self.loss.tie_break), places
 
+    def _replace(self, loss: Any = None, penalties: Any = None, constraints: Any = None) -> Self:
+        """A new problem, with these parts in place of its own."""
+        penalties = self.penalties if penalties is None else tuple(penalties)
+        constraints = self.constraints if constraints is None else constraints
+        return type(self)(Objective(loss or self.loss, penalties), constraints)
+
+    def _without_l0(self, *more: Constraint) -> Self:
+        """Its convex terms, with any `more` constraints."""
+        return self._replace(
+            penalties=(each for each in self.penalties if each.regularizer.is_convex),
+            constraints=[*(each for each in self.constraints if each.is_convex), *more],
+        )
+
     def plus(self, penalties: Penalties, function: Function) -> Self:
         """With more convex penalties, whose sum is `function`, and with nothing read again.
 

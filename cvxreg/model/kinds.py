@@ -45,3 +45,8 @@ def loss_named(name: str) -> tuple[Any, dict[str, Any]]:
     if not isinstance(name, str) or name not in LOSSES:
         raise InputError(f"loss is {name!r}; it must be one of {', '.join(LOSSES)}, squared-hinge")
     return LOSSES[name], {}
+
+
+def loss_name(loss: Loss) -> str:
+    """The inverse of `loss_named`."""
+    return "squared-hinge" if loss.parameters.get("squared") else loss.kind

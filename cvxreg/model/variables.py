@@ -6,13 +6,11 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple, Protocol
 
 import cvxpy as cp
-from flint import fmpq
 
 from ..arithmetic.matrix import ExactMatrix
 from ..arithmetic.real import Number
 from ..arithmetic.vectors import vector
 from ..program.leaves import ExactConstant, StandIn
-from .layout import Layout
 
 
 class Variables(NamedTuple):
@@ -52,29 +50,13 @@ def total(terms: Iterable[cp.Expression]) -> cp.Expression:
     return sum(others, first)
 
 
-class Columns(Protocol):
-    """What a regularizer or a constraint may know of the loss."""
-
-    names: tuple[str, ...]
-    n_columns: int
-
-    @property
-    def layout(self) -> Layout: ...
-
-    @property
-    def variances(self) -> list[fmpq]: ...
-
-    @property
-    def exact_deviations(self) -> list[Number]: ...
-
-
 class Measure(Protocol):
     """What a penalty or a budget knows of its regularizer."""
 
     kind: str
     is_convex: bool
 
-    def expression(self, variables: Variables, loss: Columns) -> cp.Expression: ...
+    def expression(self, variables: Variables, loss: Any) -> cp.Expression: ...
 
     def formula(self) -> str: ...
 

@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ..problem import Problem
-from ..study.comparison import split
 from ..study.comparison_result import Comparison
 from ..study.grids import choose_grid
-from ..study.named_forms import NamedForms
+from ..study.named_forms import split_named
 from ..study.paths import path
 from . import style
 from .curves import draw_budgets
@@ -35,7 +34,7 @@ def draw_comparison(result: Comparison, ax: Axes, **solving: Any) -> Axes:
     problem = result.constrained_problem or result.penalized_problem
     assert problem is not None
     if problem.loss.layout.coef_shape != (2,):
-        style.legend(ax, _draw_pair(result, split(problem, result.r)[0], ax, solving))
+        style.legend(ax, _draw_pair(result, problem, ax, solving))
         return ax
     points = [] if result.penalized is None else [result.penalized.coef]
     entries = draw_contours(problem, ax, result.r, *points)
@@ -47,14 +46,14 @@ def draw_comparison(result: Comparison, ax: Axes, **solving: Any) -> Axes:
 
 
 def _draw_pair(
-    result: Comparison, rest: Problem, ax: Axes, solving: dict[str, Any]
+    result: Comparison, problem: Problem, ax: Axes, solving: dict[str, Any]
 ) -> list[tuple[Any, str]]:
     """The curve from λ to C, with the compared pair marked. It gives the entries of its legend."""
-    C, lams = float(result.C), None
+    forms = split_named(problem, result.r, **solving)[0]
+    rest, C, lams = forms.rest, float(result.C), None
     own = [] if result.penalized is None else [result.lam]
     if result.r.is_convex:
         # With the pair's own λ on the grid, the curve is exact where it is marked.
-        forms = NamedForms.of(rest, result.r, **solving)
         lams = [*choose_grid(forms, None, None, None, 30).values, *own]
     curve = path(rest.objective, result.r, lams=lams, constraints=rest.constraints, **solving)
     entries = draw_budgets(curve, ax)

@@ -8,8 +8,8 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy import sparse
 
+from ..arithmetic.matrix import dense
 from ..arithmetic.rounding import Floats, Integers
 from ..errors import InputError
 from ..inputs.dask_data import loaded_together
@@ -260,7 +260,7 @@ def _inputs(given: Any, name: str, count: int) -> Any:
             f"{name} has {values.shape[1]} columns; it must have {count}: the inputs, before any "
             "features are made of them"
         )
-    return values.toarray() if sparse.issparse(values) else values
+    return dense(values)
 
 
 def _places(y: Any, classes: tuple[Any, ...], rows: int) -> Integers:

@@ -20,8 +20,7 @@ from ..problem import Problem
 from ..program.function import Function
 from ..program.standard_form import blocks_of
 from ..solution import Solution
-from ..study.comparison import split
-from ..study.named_forms import NamedForms
+from ..study.named_forms import NamedForms, split_named
 from ..study.printing import loss_in_words
 from . import style
 from .style import BLUE, GREY, ORANGE
@@ -60,7 +59,7 @@ def loss_contours(problem: Problem, ax: Axes | None = None, *, r: Any = None) ->
 
 def draw_contours(problem: Problem, ax: Axes, r: Any, *marked: Floats) -> list[tuple[Any, str]]:
     """`loss_contours`, with the `marked` points in view. It gives the entries of its legend."""
-    rest, term = split(problem, r)
+    forms, own_C, _ = split_named(problem, r)
     if problem.loss.n_columns != 2:
         raise InputError(f"contours need two columns, but X has {problem.loss.n_columns}")
     if problem.loss.layout.row_names:
@@ -68,11 +67,13 @@ def draw_contours(problem: Problem, ax: Axes, r: Any, *marked: Floats) -> list[t
             f"contours need two coefficients, but with {loss_in_words(problem.loss)} coef has "
             f"{problem.loss.layout.n_rows} rows"
         )
-    forms = NamedForms.of(rest, term.regularizer, None, None)
     solved = forms.solve(problem)
-    best, C = solved.solution.coef, float(getattr(term, "C", closest(forms.r_value(solved))))
+    best, C = (
+        solved.solution.coef,
+        closest(forms.r_value(solved)) if own_C is None else float(own_C),
+    )
     try:
-        free = Problem(rest.objective).solve().coef
+        free = Problem(forms.rest.objective).solve().coef
     except NoMinimizerError:
         free = None
     outline = partial(_outline, forms, C, _centre(forms))
@@ -196,8 +197,7 @@ def _objective(problem: Problem, points: Floats, fit: Solution) -> Floats:
 
 def _profile(loss: Loss, points: Floats, fit: Solution) -> Floats:
     """The loss at each point's best intercept, by golden-section search."""
-    weights = np.ones(loss.n_rows) if loss.sample_weight is None else loss.sample_weight
-    weights = weights / weights.sum() if loss.is_mean else weights
+    weights = loss.row_weights / (loss.row_weights.sum() if loss.is_mean else 1)
     moves, kept = (loss.X @ (points - fit.coef).T).T, weights > 0
     margins = loss.margins(fit.coef, fit.intercept) + moves
 

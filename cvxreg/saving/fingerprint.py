@@ -26,7 +26,7 @@ _known_columns: WeakKeyDictionary[Any, list[bytes]] = WeakKeyDictionary()
 
 def fingerprint(loss: Any) -> str:
     if loss not in _known:
-        _known[loss] = _of_rows(loss) if loss.has_rows else loss.fingerprint()
+        _known[loss] = _of_rows(loss) if loss.has_rows else loss.source.fingerprint()
     return _known[loss]
 
 

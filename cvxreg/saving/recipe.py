@@ -17,7 +17,7 @@ from ..inputs.numbers import EntryError
 from ..model.kinds import loss_named
 from ..model.losses.base import Loss
 from ..tables.categories import MAX_LEVELS, Variable
-from ..tables.columns import Rounding, dense
+from ..tables.columns import Rounding, as_vector
 from ..tables.design import SAVED_AS, Design, position
 from ..tables.files import read_table
 from ..tables.settings import ReaderOptions
@@ -103,7 +103,7 @@ class Recipe(Design):
         }
         if fitting:
             found["y"] = self._y([values_of(each, values, table) for each in self.responses])
-            found["sample_weight"] = None if self.weight is None else dense(values[self.weight])
+            found["sample_weight"] = None if self.weight is None else as_vector(values[self.weight])
         return found
 
     def _y(self, columns: list[Any]) -> Any:

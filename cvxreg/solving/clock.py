@@ -3,23 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from ..arithmetic.deadline import OutOfTime, seconds_left, time_limited
 from ..arithmetic.memory import within_memory
 from ..arithmetic.precision import precision, turn
 from ..arithmetic.real import Undecided
-from ..arithmetic.rounding import nearest_float
 from ..errors import NotCertifiedError
-from ..inputs.numbers import non_negative
+from ..inputs.numbers import non_negative_float
+
+
+def clock(time_limit: Any) -> AbstractContextManager[None]:
+    """Start the clock, and take no lock: other threads may solve between the solves inside."""
+    seconds = None if time_limit is None else non_negative_float(time_limit, "time_limit")
+    return time_limited(seconds)
 
 
 @contextmanager
 def solving(time_limit: Any) -> Iterator[None]:
     """Start the clock and take the lock, which also guards our caches and CVXPY's globals."""
-    seconds = None if time_limit is None else nearest_float(non_negative(time_limit, "time_limit"))
-    with time_limited(seconds), turn(seconds_left()) as is_won:
+    with clock(time_limit), turn(seconds_left()) as is_won:
         if not is_won:
             raise NotCertifiedError(
                 "no answer is proved: the time limit was reached while another thread was solving"

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from ..arithmetic.real import Number, closest
-from ..arithmetic.rounding import ZERO, nearest_float
+from ..arithmetic.rounding import ZERO
 from ..errors import CvxregError, NotCertifiedError
-from ..inputs.numbers import non_negative
+from ..inputs.numbers import non_negative_float
 from ..program.function import Function
 from ..program.program import Program
 from ..solving.clock import refusing, solving
@@ -30,7 +30,7 @@ class BothForms(ABC):
 
     def __post_init__(self) -> None:
         if self.time_limit is not None:
-            seconds = nearest_float(non_negative(self.time_limit, "time_limit"))
+            seconds = non_negative_float(self.time_limit, "time_limit")
             object.__setattr__(self, "time_limit", seconds)
 
     def restarted(self) -> Self:
@@ -46,10 +46,8 @@ class BothForms(ABC):
     def penalized(self, lam: Any) -> Any: ...
 
     @abstractmethod
-    def constrained(self, C: Any) -> Any: ...
-
-    @abstractmethod
-    def constrained_unrounded(self, C: Number) -> Any: ...
+    def constrained(self, C: Any) -> Any:
+        """C is a user's number, or an exact one that may be irrational."""
 
     @abstractmethod
     def _options(self, problem: Any, near: Answer | None) -> dict[str, Any]:

@@ -61,7 +61,7 @@ def _is_held_by_others(forms: BothForms, constrained: Answer, C: Any, lam: Any) 
         if sign(size - rational(C), 300) and not _differ(
             size, forms.r_value(forms.solve(forms.penalized(below), constrained))
         ):
-            return _side(forms.solve(forms.constrained_unrounded(size), constrained), lam) == 0
+            return _side(forms.solve(forms.constrained(size), constrained), lam) == 0
     return False
 
 
@@ -112,7 +112,7 @@ def matching_lams(forms: BothForms, penalized: Answer, given: Any) -> tuple[floa
             return lam, lam
     with suppress(NotCertifiedError):
         # A flat stretch is a single budget, which rounding would miss.
-        return lam_range(forms.solve(forms.constrained_unrounded(size), penalized))
+        return lam_range(forms.solve(forms.constrained(size), penalized))
     return None
 
 

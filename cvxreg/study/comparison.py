@@ -8,19 +8,17 @@ from typing import Any
 import cvxpy as cp
 
 from ..arithmetic.real import Number, Undecided, closest, sign
-from ..arithmetic.rounding import ZERO, rational
+from ..arithmetic.rounding import rational
 from ..errors import InfeasibleError, InputError, NoMinimizerError
 from ..inputs.numbers import exact_number, non_negative, plain, show
-from ..model.constraints import Budget, Zero
-from ..model.regularizers.base import Regularizer
-from ..model.terms import Objective, Penalty
+from ..model.constraints import Zero
 from ..problem import Problem
 from ..solving.unrounded_answer import float_at_least
 from .both_forms import BothForms, lam_range
 from .coincidence import curve_passes, is_smallest, matching_lams, objectives_agree
 from .comparison_result import Comparison
 from .cvxpy_forms import split_cvxpy
-from .named_forms import NamedForms
+from .named_forms import NamedForms, split_named
 from .subset_sizes import SubsetSizes
 
 
@@ -62,24 +60,17 @@ def compare(
     >>> forms.lam, forms.coincide
     (4.0, True)
     """
-    forms: BothForms
-    if isinstance(problem, cp.Problem):
-        forms, own_C, own_lam = split_cvxpy(problem, r, solver, time_limit)
-        C, lam = _numbers(own_C, own_lam, C, lam, exact_number)
-    else:
-        rest, term = split(problem, r)
-        forms = NamedForms.of(rest, term.regularizer, solver, time_limit)
-        own_C, own_lam = getattr(term, "C", None), getattr(term, "lam", None)
-        C, lam = _numbers(own_C, own_lam, C, lam, non_negative)
-        if not forms.r.is_convex:
-            return _compare_sizes(forms, C, lam, own_C is not None)
-        if not rest.is_convex:
-            return _compare_within_subset(forms, C, lam, own_C is not None)
+    split = split_cvxpy if isinstance(problem, cp.Problem) else split_named
+    forms, own_C, own_lam = split(problem, r, solver, time_limit)
+    C, lam = _numbers(own_C, own_lam, C, lam)
+    if isinstance(forms, NamedForms) and not (forms.r.is_convex and forms.rest.is_convex):
+        with_l0 = _compare_within_subset if forms.r.is_convex else _compare_sizes
+        return with_l0(forms, C, lam, own_C is not None)
     return (_from_penalty if own_C is None else _from_budget)(forms, C, lam)
 
 
-def _numbers(own_C: Any, own_lam: Any, C: Any, lam: Any, budget: Any) -> tuple[Any, Any]:
-    """C and λ: the problem's own, and the other if it is given. `budget` checks a given C."""
+def _numbers(own_C: Any, own_lam: Any, C: Any, lam: Any) -> tuple[Any, Any]:
+    """C and λ: the problem's own, and the other if it is given."""
     if (lam if own_C is None else C) is not None:
         has, wants = (
             (f"penalty, λ = {show(own_lam)}", "C")
@@ -88,7 +79,7 @@ def _numbers(own_C: Any, own_lam: Any, C: Any, lam: Any, budget: Any) -> tuple[A
         )
         raise InputError(f"the problem already has its {has}; only {wants} can be given")
     if own_C is None:
-        return None if C is None else plain(budget(C, "the budget C")), own_lam
+        return None if C is None else plain(exact_number(C, "the budget C")), own_lam
     return own_C, None if lam is None else plain(non_negative(lam, "lam"))
 
 
@@ -97,46 +88,6 @@ def _may_be_zero(number: Number) -> bool:
         return not sign(number)
     except Undecided:
         return True
-
-
-def split(problem: Any, r: Any) -> tuple[Problem, Budget | Penalty]:
-    """The problem without the term that is compared, and that term."""
-    if not isinstance(problem, Problem):
-        raise InputError(
-            f"problem must be a Problem, such as Problem(loss, [L2() <= C]), not {problem!r}"
-        )
-    if not (r is None or isinstance(r, Regularizer | Budget | Penalty)):
-        raise InputError(f"r must be one of the problem's regularizers, such as L1(), not {r!r}")
-    terms: list[Budget | Penalty] = [*problem.penalties, *problem.budgets]
-    if not terms:
-        raise InputError("the problem has no penalty or budget to compare; add lam * r or r <= C")
-
-    def is_meant(term: Budget | Penalty) -> bool:
-        if r is None or isinstance(r, Regularizer):
-            return r is None or term.regularizer == r
-        return type(term) is type(r) and term.regularizer == r.regularizer
-
-    chosen = [term for term in terms if is_meant(term)]
-    listed = ", ".join(map(repr, chosen or terms))
-    if not chosen:
-        raise InputError(f"r is {r!r}, but the problem has only {listed}")
-    first = chosen[0]
-    if any(term.regularizer != first.regularizer for term in chosen):
-        raise InputError(
-            f"the problem has several regularizers ({listed}); say which to compare, as in "
-            f"r={first.regularizer!r}"
-        )
-    if any(type(term) is not type(first) for term in chosen):
-        raise InputError(
-            f"the problem has both a penalty and a budget ({listed}); pass one of the two as r"
-        )
-    penalties = tuple(p for p in problem.penalties if p not in chosen)
-    constraints = [c for c in problem.constraints if c not in chosen]
-    rest = Problem(Objective(problem.loss, penalties), constraints)
-    if budgets := [term for term in chosen if isinstance(term, Budget)]:
-        return rest, min(budgets, key=lambda budget: budget.exact_C)
-    lam = sum((p.exact_lam for p in problem.penalties if p in chosen), ZERO)
-    return rest, first.regularizer * lam
 
 
 def _from_budget(forms: BothForms, C: Any, given: Any) -> Comparison:

@@ -44,12 +44,9 @@ class CvxpyForms(BothForms):
         return cp.Problem(goal, [*self.constraints, *more])
 
     def penalized(self, lam: Any) -> cp.Problem:
-        return self._problem(self.cost + _constant(rational(lam)) * self.r)
+        return self._problem(self.cost + _constant(lam) * self.r)
 
     def constrained(self, C: Any) -> cp.Problem:
-        return self.constrained_unrounded(rational(C))
-
-    def constrained_unrounded(self, C: Number) -> cp.Problem:
         return self._problem(self.cost, self.r <= _constant(C))
 
     def _options(self, problem: cp.Problem, near: Answer | None) -> dict[str, Any]:
@@ -121,8 +118,9 @@ def _is_budget(constraint: cp.Constraint, r: cp.Expression, reader: Reader) -> b
     )
 
 
-def _constant(number: Number) -> cp.Constant:
-    return ExactConstant(vector([number]).reshape(()))
+def _constant(number: Any) -> cp.Constant:
+    exact = number if isinstance(number, Real) else rational(number)
+    return ExactConstant(vector([exact]).reshape(()))
 
 
 def _summands(node: cp.Expression, factor: Number, reader: Reader) -> Iterator[Summand]:

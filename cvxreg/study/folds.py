@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from ..display import counted
 from ..errors import InputError
 from ..inputs.columns import design_of
 from ..inputs.dask_data import loaded, loaded_together
-from ..inputs.numbers import is_whole
+from ..inputs.numbers import is_list, is_whole
 from ..model.losses.base import Loss
 from ..saving.matching import matched_targets
 
@@ -85,8 +84,7 @@ def _by_label(labels: list[Any], skip: Any = None) -> list[Fold]:
 def _given(loss: Loss, folds: Any) -> list[Fold]:
     if not isinstance(folds, str | bytes) and hasattr(folds, "split"):
         folds = folds.split(loss.X, loss.y)
-    is_list = isinstance(folds, Iterable) and getattr(folds, "ndim", 1) > 0
-    if isinstance(folds, str | bytes) or not is_list or not (listed := list(folds)):
+    if not is_list(folds) or not (listed := list(folds)):
         raise InputError(
             "folds must be a number, a label for each row, a list of (train, test) rows, or a "
             f"scikit-learn splitter, not {folds!r}"
@@ -132,7 +130,7 @@ def held_out_loss(loss: Loss, given: Any) -> Loss:
     try:
         if isinstance(given, tuple | list) and len(given) == 2:
             X, y = loaded_together(X=given[0], y=given[1])
-            if loss.classes is None and loss.layout.row_names:
+            if loss.target_names:
                 y = matched_targets(y, loss.layout.row_names)
             other = type(loss)(_columns_like(loss, X), y, **shared)
         elif isinstance(given, Loss) and given.kind == loss.kind and given.has_rows:

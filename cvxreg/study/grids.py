@@ -13,7 +13,7 @@ import numpy as np
 from ..arithmetic.real import Number, Undecided, closest, sign
 from ..arithmetic.rounding import ZERO
 from ..errors import InfeasibleError, InputError, NoMinimizerError, NotCertifiedError
-from ..inputs.numbers import is_whole, non_negative, plain
+from ..inputs.numbers import is_list, is_whole, non_negative, plain
 from ..problem import Problem
 from ..solving.unrounded_answer import float_at_least
 from .named_forms import NamedForms
@@ -50,8 +50,7 @@ def choose_grid(forms: NamedForms, lams: Any, budgets: Any, over: Any, points: A
         raise InputError("give lams or budgets, not both")
     if not (over is None or (isinstance(over, str) and over in ("lam", "budget"))):
         raise InputError(f"over is {over!r}; it must be 'lam' or 'budget'")
-    whole = is_whole(points)
-    if not whole or not 2 <= points <= MAX_POINTS:
+    if not is_whole(points) or not 2 <= points <= MAX_POINTS:
         raise InputError(
             f"points is {points!r}; it must be a whole number from 2 to {MAX_POINTS:,}"
         )
@@ -69,8 +68,7 @@ def choose_grid(forms: NamedForms, lams: Any, budgets: Any, over: Any, points: A
 
 
 def _checked(given: Any, name: str) -> list[Any]:
-    is_list = isinstance(given, Iterable) and getattr(given, "ndim", 1) > 0
-    if isinstance(given, str | bytes) or not is_list:
+    if not is_list(given):
         raise InputError(
             f"{name} must be a list of numbers, not {given!r}; for a number of values, use points"
         )
@@ -103,7 +101,7 @@ def lam_max(forms: NamedForms) -> Number | None:
     except InfeasibleError:
         # Without the budget, constraints that contradict each other are named in their own terms.
         forms.solve(forms.penalized(1))
-    return forms.solve(forms.constrained_unrounded(forms.least_budget())).least_multiplier
+    return forms.solve(forms.constrained(forms.least_budget())).least_multiplier
 
 
 def _default_lams(forms: NamedForms, points: int) -> Iterable[float]:

@@ -8,15 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from ..arithmetic.real import EFFORTS, Number, closest, sign, simplify
-from ..arithmetic.rounding import rational
+from ..arithmetic.real import EFFORTS, Number, Real, closest, sign, simplify
+from ..arithmetic.rounding import ZERO, rational
 from ..errors import InputError
+from ..inputs.numbers import plain
 from ..model.constraints import Budget, Constraint, Zero
 from ..model.losses.base import Loss
 from ..model.regularizers.base import Regularizer
 from ..model.regularizers.l0 import L0
 from ..model.regularizers.mix import Mix
-from ..model.terms import Objective, Penalties, Penalty
+from ..model.terms import Penalties, Penalty
 from ..problem import Problem
 from ..program.function import Function
 from ..program.program import Program
@@ -120,30 +121,20 @@ class NamedForms(BothForms):
 
     def without_l0(self, *more: Constraint) -> NamedForms:
         """With only the convex part of the rest, and any `more` constraints."""
-        rest = self.rest
-        if rest.is_convex and not more:
+        if self.rest.is_convex and not more:
             return self
-        penalties = tuple(each for each in rest.penalties if each.regularizer.is_convex)
-        kept = [c for c in rest.constraints if c.is_convex]
-        return replace(self, rest=Problem(Objective(rest.loss, penalties), [*kept, *more]))
+        return replace(self, rest=self.rest._without_l0(*more))
 
     def on(self, loss: Loss, factor: Any = 1) -> NamedForms:
         """The same on other data, with the other penalties times a factor."""
-        penalties = tuple(
-            Penalty(each.exact_lam * factor, each.regularizer) for each in self.rest.penalties
-        )
-        return replace(self, rest=Problem(Objective(loss, penalties), self.rest.constraints))
+        penalties = (each * factor for each in self.rest.penalties)
+        return replace(self, rest=self.rest._replace(loss, penalties))
 
     def penalized(self, lam: Any) -> Problem:
         return Problem(self.rest.objective + self.r * lam, self.rest.constraints)
 
     def constrained(self, C: Any) -> Problem:
-        return self._within(self.r <= C)
-
-    def constrained_unrounded(self, C: Number) -> Problem:
-        return self._within(_UnroundedBudget(self.r, C))
-
-    def _within(self, budget: Budget) -> Problem:
+        budget = _UnroundedBudget(self.r, C) if isinstance(C, Real) else self.r <= C
         return Problem(self.rest.objective, (*self.rest.constraints, budget))
 
     def _options(self, problem: Problem, near: Answer | None) -> dict[str, Any]:
@@ -161,6 +152,49 @@ class NamedForms(BothForms):
     def selected(self, solved: Answer) -> list[int]:
         """The columns of the support that L0 counts."""
         return np.intersect1d(support(solved), self.counted).tolist()
+
+
+def split_named(
+    problem: Any, r: Any, solver: str | None = None, time_limit: Any = None
+) -> tuple[NamedForms, Any, Any]:
+    """The forms of r; and its C or its λ, of which the other is None."""
+    if not isinstance(problem, Problem):
+        raise InputError(
+            f"problem must be a Problem, such as Problem(loss, [L2() <= C]), not {problem!r}"
+        )
+    if not (r is None or isinstance(r, Regularizer | Budget | Penalty)):
+        raise InputError(f"r must be one of the problem's regularizers, such as L1(), not {r!r}")
+    terms: list[Budget | Penalty] = [*problem.penalties, *problem.budgets]
+    if not terms:
+        raise InputError("the problem has no penalty or budget to compare; add lam * r or r <= C")
+
+    def is_meant(term: Budget | Penalty) -> bool:
+        if r is None or isinstance(r, Regularizer):
+            return r is None or term.regularizer == r
+        return type(term) is type(r) and term.regularizer == r.regularizer
+
+    chosen = [term for term in terms if is_meant(term)]
+    listed = ", ".join(map(repr, chosen or terms))
+    if not chosen:
+        raise InputError(f"r is {r!r}, but the problem has only {listed}")
+    first = chosen[0]
+    if any(term.regularizer != first.regularizer for term in chosen):
+        raise InputError(
+            f"the problem has several regularizers ({listed}); say which to compare, as in "
+            f"r={first.regularizer!r}"
+        )
+    if any(type(term) is not type(first) for term in chosen):
+        raise InputError(
+            f"the problem has both a penalty and a budget ({listed}); pass one of the two as r"
+        )
+    rest = problem._replace(
+        penalties=[p for p in problem.penalties if p not in chosen],
+        constraints=[c for c in problem.constraints if c not in chosen],
+    )
+    forms = NamedForms.of(rest, first.regularizer, solver, time_limit)
+    if budgets := [term.C for term in chosen if isinstance(term, Budget)]:
+        return forms, min(budgets), None
+    return forms, None, plain(sum((p.exact_lam for p in problem.penalties if p in chosen), ZERO))
 
 
 def _is_zero_at_origin(function: Function) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -13,7 +13,7 @@ import numpy as np
 from ..errors import CvxregError, InputError
 from ..inputs.columns import design_of
 from ..inputs.features import polynomial_features
-from ..inputs.numbers import is_whole
+from ..inputs.numbers import is_list, is_whole
 from ..model.losses.base import Loss
 from .fits import locate
 
@@ -48,8 +48,7 @@ def as_polynomial(names: Sequence[str]) -> Polynomial | None:
 
 def checked_degrees(given: Any) -> list[int]:
     """In rising order, each once."""
-    is_list = isinstance(given, Iterable) and getattr(given, "ndim", 1) > 0
-    if isinstance(given, str | bytes) or not is_list or not (listed := list(given)):
+    if not is_list(given) or not (listed := list(given)):
         raise InputError(f"degrees must list whole numbers, such as range(1, 11), not {given!r}")
     for k, degree in enumerate(listed):
         if not is_whole(degree) or degree < 0:

@@ -16,8 +16,7 @@ def brief(value: float | None) -> float | None:
 
 
 def loss_in_words(loss: Loss) -> str:
-    several = loss.layout.row_names and loss.classes is None
-    return "several targets" if several else f"the {loss.kind} loss"
+    return "several targets" if loss.target_names else f"the {loss.kind} loss"
 
 
 def side_by_side(fits: Sequence[Any]) -> list[list[Any]]:

@@ -266,6 +266,6 @@ class Unreadable(Column):
     distinct = has_number = gaps = numbers = _refuse
 
 
-def dense(numbers: Any) -> Any:
-    """What `Column.numbers` gave, as a vector."""
+def as_vector(numbers: Any) -> Any:
+    """What `Column.numbers` gave, which may be sparse."""
     return numbers.toarray()[:, 0] if sparse.issparse(numbers) else numbers

@@ -14,12 +14,13 @@ import msgspec
 import numpy as np
 from scipy import sparse
 
+from ..arithmetic.matrix import dense
 from ..display import counted, quoted
 from ..errors import InputError
 from ..inputs.columns import ColumnNames, positions
 from ..inputs.features import check_degree, monomial_name, monomials_of, polynomial_features
 from .categories import Variable, level_places
-from .columns import Rounding, dense
+from .columns import Rounding, as_vector
 from .table import Table
 from .transforms import Transform
 
@@ -127,13 +128,13 @@ class Design:
             for _, each, level in self._factors
         ]
         if self.degree != 1 and columns:
-            columns = self._powers(np.column_stack(list(map(dense, columns))))
+            columns = self._powers(np.column_stack(list(map(as_vector, columns))))
         elif self.bias:
             columns.insert(0, np.ones(rows))
-        columns += [each.of(dense(values[each.column]), table) for each in self.add]
+        columns += [each.of(as_vector(values[each.column]), table) for each in self.add]
         if is_sparse:
             return sparse.hstack([sparse.csc_array(x.reshape(rows, 1)) for x in columns], "csc")
-        return np.array(list(map(dense, columns))).T
+        return np.array(list(map(as_vector, columns))).T
 
     def select(self, X: Any, names: Sequence[str]) -> Any:
         """The columns of its matrix that a fit has, which may be fewer or in another order."""
@@ -146,7 +147,7 @@ class Design:
         added = list(range(X.shape[1] - len(self.add), X.shape[1]))
         if self.degree <= other.degree or not self._factors:
             return X[:, [*range(len(self._monomials)), *added]]
-        X = X.toarray() if sparse.issparse(X) else X
+        X = dense(X)
         powers = self._powers(X[:, self.bias : self.bias + len(self._factors)])
         return np.column_stack([*powers, X[:, added]])
 

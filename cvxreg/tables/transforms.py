@@ -14,7 +14,7 @@ from ..arithmetic.precision import precision
 from ..arithmetic.rounding import rational, round_ball
 from ..display import quoted
 from ..errors import InputError
-from .columns import dense
+from .columns import as_vector
 from .table import Table
 
 Function = Literal["log", "exp", "sin", "cos", "sqrt"]
@@ -91,7 +91,7 @@ def column_name(source: str | Transform) -> str:
 
 def values_of(source: str | Transform, values: dict[str, Any], table: Table) -> Any:
     """A column or a function of one, from the table's `values` by name."""
-    own = dense(values[column_name(source)])
+    own = as_vector(values[column_name(source)])
     return own if isinstance(source, str) else source.of(own, table)
 
 

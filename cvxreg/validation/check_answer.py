@@ -9,13 +9,13 @@ from weakref import WeakKeyDictionary
 
 import cvxpy as cp
 import numpy as np
-from scipy import sparse
 
 from ..arithmetic.deadline import no_time_limit
+from ..arithmetic.matrix import dense
 from ..arithmetic.rounding import Floats
 from ..errors import InputError
 from ..problem import Problem
-from .clock import clock
+from ..solving.clock import clock
 from .judge import Judge
 from .report import Report
 
@@ -118,7 +118,7 @@ def _values_of(problem: cp.Problem) -> Floats:
                 f"the variable {variable.name()} has no value to check; solve the problem first, "
                 "or set it"
             )
-        values.append(np.ravel(value.toarray() if sparse.issparse(value) else value))
+        values.append(np.ravel(dense(value)))
     return np.concatenate(values)
 
 
@@ -181,5 +181,5 @@ def judge_of(problem: Problem) -> Judge:
     """The same judge for as long as the problem lives, so that many answers share its solves."""
     if require_problem(problem) not in _JUDGES:
         # It gets a copy: the problem itself would then never be freed.
-        _JUDGES[problem] = Judge(Problem(problem.objective, problem.constraints))
+        _JUDGES[problem] = Judge(problem._replace())
     return _JUDGES[problem]

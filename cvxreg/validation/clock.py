@@ -1,24 +1,14 @@
-"""The one time limit of a check, which all its solves share."""
+"""What a check says and refuses when its time limit is reached."""
 
 from __future__ import annotations
 
-from contextlib import AbstractContextManager
 from typing import Any
 
-from ..arithmetic.deadline import seconds_left, time_limited
-from ..arithmetic.rounding import nearest_float
+from ..arithmetic.deadline import seconds_left
 from ..errors import NotCertifiedError
-from ..inputs.numbers import non_negative
 
 TOO_LATE = "the time limit was reached before the true answer was proved"
 CUT_SHORT = "The time limit cut the diagnosis short."
-
-
-def clock(time_limit: Any) -> AbstractContextManager[None]:
-    """Unlike `solving`, it takes no lock: other threads may solve between a check's solves."""
-    if time_limit is None:
-        return time_limited(None)
-    return time_limited(nearest_float(non_negative(time_limit, "time_limit")))
 
 
 def require_unhurried(solution: Any) -> None:

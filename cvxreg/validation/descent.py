@@ -14,15 +14,14 @@ from ..arithmetic.read_only import read_only
 from ..arithmetic.rounding import Floats
 from ..display import Displayed, Table, counted
 from ..errors import InputError
-from ..inputs.numbers import is_whole, raw_array
+from ..inputs.numbers import is_whole, raw_array, whole_number
 from ..problem import Problem
+from ..solving.clock import clock
 from .check_answer import require_problem, shows_keywords_of_check
-from .clock import clock
 from .diagnosis.findings import Diagnosis, Evidence
 from .diagnosis.slips import Slips
 from .iteration import Batches, Method, Terms, flattened
 from .judge import Judge, Note, Truth, tolerance
-from .measure.accuracy import whole_number
 from .measure.points import as_point, split_point
 from .report import Report
 

@@ -14,11 +14,12 @@ from ..errors import InputError
 from ..model.layout import Layout
 from ..model.losses.base import Loss
 from ..problem import Problem
+from ..solving.clock import clock
 from .answers.by_position import Order
 from .answers.fields import Unreadable
 from .answers.reading import Submission, read_answer
 from .check_answer import judge_of, shows_keywords_of_check
-from .clock import CUT_SHORT, clock
+from .clock import CUT_SHORT
 from .descent import Descent
 from .judge import Judge
 from .measure.points import split_point

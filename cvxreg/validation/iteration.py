@@ -56,7 +56,7 @@ class Terms:
         self.X = loss.X.tocsr() if sparse.issparse(loss.X) else loss.X
         self.y = loss.y.reshape(loss.n_rows, -1)
         self.offset = loss.offset.reshape(loss.n_rows, -1) if loss.has_offset else None
-        self.weights = loss.sample_weight if loss.is_weighted else np.ones(loss.n_rows)
+        self.weights = loss.row_weights
         self.share = 1.0 if loss.is_mean else 1 / loss.n_rows
         if loss.is_mean:
             self.weights = self.weights / self.weights.mean()

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..arithmetic.rounding import Floats
-from ..display import Displayed, Table
+from ..display import Displayed, Table, listing
 from .diagnosis import Diagnosis
 
 _MOST_ROWS = 12
@@ -124,8 +124,7 @@ class Report(Displayed):
             truth = self.true_coef.ravel()
             names = [labels[j] for j in self.wrong_support if (truth[j] == 0) == is_zero]
             if names:
-                more = f" and {len(names) - 8:,} more" if len(names) > 8 else ""
-                rows.append([label, ", ".join(names[:8]) + more])
+                rows.append([label, listing(names)])
         yield Table(None, rows)
         if not self.passed:
             yield from self._entries()

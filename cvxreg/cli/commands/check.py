@@ -118,7 +118,7 @@ def read_answer(path: str, loss: Loss, args: Namespace) -> Submission:
 
 
 def run(args: Namespace) -> int:
-    from ...validation.clock import clock
+    from ...solving.clock import clock
     from ...validation.grading import grade
     from ...validation.judge import Judge
     from .. import building

@@ -102,6 +102,11 @@ class Loss(Frozen, ABC):
         n_targets = self._given.n_targets if self.has_rows else 1
         return Layout(self.names, self.intercept, self._row_names(n_targets))
 
+    @property
+    def target_names(self) -> tuple[str, ...]:
+        """Of the columns of y, if it has several."""
+        return self.layout.row_names if self.classes is None else ()
+
     def _row_names(self, n_targets: int) -> tuple[str, ...]:
         """Of the rows of `coef`, if it has several."""
         if n_targets == 1:
@@ -293,6 +298,11 @@ class Loss(Frozen, ABC):
     def sample_weight(self) -> Any:
         weights = self._given.weights
         return None if weights is None else read_only(weights.floats()[:, 0])
+
+    @property
+    def row_weights(self) -> Floats:
+        """The sample weights, or else ones."""
+        return self.sample_weight if self.is_weighted else np.ones(self.n_rows)
 
     @property
     def offset(self) -> Any:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 import cvxpy as cp
-from scipy import sparse
 
+from ...arithmetic.matrix import dense
 from ...arithmetic.rounding import Floats
 from ...arithmetic.vectors import vector
 from ...errors import InputError
@@ -118,15 +118,10 @@ class SquaredLoss(Regression):
             return super().arguments()
         return {"X": self.source, "intercept": self.intercept, "names": self.names}
 
-    def fingerprint(self) -> str:
-        """A hash of the summary, for a loss that has no rows."""
-        assert isinstance(self.source, Summary)
-        return self.source.fingerprint()
-
     def _target(self, y: Any) -> Any:
         values: Any = None if y is None else exact_array(y, "y")
         if y is None or values.ndim != 2 or values.shape[1] < 2:
             return super()._target(values)
         if values.shape[0] != self.n_rows:
             raise InputError(f"y has {values.shape[0]} rows, but X has {self.n_rows} rows")
-        return values.toarray() if sparse.issparse(values) else values
+        return dense(values)

@@ -14,8 +14,9 @@ from ...frozen import Frozen
 from ...inputs.columns import PerColumn
 from ...inputs.numbers import flag
 from ..constraints import Budget
+from ..losses.base import Loss
 from ..terms import Penalty
-from ..variables import Columns, Variables, total
+from ..variables import Variables, total
 from .operator import Operator
 
 
@@ -29,7 +30,7 @@ class Regularizer(Frozen, ABC):
     is_convex = True
 
     @abstractmethod
-    def expression(self, variables: Variables, loss: Columns) -> cp.Expression:
+    def expression(self, variables: Variables, loss: Loss) -> cp.Expression:
         """r(θ) in CVXPY."""
 
     @abstractmethod
@@ -83,11 +84,11 @@ class ConvexRegularizer(Regularizer):
         if operator is not None and (weights is not None or standardize):
             raise InputError("operator takes no weights or standardize; scale the matrix instead")
 
-    def expression(self, variables: Variables, loss: Columns) -> cp.Expression:
+    def expression(self, variables: Variables, loss: Loss) -> cp.Expression:
         return total(self._of_row(row, loss) for row in variables.rows)
 
     @abstractmethod
-    def _of_row(self, variables: Variables, loss: Columns) -> cp.Expression:
+    def _of_row(self, variables: Variables, loss: Loss) -> cp.Expression:
         """r(θ) for a vector θ."""
 
     @property
@@ -99,7 +100,7 @@ class ConvexRegularizer(Regularizer):
         operator = {} if self.operator is None else {"operator": self.operator}
         return weights | ({"standardize": True} if self.standardize else {}) | operator
 
-    def given_weights(self, loss: Columns) -> list[fmpq]:
+    def given_weights(self, loss: Loss) -> list[fmpq]:
         """The weight of each column, before any standardizing."""
         if self._weights is None:
             return [ONE] * loss.n_columns

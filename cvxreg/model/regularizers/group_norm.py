@@ -13,7 +13,8 @@ from ...arithmetic.surds import square_roots
 from ...errors import InputError
 from ...inputs.columns import PerColumn, as_columns, as_mapping, positions
 from ...inputs.numbers import flag, raw_array
-from ..variables import Columns, Variables
+from ..losses.base import Loss
+from ..variables import Variables
 from .base import Regularizer
 from .four_squares import four_squares
 
@@ -85,7 +86,7 @@ class GroupNorm(Regularizer):
                 owners[j] = g
         return found
 
-    def expression(self, variables: Variables, loss: Columns) -> cp.Expression:
+    def expression(self, variables: Variables, loss: Loss) -> cp.Expression:
         groups, coef = self.positions(loss.names), cp.vec(variables.coef, order="C")
         variances = loss.variances if self.standardize else [ONE] * loss.n_columns
         # A square root may scale a whole norm, so each group's greatest variance is taken out. The

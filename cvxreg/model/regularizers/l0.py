@@ -7,7 +7,8 @@ import cvxpy as cp
 import numpy as np
 
 from ...inputs.columns import as_columns, positions
-from ..variables import Columns, Variables
+from ..losses.base import Loss
+from ..variables import Variables
 from .base import Regularizer
 
 
@@ -41,7 +42,7 @@ class L0(Regularizer):
         kept = set(positions(self.keep, names, "L0's keep"))
         return [j for j in range(len(names)) if j not in kept]
 
-    def expression(self, variables: Variables, loss: Columns) -> cp.Expression:
+    def expression(self, variables: Variables, loss: Loss) -> cp.Expression:
         if not self.keep:
             return cp.sum(variables.selected)
         is_counted = np.isin(range(loss.n_columns), self.counted(loss.names))

@@ -2,7 +2,8 @@
 
 import cvxpy as cp
 
-from ..variables import Columns, Variables
+from ..losses.base import Loss
+from ..variables import Variables
 from .base import ConvexRegularizer
 
 
@@ -31,7 +32,7 @@ class L1(ConvexRegularizer):
 
     kind = "l1"
 
-    def _of_row(self, variables: Variables, loss: Columns) -> cp.Expression:
+    def _of_row(self, variables: Variables, loss: Loss) -> cp.Expression:
         if self.operator is not None:
             return cp.norm1(self.operator.times(variables.coef, variables, loss.names))
         if not self.arguments():

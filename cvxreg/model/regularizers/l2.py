@@ -6,7 +6,8 @@ import cvxpy as cp
 
 from ...arithmetic.rounding import ZERO
 from ...inputs.columns import PerColumn
-from ..variables import Columns, Variables
+from ..losses.base import Loss
+from ..variables import Variables
 from .base import ConvexRegularizer
 
 
@@ -55,7 +56,7 @@ class L2(ConvexRegularizer):
     def arguments(self) -> dict[str, Any]:
         return super().arguments() | ({} if self._center is None else {"center": self.center})
 
-    def _of_row(self, variables: Variables, loss: Columns) -> cp.Expression:
+    def _of_row(self, variables: Variables, loss: Loss) -> cp.Expression:
         theta = variables.coef
         if self._center is not None:
             theta = theta - variables.vector(self._center.resolve(loss.names, ZERO))

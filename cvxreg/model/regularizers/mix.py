@@ -10,8 +10,9 @@ from ...errors import InputError
 from ...frozen import Frozen
 from ...inputs.numbers import show
 from ..constraints import Budget
+from ..losses.base import Loss
 from ..terms import Penalties
-from ..variables import Columns, Variables, total
+from ..variables import Variables, total
 
 
 class Mix(Frozen):
@@ -31,7 +32,7 @@ class Mix(Frozen):
             getattr(part.regularizer, "standardize", False) for part in self.parts
         )
 
-    def expression(self, variables: Variables, loss: Columns) -> cp.Expression:
+    def expression(self, variables: Variables, loss: Loss) -> cp.Expression:
         terms = [
             variables.number(part.exact_lam) * part.regularizer.expression(variables, loss)
             for part in self.parts

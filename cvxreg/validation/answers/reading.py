@@ -12,8 +12,8 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
+from ...arithmetic.matrix import dense
 from ...arithmetic.rounding import Floats, Integers
 from ...display import listing, note, quoted_list
 from ...model.layout import Layout
@@ -197,7 +197,7 @@ def _spare_columns(loss: Loss, is_asked: bool) -> int:
     """How many columns R would find to depend on the others."""
     if not (is_asked and loss.has_rows):
         return 0
-    X = loss.X.toarray() if sparse.issparse(loss.X) else loss.X
+    X = dense(loss.X)
     X = np.column_stack([X, *[np.ones(len(X))] * loss.intercept])
     X = X / np.maximum(np.hypot.reduce(np.abs(X), axis=0), np.finfo(float).tiny)
     return X.shape[1] - int(np.linalg.matrix_rank(X, 1e-7))

@@ -14,7 +14,7 @@ from scipy import sparse
 from ...arithmetic.read_only import read_only
 from ...arithmetic.rounding import Floats
 from ...model.constraints import Bounds, Budget, Constraint, Linear
-from ...model.kinds import loss_named
+from ...model.kinds import loss_name, loss_named
 from ...model.regularizers.base import Regularizer
 from ...model.regularizers.group_norm import GroupNorm
 from ...model.regularizers.l0 import L0
@@ -24,7 +24,6 @@ from ...model.terms import Objective
 from ...problem import Problem
 from ...solution import Solution
 from ..check_answer import judge_of
-from ..conventions.declaration import loss_name
 
 TIERS = ("ordinary", "hard", "degenerate")
 
@@ -150,7 +149,7 @@ class Case:
             "sample_weight": loss.is_weighted,
             "offset": loss.has_offset,
             "no_intercept": not loss.intercept,
-            "targets": loss.classes is None and loss.layout.n_rows > 1,
+            "targets": loss.target_names,
         }
         return frozenset(filter(None, {*found, *filter(applies.get, applies)}))
 

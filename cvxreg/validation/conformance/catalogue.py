@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import difflib
 from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import Any
 
+from ...display import did_you_mean
 from ...errors import InputError
 from . import designs
 from .case import BASIC, FEATURES, TIERS, Case
@@ -152,7 +152,6 @@ def _among(given: Iterable[str] | None, known: tuple[str, ...], noun: str) -> se
     names = known if given is None else [given] if isinstance(given, str) else list(given)
     for name in names:
         if name not in known:
-            close = difflib.get_close_matches(str(name), known, 1)
-            hint = f"did you mean {close[0]!r}?" if close else f"there are {', '.join(known)}"
-            raise InputError(f"there is no {noun} {name!r}; {hint}")
+            hint = did_you_mean(name, known) or f"; there are {', '.join(known)}"
+            raise InputError(f"there is no {noun} {name!r}{hint}")
     return set(names)

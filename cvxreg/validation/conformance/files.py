@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ...arithmetic.matrix import dense
 from ...display import number
 from ...errors import InputError
 from ...migrations import current_case
@@ -79,7 +80,7 @@ def export_suite(folder: str | os.PathLike[str], cases: Iterable[Case] | None = 
         data, solution = _paths(case.name)
         if data in files:
             raise InputError(f"two cases are called {case.name!r}")
-        X = case.X.toarray() if sparse.issparse(case.X) else case.X
+        X = dense(case.X)
         parts = {"x": X, "y": case.y, "offset": case.offset, "weight": case.sample_weight}
         given = {name: part for name, part in parts.items() if part is not None}
         header = _header({name: np.size(part) // len(X) for name, part in given.items()})

@@ -13,9 +13,10 @@ from ...arithmetic.deadline import no_time_limit, seconds_left
 from ...display import Displayed, Table, counted
 from ...errors import InputError, NotCertifiedError
 from ...problem import Problem
+from ...solving.clock import clock
 from ..answers.reading import Submission
 from ..check_answer import judge_of
-from ..clock import CUT_SHORT, clock
+from ..clock import CUT_SHORT
 from ..judge import tolerance
 from ..measure.accuracy import rounding_slack
 from ..measure.points import as_point, free_columns, split_point

@@ -7,10 +7,10 @@ from typing import Any
 
 from ...display import note
 from ...errors import InputError
+from ...model.kinds import loss_name
 from ...model.losses.base import Loss
 from ...problem import Problem
 from .convention import Convention
-from .declaration import loss_name
 from .fit import Parameters
 from .translation import matching
 

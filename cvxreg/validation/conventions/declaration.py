@@ -11,7 +11,7 @@ from flint import fmpq
 
 from ...arithmetic.rounding import ONE, rational
 from ...errors import InputError
-from ...model.kinds import LOSSES
+from ...model.kinds import LOSSES, loss_name
 from ...model.losses.base import Loss
 from .fit import Parameters
 
@@ -118,17 +118,11 @@ class Declaration:
         return self.multi_task
 
     def not_taken(self, loss: Loss) -> list[str]:
-        has_targets = loss.classes is None and loss.layout.n_rows > 1
-        given = zip(TAKES, (loss.is_weighted, loss.has_offset, has_targets), strict=True)
+        given = zip(TAKES, (loss.is_weighted, loss.has_offset, loss.target_names), strict=True)
         return [name for name, is_given in given if is_given and name not in self.takes]
 
     def refuse(self, feature: str) -> NoReturn:
         raise Unrepresentable(f"{self.name} cannot represent {feature}")
-
-
-def loss_name(loss: Loss) -> str:
-    """As `--loss` takes it."""
-    return "squared-hinge" if loss.parameters.get("squared") else loss.kind
 
 
 def is_same(value: Any, constant: Any) -> bool:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
+from ...arithmetic.matrix import dense
 from ...arithmetic.rounding import Floats
 from ...errors import InputError
 from ...inputs.numbers import exact_array, given_names, one_per_row, place, raw_array, to_floats
@@ -112,7 +112,7 @@ def mismatch(name: str, given: Any, *kept: Any) -> str:
     if given is None:
         return ""
     values = to_floats(exact_array(given, name))
-    values = np.squeeze(values.toarray() if sparse.issparse(values) else values)
+    values = np.squeeze(dense(values))
     reasons = []
     for own in map(np.squeeze, kept):
         if values.ndim and values.shape != own.shape:

@@ -16,8 +16,8 @@ from ...errors import InputError
 from ...inputs.dask_data import loaded_together
 from ...problem import Problem
 from ...saving.description import Description
+from ...solving.clock import clock
 from ..check_answer import check, shows_keywords_of_check
-from ..clock import clock
 from ..report import Report
 from . import own_scale
 from .convention import Convention

@@ -8,6 +8,7 @@ import numpy as np
 from flint import fmpq, fmpq_mat
 from scipy import sparse
 
+from ...arithmetic.matrix import dense
 from ...arithmetic.rounding import Floats, rational
 from ...errors import InputError
 from ...inputs.columns import position
@@ -20,7 +21,7 @@ def square_root(P: Any, count: int, key: str) -> Any:
 
     Rounding there would turn many minimizers into one, and so fail right answers.
     """
-    given = to_floats(exact_array(P.toarray() if sparse.issparse(P) else P, key))
+    given = to_floats(exact_array(dense(P), key))
     if given.shape != (count, count):
         raise InputError(f"{key} has shape {given.shape}, but X has {count} columns")
     P = (given + given.T) / 2

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import math
 from collections.abc import Mapping
 from dataclasses import replace
@@ -12,6 +11,7 @@ import numpy as np
 from flint import fmpq
 
 from ...arithmetic.rounding import ONE, ZERO, nearest_float
+from ...display import did_you_mean
 from ...errors import InputError
 from ...inputs.columns import PerColumn
 from ...inputs.numbers import flag, non_negative
@@ -41,8 +41,7 @@ class Reading(Declaration):
         for name, value in given.items():
             key = spelled.get(str(name).replace(".", "_").rstrip("_"))
             if key is None:
-                close = difflib.get_close_matches(str(name), known, 1)
-                hint = f"; did you mean {close[0]!r}?" if close else ""
+                hint = did_you_mean(name, known)
                 raise InputError(f"cannot represent {self.name}'s parameter {name!r}{hint}")
             settings[key] = value
         for key, allowed in self.required.items():

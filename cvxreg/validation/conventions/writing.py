@@ -11,9 +11,10 @@ from flint import fmpq
 
 from ...arithmetic.real import closest
 from ...arithmetic.rounding import ZERO, nearest_float
+from ...model.kinds import loss_name
 from ...model.losses.base import Loss
 from ...problem import Problem
-from .declaration import TAKES, Declaration, is_same, loss_name
+from .declaration import TAKES, Declaration, is_same
 from .fit import Parameters
 from .net import Net
 

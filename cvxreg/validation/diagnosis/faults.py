@@ -20,7 +20,7 @@ from ...model.losses.squared import SquaredLoss
 from ...model.regularizers.base import ConvexRegularizer
 from ...model.regularizers.l1 import L1
 from ...model.regularizers.l2 import L2
-from ...model.terms import Objective, Penalty
+from ...model.terms import Penalty
 from ...problem import Problem
 from ..measure.accuracy import has_units_of_y, spreads_of_y
 from .findings import Cause
@@ -221,7 +221,7 @@ def _reweighted(loss: Loss, factors: list[Any], r: ConvexRegularizer, **changes:
 
 def _loss(make: Callable[[], Loss]) -> Change:
     made = cache(make)  # Each λ that is tried with this fault shares the one copy of the data.
-    return lambda problem: Problem(Objective(made(), problem.penalties), problem.constraints)
+    return lambda problem: problem._replace(made())
 
 
 def _loss_with(loss: Loss, **changes: Any) -> Change:
@@ -258,8 +258,8 @@ def _changed(change: Callable[..., Any], problem: Problem, loss: Loss, kinds: ty
         is_linear = isinstance(c, Linear)
         return Linear(A, lower, upper) if is_linear else Bounds([*lower, None], [*upper, None])
 
-    penalties = tuple(Penalty(p.exact_lam, changed(p.regularizer)) for p in problem.penalties)
-    return Problem(Objective(loss, penalties), map(carried, problem.constraints))
+    penalties = (Penalty(p.exact_lam, changed(p.regularizer)) for p in problem.penalties)
+    return problem._replace(loss, penalties, map(carried, problem.constraints))
 
 
 def _standardized(loss: Loss, ratio: fmpq, r: ConvexRegularizer) -> ConvexRegularizer:

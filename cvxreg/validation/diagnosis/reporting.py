@@ -69,8 +69,8 @@ def misreported(reference: Reference, evidence: Evidence, given: Floats) -> Iter
     if not loss.has_rows or loss.n_rows < 2:
         return
     rows = coef.reshape(-1, loss.n_columns)
-    weights = np.ones(loss.n_rows) if loss.sample_weight is None else loss.sample_weight
-    point = np.append(coef, intercept + loss.intercept * rows @ (weights / weights.sum() @ loss.X))
+    shares = loss.row_weights / loss.row_weights.sum()
+    point = np.append(coef, intercept + loss.intercept * rows @ (shares @ loss.X))
     message = "The intercept is that of centred columns: subtract the columns' means times θ."
     yield from evidence.match(point, units(point), [Cause("intercept_centred", message)])
     for how, scales in _standard_units(loss):

@@ -93,7 +93,7 @@ class Diagnostician:
         margins = loss.margins(evidence.answer[:-1], evidence.answer[-1])
         step = 1e-6 * (np.abs(margins).max() or 1.0)
         slopes = (loss.row_losses(margins + step) - loss.row_losses(margins - step)) / (2 * step)
-        weights = np.ones(loss.n_rows) if loss.sample_weight is None else loss.sample_weight
+        weights = loss.row_weights
         rows = np.column_stack([loss.X, np.ones(loss.n_rows)])[:, : len(at.point)] * at.units
         rows *= slopes[:, None]
         if loss.is_mean:  # Each row then carries its share of the penalty.

@@ -6,8 +6,7 @@ import itertools
 from collections.abc import Iterator
 from functools import partial
 
-from ...arithmetic.rounding import rational
-from ...model.terms import Objective, Penalty
+from ...model.terms import Penalty
 from ...problem import Problem
 from ..measure.linearization import kinks_crossed
 from ..measure.reference import Reference
@@ -75,11 +74,8 @@ class Strengths:
 
 
 def _scale(chosen: dict[int, Factor], problem: Problem) -> Problem:
-    penalties = tuple(
-        Penalty(p.exact_lam * rational(chosen[k].value), p.regularizer) if k in chosen else p
-        for k, p in enumerate(problem.penalties)
-    )
-    return Problem(Objective(problem.loss, penalties), problem.constraints)
+    scaled = (p * chosen[k].value if k in chosen else p for k, p in enumerate(problem.penalties))
+    return problem._replace(penalties=scaled)
 
 
 def _nearby(estimate: Factors, known: list[list[Factor]], evidence: Evidence) -> Iterator[Factors]:

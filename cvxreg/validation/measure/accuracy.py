@@ -11,8 +11,7 @@ import numpy as np
 from flint import arb
 
 from ...arithmetic.rounding import Floats, Integers
-from ...errors import InputError
-from ...inputs.numbers import is_whole
+from ...inputs.numbers import whole_number
 from ...model.losses.base import Loss
 from ...model.summary import Summary
 
@@ -83,9 +82,3 @@ def printed_digits(values: Floats, exponents: Integers) -> Printed:
     numbers = [Decimal(repr(x)).scaleb(-e).normalize().as_tuple() for x, e in pairs if x]
     counts = [(-int(number.exponent), len(number.digits)) for number in numbers]
     return Printed(*np.max([(0, 0, 0), *((d, s, min(d, s)) for d, s in counts)], axis=0).tolist())
-
-
-def whole_number(value: Any, name: str, least: int) -> int:
-    if not is_whole(value) or value < least:
-        raise InputError(f"{name} is {value!r}; it must be a whole number from {least} up")
-    return int(value)

@@ -15,6 +15,7 @@ from scipy import sparse
 from ...arithmetic.affine import Affine
 from ...arithmetic.balls import Field, repeated
 from ...arithmetic.deadline import check_time
+from ...arithmetic.matrix import dense
 from ...arithmetic.precision import precision
 from ...arithmetic.real import closest
 from ...arithmetic.rounding import Floats, Integers
@@ -122,7 +123,7 @@ def _roots(block: Block, m: Floats, weights: Floats, kept: Integers) -> Iterator
     if (q := curvature[1]) is not None and formula.is_rank_one:
         at = np.arange(len(m)) // formula.length, np.arange(len(m))
         part = sparse.csr_array((q * roots, at)) @ matrix
-        yield part.toarray() if sparse.issparse(part) else part
+        yield dense(part)
         return
     if q is not None:
         # I − qqᵀ is the square of I − qqᵀ/(1 + √(1 − ‖q‖²)).
@@ -133,7 +134,7 @@ def _roots(block: Block, m: Floats, weights: Floats, kept: Integers) -> Iterator
         part = sparse.diags_array(roots[chosen]) @ matrix[chosen]
         if q is not None:
             part = part - sparse.diags_array(shares[chosen]) @ means[runs[chosen]]
-        yield part.toarray() if sparse.issparse(part) else part
+        yield dense(part)
 
 
 def at_limits(program: Program, point: Floats, reach: Floats) -> Any:

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
+from ...arithmetic.matrix import dense
 from ...arithmetic.rounding import Floats
 from ...display import counted
 from ...errors import InputError
@@ -80,7 +80,7 @@ def _coefficients(coef: Any, layout: Layout) -> Floats:
 
 
 def as_floats(value: Any, name: str) -> Floats:
-    array = raw_array(value.toarray() if sparse.issparse(value) else value, name)
+    array = raw_array(dense(value), name)
     if array.dtype.kind in "biuf":
         return array.astype(float)
     entries = array.ravel().tolist()

@@ -14,7 +14,6 @@ from ...arithmetic.rounding import ZERO, Floats, rational
 from ...errors import InfeasibleError, NoMinimizerError
 from ...model.constraints import Zero
 from ...model.formulation import OF_THE_LOSS
-from ...model.terms import Objective
 from ...problem import Problem
 from ...program.function import squared_norm
 from ...solving.problems import solve_exactly
@@ -61,11 +60,9 @@ class Reference:
         problem, (price, most) = self.problem, self.problem.l0_terms
         if len(support) > most:
             return None
-        penalties = tuple(p for p in problem.penalties if p.regularizer.is_convex)
-        kept = [c for c in problem.constraints if c.is_convex]
         rest = Zero(sorted(set(problem.l0_columns) - set(support)))
         try:
-            fit = solve_exactly(Problem(Objective(problem.loss, penalties), [*kept, rest]))
+            fit = solve_exactly(problem._without_l0(rest))
         except (InfeasibleError, NoMinimizerError):
             return None
         require_unhurried(fit.solution)

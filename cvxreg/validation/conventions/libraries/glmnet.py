@@ -107,7 +107,7 @@ class Glmnet(Convention):
         return [w / mean for w in weights]
 
     def read(self, loss: Loss, settings: Parameters) -> Net:
-        if loss.classes is None and loss.layout.row_names and settings["family"] != "mgaussian":
+        if loss.target_names and settings["family"] != "mgaussian":
             raise InputError("y has several columns, which needs family='mgaussian'")
         net = super().read(loss, settings)
         self._require_zero_inside(net)
@@ -119,9 +119,7 @@ class Glmnet(Convention):
         written = super().write_family(loss)
         if "power" in loss.parameters:
             return {"family": _TWEEDIE.format(tweedie_power(loss))}
-        return (
-            {"family": "mgaussian"} if loss.classes is None and loss.layout.row_names else written
-        )
+        return {"family": "mgaussian"} if loss.target_names else written
 
     def write_penalties(self, net: Net, settings: Parameters) -> Parameters:
         if net.groups and net.standardize:

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 from flint import fmpq
-from scipy import sparse
 
+from ....arithmetic.matrix import dense
 from ....arithmetic.rounding import ONE, ZERO
 from ....errors import InputError
 from ....inputs.numbers import non_negative, plain, raw_array
@@ -150,7 +150,7 @@ class RidgeClassifier(Classifier):
     """A ridge fit to ±1, with a target for each class if there are more than two."""
 
     def read_loss(self, fit: Fit, settings: Parameters) -> Loss:
-        Y = raw_array(fit.y.toarray() if sparse.issparse(fit.y) else fit.y, "y")
+        Y = raw_array(dense(fit.y), "y")
         if Y.ndim < 2 or Y.shape[1] == 1:
             fit, classes = self.weighted(fit, settings), np.unique(fit.labels)
             Y = fit.labels[:, None] == (classes[1:] if len(classes) == 2 else classes)
@@ -285,9 +285,8 @@ class Insensitive(Convention):
             raise InputError(f"cannot represent {self.name}'s loss={name!r} unless epsilon is 0")
         # (|r| − ε)₊ = ½|r − ε| + ½|r + ε| − ε, so each row comes twice, at half its weight.
         twice = loss.take(np.tile(np.arange(loss.n_rows), 2))
-        weights = np.ones(twice.n_rows) if twice.sample_weight is None else twice.sample_weight
         offset = np.repeat([-epsilon, epsilon], loss.n_rows)
-        return replace(net, loss=twice.replace(offset=offset, sample_weight=weights / 2))
+        return replace(net, loss=twice.replace(offset=offset, sample_weight=twice.row_weights / 2))
 
     def write_family(self, loss: Loss) -> Parameters:
         written = super().write_family(loss)

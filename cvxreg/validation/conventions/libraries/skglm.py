@@ -10,10 +10,10 @@ import numpy as np
 
 from ....errors import InputError
 from ....extras import require
+from ....model.kinds import loss_name
 from ....model.losses.base import Loss
 from ....problem import Problem
 from ..convention import Convention
-from ..declaration import loss_name
 from ..fit import Fit, Parameters
 from ..net import Net, per_column
 

@@ -11,8 +11,8 @@ from typing import Any
 
 import numpy as np
 from flint import fmpq
-from scipy import sparse
 
+from ....arithmetic.matrix import dense
 from ....arithmetic.rounding import ONE, nearest_float
 from ....errors import InputError
 from ....inputs.numbers import exact_matrix, non_negative
@@ -120,9 +120,7 @@ class Statsmodels(Convention):
 def _has_constant(loss: Loss) -> bool:
     if not loss.has_rows:
         return False
-    low, high = (
-        np.ravel(x.toarray() if sparse.issparse(x) else x) for x in (loss.X.min(0), loss.X.max(0))
-    )
+    low, high = (np.ravel(dense(x)) for x in (loss.X.min(0), loss.X.max(0)))
     return bool(((low == high) & (low != 0)).any())
 
 
