@@ -109,6 +109,15 @@ class Curvature:
         """Whether it is the diagonal plus BᵀB, where B stacks `all_factors`."""
         return not self._constants and all(each.sign > 0 for each in self.factors)
 
+    @property
+    def is_rest_semidefinite(self) -> bool:
+        """Whether `all_factors` add up to a semidefinite matrix, without the diagonal.
+
+        Each block's curvature is one, since ‖q‖ ≤ 1. But lone rows put a part in the diagonal.
+        """
+        negative = (part for each in self.factors if each.sign < 0 for part in each.parts)
+        return not (self._constants or any(part.reach.block.rows.is_lone for part in negative))
+
     @cached_property
     def all_factors(self) -> list[Factor]:
         """With those of the weighted rows."""

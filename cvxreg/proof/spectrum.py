@@ -25,18 +25,20 @@ from .reach import Factor, places_of
 def least_eigenvalue(curvature: Curvature) -> arb:
     if not curvature.size:
         return arb(1)
-    least, is_squares = 0.0, curvature.is_sum_of_squares
-    if is_squares and (curvature.size > MANY or not (curvature.factors or curvature.weighted)):
-        least = _by_diagonal(curvature)
-    if not least > 0:
-        least = definite.least_eigenvalue(*curvature.in_floats())
-    if not least > 0 and is_squares and not curvature.is_sparse:
-        least = _by_rows(curvature)
-    if least > 0:
-        return arb(least)
+    is_plain = curvature.is_sum_of_squares and not (curvature.factors or curvature.weighted)
+    ways = [_by_cholesky, _by_diagonal]
+    if is_plain or (curvature.size > MANY and curvature.is_sum_of_squares):
+        ways.reverse()
+    for way in (*ways, _by_rows):
+        if (least := way(curvature)) > 0:
+            return arb(least)
     if curvature.kind is Field.DOUBLES or curvature.size > 2 * MANY:
         return arb(0)
     return definite.least_eigenvalue_in_balls(curvature.in_balls())
+
+
+def _by_cholesky(curvature: Curvature) -> float:
+    return definite.least_eigenvalue(*curvature.in_floats())
 
 
 def _lower_diagonal(curvature: Curvature) -> Floats:
@@ -48,8 +50,11 @@ def _by_diagonal(curvature: Curvature) -> float:
     """Where most variables y have a curvature D of their own, just the others x need a matrix.
 
     For θ ≤ 1, ‖B(x + y)‖² ≥ θ·(‖Bx‖²/2 − ‖By‖²). And ‖By‖² ≤ K·yᵀDy, where K is the sum of
-    ‖Bⱼ‖²/Dⱼ over y's columns (Cauchy–Schwarz). If θK ≤ 1/2, then y keeps D/2.
+    ‖Bⱼ‖²/Dⱼ over y's columns (Cauchy–Schwarz). If θK ≤ 1/2, then y keeps D/2. Here BᵀB is all
+    but the diagonal, which must be semidefinite. Its negative factors only lessen ‖By‖.
     """
+    if not curvature.is_rest_semidefinite:
+        return 0.0
     diagonal = _lower_diagonal(curvature)
     is_own = diagonal > max(diagonal.max() * 2.0**-40, 2.0**-400)
     if 2 * is_own.sum() < curvature.size or not np.isfinite(diagonal).all():
@@ -71,6 +76,8 @@ def _by_diagonal(curvature: Curvature) -> float:
 
 def _by_rows(curvature: Curvature) -> float:
     """From the stacked rows themselves, which lose half as many digits as their product."""
+    if not curvature.is_sum_of_squares or curvature.is_sparse:
+        return 0.0
     factors = curvature.float_factors
     require_dense((sum(matrix.shape[0] for matrix, _, _ in factors), curvature.size))
     roots = np.diag(np.sqrt(_lower_diagonal(curvature)) * (1 - gamma(0)))

@@ -14,6 +14,7 @@ from ..arithmetic.balls import Array, Field, array, middles, shifted
 from ..arithmetic.matrix import ExactMatrix
 from ..arithmetic.rank import Rows, Span
 from ..arithmetic.rounding import ZERO, rational_middle
+from ..program import combination
 from ..program.atoms.piecewise import AT_LEAST_ZERO, AT_MOST_ZERO, EQUAL_TO_ZERO, SQUARE
 from ..program.form import COST, Block, Form
 from . import kinks
@@ -50,10 +51,8 @@ def exact_direction(
         if is_still.any():
             stacks.append(Rows(own.take(np.flatnonzero(is_still)), places[block.variables]))
         if formula.length > 1 and formula.vanishes_below:
-            stacks += [
-                Rows(each, places[block.variables])
-                for each in _leaders(block.rows, rates, rows, formula.length, bits)
-            ]
+            if (gaps := _level_rows(block.rows, rates, rows, formula.length, bits)).count:
+                stacks.append(Rows(gaps, places[block.variables]))
         for k, total in straight.items():
             index = np.flatnonzero((block.owners == k) & ~is_still)
             weights = block.exact_weights(index)
@@ -164,15 +163,13 @@ def exact_clash(form: Form, path: Path) -> list[Array | None]:
     return forces
 
 
-def _leaders(
-    rows: Affine, rates: Array, sizes: Array, length: int, bits: float
-) -> Iterator[Affine]:
-    """In each run, the differences between the rows that rise fastest."""
-    for run in np.arange(rows.count).reshape(-1, length)[
-        (rates > 0).reshape(-1, length).sum(axis=1) > 1
-    ]:
-        best = int(np.argmax(rates[run]))
-        tied = np.flatnonzero(logs(rates[run] - rates[run][best]) - sizes[run] < -bits)
-        if len(tied) > 1:
-            factors = np.eye(length)[tied] - np.eye(length)[best]
-            yield rows.take(run).mapped(vectors.objects(factors))
+def _level_rows(rows: Affine, rates: Array, sizes: Array, length: int, bits: float) -> Affine:
+    """In each run that rises, the differences between the rows that rise fastest."""
+    speeds = Field.FLOATS.of(shifted(rates, -sizes)).reshape(-1, length)
+    best = np.repeat(speeds.argmax(axis=1) + np.arange(0, rows.count, length), length)
+    is_tied = (logs(rates - rates[best]) - sizes < -bits) & (rates[best] > 0)
+    tied = np.flatnonzero(is_tied & (best != np.arange(rows.count)))
+    own, other = rows.take(tied).entries, rows.take(best[tied]).entries
+    places = np.append(own.rows, other.rows), np.append(own.columns, other.columns)
+    summed = combination.Entries(*places, vectors.joined([own.values, -other.values])).summed()
+    return Affine.of(Entries(*summed), np.zeros(len(tied)), rows.width)
