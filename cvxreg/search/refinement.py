@@ -26,10 +26,11 @@ from .systems import Lost
 
 #: A round is expected to gain at most so many bits.
 _GAIN = 30
-import os
 
 
-def refined(scales: Scales, start: Iterate, bits: int, on_trouble: Callable[[Path], None]) -> Newton:
+def refined(
+    scales: Scales, start: Iterate, bits: int, on_trouble: Callable[[Path], None]
+) -> Newton:
     """With so many bits of its rows and of its forces right. Or raise `Lost`."""
     with precision(2 * bits + 100):
         guess = ActiveSet(scales, start.converted(Field.BALLS))
@@ -37,28 +38,31 @@ def refined(scales: Scales, start: Iterate, bits: int, on_trouble: Callable[[Pat
         # A clash among the rows, however slight, can change the forces wholly.
         p, q, seen = min(_accuracies(guess, slopes)[0], bits), 0, list[tuple[int, int]]()
         retreat = FAR
-        while len(seen) < 12 + bits // 10 and seen.count((p, q)) < 3:
+        while p >= 0 and len(seen) < 16 + bits // 10 and seen.count((p, q)) < 3:
             seen.append((p, q))
             small = Magnified(guess, slopes, p, q)
             found = _solved(small, scales)
-            if os.environ.get("Z"): print("   zoom", p, q, [b.count for b in small.form.blocks], type(found).__name__, found.is_strained if isinstance(found, Path) else (logs(found.point) - scales.variables).max())
             if isinstance(found, Path):
+                # The forces must change more than was thought, or else the constraints clash.
                 if not q:
                     found.origins = small.origins
                     on_trouble(found)
-                    break
+                    p -= retreat
                 q, retreat = max(q - retreat, 0), 2 * retreat
-                continue
-            if p and small.is_stopped(found):
-                p, retreat = max(p - retreat, 0), 2 * retreat
                 continue
             guess, slopes = small.corrected(found)
             of_rows, of_forces = _accuracies(guess, slopes)
-            if os.environ.get("Z"): print("      ->", of_rows, of_forces)
+            if small.is_stopped(found) and of_forces < bits + _GAIN // 2:
+                # The minimizer is further away than the rows' errors suggest.
+                if not p:
+                    break
+                p, q, retreat = max(p - retreat, 0), of_forces, 2 * retreat
+                continue
             if min(p, q) >= bits - FAR and min(of_rows, of_forces) >= bits:
                 return Newton(scales, guess.it, accuracy=bits)
+            retreat = FAR
             # Until the lesser has caught up, the other's choice among near ties may change.
-            most = max(p, q) if abs(p - q) > FAR // 2 else bits
+            most = max(p, q) if abs(p - q) > FAR // 2 else max(p, q, bits)
             p, q = min(of_rows, p + _GAIN, most), min(of_forces, q + _GAIN, most)
     raise Lost
 
@@ -70,7 +74,6 @@ def _solved(small: Magnified, whole: Scales) -> Iterate | Path:
     start = cvxpy_start(form, scales, np.ones(form.size, dtype=bool), DEFAULT_SOLVER)
     if start and start.is_whole:
         return from_duals(scales, start.point, start.slopes, start.multipliers)
-    if os.environ.get("Z"): print("   no start")
     path = Path(form, scales, origin, Field.FLOATS)
     path.descend(24)
     return path if path.is_strained else path.iterate()
@@ -80,12 +83,15 @@ def _accuracies(guess: ActiveSet, slopes: list[Array]) -> tuple[int, int]:
     """How many bits of the rows are right for their slopes, and of the gradient are zero."""
     form, it, scales, errors = guess.form, guess.it, guess.scales, [np.full(1, NOTHING)]
     guess.weigh_constraints()
-    errors.append((logs(guess.excesses) - scales.functions)[it.binding | (guess.excesses > 0)])
+    is_limited = it.binding | (form.is_constraint & (guess.excesses > 0))
+    errors.append((logs(guess.excesses) - scales.functions)[is_limited])
     for k, block in enumerate(form.blocks):
         formula, m = block.formula, guess.rows(k)
         is_smooth = np.ones(block.count, dtype=bool)
         if formula.has_kink:
-            is_off = (it.sides[k] == 0) | (not kinks.is_ball(formula) and kinks.signs(m) != it.sides[k])
+            is_off = (it.sides[k] == 0) | (
+                not kinks.is_ball(formula) and kinks.signs(m) != it.sides[k]
+            )
             errors.append((logs(m) - scales.rows[k])[is_off & guess.acts(k)])
             is_smooth = (it.sides[k] != 0) & kinks.is_ball(formula)
         if is_smooth.any():
