@@ -28,7 +28,7 @@ from .deadline import paced
 from .doubles import Doubles
 from .float_bounds import inflate
 from .float_gram import float_gram
-from .matrix import ExactMatrix
+from .matrix import ExactMatrix, dense
 from .read_only import cached_array, read_only
 from .rounding import ZERO, Floats, Integers, ball_power_of_two, exponent
 from .vectors import Exact
@@ -235,8 +235,11 @@ class Affine:
 
     def at(self, point: Array) -> Array:
         """Az − c."""
-        levels = self._converted("levels", field_of(point)) if self._has_levels else None
-        return self.times(point, levels)
+        return self.times(point, self.levels_in(field_of(point)))
+
+    def levels_in(self, kind: Field) -> Array | None:
+        """c, or None if it is zero."""
+        return self._converted("levels", kind) if self._has_levels else None
 
     @cached_property
     def _has_levels(self) -> bool:
@@ -286,7 +289,7 @@ class Affine:
         else:
             vector = shifted(step[used], self.matrix.exponents[used])
             if kind is Field.DOUBLES and self.matrix.rationals is None:
-                return self._in_doubles(vector, used, False, less)
+                return self.in_doubles(vector, used, False, less)
             rates = self._product(vector, used, False)
         return rates if less is None else rates - less
 
@@ -302,7 +305,7 @@ class Affine:
             kept = slice(None) if len(used) == self.width else wanted[columns]
             return self._by_entries(values[rows[kept]], columns[kept], self.width, kept)
         is_sliced = kind is Field.DOUBLES and self.matrix.rationals is None
-        product = (self._in_doubles if is_sliced else self._product)(values, used, True)
+        product = (self.in_doubles if is_sliced else self._product)(values, used, True)
         return sums(shifted(product, self.matrix.exponents[used]), used, self.width)
 
     def roughly_transposed_times(self, values: Doubles) -> Doubles:
@@ -334,8 +337,8 @@ class Affine:
         is_rational = are_rational(vector)
         if matrix.scaled.size <= _FEW and not (is_rational or matrix.is_sparse):
             if is_transposed:
-                return array((arb_mat(1, len(vector), vector.tolist()) * self.in_balls()).entries())
-            return array((self.in_balls() * arb_mat(len(vector), 1, vector.tolist())).entries())
+                return array((arb_mat(1, len(vector), vector.tolist()) * self.in_balls(used)).entries())
+            return array((self.in_balls(used) * arb_mat(len(vector), 1, vector.tolist())).entries())
         if is_rational:
             integers, unit = _over_one_denominator(vector)
             error: Any = ZERO
@@ -362,14 +365,15 @@ class Affine:
             self._kept.update(point=point, rows=read_only(rows))
         return self._kept["rows"].copy()
 
-    def _in_doubles(
-        self, vector: Doubles, used: Integers, is_transposed: bool, less: Doubles | None = None
+    def in_doubles(
+        self, vector: Doubles, used: Integers, is_transposed: bool, less: Doubles | None = None, is_fine: bool = False
     ) -> Doubles:
-        """A vector that is close to the last needs just a float product with the difference.
+        """With these columns of S. A vector near the last needs just a float product more.
 
         Many variables need more bits to round them all, and wide rows lose bits by cancellation.
         """
-        scaled, is_many = self.scaled_columns(used), len(used) > min(max(self.count, 100), 400)
+        scaled, length = self.scaled_columns(used), vector.high.shape[-1]
+        is_many = is_fine or len(used) > min(max(self.count, 100), 400)
         scaled = scaled.T if is_transposed else scaled
         columns, levels, high, low, product = self._kept.get(is_transposed, (None,) * 5)
         if levels is less and np.array_equal(columns, used) and high.shape == vector.high.shape:
@@ -379,7 +383,7 @@ class Affine:
                 # Each of the two differences is rounded once.
                 radius = inflate(vector.radius + 2.0**-52 * sizes)
                 return product + doubles.roughly_times(scaled, first + second, radius)
-        product = doubles.times(scaled, middles(vector), less, is_many and len(vector) > 100)
+        product = doubles.times(scaled, middles(vector), less, is_fine or (is_many and length > 100))
         last = used.copy(), less, vector.high.copy(), vector.low.copy(), product
         self._kept[is_transposed] = read_only(last)
         spread = inflate(
@@ -420,13 +424,13 @@ class Affine:
     def _whole(self) -> Any:
         return self.scaled_columns(np.arange(self.width))
 
-    def in_balls(self) -> arb_mat:
-        """The scaled form S of A."""
+    def in_balls(self, columns: Integers) -> arb_mat:
+        """These columns of the scaled form S."""
         exact = self._quick.rationals
-        bits = 0 if exact is None else ctx.prec
-        if self._kept.get("balls", (None,))[0] != bits:
-            entries = (self._quick.scaled if exact is None else exact)[:, :-1]
-            self._kept["balls"] = bits, arb_mat(*entries.shape, entries.ravel().tolist())
+        key = columns.tobytes(), 0 if exact is None else ctx.prec
+        if self._kept.get("balls", (None,))[0] != key:
+            entries = dense(self.scaled_columns(columns)) if exact is None else exact[:, columns]
+            self._kept["balls"] = key, arb_mat(*entries.shape, entries.ravel().tolist())
         return self._kept["balls"][1]
 
 

@@ -163,6 +163,11 @@ class Doubles:
     def sum(self) -> arb:
         return self.sums(np.zeros(len(self), int), 1).balls()[0]
 
+    def row_totals(self) -> Doubles:
+        """Of a table."""
+        terms = np.concatenate([self.high.T, self.low.T])
+        return _summed(terms, inflate(self.radius.sum(axis=1), len(terms)), True)
+
     def sums(self, targets: Any, size: int) -> Doubles:
         """An array of this size, to which each entry is added at its target. See `_summed`."""
         pivots = _pivots(np.bincount(targets, np.abs(self.high), size))
@@ -222,7 +227,7 @@ def _summed(terms: Floats, radius: Any, again: bool) -> Doubles:
     """
     count = len(terms)
     peaks = np.maximum(terms.max(axis=0), -terms.min(axis=0))
-    pivot = np.ldexp(2.0, np.frexp(peaks)[1] + count.bit_length())
+    pivot = np.ldexp(2.0 * (peaks != 0), np.frexp(peaks)[1] + count.bit_length())
     heads = terms + pivot
     heads -= pivot
     high = heads.sum(axis=0)
@@ -293,7 +298,7 @@ def times(
 
     While a tile is in the cache, it is cut into two slices and a tail. The vector is cut into
     digits and a remainder. The digits are so short that their products with a slice are sums of
-    integers up to 2⁵³, in some unit, and so are exact. `is_fine` takes more digits, for 18 more bits.
+    integers up to 2⁵³, in some unit, and so are exact. `is_fine` gives some 18 bits more.
     """
     if not sparse.issparse(matrix) and len(matrix) > LONGEST_SUM:
         parts = runs(len(matrix), LONGEST_SUM)
@@ -364,7 +369,8 @@ def _rounded(values: Floats, bits: int) -> Floats:
 def _digits(high: Floats, low: Floats, bits: int, count: int) -> Floats:
     """Of high + low, which is at most 1: so many digits, and then the float nearest what remains.
 
-    Digit k is a multiple of 2^(−bits·(k + 1)), and is at most 2^(−bits·k): half of that from each part.
+    Digit k is a multiple of 2^(−bits·(k + 1)), and at most 2^(−bits·k). After the first, half
+    of that may come from each part.
     """
     digits, parts = np.zeros((count + 1, *high.shape)), [high, low]
     for k in range(count):

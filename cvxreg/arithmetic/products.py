@@ -111,7 +111,17 @@ def gram(matrix: Floats, weights: Floats | None, diagonal: bool = False) -> tupl
     """MᵀWM, or just its diagonal, as integers over 2^b. With weights, see `two_product`."""
     size = matrix.shape[1]
     total = _Total((size,) if diagonal else (size, size))
-    for rows in row_blocks(matrix, 1 << 16 if diagonal else max(1 << 16, 8 * size * size)):
+    for term, bits in gram_terms(matrix, weights, diagonal):
+        total.add(term, bits)
+    return total.result()
+
+
+def gram_terms(
+    matrix: Floats, weights: Floats | None, diagonal: bool = False
+) -> Iterator[tuple[Floats, int]]:
+    """Arrays of integers, each over its own 2^b, that add up to that."""
+    size = matrix.shape[1]
+    for rows in row_blocks(matrix, 1 << 16 if diagonal else max(1 << 17, 8 * size * size)):
         check_time()
         right = list(_slices(matrix[rows], 20))
         if weights is None:
@@ -124,10 +134,9 @@ def gram(matrix: Floats, weights: Floats | None, diagonal: bool = False) -> tupl
                     if left is right and t < s:
                         continue
                     product = np.einsum("ij,ij->j", a, b) if diagonal else a.T @ b
-                    total.add(product, 20 * (s + t))
+                    yield product, 20 * (s + t)
                     if left is right and t > s:
-                        total.add(product.T, 20 * (s + t))
-    return total.result()
+                        yield product.T, 20 * (s + t)
 
 
 def inner(matrix: Any, vector: Floats) -> tuple[Objects, int]:

@@ -15,6 +15,8 @@ def read_only(value: _Value) -> _Value:
     """Lock a dense or sparse array, or each in a tuple or a dataclass. Its views are locked too."""
     if isinstance(value, np.ndarray):
         value.flags.writeable = False
+    elif value is None or isinstance(value, (str, int, float)):
+        pass  # Most values are such, and the other tests are slow.
     elif sparse.issparse(value):
         matrix: Any = value
         # SciPy puts the entries in order when it first needs that, and does so in place.

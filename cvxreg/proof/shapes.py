@@ -22,6 +22,14 @@ def require_precision(stage: Stage) -> None:
         raise Refuted("the precision is out of range")
 
 
+def require_units(radii: Any, unit: int, size: int) -> None:
+    if not (
+        _are_within(radii, (size,), -_LARGEST, _LARGEST)
+        and _are_within(np.asarray(unit), (), -_LARGEST, _LARGEST)
+    ):
+        raise Refuted("a radius or the unit is missing or out of range")
+
+
 def require_shape(form: Form, stage: Stage) -> None:
     if not len(stage.slopes) == len(stage.row_states) == len(form.blocks):
         raise Refuted("the certificate is not one for a program with these blocks")
@@ -30,11 +38,7 @@ def require_shape(form: Form, stage: Stage) -> None:
         and _are_within(stage.constraint_states, (form.functions,), LOOSE, BASIS)
     ):
         raise Refuted("a role or a constraint's state is missing or unknown")
-    if not (
-        _are_within(stage.radii, (form.size,), -_LARGEST, _LARGEST)
-        and _are_within(np.asarray(stage.unit), (), -_LARGEST, _LARGEST)
-    ):
-        raise Refuted("a radius or the unit is missing or out of range")
+    require_units(stage.radii, stage.unit, form.size)
     numbers = [(stage.point, form.size), (stage.multipliers, form.functions)]
     for block, slopes, states in zip(form.blocks, stage.slopes, stage.row_states, strict=True):
         if block.formula.has_kink:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..model.constraints import Budget, Constraint
@@ -77,6 +77,12 @@ class Description:
             _column_hashes=Deferred(lambda: " ".join(column_hashes(loss, loss.layout))),
             _deviations=Deferred(lambda: " ".join(map(repr, deviations(problem)))),
         )
+
+    def with_penalties(
+        self, penalties: tuple[Penalty, ...], problem: Callable[[], Formulation]
+    ) -> Description:
+        """For the same terms at other λ. That problem is made only if its formula is read."""
+        return replace(self, penalties=penalties, _formula=Deferred(lambda: problem().formula()))
 
     @property
     def layout(self) -> Layout:

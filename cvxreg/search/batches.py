@@ -1,169 +1,223 @@
 """Follow a smooth cost with penalties on single variables through many λ, to be proved together.
 
 Each point takes a few steps of Newton's method in floats from the last, with no other bookkeeping.
-A point that this does not settle, or that the batch does not prove, is left to the full search.
+A point that this does not settle, or that no batch proves, is left to the full search.
 """
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from flint import fmpq
 from scipy.linalg import lapack
 
-from ..arithmetic.balls import Array, Field, middles, rough
+from ..arithmetic.balls import Field, rough
 from ..arithmetic.deadline import check_time
 from ..arithmetic.matrix import dense
 from ..arithmetic.precision import precision
-from ..arithmetic.rounding import Floats, Integers
-from ..program.atoms.piecewise import ABS, SQUARE
+from ..arithmetic.rounding import Floats, Integers, nearest_float
 from ..program.form import Block, Form
-from ..proof.batch import Batch, Proved, suits_batch
+from ..proof.batch import Batch, Family, is_square
 from .scales import Scales
 
-#: With more free variables than this, one point takes longer than the full search's bookkeeping.
+#: With a larger system than this, one point takes longer than the full search's bookkeeping.
 _MOST_FREE = 800
 #: A batch holds about so many rows, and so many entries of factors.
 _MOST_ROWS, _MOST_ENTRIES = 100_000, 10_000_000
-#: Nor does λ fall below this share of its first value, since one σ must serve.
-_LEAST_SHARE = 2.0**-16
-_BITS = {Field.DOUBLES: 90, Field.BALLS: 130}
-#: A batch in balls has so many points, and data with no more entries than this.
-_FEW, _MOST_FOR_BALLS = 16, 100_000
+_BITS = {Field.DOUBLES: 100, Field.BALLS: 130}
+#: A batch in balls has no more entries than this in the columns of one point.
+_MOST_FOR_BALLS = 100_000
 
 
 class _Guess(NamedTuple):
-    """In the scaled variables. `factor` is Cholesky's, of the Hessian in the `free` ones."""
+    """In the scaled variables. The Hessian is that of the `free` ones."""
 
-    place: int
+    lam: fmpq
     point: Floats
     free: Integers
-    factor: Floats
+    diagonal: Floats
+    solve: Callable[[Floats], Floats]
 
 
-def proved_in_batches(form: Form, lams: Array) -> Iterator[tuple[list[int], Proved]]:
-    """Places among these rationals, which fall, and what was proved at each."""
+def prove_in_batches(family: Family, lams: Sequence[fmpq]) -> None:
+    """Let the family prove what it can, at these falling λ."""
+    form = family.form
     data = [block for block in form.blocks if not (block.rows.is_lone or block.formula.is_linear)]
     is_plain = len(data) == 1 and np.array_equal(data[0].variables, np.arange(form.size))
-    if not (is_plain and suits_batch(form) and Scales(form, np.zeros(form.size)).is_tame):
+    if not (is_plain and Scales(form, np.zeros(form.size)).is_tame):
         return
-    follower, waiting = _Follower(form, data[0]), list[_Guess]()
-    for place, lam in enumerate(rough(lams).tolist()):
-        if (guess := follower.settled(place, lam)) is not None:
-            waiting.append(guess)
-        is_full = len(waiting) * (data[0].count + form.size) > _MOST_ROWS
-        is_full |= sum(each.factor.size for each in waiting) > _MOST_ENTRIES
-        is_full |= bool(waiting) and lam < _LEAST_SHARE * rough(lams[[waiting[0].place]])[0]
-        if waiting and (is_full or place == len(lams) - 1):
-            yield from _proved(form, lams, waiting, follower, Field.DOUBLES)
-            waiting = []
+    follower, count, is_easy = _Follower(form, data[0]), data[0].count, True
+    by_gram = 5 * len(lams) >= form.size and data[0] in family.grams
+    check, most = partial(_check, family, follower.exponents), _MOST_ROWS // (count + form.size)
+    for guesses in follower.batches(follower.along(lams), _MOST_ROWS // form.size if by_gram else most):
+        if is_easy:
+            is_easy = 2 * check(guesses, Field.DOUBLES, by_gram=by_gram) >= len(guesses)
+        # What is left is tried with more care, a few at a time so that σ is better.
+        for some in follower.batches((x for x in guesses if x.lam not in family.proved), min(most, 8)):
+            check(some, Field.DOUBLES, 7, is_fine=count <= 2000)
+            # Floats cannot see a variable that a λ just below its knot lets go.
+            left = (x for x in some if x.lam not in family.proved and count * len(x.free) <= _MOST_FOR_BALLS)
+            if again := [y for x in left if (y := follower.settled(x.lam, x.point, 1 - 2.0**-30))]:
+                check(again, Field.BALLS, 7)
 
 
-def _proved(
-    form: Form, lams: Array, guesses: Sequence[_Guess], follower: _Follower, kind: Field
-) -> Iterator[tuple[list[int], Proved]]:
-    """What `Doubles` leave is tried in balls, a few at a time so that σ is better."""
-    places, exponents = [guess.place for guess in guesses], follower.exponents
-    points, diagonal = np.array([guess.point for guess in guesses]), np.full(form.size, np.inf)
-    for _, _, free, factor in guesses:
-        diagonal[free] = np.minimum(diagonal[free], np.linalg.norm(factor, axis=0))
+def _check(
+    family: Family, exponents: Integers, guesses: list[_Guess], kind: Field, most: int = 1, **ways: bool
+) -> int:
+    """After at most so many of Newton's steps. Returns how many of the guesses are proved."""
+    lams, points = [each.lam for each in guesses], np.array([each.point for each in guesses])
+    diagonal = np.full(family.form.size, np.inf)
+    for each in guesses:
+        diagonal[each.free] = np.minimum(diagonal[each.free], each.diagonal**0.5)
     diagonal[np.isinf(diagonal)] = 1
     # In these units the Hessian's diagonal is about 1 or more.
     outer = int(np.frexp(np.abs(points * diagonal).max())[1]) - 40
-    radii = outer - exponents - np.frexp(diagonal)[1]
 
+    def next_steps(batch: Batch) -> Floats:
+        gradients = np.ldexp(rough(batch.gradient()).reshape(points.shape), -exponents)
+        steps = np.zeros(points.shape)
+        for step, gradient, each in zip(steps, gradients, guesses, strict=True):
+            step[each.free] = -each.solve(gradient[each.free])
+        return np.ldexp(steps, -exponents)
+
+    radii, size = outer - exponents - np.frexp(diagonal)[1], 0.0
     with precision(_BITS[kind] + 64):
-        own = kind.of(lams[places])
-        batch = Batch(form, own, kind.of(np.ldexp(points, -exponents).ravel()))
-        size = 0.0
-        for _ in range(6):
-            gradients = np.ldexp(rough(batch.gradient).reshape(points.shape), -exponents)
-            steps = np.zeros(points.shape)
-            for step, gradient, (_, _, free, factor) in zip(steps, gradients, guesses, strict=True):
-                step[free] = lapack.dpotrs(factor, gradient[free])[0] if len(free) else 0
-            moved = batch.points - kind.of(np.ldexp(steps, -exponents).ravel())
-            batch = Batch(form, own, middles(moved))
-            # The next step would be smaller by as much again.
-            last, size = size, np.log2(np.abs(steps * diagonal).max()) - outer - 40
-            if kind is Field.DOUBLES or not 2 * size - last > -_BITS[kind]:
+        batch = Batch(family, lams, kind.of(np.ldexp(points, -exponents).ravel()), **ways)
+        for _ in range(most):
+            steps = next_steps(batch)
+            batch = Batch(family, lams, batch.points + kind.of(steps.ravel()), **ways)
+            last, size = size, np.log2(np.ldexp(abs(steps), -radii).max()) - 40
+            # The next step would be smaller by as much again, unless they are all noise.
+            if not (2 * size - last > -_BITS[kind] and size < last - 4):
                 break
-        found = batch.check(radii, 2 * outer)
-    yield places, found
-
-    left = list(itertools.compress(guesses, ~found.is_proved))
-    if kind is Field.DOUBLES and len(left) > 1 and follower.suits_balls:
-        for first in range(0, len(left), _FEW):
-            yield from _proved(form, lams, left[first : first + _FEW], follower, Field.BALLS)
+        batch.check(radii, 2 * outer, next_steps(batch).ravel() if ways.get("is_fine") else None)
+    return sum(lam in family.proved for lam in lams)
 
 
 class _Follower:
     """Its variables are scaled as the columns of the data are."""
 
     def __init__(self, form: Form, data: Block) -> None:
-        self._data = data
-        self.suits_balls = data.count * form.size <= _MOST_FOR_BALLS and not data.rows.is_sparse
+        self._data, every = data, np.arange(form.size)
         self.exponents = data.rows.matrix.exponents[:-1]
-        self._matrix = data.rows.scaled_columns(np.arange(form.size))
+        self._matrix = data.rows.scaled_columns(every)
         self._levels, self._weights = Field.FLOATS.of(data.rows.levels), data.weights(Field.FLOATS)
-        self._point = np.zeros(form.size)
         # For each owner and variable: its factor in the terms θ, |θ| and θ².
         self._terms = np.zeros((3, 2, form.size))
         for block in (each for each in form.blocks if each is not data):
             rows, columns, values = block.rows.entries
             variables, weights = block.variables[columns], block.weights(Field.FLOATS)[rows]
             values = np.ldexp(Field.FLOATS.of(values), -self.exponents[variables])
-            term = 1 if block.formula == ABS else 2 if block.formula == SQUARE else 0
+            term = 1 if block.formula.has_kink else 2 if is_square(block) else 0
             factors = weights * (values, np.abs(values), values**2)[term]
             np.add.at(self._terms[term], (block.owners[rows], variables), factors)
+        self._is_square, self._gram = is_square(data), None
+        if self._is_square and form.size <= min(data.count, _MOST_FREE):
+            weights = self._weights / float(data.formula.softness)
+            self._gram = data.rows.gram(every, weights)
+            self._terms[0, 0] -= (weights * self._levels) @ self._matrix
+        self._key = b""
+        self._last: Any = None
+        #: Whether one step in `Doubles` has been enough for most points so far.
+        self.is_easy = True
 
-    def settled(self, place: int, lam: float) -> _Guess | None:
-        self._linear, self._kinks, self._squares = self._terms[:, 0] + lam * self._terms[:, 1]
-        formula, x, found = self._data.formula, self._point, None
-        for _ in range(50):
+    def along(self, lams: Sequence[fmpq]) -> Iterator[_Guess]:
+        point = np.zeros(len(self.exponents))
+        for lam in lams:
+            if (guess := self.settled(lam, point)) is not None:
+                point = guess.point
+                yield guess
+
+    def batches(self, guesses: Iterable[_Guess], most: int) -> Iterator[list[_Guess]]:
+        """One σ must serve each, so its λ are not far apart, and the rows determine its columns."""
+        batch, count = list[_Guess](), self._data.count
+        used = is_curved = self._terms[2].any(axis=0)
+        for guess in guesses:
+            (used := used.copy())[guess.free] = True
+            size = len(guess.free)
+            is_full = len(batch) >= min(most, _MOST_ENTRIES / (1 + size * min(size, count)))
+            is_full |= 2 * np.count_nonzero(used & ~is_curved) > count + size
+            if batch and (is_full or guess.lam * 2**16 < batch[0].lam):
+                yield batch
+                (used := is_curved.copy())[guess.free], batch = True, []
+            batch.append(guess)
+        yield from [batch] * bool(batch)
+
+    def settled(self, lam: fmpq, x: Floats, share: float = 1.0) -> _Guess | None:
+        """From the point x, at this share of λ."""
+        terms = self._terms[:, 0] + share * nearest_float(lam) * self._terms[:, 1]
+        self._linear, self._kinks, self._squares = terms
+        is_smooth, found = self._kinks == 0, None
+        for _ in range(200):
             check_time()
-            m = self._matrix @ x - self._levels
-            gradient = (self._weights * formula.slope(m)) @ self._matrix
-            gradient += self._linear + 2 * self._squares * x
-            is_free = (x != 0) | (self._kinks == 0)
-            excess = np.where(is_free, 0, np.abs(gradient) - self._kinks * (1 + 2.0**-40))
-            loose = np.flatnonzero(excess > 0)
+            gradient = self._slopes(x) + self._linear + 2 * self._squares * x
+            is_free = (x != 0) | is_smooth
+            excess = np.abs(gradient) - self._kinks * (1 + 2.0**-40)
+            loose = ((excess > 0) & ~is_free).nonzero()[0]
             if found is not None and not len(loose):
                 return found
             # Letting all go at once could free more variables than the data can determine.
-            is_free[loose[np.argsort(-excess[loose])[: 8 + is_free.sum() // 8]]] = True
-            if len(free := np.flatnonzero(is_free)) > _MOST_FREE:
-                return None
-            if not len(free):
-                return _Guess(place, x, free, np.zeros((0, 0)))
-            factor, failed = self._factorized(free, m)
-            if failed:
+            size = np.count_nonzero(is_free)
+            most = 8 + size if self._squares.any() else min(8 + size // 8, self._data.count - size)
+            is_free[loose[(-excess[loose]).argsort()[: max(most, found is not None)]]] = True
+            if not len(free := is_free.nonzero()[0]):
+                return _Guess(lam, x, free, x[free], np.copy)
+            if (system := self._system(free, x)) is None:
                 return None
             sides, step = np.sign(np.where(x == 0, -gradient, x)), np.zeros(len(x))
-            step[free] = -lapack.dpotrs(factor, (gradient + self._kinks * sides)[free])[0]
-            is_small = np.abs(step).max() <= 2.0**-30 * np.abs(x).max()
-            is_done = (is_small or formula == SQUARE) and not self._crosses(x + step, sides).any()
-            self._point = x = x + step if is_done else self._descended(x, step, sides)
-            found = _Guess(place, x, free, factor) if is_done else None
+            step[free] = -system[1]((gradient + self._kinks * sides)[free])
+            is_done = self._is_square or np.abs(step).max() <= 2.0**-30 * np.abs(x).max()
+            is_done = is_done and not self._crosses(x + step, sides).any()
+            x = x + step if is_done else self._descended(x, step, sides)
+            found = _Guess(lam, x, free, *system) if is_done else None
         return None
 
-    def _factorized(self, free: Integers, m: Floats) -> tuple[Floats, int]:
-        """For wide data, the triangle of the rows themselves is quicker, and loses fewer digits."""
-        bend, own = self._data.formula.curvature(m), 2 * self._squares[free]
-        weights = self._weights * (0 if bend is None else bend[0])
-        if bend is not None and bend[1] is not None:
-            weights = weights * (1 - bend[1] ** 2)
-        if len(m) >= len(free):
-            return lapack.dpotrf(self._data.rows.gram(free, weights) + np.diag(own))
-        rows = dense(self._matrix[:, free]) * np.sqrt(weights)[:, None]
-        factor, *_, failed = lapack.dtpqrt(
-            0, min(len(free), 16), np.diag(np.sqrt(own)).T, rows, True
-        )
-        return factor, failed
+    def _slopes(self, x: Floats) -> Floats:
+        if self._gram is not None:
+            return self._gram @ x
+        slopes = self._data.formula.slope(self._matrix @ x - self._levels)
+        return (self._weights * slopes) @ self._matrix
+
+    def _system(self, free: Integers, x: Floats) -> tuple[Floats, Any] | None:
+        """The Hessian's diagonal and its solver. That of squares is kept while it can serve."""
+        own, count = 2 * self._squares[free], self._data.count
+        if count < len(free) and not own.any():
+            own = np.full(
+                len(free), 2.0**-30 * self._weights.max()
+            )  # The step goes down a flat direction.
+        top = own.max() if count < len(free) else 1.0
+        if min(count, len(free)) > _MOST_FREE:
+            return None
+        if self._key != (key := free.tobytes() + (own / top).tobytes()) or not self._is_square:
+            self._key, self._last = key, self._factorized(free, x, own / top)
+        if self._last is None:
+            return None
+        diagonal, solve = self._last
+        if count >= len(free):
+            return diagonal + own, solve
+        # Wide rows leave just the squares' curvature, and less still to a variable that has none.
+        share = 1 + (diagonal / own)[own > 0].sum()
+        return np.where(own > 0, own, diagonal / share), partial(solve, top)
+
+    def _factorized(self, free: Integers, x: Floats, own: Floats) -> Any:
+        if self._gram is not None:
+            hessian = self._gram.take(free, 0).take(free, 1)
+        else:
+            d, q = self._data.formula.curvature(self._matrix @ x - self._levels) or (0, None)
+            weights = self._weights * (d if q is None else d * (1 - q * q))
+            if len(weights) < len(free):
+                return _in_row_space(dense(self._matrix[:, free]) * weights[:, None] ** 0.5, own)
+            hessian = self._data.rows.gram(free, weights)
+        diagonal = hessian.diagonal().copy()
+        hessian.flat[:: len(free) + 1] += own
+        factor, failed = lapack.dpotrf(hessian.T, overwrite_a=True)
+        return None if failed else (diagonal, lambda right: lapack.dpotrs(factor, right)[0])
 
     def _crosses(self, x: Floats, sides: Floats) -> Any:
-        return (x * sides <= 0) & (self._kinks > 0) & (x != 0)
+        return (x * sides < 0) & (self._kinks > 0)
 
     def _descended(self, x: Floats, step: Floats, sides: Floats) -> Floats:
         """A point of less cost, with each variable that would cross zero stopped there."""
@@ -177,7 +231,30 @@ class _Follower:
         return x
 
     def _cost(self, x: Floats) -> float:
-        heights = self._data.formula.h(self._matrix @ x - self._levels)
-        return (
-            self._weights @ heights + (self._linear + self._squares * x) @ x + self._kinks @ abs(x)
-        )
+        if self._gram is not None:
+            loss = x @ self._gram @ x / 2
+        else:
+            loss = self._weights @ self._data.formula.h(self._matrix @ x - self._levels)
+        return loss + (self._linear + self._squares * x) @ x + self._kinks @ abs(x)
+
+
+def _in_row_space(rows: Floats, own: Floats) -> Any:
+    """For a wide A: the diagonal of AᵀA, and a solver of AᵀA + c·diag(own) for any c."""
+    is_bare = own == 0
+    if is_bare.sum() > len(rows) or not np.isfinite(rows).all():
+        return None
+    basis, triangle = np.linalg.qr(rows[:, is_bare])
+    inverse, coupling = np.linalg.pinv(triangle), basis.T @ rows
+    scales = np.where(is_bare, 0, own**-0.5)
+    axes, sizes, _ = np.linalg.svd(((rows - basis @ coupling) * scales).T, full_matrices=False)
+
+    def solve(c: float, right: Floats) -> Floats:
+        first = right[is_bare] @ inverse
+        along = (scaled := (right - first @ coupling) * scales) @ axes
+        across = scaled - axes @ along
+        # Twice, or rounding would leave some of the row space in it, undamped.
+        step = (axes @ (along / (c + sizes**2) - across @ axes / c) + across / c) * scales
+        step[is_bare] = inverse @ (first - coupling @ step)
+        return step
+
+    return (rows * rows).sum(axis=0), solve

@@ -8,7 +8,8 @@ from typing import Any
 from ..errors import InfeasibleError, NoMinimizerError, NotCertifiedError
 from ..inputs.numbers import non_negative, show
 from ..model.regularizers.mix import NO_REGULARIZER
-from ..solving.batches import Batched, solve_together
+from ..proof.batch import Proved
+from ..solving.batches import solve_together
 from ..solving.unrounded_answer import Answer
 from .grids import Grid
 from .named_forms import NamedForms
@@ -18,7 +19,7 @@ Refusal = InfeasibleError | NoMinimizerError
 
 def walk(
     forms: NamedForms, grid: Grid, factor: Any = 1
-) -> Iterator[tuple[int, Answer | Batched | Refusal]]:
+) -> Iterator[tuple[int, Answer | Proved | Refusal]]:
     """Each point's fit, or the proof that it has none. `factor` multiplies each λ."""
     batched, is_warm, near = _batched(forms, grid, factor), _neighbour_helps(forms), None
     for index in grid.strongest_first():
@@ -40,17 +41,17 @@ def _solved(forms: NamedForms, grid: Grid, index: int, near: Any, factor: Any) -
         raise
 
 
-def _batched(forms: NamedForms, grid: Grid, factor: Any) -> dict[int, Batched]:
+def _batched(forms: NamedForms, grid: Grid, factor: Any) -> dict[int, Proved]:
     """By their places in the grid."""
     rest, order = forms.rest, grid.strongest_first()
     is_plain = forms.r.is_convex and not (rest.constraints or rest.penalties)
     if grid.over != "lam" or len(order) < 3 or not is_plain:
         return {}
-    # The first point is often at a knot, and is the one that CVXPY starts.
-    order = order[1:]
+    # CVXPY starts the first point, unless a kink makes zero the place to start from.
+    order = order if forms.function.absolute else order[1:]
     lams = [non_negative(grid.values[index], "lam") * factor for index in order]
     found = solve_together(rest, forms.function, lams, forms.solver, forms.seconds_left())
-    return {order[place]: fit for place, fit in found.items()}
+    return {index: found[lam] for index, lam in zip(order, lams, strict=True) if lam in found}
 
 
 def _neighbour_helps(forms: NamedForms) -> bool:

@@ -14,7 +14,8 @@ from ..arithmetic.rounding import Floats, nearest_float, rational
 from ..errors import InputError
 from ..model.losses.base import Loss
 from ..problem import Problem
-from .fits import Batched, Refusal, walk
+from ..proof.batch import Proved
+from .fits import Refusal, walk
 from .grids import Grid
 from .named_forms import NamedForms
 
@@ -66,7 +67,7 @@ def score(
         else:
             fits[index] = train.layout.split(solved.floats)
             if not train.has_rows:
-                loss = rational(solved.loss) if isinstance(solved, Batched) else solved.loss
+                loss = rational(solved.cost) if isinstance(solved, Proved) else solved.loss
                 training[index] = closest(loss * (1 / train.total_weight))
         bar.update()
     if train.has_rows:
@@ -88,14 +89,18 @@ def _errors(
     if error == "auc":
         # A sparse product adds up each row in the same order, so that equal rows tie.
         X = sparse.csr_array(X)
-    with np.errstate(over="ignore", invalid="ignore"):
-        for k, (coef, intercept) in fits.items():
-            margins = X @ coef.T + intercept + offset
-            if error == "auc":
-                each = _misrankings(margins, y, weights)
-            else:
-                each = rows.row_losses(margins) if error == "loss" else rows.predicted(margins) != y
-            results[k] = mean_and_error(each[kept] - floors, weights[kept], count)
+
+    def errors_of(coef: Floats, intercept: Any) -> Any:
+        margins = X @ coef.T + intercept + offset
+        if error == "auc":
+            return _misrankings(margins, y, weights)
+        return rows.row_losses(margins) if error == "loss" else rows.predicted(margins) != y
+
+    places, step = list(fits), 1 + 10**6 // len(y)
+    for some in (places[first : first + step] for first in range(0, len(places), step)):
+        with np.errstate(over="ignore", invalid="ignore"):
+            table = np.array([errors_of(*fits[k]) for k in some])[:, kept] - floors
+        results[some] = np.transpose(mean_and_error(table.T, weights[kept], count))
     floor = float(np.average(floors, weights=weights[kept]))
     return results[:, 0] + floor, results[:, 1], floor
 

@@ -21,10 +21,13 @@ from ..model.constraints import Constraint
 from ..model.losses.base import Loss
 from ..model.terms import Objective
 from ..problem import Problem
+from ..proof.batch import Proved
+from ..saving.description import Description
 from ..solution import Solution
+from ..solving.batches import solution_of
 from ..solving.unrounded_answer import Answer, float_at_least
 from .degrees_of_freedom import degrees_of_freedom, why_no_degrees_of_freedom
-from .fits import Batched, walk
+from .fits import walk
 from .grids import Grid, choose_grid, lam_max
 from .knots import Knot, are_quick, lasso_knots, why_no_knots
 from .named_forms import NamedForms, support
@@ -33,17 +36,17 @@ from .subset_sizes import SubsetSizes
 
 
 class Point(NamedTuple):
-    fit: Solution | Batched
+    fit: Solution | Proved
     loss: float
     size: float
     support_size: int
     multiplier: float = math.nan
 
     @staticmethod
-    def of(forms: NamedForms, grid: Grid, solved: Answer | Batched) -> Point:
-        if isinstance(solved, Batched):
+    def of(forms: NamedForms, grid: Grid, solved: Answer | Proved) -> Point:
+        if isinstance(solved, Proved):
             coef = np.atleast_2d(forms.loss.layout.split(solved.floats)[0])
-            return Point(solved, solved.loss, solved.size, int(coef.any(axis=0).sum()))
+            return Point(solved, solved.cost, solved.penalty, int(coef.any(axis=0).sum()))
         return Point(
             solved.solution,
             closest(solved.loss),
@@ -85,7 +88,7 @@ class Path(Frozen, Displayed):
         self.r, self.names, self.over = forms.r, forms.loss.names, grid.over
         fits = [
             forms.loss.layout.split(fit.floats)
-            if isinstance(fit, Batched)
+            if isinstance(fit, Proved)
             else (fit.coef, fit.intercept)
             for fit, *_ in points
         ]
@@ -99,10 +102,16 @@ class Path(Frozen, Displayed):
 
     @cached_property
     def solutions(self) -> tuple[Solution, ...]:
-        return tuple(
-            fit.solution(self._grid.problem(self._forms, k)) if isinstance(fit, Batched) else fit
-            for k, (fit, *_) in enumerate(self._points)
-        )
+        forms, grid, first = self._forms, self._grid, None
+
+        def solution(k: int, fit: Proved) -> Solution:
+            nonlocal first
+            first = first or Description.of(grid.problem(forms, k))
+            penalties = forms.rest.penalties + (forms.r * grid.values[k]).penalties
+            return solution_of(fit, first.with_penalties(penalties, lambda: grid.problem(forms, k)))
+
+        fits = enumerate(point.fit for point in self._points)
+        return tuple(solution(k, fit) if isinstance(fit, Proved) else fit for k, fit in fits)
 
     @cached_property
     def lams(self) -> Floats:

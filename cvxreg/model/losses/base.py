@@ -289,7 +289,7 @@ class Loss(Frozen, ABC):
         """X in the nearest floats; sparse if it was given so."""
         return read_only(self._given.matrix.floats()[:, : self.n_columns])
 
-    @property
+    @cached_property
     def y(self) -> Any:
         """y in the nearest floats. For a classification, each label's place in `classes`."""
         return read_only(_squeezed(self._given.y.floats()))
