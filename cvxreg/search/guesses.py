@@ -57,7 +57,7 @@ class Guesses:
         self._is_warm, self._solver, self._most_depth = near is not None, solver, most_depth
         # The walls of a domain are seldom tight, so they are no reason to follow the path first.
         has_edges = edges.has_edges(form)
-        self.has_kinked_data = any(
+        self.has_kinked_data = (has_edges or not kinks.are_separate(form)) and any(
             block.formula.has_kink
             and not (block.rows.is_lone or (has_edges and _is_floor(block.formula)))
             for block in form.blocks

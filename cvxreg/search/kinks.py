@@ -19,6 +19,7 @@ from ..arithmetic.balls import (
     where,
 )
 from ..arithmetic.rounding import Integers
+from ..program.form import Form
 from ..program.formula import Formula
 from .scales import logs
 
@@ -45,6 +46,18 @@ def softened(v: Array, barrier: Any) -> tuple[Array, Array]:
 
 def is_ball(formula: Formula) -> bool:
     return formula.has_kink and not (formula.pieces or formula.is_constraint)
+
+
+def are_separate(form: Form) -> bool:
+    """Whether each kink is in one variable, but for equalities among variables that have none."""
+    kinked = [block for block in form.blocks if block.formula.has_kink]
+    has_own = np.zeros(form.size, dtype=bool)
+    for block in (each for each in kinked if each.rows.is_lone):
+        has_own[block.variables] = True
+    return all(
+        block.rows.is_lone or (block.formula.is_equality and not has_own[block.variables].any())
+        for block in kinked
+    )
 
 
 def is_smoothed(formula: Formula) -> bool:

@@ -51,8 +51,8 @@ class Newton(ActiveSet):
         self._shape, self._is_small = b"", self.form.size <= 30 and not is_large(self.form)
         #: With just kinks of single variables, the cost can be made to fall at every step.
         self._is_separable = (
-            len(self.lone) == len(self.kinked) and not self.form.is_constraint.any()
-        )
+            len(self.lone) == len(self.kinked) or kinks.are_separate(self.form)
+        ) and not self.form.is_constraint.any()
 
     def freeze(self, frozen: Frozen | None) -> None:
         self.frozen, self.system = frozen, None
@@ -232,7 +232,9 @@ class Newton(ActiveSet):
         may_pivot = self.accuracy and it.kind is not Field.FLOATS and (is_flat or size > -16)
         pivot = steps.first_kink(self, step, is_flat) if may_pivot else None
         if descends:
-            steps.descend(self, step, size, self._is_curved)
+            is_feasible = logs(self._right[1]).max(initial=NOTHING) < -30
+            steps.descend(self, step, size, self._is_curved, is_feasible)
+            self._apply(forces)
         elif pivot is not None:
             step = step * pivot
             it.point, lengths = middles(it.point + step), logs(step) - scales.variables

@@ -45,6 +45,7 @@ class Placer:
 
     def __init__(self, guesses: Guesses, goal: Goal, first: Iterable[Newton] = ()) -> None:
         self.guesses, self._goal, self._is_large = guesses, goal, is_large(guesses.form)
+        self._is_costly = self._is_large or guesses.form.size > SMALL
         self._waiting = (newton for source in (first, guesses) for newton in source)
         self.newton: Newton | None = None
         self.reason: str | None = None
@@ -100,7 +101,7 @@ class Placer:
                 raise Undecided
             self.newton = None
             # On a small form, a refused guess is more quickly replaced than refined.
-            is_worthwhile = is_lost or self.guesses.form.size > SMALL
+            is_worthwhile = is_lost or self._is_costly
             if is_worthwhile and self._in_floats is not None:
                 with suppress(*FAILURES):
                     self._refine(self._in_floats, newton.scales, 0)
@@ -111,7 +112,7 @@ class Placer:
         path, form = self.guesses.path, self.guesses.form
         depth = 0 if path is None else path.depth
         is_weak = self._draft is not None and self._draft.ties.has_weak_rows
-        if is_weak and (self._is_large or form.size > SMALL):
+        if is_weak and self._is_costly:
             is_tall = sum(block.count for block in form.blocks) >= 4 * form.size
             return 1 if is_tall and depth < 32 else 6
         is_last = depth >= (LONG_DEPTHS[0] if self.guesses.suits_long else 32)
@@ -183,6 +184,12 @@ class Placer:
                     return draft, Field.DOUBLES, own
                 bits += 40
             except Lost:
+                if (
+                    self._in_floats is not None
+                    and self.guesses.has_kinked_data
+                    and self._effort < 8
+                ):
+                    raise
                 newton.accuracy = 30
                 is_flat = newton.system is not None and newton.system.is_flat
                 newton.is_long, newton.system = is_flat and newton.free.sum() <= 100, None
@@ -191,9 +198,12 @@ class Placer:
     def _refined(self, newton: Newton, kind: Field, bits: int) -> Draft:
         """After a refusal, the draft is found again with more care."""
         draft, is_careful = self._draft, self._refusals > 0
+        # Near ties among many rows are better refined together than met one at a time.
+        may_refine = self._in_floats is not None and self.guesses.has_kinked_data
+        most_changes = 3 if may_refine and self._is_costly else 200
         with precision(2 * bits + 128 if newton.is_long or not self._is_large else bits + 64):
             if newton.system is None:
-                newton.settle(kind, bits)
+                newton.settle(kind, bits, most_changes)
             for _ in range(4):
                 ties = Ties(newton)
                 if draft is None or draft.ties.key != ties.key or is_careful > draft.is_careful:
@@ -202,7 +212,7 @@ class Placer:
                         newton.freeze(draft.frozen())
                 if newton.accuracy >= bits and newton.system is not None:
                     break
-                newton.settle(kind, bits)
+                newton.settle(kind, bits, most_changes)
         self.guesses.point = newton.it.point
         assert draft is not None
         return draft

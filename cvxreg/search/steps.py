@@ -71,13 +71,13 @@ class Progress:
         return len(sizes) > 3 and sizes[-1] > sizes[-4] - least
 
 
-def descend(guess: ActiveSet, step: Array, size: float, is_curved: bool) -> None:
+def descend(guess: ActiveSet, step: Array, size: float, is_curved: bool, is_feasible: bool) -> None:
     """Go to a point of less cost, where each variable is stopped at any kink of its own."""
     it, before = guess.it, None
     start, slack = it.point, 2.0 ** (guess.scales.functions[COST] - 48)
     for share in 0.5 ** np.arange(30):
         point, has_stopped = guess.stopped(start + share * step)
-        is_safe = size < -22 or not (has_stopped or (is_curved and size > -10))
+        is_safe = size < -22 or not is_feasible or not (has_stopped or (is_curved and size > -10))
         if before is None and not is_safe:
             before = guess.cost()[0]
         it.point = point

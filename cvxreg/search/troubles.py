@@ -76,6 +76,9 @@ def look_at_edges(start: Proof) -> None:
 
 def look_for_ray(start: Proof, path: Path) -> None:
     form = start.remaining
+    is_polyhedral = all(block.formula.degree and block.formula.length == 1 for block in form.blocks)
+    if is_polyhedral and all(block.formula.is_never_negative for block in form.cost):
+        return  # Such a cost attains its infimum (Frank and Wolfe; Luo and Zhang).
     # On a large form, the search for a ray costs as much as that for a minimizer.
     is_costly = sum(block.count for block in form.blocks) > 100
     if is_costly and path.depth < 32 and not keeps_falling(form, path):
