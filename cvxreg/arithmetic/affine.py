@@ -337,7 +337,9 @@ class Affine:
         is_rational = are_rational(vector)
         if matrix.scaled.size <= _FEW and not (is_rational or matrix.is_sparse):
             if is_transposed:
-                return array((arb_mat(1, len(vector), vector.tolist()) * self.in_balls(used)).entries())
+                return array(
+                    (arb_mat(1, len(vector), vector.tolist()) * self.in_balls(used)).entries()
+                )
             return array((self.in_balls(used) * arb_mat(len(vector), 1, vector.tolist())).entries())
         if is_rational:
             integers, unit = _over_one_denominator(vector)
@@ -366,7 +368,12 @@ class Affine:
         return self._kept["rows"].copy()
 
     def in_doubles(
-        self, vector: Doubles, used: Integers, is_transposed: bool, less: Doubles | None = None, is_fine: bool = False
+        self,
+        vector: Doubles,
+        used: Integers,
+        is_transposed: bool,
+        less: Doubles | None = None,
+        is_fine: bool = False,
     ) -> Doubles:
         """With these columns of S. A vector near the last needs just a float product more.
 
@@ -383,7 +390,9 @@ class Affine:
                 # Each of the two differences is rounded once.
                 radius = inflate(vector.radius + 2.0**-52 * sizes)
                 return product + doubles.roughly_times(scaled, first + second, radius)
-        product = doubles.times(scaled, middles(vector), less, is_fine or (is_many and length > 100))
+        product = doubles.times(
+            scaled, middles(vector), less, is_fine or (is_many and length > 100)
+        )
         last = used.copy(), less, vector.high.copy(), vector.low.copy(), product
         self._kept[is_transposed] = read_only(last)
         spread = inflate(

@@ -100,15 +100,18 @@ class Gram:
 
     @staticmethod
     def suits(rows: Affine, weights: Any) -> bool:
-        is_plain = rows.matrix.rationals is None and rows.offsets is None and not rows.matrix.is_sparse
+        is_plain = (
+            rows.matrix.rationals is None and rows.offsets is None and not rows.matrix.is_sparse
+        )
         is_plain &= weights is None or (weights.dtype == float and weights.max() <= 1)
         return is_plain and rows.width <= min(rows.count / 2, _WIDEST)
 
     def __init__(self, rows: Affine, weights: Floats | None) -> None:
         self._exponents, self._top = rows.matrix.exponents, rows.count.bit_length()
         # No entry exceeds the number of rows, so over 2^top each is less than 1.
-        terms = products.gram_terms(rows.matrix.scaled, weights)
-        whole = sum((np.ldexp(term, -bits - self._top) for term, bits in terms), Doubles.exactly(0))
+        whole = Doubles.exactly(0)
+        for term, bits in products.gram_terms(rows.matrix.scaled, weights):
+            whole += np.ldexp(term, -bits - self._top)
         self._high, self._low = read_only((whole.high, whole.low))
         self._radius = whole.radius.max()
 
@@ -123,7 +126,9 @@ class Gram:
     def around(self, points: Doubles, found: Doubles) -> tuple[Doubles, Doubles]:
         """AᵀWm and mᵀWm throughout these balls, from what `at` found for their midpoints."""
         v = _with_minus_one(points)
-        moves = inflate(np.ldexp(v.radius, self._exponents)) @ inflate(np.abs(self._high.T) + self._radius)
+        moves = inflate(np.ldexp(v.radius, self._exponents)) @ inflate(
+            np.abs(self._high.T) + self._radius
+        )
         spread = np.ldexp(inflate(moves, len(self._low)), self._exponents + self._top)
         found = Doubles(found.high, found.low, inflate(found.radius + spread))
         return found[:, :-1], (found * v).row_totals()

@@ -5,8 +5,8 @@ and convex. If its gradient is g, and its Hessian at least σI within a distance
 minimizer is within 2‖g‖/σ. That is the one minimizer of the whole, if the signs stay as they are
 there, and each held variable's slope is less than its weight. One σ serves the whole batch.
 
-Squares may take their slopes from any rows near the true ones. If δ is Σ curvature·difference², that
-adds √(2δ/σ) to the distance, where an error in g would be divided by σ itself.
+Squares may take their slopes from any rows near the true ones. If δ is Σ curvature·difference²,
+that adds √(2δ/σ) to the distance, where an error in g would be divided by σ itself.
 
 An array has one vector for each λ. Distances are Euclidean, with each variable in its unit.
 """
@@ -118,7 +118,12 @@ class Batch:
     """A point for each λ. In `Doubles`, `by_gram` takes less time, and `is_fine` more bits."""
 
     def __init__(
-        self, family: Family, lams: Sequence[fmpq], points: Array, by_gram: bool = False, is_fine: bool = False
+        self,
+        family: Family,
+        lams: Sequence[fmpq],
+        points: Array,
+        by_gram: bool = False,
+        is_fine: bool = False,
     ) -> None:
         self._family, self._form, self._given = family, family.form, tuple(lams)
         self._kind = kind = field_of(points)
@@ -132,9 +137,7 @@ class Batch:
         self._lams = kind.of(array(self._given))
         self._by_grams = {
             block: gram.at(each.table(each.take(points, block.variables)))
-            for block, gram in (
-                family.grams.items() if kind is Field.DOUBLES and by_gram else ()
-            )
+            for block, gram in (family.grams.items() if kind is Field.DOUBLES and by_gram else ())
         }
         self._rows = {
             block: each.times(

@@ -52,20 +52,33 @@ def prove_in_batches(family: Family, lams: Sequence[fmpq]) -> None:
     follower, count, is_easy = _Follower(form, data[0]), data[0].count, True
     by_gram = 5 * len(lams) >= form.size and data[0] in family.grams
     check, most = partial(_check, family, follower.exponents), _MOST_ROWS // (count + form.size)
-    for guesses in follower.batches(follower.along(lams), _MOST_ROWS // form.size if by_gram else most):
+    for guesses in follower.batches(
+        follower.along(lams), _MOST_ROWS // form.size if by_gram else most
+    ):
         if is_easy:
             is_easy = 2 * check(guesses, Field.DOUBLES, by_gram=by_gram) >= len(guesses)
         # What is left is tried with more care, a few at a time so that σ is better.
-        for some in follower.batches((x for x in guesses if x.lam not in family.proved), min(most, 8)):
-            check(some, Field.DOUBLES, 7, is_fine=count <= 2000)
+        for some in follower.batches(
+            (x for x in guesses if x.lam not in family.proved), min(most, 8)
+        ):
+            check(some, Field.DOUBLES, 7, is_fine=True)
             # Floats cannot see a variable that a λ just below its knot lets go.
-            left = (x for x in some if x.lam not in family.proved and count * len(x.free) <= _MOST_FOR_BALLS)
+            left = (
+                x
+                for x in some
+                if x.lam not in family.proved and count * len(x.free) <= _MOST_FOR_BALLS
+            )
             if again := [y for x in left if (y := follower.settled(x.lam, x.point, 1 - 2.0**-30))]:
                 check(again, Field.BALLS, 7)
 
 
 def _check(
-    family: Family, exponents: Integers, guesses: list[_Guess], kind: Field, most: int = 1, **ways: bool
+    family: Family,
+    exponents: Integers,
+    guesses: list[_Guess],
+    kind: Field,
+    most: int = 1,
+    **ways: bool,
 ) -> int:
     """After at most so many of Newton's steps. Returns how many of the guesses are proved."""
     lams, points = [each.lam for each in guesses], np.array([each.point for each in guesses])
@@ -139,7 +152,7 @@ class _Follower:
             (used := used.copy())[guess.free] = True
             size = len(guess.free)
             is_full = len(batch) >= min(most, _MOST_ENTRIES / (1 + size * min(size, count)))
-            is_full |= 2 * np.count_nonzero(used & ~is_curved) > count + size
+            is_full |= 2 * int((used & ~is_curved).sum()) > count + size
             if batch and (is_full or guess.lam * 2**16 < batch[0].lam):
                 yield batch
                 (used := is_curved.copy())[guess.free], batch = True, []

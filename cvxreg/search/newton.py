@@ -48,6 +48,7 @@ class Newton(ActiveSet):
         self.accuracy, self.is_long = accuracy, is_long
         self.frozen: Frozen | None = None
         self.system: Any = None
+        self._is_blocked = False
         self._shape, self._is_small = b"", self.form.size <= 30 and not is_large(self.form)
         #: With just kinks of single variables, the cost can be made to fall at every step.
         self._is_separable = (
@@ -88,7 +89,9 @@ class Newton(ActiveSet):
             self.noise = least if is_done else max(least, min(size, self.noise))
             if has_pivoted and not self.is_long:
                 self.noise = max(self.noise, length - 30)
-            has_changed, may_let_go = self.look(descends) or has_pivoted, True
+            has_changed = self.look(descends) or has_pivoted
+            # Variables that are let go while others still block the way would soon come back.
+            may_let_go = not (descends and has_changed and self._is_blocked)
             if is_done and not has_changed:
                 break
             if not has_changed and progress.has_stalled(self.is_long, self._is_curved):
@@ -233,7 +236,7 @@ class Newton(ActiveSet):
         pivot = steps.first_kink(self, step, is_flat) if may_pivot else None
         if descends:
             is_feasible = logs(self._right[1]).max(initial=NOTHING) < -30
-            steps.descend(self, step, size, self._is_curved, is_feasible)
+            self._is_blocked = steps.descend(self, step, size, self._is_curved, is_feasible)
             self._apply(forces)
         elif pivot is not None:
             step = step * pivot

@@ -71,8 +71,11 @@ class Progress:
         return len(sizes) > 3 and sizes[-1] > sizes[-4] - least
 
 
-def descend(guess: ActiveSet, step: Array, size: float, is_curved: bool, is_feasible: bool) -> None:
-    """Go to a point of less cost, where each variable is stopped at any kink of its own."""
+def descend(guess: ActiveSet, step: Array, size: float, is_curved: bool, is_feasible: bool) -> bool:
+    """Go to a point of less cost, with each variable stopped at any kink of its own.
+
+    Returns whether kinks cut the step short.
+    """
     it, before = guess.it, None
     start, slack = it.point, 2.0 ** (guess.scales.functions[COST] - 48)
     for share in 0.5 ** np.arange(30):
@@ -82,7 +85,8 @@ def descend(guess: ActiveSet, step: Array, size: float, is_curved: bool, is_feas
             before = guess.cost()[0]
         it.point = point
         if is_safe or guess.cost()[0] <= before + slack:
-            return
+            break
+    return has_stopped and share < 1
 
 
 def first_kink(guess: ActiveSet, step: Array, is_unlimited: bool) -> Any:
