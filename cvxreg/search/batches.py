@@ -20,8 +20,9 @@ from ..arithmetic.matrix import dense
 from ..arithmetic.precision import precision
 from ..arithmetic.rounding import Floats, Integers, nearest_float
 from ..program.form import Block, Form
-from ..proof.batch import Batch, Family, is_square
+from ..proof.batch import PENALTY, Batch, Family, is_square
 from .scales import Scales
+from .start import cvxpy_start
 
 #: With a larger system than this, one point takes longer than the full search's bookkeeping.
 _MOST_FREE = 800
@@ -42,18 +43,21 @@ class _Guess(NamedTuple):
     solve: Callable[[Floats], Floats]
 
 
-def prove_in_batches(family: Family, lams: Sequence[fmpq]) -> None:
+def prove_in_batches(family: Family, lams: Sequence[fmpq], solver: str) -> None:
     """Let the family prove what it can, at these falling λ."""
     form = family.form
     data = [block for block in form.blocks if not (block.rows.is_lone or block.formula.is_linear)]
     is_plain = len(data) == 1 and np.array_equal(data[0].variables, np.arange(form.size))
-    if not (is_plain and Scales(form, np.zeros(form.size)).is_tame):
+    first = form.penalized(PENALTY, lams[0])
+    if not (is_plain and (scales := Scales(first, np.zeros(form.size))).is_tame):
         return
     follower, count, is_easy = _Follower(form, data[0]), data[0].count, True
+    start = cvxpy_start(first, scales, follower.likely_free(), solver)
     by_gram = 5 * len(lams) >= form.size and data[0] in family.grams
     check, most = partial(_check, family, follower.exponents), _MOST_ROWS // (count + form.size)
     for guesses in follower.batches(
-        follower.along(lams), _MOST_ROWS // form.size if by_gram else most
+        follower.along(lams, start.point if start else np.zeros(form.size)),
+        _MOST_ROWS // form.size if by_gram else most,
     ):
         if is_easy:
             is_easy = 2 * check(guesses, Field.DOUBLES, by_gram=by_gram) >= len(guesses)
@@ -137,8 +141,16 @@ class _Follower:
         #: Whether one step in `Doubles` has been enough for most points so far.
         self.is_easy = True
 
-    def along(self, lams: Sequence[fmpq]) -> Iterator[_Guess]:
-        point = np.zeros(len(self.exponents))
+    def likely_free(self) -> Any:
+        """The variables with no kink, and a few that are pulled hardest from theirs."""
+        linear, kinks, _ = self._terms.sum(axis=1)
+        pulls = np.where(kinks > 0, np.abs(self._slopes(0 * linear) + linear) / kinks, 0)
+        return (kinks == 0) | (pulls > np.sort(pulls)[-6:][0])
+
+    def along(self, lams: Sequence[fmpq], start: Floats) -> Iterator[_Guess]:
+        # An interior method leaves no exact zeros.
+        point = np.ldexp(start, self.exponents)
+        point[np.abs(point) < 2.0**-24 * np.abs(point).max()] = 0
         for lam in lams:
             if (guess := self.settled(lam, point)) is not None:
                 point = guess.point

@@ -48,7 +48,7 @@ def solve_together(
     time_limit: float | None,
 ) -> dict[fmpq, Proved]:
     """`rest + lam * r`, at some of these falling λ. An error is left for a single solve."""
-    solver_name(solver)
+    solver = solver_name(solver)
     found: dict[fmpq, Proved] = {}
     with suppress(NotCertifiedError, OutOfTime, Refuted), solving(time_limit):
         program = rest.program
@@ -57,5 +57,5 @@ def solve_together(
             family = Family(Form(program.size, tuple(blocks_of([program.cost, r])), 2))
             found = family.proved
             with np.errstate(all="ignore"):
-                prove_in_batches(family, lams)
+                prove_in_batches(family, lams, solver)
     return found

@@ -47,8 +47,6 @@ def _batched(forms: NamedForms, grid: Grid, factor: Any) -> dict[int, Proved]:
     is_plain = forms.r.is_convex and not (rest.constraints or rest.penalties)
     if grid.over != "lam" or len(order) < 3 or not is_plain:
         return {}
-    # CVXPY starts the first point, unless a kink makes zero the place to start from.
-    order = order if forms.function.absolute else order[1:]
     lams = [non_negative(grid.values[index], "lam") * factor for index in order]
     found = solve_together(rest, forms.function, lams, forms.solver, forms.seconds_left())
     return {index: found[lam] for index, lam in zip(order, lams, strict=True) if lam in found}
