@@ -86,8 +86,8 @@ class AffineSet:
         for rows, chosen in parts:
             if not chosen.any():
                 continue
-            block, moves = rows.block, self._straight_moves(rows, chosen)
-            if moves is None:
+            block, moves = rows.block, self._moves(rows) & chosen
+            if (moves & (rows.sides == 0)).any():
                 return None
             m, index = block.rows.at(point[block.variables]), np.flatnonzero(moves)
             still = exact_sum(block, chosen & ~moves, m)
@@ -103,16 +103,23 @@ class AffineSet:
                 return None
         return total(values)
 
-    def _straight_moves(self, rows: NearRows, chosen: Any) -> Any:
-        """The chosen rows that move on the set; or None, if one of them is not straight."""
-        is_bent, step = chosen & (rows.sides == 0), np.full(len(self._free), ZERO)
-        moves = rows.have(self._free & ~self._used)
+    def _moves(self, rows: NearRows) -> Any:
+        """For each row: whether it differs between points of the set."""
+        moves, step = rows.have(self._free & ~self._used), np.full(len(self._free), ZERO)
         for direction in self._point_and_directions[1]:
-            if (moves & is_bent).any():
+            if moves.all():
                 break
             step[self._used] = direction
             moves |= rows.block.rows.times(step[rows.block.variables]) != 0
-        return None if (moves & is_bent).any() else moves & chosen
+        return moves
+
+    def sharpened(self, rows: NearRows, balls: Array) -> Array:
+        """These balls for the rows, with the exact value of each that is the same throughout."""
+        if not self._is_small or not len(index := np.flatnonzero(~self._moves(rows))):
+            return balls
+        found, point = balls.copy(), self._point_and_directions[0]
+        found[index] = rows.block.rows.take(index).at(point[rows.block.variables])
+        return found
 
 
 def straight_lines(rows: NearRows, chosen: Any) -> tuple[Array, Array]:

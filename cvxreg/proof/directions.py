@@ -164,8 +164,8 @@ def _derivatives(found: Placement, rows: NearRows, rates: Array) -> Array:
     """
     formula, moves = rows.formula, rates != 0
     m = Field.RATIONALS.of(rows.within(found.distance))
-    index = np.flatnonzero(rows.whole_runs(moves) & ~rows.have(~found.is_known))
-    m[index] = found.near.exact_rows(rows.block, index, found.is_known)
+    if (moves & ~rows.is_open & (rows.sides == 0)).any():
+        m = found.pinned_set.sharpened(rows, m)
     slopes = formula.slope(np.where(rows.is_open, ONE, m))
     slopes[rows.sides != 0] = straight_lines(rows, rows.sides != 0)[0]
     values = run_sums(where(moves & ~rows.is_open, slopes * rates, 0), formula.length)

@@ -216,7 +216,7 @@ class Placement:
             return value
 
     @cached_property
-    def _pinned_set(self) -> AffineSet:
+    def pinned_set(self) -> AffineSet:
         """That of the pinned rows whose levels are rational. The minimizer is on it."""
         return AffineSet(self.near, ~self.is_known, self._rational_zeros)
 
@@ -232,7 +232,7 @@ class Placement:
         is_small = free.sum() * len(owners) <= _MOST_FOR_EQUATIONS
         is_due = self.stage.goal.kind == "tie-break" or self.stage.bits >= _LEAST_FOR_EQUATIONS
         if self.multipliers is None or not (is_small and is_due):
-            return self._pinned_set
+            return self.pinned_set
         found = [
             equation
             for owner in owners
@@ -255,7 +255,7 @@ class Placement:
             is_pinned = any(pinned.any() for pinned in self.pinned)
             if not is_pinned and any(rows.have(~self.is_known).any() for rows, _ in parts):
                 return None
-            return self._pinned_set.value((rows, ~pinned) for rows, pinned in parts)
+            return self.pinned_set.value((rows, ~pinned) for rows, pinned in parts)
 
     def sign(self, blocks: Sequence[Block]) -> int | None:
         """Of their sum, if that is decided."""

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from flint import arb, fmpq
@@ -26,7 +26,9 @@ from ..proof.check import Proof
 from ..proof.placement import Placement
 from .fractions import without_noise
 from .guesses import Guesses
-from .newton import Newton
+from .iterate import guessed
+from .kinks import is_ball
+from .newton import SPARE, Newton
 from .placer import LEVELS, Placer
 from .rays import exact_direction
 from .scales import Scales, logs
@@ -37,6 +39,8 @@ from .troubles import side_proof
 _STEPS = (16, 28, 48, 80, 140, 240)
 #: A multiplier that is no greater than 2^-this rounds to zero.
 _TINY = 1090
+#: At the minimizer, a row within 2^-this of its kink is taken to be there.
+_TIED = 60
 
 
 class _Loose(Exception):
@@ -61,15 +65,18 @@ def find_extreme(proof: Proof, owner: int, is_greatest: bool, bits: int) -> Foun
                 ).certificate.stages[-1]
                 return _checked(proof, extreme._replace(stage=stage))
         point, tried = without_noise(proof.optimum), set[Scalar]()
-        scales = Scales(form, point)
+        scales, has_norms = Scales(form, point), any(is_ball(b.formula) for b in form.blocks)
         for moved, step in _moved(scales, point, owner, -1 if is_greatest else 1):
             with suppress(Refuted, _Loose, *FAILURES), precision(2 * max(step, bits) + 200):
                 own, bound = _with_direction(proof, moved, scales, extreme, step)
                 if bound is None:
                     return Found(None, own)
+                # A norm's slopes err by the step, and lose the square of that from their room.
+                if isinstance(bound, arb) and has_norms and 2 * step < bits:
+                    continue
                 if isinstance(bound, arb) or bound not in tried:
                     tried.add(bound if isinstance(bound, fmpq) else -ZERO - 1)
-                    return _with_stage(proof, own, bound, scales, bits)
+                    return _with_stage(proof, own, bound, moved, scales, bits)
     raise Lost
 
 
@@ -128,13 +135,15 @@ def _with_direction(
     return extreme._replace(direction=direction), bound
 
 
-def _with_stage(proof: Proof, extreme: Extreme, bound: Scalar, scales: Scales, bits: int) -> Found:
+def _with_stage(
+    proof: Proof, extreme: Extreme, bound: Scalar, moved: Newton, scales: Scales, bits: int
+) -> Found:
     """At the bound itself if that is rational, and otherwise just inside it."""
     assert proof.optimum is not None
     point, is_exact = without_noise(proof.optimum), proof.optimum.is_exact
     least = next(each for each in LEVELS if each > bits + 30)
 
-    def attempt(lam: fmpq, bits: int, first: Iterator[Newton] | tuple[()] = ()) -> Found:
+    def attempt(lam: fmpq, bits: int, first: Iterator[Newton] | None = None) -> Found:
         def accept(stage: Stage) -> Found:
             own = extreme._replace(lam=lam, stage=stage)
             try:
@@ -154,6 +163,7 @@ def _with_stage(proof: Proof, extreme: Extreme, bound: Scalar, scales: Scales, b
             )
 
         guesses = Guesses(proof.form.penalized(extreme.owner, lam), point, most_depth=0)
+        first = first or _with_forces_of(moved, scales, point, extreme.owner, lam)
         return Placer(guesses, Goal(), first).find(
             accept, bits, is_exact, max(2 * bits, LEVELS[4] * is_exact)
         )
@@ -167,6 +177,37 @@ def _with_stage(proof: Proof, extreme: Extreme, bound: Scalar, scales: Scales, b
     return attempt(
         power_of_two(-_TINY), LEVELS[4], _with_tiny_penalty(scales, point, extreme.owner)
     )
+
+
+def _with_forces_of(
+    moved: Newton, scales: Scales, point: Array, owner: int, lam: fmpq
+) -> Iterator[Newton]:
+    """A guess for the penalized form: the minimizer, with the forces of one that moved a little.
+
+    At the end of the multipliers the slopes have next to no room, and a path would not find it.
+    """
+    whole, it = scales.form, moved.it
+    labelled = (
+        replace(b, labels=np.arange(b.count) * len(whole.blocks) + k)
+        for k, b in enumerate(whole.blocks)
+    )
+    form = replace(whole, blocks=tuple(labelled)).penalized(owner, lam)
+    rows, slopes, rooms = list[Array](), list[Any](), list[Any]()
+    for block in form.blocks:
+        index, places = np.divmod(block.labels, len(whole.blocks))  # type: ignore[arg-type]
+        rows.append(middles(block.rows.at(point[block.variables])))
+        y = it.slopes[places[0]][index] if block.formula.has_kink else None
+        if y is not None and lam and it.multipliers[owner] < lam:
+            is_own = whole.blocks[places[0]].owners[index] == owner
+            y = where(is_own, middles(y * it.multipliers[owner] / lam), y)
+        slopes.append(y)
+        rooms.append(None if y is None else np.full(block.count // block.formula.length, -_TIED))
+    own = Scales(form, point, scales.variables)
+    guess = guessed(own, point, rows, slopes, rooms, it.multipliers, it.binding)
+    with suppress(*FAILURES):
+        newton = Newton(own, guess, accuracy=SPARE + 2)
+        newton.settle(Field.BALLS, LEVELS[1], 4)
+        yield newton
 
 
 def _with_tiny_penalty(scales: Scales, point: Array, owner: int) -> Iterator[Newton]:
