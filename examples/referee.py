@@ -916,13 +916,19 @@ class Stage:
                 found[run] = y
         return found
 
-    def unchanging(self, owners: Iterable[int], lines: Slopes) -> list[Row]:
+    def felt(self, run: Run, still: set[int]) -> list[Row]:
+        """A norm is no less than it is without a row that is 0 while these variables stay."""
+        pairs = zip(run.rows, run.at(self.point), strict=True)
+        is_norm = isinstance(run.atom, Norm | PNorm)
+        return [{} if is_norm and m == 0 and still.issuperset(row) else row for row, m in pairs]
+
+    def unchanging(self, owners: Iterable[int], lines: Slopes, still: set[int]) -> list[Row]:
         """A step that leaves these rows alone changes none of these functions, once each run in
         `lines` is replaced by its tangent."""
         rows = []
         for runs in map(self.of, owners):
             bent = (run for run in runs if run not in lines)
-            rows += [combined(factors, run.rows) for run in bent for factors in run.atom.bending()]
+            rows += [combined(x, self.felt(run, still)) for run in bent for x in run.atom.bending()]
             rows += by_root((r.weight, combined(lines[r], r.rows)) for r in runs if r in lines)
         return rows
 
@@ -937,7 +943,8 @@ class Stage:
         one. Every other minimizer is one of the slice, moved along the parked directions.
         """
         order = [*self.free, *self.parked, *self.balanced]
-        pivots = Span(self.unchanging(self.binding, self.lines), order).pivots
+        rows = self.unchanging(self.binding, self.lines, self.held | self.balanced)
+        pivots = Span(rows, order).pivots
         if not self.free.issuperset(pivots):
             return None
         return [{j} | {i for i, row in pivots.items() if j in row} for j in self.parked]
@@ -993,7 +1000,7 @@ class Stage:
     def on_tangents(
         self, owners: set[int], lines: Slopes, still: set[int]
     ) -> tuple[list[Row], list[Run]]:
-        rows, walls = self.unchanging(owners, lines) + [{j: ONE} for j in still], []
+        rows, walls = self.unchanging(owners, lines, still) + [{j: ONE} for j in still], []
         for run in (run for run in lines if run.owner in owners):
             is_on_ray = run.atom.is_conic and run.has(self.unheld - still)
             contact = on_ray(run.at(self.point)) if is_on_ray else run.atom.contact(lines[run])

@@ -23,6 +23,10 @@ class TooRough(Refuted):
     """The point is too far from the minimizer for the proof."""
 
 
+class NotCurved(Refuted):
+    """Along some direction, the proof finds no curvature."""
+
+
 class Piece(NamedTuple):
     """From `start` onwards, upwards if `side` is 1 and downwards if it is -1, h is straight."""
 
@@ -58,6 +62,8 @@ class Formula(ABC):
     is_rank_one: ClassVar[bool] = False
     #: Whether h is m², and whether it is the Euclidean norm.
     is_square = is_euclidean = False
+    #: True only if h stays the same when any one row changes its sign.
+    is_even = False
     #: True only if h ≥ 0 everywhere.
     is_never_negative = False
 

@@ -28,7 +28,7 @@ from ..arithmetic.balls import (
     sums,
     where,
 )
-from ..program.formula import Refuted, TooRough
+from ..program.formula import NotCurved, Refuted, TooRough
 from .centre import Centre, tangents
 from .certificate import BALANCED, LOOSE
 from .curvature import Curvature
@@ -135,7 +135,7 @@ class Inequality:
         """How far the best points can be from the stage's point."""
         sigma = self.least_curvature
         if not sigma > 0:
-            raise Refuted("the cost is not shown to curve in every direction")
+            raise NotCurved("the cost is not shown to curve in every direction")
         slope = norm(self.near.in_units(self.gradient, self._is_moving))
         distance = (2 * slope / sigma + (2 * self.gap / sigma).sqrt()).abs_upper()
         if not distance < 0.25:

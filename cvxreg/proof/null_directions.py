@@ -21,7 +21,8 @@ class FixedRows:
 
     Those are the binding functions' rows that are not on a straight piece, and each function's sum
     of those that are. A run that only `balanced` variables move counts as its tangent at the point,
-    if that is rational. Since the tangent lies below it, the cost cannot fall along the direction.
+    if that is rational. And an even atom is no less than it is with one row at zero, so such a row
+    is left out if it is zero there. Both lie below the atom, so the cost cannot fall.
 
     Attributes:
         columns: The chosen variables, without those that a row of their own fixes.
@@ -39,9 +40,11 @@ class FixedRows:
             is_straight, slopes = moves & (rows.sides != 0), np.full(block.count, ZERO)
             slopes[is_straight] = straight_lines(rows, is_straight)[0]
             if balanced is not None and balanced.any():
-                stays = moves & ~is_straight & ~rows.whole_runs(rows.have(chosen & ~balanced))
-                if len(index := np.flatnonzero(stays)):
+                stays = moves & ~is_straight & ~rows.have(chosen & ~balanced)
+                if len(index := np.flatnonzero(~rows.whole_runs(~stays))):
                     is_straight[index], slopes[index] = _tangents(near, rows, index)
+                if formula.is_even and len(index := np.flatnonzero(stays & ~is_straight)):
+                    moves[index] = ~(near.exact_rows(block, index, ~chosen | balanced) == 0)
             for k in np.unique(block.owners[is_straight]).tolist():
                 index = np.flatnonzero(is_straight & (block.owners == k))
                 sums[k].add(rows, index, slopes[index])

@@ -9,13 +9,14 @@ from typing import TypeVar
 from ..arithmetic.balls import Field
 from ..arithmetic.precision import precision
 from ..arithmetic.real import Undecided
-from ..program.formula import Refuted, TooRough
+from ..program.formula import NotCurved, Refuted, TooRough
 from ..proof.certificate import Goal, Stage
 from ..proof.curvature import MANY
 from .fractions import on_rays, rational_stage
 from .guesses import LONG_DEPTHS, Guesses
 from .iterate import Iterate
 from .jumps import bits_for_edges
+from .kinks import is_ball
 from .newton import SPARE, Newton
 from .refinement import refined
 from .scales import SMALL, Scales, is_large
@@ -52,6 +53,8 @@ class Placer:
         self._draft: Draft | None = None
         #: The present guess as floats left it, unless it has been refined.
         self._in_floats: Iterate | None = None
+        #: How many stages were refused, from the first that had too little curvature.
+        self._straight = 0
         self._refusals = self._effort = 0
 
     def settled(self) -> Newton:
@@ -84,11 +87,14 @@ class Placer:
                     level = max(levels.pop(0), int(newton.accuracy), bits_for_edges(newton))
                     for stage in self._stages(newton, level, is_rational):
                         try:
-                            found, self._refusals = accept(stage), 0
+                            found, self._refusals, self._straight = accept(stage), 0, 0
                         except Refuted as refusal:
                             self.reason, is_rough = str(refusal), isinstance(refusal, TooRough)
+                            self._straight += isinstance(refusal, NotCurved) or self._straight > 0
                         else:
                             return found
+                    if self._is_hopeless:
+                        break
                     if not is_rough and (better := self._without_clash(newton)):
                         newton, levels = better, [level, *levels]
                     else:
@@ -100,11 +106,23 @@ class Placer:
             if is_rough and bits == most_bits:
                 raise Undecided
             self.newton = None
+            if self._is_hopeless:
+                raise Lost("a tie could not be decided, where a norm is straight along a ray")
             # On a small form, a refused guess is more quickly replaced than refined.
             is_worthwhile = is_lost or self._is_costly
             if is_worthwhile and self._in_floats is not None:
                 with suppress(*FAILURES):
                     self._refine(self._in_floats, newton.scales, 0)
+
+    @property
+    def _is_hopeless(self) -> bool:
+        """Norms that share their variables, as in total variation, tie in ways that no rank shows."""
+        return self._straight >= (2 if self._is_costly else 12) and any(
+            is_ball(block.formula)
+            and not block.rows.is_lone
+            and block.count > 4 * block.formula.length
+            for block in self.guesses.form.blocks
+        )
 
     @property
     def _patience(self) -> int:

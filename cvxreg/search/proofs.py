@@ -84,7 +84,7 @@ class Search:
             if (margin := greatest_margin(self.form, self.placer.guesses.point)) > HUGE_MARGIN:
                 size = f"10^{margin * math.log10(2):.0f}"
                 raise Lost(f"the margins reach {size}, where the loss is flat; rescale X") from None
-            if self._runs_off:
+            if self._runs_off and self.placer.reason is None:
                 raise Lost("the search runs off, as if there were no minimizer") from None
             raise
 

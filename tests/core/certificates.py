@@ -181,6 +181,17 @@ TRUE = {
         True,
         one_stage([block(SQUARE, [1, 0, 1], [0, 1, 1], [0, 1, -1])], [1 + HAIR, 0], "FB"),
     ),
+    "a zero inside a norm": (
+        [1.5, 0.0],
+        True,
+        one_stage(
+            [square(1, 0, 2), block(Norm(2), [1, 0, 0], [0, 1, 0])],
+            [fmpq(3, 2) + HAIR, 0],
+            "FB",
+            radius=-10,
+            unit=-20,
+        ),
+    ),
     "an auxiliary variable that is parked": (
         [1.0, 0.0],
         True,
@@ -410,6 +421,21 @@ FALSE = {
         one_stage([square(1, 0, 2), linear(1, 1, 1, owner=1)], [1, 0], "FP", limits=[("B", 2)]),
     ),
     "a zero that is a hair": ("balanced", one_stage([square(1, HAIR)], [0], "B")),
+    "a zero that is a hair from a norm's least": (
+        "balanced",
+        one_stage([square(1, 0, 2), block(Norm(2), [1, 0, 0], [0, 1, HAIR])], [1.5, 0], "FB"),
+    ),
+    "a zero inside an atom that is not even": (
+        "balanced",
+        one_stage(
+            [
+                block(SQUARE, [1, 0, 1], [0, 1, 0]),
+                block(LogSumExp(2), [1, 0, 0], [0, 1, 0], weight=HAIR),
+            ],
+            [1, 0],
+            "FB",
+        ),
+    ),
     "a zero that is a hair from a kink": (
         "balanced",
         one_stage([square(1, 0), kink(1, HAIR), linear(-1, 0)], [0], "B", [("L", 1)]),

@@ -31,7 +31,7 @@ class Norm(Formula):
     length: int
 
     name, text, has_kink = "norm", "‖m‖", True
-    is_euclidean = is_never_negative = True
+    is_euclidean = is_even = is_never_negative = True
 
     def h(self, m: Array) -> Array:
         return sqrt(run_sums(m * m, self.length))
