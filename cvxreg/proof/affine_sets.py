@@ -12,7 +12,7 @@ from flint import fmpq
 
 from ..arithmetic import vectors
 from ..arithmetic.affine import Affine, Entries
-from ..arithmetic.balls import Array
+from ..arithmetic.balls import Array, sqrt
 from ..arithmetic.matrix import ExactMatrix
 from ..arithmetic.rank import Rows, Span
 from ..arithmetic.real import Number, total
@@ -141,18 +141,27 @@ class StraightSum:
     def __init__(self, size: int) -> None:
         self._size, self.parts = size, dict[fmpq, Array]()
 
-    def add(self, rows: NearRows, index: Integers, slopes: Array) -> None:
-        """These rows, times their weights and these rational slopes."""
+    def add(self, rows: NearRows, index: Integers, slopes: Array, square: fmpq = ONE) -> None:
+        """These rows, times their weights, these rational slopes and the root of `square`."""
         is_used = slopes != 0
         if not is_used.any():
             return
         block, whole = rows.block, np.full(rows.block.count, ZERO)
         whole[index] = slopes
         for radicand, own, factors in block.by_radicand(index[is_used]):
-            part = self.parts.setdefault(radicand, np.full(self._size, ZERO))
+            part, ratio = self._part(radicand * square)
             taken = block.rows.take(own)
             used = np.flatnonzero(taken.used_columns)
-            part[block.variables[used]] += taken.transposed_times(whole[own] * factors)[used]
+            part[block.variables[used]] += taken.transposed_times(whole[own] * factors * ratio)[
+                used
+            ]
+
+    def _part(self, radicand: fmpq) -> tuple[Array, fmpq]:
+        """The row of a root that this one is a rational multiple of, and that multiple."""
+        for known, part in self.parts.items():
+            if isinstance(ratio := sqrt(np.full(1, radicand / known))[0], fmpq):
+                return part, ratio
+        return self.parts.setdefault(radicand, np.full(self._size, ZERO)), ONE
 
 
 def stacked(sums: Iterable[StraightSum], chosen: Any) -> Iterator[Affine]:

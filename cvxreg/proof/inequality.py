@@ -46,6 +46,7 @@ class Inequality:
 
     Attributes:
         gradient, gap: g and δ.
+        has_no_gap: The point is rational and is the centre, and δ is zero.
         is_exact: The point itself is a minimizer, with exactly these slopes and multipliers.
     """
 
@@ -70,8 +71,8 @@ class Inequality:
         if not self.gap.is_finite():
             raise Refuted("the point breaks a linear constraint")
 
-        is_rational = near.kind is Field.RATIONALS and blur == 0
-        self.is_exact = bool(is_rational and self.gap == 0 and (self.gradient == 0).all())
+        self.has_no_gap = bool(near.kind is Field.RATIONALS and blur == 0 and self.gap == 0)
+        self.is_exact = self.has_no_gap and bool((self.gradient == 0).all())
 
     @cached_property
     def least_curvature(self) -> arb:

@@ -51,7 +51,7 @@ class Multipliers:
             residual = norm(near.in_units(near.gradient(self.slopes), centre.is_free))
             change = (residual / separation).abs_upper() * ball_power_of_two(near.stage.unit)
             self._widen(near.kind.number(change))
-            if centre.has_dependents() and not self._are_valid():
+            if centre.has_dependents() and not self.are_valid():
                 raise Refuted("the basis has too little room")
 
     @cached_property
@@ -75,7 +75,8 @@ class Multipliers:
                 balls = widened(rows.given, change / (rows.reach * rows.weights * own))
                 self.slopes[k] = where(rows.is_in_basis, balls, self.slopes[k])
 
-    def _are_valid(self) -> bool:
+    def are_valid(self) -> bool:
+        """Whether all the forces in the basis's balls are allowed ones."""
         near = self._near
         pairs = zip(near.blocks, self.pinned, strict=True)
         have_room = all(pinned[rows.is_in_basis].all() for rows, pinned in pairs)

@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from flint import fmpq
 
-from ..arithmetic.balls import Array, Field
+from ..arithmetic.balls import Array, Field, array
 from ..arithmetic.rank import Rows, Span
 from ..arithmetic.rounding import ONE, ZERO, Integers
 from .affine_sets import StraightSum, stacked, straight_lines
 from .neighbourhood import NearRows, Neighbourhood
 from .reach import places_of
+
+#: Rows that fall into more classes than this are left as they are.
+_MOST_CLASSES = 200
 
 
 class FixedRows:
@@ -22,7 +26,8 @@ class FixedRows:
     Those are the binding functions' rows that are not on a straight piece, and each function's sum
     of those that are. A run that only `balanced` variables move counts as its tangent at the point,
     if that is rational. And an even atom is no less than it is with one row at zero, so such a row
-    is left out if it is zero there. Both lie below the atom, so the cost cannot fall.
+    is left out if it is zero there. Rows that differ just by balanced variables count as their
+    weighted mean (Jensen). All three lie below the atoms, so the cost cannot fall.
 
     Attributes:
         columns: The chosen variables, without those that a row of their own fixes.
@@ -33,8 +38,8 @@ class FixedRows:
         self, near: Neighbourhood, binding: Any, chosen: Any, balanced: Any = None
     ) -> None:
         self.columns, found = chosen.copy(), []
-        sums = defaultdict[int, StraightSum](lambda: StraightSum(near.form.size))
-        for rows in near.blocks:
+        sums = defaultdict[Any, StraightSum](lambda: StraightSum(near.form.size))
+        for place, rows in enumerate(near.blocks):
             block, formula = rows.block, rows.formula
             moves = binding[block.owners] & rows.whole_runs(rows.have(chosen))
             is_straight, slopes = moves & (rows.sides != 0), np.full(block.count, ZERO)
@@ -45,6 +50,12 @@ class FixedRows:
                     is_straight[index], slopes[index] = _tangents(near, rows, index)
                 if formula.is_even and len(index := np.flatnonzero(stays & ~is_straight)):
                     moves[index] = ~(near.exact_rows(block, index, ~chosen | balanced) == 0)
+                for key, index, signs in _alike(
+                    near, rows, moves & ~is_straight, chosen & ~balanced
+                ):
+                    sums[place, key].add(rows, index, signs)
+                    moves[index], is_straight[index] = False, signs < 0
+                    slopes[index] = fmpq(formula.tilt or 0)
             for k in np.unique(block.owners[is_straight]).tolist():
                 index = np.flatnonzero(is_straight & (block.owners == k))
                 sums[k].add(rows, index, slopes[index])
@@ -67,6 +78,27 @@ class FixedRows:
             is_used[places[(places >= 0) & affine.used_columns]] = True
         most = min(sum(each.affine.count for each in self.stacks), int(is_used.sum()))
         return width - most >= count or width - Span(self.stacks, width).rank >= count
+
+
+def _alike(
+    near: Neighbourhood, rows: NearRows, chosen: Any, moving: Any
+) -> Iterator[tuple[Any, Integers, Array]]:
+    """Classes of single rows, with a sign for each, that are equal wherever just `moving` move."""
+    block, index, classes = rows.block, np.flatnonzero(chosen), defaultdict[Any, list[Any]](list)
+    if rows.formula.length > 1 or rows.formula.degree or not len(index):
+        return
+    columns = np.flatnonzero((moving | near.is_non_zero)[block.variables])
+    table, levels = block.rows.matrix.columns(columns.tolist()).exact(), block.rows.levels
+    for i in index[block.rows.has_rational_level[index]].tolist():
+        row = [*table[i], levels[i]]
+        is_turned = rows.formula.tilt is not None and next((x < 0 for x in row if x), False)
+        sign = -1 if is_turned else 1
+        classes[block.owners[i], *(sign * x for x in row)].append((i, fmpq(sign)))
+        if len(classes) > _MOST_CLASSES:
+            return
+    for key, members in classes.items():
+        own, signs = zip(*members, strict=True)
+        yield key, np.array(own), array(signs)
 
 
 def _tangents(near: Neighbourhood, rows: NearRows, index: Integers) -> tuple[Any, Array]:

@@ -28,6 +28,7 @@ from .certificate import BALANCED, HELD
 from .neighbourhood import NearRows
 from .placement import Placement
 from .reach import places_of
+from .roots import add_gradient
 
 
 class _Fixed(NamedTuple):
@@ -65,7 +66,7 @@ def optimal_set(found: Placement) -> Form:
             is_bent = moves & ~pinned & (sides == 0)
             is_on_ray = is_bent & (found.is_exact and (formula.has_kink or formula.is_conic))
             for run in np.flatnonzero(is_on_ray).reshape(-1, formula.length):
-                if formula.has_kink:
+                if rows.is_open[run[0]]:
                     ray = formula.ray(slopes[run])
                 else:
                     ray = formula.ray_through(rows.at_point[run])
@@ -80,7 +81,14 @@ def optimal_set(found: Placement) -> Form:
             is_straight = (sides != 0) | is_on_ray
             for k in set(block.owners[is_straight].tolist()) - {COST}:
                 index = np.flatnonzero(is_straight & (block.owners == k))
-                sums[k].add(rows, index, Field.RATIONALS.of(slopes[index]))
+                if found.is_exact:
+                    add_gradient(sums[k], rows, index)
+                else:
+                    sums[k].add(rows, index, slopes[index])
+
+        # Without a hull, a step might trade one root's part of a sum against another's.
+        if found.is_exact and any(len(each.parts) > 1 for each in sums.values()):
+            raise Refuted("the set of minimizers is not known")
 
         fixed += [
             _Fixed(own, np.arange(form.size), False) for own in stacked(sums.values(), ~stays)

@@ -24,6 +24,7 @@ from .inequality import Inequality
 from .multipliers import Multipliers
 from .neighbourhood import NearRows, Neighbourhood
 from .null_directions import FixedRows
+from .roots import can_cancel
 from .shapes import require_precision
 
 #: Equations are sought up to so many free variables times binding functions.
@@ -38,7 +39,8 @@ class Placement:
     Attributes:
         distance: Some minimizer is so near the point, with just its free variables elsewhere. It is
             *the* minimizer below. If nothing is parked and the point is not exact, all are so near.
-        is_exact: The point is a minimizer, and the certificate's multipliers are optimal.
+        is_exact: The point is a minimizer. The certificate's multipliers are optimal, and so are
+            its slopes, but for those of pinned rows.
         is_known: For each variable: whether the point has its value at the minimizer exactly.
         binding: For each owner: whether it is the cost, or a constraint that may be at its limit.
         multipliers: Optimal ones, if they are placed.
@@ -66,7 +68,11 @@ class Placement:
         self.near = near = Neighbourhood(self.form, self.stage)
         self.centre = Centre(near)
         inequality = Inequality(near, self.centre)
-        self.is_exact = inequality.is_exact
+        is_straight = inequality.has_no_gap and not (
+            inequality.is_exact or inequality.least_curvature > 0
+        )
+        is_in_roots = is_straight and can_cancel(near)
+        self.is_exact = inequality.is_exact or is_in_roots
         self.distance = arb(0) if self.is_exact else inequality.distance()
         self.is_known = ~self.centre.is_free | bool(self.distance == 0)
         self.binding = near.is_cost
@@ -75,6 +81,8 @@ class Placement:
             self.binding = near.is_cost | (self.form.is_constraint & ~is_slack)
 
         self.multipliers = self._placed_multipliers(inequality)
+        if is_in_roots and not (self.multipliers and self.multipliers.are_valid()):
+            raise Refuted("the forces that cancel the gradient have too little room")
         if self.multipliers is None:
             self.pinned = [rows.is_open & rows.formula.is_equality for rows in near.blocks]
         else:

@@ -14,7 +14,7 @@ from ..arithmetic.balls import Array, Field, array, middles, rough, shifted, whe
 from ..arithmetic.precision import precision
 from ..arithmetic.rounding import Integers, power_of_two, rational, rational_middle
 from ..program.form import COST
-from ..proof.certificate import FREE, HELD, PARKED, Stage
+from ..proof.certificate import BALANCED, FREE, HELD, PARKED, Stage
 from ..proof.placement import Placement
 from . import kinks
 from .newton import SPARE, Newton
@@ -65,6 +65,18 @@ def _snapped(draft: Draft, stage: Stage, bits: int) -> Stage | None:
     return replace(
         stage, field=Field.RATIONALS, point=point, slopes=slopes, multipliers=multipliers
     )
+
+
+def with_short_slopes(draft: Draft) -> Stage:
+    """A row of balanced variables counts as its tangent, so its slope must be exactly right."""
+    stage, scales = draft.stage(Field.BALLS), draft.newton.scales
+    slopes, bits = list(stage.slopes), int(draft.newton.accuracy) - SPARE - 8
+    for k, tight in draft.ties.tight.items():
+        block = scales.form.blocks[k]
+        is_wanted = tight & block.rows.have((draft.roles == BALANCED)[block.variables])
+        if (found := _fractions(slopes[k], is_wanted, scales.forces(k), bits)) is not None:
+            slopes[k] = found
+    return replace(stage, slopes=slopes)
 
 
 def on_rays(draft: Draft) -> Stage | None:

@@ -12,7 +12,7 @@ from ..arithmetic.real import Undecided
 from ..program.formula import NotCurved, Refuted, TooRough
 from ..proof.certificate import Goal, Stage
 from ..proof.curvature import MANY
-from .fractions import on_rays, rational_stage
+from .fractions import on_rays, rational_stage, with_short_slopes
 from .guesses import LONG_DEPTHS, Guesses
 from .iterate import Iterate
 from .jumps import bits_for_edges
@@ -170,6 +170,8 @@ class Placer:
                 untied = zeros & draft.untied()
                 if self._is_large and (zeros != untied).any() and 2 * zeros.sum() < len(zeros):
                     yield Draft(draft.ties, self._goal, zeros).stage(kind)
+                elif not self._is_large and (self._refusals or is_exact):
+                    yield with_short_slopes(Draft(draft.ties, self._goal, zeros))
                 if untied.any():
                     yield Draft(draft.ties, self._goal, untied).stage(kind)
             yield draft.stage(kind)

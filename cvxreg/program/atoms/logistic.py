@@ -12,6 +12,7 @@ from ..rule import Rule
 
 class Logistic(Formula):
     name, vanishes_below, is_stretchable = "logistic", True, True
+    tilt = 1
 
     def h(self, m: Array) -> Array:
         return self.recession(m) + log1p(exp(-abs(m)))
