@@ -28,7 +28,7 @@ from ..arithmetic.balls import (
     sums,
     where,
 )
-from ..program.formula import Refuted, TooRough
+from ..program.formula import NotCurved, Refuted, TooRough
 from .centre import Centre, tangents
 from .certificate import BALANCED, LOOSE
 from .curvature import Curvature
@@ -46,6 +46,7 @@ class Inequality:
 
     Attributes:
         gradient, gap: g and δ.
+        has_no_gap: The point is rational and is the centre, and δ is zero.
         is_exact: The point itself is a minimizer, with exactly these slopes and multipliers.
     """
 
@@ -70,8 +71,8 @@ class Inequality:
         if not self.gap.is_finite():
             raise Refuted("the point breaks a linear constraint")
 
-        is_rational = near.kind is Field.RATIONALS and blur == 0
-        self.is_exact = bool(is_rational and self.gap == 0 and (self.gradient == 0).all())
+        self.has_no_gap = bool(near.kind is Field.RATIONALS and blur == 0 and self.gap == 0)
+        self.is_exact = self.has_no_gap and bool((self.gradient == 0).all())
 
     @cached_property
     def least_curvature(self) -> arb:
@@ -135,7 +136,7 @@ class Inequality:
         """How far the best points can be from the stage's point."""
         sigma = self.least_curvature
         if not sigma > 0:
-            raise Refuted("the cost is not shown to curve in every direction")
+            raise NotCurved("the cost is not shown to curve in every direction")
         slope = norm(self.near.in_units(self.gradient, self._is_moving))
         distance = (2 * slope / sigma + (2 * self.gap / sigma).sqrt()).abs_upper()
         if not distance < 0.25:
