@@ -130,7 +130,8 @@ class Guesses:
                 yield from self._settled(path.iterate())
         elif self._is_warm or not self.has_kinked_data:
             path.depth = 20 if start else 36
-            yield from self._settled(self._bracketed(path.iterate()), 40)
+            most_changes = 8 if path.is_tall and self.has_kinked_data else 40
+            yield from self._settled(self._bracketed(path.iterate()), most_changes)
 
     def _with_squares(self) -> Iterator[Newton]:
         if (form := stand_ins.with_squares(self._scales, self.point)) is not None:
@@ -142,6 +143,8 @@ class Guesses:
     def _from_path(self) -> Iterator[Newton]:
         """It starts again whenever the working set must grow."""
         self.path = path = Path(self.form, self._scales, self.point, self._kind, self._moving)
+        # A neighbour's answer is about as near as the path is at this depth.
+        path.depth = 8 * (self._is_warm and path.is_tall and self.has_kinked_data)
         for depth in _FLOAT_DEPTHS:
             is_reached = _descends(path, depth)
             if is_reached and not self._moving.all() and (more := self._violators(path)).any():

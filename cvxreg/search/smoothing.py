@@ -74,8 +74,9 @@ class Path:
         # Correlated columns make coefficients far larger than their units. A strong pull would let
         # them grow only when the kinks are already sharp, which takes many steps.
         kinked = (b for b in form.blocks if b.formula.pieces and not b.formula.is_constraint)
-        is_tall = any(b.is_in_cost and b.count > max(4 * form.size, 100) for b in kinked)
-        self._weakness = 14 * is_tall
+        #: Whether the cost has many more rows with pieces than there are variables.
+        self.is_tall = any(b.is_in_cost and b.count > max(4 * form.size, 100) for b in kinked)
+        self._weakness = 14 * self.is_tall
         self._anchors: list[Any] = [None] * len(form.blocks)
         self._multipliers = kind.full(form.functions)
         self.point = self._before = middles(kind.of(start))

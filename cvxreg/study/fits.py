@@ -53,10 +53,9 @@ def _batched(forms: NamedForms, grid: Grid, factor: Any) -> dict[int, Proved]:
 
 
 def _neighbour_helps(forms: NamedForms) -> bool:
-    """Not where many rows cross a loss's kink on the way, or its breaks as a group enters."""
+    """Not where many rows cross a loss's breaks as a group enters."""
     has_groups = any(term.atom.is_norm for term in forms.function.terms)
-    atoms = (term.atom for term in forms.loss.function.terms if term.atom.formula.pieces)
-    return not any(atom.formula.has_kink or has_groups for atom in atoms)
+    return not (has_groups and any(term.atom.formula.pieces for term in forms.loss.function.terms))
 
 
 def locate(error: Exception, place: str) -> None:

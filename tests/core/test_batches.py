@@ -41,7 +41,10 @@ CASES = {
     "wide ridge": (cr.SquaredLoss(X[:4], Y[:4]), cr.L2()),
     "wide lasso": (cr.SquaredLoss(X[:4], Y[:4]), cr.L1()),
     "wide logistic": (cr.LogisticLoss(X[:5], Y[:5] > 0), cr.L2()),
-    "nearly singular": (cr.SquaredLoss(np.vander(1 + X[:5, 0] / 9, 12), Y[:5]), cr.L2([1e-9] * 12)),
+    "nearly singular": (
+        cr.SquaredLoss(np.vander(1 + X[:5, 0] / 9, 13)[:, :-1], Y[:5]),
+        cr.L2([1e-9] * 12),
+    ),
     "zero column": (cr.LogisticLoss(X * [1, 1, 0, 1, 1, 1], Y > 0), cr.L2()),
     "poisson": (cr.PoissonLoss(X, np.arange(40) % 5), cr.L2()),
     "huber": (cr.HuberLoss(X, Y, 2), cr.L1()),
