@@ -24,11 +24,14 @@ from cvxpy.atoms.affine.transpose import transpose
 from cvxpy.atoms.affine.upper_tri import upper_tri
 from cvxpy.atoms.affine.vstack import Vstack
 
+from ..arithmetic import vectors
 from ..arithmetic.deadline import paced
 from ..arithmetic.matrix import ExactMatrix
 from ..arithmetic.real import sign
+from ..arithmetic.rounding import ONE
+from ..arithmetic.vectors import Exact
 from .atoms.power import reciprocals
-from .combination import Combination, Product
+from .combination import CONSTANT, FEW, VARIABLES, Combination, Product
 from .rule import Context, Rule, groups_of, indices, refusal
 
 
@@ -175,12 +178,30 @@ def _by_reference(node: Any, reader: Context, side: int) -> Combination:
         if side
         else indices(other.shape).reshape(width, -1).T
     )
+    values, factor, short = reader.value(other), ONE, width
+    # Factors of the variables would make rationals of a large matrix. One that they all share goes
+    # outside, and others give each entry a variable of its own.
+    if len(sizes := _factor_sizes(values)) and matrix.scaled.size > FEW:
+        if (sizes == sizes[0]).all():
+            (factor,) = vectors.numbers(sizes[:1])
+            values = values.times(vectors.filled(values.size, 1 / factor))
+        elif sizes.dtype == object or (np.frexp(sizes)[0] != 0.5).any():
+            short = 0 if matrix.scaled.size > 25 * FEW else width
     # A thin matrix times long sums has a low rank, which multiplying it out would lose.
-    values = reader.shared(reader.value(other), matrix.scaled.size // width, width)
+    values = reader.shared(values, matrix.scaled.size // width, short)
     stacked = Combination.stack(
         [Combination.of(Product(matrix, values.take(line)), height) for line in paced(lines)]
     )
+    stacked = stacked if factor == 1 else stacked.times(vectors.filled(stacked.size, factor))
     return stacked if side else stacked.take(indices((len(lines), height)).T.ravel())
+
+
+def _factor_sizes(values: Combination) -> Exact:
+    """Those of the variables in an affine expression with no product, if they are rational."""
+    parts = values.tidy
+    is_plain = VARIABLES in parts and parts.keys() <= {VARIABLES, CONSTANT}
+    is_plain = is_plain and vectors.are_rational(parts[VARIABLES].values)
+    return np.abs(parts[VARIABLES].values) if is_plain else np.zeros(0)
 
 
 def _kronecker(node: Any, reader: Context) -> Combination:

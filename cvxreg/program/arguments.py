@@ -54,6 +54,9 @@ def term_of(formula: Formula, argument: Combination, weights: Exact) -> Function
         column = ExactMatrix(given.scaled, 0 * given.exponents, given.rationals)
     if formula.is_stretchable and (found := _irrational_factor(argument)) is not None:
         formula, argument = Stretched(formula, found[0]), found[1]
+    if formula.has_kink and not formula.is_constraint:
+        scale, argument = common_factor(argument)
+        first = first * scale
     factor, argument = common_factor(argument) if formula.is_stretchable else (ONE, argument)
     # The rows take the power of two in the factor, so that they keep the size that h gives them.
     shift = exponent(factor) - 1

@@ -268,6 +268,8 @@ def _dense_product(product: Product, rows: Integers) -> Combination | None:
 
 
 def _joined(parts: list[Entries]) -> Entries:
+    # An empty array of objects would make objects of the others' floats.
+    parts = [each for each in parts if len(each.rows)] or parts[:1]
     if len(parts) == 1:
         return parts[0]
     rows, places, values = zip(*parts, strict=True)

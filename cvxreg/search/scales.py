@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from flint import arb
 
+from ..arithmetic.affine import Affine
 from ..arithmetic.balls import Array, Field, are_zero, ball, field_of
 from ..arithmetic.rounding import Floats, Integers, exponent
 from ..program.form import COST, Block, Form
@@ -80,7 +81,7 @@ class Scales:
     def __init__(self, form: Form, point: Array, variables: Integers | None = None) -> None:
         self.form, self._own, self._forces = form, logs(point), dict[int, Integers]()
         self.weights = [_weight_logs(block) for block in form.blocks]
-        self.levels = [logs(block.rows.levels) for block in form.blocks]
+        self.levels = [_level_logs(block.rows) for block in form.blocks]
         self._measure(self._by_data() if variables is None else variables * 1.0)
         #: How many bits below its size by the data a penalty or a budget keeps any variable.
         self.squeeze = 0
@@ -234,6 +235,16 @@ def _typical(levels: Floats, share: float = 0.9) -> float:
 
 def _rank(block: Block) -> tuple[bool, bool, int]:
     return not block.rows.is_lone, not block.formula.is_constraint, block.rows.matrix.scaled.size
+
+
+def _level_logs(rows: Affine) -> Floats:
+    """Many rationals are quicker in floats, where those hold their sizes."""
+    if rows.count > 1000 and (levels := rows.levels_in(Field.FLOATS)) is not None:
+        found = logs(levels)
+        index = np.flatnonzero(np.abs(found) > 1000)
+        found[index] = logs(rows.levels[index])
+        return found
+    return logs(rows.levels)
 
 
 def _weight_logs(block: Block) -> Floats:

@@ -220,6 +220,8 @@ def _tables(form: Form, scales: Scales, moving: Any) -> tuple[list[_Table], bool
             )
         ):
             return None
+        elif is_curved and not block.formula.degree and len(index) > _SAMPLE and not block.rows.is_lone:
+            return None  # Each row would be a cone.
         elif len(index):
             tables.append(_table(scales, k, index, columns, places))
     if sum(table.matrix.size for table in tables) > _MOST or fills_in(t.matrix for t in tables):
@@ -257,7 +259,7 @@ def _model(scales: Scales, k: int, columns: Integers, places: Integers) -> _Tabl
     formula, variables, m = (
         block.formula,
         block.variables[columns],
-        -Field.FLOATS.of(block.rows.levels),
+        block.rows.at(np.zeros(block.rows.width)),
     )
     weights = np.ldexp(block.weights(Field.FLOATS), -scales.functions[COST])
     if formula.softness:

@@ -138,7 +138,10 @@ class FloatSystem:
             if count < most and not (self._is_regular or self._rows.shape[0]):
                 # So few rows leave most directions flat, and the shift is then their curvature.
                 return self._by_rows(np.ones(self.size, dtype=bool), self._shift)
-            if entries < 12 * (self.size + count) and (solve := self._by_sparse()):
+            # Many more rows than variables fill in, and their Gram matrix is small.
+            is_tall = count > 3 * (order := self.size + self._rows.shape[0]) and order <= 1500
+            is_thin = entries < 12 * (self.size + count)
+            if is_thin and not is_tall and (solve := self._by_sparse()):
                 return solve
             require_matrices(self.size)
             self._hessian = dense(curvature.in_floats()[0])

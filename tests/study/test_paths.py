@@ -59,13 +59,13 @@ def test_only_the_first_point_calls_cvxpy(noisy, monkeypatch):
     assert len(calls) == 1
 
 
-def test_each_point_of_a_loss_with_kinks_starts_afresh(noisy, monkeypatch):
+def test_each_point_of_a_loss_with_kinks_starts_from_the_last(noisy, monkeypatch):
     solve, starts, loss = NamedForms.solve, [], noisy()
     monkeypatch.setattr(
         NamedForms, "solve", lambda *given: starts.append(given[2]) or solve(*given)
     )
     cr.path(cr.QuantileLoss(loss.X, loss.y, 0.5), cr.L1(), lams=[1, 3])
-    assert starts == [None, None]
+    assert starts[0] is None and starts[1].problem.penalties[0].lam == 3
 
 
 @pytest.mark.parametrize("kind", ["squared", "logistic"])
