@@ -649,7 +649,7 @@ class Stage:
                 require(all(arb(x).is_finite() for x in found), "a run is not smooth in the box")
 
         self.near = self.minimizers(self.centre())
-        self.optimal = (self.slopes, self.multipliers) if self.is_exact else self.optimal_forces()
+        self.optimal = self.exact_forces or self.optimal_forces()
         self.require_held()
         if not self.is_exact and self.parked | self.balanced:
             require(self.null_directions is not None, "a parked or balanced variable is not so")
@@ -788,7 +788,8 @@ class Stage:
 
         gap = 2 * dot(list(self.multipliers.values()), list(slacks.values()))
         g = self.lagrangian_gradient(c, self.slopes, self.multipliers)
-        self.is_exact = c is self.point and gap == 0 and self.unheld.isdisjoint(g)
+        self.exact_forces = self.cancelling(g) if c is self.point and gap == 0 else None
+        self.is_exact = self.exact_forces is not None
         if self.is_exact:
             return c
         # With H ⪰ σI, −δ − ‖g‖·t + σ·t²/2 is positive for every t beyond this distance.
@@ -798,6 +799,42 @@ class Stage:
         distance = (2 * slope / least + sqrt(2 * abs(gap) / least)).upper()
         require(distance < 0.5, "the inequality does not keep the minimizers in the box")
         return c if distance == 0 else self.widened(c, self.moving, distance)
+
+    def tangent(self, run: Run) -> tuple[Surds, Vector]:
+        """A weight and a slope at the point. A norm's root goes into its weight."""
+        m = run.at(self.point)
+        if run.slope or not (isinstance(run.atom, Norm) and are_rational(m) and any(m)):
+            return run.weight, run.slope or run.atom.slope(m)
+        return [(x / dot(m, m), root * dot(m, m)) for x, root in run.weight], m
+
+    def cancelling(self, g: Row) -> tuple[Slopes, dict[int, Real]] | None:
+        """Forces with which the point itself is stationary, if there are any.
+
+        They are those given, if g is 0. Or else g is Σ √b·gᵦ for rational gᵦ. If each gᵦ is a
+        combination of the basis's rows that have room, then a change in their slopes cancels g.
+        """
+        if self.unheld.isdisjoint(g):
+            return self.slopes, self.multipliers
+        terms = []
+        for run in (r for r in self.runs if r.has(self.unheld) and self.multipliers[r.owner] > 0):
+            weight, y = self.tangent(run)
+            terms.append((weight, combined([self.multipliers[run.owner] * x for x in y], run.rows)))
+        roomy = [run for run in self.runs if run.is_tight and run.atom.room(run.slope) > 0]
+        rows = [(run, i) for run in roomy for i, state in enumerate(run.states) if state == "b"]
+        if not all(are_rational(row.values()) for _, row in terms):
+            return None
+        span = Span([run.rows[i] for run, i in rows], sorted(self.unheld))
+        if not all(self.unheld.isdisjoint(span.remainder(row)) for row in by_root(terms)):
+            return None
+        J = self.matrix([run.rows[i] for run, i in rows], self.unheld)
+        found = (J * J.transpose()).solve(
+            J * self.matrix([g], self.unheld).transpose(), nonstop=True
+        )
+        slopes = {run: list(y) for run, y in self.slopes.items()}
+        for (run, i), change in zip(rows, found.entries(), strict=True):
+            slopes[run][i] -= change / arb(self.multipliers[run.owner] * run.w)
+        are_allowed = all(run.atom.room(slopes[run]) > 0 for run, _ in rows)
+        return (slopes, self.multipliers) if are_allowed else None
 
     def curvature(
         self, c: Vector, slopes: Slopes, multipliers: dict[int, Real], slacks: dict[int, Real]
@@ -910,27 +947,37 @@ class Stage:
         for run in self.runs:
             y = None if run.slope else run.atom.straight(self.around[run])
             if y is None and not run.has(self.free | self.parked):
-                m = run.at(self.point)
-                y = run.atom.slope(m) if not run.slope else run.slope if are_zero(m) else None
+                y = None if run.slope and not are_zero(run.at(self.point)) else self.tangent(run)[1]
             if y and are_rational(y):
                 found[run] = y
         return found
 
-    def felt(self, run: Run, still: set[int]) -> list[Row]:
-        """A norm is no less than it is without a row that is 0 while these variables stay."""
-        pairs = zip(run.rows, run.at(self.point), strict=True)
-        is_norm = isinstance(run.atom, Norm | PNorm)
-        return [{} if is_norm and m == 0 and still.issuperset(row) else row for row, m in pairs]
+    def unchanging(self, owner: int, lines: Slopes, still: set[int]) -> tuple[list[Row], list[Row]]:
+        """Rows of its bent runs, and of the sum of its others. They are those of a function that is
+        nowhere higher than the owner's, and is the same while the variables in `still` stay.
 
-    def unchanging(self, owners: Iterable[int], lines: Slopes, still: set[int]) -> list[Row]:
-        """A step that leaves these rows alone changes none of these functions, once each run in
-        `lines` is replaced by its tangent."""
-        rows = []
-        for runs in map(self.of, owners):
-            bent = (run for run in runs if run not in lines)
-            rows += [combined(x, self.felt(run, still)) for run in bent for x in run.atom.bending()]
-            rows += by_root((r.weight, combined(lines[r], r.rows)) for r in runs if r in lines)
-        return rows
+        Each run in `lines` is replaced by its tangent. A norm loses each row that is 0 while those
+        variables stay. Runs that are then equal are replaced by their weighted mean (Jensen).
+        """
+        rows, straight, alike = [], [], defaultdict(list)
+        for run in self.of(owner):
+            m, own = run.at(self.point), run.rows
+            if run in lines:
+                straight.append((self.tangent(run)[0], combined(lines[run], own)))
+            elif len(own) == 1 and are_rational(m):
+                first, sign = next((own[0][j] for j in sorted(own[0].keys() - still)), m[0]), ONE
+                if run.atom == SMOOTH["logistic"] and first < 0:
+                    sign = -ONE  # Its h(m) is h(−m) + m.
+                    straight.append((run.weight, own[0]))
+                moving = frozenset((j, sign * a) for j, a in own[0].items() if j not in still)
+                alike[run.atom, moving, sign * m[0]].append((run.weight, combined([sign], own)))
+            else:
+                if isinstance(run.atom, Norm | PNorm):
+                    own = [
+                        {} if x == 0 and still >= set(r) else r for r, x in zip(own, m, strict=True)
+                    ]
+                rows += [combined(factors, own) for factors in run.atom.bending()]
+        return rows + [row for terms in alike.values() for row in by_root(terms)], by_root(straight)
 
     @cached_property
     def null_directions(self) -> list[set[int]] | None:
@@ -943,7 +990,13 @@ class Stage:
         one. Every other minimizer is one of the slice, moved along the parked directions.
         """
         order = [*self.free, *self.parked, *self.balanced]
-        rows = self.unchanging(self.binding, self.lines, self.held | self.balanced)
+        still = self.held | self.balanced
+        rows = [
+            row
+            for k in self.binding
+            for own in self.unchanging(k, self.lines, still)
+            for row in own
+        ]
         pivots = Span(rows, order).pivots
         if not self.free.issuperset(pivots):
             return None
@@ -984,26 +1037,35 @@ class Stage:
         """
         pushing = {k for k, multiplier in self.forces[1].items() if multiplier > 0}
         if self.is_exact:
-            slopes = {run: run.slope or run.atom.slope(run.at(self.point)) for run in self.runs}
-            lines = {run: y for run, y in slopes.items() if are_rational(y)}
+            lines = {run: y for run in self.runs if are_rational(y := self.tangent(run)[1])}
             # A conic run touches its tangent along a ray, and Huber's along more than that.
             cones = [
                 r
                 for r in self.runs
                 if r.atom.is_conic and r.owner in pushing and r.has(self.unheld)
             ]
-            if all(run in lines and not getattr(run.atom, "is_huber", False) for run in cones):
-                yield self.on_tangents(pushing, lines, self.held)
+            # The cost's sum follows from the others. One with two roots in it is no rational row.
+            sums = [self.unchanging(k, lines, self.held)[1] for k in pushing - {COST}]
+            are_known = all(sum(not self.unheld.isdisjoint(x) for x in own) < 2 for own in sums)
+            if are_known and all(
+                r in lines and not getattr(r.atom, "is_huber", False) for r in cones
+            ):
+                yield self.on_tangents(pushing, lines, self.held, pushing - {COST})
         if pushing == self.binding and self.null_directions is not None and self.is_isolated:
-            yield self.on_tangents(pushing, self.lines, self.held | self.balanced)
+            yield self.on_tangents(pushing, self.lines, self.held | self.balanced, pushing)
 
     def on_tangents(
-        self, owners: set[int], lines: Slopes, still: set[int]
+        self, owners: set[int], lines: Slopes, still: set[int], summed: set[int]
     ) -> tuple[list[Row], list[Run]]:
-        rows, walls = self.unchanging(owners, lines, still) + [{j: ONE} for j in still], []
+        rows, walls = [{j: ONE} for j in still], []
+        for k in owners:
+            bent, sums = self.unchanging(k, lines, still)
+            rows += bent + sums * (k in summed)
         for run in (run for run in lines if run.owner in owners):
-            is_on_ray = run.atom.is_conic and run.has(self.unheld - still)
-            contact = on_ray(run.at(self.point)) if is_on_ray else run.atom.contact(lines[run])
+            is_cone = run.atom.is_conic or (isinstance(run.atom, Norm | PNorm) and not run.slope)
+            if is_cone and not run.has(self.unheld - still):
+                continue
+            contact = on_ray(run.at(self.point)) if is_cone else run.atom.contact(lines[run])
             for wall, factors, start in contact:
                 row, level = combined(factors, run.rows), dot(factors, run.levels) + start
                 if wall == EQUAL:

@@ -74,6 +74,12 @@ class Centre:
     @cached_property
     def separation(self) -> arb:
         """The s of the basis. It also proves that all else that is tight follows from the basis."""
+        least = self.least_singular_value
+        self._require_others_to_follow()
+        return least
+
+    @cached_property
+    def least_singular_value(self) -> arb:
         near, parts, count = self.near, [], 0
         for rows in near.blocks:
             if (rows.is_open & ~rows.is_tight & (near.states[rows.block.owners] != LOOSE)).any():
@@ -89,7 +95,6 @@ class Centre:
             least = least_singular_value(Factor(parts, self.size), self.is_free, near.kind)
         if not least > 0:
             raise Refuted("the basis is not independent")
-        self._require_others_to_follow()
         return least
 
     def _require_others_to_follow(self) -> None:

@@ -31,13 +31,24 @@ from .neighbourhood import NearRows
 class Multipliers:
     """For a minimizer within `distance` of the point. Raises `Refuted` if they are not placed.
 
+    If `cancelling` rows are given, the forces of just those differ from the certificate's. They
+    must then be valid ones, which is what makes the point a minimizer.
+
     Attributes:
         multipliers, slopes: Balls that hold one optimal set: for each owner, and for each block.
     """
 
-    def __init__(self, inequality: Inequality, distance: arb, binding: Any) -> None:
+    def __init__(
+        self,
+        inequality: Inequality,
+        distance: arb,
+        binding: Any,
+        cancelling: list[Any] | None = None,
+    ) -> None:
         near, centre = inequality.near, inequality.centre
         self._near, self._distance, self.multipliers = near, distance, near.multipliers
+        self._basis = cancelling or [rows.is_in_basis for rows in near.blocks]
+        self._curved = (near.states == BASIS) & (cancelling is None)
         if inequality.is_exact:
             return
         is_loose = near.form.is_constraint & (near.states == LOOSE)
@@ -46,12 +57,12 @@ class Multipliers:
         for rows in near.blocks:
             if (rows.is_open & ~rows.is_tight & ~is_loose[rows.block.owners]).any():
                 raise Refuted("a row is neither tight nor away from its kink")
-        separation = centre.separation
+        separation = centre.least_singular_value if cancelling else centre.separation
         if centre.size:
             residual = norm(near.in_units(near.gradient(self.slopes), centre.is_free))
             change = (residual / separation).abs_upper() * ball_power_of_two(near.stage.unit)
             self._widen(near.kind.number(change))
-            if centre.has_dependents() and not self.are_valid():
+            if (cancelling or centre.has_dependents()) and not self._are_valid():
                 raise Refuted("the basis has too little room")
 
     @cached_property
@@ -62,25 +73,21 @@ class Multipliers:
     def _widen(self, change: Any) -> None:
         """No force of the basis, times its reach, is off by more than `change`."""
         near = self._near
-        if (is_in_basis := near.states == BASIS).any():
+        if self._curved.any():
             balls = widened(near.multipliers, change / near.constraint_reach)
-            self.multipliers = where(is_in_basis, balls, near.multipliers)
-        for k, rows in enumerate(near.blocks):
-            if rows.is_in_basis.any():
-                own = where(
-                    rows.is_in_basis, self.multipliers[rows.block.owners], near.kind.number(1)
-                )
+            self.multipliers = where(self._curved, balls, near.multipliers)
+        for k, (rows, basis) in enumerate(zip(near.blocks, self._basis, strict=True)):
+            if basis.any():
+                own = where(basis, self.multipliers[rows.block.owners], near.kind.number(1))
                 if not (own > 0).all():
                     raise Refuted("a row of the basis is in a constraint that may have no force")
                 balls = widened(rows.given, change / (rows.reach * rows.weights * own))
-                self.slopes[k] = where(rows.is_in_basis, balls, self.slopes[k])
+                self.slopes[k] = where(basis, balls, self.slopes[k])
 
-    def are_valid(self) -> bool:
-        """Whether all the forces in the basis's balls are allowed ones."""
-        near = self._near
-        pairs = zip(near.blocks, self.pinned, strict=True)
-        have_room = all(pinned[rows.is_in_basis].all() for rows, pinned in pairs)
-        return have_room and self.are_positive[near.states == BASIS].all()
+    def _are_valid(self) -> bool:
+        pairs = zip(self._basis, self.pinned, strict=True)
+        have_room = all(pinned[basis].all() for basis, pinned in pairs)
+        return have_room and self.are_positive[self._curved].all()
 
     @cached_property
     def are_positive(self) -> Any:

@@ -24,7 +24,7 @@ from .inequality import Inequality
 from .multipliers import Multipliers
 from .neighbourhood import NearRows, Neighbourhood
 from .null_directions import FixedRows
-from .roots import can_cancel
+from .roots import cancelling_rows
 from .shapes import require_precision
 
 #: Equations are sought up to so many free variables times binding functions.
@@ -68,21 +68,12 @@ class Placement:
         self.near = near = Neighbourhood(self.form, self.stage)
         self.centre = Centre(near)
         inequality = Inequality(near, self.centre)
-        is_straight = inequality.has_no_gap and not (
-            inequality.is_exact or inequality.least_curvature > 0
-        )
-        is_in_roots = is_straight and can_cancel(near)
-        self.is_exact = inequality.is_exact or is_in_roots
+        self.multipliers = self._exact_multipliers(inequality)
+        self.is_exact = self.multipliers is not None
         self.distance = arb(0) if self.is_exact else inequality.distance()
         self.is_known = ~self.centre.is_free | bool(self.distance == 0)
-        self.binding = near.is_cost
-        if self.form.is_constraint.any():
-            is_slack = near.excesses(self.distance) < 0
-            self.binding = near.is_cost | (self.form.is_constraint & ~is_slack)
-
-        self.multipliers = self._placed_multipliers(inequality)
-        if is_in_roots and not (self.multipliers and self.multipliers.are_valid()):
-            raise Refuted("the forces that cancel the gradient have too little room")
+        self.binding = self._binding(self.distance)
+        self._place_multipliers(inequality)
         if self.multipliers is None:
             self.pinned = [rows.is_open & rows.formula.is_equality for rows in near.blocks]
         else:
@@ -117,21 +108,35 @@ class Placement:
             found.append(moves)
         return found if sum(map(np.sum, found)) == self.centre.is_free.sum() else None
 
-    def _placed_multipliers(self, inequality: Inequality) -> Multipliers | None:
+    def _binding(self, distance: arb) -> Any:
+        if not self.form.is_constraint.any():
+            return self.near.is_cost
+        return self.near.is_cost | (self.form.is_constraint & ~(self.near.excesses(distance) < 0))
+
+    def _exact_multipliers(self, inequality: Inequality) -> Multipliers | None:
+        """Any that make the point itself stationary, in the variables that are not held."""
+        if inequality.has_no_gap:
+            with suppress(Refuted, Undecided):
+                rows = None if inequality.is_exact else cancelling_rows(self.near)
+                return Multipliers(inequality, arb(0), self._binding(arb(0)), rows)
+        return None
+
+    def _place_multipliers(self, inequality: Inequality) -> None:
         """They must be placed if a variable is held, unless an equality of its own fixes it."""
         is_held = self.stage.roles == HELD
         for rows in self.near.blocks:
             if rows.block.rows.is_lone and rows.formula.is_equality:
                 is_held[rows.scaling.targets] = False
         try:
-            found = Multipliers(inequality, self.distance, self.binding)
+            self.multipliers = self.multipliers or Multipliers(
+                inequality, self.distance, self.binding
+            )
         except Refuted:
             if is_held.any():
                 raise
-            return None
+            return
         if is_held.any():
-            found.require_held(is_held)
-        return found
+            self.multipliers.require_held(is_held)
 
     def _is_isolated(self, inequality: Inequality) -> bool:
         """Whether no other minimizer has the parked variables where the point has them.

@@ -108,8 +108,10 @@ class Placer:
             self.newton = None
             if self._is_hopeless:
                 raise Lost("a tie could not be decided, where a norm is straight along a ray")
-            # On a small form, a refused guess is more quickly replaced than refined.
-            is_worthwhile = is_lost or self._is_costly
+            # On a small form, a refused guess is more quickly replaced than refined. So is one
+            # that was lost where the curvature fades away.
+            may_fade = any(block.formula.vanishes_below for block in self.guesses.form.blocks)
+            is_worthwhile = self._is_costly or (is_lost and not may_fade)
             if is_worthwhile and self._in_floats is not None:
                 with suppress(*FAILURES):
                     self._refine(self._in_floats, newton.scales, 0)

@@ -15,7 +15,7 @@ from ..proof.check import Proof
 from ..proof.directions import is_unbounded_along
 from . import edges
 from .guesses import Guesses
-from .interior import squeezed_rows
+from .interior import path_of_walls, squeezed_rows
 from .placer import LEVELS, Placer
 from .rays import exact_clash, exact_direction, keeps_falling, receding, separating
 from .scales import SMALL, Scales, logs
@@ -41,6 +41,13 @@ def look_for_clash(start: Proof, path: Path) -> None:
 
 
 def look_at_constraints(start: Proof, is_thorough: bool) -> None:
+    form = start.remaining
+    if form.is_constraint.any() and any(block.formula.is_constraint for block in form.blocks):
+        # The forces of curved constraints can hide a clash among the walls.
+        with suppress(*FAILURES):
+            (path := path_of_walls(Scales(form, np.zeros(form.size)))).descend(12)
+            if path.is_strained:
+                look_for_clash(start, path)
     for goal in _goals(start.remaining):
         _try(start, goal, is_thorough)
 

@@ -259,7 +259,9 @@ class _Reader(NamedTuple):
             _require(low.dtype != object, "a number is not the sum of two floats")
             return Doubles(high, low, np.zeros(len(high)))
         with precision(max((x.height_bits() for x in exact), default=0) + 2):
-            return field.of(exact)
+            own = field.of(exact)
+        # A stage in balls may have a few fractions, such as a slope of 1/3.
+        return np.where(Field.RATIONALS.of(own) == exact, own, exact)
 
     def stage(self, given: schema.Stage) -> Stage:
         field, program = Field(given.field), self.program

@@ -147,6 +147,7 @@ def unit_ball(size, owner=1):
 
 
 LASSO = [block(SQUARE, [1, 0, 2], [0, 1, 0.25]), block(ABS, [1, 0, 0], [0, 1, 0])]
+_MIRRORED = [1, 1, 1], [1, -1, 1], [-1, 1, -1], [-1, -1, -1]
 X_ALONE = {"answer": [[0]]}
 
 #: Each with the answer that it proves and whether that is unique, in every kind of number.
@@ -180,6 +181,11 @@ TRUE = {
         [1.0, 0.0],
         True,
         one_stage([block(SQUARE, [1, 0, 1], [0, 1, 1], [0, 1, -1])], [1 + HAIR, 0], "FB"),
+    ),
+    "a zero among rows that are equal without it": (
+        [1.0, 0.0],
+        True,
+        one_stage([block(Logistic(), *_MIRRORED)], [1 + HAIR, 0], "FB", radius=-10, unit=-20),
     ),
     "a zero inside a norm": (
         [1.5, 0.0],
@@ -424,6 +430,32 @@ FALSE = {
     "a zero that is a hair from a norm's least": (
         "balanced",
         one_stage([square(1, 0, 2), block(Norm(2), [1, 0, 0], [0, 1, HAIR])], [1.5, 0], "FB"),
+    ),
+    "a zero among rows that are a hair apart": (
+        "balanced",
+        one_stage([block(Exp(), [1, 1, 0], [1, -1, HAIR]), linear(-2, 0, 0)], [0, 0], "FB"),
+    ),
+    "a zero among equal rows of two weights": (
+        "balanced",
+        one_stage([block(Exp(), [1, 1, 0], [1, -1 - HAIR, 0]), linear(-2, 0, 0)], [0, 0], "FB"),
+    ),
+    "a zero among opposite rows that leave a slope": (
+        "balanced",
+        one_stage([block(Logistic(), [1, HAIR, 0], [-1, HAIR, 0]), square(0, 1, 0)], [0, 0], "FB"),
+    ),
+    "two norms whose slopes differ by a hair": (
+        "curve",
+        one_stage(
+            [block(Norm(2), [1, 0], [1, 0]), block(Norm(2), [1, 2], [1, 2], weight=1 + HAIR)], [1]
+        ),
+    ),
+    "a root that just a pulling wall would cancel": (
+        "curve",
+        one_stage(
+            [block(Norm(2), [1, 0, 0], [1, 0, 0]), block(AT_MOST_ZERO, [1, 0, 1])],
+            [1, 0],
+            kinks=[("LL", 0, 0), ("B", 1)],
+        ),
     ),
     "a zero inside an atom that is not even": (
         "balanced",

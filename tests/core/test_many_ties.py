@@ -54,3 +54,30 @@ def test_large_counts_do_not_overflow_the_start():
         time_limit=20
     )
     assert found.coef.tolist() == [0] * 5 and found.intercept == pytest.approx(np.log(8192))
+
+
+def test_a_column_of_zeros_inside_a_group():
+    X, y = linear_data(700, 3)
+    groups = 30 * cr.GroupNorm([[0, 1], [2]]), 30 * cr.GroupNorm([[0, 1, 3], [2]])
+    without = cr.Problem(cr.SquaredLoss(X, y) + groups[0]).solve()
+    found = cr.Problem(cr.SquaredLoss(np.c_[X, 0 * y], y) + groups[1]).solve()
+    assert found.coef.tolist() == [*without.coef, 0] and without.coef[:2].all()
+
+
+def test_total_variation_says_when_it_cannot_decide_a_tie():
+    rng, guess = np.random.default_rng(1), cp.Variable((10, 10))
+    image, mask = rng.integers(0, 256, (10, 10)), rng.random((10, 10)) < 0.3
+    problem = cp.Problem(cp.Minimize(cp.tv(guess)), [cp.multiply(mask, guess) == mask * image])
+    with pytest.raises(cr.NotCertifiedError, match="a tie could not be decided"):
+        cr.solve(problem, time_limit=60)
+
+
+@pytest.mark.parametrize("extra", [0, 1.5])
+def test_a_sparse_quad_form_is_its_sum_of_squares(extra):
+    """With a dominant diagonal, and with a block that has none."""
+    y, x = np.round(np.random.default_rng(0).normal(size=40) * 8), cp.Variable(40)
+    rows = np.vstack([np.diff(np.eye(40), axis=0)[: 3 if extra else 39], np.eye(40)])
+    rows[0, :3] += extra * np.array([1, 2, 4])
+    by_rows = cr.solve(cp.Problem(cp.Minimize(cp.sum_squares(rows @ x) - y @ x)))
+    whole = cr.solve(cp.Problem(cp.Maximize(cp.quad_form(x, -rows.T @ rows) + y @ x)))
+    assert whole[x].tolist() == by_rows[x].tolist()

@@ -9,9 +9,9 @@ import pytest
 from oracle import Case, Row, Term, model_answer
 
 import cvxreg as cr
-from properties import family, judge_atoms
+from properties import family, generate_atoms, judge_atoms
 from properties.generate import draw
-from properties.judge import assert_right
+from properties.judge import PROVED, assert_right
 
 H = Case([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]], [11.5, 14.5, 4.5, 9.5])
 
@@ -38,6 +38,22 @@ def test_an_l1_budget_of_zero_beside_a_binding_ball():
 def test_a_norm_at_zero_with_no_weight_or_with_tied_multipliers(number):
     model = family.numbered(number)
     assert judge_atoms.compare(family.outcome_of(model), model_answer(model)).kind == "exact"
+
+
+def assert_decided(verdict):
+    assert verdict.kind in PROVED and "open" not in verdict.detail
+
+
+@pytest.mark.parametrize("number", [164, 521, 697, 795, 1207, 1569, 2092, 2408])
+def test_named_ties_in_roots_or_among_equal_rows(number):
+    model = family.numbered(number)
+    assert_decided(judge_atoms.judge(model, family.outcome_of(model)))
+
+
+@pytest.mark.parametrize("number", [70, 219, 517, 816, 920, 975, 1233, 1543, 1643])
+def test_written_ties_in_roots_or_among_equal_rows(number):
+    model = generate_atoms.numbered(number)
+    assert_decided(judge_atoms.judge(model, judge_atoms.outcome_of(model)))
 
 
 def test_tied_rows_hold_every_group_from_the_least_lam_on():
