@@ -27,7 +27,7 @@ from ..problem import Problem
 from ..tables.settings import ReaderOptions
 from . import dataset
 from .dataset import Choices, Dataset
-from .options import PARAMETERS, REGULARIZERS, spelled
+from .options import PARAMETERS, REGULARIZERS, kinds_given, spelled
 from .output import note
 
 #: The flags that change a regularizer, and the kinds that each reaches.
@@ -69,8 +69,7 @@ def _parameters(args: Namespace) -> dict[str, Decimal]:
 
 def _check_settings(args: Namespace) -> None:
     """A flag that would change nothing is more likely a slip than meant."""
-    flags = [(kind, kind + form) for kind in REGULARIZERS for form in ("", "_budget")]
-    used = {kind for kind, flag in flags if getattr(args, flag, None) is not None}
+    used = set(kinds_given(args))
     if hasattr(args, "points") and (args.l1_ratio or not used):
         used.add("l1")  # What a range is of by default.
     for flag, kinds in _SETTINGS.items():

@@ -7,14 +7,14 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from typing import TYPE_CHECKING, Any
 
 from ..errors import InputError
-from .options import REGULARIZERS, spelled
+from . import options
 
 if TYPE_CHECKING:
     from ..model.losses.base import Loss
     from ..problem import Problem
 
 #: The flags for what a library has its own parameters for, or does not do.
-_OURS = ["l0", "group", *(f"{kind}_budget" for kind in REGULARIZERS)]
+_OURS = [flag for flag in options.AMOUNTS if flag not in ("l1", "l2")]
 _OURS += ["zero", "lower", "upper", "linear", "center", "differences"]
 
 
@@ -62,11 +62,8 @@ def problem(args: Namespace, loss: Loss) -> Problem:
 
     from ..validation.conventions.choosing import translated
 
-    for name in _OURS:
-        if getattr(args, name) not in (None, []):
-            raise InputError(
-                f"{spelled(name)} does not go with --convention; give its parameters with --param"
-            )
+    for flag in map(options.spelled, options.given(args, *_OURS)):
+        raise InputError(f"{flag} does not go with --convention; give its parameters with --param")
     given = {kind: getattr(args, kind) for kind in ("l1", "l2")}
     strengths = {kind: building.value(args, lam) for kind, lam in given.items() if lam is not None}
     return translated(args.convention, loss, strengths, _parameters(args, loss), args.standardize)

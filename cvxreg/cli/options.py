@@ -3,21 +3,17 @@
 from __future__ import annotations
 
 import math
-from argparse import ArgumentParser, ArgumentTypeError, _ArgumentGroup
+from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ArgumentGroup
 from decimal import Decimal, InvalidOperation
+from typing import Any
 
 REGULARIZERS = ("l2", "l1", "l0", "group")
-LOSSES: tuple[str, ...] = (
-    "squared",
-    "logistic",
-    "huber",
-    "quantile",
-    "poisson",
-    "gamma",
-    "tweedie",
-    "binomial",
+#: The attributes of the parsed arguments that hold a penalty or a budget.
+AMOUNTS = tuple(kind + form for kind in REGULARIZERS for form in ("", "_budget"))
+LOSSES = (
+    *("squared", "logistic", "huber", "quantile", "poisson", "gamma", "tweedie", "binomial"),
+    *("hinge", "squared-hinge", "multinomial"),
 )
-LOSSES += ("hinge", "squared-hinge", "multinomial")
 #: Each parameter's loss, and its meaning.
 PARAMETERS = {
     "threshold": ("huber", "the residual beyond which the loss is linear"),
@@ -156,20 +152,23 @@ def add_saved_options(parser: ArgumentParser, *, fitting: bool, or_proof: bool =
 
 def add_problem_options(parser: ArgumentParser) -> None:
     """Penalties, budgets and constraints."""
+    add_amounts(parser, "Different ones combine.", type=amount)
+    add_constraint_options(parser)
+
+
+def add_amounts(parser: ArgumentParser, remark: str, **settings: Any) -> _ArgumentGroup:
+    """For each regularizer, a flag for its penalty and one for its budget, with these settings."""
     group = parser.add_argument_group(
         "regularizers",
         "L2 is the sum of the squared coefficients, L1 the sum of their absolute values,\n"
         "L0 the number that are not zero, and GROUP the sum of the groups' Euclidean norms.\n"
-        "Different ones combine.",
+        + remark,
     )
     for kind in REGULARIZERS:
         form, name = group.add_mutually_exclusive_group(), kind.upper()
-        limit = "K" if kind == "l0" else "C"
-        form.add_argument(f"--{kind}", type=amount, metavar="LAM", help=f"add LAM times {name}")
-        form.add_argument(
-            f"--{kind}-budget", type=amount, metavar=limit, help=f"require {name} <= {limit}"
-        )
-    add_constraint_options(parser)
+        form.add_argument(f"--{kind}", metavar="LAM", help=f"add LAM times {name}", **settings)
+        form.add_argument(f"--{kind}-budget", metavar="C", help=f"require {name} <= C", **settings)
+    return group
 
 
 def add_constraint_options(parser: ArgumentParser) -> None:
@@ -231,7 +230,7 @@ def add_solver_options(parser: ArgumentParser) -> None:
 
 def add_time_limit_option(parser: ArgumentParser | _ArgumentGroup) -> None:
     parser.add_argument(
-        "--time-limit", type=seconds, metavar="SECONDS", help="give up after this long"
+        "--time-limit", type=real, metavar="SECONDS", help="give up after this long"
     )
 
 
@@ -242,6 +241,17 @@ def add_json_option(parser: ArgumentParser) -> None:
 def spelled(name: str) -> str:
     """The flag of an attribute of the parsed arguments."""
     return "--" + name.replace("_", "-")
+
+
+def given(args: Namespace, *names: str) -> list[str]:
+    """Those of these attributes whose flags were given. A command may lack some."""
+    return [name for name in names if getattr(args, name, None) not in (None, [])]
+
+
+def kinds_given(args: Namespace) -> list[str]:
+    """The regularizers whose flag was given, with numbers or with none."""
+    flags = (flag for flag in AMOUNTS if getattr(args, flag, None) is not None)
+    return [flag.removesuffix("_budget") for flag in flags]
 
 
 def amount(text: str) -> Decimal:
@@ -258,7 +268,8 @@ def amount(text: str) -> Decimal:
     return value
 
 
-def seconds(text: str) -> float:
+def real(text: str) -> float:
+    """An `amount` that is only ever needed as a float."""
     return float(amount(text))
 
 

@@ -5,19 +5,12 @@ from __future__ import annotations
 import os
 from argparse import ArgumentParser
 from collections.abc import Callable
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..errors import InputError
 from ..extras import require
-from . import report
 from .destinations import require_folder
 from .output import note
-
-if TYPE_CHECKING:
-    from ..problem import Problem
-    from ..solution import Solution
-    from .dataset import Dataset
 
 _FORMATS = ("png", "svg", "pdf", "jpg", "jpeg")
 
@@ -57,12 +50,3 @@ def save(file: str | None, *drawings: Callable[[Any], Any], title: str) -> None:
     with replacing(file) as stream:
         figure.savefig(stream, format=_format_of(file), dpi=130)
     note(f"saved the picture in {file}")
-
-
-def save_fit(file: str | None, problem: Problem, solution: Solution, dataset: Dataset) -> None:
-    if file is not None:
-        from ..plots.fits import draw_fit
-
-        subject = report.title(problem.loss, str(dataset.recipe.responses[0]))
-        title = f"Fit of {subject}\n{report.restraints(problem)}"
-        save(file, partial(draw_fit, solution, dataset.loss, dataset.table), title=title)

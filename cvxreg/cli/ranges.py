@@ -11,31 +11,17 @@ from typing import TYPE_CHECKING, Any
 from ..display import note
 from ..errors import InputError
 from . import conventions, options
+from .options import AMOUNTS
 
 if TYPE_CHECKING:
     from ..model.losses.base import Loss
     from ..problem import Problem
 
-_FLAGS = [kind + form for kind in options.REGULARIZERS for form in ("", "_budget")]
-
 
 def add_options(parser: ArgumentParser, points: int, *, chooses: bool = False) -> None:
     options.add_data_options(parser)
-    group = parser.add_argument_group(
-        "regularizers",
-        "The one with no number, or with a comma-separated list, varies (default: --l1).\n"
-        "L2 is the sum of squares, L1 of absolute values, L0 the number of non-zeros,\n"
-        "and GROUP the sum of the groups' Euclidean norms.",
-    )
-    for kind in options.REGULARIZERS:
-        form, name = group.add_mutually_exclusive_group(), kind.upper()
-        for flag, metavar, meaning in (
-            (f"--{kind}", "LAMS", f"add LAM times {name}"),
-            (f"--{kind}-budget", "BUDGETS", f"require {name} <= C"),
-        ):
-            form.add_argument(
-                flag, nargs="?", const=[], type=_amounts, metavar=metavar, help=meaning
-            )
+    remark = "The one with no number, or with a comma-separated list, varies (default: --l1)."
+    group = options.add_amounts(parser, remark, nargs="?", const=[], type=_amounts)
     group.add_argument(
         "--l1-ratio",
         type=_shares if chooses else _share,
@@ -73,11 +59,11 @@ def _shares(text: str) -> list[Decimal]:
 
 
 def names_a_regularizer(args: Namespace) -> bool:
-    return any(getattr(args, flag) is not None for flag in (*_FLAGS, "l1_ratio", "convention"))
+    return any(getattr(args, flag) is not None for flag in (*AMOUNTS, "l1_ratio", "convention"))
 
 
 def varied_flag(args: Namespace) -> str:
-    given = [flag for flag in _FLAGS if getattr(args, flag) is not None]
+    given = [flag for flag in AMOUNTS if getattr(args, flag) is not None]
     varied = [flag for flag in given if len(getattr(args, flag)) != 1]
     if args.l1_ratio is not None:
         if set(varied) - {"l1"} or "l1_budget" in given:
@@ -101,8 +87,8 @@ def terms(args: Namespace, flag: str | None, loss: Loss) -> tuple[Problem, Any]:
     from ..problem import Problem
     from . import building
 
-    single = {f: getattr(args, f)[0] for f in _FLAGS if f != flag and getattr(args, f)}
-    fixed = vars(args) | dict.fromkeys(_FLAGS) | single
+    single = {f: getattr(args, f)[0] for f in AMOUNTS if f != flag and getattr(args, f)}
+    fixed = vars(args) | dict.fromkeys(AMOUNTS) | single
     if args.convention is not None or args.param:
         # With the library's penalty at a strength of 1 for r, λ is the library's own number.
         unit = conventions.problem_to_fit(Namespace(**fixed | {flag or "l1": Decimal(1)}), loss)

@@ -13,21 +13,24 @@ if TYPE_CHECKING:
     from ..solution import Solution
 
 
-def _targets(loss: Loss, target: str) -> list[str]:
-    return list((loss.target_names) or [target])
+def _targets(loss: Loss) -> list[str]:
+    """The command's losses keep their recipe with their columns' names."""
+    from ..inputs.columns import design_of
+
+    return list(map(str, design_of(loss.names).responses))
 
 
-def data_line(loss: Loss, target: str) -> str:
+def data_line(loss: Loss) -> str:
     size = f"{counted(loss.n_columns, 'column')}, {counted(loss.n_rows, 'row')}"
-    line = f"{quoted_list(_targets(loss, target))} from {size}"
+    line = f"{quoted_list(_targets(loss))} from {size}"
     if loss.classes not in (None, (0, 1)) and loss.classes and not loss.layout.row_names:
         line += f"; y is 1 for {loss.classes[1]!r} and 0 for {loss.classes[0]!r}"
-    return line
+    return f"fit         {line}"
 
 
-def title(loss: Loss, target: str) -> str:
+def title(loss: Loss) -> str:
     """What a picture is of."""
-    return f"{', '.join(_targets(loss, target))} by the {loss.kind} loss"
+    return f"{', '.join(_targets(loss))} by the {loss.kind} loss"
 
 
 def restraints(problem: Problem) -> str:
@@ -55,8 +58,8 @@ def as_json(problem: Problem, solution: Solution) -> dict[str, Any]:
     }
 
 
-def data_as_json(loss: Loss, target: str) -> dict[str, Any]:
-    first, *others = _targets(loss, target)
+def data_as_json(loss: Loss) -> dict[str, Any]:
+    first, *others = _targets(loss)
     return {
         "target": [first, *others] if others else first,
         "rows": loss.n_rows,

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,7 +58,7 @@ class Layout(NamedTuple):
         return np.array(list(rows))[slice(None) if self.row_names else 0]
 
     @property
-    def labels(self) -> Sequence[str]:
+    def labels(self) -> list[str]:
         """For messages: each entry of a point."""
         rows = [f" for {name}" for name in self.row_names] or [""]
         intercepts = [f"the intercept{row}" for row in rows if self.has_intercept]

@@ -53,7 +53,7 @@ def shortened(text: Any, most: int = 56) -> str:
 
 def entry_names(fit: Solution) -> list[str]:
     """Of the flattened `coef`."""
-    return list(fit.description.layout.labels[: fit.coef.size])
+    return fit.description.layout.labels[: fit.coef.size]
 
 
 def legend(ax: Axes, entries: Sequence[tuple[Any, str]], **placing: Any) -> None:

@@ -33,11 +33,11 @@ def solving(time_limit: Any) -> Iterator[None]:
 
 
 @contextmanager
-def refusing() -> Iterator[None]:
-    """Rounding the objective and the multipliers may need more steps than the proof took."""
+def refusing(tie: str = "a number could not be rounded") -> Iterator[None]:
+    """Turn the time limit, or numbers that cannot be told apart, into the error that users get."""
     try:
         yield
     except OutOfTime:
         raise NotCertifiedError("no answer is proved: the time limit was reached") from None
     except Undecided:
-        raise NotCertifiedError("no answer is proved: a number could not be rounded") from None
+        raise NotCertifiedError(f"no answer is proved: {tie}") from None

@@ -26,7 +26,7 @@ class CvxpyNames(Names):
 
     def __init__(self, reading: Reading) -> None:
         self.reading, self.problem = reading, reading.problem
-        self._labels = entry_names(self.problem.variables())
+        self.labels = entry_names(self.problem.variables())
         self._is_maximization = isinstance(self.problem.objective, cp.Maximize)
 
     @property
@@ -37,11 +37,11 @@ class CvxpyNames(Names):
     def solution(self, answer: Answer) -> Result:
         return Result(
             self.problem.variables(),
-            answer.floats[: len(self._labels)].copy(),
+            answer.floats[: len(self.labels)].copy(),
             objective=closest(-answer.objective if self._is_maximization else answer.objective),
             status=answer.status,
             error_bound=answer.error_bound,
-            reason=answer.why_bounded([*self._labels, "the dual value"]),
+            reason=answer.why_bounded([*self.labels, "the dual value"]),
             unique=answer.unique,
         )
 
@@ -54,9 +54,7 @@ class CvxpyNames(Names):
         texts += dict.fromkeys(f"the domain of {text_of(atom)}" for atom in atoms)
         named = reading.limit_owners.keys() | reading.limit_atoms.keys()
         declared = [
-            self._labels[j]
-            for j, side in limits
-            if (j, side) not in named and j < len(self._labels)
+            self.labels[j] for j, side in limits if (j, side) not in named and j < len(self.labels)
         ]
         if declared:
             texts.append(f"the declared bounds of {listing(list(dict.fromkeys(declared)))}")
@@ -74,7 +72,7 @@ class CvxpyNames(Names):
         return f"the least feasible limit in constraints[{owner.constraint}] is {least!r}", least
 
     def descent(self, direction: Sequence[fmpq], is_unbounded: bool) -> str:
-        along = listing([name for name, step in zip(self._labels, direction, strict=False) if step])
+        along = listing([name for name, step in zip(self.labels, direction, strict=False) if step])
         kind, moves = ("maximizer", "rises") if self._is_maximization else ("minimizer", "falls")
         cause = "is unbounded" if is_unbounded else "is not attained"
         return (
@@ -83,7 +81,7 @@ class CvxpyNames(Names):
         )
 
     def candidate(self, point: Floats) -> tuple[Any, Any]:
-        return point[: len(self._labels)], None
+        return point[: len(self.labels)], None
 
 
 def curved_inequalities(problem: cp.Problem) -> list[int]:

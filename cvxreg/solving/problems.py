@@ -31,22 +31,25 @@ def solve_exactly(
     whose λ is wanted, by default those that the solution reports. See `answer_of` for the rest.
     """
     with solving(time_limit), refusing():
-        names: TermNames | CvxpyNames
-        if not isinstance(problem, Formulation):
-            reading = problem if isinstance(problem, Reading) else checked_reading(problem)
-            program, names = reading.program, CvxpyNames(reading)
-        elif problem.is_convex:
-            program, names = problem.program, TermNames(problem)
-        else:
+        names = names_of(problem)
+        program = names.reading.program
+        if isinstance(problem, Formulation) and not problem.is_convex:
             solver_name(solver)  # A wrong name is reported before a search that may be long.
             program, names = on_best_subset(problem)
-        reading, places = names.reading, names.budgets if budgets is None else budgets
-        answer = answer_of(
-            program,
-            names,
-            solver=solver,
-            near=None if near is None else near[: len(program.counted)],
-            budgets=[reading.place_of(k) for k in places if reading.has_place(k)],
-        )
+        start = None if near is None else near[: len(program.counted)]
+        wanted = budgets_of(names, budgets)
+        answer = answer_of(program, names, solver=solver, near=start, budgets=wanted)
         answer.problem, answer.solution = names.problem, names.solution(answer)
     return answer
+
+
+def names_of(problem: Formulation | Reading | cp.Problem) -> TermNames | CvxpyNames:
+    if isinstance(problem, Formulation):
+        return TermNames(problem)
+    return CvxpyNames(problem if isinstance(problem, Reading) else checked_reading(problem))
+
+
+def budgets_of(names: TermNames | CvxpyNames, stated: Sequence[int] | None = None) -> list[int]:
+    """The program's constraints that came of these CVXPY constraints, or else of the budgets."""
+    reading, places = names.reading, names.budgets if stated is None else stated
+    return [reading.place_of(k) for k in places if reading.has_place(k)]

@@ -35,6 +35,10 @@ class TermNames(Names):
         return self.problem.reading
 
     @property
+    def labels(self) -> list[str]:
+        return self.problem.loss.layout.labels
+
+    @property
     def budgets(self) -> list[int]:
         """The places of the CVXPY constraints that budgets became."""
         return [k for k in range(len(self.problem.places)) if self._budget_at(k) is not None]

@@ -12,10 +12,9 @@ from typing import Any
 import numpy as np
 
 from ..arithmetic.balls import rough
-from ..arithmetic.deadline import OutOfTime, seconds_left
+from ..arithmetic.deadline import seconds_left
 from ..arithmetic.real import Number, Undecided, closest, rounded, sign
 from ..arithmetic.rounding import Floats, nearest_float, rational
-from ..errors import NotCertifiedError
 from ..program.function import Function
 from ..program.program import Program
 from ..program.reading import Reading
@@ -24,7 +23,7 @@ from ..program.values import completed, value_at
 from ..proof.check import Proof
 from ..proof.placement import Placement
 from ..search.placer import LEVELS
-from .clock import solving
+from .clock import refusing, solving
 from .forces import wall_forces
 from .resumable_minimum import Minimum
 
@@ -94,14 +93,8 @@ class Answer:
     @property
     def least_multiplier(self) -> Number | None:
         """Of the last budget. None is ∞."""
-        try:
+        with refusing("a tie leaves the budget's least multiplier undecided"):
             return self._least_of(self.budgets[-1])
-        except OutOfTime:
-            raise NotCertifiedError("no answer is proved: the time limit was reached") from None
-        except Undecided:
-            raise NotCertifiedError(
-                "a tie leaves the budget's least multiplier undecided"
-            ) from None
 
     def _least_of(self, budget: int) -> Number | None:
         """With several budgets there is no `lam`, so each is sought when it is asked for."""
@@ -115,12 +108,8 @@ class Answer:
         """That, and the greatest."""
         if (least := self.least_multiplier) is None:
             return None, None
-        try:
+        with refusing("a tie leaves the budget's greatest multiplier undecided"):
             return least, self._minimum.multiplier(self._owners[self.budgets[-1]], True)
-        except Undecided:
-            raise NotCertifiedError(
-                "a tie leaves the budget's greatest multiplier undecided"
-            ) from None
 
     @cached_property
     def _forces(self) -> dict[tuple[int, int], float] | None:

@@ -16,7 +16,7 @@ from ..arithmetic.real import Number, Undecided, closest, sign
 from ..arithmetic.rounding import ZERO
 from ..errors import NotCertifiedError
 from ..proof.subsets.fits import Fit, SubsetFits
-from ..solving.clock import solving
+from ..solving.clock import refusing, solving
 from ..solving.subsets import search, subset_fits
 from .named_forms import NamedForms
 
@@ -79,7 +79,7 @@ class SubsetSizes:
             return None
         least: Number = ZERO
         greatest: Number | None = None
-        try:
+        with refusing(f"a tie between {k} and another number of non-zeros could not be decided"):
             for j in range(k):
                 if (smaller := self._new_at(j)) is not None:
                     gain = (smaller.value - fit.value) * fmpq(1, k - j)
@@ -91,14 +91,8 @@ class SubsetSizes:
                 if (larger := self._new_at(j)) is not None:
                     gain = (fit.value - larger.value) * fmpq(1, j - k)
                     least = gain if sign(gain - least) > 0 else least
-            return (
-                None if greatest is not None and sign(least - greatest) > 0 else (least, greatest)
-            )
-        except Undecided:
-            raise NotCertifiedError(
-                f"no answer is proved: a tie between {k} and another number of non-zeros "
-                "could not be decided"
-            ) from None
+            is_empty = greatest is not None and sign(least - greatest) > 0
+        return None if is_empty else (least, greatest)
 
     def lam_range(self, k: int) -> tuple[float, float] | None:
         ends = self.exact_range(k)

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from .layout import NO_DELIMITER, Row, split
+from .cells import NO_DELIMITER, Row, split
 
 
 class Lines(Sequence[str]):

@@ -13,8 +13,9 @@ from ..display import counted, note
 from ..errors import InputError
 from ..inputs.names import folded
 from .body import Body, Lines, split_body
+from .cells import NO_DELIMITER, Row
 from .columns import MISSING_NUMBER, Text
-from .layout import NO_DELIMITER, Layout, Row, detect, first_rows, unwrapped
+from .layout import Layout, detect, first_rows, unwrapped
 from .numerals import is_number, numeral
 from .settings import DELIMITERS, ReaderOptions
 from .table import Table

@@ -1,46 +1,20 @@
-"""Split lines into cells, and find the delimiter and the header."""
+"""Find the delimiter and the header of delimited text."""
 
 from __future__ import annotations
 
-import csv
 import itertools
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from ..errors import InputError
 from ..inputs.names import folded
+from .cells import NO_DELIMITER, Row, rows_from
 from .numerals import is_number
 from .settings import DELIMITERS, ReaderOptions
 
-#: A file of one column is split on a character that `read_lines` has removed.
-NO_DELIMITER = "\0"
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 300, 200_000
-
-
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
-    #: How many further lines a quoted cell runs over.
-    more_lines: int = 0
-
-    @property
-    def extent(self) -> int:
-        """The number of cells, without the empty ones at the end."""
-        size = len(self.cells)
-        while size and not self.cells[size - 1]:
-            size -= 1
-        return size
-
-    @property
-    def is_comment(self) -> bool:
-        return self.cells[0].startswith("#")
-
-    @property
-    def has_number(self) -> bool:
-        return any(map(is_number, self.cells))
 
 
 @dataclass(frozen=True)
@@ -62,49 +36,6 @@ def unwrapped(text: str, options: ReaderOptions) -> tuple[str, str | None]:
     if for_excel := re.match(r'"?sep=([^"\n])"?[,;\t ]*$', text, re.MULTILINE):
         text = text[for_excel.end() :]
     return text, options.delimiter or (for_excel[1] if for_excel else None)
-
-
-def split(lines: Sequence[str], delimiter: str, source: str, starts: Sequence[int]) -> list[Row]:
-    """The rows that start at these lines' indices and are not blank, with their cells unpadded."""
-    try:
-        return list(_rows(lines, delimiter, source, starts, strict=True))
-    except InputError:
-        # Padding after a closing quote is harmless. A quote left open swallows rows.
-        return list(_rows(lines, delimiter, source, starts, strict=False))
-
-
-def _rows(
-    lines: Sequence[str], delimiter: str, source: str, starts: Sequence[int], *, strict: bool
-) -> Iterator[Row]:
-    at = 0
-
-    def following() -> str:
-        nonlocal at
-        if at == len(lines):
-            return ""
-        line, at = lines[at], at + 1
-        return (line.replace("\t", " ").strip() if delimiter == " " else line) + "\n"
-
-    reader = csv.reader(
-        iter(following, ""), delimiter=delimiter, skipinitialspace=True, strict=strict
-    )
-    for start in starts:
-        if start < at:
-            continue
-        at = start
-        try:
-            cells = next(reader)
-        except csv.Error:
-            raise InputError(
-                f"{source}, line {start + 1}: a field is longer than the limit, "
-                f"{csv.field_size_limit():,} characters, or a quote is not closed"
-            ) from None
-        if not strict and any("\n" in cell for cell in cells):
-            raise InputError(f"{source}, line {start + 1}: a quote is opened and not closed")
-        cells = list(map(str.strip, cells))
-        # In a file of one column, "" is a missing value and not a blank row.
-        if any(cells) or (delimiter == NO_DELIMITER and '"' in lines[start]):
-            yield Row(start + 1, cells, at - start - 1)
 
 
 def detect(
@@ -162,7 +93,7 @@ def _sample_rows(sample: Sequence[str], delimiter: str) -> list[Row]:
     attempts: list[list[Row]] = [[], []]
     for rows, strict in zip(attempts, (True, False), strict=True):
         try:
-            for row in _rows(sample, delimiter, "", range(len(sample)), strict=strict):
+            for row in rows_from(sample, delimiter, "", range(len(sample)), strict=strict):
                 rows.append(row)
             return rows
         except InputError:

@@ -16,7 +16,7 @@ from ..arithmetic.rounding import Floats
 from ..errors import InputError
 from ..problem import Problem
 from ..solving.clock import clock
-from .judge import Judge
+from .judge import Criteria, Judge
 from .report import Report
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -83,19 +83,11 @@ def check(
     >>> cr.check(ridge, [3, 1]).cause
     'no_penalty'
     """
+    criteria = Criteria(rtol, decimals, significant, objective_rtol, objective_atol, diagnose)
     with clock(time_limit):
         with no_time_limit():
             judge, coef = _judge_and_answer(problem, coef, intercept)
-        return judge.check(
-            coef,
-            intercept,
-            rtol=rtol,
-            decimals=decimals,
-            significant=significant,
-            objective_rtol=objective_rtol,
-            objective_atol=objective_atol,
-            diagnose=diagnose,
-        )
+        return judge.check(coef, intercept, criteria)
 
 
 def _judge_and_answer(problem: Any, coef: Any, intercept: Any) -> tuple[Judge, Any]:

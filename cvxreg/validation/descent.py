@@ -14,23 +14,17 @@ from ..arithmetic.read_only import read_only
 from ..arithmetic.rounding import Floats
 from ..display import Displayed, Table, counted
 from ..errors import InputError
-from ..inputs.numbers import is_whole, raw_array, whole_number
+from ..inputs.numbers import is_whole, non_negative_float, raw_array, whole_number
 from ..problem import Problem
 from ..solving.clock import clock
 from .check_answer import require_problem, shows_keywords_of_check
 from .diagnosis.findings import Diagnosis, Evidence
+from .diagnosis.hints import Note
 from .diagnosis.slips import Slips
 from .iteration import Batches, Method, Terms, flattened
-from .judge import Judge, Note, Truth, tolerance
+from .judge import Criteria, Judge, Truth
 from .measure.points import as_point, split_point
 from .report import Report
-
-#: The step at time t, from the first step γ and a decay d.
-SCHEDULES: dict[str, Callable[[float, float, int], float]] = {
-    "inverse": lambda first, decay, t: first / (1 + decay * t),
-    "inverse-sqrt": lambda first, decay, t: first / math.sqrt(1 + decay * t),
-    "exponential": lambda first, decay, t: first * decay**t,
-}
 
 
 def gradient_descent(
@@ -75,9 +69,7 @@ def gradient_descent(
     ('converged', True)
     """
     batches = Batches(require_problem(problem).loss.n_rows)
-    return _descend(
-        problem, step, whole_number(epochs, "epochs", 0), batches, start, per, tolerance
-    )
+    return _descend(problem, step, epochs, batches, start, per, tolerance)
 
 
 def sgd(
@@ -115,10 +107,8 @@ def sgd(
     >>> cr.validation.sgd(problem, step=0.25, epochs=1, order=[0, 1]).coef
     array([2.5])
     """
-    n = require_problem(problem).loss.n_rows
-    return _descend(
-        problem, step, *_batches(n, 1, False, epochs, seed, order), start, per, tolerance
-    )
+    batches = _batches(require_problem(problem).loss.n_rows, 1, False, seed, order)
+    return _descend(problem, step, epochs, batches, start, per, tolerance)
 
 
 def minibatch_sgd(
@@ -160,19 +150,14 @@ def minibatch_sgd(
     n, size = require_problem(problem).loss.n_rows, whole_number(batch_size, "batch_size", 1)
     if size > n:
         raise InputError(f"batch_size is {size}, but there are only {counted(n, 'row')}")
-    return _descend(
-        problem, step, *_batches(n, size, True, epochs, seed, order), start, per, tolerance
-    )
+    batches = _batches(n, size, True, seed, order)
+    return _descend(problem, step, epochs, batches, start, per, tolerance)
 
 
-def _batches(
-    n: int, size: int, is_sampled: bool, epochs: Any, seed: Any, order: Any
-) -> tuple[int, Batches]:
-    """With the number of epochs."""
-    count = 100 if epochs is None else whole_number(epochs, "epochs", 0)
+def _batches(n: int, size: int, is_sampled: bool, seed: Any, order: Any) -> Batches:
     if order is None:
         seed = 0 if seed is None else whole_number(seed, "seed", 0)
-        return count, Batches(n, size, seed, is_sampled=is_sampled)
+        return Batches(n, size, seed, is_sampled=is_sampled)
     if seed is not None:
         raise InputError("give a seed or an order, not both")
     rows = raw_array(order, "order")
@@ -181,11 +166,16 @@ def _batches(
     for row in rows.ravel().tolist():
         if not is_whole(row) or not 0 <= row < n:
             raise InputError(f"order holds {row!r}, but the rows are numbered 0 to {n - 1}")
-    if rows.ndim == 2 and epochs is None:
-        count = len(rows)
-    if rows.ndim == 2 and count > len(rows):
-        raise InputError(f"epochs is {count}, but order has rows for only {len(rows)}")
-    return count, Batches(n, size, order=rows.astype(int))
+    return Batches(n, size, order=rows.astype(int))
+
+
+def _epochs(epochs: Any, batches: Batches) -> int:
+    listed = len(batches.order) if np.ndim(batches.order) == 2 else None
+    if epochs is None and batches.size is not None:
+        return listed or 100
+    if whole_number(epochs, "epochs", 0) > (listed or math.inf):
+        raise InputError(f"epochs is {epochs}, but order has rows for only {listed}")
+    return int(epochs)
 
 
 def _schedule(step: Any) -> float | Callable[[int], float]:
@@ -193,7 +183,7 @@ def _schedule(step: Any) -> float | Callable[[int], float]:
         return partial(_step_at, step)
     if (steps := raw_array(step, "step")).ndim == 1:
         return partial(_step_at, steps.tolist())
-    if not (size := tolerance(step, "step")):
+    if not (size := non_negative_float(step, "step")):
         raise InputError("step is 0; it must be positive")
     return size
 
@@ -203,7 +193,7 @@ def _step_at(schedule: Any, t: int) -> float:
         raise InputError(f"step lists {counted(len(schedule), 'step')}, but the run needs more")
     size = schedule(t) if callable(schedule) else schedule[t]
     is_plain = isinstance(size, float) and 0 <= size < math.inf
-    return size if is_plain else tolerance(size, f"the step at t = {t}")
+    return size if is_plain else non_negative_float(size, f"the step at t = {t}")
 
 
 def _start(problem: Problem, start: Any) -> Floats:
@@ -225,20 +215,14 @@ def _start(problem: Problem, start: Any) -> Floats:
 
 
 def _descend(
-    problem: Problem,
-    step: Any,
-    epochs: int,
-    batches: Batches,
-    start: Any,
-    per: str,
-    tolerance: Any,
+    problem: Problem, step: Any, epochs: Any, batches: Batches, start: Any, per: str, tolerance: Any
 ) -> Descent:
-    terms, limit = Terms(problem), None if tolerance is None else _limit(tolerance)
+    terms = Terms(problem)
+    limit = None if tolerance is None else non_negative_float(tolerance, "tolerance")
     if per not in ("epoch", "update"):
         raise InputError(f'per is {per!r}; it must be "epoch" or "update"')
-    method = Method(
-        batches, epochs, _start(problem, start), _schedule(step), per == "update", limit
-    )
+    count, first = _epochs(epochs, batches), _start(problem, start)
+    method = Method(batches, count, first, _schedule(step), per == "update", limit)
     with np.errstate(over="ignore", invalid="ignore"):
         points = list(method.iterates(terms))
         objectives = list(map(terms.objective, points))
@@ -252,9 +236,6 @@ def _descend(
         status = "diverged"
     iterates = np.array(list(map(flattened, points)))
     return Descent(problem, status, read_only(iterates), read_only(np.array(objectives)), method)
-
-
-_limit = partial(tolerance, name="tolerance")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -322,7 +303,7 @@ class Descent(Displayed):
         True
         """
         with clock(time_limit):
-            return self.judge.check(coef, intercept, **options)
+            return self.judge.check(coef, intercept, Criteria(**options))
 
     @cached_property
     def judge(self) -> Judge:
@@ -334,10 +315,7 @@ class Descent(Displayed):
         return {name: value for name, value in vars(self).items() if name != "judge"}
 
     def _blocks(self) -> Iterator[str | Table]:
-        advice, layout = (
-            ": the step is too large" if self.diverged else "",
-            self.problem.loss.layout,
-        )
+        advice, layout = ": the step is too large" * self.diverged, self.problem.loss.layout
         yield (
             f"{self.status.capitalize()} after {counted(self.epochs, 'epoch')}{advice}. "
             f"The objective went from {self.objectives[0]:.6g} to {self.objectives[-1]:.6g}."

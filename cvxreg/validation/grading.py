@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +21,7 @@ from .answers.reading import Submission, read_answer
 from .check_answer import judge_of, shows_keywords_of_check
 from .clock import CUT_SHORT
 from .descent import Descent
-from .judge import Judge
+from .judge import Criteria, Judge
 from .measure.points import split_point
 from .report import Report, show_digits
 
@@ -128,7 +128,7 @@ def check_files(
         raise InputError("files must be a path, or a list of one or more")
     with clock(time_limit):
         order = Order(intercept_last, reversed)
-        return grade(judge, map(str, paths), judge.problem.loss, order, None, options)
+        return grade(judge, map(str, paths), judge.problem.loss, order, None, Criteria(**options))
 
 
 def grade(
@@ -137,23 +137,23 @@ def grade(
     loss: Loss,
     order: Order,
     decimal: str | None,
-    options: dict[str, Any],
+    criteria: Criteria,
 ) -> Grades:
     """The answers are in the columns of `loss`. The judge's may have its intercept as a first."""
 
-    def check(answer: Submission, **changes: Any) -> Report:
+    def check(answer: Submission, diagnose: bool = criteria.diagnose) -> Report:
         point, exponents = np.append(answer.coef, answer.intercept), answer.exponents
         if judge.problem.loss.n_columns > loss.n_columns:
             point, exponents = (_intercept_first(each, loss.layout) for each in (point, exponents))
         coef, intercept = split_point(point, judge.layout)
-        return judge.check(coef, intercept, exponents=exponents, **options | changes)
+        return judge.check(coef, intercept, replace(criteria, diagnose=diagnose), exponents)
 
     grades = []
     for path in paths:
         try:
             answer = read_answer(path, loss, order, decimal, judge.free)
         except InputError as error:
-            reason = f"{error}{_why_short(judge, error, options)}"
+            reason = f"{error}{_why_short(judge, error, criteria)}"
             note(reason)
             grades.append(Grade(path, None, reason))
             continue
@@ -170,10 +170,10 @@ def _intercept_first(point: Any, layout: Layout) -> Any:
     return np.append(rows, np.zeros_like(intercepts))
 
 
-def _why_short(judge: Judge, error: InputError, options: dict[str, Any]) -> str:
+def _why_short(judge: Judge, error: InputError, criteria: Criteria) -> str:
     if not isinstance(error, Unreadable):
         return ""
     if "NA" in (numbers := [*error.numbers, *(error.intercept or ["0"])]):
         return ""
     *coef, intercept = map(float, numbers)
-    return judge.why_short(coef, intercept, (options.get("decimals"), options.get("significant")))
+    return judge.why_short(coef, intercept, criteria)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -14,17 +14,17 @@ from flint import arb
 from ..arithmetic.deadline import OutOfTime, no_time_limit
 from ..arithmetic.read_only import read_only
 from ..arithmetic.real import enclose
-from ..arithmetic.rounding import Floats, Integers, nearest_float
-from ..display import quoted_list
+from ..arithmetic.rounding import Floats
 from ..errors import CvxregError, InputError, NotCertifiedError
-from ..inputs.numbers import non_negative
+from ..inputs.numbers import non_negative_float
 from .clock import CUT_SHORT, TOO_LATE
 from .diagnosis.findings import Diagnosis, Evidence
+from .diagnosis.hints import Note, on_entries, on_objective, on_printing
 from .diagnosis.optimality import Optimality, optimality
-from .diagnosis.reporting import all_zero, missing_number, wrong_zeros
+from .diagnosis.reporting import all_zero, missing_number
 from .diagnosis.search import Diagnostician
 from .diagnosis.stationarity import Stationarity
-from .measure.accuracy import digits_of, errors, printed_digits, rounding_slack
+from .measure.accuracy import digits_of, errors, rounding_slack
 from .measure.conditioning import expected_digits
 from .measure.evaluation import BITS, difference
 from .measure.points import as_floats, as_point, free_columns, split_point
@@ -33,7 +33,6 @@ from .measure.reference import Reference, normalized
 from .measure.statement import Statement
 from .report import Report
 
-_PRINTING = ("decimals", "significant")
 _MANY = "The problem has many minimizers; the answer is compared with the nearest."
 _NEARLY_TIED = (
     "The answer is compared with a point that ties with the minimizer, but for the rounding of "
@@ -41,14 +40,30 @@ _NEARLY_TIED = (
 )
 
 
-def tolerance(value: Any, name: str = "rtol") -> float:
-    return nearest_float(non_negative(value, name))
+@dataclass
+class Criteria:
+    """The options of `check` that bear on one answer. Bad ones are refused here."""
 
+    rtol: float = 1e-6
+    decimals: int | None = None
+    significant: int | None = None
+    objective_rtol: float | None = None
+    objective_atol: float | None = None
+    diagnose: bool = True
 
-class Note(NamedTuple):
-    text: str
-    #: The same in a few words, if it says why an answer failed.
-    hint: str = ""
+    def __post_init__(self) -> None:
+        self.rtol = non_negative_float(self.rtol, "rtol")
+        vars(self).update({name: non_negative_float(x, name) for name, x in self.gap.items()})
+        self.slack(np.zeros(1))
+
+    @property
+    def gap(self) -> dict[str, float]:
+        """The tolerances on the objective that were given."""
+        both = {"objective_rtol": self.objective_rtol, "objective_atol": self.objective_atol}
+        return {name: x for name, x in both.items() if x is not None}
+
+    def slack(self, numbers: Floats, exponents: Any = 0) -> Floats:
+        return rounding_slack(numbers, self.decimals, self.significant, exponents)
 
 
 _ILL_CONDITIONED = Note(
@@ -112,40 +127,26 @@ class Judge:
     def _explain(self, evidence: Evidence, given: Floats) -> tuple[Diagnosis, ...]:
         return self._diagnostician.explain(evidence, given) if self.statement.is_named else ()
 
-    def why_short(self, coef: Any, intercept: Any, printed: Any) -> str:
+    def why_short(self, coef: Any, intercept: Any, criteria: Criteria) -> str:
         """For one coefficient too few, a further sentence on which is missing, if that is found."""
         with suppress(CvxregError, OutOfTime):
             numbers = np.append(as_floats(coef, "coef"), as_floats(intercept, "intercept"))
             is_short = len(numbers) == len(self.layout.names) and np.isfinite(numbers).all()
             if is_short and self.is_minimizer:
-                match = missing_number(self.reference, numbers, rounding_slack(numbers, *printed))
+                match = missing_number(self.reference, numbers, criteria.slack(numbers))
                 return f". {match.causes[0].message}" if match else ""
         return ""
 
-    def check(
-        self,
-        coef: Any,
-        intercept: Any = 0.0,
-        *,
-        rtol: float = 1e-6,
-        decimals: int | None = None,
-        significant: int | None = None,
-        objective_rtol: float | None = None,
-        objective_atol: float | None = None,
-        diagnose: bool = True,
-        exponents: Any = 0,
-    ) -> Report:
+    def check(self, coef: Any, intercept: Any, criteria: Criteria, exponents: Any = 0) -> Report:
         """As `cvxreg.check`. `exponents` are as for `rounding_slack`, for each entry of a point."""
-        rtol, layout, count = tolerance(rtol), self.layout, self.layout.n_coefficients
-        relative = tolerance(objective_rtol or 0, "objective_rtol")
-        absolute = tolerance(objective_atol or 0, "objective_atol")
+        rtol, layout, count = criteria.rtol, self.layout, self.layout.n_coefficients
         try:
             given = as_point(coef, intercept, layout, self.free)
         except InputError as refusal:
-            missing = self.why_short(coef, intercept, (decimals, significant)) if diagnose else ""
+            missing = self.why_short(coef, intercept, criteria) if criteria.diagnose else ""
             raise InputError(f"{refusal}{missing}") from None
         exponents = np.broadcast_to(exponents, len(given))
-        slack = rounding_slack(given, decimals, significant, exponents)
+        slack = criteria.slack(given, exponents)
         slack[layout.size :] = 0.0
         answer, slack = self._normalized(given, slack)
         try:
@@ -162,9 +163,10 @@ class Judge:
             if is_finite:
                 excess = difference(self.statement.objective(answer), truth.objective)
                 violated = self.statement.violation(answer)
-            passed = passed and (not violated or self._is_feasible(evidence, rtol))
-            if objective_rtol is not None or objective_atol is not None:
-                allowed = absolute + relative * abs(float(truth.objective))
+            passed = passed and (not violated or evidence.is_feasible(self.statement, rtol))
+            if criteria.gap:
+                relative = criteria.objective_rtol or 0.0
+                allowed = (criteria.objective_atol or 0.0) + relative * abs(float(truth.objective))
                 if is_finite and not passed:
                     passed = self._is_within(allowed, evidence, truth, max(rtol, relative))
             conditions = Optimality()
@@ -176,20 +178,22 @@ class Judge:
             notes = [Note("The answer holds NaN or inf.", "holds NaN or inf")]
         elif not passed:
             try:
-                diagnoses = self._diagnoses(evidence, given, rtol) if diagnose else ()
+                diagnoses = self._diagnoses(evidence, given, rtol) if criteria.diagnose else ()
             except OutOfTime:
                 notes.append(Note(CUT_SHORT))
             with no_time_limit():
-                causes = self._on_printing(given, exponents, evidence, rtol) if error > rtol else []
+                causes = []
+                if error > rtol:
+                    causes = on_printing(layout, self._normalized, given, exponents, evidence, rtol)
                 if self.is_minimizer and not (diagnoses or conditions.hint):
-                    causes += self._on_entries(evidence, rtol)
+                    causes += on_entries(layout, evidence, rtol)
                 notes += causes
                 if expected is not None and expected < digits_of(rtol):
                     notes.append(_ILL_CONDITIONED)
                 if conditions.sentence:
                     notes.append(Note(conditions.sentence, conditions.hint * (not diagnoses)))
                 if self.is_minimizer and not (diagnoses or causes or conditions.hint):
-                    notes += self._on_objective(evidence, truth, rtol, excess)
+                    notes += on_objective(self.statement, evidence, truth.objective, rtol, excess)
         if answer[layout.size :].any():
             notes.append(Note("The problem has no intercept, so the answer's should be 0."))
 
@@ -230,13 +234,7 @@ class Judge:
         point = np.clip(truth.point, answer - slack, answer + slack)
         excess = difference(self.statement.objective(point), truth.objective)
         is_low = (excess if self.is_minimizer else abs(excess)) <= allowed and excess < math.inf
-        return is_low and self._is_feasible(evidence, rtol)
-
-    def _is_feasible(self, evidence: Evidence, rtol: float) -> bool:
-        with np.errstate(all="ignore"):
-            return self.statement.is_feasible(
-                evidence.answer, evidence.truth, evidence.units, evidence.slack, rtol
-            )
+        return is_low and evidence.is_feasible(self.statement, rtol)
 
     def _diagnoses(self, evidence: Evidence, given: Floats, rtol: float) -> tuple[Diagnosis, ...]:
         zeros, coef = all_zero(self.statement, evidence, rtol), evidence.answer[: self.layout.size]
@@ -244,70 +242,3 @@ class Judge:
             return zeros
         # Coefficients that are tiny, and not zero, can still show how much too large λ is.
         return self._explain(evidence, given) or zeros
-
-    def _on_entries(self, evidence: Evidence, rtol: float) -> Iterator[Note]:
-        """Where most entries are right, the fault came after the fit, and no residual shows it."""
-        misses = errors(evidence.answer, evidence.truth, evidence.units, evidence.slack)
-        count = self.layout.n_coefficients  # An intercept is often computed from the others.
-        is_wrong, is_zero = misses[:count] > rtol, wrong_zeros(evidence, rtol)
-        places, right = np.flatnonzero(is_wrong), np.flatnonzero(~is_wrong)
-        is_few = 0 < len(places) <= np.count_nonzero(evidence.truth[right])
-        if is_few and misses[right].max() <= 1e-3 * misses[places].min():
-            names = quoted_list([self.layout.labels[j] for j in places.tolist()], 4)
-            hint = f"holds {names} at zero" if is_zero[places].all() else f"is off in {names}"
-            yield Note(f"The answer {hint}, and its other coefficients are right.", hint)
-
-    def _on_objective(
-        self, evidence: Evidence, truth: Truth, rtol: float, excess: float
-    ) -> Iterator[Note]:
-        """An almost optimal answer does not show whether its solver had converged."""
-        objective, size = self.statement.objective, self.layout.size
-        empty = truth.point.copy()
-        empty[:size] *= self.statement.scale.is_intercept
-        # A minimum of zero, as where the fit is perfect, gives no scale.
-        fall = difference(objective(empty), truth.objective)
-        scale = max(abs(float(truth.objective)), 1e-3 * fall if fall < math.inf else 0.0)
-        error = min(evidence.error, 1.0)
-        is_near = 0 <= excess < max(0.01, 0.05 * error) * error * scale
-        if not (is_near and self._is_feasible(evidence, rtol)):
-            return
-        text = (
-            f"The objective is almost optimal, with a relative excess of {excess / scale:.1g}. "
-            "For a solver that promises no more, give objective_rtol (--objective-rtol)."
-        )
-        misses = errors(evidence.answer, truth.point, truth.units)
-        alone = np.where(np.arange(len(misses)) == misses.argmax(), evidence.answer, truth.point)
-        is_flat = excess < 0.01 * difference(objective(alone), truth.objective)
-        if is_flat and not wrong_zeros(evidence, rtol).any():
-            causes = "an early stop or a slightly different problem"
-            test = "Tighten the solver's tolerance, and see if the answer moves."
-            flat = f"The errors almost cancel, as after {causes}."
-            yield Note(f"{text} {flat} {test}", f"almost optimal: {causes}")
-        else:
-            yield Note(text, "almost optimal")
-
-    def _on_printing(
-        self, given: Floats, exponents: Integers, evidence: Evidence, rtol: float
-    ) -> list[Note]:
-        """The options that would pass an answer whose only fault is to be printed short."""
-        count = self.layout.n_coefficients
-        parts = [(given[run], exponents[run]) for run in (slice(count), slice(count, None))]
-        whole, *own = (printed_digits(*part) for part in ((given, exponents), *parts))
-        # The intercept is often printed apart, and to other digits.
-        own = [digits if digits.significant > 2 else whole for digits in own]
-        for names in (_PRINTING[:1], _PRINTING[1:], _PRINTING):
-            for each in ([whole, whole], own) if whole.significant > 1 else ():
-                counts = [d.either if len(names) > 1 else getattr(d, names[0]) for d in each]
-                if not 0 < min(counts) < 15:
-                    continue
-                options = ([n if key in names else None for key in _PRINTING] for n in counts)
-                pairs = zip(parts, options, strict=True)
-                slack = np.concatenate([rounding_slack(x, a, b, e) for (x, e), (a, b) in pairs])
-                slack[self.layout.size :] = 0.0
-                answer, slack = self._normalized(given, slack)
-                if errors(answer, evidence.truth, evidence.units, slack).max() <= rtol:
-                    python = ", ".join(f"{name}={min(counts)}" for name in names)
-                    flags = " ".join(f"--{name} {min(counts)}" for name in names)
-                    text = f"It is right as far as it is printed, and passes with {python}"
-                    return [Note(f"{text} ({flags}).", f"passes with {flags}")]
-        return []

@@ -7,17 +7,13 @@ from typing import Any
 import cvxpy as cp
 
 from ..cvxpy_problem import with_values_set
-from ..cvxpy_solution import entry_names
 from ..errors import InputError, NotCertifiedError
 from ..model.formulation import Formulation
-from ..program.form import Form
 from ..program.formula import Refuted
-from ..program.reading import Reading
-from ..program.standard_form import standard_form
 from ..saving.files import File, path_of, replacing
 from ..solving.clock import refusing, solving
-from ..solving.cvxpy_names import CvxpyNames, checked_reading
-from ..solving.problems import solve_exactly
+from ..solving.cvxpy_names import CvxpyNames
+from ..solving.problems import names_of, solve_exactly
 from ..solving.term_names import TermNames
 from .proof_reading import parsed
 from .proof_writing import text_of
@@ -57,41 +53,31 @@ def export_proof(
     """
     path_of(file)
     with solving(time_limit), refusing():
-        reading, names = stated(problem)
-        is_named = isinstance(problem, Formulation)
-        answer = solve_exactly(problem if is_named else reading, solver=solver)
+        names, is_named = names_for_proof(problem), isinstance(problem, Formulation)
+        answer = solve_exactly(problem if is_named else names.reading, solver=solver)
         proof = answer.proof
         floats = answer.floats[proof.form.is_counted].tolist()
         try:
-            text = text_of(proof.form, proof.certificate.stages, names, floats)
+            text = text_of(proof.form, proof.certificate.stages, names.labels, floats)
             if parsed(text, "what would be written").proved() != floats:
                 raise Refuted("it gives other floats, which is a bug in cvxreg")
         except Refuted as failure:
             raise NotCertifiedError(f"no proof of the floats can be written: {failure}") from None
-        duals = [] if is_named else answer.dual_values(reading)
+        duals = [] if is_named else answer.dual_values(names.reading)
     with replacing(file) as stream:
         stream.write(text)
     return answer.solution if is_named else with_values_set(problem, answer.solution, duals)
 
 
-def form_of(problem: Formulation | cp.Problem, reading: Reading) -> Form:
-    """The one that solving the problem proves, in which a budget is never a wall."""
-    names = TermNames(problem) if isinstance(problem, Formulation) else CvxpyNames(reading)
-    budgets = [reading.place_of(k) for k in names.budgets if reading.has_place(k)]
-    return standard_form(reading.program, budgets).form
-
-
-def stated(problem: Any) -> tuple[Reading, list[str]]:
-    """A problem of either kind as it is read, and the names of its variables' entries."""
-    if isinstance(problem, cp.Problem):
-        return checked_reading(problem), entry_names(problem.variables())
-    if not isinstance(problem, Formulation):
+def names_for_proof(problem: Any) -> TermNames | CvxpyNames:
+    """Those of a problem of either kind that a proof file can hold."""
+    if not isinstance(problem, Formulation | cp.Problem):
         raise InputError(
             f"problem must be a Problem or a cvxpy.Problem, not {type(problem).__name__}"
         )
-    if not problem.is_convex:
+    if isinstance(problem, Formulation) and not problem.is_convex:
         raise InputError(
             "a problem with L0 has no proof file, since its proof is a search over subsets; "
             "keep its solution with save()"
         )
-    return problem.reading, list(problem.loss.layout.labels)
+    return names_of(problem)

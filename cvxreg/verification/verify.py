@@ -11,10 +11,12 @@ from ..display import quoted
 from ..errors import InputError
 from ..problem import Problem
 from ..program.formula import Refuted
+from ..program.standard_form import standard_form
 from ..saving.files import File
 from ..solution import Solution
 from ..solving.clock import refusing, solving
-from .export import form_of, stated
+from ..solving.problems import budgets_of
+from .export import names_for_proof
 from .proof_reading import ProofFile, read
 from .proof_text import program_text
 from .proof_writing import written_program
@@ -78,13 +80,14 @@ def verify(
 def _verify_proof(claimed: ProofFile, problem: Any) -> Verification:
     form, failures, is_same = claimed.form, [], True
     if problem is not None:
-        reading, names = stated(problem)
-        is_same = written_program(form_of(problem, reading)) == written_program(form)
+        names = names_for_proof(problem)
+        own = standard_form(names.reading.program, budgets_of(names)).form
+        is_same = written_program(own) == written_program(form)
         failures += [] if is_same else ["the file states another problem than the one given"]
         # CVXPY numbers the variables that have no name afresh in each run.
         failures += [
             f"the problem's {quoted(name)} is called {quoted(given)} in the file"
-            for name, given in zip(names, claimed.names, strict=False)
+            for name, given in zip(names.labels, claimed.names, strict=False)
             if is_same and name != given and not re.fullmatch(r"var\d+(\[.*\])?", name)
         ]
     try:

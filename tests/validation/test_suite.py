@@ -4,6 +4,7 @@ import math
 import pickle
 import shutil
 from collections import Counter
+from dataclasses import fields
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +28,14 @@ def ridge(case):
     return coef, level - means @ coef
 
 
+def stated(case):
+    """Its fields and their values, without the keyword ones that it leaves at their defaults."""
+    for each in fields(case):
+        value = getattr(case, each.name)
+        if not (each.kw_only and (value is None or (each.name == "group" and not value))):
+            yield each.name, value
+
+
 def test_the_cases_are_many_and_named():
     assert len({case.name for case in suite()}) == len(suite()) >= 60
     assert min(Counter((case.tier, case.loss) for case in suite()).values()) >= 10
@@ -35,7 +44,7 @@ def test_the_cases_are_many_and_named():
 def test_the_data_has_the_same_bits_everywhere():
     digest = hashlib.sha256()
     for case in suite():
-        for name, value in case.__getstate__().items():
+        for name, value in stated(case):
             text = repr(value.tolist() if isinstance(value, np.ndarray) else value)
             digest.update(f"{name}={text}".encode())
     assert digest.hexdigest() == "d4603b8210f9a9a1357f03bd4469382a091e8340773e691cdffdf901635f82af"
@@ -169,7 +178,7 @@ def test_a_wider_case_goes_only_to_a_solver_that_names_its_needs():
 def test_the_wider_data_has_the_same_bits_everywhere():
     digest = hashlib.sha256()
     for case in WIDER:
-        for name, value in case.__getstate__().items():
+        for name, value in stated(case):
             value = value.toarray() if sparse.issparse(value) else value
             is_array = isinstance(value, np.ndarray)
             digest.update(value.astype("<f8").tobytes() if is_array else f"{name}={value}".encode())

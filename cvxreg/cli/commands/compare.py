@@ -60,8 +60,7 @@ def run(args: Namespace) -> int:
     from ...validation import plain_cvxpy
     from .. import building
 
-    dataset = building.load(args)
-    loss, target = dataset.loss, str(dataset.recipe.responses[0])
+    loss = building.load(args).loss
     lists_sizes = args.all_sizes or loss.n_columns <= _FEW_COLUMNS
     if args.plot and kind == "l0" and not lists_sizes:
         raise InputError(
@@ -82,30 +81,26 @@ def run(args: Namespace) -> int:
     }
     sizes = result.sizes if lists_sizes else None
     if args.json:
-        print_json(report.data_as_json(loss, target) | _as_json(result, plain, sizes))
+        print_json(report.data_as_json(loss) | _as_json(result, plain, sizes))
     else:
         more = {
             "plain CVXPY": list(map(_digits, plain.values())),
             "its verdict": list(map(_verdict, plain.values())),
         }
-        say(f"fit         {report.data_line(loss, target)}", *result._blocks(True, more, sizes))
+        say(report.data_line(loss), *result._blocks(True, more, sizes))
         for title, attempt in plain.items():
             if attempt.contradiction:
                 say(f"On the {title} form, plain CVXPY's solver {attempt.contradiction}")
     if args.plot:
         from ...plots.comparison import draw_comparison, verdict
 
-        title = f"The two forms of {report.title(loss, target)}\n{verdict(result)}"
+        title = f"The two forms of {report.title(loss)}\n{verdict(result)}"
         pictures.save(args.plot, partial(draw_comparison, result, **solving), title=title)
     return 0
 
 
 def _compared_kind(args: Namespace) -> str:
-    given = [
-        kind
-        for kind in options.REGULARIZERS
-        if getattr(args, kind) is not None or getattr(args, f"{kind}_budget") is not None
-    ]
+    given = options.kinds_given(args)
     if not given or args.regularizer not in (None, *given):
         kind = args.regularizer or "l2"
         raise InputError(

@@ -92,22 +92,22 @@ def run(args: Namespace) -> int:
     results = _validated(args, flag, dataset)
     # Of equal errors, the greatest ratio gives the sparsest fit.
     ratio = min(results, key=lambda ratio: (results[ratio].minimum.error, -(ratio or 0)))
-    result, target = results[ratio], str(dataset.recipe.responses[0])
+    result = results[ratio]
     loss = conventions.ordered(args, dataset.loss)
     destinations.save(result.solution, args.save)
     if args.json:
         each = [{"l1_ratio": a} | _as_json(own) for a, own in results.items()]
         ratios = {"l1_ratio": ratio, "l1_ratios": each if len(each) > 1 else None}
-        print_json(report.data_as_json(loss, target) | _as_json(result) | ratios)
+        print_json(report.data_as_json(loss) | _as_json(result) | ratios)
     else:
         blocks = _ratio_blocks(results, ratio) if len(results) > 1 else []
         blocks += result._blocks(for_command=True)
-        say(f"fit         {report.data_line(loss, target)}", *blocks)
+        say(report.data_line(loss), *blocks)
     drawings = [partial(plots.validation_curve, result)]
     if len(results) > 1:
         drawings.insert(0, partial(plots.curves.draw_ratios, results))
     chosen = "" if ratio is None else f", at the L1 ratio {number(ratio)}"
-    title = f"Validation of {report.title(loss, target)}{chosen}"
+    title = f"Validation of {report.title(loss)}{chosen}"
     pictures.save(args.plot, *drawings, title=title)
     return 0
 

@@ -11,6 +11,7 @@ examples:
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
+from functools import partial
 
 from .. import conventions, destinations, options, pictures, report
 from ..output import print_json, say
@@ -33,13 +34,17 @@ def run(args: Namespace) -> int:
     pictures.check(args.plot)
     dataset = building.load(args)
     problem = conventions.problem_to_fit(args, dataset.loss)
-    target = str(dataset.recipe.responses[0])
     solution = problem.solve(solver=args.solver, time_limit=args.time_limit)
     destinations.save(solution, args.save)
     if args.json:
-        print_json(report.data_as_json(problem.loss, target) | report.as_json(problem, solution))
+        print_json(report.data_as_json(problem.loss) | report.as_json(problem, solution))
     else:
-        say(f"fit         {report.data_line(problem.loss, target)}")
+        say(report.data_line(problem.loss))
         say(*solution._blocks(for_command=True))
-    pictures.save_fit(args.plot, problem, solution, dataset)
+    if args.plot:
+        from ...plots.fits import draw_fit
+
+        title = f"Fit of {report.title(problem.loss)}\n{report.restraints(problem)}"
+        draw = partial(draw_fit, solution, dataset.loss, dataset.table)
+        pictures.save(args.plot, draw, title=title)
     return 0

@@ -43,9 +43,8 @@ def run(args: Namespace) -> int:
     from ...study.paths import path
     from .. import building
 
-    dataset = building.load(args)
-    rest, r = ranges.terms(args, flag, dataset.loss)
-    loss, target = rest.loss, str(dataset.recipe.responses[0])
+    rest, r = ranges.terms(args, flag, building.load(args).loss)
+    loss = rest.loss
     grid = ranges.grid_arguments(args, flag, loss)
     result = path(rest.objective, r, constraints=rest.constraints, **grid)
     wants_knots = are_quick(result._forms) if args.knots is None else args.knots
@@ -53,12 +52,12 @@ def run(args: Namespace) -> int:
         note("the knots are left out, as they could take minutes; --knots lists them")
     knots = result.knots if wants_knots else None
     if args.json:
-        print_json(report.data_as_json(loss, target) | _as_json(result, knots))
+        print_json(report.data_as_json(loss) | _as_json(result, knots))
     else:
-        say(f"fit         {report.data_line(loss, target)}", *result._blocks(True, knots or ()))
+        say(report.data_line(loss), *result._blocks(True, knots or ()))
         say("The table shows six digits; --json gives them all, and the coefficients.")
     drawings = plots.budget_curve, plots.coefficient_path
-    title = f"Path of {report.title(loss, target)}"
+    title = f"Path of {report.title(loss)}"
     pictures.save(args.plot, *(partial(draw, result) for draw in drawings), title=title)
     return 0
 

@@ -16,9 +16,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...errors import InputError, NotCertifiedError
-from .. import options
+from .. import grading, options
 from ..output import counted, listing, note, print_json, say
-from .check import add_grading_options, grading, read_answer
 
 if TYPE_CHECKING:
     from ...validation import Case
@@ -50,7 +49,7 @@ def configure(parser: ArgumentParser) -> None:
     grade.add_argument(
         "--require-all", action="store_true", help="a case with no answer fails, and is not skipped"
     )
-    add_grading_options(grade)
+    grading.add_options(grade)
     options.add_json_option(grade)
 
 
@@ -76,7 +75,7 @@ def _export(args: Namespace, chosen: dict[str, Any]) -> int:
 def _grade(args: Namespace, chosen: dict[str, Any]) -> int:
     from ...validation import load_suite, validate
 
-    settings, files = grading(args), dict[str, list[Path]]()
+    settings, files = grading.criteria(args), dict[str, list[Path]]()
     for path in sorted(Path(args.answers).expanduser().iterdir()):
         if path.is_file() and not path.name.startswith("."):
             files.setdefault(path.stem, []).append(path)
@@ -85,14 +84,14 @@ def _grade(args: Namespace, chosen: dict[str, Any]) -> int:
     if len(strays) == len(files):
         raise InputError(f"no file in {args.answers} is named after a case of {args.folder}")
     if strays:
-        note(f"no case is called {listing(sorted(strays), 6)}")
+        note(f"no case is called {listing(sorted(strays), most=6)}")
 
     def answer(case: Case) -> Submission:
         if case.name not in files:
             raise (InputError if args.require_all else NotImplementedError)("there is no answer")
         if len(paths := files[case.name]) > 1:
             raise InputError(f"there are several answers: {listing(path.name for path in paths)}")
-        return read_answer(str(paths[0]), case.problem.loss, args)
+        return grading.read_answer(str(paths[0]), case.problem.loss, args)
 
     try:
         scorecard = validate(answer, cases=cases, time_limit=args.time_limit, **chosen, **settings)

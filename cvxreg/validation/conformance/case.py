@@ -140,10 +140,8 @@ class Case:
         for c in problem.constraints:
             kind = f"{c.regularizer.kind}_budget" if isinstance(c, Budget) else c.kind
             found.add("bounds" if kind == "zero" else kind)
-        found |= {key for r in problem.regularizers for key in r.arguments()} & {
-            "operator",
-            "center",
-        }
+        for r in problem.regularizers:
+            found |= r.arguments().keys() & {"operator", "center"}
         applies = {
             "unpenalized": not (problem.budgets or any(p.lam for p in problem.penalties)),
             "sample_weight": loss.is_weighted,
@@ -207,13 +205,8 @@ class Case:
         return made
 
     def __getstate__(self) -> dict[str, Any]:
-        """The keyword fields are there only if they are set, so a basic case is as it ever was."""
-        return {
-            each.name: value
-            for each in fields(self)
-            for value in [getattr(self, each.name)]
-            if not each.kw_only or not (value is None or (each.name == "group" and not value))
-        }
+        """Without what is cached."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     @property
     def __name__(self) -> str:

@@ -23,10 +23,12 @@ from .catalogue import suite
 FORMAT, VERSION = "cvxreg suite", 2
 MANIFEST = "suite.json"
 
-_SETTINGS = ("intercept", "l1", "l2", "l1_budget", "l2_budget", "l0_budget", "lower", "upper")
-#: What version 1 lacks.
 _ARRAYS = ("operator", "center", "A", "b")
-_WIDER = ("threshold", "quantile", "power", "groups", "group", "group_budget", *_ARRAYS, "form")
+#: The fields of a case that are not in its name or its table of data.
+_SETTINGS = (
+    *("intercept", "l1", "l2", "l1_budget", "l2_budget", "l0_budget", "lower", "upper"),
+    *("threshold", "quantile", "power", "groups", "group", "group_budget", *_ARRAYS, "form"),
+)
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
 _OBJECTIVE = {
     "m": "X coef + intercept + offset; coef has a column for each target or class",
@@ -88,7 +90,7 @@ def export_suite(folder: str | os.PathLike[str], cases: Iterable[Case] | None = 
         files[solution] = _csv(_solution_rows(case))
         entries.append(
             {"name": case.name, "tier": case.tier, "needs": sorted(case.needs), "loss": case.loss}
-            | {key: _listed(getattr(case, key)) for key in (*_SETTINGS, *_WIDER)}
+            | {key: _listed(getattr(case, key)) for key in _SETTINGS}
             | {"unique": case.solution.unique, "data": data, "solution": solution}
         )
     manifest = {"format": FORMAT, "version": VERSION, "objective": _OBJECTIVE, "cases": entries}
@@ -151,7 +153,7 @@ def _read_case(root: Path, entry: Any) -> Case:
     is_whole = widths["y"] and {len(row) for row in rows} == {len(header)}
     if header != _header(widths) or not is_whole:
         raise InputError(f"{data} does not have the columns x0, x1, ..., y in every row")
-    settings = {key: entry[key] for key in (*_SETTINGS, *_WIDER)}
+    settings = {key: entry[key] for key in _SETTINGS}
     settings |= {key: np.array(settings[key], dtype=float) for key in _ARRAYS if settings[key]}
     form = settings["form"]
     if form not in (None, *FORMS):

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import statistics
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
-
-import numpy as np
 
 from ...arithmetic.deadline import no_time_limit, seconds_left
 from ...display import Displayed, Table, counted
@@ -15,10 +13,9 @@ from ...errors import InputError, NotCertifiedError
 from ...problem import Problem
 from ...solving.clock import clock
 from ..answers.reading import Submission
-from ..check_answer import judge_of
+from ..check_answer import judge_of, shows_keywords_of_check
 from ..clock import CUT_SHORT
-from ..judge import tolerance
-from ..measure.accuracy import rounding_slack
+from ..judge import Criteria
 from ..measure.points import as_point, free_columns, split_point
 from ..report import Report, show_digits
 from .case import FLOAT32_RTOL, TIERS, Case
@@ -122,19 +119,15 @@ def _row(result: Result) -> list[Any]:
     return [result.case.name, show_digits(report.digits), round(report.expected_digits or 0), cause]
 
 
+@shows_keywords_of_check
 def validate(
     fit: Callable[[Any], Any],
     *,
     tiers: Iterable[str] | None = None,
     supports: Iterable[str] | None = None,
     cases: Iterable[Case | Problem] | None = None,
-    rtol: float = 1e-6,
-    decimals: int | None = None,
-    significant: int | None = None,
-    objective_rtol: float | None = None,
-    objective_atol: float | None = None,
-    diagnose: bool = True,
     time_limit: float | None = None,
+    **options: Any,
 ) -> Scorecard:
     """Run a solver on the problems of the conformance suite, and `check` each answer.
 
@@ -173,12 +166,7 @@ def validate(
     """
     if not callable(fit):
         raise InputError(f"fit must be a function of one case, not a {type(fit).__name__}")
-    rtol = tolerance(rtol)
-    rounding_slack(np.zeros(1), decimals, significant)  # Bad options are reported before any fit.
-    options = {"rtol": rtol, "decimals": decimals, "significant": significant, "diagnose": diagnose}
-    gap = {"objective_rtol": objective_rtol, "objective_atol": objective_atol}
-    gap = {name: tolerance(x, name) for name, x in gap.items() if x is not None}
-    options |= gap
+    criteria = Criteria(**options)
     with clock(time_limit):
         with no_time_limit():
             able = None if supports is None else features(supports)
@@ -187,9 +175,9 @@ def validate(
             chosen = select(_as_cases(known), tiers, None)
         supported = select(chosen, None, able)
         results = [
-            _run(fit, c, options) if c in supported else Result(c, "skipped") for c in chosen
+            _run(fit, c, criteria) if c in supported else Result(c, "skipped") for c in chosen
         ]
-    scorecard = Scorecard(tuple(results), rtol, gap)
+    scorecard = Scorecard(tuple(results), criteria.rtol, criteria.gap)
     if (late := sum(map(_is_late, results))) and not scorecard.failures:
         raise NotCertifiedError(
             f"the time limit was reached with {counted(late, 'case')} to go; "
@@ -206,7 +194,7 @@ def _as_cases(given: Any) -> Iterator[Case]:
         yield each if isinstance(each, Case) else Case.of(each, f"problem-{k}")
 
 
-def _run(fit: Callable[[Any], Any], case: Case, options: dict[str, Any]) -> Result:
+def _run(fit: Callable[[Any], Any], case: Case, criteria: Criteria) -> Result:
     late = Result(case, "skipped", error=NotCertifiedError("the time limit was reached"))
     if seconds_left() <= 0:
         return late
@@ -219,12 +207,12 @@ def _run(fit: Callable[[Any], Any], case: Case, options: dict[str, Any]) -> Resu
     except (Exception, SystemExit) as error:
         return Result(case, "error", error=error)
     if "float32" in case.needs:
-        options = options | {"rtol": max(options["rtol"], FLOAT32_RTOL)}
+        criteria = replace(criteria, rtol=max(criteria.rtol, FLOAT32_RTOL))
     try:
         with no_time_limit():
             judge = judge_of(case.problem)
         exponents = answer.exponents if isinstance(answer, Submission) else 0
-        report = judge.check(*split_point(point, judge.layout), exponents=exponents, **options)
+        report = judge.check(*split_point(point, judge.layout), criteria, exponents)
     except NotCertifiedError:
         if seconds_left() > 0:
             raise

@@ -6,9 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from ...errors import InputError
 from .fit import Fit, Parameters
 from .reading import Reading
 from .writing import Writing
@@ -63,18 +61,9 @@ class Convention(Reading, Writing):
         parameters = model.get_params() if hasattr(model, "get_params") else {}
         parameters = parameters | {key: getattr(model, key) for key in held}
         self.settings({k: v for k, v in parameters.items() if k not in self.chosen})
-        if not hasattr(model, "coef_"):
-            raise InputError(f"this {self.name} is not fitted; call its fit first")
-        given.require_columns(getattr(model, "feature_names_in_", None))
-        given = given.with_classes_of(model)
-        coef = model.coef_.toarray() if sparse.issparse(model.coef_) else np.asarray(model.coef_)
+        fit = given.answered_by(model, self.name).with_classes_of(model)
         chosen = self.read_chosen(model)
-        fit = replace(
-            given,
-            parameters=parameters | chosen | given.parameters,
-            coef=coef,
-            intercept=getattr(model, "intercept_", 0.0),
-        )
+        fit = replace(fit, parameters=parameters | chosen | given.parameters)
         fit = fit.doubting(self.doubt(model, fit))
         shown = " and ".join(f"{key} = {value}" for key, value in chosen.items())
         return fit.noting(f"It is judged at what it chose: {shown}.") if chosen else fit

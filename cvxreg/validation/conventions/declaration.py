@@ -29,32 +29,24 @@ class Unrepresentable(InputError, NotImplementedError):
 
 @dataclass(frozen=True)
 class Declaration:
-    """One function or class of a library. With a strength a and a mixing ratio r, it minimizes
+    """The fields of a `Convention`, whose docstring describes those that have no comment here.
 
-        its loss + a·(r·Σ wⱼ|θⱼ| + ½(1 − r)·Σ wⱼθⱼ²).
-
-    The fields that end in `_key` name its parameters. Lists of names are separated by spaces.
+    The fields that end in `_key` name the library's parameters. Lists of names are separated by
+    spaces.
     """
 
     name: str
     #: The losses that it fits; or a mapping from each to the values of `family_key` that select it.
     losses: str | Mapping[str, tuple[Any, ...]]
-    #: The parameters that change the problem, with their defaults. `positive` means θ ≥ 0.
+    #: Among these, `positive` means θ ≥ 0.
     defaults: Mapping[str, Any]
-    #: The parameters that change only how it is solved.
     ignored: str = ""
     _: KW_ONLY
-    #: Its loss is a weighted "sum", a weighted "mean", or that sum over the number of "rows".
     reduction: str = "mean"
-    #: Its loss on one row, as a multiple of ours, where that is not 1.
     factors: Mapping[str, float] = field(default_factory=lambda: {"squared": 0.5, "huber": 0.5})
-    #: What stands for the ½ above.
     l2_factor: float = 0.5
-    #: "C" is the inverse of a strength. With None there is no penalty.
     strength_key: str | None = "alpha"
-    #: The name of the mixing ratio, or its fixed value.
     ratio: str | int = "l1_ratio"
-    #: The name of the flag for an intercept, or its fixed value.
     intercept: str | bool = "fit_intercept"
     family_key: str | None = None
     #: Its names for the arguments of our losses, such as `threshold`.

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...arithmetic.matrix import dense
 from ...arithmetic.rounding import Floats
+from ...display import counted
 from ...errors import InputError
 from ...inputs.numbers import exact_array, given_names, one_per_row, place, raw_array, to_floats
 
@@ -97,6 +98,25 @@ class Fit:
         if found == set(fitted):
             return self
         return self.doubting(f"y does not have the labels that it was fitted to, {fitted!r:.60}")
+
+    def answered_by(self, model: Any, name: str) -> Fit:
+        """With the answer of a model that has scikit-learn's interface."""
+        if not hasattr(model, "coef_"):
+            raise InputError(f"this {name} is not fitted; call its fit first")
+        self.require_columns(getattr(model, "feature_names_in_", None))
+        coef, intercept = np.asarray(dense(model.coef_)), getattr(model, "intercept_", 0.0)
+        return replace(self, coef=coef, intercept=intercept)
+
+    def require_data(self, *, alone: bool = False) -> None:
+        """They come `alone` for a model that takes no parameters from the caller."""
+        for key in self.parameters if alone else ():
+            raise InputError(f"{key!r} is not an option of check")
+        if self.X is None or self.y is None:
+            raise InputError("give the X and y that the model was fitted to")
+
+    def require_width(self, columns: int) -> None:
+        if columns != (fitted := self.coef.shape[-1]):
+            raise InputError(f"X has {counted(columns, 'column')}, but the model has {fitted}")
 
     def require_columns(self, fitted: Any) -> None:
         given = given_names(self.X)

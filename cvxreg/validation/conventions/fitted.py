@@ -11,11 +11,10 @@ import numpy as np
 from scipy import sparse
 
 from ...arithmetic.deadline import no_time_limit
-from ...display import counted
 from ...errors import InputError
 from ...inputs.dask_data import loaded_together
 from ...problem import Problem
-from ...saving.description import Description
+from ...saving.fingerprint import fingerprint
 from ...solving.clock import clock
 from ..check_answer import check, shows_keywords_of_check
 from ..report import Report
@@ -82,14 +81,12 @@ def check_fitted(
     >>> cr.validation.check_fitted(Ridge(alpha=2).fit(X, y), X, y).passed
     True
     """
-    X, y, sample_weight, offset = loaded_together(
-        X=X, y=y, sample_weight=sample_weight, offset=offset
-    )
+    data = loaded_together(X=X, y=y, sample_weight=sample_weight, offset=offset)
     keywords = inspect.signature(check).parameters
     options = {key: parameters.pop(key) for key in list(parameters) if key in keywords}
     with clock(options.pop("time_limit", None)):
         with no_time_limit():
-            given = Fit(X, y, sample_weight, offset, parameters)
+            given = replace(Fit(*data), parameters=parameters)
             parts = _problems(_best(model), given, convention)
         reports = {
             name: problem.check(fit, **options)
@@ -128,22 +125,19 @@ def _problems(model: Any, given: Fit, convention: Any) -> dict[str, tuple[Proble
         return {"": _of_our_own(model, given)}
     if hasattr(model, "label_binarizer_") and hasattr(model, "estimators_"):
         return _one_against_the_rest(model, given, convention)
-    if convention is None and (name := _names_of(model)[0]) in own_scale.MODELS:
+    if convention is None and (name := _names_of(model)[0]) in own_scale.ESTIMATORS:
         require_understood(name.partition(".")[0])
-        _require_data(given)
-        return {"": own_scale.of_estimator(name, model, given)}
+        return {"": own_scale.ESTIMATORS[name](model, given.answered_by(model, name))}
     rules = _convention_of(model) if convention is None else named(convention)
     fit = replace(rules.fitted(model, given), caveat=rules.caveat)
-    _require_data(fit)
+    fit.require_data()
     if rules.name == "statsmodels.OLS" and fit.parameters.get("method") == "sqrt_lasso":
         return {"": own_scale.of_statsmodels(fit)}
     found: dict[str, tuple[Problem | OwnScale, Fit]] = {}
     for name, part in (rules.parts(fit) or {"": fit}).items():
         problem = rules.problem(part)
         has_ones = rules.has_intercept(rules.settings(part.parameters)) > problem.loss.intercept
-        columns, fitted = problem.loss.n_columns - has_ones, part.coef.shape[-1]
-        if columns != fitted:
-            raise InputError(f"X has {counted(columns, 'column')}, but the model has {fitted}")
+        part.require_width(problem.loss.n_columns - has_ones)
         if has_ones:
             rows = np.atleast_2d(part.coef)  # The intercept is penalized, as column 0.
             part = replace(part, coef=np.insert(rows, 0, part.intercept, axis=1), intercept=0.0)
@@ -153,7 +147,7 @@ def _problems(model: Any, given: Fit, convention: Any) -> dict[str, tuple[Proble
 
 def _transformed(steps: Any, given: Fit) -> Fit:
     """With X as these steps of a pipeline pass it on. Some steps overwrite what they are given."""
-    _require_data(given)
+    given.require_data()
     if not len(steps):
         return given
     if any(hasattr(step, "fit_resample") for step in steps):
@@ -176,7 +170,7 @@ def _one_against_the_rest(
     model: Any, given: Fit, convention: Any
 ) -> dict[str, tuple[Problem | OwnScale, Fit]]:
     """scikit-learn's OneVsRestClassifier. With two classes it has one estimator, the second's."""
-    _require_data(given)
+    given.require_data()
     if doubt := given.with_classes_of(model).doubt:  # Its binarizer knows no other labels.
         raise InputError(doubt)
     columns = model.label_binarizer_.transform(given.y).toarray().T
@@ -187,22 +181,13 @@ def _one_against_the_rest(
     }
 
 
-def _require_data(fit: Fit) -> None:
-    if fit.X is None or fit.y is None:
-        raise InputError("give the X and y that the model was fitted to")
-
-
 def _of_our_own(model: Any, given: Fit) -> tuple[Problem, Fit]:
-    if not hasattr(model, "coef_"):
-        raise InputError(f"this {type(model).__name__} is not fitted; call its fit first")
-    for key in given.parameters:
-        raise InputError(f"{key!r} is not an option of check")
-    _require_data(given)
-    given.require_columns(getattr(model, "feature_names_in_", None))
-    problem = model._problem_on(given.X, given.y, given.sample_weight, given.offset)
-    if Description.of(problem).data_hash != model.solution_.description.data_hash:
-        given = given.doubting("X, y, sample_weight or offset is not what it was fitted to")
-    return problem, replace(given, coef=np.asarray(model.coef_), intercept=model.intercept_)
+    fit = given.answered_by(model, type(model).__name__)
+    fit.require_data(alone=True)
+    problem = model._problem_on(fit.X, fit.y, fit.sample_weight, fit.offset)
+    if fingerprint(problem.loss) != model.solution_.description.data_hash:
+        fit = fit.doubting("X, y, sample_weight or offset is not what it was fitted to")
+    return problem, fit
 
 
 def _names_of(model: Any) -> tuple[str, str]:

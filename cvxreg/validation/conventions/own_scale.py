@@ -16,7 +16,7 @@ import numpy as np
 
 from ...arithmetic.real import closest
 from ...errors import InputError
-from ...inputs.numbers import non_negative
+from ...inputs.numbers import non_negative, non_negative_float
 from ...model.losses.base import Loss
 from ...model.losses.huber import HuberLoss
 from ...model.losses.squared import SquaredLoss
@@ -67,9 +67,20 @@ def _residuals(loss: Loss) -> tuple[cp.Variable, cp.Expression]:
     return coef, loss.X @ coef - loss.y + (cp.Variable() if loss.intercept else 0)
 
 
-def _huber(loss: Loss, fit: Fit) -> OwnScale:
+def _loss_of(model: Any, fit: Fit) -> Loss:
+    """An estimator's data, as a squared loss."""
+    fit.require_data(alone=True)
+    if fit.offset is not None:
+        raise InputError(f"{type(model).__name__} takes no offset")
+    loss = SquaredLoss(fit.X, fit.y, intercept=bool(getattr(model, "fit_intercept", False)))
+    fit.require_width(loss.n_columns)
+    return loss
+
+
+def _huber(model: Any, fit: Fit) -> tuple[OwnScale, Fit]:
     """Σ w·(σ + σ·huber(r/σ, ε)) + α·‖coef‖², which times σ is the named problem."""
-    epsilon, alpha = (non_negative(fit.parameters[key], key) for key in ("epsilon", "alpha"))
+    loss = _loss_of(model, fit)
+    epsilon, alpha = (non_negative(getattr(model, key), key) for key in ("epsilon", "alpha"))
 
     def posed() -> tuple[float, Problem]:
         (coef, residuals), scale = _residuals(loss), cp.Variable(nonneg=True)
@@ -92,7 +103,7 @@ def _huber(loss: Loss, fit: Fit) -> OwnScale:
         own = HuberLoss(fit.X, fit.y, float(epsilon) * found, **options)
         return found, Problem(own + float(alpha) * found * L2())
 
-    return OwnScale(posed, float(fit.parameters["scale_"]))
+    return OwnScale(posed, float(model.scale_)), fit
 
 
 def _root_lasso(loss: Loss, strength: float) -> OwnScale:
@@ -113,36 +124,14 @@ def _root_lasso(loss: Loss, strength: float) -> OwnScale:
     return OwnScale(posed)
 
 
-#: By each model's name: the parameters that its problem has, and their values if it lacks them.
-MODELS: dict[str, dict[str, Any]] = {
-    "sklearn.HuberRegressor": {
-        "epsilon": None,
-        "alpha": None,
-        "fit_intercept": None,
-        "scale_": None,
-    },
-    "skglm.SqrtLasso": {"alpha": None, "fit_intercept": False},
-}
+def _of_skglm(model: Any, fit: Fit) -> tuple[OwnScale, Fit]:
+    if fit.sample_weight is not None:
+        raise InputError("skglm.SqrtLasso takes no sample_weight")
+    return _root_lasso(_loss_of(model, fit), non_negative_float(model.alpha, "alpha")), fit
 
 
-def of_estimator(name: str, model: Any, given: Fit) -> tuple[OwnScale, Fit]:
-    if not hasattr(model, "coef_"):
-        raise InputError(f"this {name} is not fitted; call its fit first")
-    for key in given.parameters:
-        raise InputError(f"{key!r} is not an option of check")
-    is_huber = name == "sklearn.HuberRegressor"
-    if given.offset is not None or not (is_huber or given.sample_weight is None):
-        raise InputError(f"{name} takes no {'sample_weight' if given.offset is None else 'offset'}")
-    given.require_columns(getattr(model, "feature_names_in_", None))
-    parameters = {key: getattr(model, key, value) for key, value in MODELS[name].items()}
-    fit = replace(given, parameters=parameters, coef=np.asarray(model.coef_))
-    fit = replace(fit, intercept=getattr(model, "intercept_", 0.0))
-    loss = SquaredLoss(fit.X, fit.y, intercept=bool(parameters["fit_intercept"]))
-    if loss.n_columns != len(fit.coef):
-        raise InputError(f"X has {loss.n_columns} columns, but the model has {len(fit.coef)}")
-    if is_huber:
-        return _huber(loss, fit), fit
-    return _root_lasso(loss, float(non_negative(parameters["alpha"], "alpha"))), fit
+#: By each estimator's name, what reads it.
+ESTIMATORS = {"sklearn.HuberRegressor": _huber, "skglm.SqrtLasso": _of_skglm}
 
 
 def of_statsmodels(fit: Fit) -> tuple[OwnScale, Fit]:

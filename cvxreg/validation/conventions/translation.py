@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from ...errors import InputError
@@ -73,10 +74,8 @@ def to_problem(
     rules = named(convention)
     if parameters is not None and not isinstance(parameters, Mapping):
         raise InputError(f"parameters must be a mapping from names to values, not {parameters!r}")
-    X, y, sample_weight, offset = loaded_together(
-        X=X, y=y, sample_weight=sample_weight, offset=offset
-    )
-    return rules.problem(Fit(X, y, sample_weight, offset, {**(parameters or {}), **more}))
+    data = loaded_together(X=X, y=y, sample_weight=sample_weight, offset=offset)
+    return rules.problem(replace(Fit(*data), parameters={**(parameters or {}), **more}))
 
 
 def to_parameters(convention: str | Convention, problem: Problem) -> dict[str, Any]:

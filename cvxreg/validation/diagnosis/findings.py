@@ -12,6 +12,7 @@ import numpy as np
 from ...arithmetic.rounding import Floats
 from ...model.layout import Layout
 from ..measure.accuracy import digits_of, errors
+from ..measure.statement import Statement
 
 #: An explanation must be this near the answer, and leave at most this share of its error.
 NEAR, UNEXPLAINED = 2e-3, 0.01
@@ -91,6 +92,10 @@ class Evidence:
     def own_units(self) -> Floats:
         """A solver's error is relative to its own answer, which may be far below the truth."""
         return self.units * min(1.0, errors(self.answer, 0.0 * self.truth, self.units).max() or 1.0)
+
+    def is_feasible(self, statement: Statement, rtol: float) -> bool:
+        with np.errstate(all="ignore"):
+            return statement.is_feasible(self.answer, self.truth, self.units, self.slack, rtol)
 
     def of_coefficients(self, layout: Layout) -> Evidence:
         """The same, with the intercept put right."""
