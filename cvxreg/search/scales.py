@@ -24,6 +24,8 @@ NOTHING = -1e9
 HUGE = 1e9
 #: Floats hold the search's numbers if no size is beyond 2 to this power, or its inverse.
 _TAME = 200
+#: Up to so many variables, an exact point is worth its bits wherever it may help.
+SMALL = 40
 
 
 def is_large(form: Form) -> bool:
@@ -161,11 +163,7 @@ class Scales:
             else:
                 # The terms of a long row mostly cancel, so a few of them give its size.
                 rows = reach.block.rows
-                counts = (
-                    np.bincount(rows.entries.rows, minlength=rows.count)
-                    if rows.is_sparse
-                    else rows.width
-                )
+                counts = rows.count_in_rows(np.ones(rows.width)) if rows.is_sparse else rows.width
                 own = np.log2(reach.lengths / np.maximum(counts / 2, 1)) + reach.top
                 own = np.where(reach.lengths > 2.0**-800, own, NOTHING)
             sizes = np.maximum(own, levels).reshape(-1, reach.block.formula.length).max(axis=1)
