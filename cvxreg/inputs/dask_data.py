@@ -54,7 +54,7 @@ def loaded_together(**given: Any) -> list[Any]:
 
 def _level_of_the_user() -> int:
     frame, level = inspect.currentframe(), 0
-    ours = (__package__, "contextlib")
+    ours = ("cvxreg", "contextlib")
     while frame is not None and frame.f_globals.get("__name__", "").split(".")[0] in ours:
         frame, level = frame.f_back, level + 1
     return level

@@ -80,10 +80,14 @@ class Formulation(Frozen):
         return read(problem, reader, self.loss.tie_break), places
 
     def _replace(self, loss: Any = None, penalties: Any = None, constraints: Any = None) -> Self:
-        """A new problem, with these parts in place of its own."""
+        """A new problem with these parts in place of its own. It is read when that is needed."""
         penalties = self.penalties if penalties is None else tuple(penalties)
-        constraints = self.constraints if constraints is None else constraints
-        return type(self)(Objective(loss or self.loss, penalties), constraints)
+        objective, made = Objective(loss or self.loss, penalties), copy(self)
+        vars(made).update(objective=objective, loss=objective.loss, penalties=penalties)
+        vars(made).update(
+            constraints=tuple(self.constraints if constraints is None else constraints)
+        )
+        return made
 
     def _without_l0(self, *more: Constraint) -> Self:
         """Its convex terms, with any `more` constraints."""
@@ -97,10 +101,9 @@ class Formulation(Frozen):
 
         The objective in its `reading.problem` lacks them.
         """
-        (reading, places), made = self._read, copy(self)
+        made = self._replace(penalties=(*self.penalties, *penalties.penalties))
+        reading, places = self._read
         program = replace(reading.program, cost=reading.program.cost + function)
-        objective = self.objective + penalties
-        vars(made).update(objective=objective, penalties=objective.penalties)
         vars(made).update(_read=(replace(reading, program=program), places))
         return made
 

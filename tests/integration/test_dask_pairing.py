@@ -61,7 +61,7 @@ def test_rows_stay_paired(source, container):
     huber = [cr.HuberLoss(**each, threshold=1) for each in (given, expected)]
     assert rows_of(huber[0]) == rows_of(huber[1])
     del given["offset"], expected["offset"]
-    assert cr.SquaredLoss(**given).fingerprint() == cr.Summary(**expected).fingerprint()
+    assert cr.SquaredLoss(**given).source.fingerprint() == cr.Summary(**expected).fingerprint()
 
 
 def huber_fit():

@@ -82,7 +82,7 @@ def _in_regularizer(problem: Problem) -> Iterator[Fault]:
     if problem.budgets or any(p.exact_lam for p in problem.penalties):
         sides = [c for c in problem.constraints if not isinstance(c, Budget)]
         message = "The regularizer has no effect: check that it reaches the objective's gradient."
-        yield Fault("no_penalty", message, lambda p: Problem(p.loss, sides))
+        yield Fault("no_penalty", message, lambda p: p._replace(penalties=(), constraints=sides))
     for r in dict.fromkeys(r for r in problem.regularizers if r.is_convex):
         given = r.arguments()
         is_plain = given.keys() <= {"weights", "standardize"}
@@ -202,7 +202,7 @@ def _in_constraints(problem: Problem) -> Iterator[Fault]:
 def _instead(k: int, others: list[Constraint], problem: Problem, added: Any = ()) -> Problem:
     """With others in place of constraint k, if there is one, and with any added penalties."""
     constraints = [*problem.constraints[:k], *others, *problem.constraints[k + 1 :]]
-    return Problem(sum(added, problem.objective), constraints)
+    return problem._replace(penalties=[*problem.penalties, *added], constraints=constraints)
 
 
 def _convex(problem: Problem) -> list[ConvexRegularizer]:

@@ -30,9 +30,9 @@ class Hypothesis:
         try:
             for fault in self.faults:
                 problem = fault.apply(problem)
+            return Stationarity(problem)
         except CvxregError:
             return None
-        return Stationarity(problem)
 
     @cached_property
     def _order(self) -> Integers:

@@ -9,7 +9,6 @@ import numpy as np
 from scipy import sparse
 
 from ...arithmetic.rounding import Floats
-from ...problem import Problem
 from ..measure.reference import Reference
 from .faults import Fault, added_penalties, faults_of, projection, without_rows
 from .findings import ROUNDING, Cause, Diagnosis, Evidence, Match, diagnoses_of, is_settled
@@ -28,7 +27,7 @@ class Diagnostician:
         self._reference, problem = reference, reference.problem
         faults, additions = faults_of(problem), added_penalties(problem)
         self._faults = [Hypothesis(reference, fault) for fault in faults]
-        self._free = Hypothesis(reference, Fault("", "", lambda p: Problem(p.objective)))
+        self._free = Hypothesis(reference, Fault("", "", lambda p: p._replace(constraints=())))
         self._singles = [Strengths(reference), *(Strengths(reference, a) for a in additions)]
         self._pairs = [Strengths(reference, fault) for fault in faults if fault.pairs]
         # As liblinear does by default.
