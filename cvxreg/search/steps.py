@@ -54,7 +54,7 @@ class Progress:
         else:
             # Floats were as accurate as their factorization is.
             gain = min(-sizes[-1] - 6, 40, -staleness - 2) if was_accurate else 0
-        return self._kind is not Field.FLOATS and sizes[-1] - gain < -self._bits
+        return sizes[-1] - gain * (self._kind is not Field.FLOATS) < -self._bits
 
     def has_stalled(self, is_long: bool, is_curved: bool) -> bool:
         """Far from the solution, steps may stay long for a while. Near it they must shrink."""
@@ -71,13 +71,13 @@ class Progress:
         return len(sizes) > 3 and sizes[-1] > sizes[-4] - least
 
 
-def descend(guess: ActiveSet, step: Array, size: float, is_curved: bool) -> None:
+def descend(guess: ActiveSet, step: Array, size: float, is_curved: bool, is_feasible: bool) -> None:
     """Go to a point of less cost, where each variable is stopped at any kink of its own."""
     it, before = guess.it, None
     start, slack = it.point, 2.0 ** (guess.scales.functions[COST] - 48)
     for share in 0.5 ** np.arange(30):
         point, has_stopped = guess.stopped(start + share * step)
-        is_safe = size < -22 or not (has_stopped or (is_curved and size > -10))
+        is_safe = size < -22 or not is_feasible or not (has_stopped or (is_curved and size > -10))
         if before is None and not is_safe:
             before = guess.cost()[0]
         it.point = point

@@ -35,7 +35,7 @@ def solve_exactly(
         program = names.reading.program
         if isinstance(problem, Formulation) and not problem.is_convex:
             solver_name(solver)  # A wrong name is reported before a search that may be long.
-            program, names = on_best_subset(problem)
+            program, names, near = on_best_subset(problem)
         start = None if near is None else near[: len(program.counted)]
         wanted = budgets_of(names, budgets)
         answer = answer_of(program, names, solver=solver, near=start, budgets=wanted)
