@@ -32,7 +32,7 @@ axes[0, 1].set_title("Each budget has its penalty")
 # Choosing the degree is choosing a hard constraint: which of the highest powers to hold at zero.
 choices = {
     "degree": cr.cross_validate(loss, degrees=range(11)),
-    "C": cr.cross_validate(loss, cr.L2(), budgets=np.geomspace(1e-3, 1e4, 22)),
+    "C": cr.cross_validate(loss, cr.L2(), budgets=np.geomspace(1e-3, 1e3, 10)),
     "lam": cr.cross_validate(loss, cr.L2(), lams=lams),
 }
 errors, fits = {}, {}

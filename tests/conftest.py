@@ -31,6 +31,7 @@ def pytest_collection_modifyitems(config, items):
     config.hook.pytest_deselected(items=dropped)
     items[:] = kept
     gc.freeze()  # Collections need not visit all that was imported.
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture

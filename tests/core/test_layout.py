@@ -2,6 +2,7 @@
 
 import ast
 import re
+from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -28,7 +29,12 @@ LAYERS = [
 MODULES = {path.relative_to(ROOT).with_suffix("").parts: path for path in ROOT.rglob("*.py")}
 
 
+@cache
 def imports_of(module):
+    return list(found_in(module))
+
+
+def found_in(module):
     """Wherever they stand: in a function, or under TYPE_CHECKING."""
     for node in ast.walk(ast.parse(MODULES[module].read_text(encoding="utf-8"))):
         if isinstance(node, ast.Import):

@@ -18,6 +18,8 @@ from cvxreg.model.losses.regression import Regression
 sys.path.insert(0, str(Path(__file__).resolve().parents[2] / "examples"))
 import referee
 
+from cvxreg.model.regularizers.base import Regularizer
+
 mp = mpmath.mp.clone()
 mp.prec = 2000
 x, u, v, w = cp.Variable(4), cp.Variable(3), cp.Variable(2), cp.Variable(2)
@@ -209,6 +211,22 @@ def test_a_named_loss_with_a_domain_has_a_fit_and_no_best_subset():
     assert (fit.coef.tolist(), fit.intercept) == ([3], 2)
     with pytest.raises(cr.InputError, match="L0 cannot be proved"):
         cr.Problem(loss + cr.L0()).solve()
+
+
+def test_a_named_regularizer_with_a_domain_is_refused_where_that_would_be_lost():
+    class Barrier(Regularizer):
+        kind = "barrier"
+
+        def expression(self, variables, loss):
+            return -cp.sum(cp.log(variables.coef))
+
+        def formula(self):
+            return "−Σ log(θⱼ)"
+
+    loss = cr.SquaredLoss([1], [1], intercept=False)
+    assert cr.Problem(loss + 4 * Barrier()).solve().coef.tolist() == [2]
+    with pytest.raises(cr.InputError, match="regularizer with a domain"):
+        cr.path(loss, Barrier(), lams=[1, 4])
 
 
 def test_the_dual_of_a_cone():

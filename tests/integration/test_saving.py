@@ -167,8 +167,9 @@ def test_the_hash_is_the_one_that_the_docs_specify():
     assert description.column_hashes == hashes
 
 
-def test_dense_blocks_and_stored_zeros_hash_alike():
-    X = np.random.default_rng(0).integers(0, 3, size=(100_000, 3)) * 1.0
+def test_dense_blocks_and_stored_zeros_hash_alike(monkeypatch):
+    monkeypatch.setattr("cvxreg.saving.fingerprint._BLOCK_ENTRIES", 256)
+    X = np.random.default_rng(0).integers(0, 3, size=(1000, 3)) * 1.0
     stored = sparse.csr_array(X + 1)
     stored.data -= 1
     solution = cr.Problem(cr.SquaredLoss(X, X[:, 0])).solve()

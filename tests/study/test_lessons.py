@@ -17,20 +17,20 @@ ROOT = Path(__file__).resolve().parents[2]
 def lesson(pyplot, tmp_path, monkeypatch, capsys):
     """Run a script, check its picture and that the manual quotes it, and give its variables."""
 
-    def run(name):
+    def run(name, page="lessons.md"):
         monkeypatch.syspath_prepend(ROOT / "examples")
         monkeypatch.setattr(sys, "argv", [name, str(tmp_path)])
         found = runpy.run_path(str(ROOT / "examples" / f"{name}.py"), run_name="__main__")
         assert (tmp_path / f"{name}.png").read_bytes().startswith(b"\x89PNG")
         finding = capsys.readouterr().out.partition("Saved")[0]
-        assert finding and finding in (ROOT / "docs" / "lessons.md").read_text(encoding="utf-8")
+        assert finding and finding in (ROOT / "docs" / page).read_text(encoding="utf-8")
         return SimpleNamespace(**found)
 
     return run
 
 
 def test_the_true_degree_overfits_few_points_and_wins_on_many(lesson):
-    found = lesson("overfitting")
+    found = lesson("overfitting", "tutorial.md")
     for rows in (20, 100):
         assert np.less(found.training[rows, 10], found.training[rows, 2]).all()
     assert np.median(found.true[20, 10]) > 5 * np.median(found.true[20, 2])
@@ -39,7 +39,7 @@ def test_the_true_degree_overfits_few_points_and_wins_on_many(lesson):
 
 
 def test_validation_picks_each_restraint_between_overfit_and_underfit(lesson):
-    found = lesson("restraining_a_fit")
+    found = lesson("restraining_a_fit", "tutorial.md")
     assert found.forms.coincide and not found.hard.coef[3:].any()
     for chosen in found.choices.values():
         assert 0 < chosen.minimum.position < len(chosen.errors) - 1

@@ -4,6 +4,7 @@ import math
 import pickle
 import weakref
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,9 @@ from scipy import sparse
 
 import cvxreg as cr
 from cvxreg.model.summary import Summary
+
+#: For tests of the verdict alone, in which the diagnosis would take most of the time.
+verdict = partial(cr.check, diagnose=False)
 
 TRUTH = np.array([3, -2, 0.5])
 
@@ -60,8 +64,8 @@ def test_a_huge_intercept_hides_no_error(H):
 @pytest.mark.parametrize("unit", [1, 2.0**-60, 2.0**60])
 def test_an_all_zero_truth_takes_its_scale_from_the_data(H, unit):
     problem = cr.Problem(H.replace(y=H.y * unit, intercept=False) + 100 * unit * cr.L1())
-    assert cr.check(problem, [1e-9 * unit, 0, 0])
-    assert not cr.check(problem, [1e-3 * unit, 0, 0])
+    assert verdict(problem, [1e-9 * unit, 0, 0])
+    assert not verdict(problem, [1e-3 * unit, 0, 0])
 
 
 def test_a_truth_that_is_only_rounding_noise_counts_as_zero(data):
@@ -84,7 +88,7 @@ def test_a_tiny_ridge_solution_is_not_noise(H):
 )
 def test_any_lasso_minimizer_passes(H, coef, passed):
     twins = H.replace(X=H.X[:, [0, 0]], names=None)
-    report = cr.check(cr.Problem(twins + 8 * cr.L1()), coef, 10)
+    report = verdict(cr.Problem(twins + 8 * cr.L1()), coef, 10)
     assert report.passed is passed
     assert not passed or report.wrong_support == ()
 
@@ -117,7 +121,7 @@ def test_minimizers_may_trade_with_the_intercept(data):
 )
 def test_any_best_subset_passes(H, budget, coef, passed):
     loss = H.replace(X=H.X[:, [0, 1, 0]])
-    assert cr.check(cr.Problem(loss, [cr.L0() <= budget]), coef, 10).passed is passed
+    assert verdict(cr.Problem(loss, [cr.L0() <= budget]), coef, 10).passed is passed
 
 
 @pytest.mark.parametrize(
@@ -132,7 +136,7 @@ def test_any_best_subset_passes(H, budget, coef, passed):
     ],
 )
 def test_constraint_violation(H, constraint, amount):
-    report = cr.check(cr.Problem(H, [constraint]), TRUTH, 10)
+    report = verdict(cr.Problem(H, [constraint]), TRUTH, 10)
     assert not report and report.constraint_violation == amount
     assert report.excess_objective < 0
 
@@ -153,13 +157,13 @@ def test_printed_digits(data):
     problem = cr.Problem(cr.SquaredLoss(*data[:2]) + 3 * cr.L2())
     best = problem.solve()
     coef, intercept = best.coef.round(3), round(best.intercept, 3)
-    report = cr.check(problem, coef, intercept)
+    report = verdict(problem, coef, intercept)
     assert not report and "passes with decimals=3" in str(report)
-    assert cr.check(problem, coef, intercept, decimals=3)
-    assert not cr.check(problem, coef + 0.002, intercept, decimals=3)
+    assert verdict(problem, coef, intercept, decimals=3)
+    assert not verdict(problem, coef + 0.002, intercept, decimals=3)
     short = [float(f"{x:.3g}") for x in (*best.coef, best.intercept)]
-    assert cr.check(problem, short[:-1], short[-1], significant=3)
-    assert not cr.check(problem, short[:-1], short[-1], significant=5)
+    assert verdict(problem, short[:-1], short[-1], significant=3)
+    assert not verdict(problem, short[:-1], short[-1], significant=5)
 
 
 @pytest.mark.parametrize("high", [1.0, 0.3])

@@ -1,5 +1,7 @@
 """`check` on every loss and regularizer."""
 
+from functools import partial
+
 import cvxpy as cp
 import numpy as np
 import pandas as pd
@@ -7,6 +9,9 @@ import pytest
 from scipy import sparse
 
 import cvxreg as cr
+
+#: For tests of the verdict alone, in which the diagnosis would take most of the time.
+verdict = partial(cr.check, diagnose=False)
 
 DIFFERENCES = np.diff(np.eye(4), axis=0)
 LOSSES = {
@@ -50,25 +55,25 @@ def test_the_right_answer_passes_and_a_mean_for_a_sum_is_named(data, k, kind):
 @pytest.mark.parametrize(("intercept", "passed"), [(2, True), (2.4, True), (3, True), (3.1, False)])
 def test_any_median_passes(intercept, passed):
     loss = cr.QuantileLoss([0, 0, 0, 0, 1], [1, 2, 3, 4, 9], 0.5)
-    assert cr.check(cr.Problem(loss), [9 - intercept], intercept).passed is passed
+    assert verdict(cr.Problem(loss), [9 - intercept], intercept).passed is passed
 
 
 @pytest.mark.parametrize(("slope", "b", "passed"), [(1, 0, True), (5, 3, True), (2, 1.5, False)])
 def test_any_separating_line_with_a_margin_passes(slope, b, passed):
     problem = cr.Problem(cr.HingeLoss([-2, -1, 1, 2], [0, 0, 1, 1]))
-    assert cr.check(problem, [slope], b).passed is passed
+    assert verdict(problem, [slope], b).passed is passed
 
 
 def test_a_shift_common_to_the_multinomial_intercepts_is_ignored(data):
     problem = cr.Problem(LOSSES["multinomial"](*data[:2]) + 0.01 * cr.L2())
     best = problem.solve()
-    report = cr.check(problem, best.coef, best.intercept + 7)
+    report = verdict(problem, best.coef, best.intercept + 7)
     assert report.digits > 14 and report.constraint_violation == 0
     assert report.true_intercept == pytest.approx(best.intercept + 7)
-    assert cr.check(problem, best.coef.round(2), (best.intercept + 0.123).round(2), decimals=2)
-    assert not cr.check(problem, best.coef, best.intercept + np.array([1e-3, 0, 0]))
-    assert not cr.check(problem, best.coef, best.intercept + 1e300)
-    assert not cr.check(problem, best.coef + 1, best.intercept)
+    assert verdict(problem, best.coef.round(2), (best.intercept + 0.123).round(2), decimals=2)
+    assert not verdict(problem, best.coef, best.intercept + np.array([1e-3, 0, 0]))
+    assert not verdict(problem, best.coef, best.intercept + 1e300)
+    assert not verdict(problem, best.coef + 1, best.intercept)
 
 
 def test_a_baseline_class_is_a_minimizer_too():
@@ -100,7 +105,7 @@ def test_best_subsets_with_kept_columns_and_several_rows(H):
     loss = H.replace(X=H.X[:, [0, 1, 0]], y=np.column_stack([H.y, -H.y]))
     problem = cr.Problem(loss, [cr.L0(keep=[1]) <= 1])
     for row, passed in (([3, -2, 0], True), ([0, -2, 3], True), ([1, -2, 2], False)):
-        report = cr.check(problem, np.outer([1, -1], row), [10, -10])
+        report = verdict(problem, np.outer([1, -1], row), [10, -10])
         assert (report.passed, report.constraint_violation) == (passed, not passed)
 
 
@@ -110,10 +115,10 @@ def test_a_tie_that_only_rounding_breaks_still_passes(penalty):
     loss = cr.QuantileLoss(np.zeros(10), range(1, 11), 0.1)
     problem = cr.Problem(loss + (penalty * cr.L2() if penalty else cr.L1()))
     assert problem.solve().intercept == 2 and problem.solve().unique
-    assert cr.check(problem, [0], 1) and "rounding" in str(cr.check(problem, [1e-9], 1.5))
-    assert not cr.check(problem, [0], 0.99)
+    assert verdict(problem, [0], 1) and "rounding" in str(verdict(problem, [1e-9], 1.5))
+    assert not verdict(problem, [0], 0.99)
     nearby = cr.Problem(loss.replace(quantile=0.1 + 1e-12) + cr.L1())
-    assert not cr.check(nearby, [0], 1)
+    assert not verdict(nearby, [0], 1)
 
 
 def test_the_same_in_plain_cvxpy():

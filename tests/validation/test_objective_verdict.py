@@ -1,7 +1,12 @@
+from functools import partial
+
 import cvxpy as cp
 import pytest
 
 import cvxreg as cr
+
+#: The diagnosis comes after the verdict, and would take most of the time.
+verdict = partial(cr.check, diagnose=False)
 
 
 @pytest.mark.parametrize(
@@ -18,7 +23,7 @@ import cvxreg as cr
 )
 def test_the_excess_is_held_against_the_minimum(H, options, passed):
     """The minimum is 33, and the excess 4e-4."""
-    report = cr.check(cr.Problem(H + 8 * cr.L1()), [2.01, -1, 0], 10, **options)
+    report = verdict(cr.Problem(H + 8 * cr.L1()), [2.01, -1, 0], 10, **options)
     assert report.passed is passed and report.excess_objective == pytest.approx(4e-4)
     assert ("objective" in str(report).splitlines()[0]) is bool(options)
 
@@ -29,18 +34,18 @@ def test_the_excess_is_held_against_the_minimum(H, options, passed):
 )
 def test_an_infeasible_answer_fails_however_low_its_objective(H, limit):
     problem = cr.Problem(H, [limit])
-    report = cr.check(problem, [3, -2, 0.5], 10, objective_rtol=1e-3)
+    report = verdict(problem, [3, -2, 0.5], 10, objective_rtol=1e-3)
     assert not report and "not feasible" in str(report)
     best = problem.solve()
-    assert cr.check(problem, best.coef * (1 + 1e-5), 10.001, objective_rtol=1e-3)
+    assert verdict(problem, best.coef * (1 + 1e-5), 10.001, objective_rtol=1e-3)
 
 
 def test_an_intercept_that_was_not_asked_for_is_infeasible(H):
-    assert not cr.check(cr.Problem(H.replace(intercept=False)), [3, -2, 0.5], 10, objective_rtol=1)
+    assert not verdict(cr.Problem(H.replace(intercept=False)), [3, -2, 0.5], 10, objective_rtol=1)
 
 
 def test_a_minimum_of_zero_fails_no_accurate_answer(H):
-    assert cr.check(cr.Problem(H), [3 + 1e-12, -2, 0.5], 10, objective_rtol=1e-9)
+    assert verdict(cr.Problem(H), [3 + 1e-12, -2, 0.5], 10, objective_rtol=1e-9)
 
 
 def test_a_cvxpy_problem():
@@ -48,9 +53,9 @@ def test_a_cvxpy_problem():
     problem = cp.Problem(cp.Maximize(5 - cp.sum_squares(x - 1)), [cp.norm_inf(x) <= 0.5])
     for value, passed in (([0.499, 0.5], True), ([0.4, 0.5], False), ([0.6, 0.5], False)):
         x.value = value
-        assert cr.check(problem, objective_rtol=1e-3).passed is passed
+        assert verdict(problem, objective_rtol=1e-3).passed is passed
 
 
 def test_a_bad_tolerance_is_named(H):
     with pytest.raises(cr.InputError, match="objective_atol"):
-        cr.check(cr.Problem(H), [3, -2, 0.5], 10, objective_atol=-1)
+        verdict(cr.Problem(H), [3, -2, 0.5], 10, objective_atol=-1)

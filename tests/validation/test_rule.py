@@ -1,5 +1,7 @@
 """The verdict depends on the problem, and not on a constant in y, the units or the spelling."""
 
+from functools import partial
+
 import cvxpy as cp
 import numpy as np
 import pytest
@@ -12,6 +14,9 @@ from sklearn import linear_model as lm
 import cvxreg as cr
 from cvxreg.model.summary import Summary
 
+#: The diagnosis comes after the verdict, and would take most of the time.
+verdict = partial(cr.check, diagnose=False)
+
 
 def minimize(cost, *constraints):
     return cp.Problem(cp.Minimize(cost), list(constraints))
@@ -20,7 +25,7 @@ def minimize(cost, *constraints):
 def held(problem, values, **options):
     for variable, value in values.items():
         variable.value = np.asarray(value, dtype=float)
-    return cr.check(problem, **options)
+    return verdict(problem, **options)
 
 
 @pytest.mark.parametrize(
@@ -28,7 +33,7 @@ def held(problem, values, **options):
 )
 def test_an_intercept_does_not_set_the_scale(H, coef, passed):
     problem = cr.Problem(H.replace(y=H.y + 5000) + 4 * cr.L2())
-    assert cr.check(problem, coef, 5010, rtol=1e-3).passed is passed
+    assert verdict(problem, coef, 5010, rtol=1e-3).passed is passed
 
 
 def test_nor_does_a_variable_that_is_added_to_every_row():
@@ -75,8 +80,8 @@ def test_overflow_is_not_feasible(origin, excess, recwarn):
 def test_a_column_that_hardly_matters_is_still_limited(H, limit):
     problem = cr.Problem(H.replace(X=H.X * [1, 1, 1e-12]), [limit])
     best = problem.solve()
-    assert cr.check(problem, best.coef * (1 + 1e-8), best.intercept)
-    report = cr.check(problem, [*best.coef[:2], 100], best.intercept)
+    assert verdict(problem, best.coef * (1 + 1e-8), best.intercept)
+    report = verdict(problem, [*best.coef[:2], 100], best.intercept)
     assert not report and "not feasible" in str(report)
 
 
@@ -91,8 +96,8 @@ def test_a_constraint_with_large_numbers_lends_no_tolerance():
 @pytest.mark.parametrize("level", [0, 1e7])
 def test_a_constant_y_lends_no_tolerance(data, level):
     problem = cr.Problem(cr.SquaredLoss(data[0], np.full(50, level)))
-    assert cr.check(problem, [1e-9, 0, 0, 0], level)
-    assert not cr.check(problem, [1e-3, 0, 0, 0], level, diagnose=False)
+    assert verdict(problem, [1e-9, 0, 0, 0], level)
+    assert not verdict(problem, [1e-3, 0, 0, 0], level)
 
 
 @pytest.mark.parametrize("unit", [1e-200, 1e200])
@@ -136,7 +141,7 @@ def test_the_error_survives_a_shift_new_units_and_a_zero_column(
     X, y, miss = draw(seed)
     problem = KINDS[kind](X, y, 1, np.ones(3))
     best = problem.solve()
-    error = cr.check(problem, best.coef + miss, best.intercept, diagnose=False).error
+    error = verdict(problem, best.coef + miss, best.intercept).error
 
     unit, *units = 2.0 ** np.array(powers)
     X, weights = (
@@ -145,7 +150,7 @@ def test_the_error_survives_a_shift_new_units_and_a_zero_column(
     )
     changed = KINDS[kind](X, (y + shift) * unit, unit, weights)
     coef = np.pad((best.coef + miss) * unit / units, (0, zero_columns))
-    report = cr.check(changed, coef, (best.intercept + shift) * unit, diagnose=False)
+    report = verdict(changed, coef, (best.intercept + shift) * unit)
     assert error > 0 and report.error == pytest.approx(error, rel=1e-6)
 
 
@@ -154,10 +159,10 @@ def ridges(X, y, coef, intercept):
     t, b, z, squares = cp.Variable(3), cp.Variable(), cp.Variable(4), cp.sum_squares
     n, ones, residuals = len(y), np.column_stack([X, np.ones(len(y))]), X @ t + b - y
     for data in ((X, y), (sparse.csr_array(X), y), (Summary(X, y),)):
-        yield cr.check(cr.Problem(cr.SquaredLoss(*data) + 4 * cr.L2()), coef, intercept)
+        yield verdict(cr.Problem(cr.SquaredLoss(*data) + 4 * cr.L2()), coef, intercept)
     for data in ((ones, y), (Summary(ones, y),)):
         loss = cr.SquaredLoss(*data, intercept=False)
-        yield cr.check(cr.Problem(loss + 4 * cr.L2([1, 1, 1, 0])), [*coef, intercept])
+        yield verdict(cr.Problem(loss + 4 * cr.L2([1, 1, 1, 0])), [*coef, intercept])
     for cost in (
         squares(residuals) + 4 * squares(t),
         (4 * cp.norm(t) ** 2 + squares(y - b - X @ t)) / 7,
@@ -196,7 +201,7 @@ def test_a_named_problem_and_its_cvxpy_form_agree(data, make):
     problem = cr.Problem(make(*data[:2]) + 0.01 * cr.L2())
     best, written = problem.solve(), problem.to_cvxpy()
     answer = {"coef": best.coef * (1 + 1e-4), "intercept": best.intercept}
-    named = cr.check(problem, **answer, diagnose=False)
+    named = verdict(problem, **answer)
     report = held(written, {each: answer[each.name()] for each in written.variables()})
     assert 0.99e-4 < named.error < 1e-3 and report.error == pytest.approx(named.error, rel=1e-6)
 
@@ -274,8 +279,8 @@ def test_columns_that_add_up_to_one_hide_no_error_in_another(blur, limits):
     loss = cr.SquaredLoss(np.column_stack([shares, X]), y + 1e7, intercept=False)
     problem = cr.Problem(loss, limits)
     coef = np.linalg.lstsq(loss.X, loss.y)[0]
-    assert cr.check(problem, coef)
-    assert not cr.check(problem, coef + 1e-3 * np.eye(6)[3], diagnose=False)
+    assert verdict(problem, coef)
+    assert not verdict(problem, coef + 1e-3 * np.eye(6)[3])
 
 
 def test_a_fit_of_residuals_or_of_a_rounded_constant_passes(data):
@@ -289,19 +294,19 @@ def test_a_column_far_from_zero_hides_no_error_in_another(data):
     X, y, _, _ = data
     problem = cr.Problem(cr.SquaredLoss(X + np.array([1e7, 0, 0, 0]), y))
     best = problem.solve()
-    assert not cr.check(problem, best.coef * [1, 0.99, 1, 1], best.intercept, diagnose=False)
+    assert not verdict(problem, best.coef * [1, 0.99, 1, 1], best.intercept)
 
 
 def test_an_outlier_hides_no_error_in_an_empty_fit():
     problem = cr.Problem(cr.QuantileLoss(range(7), [1, 2, 3, 4, 5, 6, 1e12], 0.5) + 99 * cr.L1())
-    assert cr.check(problem, [1e-9], 4)
-    assert not cr.check(problem, [0.01], 4) and not cr.check(problem, [0], 4.01)
+    assert verdict(problem, [1e-9], 4)
+    assert not verdict(problem, [0.01], 4) and not verdict(problem, [0], 4.01)
 
 
 def test_a_slope_that_is_only_rounding_noise_counts_as_zero():
     x = np.arange(-3, 4) * 0.1 + 0.3
     problem = cr.Problem(cr.SquaredLoss(x, np.arange(-3, 4) ** 2))
-    assert problem.solve().coef[0] != 0 and cr.check(problem, [0], 4)
+    assert problem.solve().coef[0] != 0 and verdict(problem, [0], 4)
 
 
 @pytest.mark.parametrize("mean", [0, 1e4, 1e8])
@@ -331,7 +336,7 @@ def test_so_does_clarabel(data, mean, penalty):
 def test_a_mean_too_large_for_floats_is_said_to_be_so(data):
     X, y = data[0], data[1] + 1e13
     *coef, intercept = np.linalg.lstsq(np.column_stack([X, np.ones(50)]), y)[0]
-    report = cr.check(cr.Problem(cr.SquaredLoss(X, y)), coef, intercept, diagnose=False)
+    report = verdict(cr.Problem(cr.SquaredLoss(X, y)), coef, intercept)
     assert abs(report.digits - report.expected_digits) < 2 and "ill-conditioned" in report.hint
 
 
@@ -343,4 +348,4 @@ def test_the_mean_of_centred_data_is_judged_by_their_spread(shape):
     problem = cp.Problem(cp.Minimize(cp.sum_squares(mean - y)))
     for error, passes in ((0, True), (1e-3, False)):
         mean.value = y.mean(axis=0) + error
-        assert cr.check(problem).passed is passes
+        assert verdict(problem).passed is passes

@@ -54,9 +54,9 @@ def tied_subsets():
 
 
 @pytest.mark.parametrize("make", [twins_named, twins_in_cvxpy, tied_subsets])
-def test_a_right_answer_never_fails_whenever_the_time_ends(clock, make):
+def test_a_right_answer_never_fails_whenever_the_time_ends(clock, make, request):
     clock.tick = 1.0
-    for limit in range(1000):
+    for limit in range(0, 1000, 1 if request.config.getoption("every_case") else 4):
         arguments = make()
         try:
             report = cr.check(*arguments, time_limit=limit)
