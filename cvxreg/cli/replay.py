@@ -6,8 +6,9 @@ import math
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from ..display import quoted
 from ..errors import InputError
 from . import grading, options
 
@@ -55,7 +56,6 @@ def add_options(parser: ArgumentParser) -> None:
 
 def descent(args: Namespace, problem: Problem, loss: Loss) -> Descent | None:
     """The run that the flags ask for, if they ask for one."""
-    from ..validation.answers.orders import read_order
     from ..validation.descent import gradient_descent, minibatch_sgd, sgd
 
     stochastic = "batch_size", "order", "seed"
@@ -83,7 +83,7 @@ def descent(args: Namespace, problem: Problem, loss: Loss) -> Descent | None:
     if args.seed is not None:
         settings["seed"] = args.seed
     else:
-        settings["order"] = range(loss.n_rows) if args.order is None else read_order(args.order)
+        settings["order"] = range(loss.n_rows) if args.order is None else _read_order(args.order)
     if args.batch_size is None:
         return sgd(problem, **settings)
     return minibatch_sgd(problem, batch_size=args.batch_size, **settings)
@@ -92,3 +92,18 @@ def descent(args: Namespace, problem: Problem, loss: Loss) -> Descent | None:
 def _refuse(args: Namespace, needed: str, *names: str) -> None:
     for name in options.given(args, *names):
         raise InputError(f"{options.spelled(name)} needs {needed}")
+
+
+def _read_order(path: str) -> list[Any]:
+    """One list for all the epochs, in a row or a column; or a line for each epoch."""
+    from ..tables.text import decoded, read_bytes, source_name
+
+    blanks = str.maketrans(",;[]", "    ")
+    text = decoded(read_bytes(path), source_name(path)).translate(blanks)
+    lines = [cells for line in text.split("\n") if (cells := line.split())]
+    for cell in (cell for line in lines for cell in line):
+        if not (cell.isascii() and cell.isdecimal() and len(cell) < 19):
+            raise InputError(f"{path}: {quoted(cell)} is not a row's position, from 0")
+    rows = [list(map(int, line)) for line in lines]
+    is_one_list = len(rows) == 1 or all(len(line) == 1 for line in rows)
+    return [row for line in rows for row in line] if is_one_list else rows

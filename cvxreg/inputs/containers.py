@@ -42,6 +42,14 @@ class Frame:
     def take(self, spots: Sequence[int]) -> "Frame":
         return Frame([self.labels[j] for j in spots], lambda j: self.column(spots[j]))
 
+    def names(self, name: str) -> tuple[str, ...] | None:
+        """Its labels, if they are all text, so that they stand for a model's columns."""
+        if not all(isinstance(label, str) for label in self.labels):
+            return None
+        if len(set(self.labels)) < len(self.labels):
+            raise InputError(f"{name} names the same column twice")
+        return tuple(self.labels)
+
     def arrays(self, name: str, read: Callable[[Any, str], Any]) -> list[Any]:
         """Each column through `read`, as vectors of one length."""
         if not self.labels:

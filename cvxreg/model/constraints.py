@@ -241,8 +241,8 @@ def between_text(text: str, lower: Any, upper: Any) -> str:
     return f"{show(lower)} ≤ {text} ≤ {show(upper)}"
 
 
-def _listing(parts: list[str], separator: str, most: int = 6) -> str:
-    return separator.join(parts if len(parts) <= most else [*parts[: most - 2], "…", parts[-1]])
+def _listing(parts: list[str], separator: str) -> str:
+    return separator.join(parts if len(parts) <= 6 else [*parts[:4], "…", parts[-1]])
 
 
 class Bounds(_Between):
@@ -387,8 +387,6 @@ def _rows_of(A: Any) -> Sequence[Any]:
         matrix = matrix.toarray()
     if matrix.ndim not in (1, 2):
         raise InputError(f"Linear's A must be a matrix or one row, but has shape {matrix.shape}")
-    if frame is not None and all(isinstance(name, str) for name in frame.labels):
-        if len(set(frame.labels)) < len(frame.labels):
-            raise InputError("Linear's A names the same column twice")
-        return [dict(zip(frame.labels, row, strict=True)) for row in matrix]
+    if frame is not None and (names := frame.names("Linear's A")):
+        return [dict(zip(names, row, strict=True)) for row in matrix]
     return list(np.atleast_2d(matrix))

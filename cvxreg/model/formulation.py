@@ -42,11 +42,11 @@ class Formulation(Frozen):
         if isinstance(objective, Loss):
             objective = Objective(objective, ())
         if not isinstance(objective, Objective):
-            hint = (
-                "; prove a cvxpy.Problem with cvxreg.solve"
-                if "cvxpy" in type(objective).__module__
-                else ""
-            )
+            hint = ""
+            if "cvxpy" in type(objective).__module__:
+                hint = "; prove a cvxpy.Problem with cvxreg.solve"
+            elif isinstance(objective, Formulation):
+                hint = "; give that problem's objective, and its constraints on their own"
             raise InputError(
                 f"objective must be a loss plus any penalties, such as SquaredLoss(X, y) + "
                 f"0.1 * L2(), not {objective!r}{hint}"

@@ -44,6 +44,8 @@ class NamedForms(BothForms):
     def of(rest: Problem, r: Any, solver: str | None, time_limit: Any) -> NamedForms:
         if isinstance(r, Penalties) and len(r.penalties) > 1:
             r = Mix(r)
+        if isinstance(r, type) and issubclass(r, Regularizer):
+            raise InputError(f"r is the class {r.__name__}; call it, as in {r.__name__}()")
         if not isinstance(r, Regularizer | Mix):
             raise InputError(
                 "r must be a regularizer without its number, such as L1(), or a mix such as "

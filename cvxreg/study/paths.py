@@ -180,7 +180,7 @@ class Path(Frozen, Displayed):
                 [k, lam, self.names[column], "enters" if enters else "leaves"]
                 for k, (lam, column, enters) in enumerate(knots, 1)
             ]
-            blocks.append(Table(["knot", "λ", "column", ""], rows))
+            blocks.append(Table(["knot", "λ", "column", "change"], rows))
         bounded = sum(solution.status != "exact" for solution in self.solutions)
         rest = f", and bounded at {bounded:,}" if bounded else ""
         status = f"status      exact at {counted(len(self) - bounded, 'point')}{rest}"

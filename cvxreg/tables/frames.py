@@ -28,12 +28,12 @@ def column_of(entries: Any, name: str) -> Column:
     return Text([cleaned(cell).strip() for cell in cells])
 
 
-def frame_table(frame: Frame, source: str = "X") -> Table:
-    arrays, names = frame.arrays(source, raw_array), list(map(str, frame.labels))
+def frame_table(frame: Frame) -> Table:
+    arrays, names = frame.arrays("X", raw_array), list(map(str, frame.labels))
     if not len(arrays[0]):
-        raise InputError(f"{source} has no rows")
-    columns = [column_of(x, f"{source}[{name!r}]") for x, name in zip(arrays, names, strict=True)]
-    return Table(source, names, columns, np.arange(len(arrays[0])), is_frame=True)
+        raise InputError("X has no rows")
+    columns = [column_of(x, f"X[{name!r}]") for x, name in zip(arrays, names, strict=True)]
+    return Table("X", names, columns, np.arange(len(arrays[0])), is_frame=True)
 
 
 def design_matrix(

@@ -54,11 +54,6 @@ def read_as(kind: str, source: str) -> Iterator[None]:
         raise InputError(f"cannot read {source} as {kind}: {error}") from None
 
 
-def read_lines(path: str, encoding: str | None = None) -> list[str]:
-    """The lines of a file, or of standard input for -, without their ends."""
-    return decoded(read_bytes(path), source_name(path), encoding).split("\n")
-
-
 def read_bytes(path: str) -> bytes:
     """Of a file, or of standard input for -. They are unpacked if they are gzip's."""
     source = source_name(path)

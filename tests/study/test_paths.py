@@ -187,3 +187,10 @@ def test_a_path_prints_pickles_and_cannot_change(orthogonal):
 def test_bad_arguments(orthogonal, arguments, message):
     with pytest.raises(cr.InputError, match=message):
         cr.path(orthogonal, **{"r": cr.L1()} | arguments)
+
+
+def test_a_whole_problem_or_a_bare_class_is_told_what_to_pass(orthogonal):
+    with pytest.raises(cr.InputError, match="give that problem's objective"):
+        cr.path(cr.Problem(orthogonal), cr.L1())
+    with pytest.raises(cr.InputError, match=r"call it, as in L1\(\)"):
+        cr.cross_validate(orthogonal, cr.L1, folds=2)

@@ -28,10 +28,7 @@ class Operator(Frozen):
         array, frame = exact_array(D, "operator"), as_frame(D)
         array = array.reshape(1, -1) if array.ndim == 1 else array
         self.matrix = ExactMatrix.stack([exact_matrix(array, "operator")])
-        is_named = frame is not None and all(isinstance(name, str) for name in frame.labels)
-        self.names = tuple(frame.labels) if frame is not None and is_named else None
-        if self.names is not None and len(set(self.names)) < len(self.names):
-            raise InputError("operator names the same column twice")
+        self.names = None if frame is None else frame.names("operator")
 
     def times(
         self, values: cp.Expression, variables: Variables, names: Sequence[str]

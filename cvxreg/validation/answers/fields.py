@@ -78,7 +78,7 @@ class _Line(NamedTuple):
 
 def fields_of(text: str, mark: str, columns: Columns) -> list[Field]:
     lines = []
-    for line in (cleaned(line, mark) for line in text.split("\n")):
+    for line in map(cleaned, text.split("\n")):
         index = _R_INDEX.match(line)
         line = _name_first(line[index.end() :] if index else line, mark, columns)
         if tokens := tokens_of(line, mark, columns):

@@ -68,7 +68,7 @@ def is_damaged(word: str) -> bool:
     return bool(re.match(r"[-−+.(]? *\d|#[A-Z]|\.\.\.$|…$", word))
 
 
-def cleaned(line: str, mark: str) -> str:
+def cleaned(line: str) -> str:
     """Without what is only said about the numbers."""
     line = _COLOUR.sub("", line)
     line = _ABOUT.sub("", line[prefix.end() :] if (prefix := _PREFIX.match(line)) else line)
