@@ -88,3 +88,10 @@ def test_estimators(layout, name):
     refitted = clone(kept).fit(X, TARGETS[layout, name])
     assert hexes(kept.solution_) == hexes(refitted.solution_) == ANSWERS[layout][name]
     assert kept.predict(X).tolist() == refitted.predict(X).tolist()
+
+
+def test_a_recipe_a_verdict_and_a_function_whose_modules_have_moved():
+    kept = load(2, "moved")
+    assert kept["function"] is cr.polynomial_features
+    assert kept["verdict"].passed and "Verified" in str(kept["verdict"])
+    assert (kept["recipe"].names, kept["recipe"].target.name) == (("x", "g=b"), "y")
