@@ -484,6 +484,13 @@ class NegMean(Atom):
         pairs = zip(self.slope(around), around, strict=True)
         return off_ray([at_least((self.p - 1) * y / arb(x)) for y, x in pairs], around)
 
+    def room(self, y: Vector) -> Real:
+        """The mean of m is at most −yᵀm/D, where D is the dual mean of −y (Hölder)."""
+        require(all(x < 0 for x in y), "a slope is not one of its atom's")
+        shares = [-x / w for x, w in zip(y, self.weights, strict=True)]
+        dual = p_norm(shares, self.p / (self.p - 1)) if self.p else -self.value(shares)
+        return (1 - 1 / dual) / sum(-1 / x for x in y)
+
     def at_edge(self, zeros: set[int]) -> tuple[set[int], Atom | None]:
         rest = self.weights[len(zeros) :]
         return zeros, NegMean(self.p, rest) if self.p > 0 and rest else None
@@ -500,10 +507,23 @@ class Perspective(Atom):
         vars(self).update(edges=(*self.f.edges, 1))
 
     def ratio(self, m: Vector) -> Vector:
+        """Where s is 0 and v is not, Huber's is on a straight piece, and any u on that serves."""
+        if self.is_huber and m[1] == 0 and (m[0] > 0 or m[0] < 0):
+            return [self.f.upper if m[0] > 0 else self.f.lower]
         return [m[0] / m[1] if m[1] > 0 else UNKNOWN]
 
     def value(self, m: Vector) -> Real:
-        return ZERO if are_zero(m) else m[1] * self.f.value(self.ratio(m))
+        if are_zero(m):
+            return ZERO
+        return dot(self.slope(m), m) if m[1] == 0 else m[1] * self.f.value(self.ratio(m))
+
+    def room(self, y: Vector) -> Real:
+        """(a, b) is a slope just if a is one of f's, and b + f*(a) ≤ 0. Moving a by r ≤ 1 raises the
+        conjugate f*, which is convex and not negative, by at most r·(f*(a − 1) + f*(a + 1))."""
+        (a, b), is_square = y, isinstance(self.f, Piecewise)
+        at, before, after = (x * x / 4 if is_square else exp(x - 1) for x in (a, a - 1, a + 1))
+        room = lesser(-(b + at) / (1 + before + after), ONE)
+        return lesser(room, self.f.room([a])) if self.is_huber else room
 
     def slope(self, m: Vector) -> Vector:
         y = self.f.slope(u := self.ratio(m))
@@ -512,7 +532,8 @@ class Perspective(Atom):
     def curvature(self, m: Vector, around: Vector) -> list[Vector]:
         """The Hessian is f″(u)/s times bbᵀ, where u = v/s and b = (1, −u)."""
         u = self.ratio(around)
-        k, b = at_least(self.f.curvature(u, u)[0][0] / arb(around[1])), [ONE, -u[0]]
+        k = ZERO if around[1] == 0 else at_least(self.f.curvature(u, u)[0][0] / arb(around[1]))
+        b = [ONE, -u[0]]
         return [[k * x * y for y in b] for x in b]
 
     @property
@@ -1378,7 +1399,7 @@ class Reader:
         claims = (items(value[name], name, len(program)) for name in ("slopes", "states"))
         for runs, slopes, states in zip(program, *claims, strict=True):
             n = runs[0].atom.length
-            if not runs[0].atom.has_kink:
+            if not (runs[0].atom.has_kink or (runs[0].atom.is_conic and states is not None)):
                 require(slopes is None and states is None, "an atom with no kink takes no slopes")
                 stage["runs"] += runs
                 continue

@@ -56,7 +56,8 @@ class Formula(ABC):
     edges: ClassVar[tuple[int, ...]] = ()
     #: Whether h is infinite wherever one of those is zero.
     is_infinite_at_edge: ClassVar[bool] = False
-    #: Whether h has no kink, and yet is affine along each ray from zero.
+    #: Whether h has no kink, and yet is affine along each ray from zero. There, at its *apex*, a
+    #: stage may treat it as a kink, so it must give `room`.
     is_conic: ClassVar[bool] = False
     #: Whether `curvature` stands for √d·qqᵀ·√d instead, with a q of any length.
     is_rank_one: ClassVar[bool] = False

@@ -25,7 +25,7 @@ def require_inside(rows: NearRows, blur: arb) -> None:
     if not rows.formula.edges:
         return
     m, length = rows.within(blur), rows.formula.length
-    is_doubtful = (rows.block.is_edge & ~(m > 0)).reshape(-1, length).any(axis=1)
+    is_doubtful = (rows.block.is_edge & ~(m > 0) & ~rows.is_tight).reshape(-1, length).any(axis=1)
     if is_doubtful.any():
         heights = rows.formula.h(m[np.flatnonzero(np.repeat(is_doubtful, length))])
         if not all(x.is_finite() for x in Field.BALLS.of(heights)):

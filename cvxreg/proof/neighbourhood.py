@@ -52,7 +52,7 @@ class NearRows:
         self.moves, self.scaling = self.have(is_moving), Reach(block, stage.radii, is_moving)
         self.reach = self.scaling.of_rows(stage.field)
         self.is_tight = self.is_in_basis = np.zeros(block.count, dtype=bool)
-        if block.formula.has_kink and states is not None:
+        if states is not None and (block.formula.has_kink or block.formula.is_conic):
             self.is_tight = ~self.whole_runs(states == LOOSE)
             self.is_in_basis = self.is_tight & (states == BASIS)
 
@@ -96,6 +96,7 @@ class NearRows:
     def is_open(self) -> Any:
         """For each row: whether its run may be at the kink, within a distance of 1."""
         if not self.formula.has_kink:
+            # A conic run has no slope near its apex, so it must be tight if it is there.
             return self.is_tight
         if self.formula.pieces:
             return self.sides == 0

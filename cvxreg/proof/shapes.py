@@ -41,7 +41,7 @@ def require_shape(form: Form, stage: Stage) -> None:
     require_units(stage.radii, stage.unit, form.size)
     numbers = [(stage.point, form.size), (stage.multipliers, form.functions)]
     for block, slopes, states in zip(form.blocks, stage.slopes, stage.row_states, strict=True):
-        if block.formula.has_kink:
+        if block.formula.has_kink or (block.formula.is_conic and states is not None):
             numbers.append((slopes, block.count))
             if not _are_within(states, (block.count,), LOOSE, BASIS):
                 raise Refuted("a row's state is missing or unknown")

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from ..arithmetic.precision import precision
 from ..program.form import Form
 from ..program.formula import Formula
 from . import edges, kinks, stand_ins
+from .apex import Apexes
 from .interior import inner_point
 from .iterate import Iterate, from_duals
 from .margins import HUGE_MARGIN, far_path, greatest_margin
@@ -54,6 +56,7 @@ class Guesses:
         self.form, self.on_trouble = form, on_trouble
         self.point = np.zeros(form.size) if near is None else near
         self.path: Path | None = None
+        self._apexes: Apexes | None = None
         self._is_warm, self._solver, self._most_depth = near is not None, solver, most_depth
         # The walls of a domain are seldom tight, so they are no reason to follow the path first.
         has_edges = edges.has_edges(form)
@@ -140,6 +143,16 @@ class Guesses:
                 if newton is not None and stand_ins.are_zero(newton.scales, newton.it.point):
                     yield newton
 
+    def _at_apexes(self, path: Path) -> Iterator[Newton]:
+        if path.kind is Field.FLOATS and path.depth > 20 and (found := Apexes(path)).form:
+            self._apexes = found
+            yield from islice(Guesses(found.form, self.point, most_depth=0), 2)
+
+    def restored(self, newton: Newton, stage: Stage) -> Stage:
+        """For this form, from a stage for that of one of its guesses."""
+        is_apart = self._apexes is not None and newton.form is self._apexes.form
+        return self._apexes.restored(stage) if is_apart else stage  # type: ignore[union-attr]
+
     def _from_path(self) -> Iterator[Newton]:
         """It starts again whenever the working set must grow."""
         self.path = path = Path(self.form, self._scales, self.point, self._kind, self._moving)
@@ -155,6 +168,7 @@ class Guesses:
             if not is_reached:
                 return
             self.point = path.point
+            yield from self._at_apexes(path)
             yield from self._with_squares()
             yield from self._settled(self._bracketed(path.iterate()))
 

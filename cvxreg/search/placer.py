@@ -87,7 +87,7 @@ class Placer:
                     level = max(levels.pop(0), int(newton.accuracy), bits_for_edges(newton))
                     for stage in self._stages(newton, level, is_rational):
                         try:
-                            found, self._refusals, self._straight = accept(stage), 0, 0
+                            found, self._refusals, self._straight = accept(self.guesses.restored(newton, stage)), 0, 0
                         except Refuted as refusal:
                             self.reason, is_rough = str(refusal), isinstance(refusal, TooRough)
                             self._straight += isinstance(refusal, NotCurved) or self._straight > 0

@@ -291,6 +291,12 @@ class Path:
         model = other._model(other._rows())
         return other.point, [middles(own.slopes) for own in model.blocks], model.multipliers
 
+    def inner_slopes(self, k: int) -> Array:
+        """Those of a block with edges, with what its barrier adds. At an apex they have room."""
+        block, model = self.form.blocks[k], self._model(self._rows())
+        weights = block.weights(self.kind) * model.multipliers[block.owners]
+        return self._forces(model)[k] / weights
+
     def wall_forces(self) -> Iterator[tuple[int, Integers, Array, Floats]]:
         """For each block of walls: its place and rows, their slopes, and how those grew last."""
         for k, origin in enumerate(self.origins if len(self._levels) > 1 else ()):

@@ -12,7 +12,7 @@ from flint import fmpq
 
 from ...arithmetic import vectors
 from ...arithmetic.affine import Affine
-from ...arithmetic.balls import Array, are_zero, field_of, like, repeated, where
+from ...arithmetic.balls import Array, are_zero, exp, field_of, lesser, like, repeated, where
 from ...arithmetic.powers import positive
 from ...arithmetic.rounding import Integers
 from ...arithmetic.vectors import Exact
@@ -41,20 +41,46 @@ class Perspective(Formula):
     def inner(self) -> Formula:
         """f."""
 
+    @abstractmethod
+    def conjugate(self, slopes: Array) -> Array:
+        """A convex function that is never negative, and is f's conjugate wherever that is finite."""
+
+    def _ratios(self, m: Array) -> tuple[Array, Array]:
+        """u and s. Where s is zero and v is not, they are some others on the same straight piece."""
+        v, s = m[::2], m[1::2]
+        for side, start, _ in self.inner.pieces:
+            is_beyond = are_zero(s) & (v > 0 if side > 0 else v < 0)
+            v, s = where(~is_beyond, v, like(m, 2 * start)), where(~is_beyond, s, like(m, 1))
+        return v / positive(s), positive(s)
+
     def h(self, m: Array) -> Array:
         is_apex = are_zero(m[::2]) & are_zero(m[1::2])
-        scales = positive(where(~is_apex, m[1::2], like(m, 1)))
-        return where(~is_apex, scales * self.inner.h(m[::2] / scales), 0)
+        m = where(np.repeat(~is_apex, 2), m, like(m, 1))
+        u, scales = self._ratios(m)
+        found = scales * self.inner.h(u)
+        if self.inner.pieces and (is_level := are_zero(m[1::2])).any():
+            found = where(is_level, self.inner.slope(u) * m[::2], found)
+        return where(~is_apex, found, 0)
 
     def slope(self, m: Array) -> Array:
-        u = m[::2] / positive(m[1::2])
+        u = self._ratios(m)[0]
         slopes = self.inner.slope(u)
         return _interleaved(slopes, self.inner.h(u) - u * slopes)
 
     def curvature(self, m: Array) -> tuple[Array, Array]:
-        u = m[::2] / (scales := positive(m[1::2]))
+        u, scales = self._ratios(m)
         d = self.inner.curvature(u)[0] / scales  # type: ignore[index]
         return repeated(d, 2), _interleaved(field_of(m).full(len(u), 1), -u)
+
+    def room(self, slopes: Array) -> Array:
+        """(a, b) is a slope just if a is one of f's, and b + f*(a) ≤ 0.
+
+        By convexity, moving a by r ≤ 1 raises f* by at most r·(f*(a − 1) + f*(a + 1)).
+        """
+        a, b = slopes[::2], slopes[1::2]
+        rise = 1 + self.conjugate(a - 1) + self.conjugate(a + 1)
+        room = lesser(-(b + self.conjugate(a)) / rise, like(a, 1))
+        return lesser(room, self.inner.room(a)) if self.inner.pieces else room
 
     def recession(self, rates: Array) -> Array | None:
         is_level = rates[1::2] == 0
@@ -82,6 +108,9 @@ class Perspective(Formula):
 class RelativeEntropy(Perspective):
     name, text, edges, inner = "rel_entr", "m₁·log(m₁/m₂)", (0, 1), NegEntropy()
 
+    def conjugate(self, slopes: Array) -> Array:
+        return exp(slopes - 1)
+
     def sinks_along(self, rates: Array) -> bool:
         return bool(((rates[::2] == 0) & (rates[1::2] > 0)).any())
 
@@ -108,6 +137,9 @@ class OverScale(Perspective):
     @property
     def inner(self) -> Formula:
         return SQUARE if self.threshold is None else huber(self.threshold)
+
+    def conjugate(self, slopes: Array) -> Array:
+        return slopes * slopes / 4
 
     def expression(self, m: Any) -> Any:
         """Huber's is the least of w²/s + 2M·|v − w|. Not every version of CVXPY has it."""

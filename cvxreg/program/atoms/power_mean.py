@@ -171,6 +171,18 @@ class NegMean(Formula):
     def curvature(self, m: Array) -> tuple[Array, Array]:
         return _off_ray(self.slope(m) / positive(m) * like(m, self.p - 1), m, self.length)
 
+    def room(self, slopes: Array) -> Array:
+        """By Hölder's inequality, N(m) ≤ zᵀm/D for z = −slopes, where D is z's dual mean.
+
+        So h(m) + zᵀm ≥ (1 − 1/D)·zᵀm, and no z is less than 1/Σ(1/z).
+        """
+        z = positive(-slopes)
+        if self.p:
+            dual = _norms(z, self.p / (self.p - 1), self.length)
+        else:
+            dual = self._product(z / self._weights(z))
+        return (1 - 1 / dual) / run_sums(1 / z, self.length)
+
     def recession(self, rates: Array) -> Array | None:
         return None if (rates < 0).any() else self.h(rates)
 
