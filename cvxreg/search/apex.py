@@ -12,13 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from ..arithmetic.balls import Field, middles, repeated, where
+from ..arithmetic.balls import Array, Field, middles, repeated, where
 from ..arithmetic.rounding import ONE, Floats
 from ..program.atoms.piecewise import ABS, LINEAR
 from ..program.form import Block, Form
 from ..proof.certificate import LOOSE, Stage
 from . import kinks
-from .scales import logs
+from .scales import Scales, logs
 from .smoothing import Path
 
 
@@ -67,6 +67,17 @@ class Apexes:
             states[k] = np.full(len(is_apex), LOOSE)
             states[k][is_apex] = stage.row_states[place]
         return replace(stage, slopes=slopes, row_states=states)
+
+
+def depth_of_apexes(scales: Scales, point: Array, bits: float) -> float | None:
+    """How many bits below its size the largest run is, of those that are so many below. Or None."""
+    found = []
+    for block, sizes in zip(scales.form.blocks, scales.rows, strict=True):
+        if block.formula.is_conic:
+            depths = sizes - logs(block.rows.at(point[block.variables]))
+            depths = depths.reshape(-1, block.formula.length).min(axis=1)
+            found += depths[depths > bits].tolist()
+    return min(found, default=None)
 
 
 def _tilted(block: Block, slopes: Floats, chosen: Any) -> Iterator[Block]:

@@ -8,19 +8,22 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 import numpy as np
 
-from ..arithmetic.balls import Array, Field
+from ..arithmetic.balls import Array, Field, middles
 from ..arithmetic.precision import precision
 from ..program.form import Form
 from ..program.formula import Formula
 from . import edges, kinks, stand_ins
-from .apex import Apexes
+from .active_set import ActiveSet
+from .apex import Apexes, depth_of_apexes
 from .interior import inner_point
 from .iterate import Iterate, from_duals
+from .magnified import Magnified
 from .margins import HUGE_MARGIN, far_path, greatest_margin
 from .newton import Newton
 from .scales import HUGE, NOTHING, Scales, is_large, logs, with_near_limits
@@ -114,6 +117,8 @@ class Guesses:
         form, start = self.form, None
         if self._solver and not self._is_warm:
             start = cvxpy_start(form, self._scales, self._moving, self._solver)
+        if start and depth_of_apexes(self._scales, start.point, 16) is not None:
+            start = None  # It would make the scales as tiny as it is.
         if start:
             self.point, self._scales = start.point, Scales(form, start.point)
         if not edges.is_inside(form, self.point):
@@ -146,7 +151,29 @@ class Guesses:
     def _at_apexes(self, path: Path) -> Iterator[Newton]:
         if path.kind is Field.FLOATS and path.depth > 20 and (found := Apexes(path)).form:
             self._apexes = found
-            yield from islice(Guesses(found.form, self.point, most_depth=0), 2)
+            for newton in islice(Guesses(found.form, self.point, most_depth=0), 1):
+                point = newton.it.point
+                yield newton
+                yield from self._beside_apexes(replace(path.iterate(), point=point))
+
+    def _beside_apexes(self, guess: Iterate) -> Iterator[Newton]:
+        """Rounded data may keep the runs from being quite zero. Then they must be magnified."""
+        newton = None
+        with suppress(*FAILURES), precision(500):
+            near = ActiveSet(self._scales, guess.converted(Field.BALLS))
+            depth = depth_of_apexes(self._scales, near.it.point, 14)
+            if depth is None or depth > 100:
+                return
+            slopes = [middles(near.slopes_of(k)) for k in range(len(self.form.blocks))]
+            small = Magnified(near, slopes, int(depth), 0)
+            found = next(iter(Guesses(small.form, most_depth=0)), None)
+            if found is None:
+                return
+            own = Newton(self._scales, small.corrected(found.it)[0].it, accuracy=depth)
+            own.settle(Field.BALLS, 2 * int(depth) + 40, 4)
+            newton = own
+        if newton is not None:
+            yield newton
 
     def restored(self, newton: Newton, stage: Stage) -> Stage:
         """For this form, from a stage for that of one of its guesses."""
@@ -204,7 +231,9 @@ class Guesses:
             with precision(3 * bits + 64):
                 newton = Newton(self._scales, guess, is_long=bool(depth))
                 newton.settle(guess.kind, bits, most_changes)
-            yield newton
+            # Newton's method slides towards an apex, and never arrives.
+            if depth or depth_of_apexes(self._scales, newton.it.point, 30) is None:
+                yield newton
 
     def _bracketed(self, guess: Iterate) -> Iterate:
         """With a better multiplier, if there is a ball that may bind."""

@@ -43,6 +43,7 @@ class Magnified:
 
     def __init__(self, guess: ActiveSet, slopes: list[Array], p: int, q: int) -> None:
         self._guess, self._p = guess, p
+        guess.weigh_constraints()
         form, it, sizes = guess.form, guess.it, guess.scales.functions
         #: For each owner: the log₂ of its magnified multiplier.
         self._forces = logs(it.multipliers) + sizes - sizes[COST] + q
@@ -57,7 +58,7 @@ class Magnified:
         self._slopes = [self._caught_up(k, own, guess) for k, own in enumerate(slopes)]
         #: The part of each slope that the small problem does not find again.
         self._bases, places = list(self._slopes), range(len(form.blocks))
-        blocks = [block for k in guess.kinked for block in self._kinks(k)]
+        blocks = [block for k in places if self._near[k].any() for block in self._kinks(k)]
         blocks += [*self._tangents(), *(block for k in places for block in self._squares(k))]
         self.form = Form(form.size, (*blocks, *self._box()), form.functions)
 
@@ -74,10 +75,10 @@ class Magnified:
 
     def _near_rows(self, k: int) -> Any:
         guess, block = self._guess, self._guess.form.blocks[k]
-        if k not in guess.kinked:
+        if k not in guess.kinked and not block.formula.is_conic:
             return np.zeros(block.count, dtype=bool)
         is_far = logs(guess.rows(k)) - guess.scales.rows[k] + self._p > FAR
-        is_near = ~kinks.by_runs(is_far, block.formula.length) | guess.tied(k)
+        is_near = ~kinks.by_runs(is_far, block.formula.length) | (k in guess.kinked and guess.tied(k))
         acts = (self._is_strong | self._is_kept)[block.owners] | (block.owners == COST)
         return is_near & acts & ~guess.scales.idle(k, guess.it.binding)
 
@@ -109,8 +110,8 @@ class Magnified:
         guess, block, y = self._guess, self._guess.form.blocks[k], self._slopes[k]
         formula, most = block.formula, FAR - self._forces[block.owners] + guess.scales.forces(k)
         is_whole, sides = self._is_kept[block.owners], np.zeros(block.count, dtype=int)
-        if kinks.is_ball(formula):
-            is_whole = is_whole | (most > 0)
+        if kinks.is_ball(formula) or formula.is_conic:
+            is_whole = is_whole | (most > 0) | formula.is_conic
         for side, _, end in formula.pieces:
             is_in_sight = logs(y - Field.BALLS.number(end)) < most
             is_whole, sides = is_whole | (is_in_sight & (sides != 0)), sides + side * is_in_sight
@@ -173,8 +174,9 @@ class Magnified:
         slopes = [each.copy() for each in self._bases]
         it.sides = [each if each is None else each.copy() for each in it.sides]
         for (k, index), y, sides in zip(self.origins, found.slopes, found.sides, strict=False):
-            slopes[k][index] += Field.BALLS.of(y)
-            it.sides[k][index] = sides
+            if y is not None:
+                slopes[k][index] += Field.BALLS.of(y)
+                it.sides[k][index] = sides
         changes = np.where(self._is_kept, found.multipliers, 0.0)
         if self._is_strong.any():
             changes[self._is_strong] = found.slopes[len(self.origins) + 1 + self._is_kept.any()]
