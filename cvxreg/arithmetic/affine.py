@@ -379,6 +379,12 @@ class Affine:
 
         Many variables need more bits to round them all, and wide rows lose bits by cancellation.
         """
+        if len(used) == self.width and self._quick.scaled.size > _SMALL and not self.is_sparse:
+            # With the column of c, the matrix is in one piece in memory, which is quicker.
+            used = np.arange(self.width + 1)
+            if is_transposed:
+                return self.in_doubles(vector, used, True, less, is_fine)[..., :-1]
+            vector = doubles.joined([vector, Doubles.exactly(np.zeros_like(vector.high[..., :1]))])
         scaled, length = self.scaled_columns(used), vector.high.shape[-1]
         is_many = is_fine or len(used) > min(max(self.count, 100), 400)
         scaled = scaled.T if is_transposed else scaled
@@ -420,7 +426,7 @@ class Affine:
             return gram
         self._kept["work"] = work = self._kept.get("work", 0) + len(columns) ** 2
         if "gram" not in self._kept and 2 * work > self.width**2 and self.width <= 5000:
-            self._kept["gram"] = read_only(float_gram(self._whole, None))
+            self._kept["gram"] = read_only(float_gram(self._quick.scaled, None))
         if "gram" in self._kept:
             return self._kept["gram"].take(columns, 0).take(columns, 1) * weights[0]
         return float_gram(self.scaled_columns(columns), None) * weights[0]

@@ -126,6 +126,8 @@ def where(chosen: Any, first: Array, second: Any) -> Array:
 
 def sums(values: Array, targets: Any, size: int) -> Array:
     """An array of this size, to which each entry is added at its target."""
+    if size == 1 and field_of(values) is Field.FLOATS:
+        return values.sum(keepdims=True, dtype=float)
     is_injective = bool((targets[1:] > targets[:-1]).all())
     if is_injective and len(targets) == size:
         return values

@@ -161,7 +161,7 @@ class Doubles:
         return Doubles(high, low, radius + TINY)
 
     def sum(self) -> arb:
-        return self.sums(np.zeros(len(self), int), 1).balls()[0]
+        return self.reshape(1, -1).row_totals().balls()[0] if len(self) else arb(0)
 
     def row_totals(self) -> Doubles:
         """Of a table."""
@@ -251,20 +251,35 @@ def _exponentials() -> tuple[Doubles, Doubles]:
     return table(range(-2 * _RANGE, 2 * _RANGE + 1), -1), fine
 
 
+def _series(h: Floats, low: Floats, is_known: Any) -> Doubles:
+    """The exponential of t = h + low, for |t| < 1.01·2⁻¹⁶.
+
+    The terms from t³ on are below 2⁻⁵⁰, with a slope below 2⁻³². Rounding them, cutting them off,
+    and leaving out low² and t's low part in them come to less than 2⁻⁹⁸.
+    """
+    square, error = two_product(h, h)
+    high, rest = _two_sum(h, square / 2)
+    rest += low + (error / 2 + h * low) + h * square * (1 / 6 + h * (1 / 24 + h / 120))
+    return Doubles(*_two_sum(high, rest), np.where(is_known, 2.0**-98, np.nan)) + 1.0
+
+
 def _exp(x: Doubles) -> Doubles:
     """At the midpoint: two entries of tables, times the series at what remains, t."""
     is_known = (np.abs(x.high) <= _RANGE) & (x.radius <= 1)
     steps = np.rint(np.where(is_known, x.high, 0) * 2**15)
     # A float less the nearest multiple of a power of two is exact.
     (h, low), index = _two_sum(x.high - steps / 2**15, x.low), steps.astype(int) + (_RANGE << 15)
-    # |t| < 1.01·2⁻¹⁶. So the terms from t³ on are below 2⁻⁵⁰, with a slope below 2⁻³². Rounding
-    # them, cutting them off, and leaving out low² and t's low part in them come to less than 2⁻⁹⁸.
-    square, error = two_product(h, h)
-    high, rest = _two_sum(h, square / 2)
-    rest += low + (error / 2 + h * low) + h * square * (1 / 6 + h * (1 / 24 + h / 120))
-    series = Doubles(*_two_sum(high, rest), np.where(is_known, 2.0**-98, np.nan)) + 1.0
     coarse, fine = _exponentials()
-    found = series * fine[index % (1 << 14)] * coarse[index >> 14]
+    if (x.radius > 2.0**-46).all():
+        # Wide balls need just floats. With |t| < 1.01·2⁻¹⁶, five roundings are nearly all the error.
+        high = (
+            coarse.high[index >> 14]
+            * fine.high[index % (1 << 14)]
+            * (1 + h * (1 + h * (0.5 + h / 6)))
+        )
+        found = Doubles(high, 0 * high, np.where(is_known, 2.0**-50 * high, np.nan))
+    else:
+        found = _series(h, low, is_known) * fine[index % (1 << 14)] * coarse[index >> 14]
     # For r ≤ 1, exp(r) − 1 ≤ r + r².
     spread = (found.high + found.radius) * x.radius * (1 + x.radius)
     return Doubles(found.high, found.low, inflate(found.radius + spread))

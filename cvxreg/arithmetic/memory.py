@@ -78,13 +78,16 @@ def within_memory() -> Iterator[None]:
         raise TooLarge(f"the memory ran out{cause}. {_FEWER}Or give the process more") from None
 
 
-def require_matrices(order: int) -> None:
-    """A search and a proof in so many variables hold about a dozen square matrices."""
-    require_memory(
-        12 * 8 * order**2,
-        f"a proof in {order:,} variables that may be non-zero",
-        "Use fewer columns, or an L1 penalty that makes most of them zero, or an L2 penalty. ",
-    )
+def require_matrices(order: int, is_by_rows: bool = False) -> None:
+    """A search and a proof in so many variables hold a dozen square matrices. Wide rows need five."""
+    if is_by_rows:
+        require_memory(5 * 8 * order**2, f"a system in {order:,} rows", "Use fewer rows. ")
+    else:
+        require_memory(
+            12 * 8 * order**2,
+            f"a proof in {order:,} variables that may be non-zero",
+            "Use fewer columns, or an L1 penalty that makes most of them zero, or an L2 penalty. ",
+        )
     # Nothing interrupts the work on them, and no machine does it quicker than this.
     if 3e-8 * order**2 > max(seconds_left(), 0.1):
         raise OutOfTime

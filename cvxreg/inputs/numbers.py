@@ -173,6 +173,9 @@ def exact_array(value: Any, name: str, allow_infinite: bool = False) -> Any:
 
 
 def _all_usable(floats: Any, allow_infinite: bool) -> bool:
+    with np.errstate(all="ignore"):
+        if np.isfinite(floats.sum()):  # This is the usual case, and takes one pass.
+            return True
     # NaN reaches both extremes, and inf one of them.
     ends = np.array([floats.min(initial=0), floats.max(initial=0)])
     return not np.isnan(ends).any() if allow_infinite else bool(np.isfinite(ends).all())

@@ -180,13 +180,13 @@ def _by_reference(node: Any, reader: Context, side: int) -> Combination:
     )
     values, factor, short = reader.value(other), ONE, width
     # Factors of the variables would make rationals of a large matrix. One that they all share goes
-    # outside, and others give each entry a variable of its own.
+    # outside, and on tall data others give each entry a variable of its own.
     if len(sizes := _factor_sizes(values)) and matrix.scaled.size > FEW:
         if (sizes == sizes[0]).all():
             (factor,) = vectors.numbers(sizes[:1])
             values = values.times(vectors.filled(values.size, 1 / factor))
         elif sizes.dtype == object or (np.frexp(sizes)[0] != 0.5).any():
-            short = 0 if matrix.scaled.size > 25 * FEW else width
+            short = 0 if height > 10 * width else width
     # A thin matrix times long sums has a low rank, which multiplying it out would lose.
     values = reader.shared(values, matrix.scaled.size // width, short)
     stacked = Combination.stack(

@@ -19,6 +19,7 @@ from ..arithmetic.balls import (
     Array,
     Field,
     greater,
+    intervals,
     lesser,
     norm,
     repeated,
@@ -28,6 +29,7 @@ from ..arithmetic.balls import (
     sums,
     where,
 )
+from ..arithmetic.doubles import Doubles
 from ..program.formula import NotCurved, Refuted, TooRough
 from .centre import Centre, tangents
 from .certificate import BALANCED, LOOSE
@@ -88,8 +90,15 @@ class Inequality:
 
     def _scaled(self, rows: NearRows, curvatures: Array) -> Array:
         """The weights that these curvatures give to the rows, each over its reach."""
-        relative = shifted(rows.reach, -self.near.stage.unit) * rows.reach
-        return self.near.weighted(rows, curvatures) * relative
+        weighted, relative = (
+            self.near.weighted(rows, curvatures),
+            shifted(rows.reach, -self.near.stage.unit),
+        )
+        if self.near.kind is not Field.DOUBLES:
+            return weighted * (relative * rows.reach)
+        # H is written out in floats, so its weights need no more bits than those have.
+        found = intervals(weighted) * (intervals(relative) * intervals(rows.reach))
+        return Doubles(found.middle, 0 * found.middle, found.radius)
 
     def _add_smooth(self, curvature: Curvature, rows: NearRows) -> None:
         """By Taylor's theorem, with balls that hold every Hessian within reach."""

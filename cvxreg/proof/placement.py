@@ -224,8 +224,10 @@ class Placement:
             value = arb(0)
             for rows, pinned in self._parts(blocks):
                 if not (pinned.all() and rows.formula.degree):
-                    weights = rows.weights[:: rows.formula.length]
-                    value += (rows.heights(self.distance, pinned) * weights).sum()
+                    heights, block = rows.heights(self.distance, pinned), rows.block
+                    if not block.is_unweighted:
+                        heights = heights * rows.weights[:: rows.formula.length]
+                    value += heights.sum()
             return value
 
     @cached_property

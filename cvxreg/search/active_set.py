@@ -47,6 +47,7 @@ class ActiveSet:
         self.held = np.zeros(self.form.size, dtype=bool)
         #: If so, the constraints are mere penalties, with the multipliers that they have.
         self.fixes_multipliers = False
+        self._cost: tuple[Array, Array] = None, None
         self._rows: dict[int, tuple[Array, Array]] = {}
 
     def rows(self, k: int) -> Array:
@@ -271,6 +272,11 @@ class ActiveSet:
 
     def cost(self) -> Array:
         """In an array of one."""
+        if self._cost[0] is not self.it.point:
+            self._cost = self.it.point, self._total()
+        return self._cost[1]
+
+    def _total(self) -> Array:
         blocks = enumerate(self.form.blocks)
         heights = (
             None if b.formula.is_constraint else b.formula.h(self.rows(k)) for k, b in blocks

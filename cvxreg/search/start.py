@@ -220,7 +220,12 @@ def _tables(form: Form, scales: Scales, moving: Any) -> tuple[list[_Table], bool
             )
         ):
             return None
-        elif is_curved and not block.formula.degree and len(index) > _SAMPLE and not block.rows.is_lone:
+        elif (
+            is_curved
+            and not block.formula.degree
+            and len(index) > _SAMPLE
+            and not block.rows.is_lone
+        ):
             return None  # Each row would be a cone.
         elif len(index):
             tables.append(_table(scales, k, index, columns, places))
@@ -267,10 +272,18 @@ def _model(scales: Scales, k: int, columns: Integers, places: Integers) -> _Tabl
     else:
         curvature, slopes = formula.curvature(m := np.clip(m, -5, 5))[0], formula.slope(m)  # type: ignore[index]
     units = np.ldexp(1.0, block.rows.matrix.exponents[columns] + scales.variables[variables])
-    root = triangle(
-        np.nan_to_num(block.rows.gram(columns, weights * curvature) * units * units[:, None]) / 2
+    is_plain = block.rows.offsets is None and not block.rows.is_sparse
+    if formula.softness and is_plain and len(columns) == block.rows.width:
+        # The matrix's last column is the levels, so one Gram matrix has the gradient too.
+        gram = block.rows.gram(np.append(columns, block.rows.width), weights * curvature)
+        gram, gradient = gram[:-1, :-1], -np.ldexp(gram[-1, :-1], block.rows.matrix.exponents[-1])
+    else:
+        gram = block.rows.gram(columns, weights * curvature)
+        gradient = (weights * slopes) @ block.rows.scaled_columns(columns)
+    root, gradient = (
+        triangle(np.nan_to_num(gram * units * units[:, None]) / 2),
+        np.nan_to_num(gradient * units),
     )
-    gradient = np.nan_to_num(((weights * slopes) @ block.rows.scaled_columns(columns)) * units)
     levels = linalg.lstsq(root.T, -gradient / 2, lapack_driver="gelsy")[0]
     matrix = placed(root, np.ones(len(columns)), places[variables], int(places.max()) + 1)
     return _Table(SQUARE, matrix, levels, np.ones(len(root)), np.zeros(len(root), dtype=int))

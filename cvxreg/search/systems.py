@@ -48,7 +48,6 @@ class FloatSystem:
 
     Attributes:
         diagonal: The log₂ of each variable's curvature, with the stiffness of J's rows.
-        provable: The same, up to a constant, of the share that the checker's bound on H will show.
         is_flat: Whether H and J seem to leave a direction free.
         is_ill: Whether H is so near to singular that a proof in `Doubles` would round nothing.
         is_dependent: Whether J's rows seem to depend on each other.
@@ -89,6 +88,21 @@ class FloatSystem:
         self.is_dependent |= self._basis is not None or self._rows.shape[0] > self.size
 
     @property
+    def provable(self) -> Floats:
+        """As `diagonal`, but for a constant, of the share that the checker's bound will show.
+
+        Where it forms no matrix, that is each variable's own curvature, and less for the others.
+        """
+        is_own = np.log2(self._own) > self.diagonal - 60
+        is_many = (self.size > MANY or self.is_ill) and 2 * is_own.sum() >= self.size
+        if not (is_many and self._curvature.is_sum_of_squares):
+            return self.diagonal
+        lost = (self.diagonal - np.log2(self._own))[is_own]
+        found = self.diagonal - np.log2(np.exp2(lost).sum())
+        found[is_own] = self.diagonal[is_own] - lost
+        return found + np.median(lost)
+
+    @property
     def _factors(self) -> list[tuple[Any, int]]:
         return [(matrix, sign) for matrix, sign, _ in self._curvature.float_factors]
 
@@ -103,7 +117,7 @@ class FloatSystem:
             )
         if not np.isfinite(diagonal).all():
             raise Lost
-        self._row_scales, whole = np.ones(self._rows.shape[0]), diagonal
+        self._row_scales = np.ones(self._rows.shape[0])
         if self._rows.shape[0]:
             # A tight row is as stiff as the typical variable, so that it does not drown the others.
             curved = diagonal[diagonal > 0]
@@ -113,13 +127,6 @@ class FloatSystem:
             diagonal = diagonal + float_diagonal(self._rows, weights)
         self.diagonal = np.log2(np.where(diagonal > 2.0**-900, diagonal, 1.0))
         self._scales = np.exp2(-np.rint(self.diagonal / 2))
-        self.provable, is_own = self.diagonal, self._own > 2.0**-60 * whole
-        is_many = self.size > MANY and 2 * is_own.sum() >= self.size
-        if is_many and self._curvature.is_sum_of_squares:
-            own = np.log2(self._own[is_own])
-            self.provable = self.diagonal - np.log2(np.exp2(self.diagonal[is_own] - own).sum())
-            self.provable[is_own] = own
-            self.provable += np.median(self.diagonal[is_own] - own)
         if self._rows.shape[0]:
             lengths = float_diagonal(self._rows.T, self._scales**2)
             self._row_scales = np.exp2(-np.rint(np.log2(np.where(lengths > 0, lengths, 1)) / 2))
@@ -225,7 +232,7 @@ class FloatSystem:
         """For wide data: the variables with a curvature of their own are eliminated."""
         (rows, ends), own = self._stacked(), self._own * self._scales**2 + shift
         inverse, others = np.where(is_own, 1 / np.where(is_own, own, 1), 0), np.flatnonzero(~is_own)
-        require_matrices(len(ends) + len(others))
+        require_matrices(len(ends) + len(others), is_by_rows=True)
         matrix, count, scales = np.zeros((len(others) + len(ends),) * 2), len(others), self._scales
         np.negative(float_gram(rows.T, inverse * scales**2), out=matrix[count:, count:])
         matrix[count:, :count] = across = dense(rows[:, others]) * scales[others]

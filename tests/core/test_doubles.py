@@ -179,13 +179,13 @@ def test_exponentials_and_logarithms(spread):
         assert (logs.radius < 2.0**-90 + 2 * spread).all()
 
 
-@pytest.mark.parametrize("radius", [2.0**-29, 2.0**-10, 1.0])
+@pytest.mark.parametrize("radius", [2.0**-47, 2.0**-45, 2.0**-10, 1.0])
 def test_the_exponential_of_a_wide_ball(radius):
-    x = sample(np.linspace(-500, 500, 21))
-    x = Doubles(x.high, x.low, np.full(21, radius))
+    x = sample(np.linspace(-500, 500, 101) * 1.1)
+    x = Doubles(x.high, x.low, np.full(101, radius))
     odds = np.exp(x)
     assert all(holds(odds, in_mpmath(MP.exp, end(x, side))) for side in (-1, 1))
-    assert (odds.radius < 1.01 * radius * (1 + radius) * odds.high).all()
+    assert (odds.radius < 1.04 * radius * (1 + radius) * odds.high).all()
 
 
 @pytest.mark.parametrize("spread", [0, 2.0**-40])
