@@ -518,8 +518,8 @@ class Perspective(Atom):
         return dot(self.slope(m), m) if m[1] == 0 else m[1] * self.f.value(self.ratio(m))
 
     def room(self, y: Vector) -> Real:
-        """(a, b) is a slope just if a is one of f's, and b + f*(a) ≤ 0. Moving a by r ≤ 1 raises the
-        conjugate f*, which is convex and not negative, by at most r·(f*(a − 1) + f*(a + 1))."""
+        """(a, b) is a slope just if a is one of f's, and b + f*(a) ≤ 0. Moving a by r ≤ 1 raises
+        f*, which is convex and not negative, by at most r·(f*(a − 1) + f*(a + 1))."""
         (a, b), is_square = y, isinstance(self.f, Piecewise)
         at, before, after = (x * x / 4 if is_square else exp(x - 1) for x in (a, a - 1, a + 1))
         room = lesser(-(b + at) / (1 + before + after), ONE)
@@ -663,9 +663,7 @@ class Stage:
         for run in runs:
             if run.slope is not None:
                 require(run.atom.room(run.slope) >= 0, "a slope is not one of its atom's")
-            elif run.has(self.unheld) and not (
-                run.owner in self.loose and self.multipliers[run.owner] == 0
-            ):
+            elif run.has(self.unheld) and self.multipliers[run.owner] != 0:
                 found = [run.atom.value(self.around[run]), *run.atom.slope(self.around[run])]
                 require(all(arb(x).is_finite() for x in found), "a run is not smooth in the box")
 
@@ -1029,7 +1027,13 @@ class Stage:
         the inequality has g = 0 and δ = 0. Without them, the cost is still affine between two
         minimizers, so the step has no curvature in its smooth runs, and moves no equality."""
         H = self.curvature(self.near, *self.forces, defaultdict(fmpq))
-        return least_eigenvalue(H) > 0
+        # A power is strictly convex, although it has no curvature at 0.
+        powers = [
+            run for run in self.of(COST) if isinstance(run.atom, Power) and run.has(self.moving)
+        ]
+        rows = [combined([1 / self.reach(run.rows[0])], run.rows) for run in powers]
+        B = self.matrix(rows, self.moving)
+        return least_eigenvalue(H + B.transpose() * B * self.cost_unit if rows else H) > 0
 
     def encloses(self, variables: set[int]) -> bool:
         """Whether `at_minimizer` holds for every minimizer, in these variables."""

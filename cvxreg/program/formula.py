@@ -67,8 +67,8 @@ class Formula(ABC):
     is_even = False
     #: A number c such that h(m) = h(−m) + c·m, for an h of one row, if one is known.
     tilt: ClassVar[int | None] = None
-    #: True only if h ≥ 0 everywhere.
-    is_never_negative = False
+    #: True only if h ≥ 0 everywhere, and only if h > 0 everywhere.
+    is_never_negative = is_positive = False
 
     @property
     def text(self) -> str:
@@ -124,7 +124,7 @@ class Formula(ABC):
         return False
 
     def ray_through(self, m: Array) -> Array | None:
-        """For one run of a norm or a conic h: m, if h is bent on each segment from there off its ray."""
+        """For one run of a norm or a conic h: m, if h bends on each way from there off its ray."""
         return m
 
     def at_edge(self, is_zero: Any) -> tuple[Any, Formula | None]:

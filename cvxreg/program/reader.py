@@ -6,7 +6,7 @@ Neither CVXPY's canonicalization nor the `value` of a compound constant is used:
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import reduce
 from typing import Any
 
@@ -215,24 +215,14 @@ class Reader:
             raise OutsideDomain
         return value
 
-    def added(
-        self,
-        values: Combination,
-        groups: Integers,
-        meaning: Meaning,
-        excesses: Callable[[Combination], Combination] | None = None,
-    ) -> Combination:
+    def added(self, values: Combination, groups: Integers, meaning: Meaning) -> Combination:
         if (given := values.if_constant()) is not None:
             table = vectors.objects(given)[groups]
             return Combination.constant(vectors.vector(map(meaning, table.tolist())))
         first, self.size = self.size, self.size + len(groups)
         added, inputs = Combination.of(VARIABLES, len(groups), first), list(self.functions(values))
-        limits = list(self.functions(excesses(added))) if excesses else []
         for k, group in enumerate(groups.tolist()):
-            constraints = [Constraint.of(each, None, ZERO) for each in limits[k : k + 1]]
-            self.definitions[first + k] = Definition(
-                [inputs[i] for i in group], meaning, constraints
-            )
+            self.definitions[first + k] = Definition([inputs[i] for i in group], meaning)
         return added
 
     def greatest(self, values: Combination, groups: Integers) -> Combination:

@@ -32,17 +32,8 @@ class Context(Protocol):
     def restricted(self, node: Any, value: Combination) -> Combination:
         """An affine value, which the node's domain keeps from being negative."""
 
-    def added(
-        self,
-        values: Combination,
-        groups: Integers,
-        meaning: Meaning,
-        excesses: Callable[[Combination], Combination] | None = None,
-    ) -> Combination:
-        """For each row of `groups`, a new variable that is best at the `meaning` of those entries.
-
-        From these variables, `excesses` gives a convex value for each that must not be positive.
-        """
+    def added(self, values: Combination, groups: Integers, meaning: Meaning) -> Combination:
+        """For each row of `groups`, a variable that is best at the `meaning` of those entries."""
 
     def greatest(self, values: Combination, groups: Integers) -> Combination:
         """For each row of `groups`, a new variable that none of those entries exceeds."""

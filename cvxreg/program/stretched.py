@@ -20,7 +20,7 @@ class Stretched(Formula):
     factor: Number
 
     def __post_init__(self) -> None:
-        for name in ("length", "vanishes_below"):
+        for name in ("length", "vanishes_below", "is_positive"):
             object.__setattr__(self, name, getattr(self.inner, name))
 
     @property

@@ -116,8 +116,8 @@ def require_clash(form: Form, forces: Sequence[Array | None]) -> None:
 
 
 def require_positive(blocks: Sequence[Block]) -> None:
-    """An exponential is positive, and so is its sum with terms that are never negative."""
-    is_positive = [block.formula.vanishes_below and block.formula.length == 1 for block in blocks]
+    """The sum of a positive term, such as an exponential, and any that are never negative."""
+    is_positive = [block.formula.is_positive for block in blocks]
     for block, is_own in zip(blocks, is_positive, strict=True):
         is_constant = block.formula.is_linear and not block.rows.used_columns.any()
         is_gain = is_constant and all(_sign([x]) <= 0 for x in block.rows.exact_levels())

@@ -41,7 +41,7 @@ class Apexes:
                 is_small = logs(m) - path.scales.rows[k] < -0.6 * path.depth
                 is_gone = ~kinks.by_runs(block.is_edge & ~is_small, block.formula.length)
                 is_apex = ~kinks.by_runs(~is_small, block.formula.length)
-                slopes = np.where(is_apex, path.inner_slopes(k), block.formula.slope(m))
+                slopes: Any = np.where(is_apex, path.inner_slopes(k), block.formula.slope(m))
                 added += _tilted(block, slopes, is_gone)
                 if is_apex.any():
                     rooms = repeated(block.formula.room(slopes), block.formula.length)
@@ -91,4 +91,6 @@ def _tilted(block: Block, slopes: Floats, chosen: Any) -> Iterator[Block]:
 def _scaled(block: Block, chosen: Any, factors: Floats, formula: Any) -> Block:
     part = replace(block, formula=formula).take(chosen)
     own = Field.RATIONALS.of(factors)
-    return replace(part, factors=own if part.factors is None else own * Field.RATIONALS.of(part.factors))
+    return replace(
+        part, factors=own if part.factors is None else own * Field.RATIONALS.of(part.factors)
+    )

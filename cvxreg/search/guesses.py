@@ -18,6 +18,7 @@ from ..arithmetic.balls import Array, Field, middles
 from ..arithmetic.precision import precision
 from ..program.form import Form
 from ..program.formula import Formula
+from ..proof.certificate import Stage
 from . import edges, kinks, stand_ins
 from .active_set import ActiveSet
 from .apex import Apexes, depth_of_apexes

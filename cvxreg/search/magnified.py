@@ -78,7 +78,9 @@ class Magnified:
         if k not in guess.kinked and not block.formula.is_conic:
             return np.zeros(block.count, dtype=bool)
         is_far = logs(guess.rows(k)) - guess.scales.rows[k] + self._p > FAR
-        is_near = ~kinks.by_runs(is_far, block.formula.length) | (k in guess.kinked and guess.tied(k))
+        is_near = ~kinks.by_runs(is_far, block.formula.length) | (
+            k in guess.kinked and guess.tied(k)
+        )
         acts = (self._is_strong | self._is_kept)[block.owners] | (block.owners == COST)
         return is_near & acts & ~guess.scales.idle(k, guess.it.binding)
 

@@ -61,8 +61,9 @@ class Placer:
         """The present guess, or else the next. Raises `Lost` if none is left."""
         if self.newton is None:
             self.newton, self._draft, self._refusals = next(self._waiting, None), None, 0
-            is_rough = self.newton is not None and self.newton.it.kind is Field.FLOATS
-            self._in_floats = self.newton.it.converted(Field.FLOATS) if is_rough else None
+            self._in_floats = None
+            if self.newton is not None and self.newton.it.kind is Field.FLOATS:
+                self._in_floats = self.newton.it.converted(Field.FLOATS)
         if self.newton is None:
             raise Lost(self.reason or "Newton's method did not converge")
         return self.newton
@@ -87,11 +88,12 @@ class Placer:
                     level = max(levels.pop(0), int(newton.accuracy), bits_for_edges(newton))
                     for stage in self._stages(newton, level, is_rational):
                         try:
-                            found, self._refusals, self._straight = accept(self.guesses.restored(newton, stage)), 0, 0
+                            found = accept(self.guesses.restored(newton, stage))
                         except Refuted as refusal:
                             self.reason, is_rough = str(refusal), isinstance(refusal, TooRough)
                             self._straight += isinstance(refusal, NotCurved) or self._straight > 0
                         else:
+                            self._refusals = self._straight = 0
                             return found
                     if self._is_hopeless:
                         break
@@ -118,7 +120,7 @@ class Placer:
 
     @property
     def _is_hopeless(self) -> bool:
-        """Norms that share their variables, as in total variation, tie in ways that no rank shows."""
+        """Norms that share variables, as in total variation, tie in ways that no rank shows."""
         return self._straight >= (2 if self._is_costly else 12) and any(
             is_ball(block.formula)
             and not block.rows.is_lone

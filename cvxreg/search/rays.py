@@ -51,8 +51,8 @@ def exact_direction(
         if is_still.any():
             stacks.append(Rows(own.take(np.flatnonzero(is_still)), places[block.variables]))
         if formula.length > 1 and formula.vanishes_below:
-            if (gaps := _level_rows(block.rows, rates, rows, formula.length, bits)).count:
-                stacks.append(Rows(gaps, places[block.variables]))
+            gaps = _level_rows(block.rows, rates, rows, formula.length, bits)
+            stacks += [Rows(gaps, places[block.variables])] if gaps.count else []
         for k, total in straight.items():
             index = np.flatnonzero((block.owners == k) & ~is_still)
             weights = block.exact_weights(index)

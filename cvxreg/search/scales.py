@@ -107,7 +107,9 @@ class Scales:
             if block.rows.is_lone:
                 _, at, values = block.rows.entries
                 np.maximum.at(by_walls, index[at], levels - logs(values))
-            elif not (block.formula.is_linear or (block.formula.is_conic and levels.max() == NOTHING)):
+            elif not (
+                block.formula.is_linear or (block.formula.is_conic and levels.max() == NOTHING)
+            ):
                 top = max((own[index] + columns)[used].max(initial=NOTHING), _typical(levels))
                 is_scalable = block.formula.degree or (block.formula.edges and top > NOTHING / 2)
                 top = top if is_scalable else max(top, 0)

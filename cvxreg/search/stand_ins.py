@@ -31,7 +31,7 @@ class PartlySquare(Power):
     shift: fmpq = ZERO
 
     #: It needs no rounding off, and no further squares.
-    order = None  # type: ignore[assignment]
+    order = None
 
     def h(self, m: Array) -> Array:
         return where(

@@ -58,7 +58,7 @@ def look_at_terms(start: Proof) -> None:
     is_squares, may_be_positive = form.is_constraint.copy(), np.zeros(form.functions, dtype=bool)
     for block in form.blocks:
         is_squares[block.owners] &= block.formula.degree == 2
-        may_be_positive[block.owners] |= block.formula.vanishes_below
+        may_be_positive[block.owners] |= block.formula.is_positive
     for k in np.flatnonzero(may_be_positive & form.is_constraint)[: 4 * _FEW].tolist():
         with suppress(Refuted):
             raise Concluded(start.with_positive(k))

@@ -165,3 +165,16 @@ def test_a_budget_that_is_zero_at_its_edge_is_not_slack():
     x = cp.Variable()
     problem = cp.Problem(cp.Minimize(cp.square(x - 1)), [x <= 0, -cp.entr(x) <= 0])
     assert solve_exactly(problem).multiplier_range == (0, None)
+
+
+@pytest.mark.parametrize("formula", [each for each in PLAIN if each.is_conic], ids=str)
+def test_the_room_at_an_apex_is_below_the_rise_along_every_ray(formula):
+    rng, is_edge = np.random.default_rng(0), np.isin(np.arange(formula.length), formula.edges)
+    rays = rng.normal(size=(150, formula.length)) ** 3
+    rays = np.where(is_edge, abs(rays), rays) / np.linalg.norm(rays, axis=1)[:, None]
+    heights = np.array([float(PLAIN[formula](*map(mp.mpf, ray))) for ray in rays])
+    slopes = rng.uniform(-4, 2.5 - 2.5 * is_edge.all(), (60, formula.length))
+    rooms = formula.room(slopes.ravel())
+    least = (heights - slopes @ rays.T).min(axis=1)
+    assert (rooms > 0).any() and (least >= rooms)[rooms >= 0].all()
+    assert (rooms > 0)[least > 0.5].all()

@@ -71,6 +71,16 @@ CASES = {
     "kl_div of a zero count": (least(total(cp.kl_div(np.array([0, 6]), s))), [3]),
     "a ray of minimizers": (least(total(cp.kl_div(v, w)), total(v) == 1), [0.5] * 4),
     "rel_entr with a zero": (least(total(cp.rel_entr(v, np.array([0, 2])))), [0, 2 / mp.e]),
+    "a mean at its apex": (least(total(u) - cp.geo_mean(u)), [0, 0, 0]),
+    "a budget at its apex": (
+        least(squares(u + 1) + (t - 0.5) ** 2, cp.harmonic_mean(u) >= t),
+        [0, 0, 0, 0],
+    ),
+    "a divergence at its apex": (least(total(cp.kl_div(v, w) + v + w)), [0, 0, 0, 0]),
+    "a perfect fit with its own scale": (
+        least(cp.quad_over_lin(np.vander(np.arange(9), 2) @ (v - [1, 2]), s) + s + cp.norm1(v)),
+        [1, 2, 0],
+    ),
     "a power at its edge": (least(cp.power(s, 1.5) + s), [0]),
     "an odd power": (least((s - 1) ** 3 + s), [1]),
     "no curvature": (least((s - 1) ** 4), [1]),
@@ -294,3 +304,30 @@ def test_check_sees_a_domain_and_a_symmetry_broken():
     problem = CASES["symmetric"][0]
     problem.variables()[0].save_value(TABLE * 1.0)
     assert cr.check(problem).constraint_violation == 2
+
+
+@has_scale
+def test_a_scale_is_zero_where_most_rows_fit_perfectly():
+    X = np.vander(np.arange(20), 2)
+    y = X @ [1, 2] + 9 * (np.arange(20) % 7 == 3)
+    found = cr.solve(least(total(s + cp.huber(X @ v - y, 1.25, s))))
+    assert (found[v].tolist(), found[s], found.objective) == ([1, 2], 0, 2 * 1.25 * 9 * 3)
+
+
+def test_a_scale_is_the_residual_that_rounding_leaves():
+    X = np.random.default_rng(0).normal(size=(12, 2))
+    y = X @ [0.3, 0.7]
+    found = cr.solve(least(cp.quad_over_lin(X @ v - y, s) + s))
+    fit = cr.Problem(cr.SquaredLoss(X, y, intercept=False)).solve()
+    assert found[v].tolist() == fit.coef.tolist()
+    assert 0 < found[s] == pytest.approx(fit.objective**0.5, rel=1e-15, abs=0)
+
+
+def test_a_scale_that_costs_nothing_grows_for_ever():
+    with pytest.raises(cr.NoMinimizerError, match="not attained"):
+        cr.solve(least(cp.quad_over_lin(np.vander(np.arange(3), 2) @ v - [0, 1, 0], s)))
+
+
+def test_a_reciprocal_is_never_zero():
+    with pytest.raises(cr.InfeasibleError):
+        cr.solve(least(squares(v), total(cp.inv_pos(v)) <= 0))

@@ -12,6 +12,7 @@ from ..rule import Rule
 
 class Exp(Formula):
     name, vanishes_below, is_stretchable = "exp", True, True
+    is_positive = True
 
     def h(self, m: Array) -> Array:
         return exp(m)

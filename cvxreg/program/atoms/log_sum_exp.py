@@ -24,7 +24,7 @@ class LogSumExp(Formula):
     length: int
 
     name, text, vanishes_below = "log_sum_exp", "log(1 + Σ exp(m))", True
-    is_stretchable = True
+    is_stretchable = is_positive = True
 
     def _terms(self, m: Array) -> tuple[Any, Array, Any]:
         """Any number t for each run, which keeps floats in range; exp(m − t); and exp(−t)."""

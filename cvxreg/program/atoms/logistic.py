@@ -12,7 +12,7 @@ from ..rule import Rule
 
 class Logistic(Formula):
     name, vanishes_below, is_stretchable = "logistic", True, True
-    tilt = 1
+    tilt, is_positive = 1, True
 
     def h(self, m: Array) -> Array:
         return self.recession(m) + log1p(exp(-abs(m)))

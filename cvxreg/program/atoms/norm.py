@@ -51,13 +51,8 @@ class Norm(Formula):
 
     def is_bent_along(self, rows: Affine, rates: Array) -> bool:
         """It is straight only on lines through zero. A run whose rows clash has none."""
-        for run in np.arange(rows.count).reshape(-1, self.length):
-            own, places = rows.take(run), np.arange(rows.width)
-            if (rates[run] != 0).any():
-                whole = Span([Rows(own, places, Field.RATIONALS.of(own.levels))], rows.width + 1)
-                if whole.rank > Span([Rows(own, places)], rows.width).rank:
-                    return True
-        return False
+        runs = np.arange(rows.count).reshape(-1, self.length)
+        return any((rates[run] != 0).any() and never_all_zero(rows.take(run)) for run in runs)
 
     def dual(self, slopes: Array) -> Array:
         """The dual norm of each run."""
@@ -74,6 +69,13 @@ class Norm(Formula):
 
     def expression(self, m: Any) -> Any:
         return cp.norm(cp.reshape(m, (self.length, -1), order="F"), 2, axis=0)
+
+
+def never_all_zero(rows: Affine) -> bool:
+    """Whether no point makes all these rows zero, as an exact rank shows."""
+    places = np.arange(rows.width)
+    whole = Span([Rows(rows, places, Field.RATIONALS.of(rows.levels))], rows.width + 1)
+    return whole.rank > Span([Rows(rows, places)], rows.width).rank
 
 
 def read_euclidean(node: Any, reader: Context) -> Combination:

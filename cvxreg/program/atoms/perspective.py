@@ -24,6 +24,7 @@ from ..function import Function
 from ..rule import Context, Rule
 from .entropy import NegEntropy
 from .log import NegLog
+from .norm import never_all_zero
 from .piecewise import SQUARE, Piecewise, huber
 
 
@@ -43,10 +44,10 @@ class Perspective(Formula):
 
     @abstractmethod
     def conjugate(self, slopes: Array) -> Array:
-        """A convex function that is never negative, and is f's conjugate wherever that is finite."""
+        """A convex function that is never negative, and is f* wherever that conjugate is finite."""
 
     def _ratios(self, m: Array) -> tuple[Array, Array]:
-        """u and s. Where s is zero and v is not, they are some others on the same straight piece."""
+        """u and s. Where s is zero and v is not, they are others on the same straight piece."""
         v, s = m[::2], m[1::2]
         for side, start, _ in self.inner.pieces:
             is_beyond = are_zero(s) & (v > 0 if side > 0 else v < 0)
@@ -93,7 +94,9 @@ class Perspective(Formula):
         return found
 
     def is_bent_along(self, rows: Affine, rates: Array) -> bool:
-        return False
+        """As s grows, a run with v ≠ 0 falls for ever. Some run has that if their rows v clash."""
+        fading = 2 * np.flatnonzero((rates[::2] == 0) & (rates[1::2] > 0))
+        return not self.inner.edges and len(fading) > 0 and never_all_zero(rows.take(fading))
 
     def ray_through(self, m: Array) -> Array | None:
         return None if self.inner.pieces else m

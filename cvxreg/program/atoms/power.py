@@ -111,6 +111,8 @@ class LowPower(HalfLine):
     def is_infinite_at_edge(self) -> bool:  # type: ignore[override]
         return bool(self.p < 0)
 
+    is_positive = is_infinite_at_edge
+
     def h(self, m: Array) -> Array:
         found = power(where(~are_zero(m), positive(m), 0), self.p)
         return -found if self.p > 0 else found

@@ -23,7 +23,8 @@ from ...model.losses.squared import SquaredLoss
 from ...model.regularizers.l1 import L1
 from ...model.regularizers.l2 import L2
 from ...problem import Problem
-from ...program.atoms.scaled import huber_over
+from ...program.applying import paired
+from ...program.atoms.perspective import OverScale
 from ...program.function import squared_norm
 from ...program.reader import Reader
 from ...program.reading import read
@@ -95,7 +96,7 @@ def _huber(model: Any, fit: Fit) -> tuple[OwnScale, Fit]:
         reader = Reader(problem.variables())
         rows = reader.value(residuals), reader.value(scale, residuals.shape)
         norm = squared_norm(range(reader.size))
-        terms = huber_over(epsilon, *rows, reader).times(weights).totals(indices((1, loss.n_rows)))
+        terms = paired(OverScale(epsilon), *rows).times(weights).totals(indices((1, loss.n_rows)))
         program, (term,) = read(problem, reader, [norm]).program, reader.functions(terms)
         answer = answer_of(replace(program, cost=program.cost + term), Names())
         found = max(float(answer.floats[reader.firsts[scale.id]]), _LEAST_SCALE)
