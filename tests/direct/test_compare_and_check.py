@@ -45,6 +45,7 @@ def test_C_to_lam_and_back(name):
     assert not cr.compare(problems[2][0], r, C=C + 1e-12).coincide
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize(
     "loss",
     [

@@ -29,7 +29,7 @@ def assert_same_fit(result):
     assert result.max_difference <= 1e-13 * np.abs(result.constrained.coef).max()
 
 
-@pytest.mark.sampled(3)
+@pytest.mark.sampled(5)
 @pytest.mark.parametrize("interval", [(-1, 1), (0, 1), (0, 10), (0, 100)], ids=str)
 @pytest.mark.parametrize("rows", [20, 100])
 def test_a_polynomial_of_degree_ten_in_both_directions(rows, interval):
@@ -82,7 +82,7 @@ def test_the_literal_cvxpy_problems_coincide_at_the_balls_own_dual_value(rows, s
     ],
     ids=["plain", "weighted", "constrained"],
 )
-@pytest.mark.sampled(2)
+@pytest.mark.sampled(5)
 def test_every_convex_loss_and_regularizer(noisy, kind, regularizer, options, constraints):
     loss, r = noisy(kind), regularizer(**options)
     there = cr.compare(cr.Problem(loss, [r <= 0.1, *constraints]))

@@ -62,7 +62,7 @@ PAIRS = [(kind, REGULARIZERS[k % 5]) for k, kind in enumerate(FORMULAS)]
 
 
 @pytest.mark.parametrize(("kind", "r"), PAIRS, ids=repr)
-@pytest.mark.sampled(2)
+@pytest.mark.sampled(3)
 def test_a_default_path_spans_the_fits_and_each_point_matches_a_budget(kind, r):
     loss = make(kind)
     result = cr.path(loss, r, points=3)

@@ -10,6 +10,7 @@ import cvxreg as cr
 from cvxreg.study.named_forms import NamedForms
 
 
+@pytest.mark.sampled(3)
 @pytest.mark.parametrize("kind", ["squared", "logistic"])
 @pytest.mark.parametrize("r", [cr.L2(), cr.L1(standardize=True), cr.L0()], ids=repr)
 @pytest.mark.parametrize("over", ["lam", "budget"])
@@ -140,11 +141,11 @@ def test_degrees_of_freedom_are_the_trace_of_the_hat_matrix():
     X = cr.polynomial_features(x, 8, exact=True)
     X = np.column_stack([X, X[:, 0], X[:, 0]])
     r, weights = cr.L2({0: 0, 8: 0, 3: 5}), [1, 2] * 5
-    units, result = (
-        cr.path(loss + 0 * cr.L2(), r, lams=[0, 1e-3, 1e12], constraints=[cr.Zero([1])])
-        for loss in (cr.SquaredLoss(X, y, sample_weight=weights) for y in (np.eye(10), x))
-    )
-    hat = (units.coefs * X.astype(float)).sum(axis=(1, 2)) + units.intercepts.sum(axis=1)
+    lams, hat = [0, 1e-3, 1e12], np.zeros(3)
+    for i, unit in enumerate(np.eye(10)):
+        loss = cr.SquaredLoss(X, unit, sample_weight=weights)
+        result = cr.path(loss + 0 * cr.L2(), r, lams=lams, constraints=[cr.Zero([1])])
+        hat += result.coefs @ X[i].astype(float) + result.intercepts
     assert result.degrees_of_freedom[0] == 7
     assert result.degrees_of_freedom + 1 == pytest.approx(hat, rel=1e-7)
 

@@ -77,7 +77,7 @@ POSITIVE = [cr.Bounds(lower=0)]
         ("LogisticRegression", "logistic", {"l1": 1, "l2": 1}),
     ],
 )
-@pytest.mark.sampled(2)
+@pytest.mark.sampled(4)
 def test_scikit_learn(data, name, kind, terms, variant):
     settings = {} if name == "LinearRegression" else TIGHT
     if kind == "logistic":
