@@ -985,7 +985,7 @@ class Stage:
                 straight.append((self.tangent(run)[0], combined(lines[run], own)))
             elif len(own) == 1 and are_rational(m):
                 first, sign = next((own[0][j] for j in sorted(own[0].keys() - still)), m[0]), ONE
-                if run.atom == SMOOTH["logistic"] and first < 0:
+                if run.atom in (SMOOTH["logistic"], LogSumExp(1)) and first < 0:
                     sign = -ONE  # Its h(m) is h(−m) + m.
                     straight.append((run.weight, own[0]))
                 moving = frozenset((j, sign * a) for j, a in own[0].items() if j not in still)

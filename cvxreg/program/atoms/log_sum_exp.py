@@ -26,6 +26,10 @@ class LogSumExp(Formula):
     name, text, vanishes_below = "log_sum_exp", "log(1 + Σ exp(m))", True
     is_stretchable = is_positive = True
 
+    @property
+    def tilt(self) -> int | None:  # type: ignore[override]
+        return 1 if self.length == 1 else None
+
     def _terms(self, m: Array) -> tuple[Any, Array, Any]:
         """Any number t for each run, which keeps floats in range; exp(m − t); and exp(−t)."""
         if not (m > 100).any():
