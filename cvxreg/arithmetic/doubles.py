@@ -271,7 +271,7 @@ def _exp(x: Doubles) -> Doubles:
     (h, low), index = _two_sum(x.high - steps / 2**15, x.low), steps.astype(int) + (_RANGE << 15)
     coarse, fine = _exponentials()
     if (x.radius > 2.0**-46).all():
-        # Wide balls need just floats. With |t| < 1.01·2⁻¹⁶, five roundings are nearly all the error.
+        # Wide balls need just floats. As t is so small, five roundings are nearly all the error.
         high = (
             coarse.high[index >> 14]
             * fine.high[index % (1 << 14)]

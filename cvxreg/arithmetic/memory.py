@@ -79,7 +79,7 @@ def within_memory() -> Iterator[None]:
 
 
 def require_matrices(order: int, is_by_rows: bool = False) -> None:
-    """A search and a proof in so many variables hold a dozen square matrices. Wide rows need five."""
+    """A solve in so many variables holds a dozen square matrices; by so many rows, five."""
     if is_by_rows:
         require_memory(5 * 8 * order**2, f"a system in {order:,} rows", "Use fewer rows. ")
     else:

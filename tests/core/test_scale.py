@@ -1,9 +1,11 @@
 """Sparse data, data in chunks, many columns, threads and the clock."""
 
+import gc
 import pickle
 import threading
 import time
 import tracemalloc
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import dask.array as da
@@ -16,8 +18,10 @@ from scipy.linalg import hadamard
 
 import cvxreg as cr
 from core.samples import G, bits, floats, fractions, linear_data, polynomial, solve_in_fractions
+from cvxreg.arithmetic.balls import Field
 from cvxreg.arithmetic.precision import precision
 from cvxreg.search.guesses import Guesses
+from cvxreg.solving.problems import solve_exactly
 
 X, Y = linear_data(600, 6)
 X[:, 5] = X[:, 4] * 2.0**40
@@ -191,3 +195,34 @@ def test_a_budget_of_zero_needs_few_of_its_columns():
     assert (solution.intercept, solution.lam, solution.unique) == (y.mean(), np.inf, True)
     spared = cr.Problem(cr.SquaredLoss(X, y), [cr.L2({1: 0}) <= 0]).solve()
     assert spared.coef[1] == cr.Problem(cr.SquaredLoss(X[:, 1], y)).solve().coef[0]
+
+
+def _wide(density):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(30, 3500)) * (rng.random((30, 3500)) < density)
+    return cr.SquaredLoss(X if density == 1 else sparse.csr_array(X), rng.normal(size=30))
+
+
+@pytest.mark.parametrize("density", [1, 0.5])
+def test_thousands_of_free_variables_need_no_long_numbers(density):
+    answer = solve_exactly(cr.Problem(_wide(density) + cr.L2()))
+    assert (answer.status, answer.proof.last.stage.field) == ("exact", Field.DOUBLES)
+
+
+def test_a_solve_frees_its_data_without_the_collector():
+    X = np.random.default_rng(0).normal(size=(700, 3))
+    gc.disable()
+    try:
+        answer = solve_exactly(cr.Problem(cr.LogisticLoss(X, np.arange(700) % 2) + cr.L2()))
+        form = weakref.ref(answer.proof.form)
+        del answer
+        assert form() is None
+    finally:
+        gc.enable()
+
+
+def test_tall_sparse_data_are_not_factored_as_sparse(monkeypatch):
+    """That would fill in, and take seconds."""
+    monkeypatch.setattr("cvxreg.search.systems.splu", None)
+    X = sparse.random_array((2000, 450), density=0.01, random_state=np.random.default_rng(0))
+    assert cr.Problem(cr.PoissonLoss(X, np.arange(2000) % 3) + cr.L2()).solve().status == "exact"

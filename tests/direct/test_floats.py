@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse
 
 import cvxreg as cr
-from cvxreg.program import arguments, reader
+from cvxreg.program import affine, arguments, reader
 from cvxreg.program.reading import read
 from cvxreg.program.standard_form import standard_form
 
@@ -19,9 +19,9 @@ GAPS = {
 }
 
 
-def fit(cost, X=X):
+def fit(cost, inner=lambda w: w):
     w = cp.Variable(X.shape[1])
-    return cp.Problem(cp.Minimize(cost(X @ w) + cp.sum_squares(w)), [w >= -0.25])
+    return cp.Problem(cp.Minimize(cost(X @ inner(w)) + cp.sum_squares(w)), [w >= -0.25])
 
 
 PROBLEMS = {
@@ -35,6 +35,10 @@ PROBLEMS = {
     "halves": lambda: cr.Problem(cr.TweedieLoss(X, np.maximum(Y, 0), 1.5), [cr.L1() <= 0.5]),
     "huber": lambda: fit(lambda m: cp.sum(cp.huber((m - Y - OFFSET) / 0.7))),
     "logistic": lambda: fit(lambda m: cp.sum(cp.logistic((Y - m - OFFSET) / 30))),
+    "thirds": lambda: fit(lambda m: cp.sum_squares(m - Y), lambda w: w / -3),
+    "tenths": lambda: fit(lambda m: cp.sum(cp.logistic(m - Y)), lambda w: 0.1 * w),
+    "norm": lambda: fit(lambda m: 9 * cp.norm(m - Y), lambda w: w / 3),
+    "scales": lambda: fit(lambda m: cp.norm1(m - Y), lambda w: w / [1, 3, 0.7] + 1),
     "mean": lambda: fit(lambda m: cp.sum_squares(GAPS["mean"](m - Y))),
     "ones": lambda: fit(lambda m: cp.norm1(GAPS["ones"](m - Y))),
 }
@@ -57,7 +61,7 @@ def data_blocks(problem):
 @pytest.fixture
 def all_is_large(monkeypatch):
     def apply():
-        for module in (arguments, reader):
+        for module in (affine, arguments, reader):
             monkeypatch.setattr(module, "FEW", 0)
 
     return apply
@@ -73,7 +77,7 @@ def test_floats_give_the_answer_that_rationals_do(name, all_is_large):
     assert expected[0] == "exact"
 
 
-@pytest.mark.parametrize("name", ["quantile", "tweedie", "mean"])
+@pytest.mark.parametrize("name", ["quantile", "tweedie", "mean", "scales"])
 def test_such_a_proof_is_exported(name, all_is_large, tmp_path):
     all_is_large()
     cr.export_proof(problem := PROBLEMS[name](), tmp_path / "proof.json")
