@@ -60,15 +60,10 @@ class Proved(NamedTuple):
     penalty: float
 
 
-def is_square(block: Block) -> bool:
-    """Whether its h is m² over twice its `softness`."""
-    return bool(block.formula.softness) and not block.formula.pieces
-
-
 def _is_own(block: Block) -> bool:
     """Whether each row is a multiple of one variable, and h is a kink or a square."""
     is_centred = block.rows.is_lone and not are_non_zero(block.rows.levels).any()
-    return is_centred and (block.formula.has_kink or is_square(block))
+    return is_centred and (block.formula.has_kink or block.formula.is_square)
 
 
 def _suits(block: Block) -> bool:
@@ -102,7 +97,9 @@ class Family:
         return {
             block: Gram(block.rows, block.factors)
             for block in self.form.blocks
-            if block.is_in_cost and is_square(block) and Gram.suits(block.rows, block.factors)
+            if block.is_in_cost
+            and block.formula.is_square
+            and Gram.suits(block.rows, block.factors)
         }
 
     @cached_property
@@ -178,15 +175,10 @@ class Batch:
             if not block.formula.has_kink:
                 yield block, self._weighted(block, block.formula.slope(m))
 
-    def _share(self, block: Block) -> Any:
-        """For a block of squares: its curvature, but for the rows' own factors."""
-        return self._kind.number(block.scale * (1 / block.formula.softness))
-
     def _of_gram(self, block: Block, slopes: Array) -> Array:
         """Its gradient, from AᵀWm."""
-        return self._each.sums(
-            slopes.reshape(-1) * self._share(block), block.variables, self._form.size
-        )
+        slopes = slopes.reshape(-1) * self._kind.number(block.scale * 2)
+        return self._each.sums(slopes, block.variables, self._form.size)
 
     def gradient(self, rows: dict[Block, Array] | None = None) -> Array:
         """Of what is left, and so zero for a held variable. By default it is the true one."""
@@ -200,18 +192,17 @@ class Batch:
             total += each.sums(part, block.variables, self._form.size)
         return where(~self._is_held, total, 0)
 
-    def _ahead(self, steps: Floats | None, unit: int) -> tuple[dict[Block, Array], Floats]:
+    def _ahead(self, steps: Floats, unit: int) -> tuple[dict[Block, Array], Floats]:
         """The rows, with those of the cost's squares about a step further on; and each δ."""
         kind, each = self._kind, self._each
         rows, gaps = dict(self._rows), kind.full(each.count)
-        for block, m in self._rows.items() if steps is not None else ():
-            if block.is_in_cost and is_square(block):
+        for block, m in self._rows.items():
+            if block.is_in_cost and block.formula.is_square:
                 step = kind.of(each.take(steps, block.variables))
                 rows[block] = middles(m + each.times(block.rows, step))
                 # Scaling comes first, since a square that underflows is not magnified then.
                 change = shifted(rows[block] - m, -(unit // 2))
-                squares = self._weighted(block, change * change)
-                gaps += each.totals(squares) * kind.number(1 / block.formula.softness)
+                gaps += each.totals(self._weighted(block, change * change)) * 2
         return rows, intervals(gaps).sizes
 
     def check(self, radii: Integers, unit: int, steps: Floats | None = None) -> None:
@@ -222,13 +213,11 @@ class Batch:
         kind, each, size = self._kind, self._each, self._form.size
         require_units(radii, unit, size)
         reaches = {block: Reach(block, radii, self._is_moving) for block in self._form.blocks}
-        rows, gaps = self._ahead(steps, unit)
+        rows, gaps = (dict(self._rows), 0) if steps is None else self._ahead(steps, unit)
         sizes = each.table(intervals(shifted(self.gradient(rows), each.copies(radii - unit))).sizes)
         lengths = inflate(np.sqrt(inflate((sizes * sizes).sum(axis=1), size)))
         sigma, weights = self._least_curvature(reaches, unit)
-        distances = inflate(
-            2 * lengths / sigma + (np.sqrt(2 * gaps / sigma) if steps is not None else 0)
-        )
+        distances = inflate(2 * lengths / sigma + np.sqrt(2 * gaps / np.float64(sigma)))
 
         spread = shifted(kind.of(np.repeat(distances, size)), each.copies(radii))
         points = Field.DOUBLES.of(widened(self.points, spread))
@@ -243,10 +232,8 @@ class Batch:
         for block, found in self._by_grams.items():
             near = each.table(each.take(points, block.variables))
             own, total = self._family.grams[block].around(near, found)
-            slopes, cost = (
-                slopes + self._of_gram(block, own),
-                cost + total * self._share(block) * 0.5,
-            )
+            slopes += self._of_gram(block, own)
+            cost += total * kind.number(block.scale)
         # A ball that rounds to one float has one sign.
         is_settled = np.where(self._is_held, self._stays_held(rows, slopes), points.is_rounded)
         penalty = self._value(PENALTY, rows)
@@ -274,8 +261,8 @@ class Batch:
         curvature, each, kind = Curvature(self._is_moving, Field.DOUBLES), self._each, self._kind
         for block, reach in reaches.items():
             lengths = reach.of_rows(kind)
-            if block.is_in_cost and is_square(block):
-                own = intervals(block.weighted(kind.full(block.count, 1 / block.formula.softness)))
+            if block.is_in_cost and block.formula.is_square:
+                own = intervals(block.weighted(kind.full(block.count, 2)))
             elif found := block.formula.curvature(widened(self._rows[block], each.copies(lengths))):
                 d, q = found
                 own = intervals(self._weighted(block, d if q is None else d * (1 - q * q)))

@@ -20,7 +20,7 @@ from ..arithmetic.matrix import dense
 from ..arithmetic.precision import precision
 from ..arithmetic.rounding import Floats, Integers, nearest_float
 from ..program.form import Block, Form
-from ..proof.batch import PENALTY, Batch, Family, is_square
+from ..proof.batch import PENALTY, Batch, Family
 from .scales import Scales
 from .start import cvxpy_start
 
@@ -128,12 +128,12 @@ class _Follower:
             rows, columns, values = block.rows.entries
             variables, weights = block.variables[columns], block.weights(Field.FLOATS)[rows]
             values = np.ldexp(Field.FLOATS.of(values), -self.exponents[variables])
-            term = 1 if block.formula.has_kink else 2 if is_square(block) else 0
+            term = 1 if block.formula.has_kink else 2 if block.formula.is_square else 0
             factors = weights * (values, np.abs(values), values**2)[term]
             np.add.at(self._terms[term], (block.owners[rows], variables), factors)
-        self._is_square, self._gram = is_square(data), None
+        self._is_square, self._gram = data.formula.is_square, None
         if self._is_square and form.size <= min(data.count, _MOST_FREE):
-            weights = self._weights / float(data.formula.softness)
+            weights = 2 * self._weights
             self._gram = data.rows.gram(every, weights)
             self._terms[0, 0] -= (weights * self._levels) @ self._matrix
         self._key = b""

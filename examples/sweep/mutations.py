@@ -19,7 +19,10 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 TESTS = "tests/core/test_check.py"
 #: The files whose bugs are for other tests to find.
-OTHER_TESTS = {"proof/subsets/bounds.py": "tests/core/test_margins.py"}
+OTHER_TESTS = {
+    "proof/batch.py": "tests/core/test_batches.py",
+    "proof/subsets/bounds.py": "tests/core/test_margins.py",
+}
 
 #: For each file: a piece of one line, and what takes its place.
 BUGS = {
@@ -59,7 +62,17 @@ BUGS = {
         ("gamma(len(weights)) * gram.trace()", "0"),
         ("own.radius + 2.0**-200", "2.0**-200"),
     ],
-    "proof/spectrum.py": [("theta * definite", "definite"), (" - inflate(own.radius)", "")],
+    "proof/spectrum.py": [
+        ("theta * definite", "definite"),
+        (" - inflate(own.radius)", ""),
+        ("0.5 / inflate(root @ root", "64 / inflate(root @ root"),
+    ],
+    "proof/batch.py": [
+        ("middles(points + 0)", "points"),
+        ("np.sqrt(2 * gaps /", "np.sqrt(0 * gaps /"),
+        ("sigma / weights[block]", "sigma / weights[block] / 10**4"),
+        ("is_alone | (Field", "True | (Field"),
+    ],
     "proof/multipliers.py": [
         ("room > 0", "room >= 0"),
         ("(near.counts | binding)", "near.counts"),
