@@ -8,8 +8,10 @@ import mmap
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+import numpy as np
 
 from ..errors import InputError, NotCertifiedError
 from .deadline import OutOfTime, check_time_for, seconds_left
@@ -22,6 +24,11 @@ _PER_NUMBER = 1000
 #: The same for a row in floats.
 _PER_ROW = 600
 _FEWER = "Use fewer rows or columns. "
+
+# Until glibc has seen a large block freed, it gives each long vector back to the system, and the
+# next one must fault its pages in again. This block is never touched.
+with suppress(MemoryError):
+    np.empty(30_000_000, np.uint8)
 
 
 class TooLarge(NotCertifiedError):

@@ -54,26 +54,23 @@ def prove_in_batches(family: Family, lams: Sequence[fmpq], solver: str) -> None:
     follower, count, is_easy = _Follower(form, data[0]), data[0].count, True
     start = cvxpy_start(first, scales, follower.likely_free(), solver)
     by_gram = 5 * len(lams) >= form.size and data[0] in family.grams
-    check, most = partial(_check, family, follower.exponents), _MOST_ROWS // (count + form.size)
-    for guesses in follower.batches(
-        follower.along(lams, start.point if start else np.zeros(form.size)),
-        _MOST_ROWS // form.size if by_gram else most,
-    ):
+    most = _MOST_ROWS // (count + form.size)
+    guesses = follower.along(lams, start.point if start else np.zeros(form.size))
+    for batch in follower.batches(guesses, _MOST_ROWS // form.size if by_gram else most):
         if is_easy:
-            is_easy = 2 * check(guesses, Field.DOUBLES, by_gram=by_gram) >= len(guesses)
+            _check(family, follower.exponents, batch, Field.DOUBLES, by_gram=by_gram)
+            is_easy = 2 * len(_unproved(family, batch)) <= len(batch)
         # What is left is tried with more care, a few at a time so that σ is better.
-        for some in follower.batches(
-            (x for x in guesses if x.lam not in family.proved), min(most, 8)
-        ):
-            check(some, Field.DOUBLES, 7, is_fine=True)
+        for some in follower.batches(_unproved(family, batch), min(most, 8)):
+            _check(family, follower.exponents, some, Field.DOUBLES, 7, is_fine=True)
+            left = (x for x in _unproved(family, some) if count * len(x.free) <= _MOST_FOR_BALLS)
             # Floats cannot see a variable that a λ just below its knot lets go.
-            left = (
-                x
-                for x in some
-                if x.lam not in family.proved and count * len(x.free) <= _MOST_FOR_BALLS
-            )
             if again := [y for x in left if (y := follower.settled(x.lam, x.point, 1 - 2.0**-30))]:
-                check(again, Field.BALLS, 7)
+                _check(family, follower.exponents, again, Field.BALLS, 7)
+
+
+def _unproved(family: Family, guesses: list[_Guess]) -> list[_Guess]:
+    return [each for each in guesses if each.lam not in family.proved]
 
 
 def _check(
@@ -83,8 +80,8 @@ def _check(
     kind: Field,
     most: int = 1,
     **ways: bool,
-) -> int:
-    """After at most so many of Newton's steps. Returns how many of the guesses are proved."""
+) -> None:
+    """After at most so many of Newton's steps."""
     lams, points = [each.lam for each in guesses], np.array([each.point for each in guesses])
     diagonal = np.full(family.form.size, np.inf)
     for each in guesses:
@@ -111,7 +108,6 @@ def _check(
             if not (2 * size - last > -_BITS[kind] and size < last - 4):
                 break
         batch.check(radii, 2 * outer, next_steps(batch).ravel() if ways.get("is_fine") else None)
-    return sum(lam in family.proved for lam in lams)
 
 
 class _Follower:

@@ -74,7 +74,7 @@ class Progress:
 def descend(guess: ActiveSet, step: Array, size: float, is_curved: bool, is_feasible: bool) -> bool:
     """Go to a point of less cost, with each variable stopped at any kink of its own.
 
-    Returns whether kinks cut the step short.
+    Returns whether kinks cut the step to a small share.
     """
     it, before = guess.it, None
     start, slack = it.point, 2.0 ** (guess.scales.functions[COST] - 48)
@@ -86,7 +86,7 @@ def descend(guess: ActiveSet, step: Array, size: float, is_curved: bool, is_feas
         it.point = point
         if is_safe or guess.cost()[0] <= before + slack:
             break
-    return has_stopped and share < 1
+    return has_stopped and share < 0.5
 
 
 def first_kink(guess: ActiveSet, step: Array, is_unlimited: bool) -> Any:

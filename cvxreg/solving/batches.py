@@ -20,6 +20,7 @@ from ..proof.batch import Family, Proved
 from ..saving.description import Description
 from ..search.batches import prove_in_batches
 from ..search.start import solver_name
+from ..search.systems import FAILURES
 from ..solution import Solution
 from .clock import solving
 
@@ -50,7 +51,7 @@ def solve_together(
     """`rest + lam * r`, at some of these falling λ. An error is left for a single solve."""
     solver = solver_name(solver)
     found: dict[fmpq, Proved] = {}
-    with suppress(NotCertifiedError, OutOfTime, Refuted), solving(time_limit):
+    with suppress(NotCertifiedError, OutOfTime, Refuted, *FAILURES), solving(time_limit):
         program = rest.program
         has_limits = any(x is not None for x in (*program.lower, *program.upper))
         if not (has_limits or program.constraints or program.domain):
