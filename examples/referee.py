@@ -977,13 +977,15 @@ class Stage:
 
         Each run in `lines` is replaced by its tangent. A norm loses each row that is 0 while those
         variables stay. Runs that are then equal are replaced by their weighted mean (Jensen).
+        The given slopes must suit that function too. So at a kink there is no mean, and a row
+        is lost only if its slope is 0.
         """
         rows, straight, alike = [], [], defaultdict(list)
         for run in self.of(owner):
             m, own = run.at(self.point), run.rows
             if run in lines:
                 straight.append((self.tangent(run)[0], combined(lines[run], own)))
-            elif len(own) == 1 and are_rational(m):
+            elif len(own) == 1 and are_rational(m) and not run.slope:
                 first, sign = next((own[0][j] for j in sorted(own[0].keys() - still)), m[0]), ONE
                 if run.atom in (SMOOTH["logistic"], LogSumExp(1)) and first < 0:
                     sign = -ONE  # Its h(m) is h(−m) + m.
@@ -992,9 +994,8 @@ class Stage:
                 alike[run.atom, moving, sign * m[0]].append((run.weight, combined([sign], own)))
             else:
                 if isinstance(run.atom, Norm | PNorm):
-                    own = [
-                        {} if x == 0 and still >= set(r) else r for r, x in zip(own, m, strict=True)
-                    ]
+                    triples = zip(own, m, run.slope or m, strict=True)
+                    own = [{} if are_zero(xs) and still >= set(r) else r for r, *xs in triples]
                 rows += [combined(factors, own) for factors in run.atom.bending()]
         return rows + [row for terms in alike.values() for row in by_root(terms)], by_root(straight)
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from flint import fmpq
 
-from ..arithmetic.balls import Array, Field, array
+from ..arithmetic.balls import Array, Field, are_zero, array
 from ..arithmetic.rank import Rows, Span
 from ..arithmetic.rounding import ONE, ZERO, Integers
 from .affine_sets import StraightSum, stacked, straight_lines
@@ -27,7 +27,9 @@ class FixedRows:
     of those that are. A run that only `balanced` variables move counts as its tangent at the point,
     if that is rational. And an even atom is no less than it is with one row at zero, so such a row
     is left out if it is zero there. Rows that differ just by balanced variables count as their
-    weighted mean (Jensen). All three lie below the atoms, so the cost cannot fall.
+    weighted mean (Jensen). All three lie below the atoms, so the cost cannot fall. The stage's
+    slopes must suit that lower problem too, or they would not cancel in the balanced variables.
+    So at a kink a row is left out only if its slope is zero, and no mean is taken.
 
     Attributes:
         columns: The chosen variables, without those that a row of their own fixes.
@@ -48,10 +50,13 @@ class FixedRows:
                 stays = moves & ~is_straight & ~rows.have(chosen & ~balanced)
                 if len(index := np.flatnonzero(~rows.whole_runs(~stays))):
                     is_straight[index], slopes[index] = _tangents(near, rows, index)
-                if formula.is_even and len(index := np.flatnonzero(stays & ~is_straight)):
+                stays &= ~is_straight
+                if formula.is_even and rows.is_open.any():
+                    stays &= ~rows.is_open | are_zero(rows.given)
+                if formula.is_even and len(index := np.flatnonzero(stays)):
                     moves[index] = ~(near.exact_rows(block, index, ~chosen | balanced) == 0)
                 for key, index, signs in _alike(
-                    near, rows, moves & ~is_straight, chosen & ~balanced
+                    near, rows, moves & ~is_straight & ~rows.is_open, chosen & ~balanced
                 ):
                     sums[place, key].add(rows, index, signs)
                     moves[index], is_straight[index] = False, signs < 0

@@ -352,6 +352,16 @@ def test_the_referee_keeps_a_new_atom_within_its_domain(monkeypatch):
 
 FAR = 2**70
 HOLDER = block("|m|", [[0, 1]], None, [0], "t", scale=1 / 64)
+HAIR, MEAN_OF_ONE = 2.0**-40, ("neg_mean", {"p": 0.5, "weights": [1]})
+
+
+def held_beside_balanced(kinks, pull):
+    """The given slopes hold the second variable, but do not cancel in the third."""
+    squares = block("m²", np.eye(3).tolist(), scale=2.0**-10)
+    holder = block("|m|", [[0, 1, 0]], None, [0], "t", scale=HAIR / 4)
+    return by_hand([0, 0, 0], "fhb", squares, kinks, block("m", [pull]), holder, radius=-4)
+
+
 #: The second variable is not zero. It seems so under a force that the first one's rules out.
 FORCES_THAT_ARE_NOT_ALLOWED = {
     "norm": by_hand(
@@ -374,6 +384,16 @@ FORCES_THAT_ARE_NOT_ALLOWED = {
         radius=10,
         multipliers=[1],
         constraints="t",
+    ),
+    "a norm's row": held_beside_balanced(
+        block(("norm", {"length": 2}), [[1, 0, 0], [0, 1, 1]], None, [0, -HAIR], "bt"), [0, HAIR, 0]
+    ),
+    "equal rows": held_beside_balanced(
+        block("|m|", [[1, 1, 1], [1, 0, -1]], None, [-HAIR, 0], "bt"), [HAIR, HAIR, 0]
+    ),
+    "equal rows at an apex": held_beside_balanced(
+        block(MEAN_OF_ONE, [[1, 1, 1], [1, 0, -1]], None, [-2 - HAIR, -2], "bt"),
+        [4 + HAIR, 2 + HAIR, 0],
     ),
 }
 
