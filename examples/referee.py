@@ -1064,21 +1064,23 @@ class Stage:
         pushing = {k for k, multiplier in self.forces[1].items() if multiplier > 0}
         if self.is_exact:
             lines = {run: y for run in self.runs if are_rational(y := self.tangent(run)[1])}
-            # A conic run touches its tangent along a ray, and Huber's along more than that.
-            cones = [
-                r
-                for r in self.runs
-                if r.atom.is_conic and r.owner in pushing and r.has(self.unheld)
-            ]
+            active = [r for r in self.runs if r.owner in pushing and r.has(self.unheld)]
             # The cost's sum follows from the others. One with two roots in it is no rational row.
             sums = [self.unchanging(k, lines, self.held)[1] for k in pushing - {COST}]
             are_known = all(sum(not self.unheld.isdisjoint(x) for x in own) < 2 for own in sums)
-            if are_known and all(
-                r in lines and not getattr(r.atom, "is_huber", False) for r in cones
-            ):
+            if are_known and all(self.is_contact_known(r, lines) for r in active):
                 yield self.on_tangents(pushing, lines, self.held, pushing - {COST})
         if pushing == self.binding and self.null_directions is not None and self.is_isolated:
             yield self.on_tangents(pushing, self.lines, self.held | self.balanced, pushing)
+
+    def is_contact_known(self, run: Run, lines: Slopes) -> bool:
+        """A conic run touches its tangent along a ray, and Huber's along more than that. At the
+        apex, a slope with room touches nowhere else."""
+        if not run.atom.is_conic:
+            return True
+        if run.slope:
+            return run.atom.room(run.slope) > 0
+        return run in lines and not getattr(run.atom, "is_huber", False)
 
     def on_tangents(
         self, owners: set[int], lines: Slopes, still: set[int], summed: set[int]
@@ -1088,7 +1090,7 @@ class Stage:
             bent, sums = self.unchanging(k, lines, still)
             rows += bent + sums * (k in summed)
         for run in (run for run in lines if run.owner in owners):
-            is_cone = run.atom.is_conic or (isinstance(run.atom, Norm | PNorm) and not run.slope)
+            is_cone = (run.atom.is_conic or isinstance(run.atom, Norm | PNorm)) and not run.slope
             if is_cone and not run.has(self.unheld - still):
                 continue
             contact = on_ray(run.at(self.point)) if is_cone else run.atom.contact(lines[run])

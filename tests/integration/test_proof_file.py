@@ -414,6 +414,23 @@ def test_a_stage_must_be_about_the_set_of_minimizers(file, judged):
     assert judged(written(file, edited(("stages", edited()["stages"][:1])))) == "failed"
 
 
+def followed(first, goal, second, **members):
+    """The first file, with one more stage, which is about the second file's program."""
+    stage = second["stages"][0] | {"goal": goal, "blocks": second["program"]["blocks"]} | members
+    return first | {"answer": second["answer"], "stages": [*first["stages"], stage]}
+
+
+def test_a_run_stays_at_its_apex_in_a_tie_break(file, judged):
+    """(x − 1)²/(y − 1) + y is least just at (1, 1)."""
+    rows, squares = [[1, 0], [0, 1]], block("m²", [[1, 0], [0, 1]])
+    apex = block(("over_scale", {"threshold": None}), rows, [1, 1], [0, -1], "bb")
+    first = by_hand([1, 1], "ff", apex, block("m", [[0, 1]]))
+    loose = followed(first, "tie-break", by_hand([0, 0], "ff", squares))
+    assert judged(written(file, loose)) == "failed"
+    fixed = by_hand([1, 1], "ff", squares, block("=", rows, [1, 1], [-2, -2], "bb"))
+    assert referee.referee(json.dumps(followed(first, "tie-break", fixed)).encode()).endswith("1.0")
+
+
 # Bad files.
 
 BLOCK, STAGE = ("program", "blocks", 0), ("stages", 0)
