@@ -1077,7 +1077,8 @@ class Stage:
         """A conic run touches its tangent along a ray, and Huber's along more than that. At the
         apex, a slope with room touches nowhere else."""
         if not run.atom.is_conic:
-            return True
+            # A ball with no radius can make a stage exact, but gives no rational tangent.
+            return run in lines or are_rational(run.at(self.point))
         if run.slope:
             return run.atom.room(run.slope) > 0
         return run in lines and not getattr(run.atom, "is_huber", False)

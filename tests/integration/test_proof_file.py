@@ -431,6 +431,14 @@ def test_a_run_stays_at_its_apex_in_a_tie_break(file, judged):
     assert referee.referee(json.dumps(followed(first, "tie-break", fixed)).encode()).endswith("1.0")
 
 
+def test_a_level_that_is_written_with_roots_leaves_a_ray_of_minimizers(file, judged):
+    """‖x − 1‖ − x is least for every x ≥ 1. The level is written as 0·√2 + 1."""
+    norm = block(("norm", {"length": 1}), [[1]], [[[0, 2], [1, 1]]], [None])
+    first = by_hand([2], "f", norm, block("m", [[-1]]), radius=-2)
+    fixed = by_hand([2], "f", block("m²", [[1]]), block("=", [[1]], [2], [-4], "b"))
+    assert judged(written(file, followed(first, "tie-break", fixed))) == "failed"
+
+
 # Bad files.
 
 BLOCK, STAGE = ("program", "blocks", 0), ("stages", 0)
