@@ -1210,6 +1210,10 @@ def last_stage(runs: list[Run], tie_breaks: list[list[int]], stages: list[dict[s
             zeros = [run for run in left if before and run.atom == EQUAL]
             are_met = all(before.at_minimizer(run.rows[0]) == run.levels[0] for run in zeros)
             require(are_met, "the last minimizer is not at the edge")
+            # A later stage may leave out a wall because it holds at z*, so the new ones must.
+            new = [run for run in left if before and run.atom == AT_LEAST and run not in limits]
+            are_met = all(before.at_minimizer(run.rows[0]) >= run.levels[0] for run in new)
+            require(are_met, "the last minimizer is outside a domain")
             sets = [(fixed + [run.rows[0] for run in zeros], [r for r in left if r not in zeros])]
             stage, aside = before, []
     is_late = len(goals) <= len(tie_breaks) and stages[-1]["goal"] not in ("constraint", "edge")

@@ -439,6 +439,20 @@ def test_a_level_that_is_written_with_roots_leaves_a_ray_of_minimizers(file, jud
     assert judged(written(file, followed(first, "tie-break", fixed))) == "failed"
 
 
+def test_a_domain_still_counts_after_an_edge_stage(file, judged):
+    """The equalities put the second row of rel_entr at −1, so no point is feasible."""
+    rows = [[1, 0], [0, 1]]
+
+    def fixed(slope, *others):
+        return by_hand([0, -1], "ff", block("=", rows, [0, -1], [slope, 0], "bb"), *others)
+
+    entropy = block(("rel_entr", {}), rows)
+    document = followed(fixed(0, entropy) | {"stages": []}, "nothing", fixed(0))
+    edge = {"block": 1, "rows": [0], "runs": entropy[0]}
+    document = followed(document, "edge", fixed(1, block("m", [[-1, 0]])), edge=edge)
+    assert judged(written(file, followed(document, "cost", fixed(0)))) == "failed"
+
+
 # Bad files.
 
 BLOCK, STAGE = ("program", "blocks", 0), ("stages", 0)
