@@ -148,6 +148,14 @@ def test_a_subclass_of_a_known_atom_is_not_taken_for_it():
         cr.solve(cp.Problem(cp.Minimize(cp.sum(Doubled(x)))))
 
 
+@pytest.mark.parametrize(("scale", "level"), [(1e-300, 1e-200), (1e300, 1e200), (1e-10, 5e-324)])
+def test_a_quadratic_form_may_have_values_beyond_the_floats(scale, level):
+    t, centre = cp.Variable(2), np.array([level, 2 * level])
+    cost = cp.quad_form(t - centre, scale * np.array([[2, 1.5], [1.5, 2]]))
+    with np.errstate(all="ignore"):
+        assert cr.solve(cp.Problem(cp.Minimize(cost)))[t].tolist() == centre.tolist()
+
+
 def test_a_quadratic_form_is_its_symmetric_part():
     P = np.array([[2, 1 + 2.0**-40], [1, 2]])
     t = cp.Variable(2)

@@ -94,7 +94,9 @@ def _atom(gram: Array, units: Integers) -> Atom:
         kept = [*places, len(units) - 1]
         return _atom(gram[np.ix_(kept, kept)], units[kept])
 
-    rows = ExactMatrix(np.eye(len(units)), units)
+    # Floats cannot hold a power of two beyond their range.
+    ones = np.eye(len(units))
+    rows = ExactMatrix(ones, units, vectors.objects(ones) if np.abs(units).max() > 1020 else None)
     return Atom(QuadForm(tuple(map(tuple, gram))), rows, narrow=narrow)
 
 
