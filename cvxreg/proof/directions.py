@@ -14,6 +14,7 @@ from ..arithmetic.real import Number, Undecided, enclosed, sign, total
 from ..arithmetic.rounding import ONE, ZERO
 from ..program.form import COST, Block, Form
 from ..program.formula import Refuted
+from ..program.stretched import multiplied_out
 from .affine_sets import straight_lines
 from .neighbourhood import NearRows
 from .placement import Placement
@@ -88,8 +89,8 @@ def asymptote(form: Form, direction: Array) -> Form:
         for count in np.unique(counts[is_kept]).tolist():
             part = block.take(is_kept & (counts == count))
             if count < length:
-                formula: Any = block.formula
-                part = replace(part, formula=replace(formula, length=count))
+                formula, rows = multiplied_out(part.formula, part.rows)
+                part = replace(part, formula=replace(formula, length=count), rows=rows)  # type: ignore[call-arg]
             blocks.append(part)
     if sum(block.count for block in blocks) == sum(block.count for block in form.blocks):
         raise Undecided

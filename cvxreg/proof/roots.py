@@ -9,11 +9,12 @@ from __future__ import annotations
 from typing import Any
 
 import numpy as np
+from flint import fmpq
 
 from ..arithmetic.balls import are_rational, run_sums
 from ..arithmetic.rank import Rows, Span
 from ..arithmetic.real import Undecided
-from ..arithmetic.rounding import Integers
+from ..arithmetic.rounding import ONE, Integers
 from ..program.formula import Refuted
 from .affine_sets import StraightSum, stacked
 from .certificate import HELD
@@ -21,11 +22,11 @@ from .neighbourhood import NearRows, Neighbourhood
 from .reach import places_of
 
 
-def add_gradient(total: StraightSum, rows: NearRows, index: Integers, factor: Any = 1) -> None:
+def add_gradient(total: StraightSum, rows: NearRows, index: Integers, factor: Any = ONE) -> None:
     """That of these whole runs at a rational point, times a rational. Or raise `Undecided`."""
     is_root = rows.formula.is_euclidean & ~rows.is_open[index]
     slopes, m = rows.slopes(0)[index[~is_root]], rows.at_point[index[is_root]]
-    if not (are_rational(slopes) and are_rational(m)):
+    if not (are_rational(slopes) and are_rational(m) and isinstance(factor, fmpq)):
         raise Undecided
     total.add(rows, index[~is_root], slopes * factor)
     for run in index[is_root].reshape(-1, rows.formula.length):

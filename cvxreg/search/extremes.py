@@ -57,6 +57,9 @@ def find_extreme(proof: Proof, owner: int, is_greatest: bool, bits: int) -> Foun
     """To about so many bits, if the proof's own point has some more. Raises `Lost`."""
     assert proof.optimum is not None
     form, extreme = proof.form, Extreme(owner, is_greatest)
+    others = (each for each in proof.causes if each.stage.goal.owner not in (COST, owner))
+    if not all(any(block.formula.has_kink for block in each.form.cost) for each in others):
+        raise Lost  # A smooth constraint with no room has no multiplier for a stage to give it.
     with np.errstate(all="ignore"), precision(proof.optimum.stage.bits):
         with suppress(Refuted, *FAILURES):
             if is_greatest:
@@ -149,14 +152,16 @@ def _with_stage(
             try:
                 return _checked(proof, own)
             except Refuted:
-                if isinstance(bound, arb) and bound > 0:
-                    # If the stage holds and breaks the limit, the direction must be better.
-                    rows = proof.form.rows_of({extreme.owner: COST})
-                    if Placement(guesses.form, stage).sign(rows) == (-1) ** extreme.is_greatest:
-                        raise _Loose from None
+                # If the stage holds and breaks the limit, the direction must be better.
+                found, rows = (
+                    Placement(guesses.form, stage),
+                    proof.form.rows_of({extreme.owner: COST}),
+                )
+                if (lam or found.is_unique) and found.sign(rows) == (-1) ** extreme.is_greatest:
+                    raise _Loose from None
                 if lam or is_exact or extreme.is_greatest:
                     raise
-            form = proof.meeting(Placement(guesses.form, stage))
+            form = proof.meeting(found)
             placer = Placer(Guesses(form, point, most_depth=0), Goal("norm"))
             return placer.find(
                 lambda x: _checked(proof, own._replace(meeting=x)), LEVELS[0], False, LEVELS[1]
