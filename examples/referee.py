@@ -977,13 +977,15 @@ class Stage:
 
         Each run in `lines` is replaced by its tangent. A norm loses each row that is 0 while those
         variables stay. Runs that are then equal are replaced by their weighted mean (Jensen).
+        The given slopes must suit that function too. So at a kink there is no mean, and a row
+        is lost only if its slope is 0.
         """
         rows, straight, alike = [], [], defaultdict(list)
         for run in self.of(owner):
             m, own = run.at(self.point), run.rows
             if run in lines:
                 straight.append((self.tangent(run)[0], combined(lines[run], own)))
-            elif len(own) == 1 and are_rational(m):
+            elif len(own) == 1 and are_rational(m) and not run.slope:
                 first, sign = next((own[0][j] for j in sorted(own[0].keys() - still)), m[0]), ONE
                 if run.atom in (SMOOTH["logistic"], LogSumExp(1)) and first < 0:
                     sign = -ONE  # Its h(m) is h(−m) + m.
@@ -992,9 +994,8 @@ class Stage:
                 alike[run.atom, moving, sign * m[0]].append((run.weight, combined([sign], own)))
             else:
                 if isinstance(run.atom, Norm | PNorm):
-                    own = [
-                        {} if x == 0 and still >= set(r) else r for r, x in zip(own, m, strict=True)
-                    ]
+                    triples = zip(own, m, run.slope or m, strict=True)
+                    own = [{} if are_zero(xs) and still >= set(r) else r for r, *xs in triples]
                 rows += [combined(factors, own) for factors in run.atom.bending()]
         return rows + [row for terms in alike.values() for row in by_root(terms)], by_root(straight)
 
@@ -1063,21 +1064,24 @@ class Stage:
         pushing = {k for k, multiplier in self.forces[1].items() if multiplier > 0}
         if self.is_exact:
             lines = {run: y for run in self.runs if are_rational(y := self.tangent(run)[1])}
-            # A conic run touches its tangent along a ray, and Huber's along more than that.
-            cones = [
-                r
-                for r in self.runs
-                if r.atom.is_conic and r.owner in pushing and r.has(self.unheld)
-            ]
+            active = [r for r in self.runs if r.owner in pushing and r.has(self.unheld)]
             # The cost's sum follows from the others. One with two roots in it is no rational row.
             sums = [self.unchanging(k, lines, self.held)[1] for k in pushing - {COST}]
             are_known = all(sum(not self.unheld.isdisjoint(x) for x in own) < 2 for own in sums)
-            if are_known and all(
-                r in lines and not getattr(r.atom, "is_huber", False) for r in cones
-            ):
+            if are_known and all(self.is_contact_known(r, lines) for r in active):
                 yield self.on_tangents(pushing, lines, self.held, pushing - {COST})
         if pushing == self.binding and self.null_directions is not None and self.is_isolated:
             yield self.on_tangents(pushing, self.lines, self.held | self.balanced, pushing)
+
+    def is_contact_known(self, run: Run, lines: Slopes) -> bool:
+        """A conic run touches its tangent along a ray, and Huber's along more than that. At the
+        apex, a slope with room touches nowhere else."""
+        if not run.atom.is_conic:
+            # A ball with no radius can make a stage exact, but gives no rational tangent.
+            return run in lines or are_rational(run.at(self.point))
+        if run.slope:
+            return run.atom.room(run.slope) > 0
+        return run in lines and not getattr(run.atom, "is_huber", False)
 
     def on_tangents(
         self, owners: set[int], lines: Slopes, still: set[int], summed: set[int]
@@ -1087,7 +1091,7 @@ class Stage:
             bent, sums = self.unchanging(k, lines, still)
             rows += bent + sums * (k in summed)
         for run in (run for run in lines if run.owner in owners):
-            is_cone = run.atom.is_conic or (isinstance(run.atom, Norm | PNorm) and not run.slope)
+            is_cone = (run.atom.is_conic or isinstance(run.atom, Norm | PNorm)) and not run.slope
             if is_cone and not run.has(self.unheld - still):
                 continue
             contact = on_ray(run.at(self.point)) if is_cone else run.atom.contact(lines[run])
@@ -1206,6 +1210,10 @@ def last_stage(runs: list[Run], tie_breaks: list[list[int]], stages: list[dict[s
             zeros = [run for run in left if before and run.atom == EQUAL]
             are_met = all(before.at_minimizer(run.rows[0]) == run.levels[0] for run in zeros)
             require(are_met, "the last minimizer is not at the edge")
+            # A later stage may leave out a wall because it holds at z*, so the new ones must.
+            new = [run for run in left if before and run.atom == AT_LEAST and run not in limits]
+            are_met = all(before.at_minimizer(run.rows[0]) >= run.levels[0] for run in new)
+            require(are_met, "the last minimizer is outside a domain")
             sets = [(fixed + [run.rows[0] for run in zeros], [r for r in left if r not in zeros])]
             stage, aside = before, []
     is_late = len(goals) <= len(tie_breaks) and stages[-1]["goal"] not in ("constraint", "edge")

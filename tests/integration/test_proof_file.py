@@ -352,6 +352,16 @@ def test_the_referee_keeps_a_new_atom_within_its_domain(monkeypatch):
 
 FAR = 2**70
 HOLDER = block("|m|", [[0, 1]], None, [0], "t", scale=1 / 64)
+HAIR, MEAN_OF_ONE = 2.0**-40, ("neg_mean", {"p": 0.5, "weights": [1]})
+
+
+def held_beside_balanced(kinks, pull):
+    """The given slopes hold the second variable, but do not cancel in the third."""
+    squares = block("m²", np.eye(3).tolist(), scale=2.0**-10)
+    holder = block("|m|", [[0, 1, 0]], None, [0], "t", scale=HAIR / 4)
+    return by_hand([0, 0, 0], "fhb", squares, kinks, block("m", [pull]), holder, radius=-4)
+
+
 #: The second variable is not zero. It seems so under a force that the first one's rules out.
 FORCES_THAT_ARE_NOT_ALLOWED = {
     "norm": by_hand(
@@ -375,6 +385,16 @@ FORCES_THAT_ARE_NOT_ALLOWED = {
         multipliers=[1],
         constraints="t",
     ),
+    "a norm's row": held_beside_balanced(
+        block(("norm", {"length": 2}), [[1, 0, 0], [0, 1, 1]], None, [0, -HAIR], "bt"), [0, HAIR, 0]
+    ),
+    "equal rows": held_beside_balanced(
+        block("|m|", [[1, 1, 1], [1, 0, -1]], None, [-HAIR, 0], "bt"), [HAIR, HAIR, 0]
+    ),
+    "equal rows at an apex": held_beside_balanced(
+        block(MEAN_OF_ONE, [[1, 1, 1], [1, 0, -1]], None, [-2 - HAIR, -2], "bt"),
+        [4 + HAIR, 2 + HAIR, 0],
+    ),
 }
 
 
@@ -392,6 +412,45 @@ def test_a_stage_must_be_about_the_set_of_minimizers(file, judged):
     for change in (("rows", 0, 1, 2.5), ("levels", 0, 3.5)):
         assert judged(written(file, edited(("stages", 1, "blocks", k, *change)))) == "failed"
     assert judged(written(file, edited(("stages", edited()["stages"][:1])))) == "failed"
+
+
+def followed(first, goal, second, **members):
+    """The first file, with one more stage, which is about the second file's program."""
+    stage = second["stages"][0] | {"goal": goal, "blocks": second["program"]["blocks"]} | members
+    return first | {"answer": second["answer"], "stages": [*first["stages"], stage]}
+
+
+def test_a_run_stays_at_its_apex_in_a_tie_break(file, judged):
+    """(x − 1)²/(y − 1) + y is least just at (1, 1)."""
+    rows, squares = [[1, 0], [0, 1]], block("m²", [[1, 0], [0, 1]])
+    apex = block(("over_scale", {"threshold": None}), rows, [1, 1], [0, -1], "bb")
+    first = by_hand([1, 1], "ff", apex, block("m", [[0, 1]]))
+    loose = followed(first, "tie-break", by_hand([0, 0], "ff", squares))
+    assert judged(written(file, loose)) == "failed"
+    fixed = by_hand([1, 1], "ff", squares, block("=", rows, [1, 1], [-2, -2], "bb"))
+    assert referee.referee(json.dumps(followed(first, "tie-break", fixed)).encode()).endswith("1.0")
+
+
+def test_a_level_that_is_written_with_roots_leaves_a_ray_of_minimizers(file, judged):
+    """‖x − 1‖ − x is least for every x ≥ 1. The level is written as 0·√2 + 1."""
+    norm = block(("norm", {"length": 1}), [[1]], [[[0, 2], [1, 1]]], [None])
+    first = by_hand([2], "f", norm, block("m", [[-1]]), radius=-2)
+    fixed = by_hand([2], "f", block("m²", [[1]]), block("=", [[1]], [2], [-4], "b"))
+    assert judged(written(file, followed(first, "tie-break", fixed))) == "failed"
+
+
+def test_a_domain_still_counts_after_an_edge_stage(file, judged):
+    """The equalities put the second row of rel_entr at −1, so no point is feasible."""
+    rows = [[1, 0], [0, 1]]
+
+    def fixed(slope, *others):
+        return by_hand([0, -1], "ff", block("=", rows, [0, -1], [slope, 0], "bb"), *others)
+
+    entropy = block(("rel_entr", {}), rows)
+    document = followed(fixed(0, entropy) | {"stages": []}, "nothing", fixed(0))
+    edge = {"block": 1, "rows": [0], "runs": entropy[0]}
+    document = followed(document, "edge", fixed(1, block("m", [[-1, 0]])), edge=edge)
+    assert judged(written(file, followed(document, "cost", fixed(0)))) == "failed"
 
 
 # Bad files.
