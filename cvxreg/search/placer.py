@@ -30,6 +30,8 @@ from .weak import with_some_room, with_some_slack
 LEVELS = (78, 140, 280, 600, 1300, 2600, 5200)
 #: Of many free variables, some are small or near a midpoint, so they get so many bits more.
 _MORE_FOR_MANY = 14
+#: With more entries than this, even a few hundred rows are quicker in `Doubles`.
+_MANY_ENTRIES = 8000
 #: Ties that the rounding of the data has broken show within so many bits.
 _NEAR_TIES = 64
 
@@ -200,7 +202,9 @@ class Placer:
 
     def _sharpened(self, newton: Newton, bits: int) -> tuple[Draft, Field, int]:
         """In `Doubles` where those are enough."""
-        if self._is_large and bits <= LEVELS[0] and newton.scales.is_tame and not newton.is_long:
+        entries = sum(b.count * b.rows.width for b in newton.form.blocks if not b.rows.is_lone)
+        is_worthwhile = self._is_large or entries > _MANY_ENTRIES
+        if is_worthwhile and bits <= LEVELS[0] and newton.scales.is_tame and not newton.is_long:
             try:
                 own = bits + _MORE_FOR_MANY * (int(newton.free.sum()) > MANY)
                 draft = self._refined(newton, Field.DOUBLES, own)
