@@ -43,8 +43,8 @@ class _Guess(NamedTuple):
     solve: Callable[[Floats], Floats]
 
 
-def prove_in_batches(family: Family, lams: Sequence[fmpq], solver: str) -> None:
-    """Let the family prove what it can, at these falling λ."""
+def prove_in_batches(family: Family, lams: Sequence[fmpq], solver: str | None) -> None:
+    """Let the family prove what it can, at these falling λ. With no solver, it starts from zero."""
     form = family.form
     data = [block for block in form.blocks if not (block.rows.is_lone or block.formula.is_linear)]
     is_plain = len(data) == 1 and np.array_equal(data[0].variables, np.arange(form.size))
@@ -52,7 +52,7 @@ def prove_in_batches(family: Family, lams: Sequence[fmpq], solver: str) -> None:
     if not (is_plain and (scales := Scales(first, np.zeros(form.size))).is_tame):
         return
     follower, count, is_easy = _Follower(form, data[0]), data[0].count, True
-    start = cvxpy_start(first, scales, follower.likely_free(), solver)
+    start = solver and cvxpy_start(first, scales, follower.likely_free(), solver)
     by_gram = 5 * len(lams) >= form.size and data[0] in family.grams
     most = _MOST_ROWS // (count + form.size)
     guesses = follower.along(lams, start.point if start else np.zeros(form.size))

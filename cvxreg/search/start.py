@@ -125,11 +125,12 @@ def cvxpy_start(form: Form, scales: Scales, moving: Any, solver: str) -> Start |
     )
     for place, (formula, matrix, levels, weights, owners, _) in enumerate(tables):
         if formula.is_square and not owners.any():
-            squares.append(
-                (sparse.csr_array(matrix) * (roots := np.sqrt(weights))[:, None], levels * roots)
-            )
+            squares.append((matrix * (roots := np.sqrt(weights))[:, None], levels * roots))
             continue
-        m, runs = matrix @ x - levels, slice(None, None, formula.length)
+        m, runs = (
+            matrix @ x - levels if levels.any() else matrix @ x,
+            slice(None, None, formula.length),
+        )
         if formula.is_constraint:
             links[place] = formula.expression(m)
             continue
@@ -144,7 +145,13 @@ def cvxpy_start(form: Form, scales: Scales, moving: Any, solver: str) -> Start |
     if squares:
         # CVXPY takes about as long for each expression as a small problem takes to prove.
         matrices, targets = zip(*squares, strict=True)
-        costs.append(cp.sum_squares(sparse.vstack(matrices) @ x - np.concatenate(targets)))
+        is_small = x.size <= 40 and not any(map(sparse.issparse, matrices))
+        stacked = (
+            np.vstack(matrices)
+            if is_small
+            else sparse.vstack(list(map(sparse.csr_array, matrices)))
+        )
+        costs.append(cp.sum_squares(stacked @ x - np.concatenate(targets)))
     cost = sum(costs[1:], costs[0]) if costs else 0 * x[0]
     limits = [totals[np.flatnonzero(form.is_constraint)] <= 0] if form.is_constraint.any() else []
     problem = cp.Problem(

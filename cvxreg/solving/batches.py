@@ -19,7 +19,6 @@ from ..program.standard_form import blocks_of
 from ..proof.batch import Family, Proved
 from ..saving.description import Description
 from ..search.batches import prove_in_batches
-from ..search.start import solver_name
 from ..search.systems import FAILURES
 from ..solution import Solution
 from .clock import solving
@@ -48,8 +47,10 @@ def solve_together(
     solver: str | None,
     time_limit: float | None,
 ) -> dict[fmpq, Proved]:
-    """`rest + lam * r`, at some of these falling λ. An error is left for a single solve."""
-    solver = solver_name(solver)
+    """`rest + lam * r`, at some of these falling λ. An error is left for a single solve.
+
+    The solver gives the first point its start. With None, that is zero.
+    """
     found: dict[fmpq, Proved] = {}
     with suppress(NotCertifiedError, OutOfTime, Refuted, *FAILURES), solving(time_limit):
         program = rest.program

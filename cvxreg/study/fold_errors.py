@@ -61,7 +61,7 @@ def score(
     factor = 1 if train.is_mean or stated else train.total_weight / forms.loss.total_weight
     own = replace(forms, rest=stated[0], r=stated[1]) if stated else forms.on(train, factor)
     fits, refusals, training = {}, [], np.full(len(grid.values), np.inf)
-    for index, solved in walk(own, grid, factor):
+    for index, solved in walk(own, grid, factor, is_fold=True):
         if isinstance(solved, Exception):
             refusals.append(solved)
         else:

@@ -11,6 +11,7 @@ from functools import partial
 
 import arrays
 import named
+import numpy as np
 import peers
 import written
 
@@ -70,6 +71,7 @@ def validation(title, shape, data, loss):
     squared = loss is cr.SquaredLoss
     peer = peers.sklearn_ridge_validated if squared else peers.sklearn_logistic_validated
     contenders = {"cvxreg": named.validated(loss), "sklearn": peer}
+    contenders |= {"RidgeCV": peers.sklearn_ridge_cv} if squared else {}
     return Case(f"cross-validated L2, {title}", shape, data, contenders, small=(60, 3))
 
 
@@ -91,6 +93,12 @@ HEADLINE = {
             "plain CVXPY": named.plain_path,
             "sklearn": peers.sklearn_path,
         },
+    ),
+    "cv-lasso": Case(
+        "cross-validated lasso, 100 points",
+        (1000, 100),
+        lambda rows, columns: (*arrays.path_data(rows, columns), np.arange(rows) % 5),
+        {"cvxreg": named.validated_lasso, "sklearn": peers.sklearn_lasso_validated},
     ),
     "subset": Case(
         "best 5 columns",

@@ -87,6 +87,12 @@ def validated(loss):
     return run
 
 
+def validated_lasso(X, y, lams, folds):
+    solution = cr.cross_validate(cr.SquaredLoss(X, y), cr.L1(), lams=lams, folds=folds).solution
+    assert solution.status == "exact"
+    return np.append(solution.coef, solution.intercept)
+
+
 def proved_path(X, y, lams):
     solutions = cr.path(cr.SquaredLoss(X, y), cr.L1(), lams=lams).solutions
     assert all(solution.status == "exact" for solution in solutions)

@@ -96,6 +96,23 @@ def sklearn_ridge_validated(X, y, lams, folds):
     return sklearn_ridge(X, y, lams[errors.argmin()])
 
 
+def sklearn_ridge_cv(X, y, lams, folds):
+    from sklearn.linear_model import RidgeCV
+    from sklearn.model_selection import PredefinedSplit
+
+    share = 1 - 1 / len(np.unique(folds))
+    model = RidgeCV(lams * share, cv=PredefinedSplit(folds), scoring="neg_mean_squared_error")
+    return sklearn_ridge(X, y, model.fit(X, y).alpha_ / share)
+
+
+def sklearn_lasso_validated(X, y, lams, folds):
+    from sklearn.linear_model import LassoCV
+    from sklearn.model_selection import PredefinedSplit
+
+    options = {"cv": PredefinedSplit(folds), "tol": 1e-14, "max_iter": 100_000}
+    return fitted(LassoCV(alphas=lams / (2 * len(y)), **options), X, y)
+
+
 def sklearn_logistic_validated(X, y, lams, folds):
     from sklearn.linear_model import LogisticRegressionCV
     from sklearn.model_selection import PredefinedSplit

@@ -25,6 +25,7 @@ def benchmark_module(monkeypatch):
         "words-l1",
         "dummies",
         "isotonic-200",
+        "cv-lasso",
     ],
 )
 def test_the_contenders_solve_one_problem(benchmark_module, name):
