@@ -21,15 +21,6 @@ def _path(walls: Form, scales: Scales) -> Path:
     return Path(walls, own, np.zeros(walls.size), Field.FLOATS if own.is_tame else Field.BALLS)
 
 
-def path_of_walls(scales: Scales) -> Path:
-    """Among the walls of a form, with no cost and no curved constraint."""
-    form = scales.form
-    places = [k for k, block in enumerate(form.blocks) if block.formula.is_constraint]
-    path = _path(Form(form.size, tuple(form.blocks[k] for k in places)), scales)
-    path.origins = [(k, np.arange(form.blocks[k].count)) for k in places]
-    return path
-
-
 def _level_point(form: Form) -> Array | None:
     """Where the tallest block's edge rows are nearest 1, if all edges and walls have room there.
 
@@ -74,7 +65,9 @@ def squeezed_rows(form: Form) -> tuple[Path | None, dict[int, Any]]:
     if _level_point(form) is not None:
         return None, {}
     scales, found = Scales(form, np.zeros(form.size)), dict[int, Any]()
-    path = path_of_walls(scales)
+    places = [k for k, block in enumerate(form.blocks) if block.formula.is_constraint]
+    path = _path(Form(form.size, tuple(form.blocks[k] for k in places)), scales)
+    path.origins = [(k, np.arange(form.blocks[k].count)) for k in places]
     with suppress(*FAILURES):
         for depth in (12, 24, 36):
             path.descend(depth)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 from scipy.sparse.linalg import lsqr
@@ -137,30 +136,6 @@ def separating(form: Form) -> Iterator[Array]:
                 yield direction
             if len(columns) == len(own):
                 break
-
-
-def exact_clash(form: Form, path: Path) -> list[Array | None]:
-    """Where walls clash, their forces grow as 1/t. Those are made to cancel exactly."""
-    chosen, parts, guesses = [], [], list[Any]()
-    for k, index, slopes, growth in path.wall_forces():
-        if (is_growing := growth > 0.7).any():
-            block = form.blocks[k]
-            rows, columns, values = block.rows.take(index[is_growing]).entries
-            parts.append((block.variables[columns], rows + len(guesses), values))
-            chosen.append((k, index[is_growing]))
-            guesses += map(rational_middle, Field.BALLS.of(slopes[is_growing]))
-    if not chosen:
-        raise Lost
-    variables, places, factors = map(list, zip(*parts, strict=True))
-    entries = Entries(np.concatenate(variables), np.concatenate(places), vectors.joined(factors))
-    count = len(guesses)
-    transposed = Rows(Affine.of(entries, np.zeros(form.size), count), np.arange(count))
-    exact = Span([transposed], count).completed(array(guesses))
-    forces: list[Any] = [None] * len(form.blocks)
-    for k, index in chosen:
-        forces[k] = np.full(form.blocks[k].count, ZERO)
-        forces[k][index], exact = exact[: len(index)], exact[len(index) :]
-    return forces
 
 
 def _level_rows(rows: Affine, rates: Array, sizes: Array, length: int, bits: float) -> Affine:

@@ -14,10 +14,11 @@ from ..proof.certificate import Goal
 from ..proof.check import Proof
 from ..proof.directions import is_unbounded_along
 from . import edges
+from .clashes import exact_clash, forces_of_least_violation, forces_on_path
 from .guesses import Guesses
-from .interior import path_of_walls, squeezed_rows
+from .interior import squeezed_rows
 from .placer import LEVELS, Placer
-from .rays import exact_clash, exact_direction, keeps_falling, receding, separating
+from .rays import exact_direction, keeps_falling, receding, separating
 from .scales import SMALL, Scales, logs
 from .smoothing import Path
 from .start import DEFAULT_SOLVER
@@ -37,17 +38,14 @@ class Concluded(Exception):
 def look_for_clash(start: Proof, path: Path) -> None:
     """Each of these raises `Concluded` if it finds what it looks for."""
     with suppress(Refuted, *FAILURES):
-        raise Concluded(start.with_clash(exact_clash(start.remaining, path)))
+        forces = forces_on_path(start.remaining, path)
+        raise Concluded(start.with_clash(exact_clash(start.remaining, forces)))
 
 
 def look_at_constraints(start: Proof, is_thorough: bool) -> None:
-    form = start.remaining
-    if form.is_constraint.any() and any(block.formula.is_constraint for block in form.blocks):
-        # The forces of curved constraints can hide a clash among the walls.
-        with suppress(*FAILURES):
-            (path := path_of_walls(Scales(form, np.zeros(form.size)))).descend(12)
-            if path.is_strained:
-                look_for_clash(start, path)
+    with suppress(Refuted, *FAILURES):
+        forces = forces_of_least_violation(start.remaining)
+        raise Concluded(start.with_clash(exact_clash(start.remaining, forces)))
     for goal in _goals(start.remaining):
         _try(start, goal, is_thorough)
 

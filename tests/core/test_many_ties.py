@@ -81,3 +81,13 @@ def test_a_sparse_quad_form_is_its_sum_of_squares(extra):
     by_rows = cr.solve(cp.Problem(cp.Minimize(cp.sum_squares(rows @ x) - y @ x)))
     whole = cr.solve(cp.Problem(cp.Maximize(cp.quad_form(x, -rows.T @ rows) + y @ x)))
     assert whole[x].tolist() == by_rows[x].tolist()
+
+
+def test_inputs_that_are_too_weak_to_steer_a_system():
+    """The cost is large, and hides the clash from the path."""
+    rng, state, push = np.random.default_rng(0), cp.Variable((8, 31)), cp.Variable((2, 30))
+    move, kick = np.eye(8) - 0.2 * rng.random((8, 8)), rng.normal(size=(8, 2))
+    rules = [state[:, 1:] == move @ state[:, :-1] + kick @ push, cp.abs(push) <= 0.01]
+    rules += [state[:, 0] == 2, state[:, -1] == 0]
+    with pytest.raises(cr.InfeasibleError):
+        cr.solve(cp.Problem(cp.Minimize(cp.sum_squares(state)), rules), time_limit=60)
