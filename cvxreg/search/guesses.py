@@ -32,6 +32,7 @@ from .secular import ball_of, bracket
 from .smoothing import Path
 from .start import cvxpy_start
 from .systems import FAILURES
+from .weak import just_touching
 
 LONG_DEPTHS = (64, 128, 256, 512, 1100, 2300)
 _FLOAT_DEPTHS, _FLOAT_BITS = (16, 24, 32, 40), 46
@@ -234,7 +235,10 @@ class Guesses:
                 newton.settle(guess.kind, bits, most_changes)
             # Newton's method slides towards an apex, and never arrives.
             if depth or depth_of_apexes(self._scales, newton.it.point, 30) is None:
+                settled = newton.it.converted(guess.kind)
                 yield newton
+                if self.suits_long and not depth:
+                    yield from just_touching(self._scales, settled)
 
     def _bracketed(self, guess: Iterate) -> Iterate:
         """With a better multiplier, if there is a ball that may bind."""

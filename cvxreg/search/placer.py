@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import TypeVar
 
-from ..arithmetic.balls import Field
+from ..arithmetic.balls import Array, Field
 from ..arithmetic.precision import precision
 from ..arithmetic.real import Undecided
 from ..program.formula import NotCurved, Refuted, TooRough
@@ -24,7 +24,7 @@ from .stages import Draft
 from .stand_ins import stage_beside
 from .systems import FAILURES, Lost
 from .ties import Ties
-from .weak import with_some_room, with_some_slack
+from .weak import drawn_inside, with_some_room, with_some_slack
 
 #: The accuracies to try. An exact zero that nothing holds needs over 1,075 bits.
 LEVELS = (78, 140, 280, 600, 1300, 2600, 5200)
@@ -41,6 +41,7 @@ class Placer:
 
     Attributes:
         newton: The present guess. Set it to None to go on to the next.
+        inner: A point that is strictly inside each wall but the equalities, if one is known.
         reason: Why the last stage was refused, if one was.
     """
 
@@ -49,6 +50,7 @@ class Placer:
         self._is_costly = self._is_large or guesses.form.size > SMALL
         self._waiting = (newton for source in (first, guesses) for newton in source)
         self.newton: Newton | None = None
+        self.inner: Array | None = None
         self.reason: str | None = None
         self._draft: Draft | None = None
         #: The present guess as floats left it, unless it has been refined.
@@ -161,6 +163,7 @@ class Placer:
 
     def _stages(self, newton: Newton, bits: int, is_rational: bool) -> Iterator[Stage]:
         """Those that claim more come first."""
+        wanted = bits
         draft, kind, bits = self._sharpened(newton, bits)
         with precision(bits + 64):
             zeros, is_exact = draft.zeros(), is_rational
@@ -181,6 +184,8 @@ class Placer:
             yield draft.stage(kind)
             if self._goal.kind == "tie-break" and draft.ties.has_weak_rows and not is_exact:
                 yield Draft(Ties(newton, holds=False), self._goal).stage(kind)
+            if self.inner is not None:
+                yield drawn_inside(newton, self._goal, self.inner, wanted)
             if self._refusals == 1 and (stage := on_rays(draft)) is not None:
                 yield stage
             if self._refusals and (draft.ties.constraints & ~draft.curved).any():

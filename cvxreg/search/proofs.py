@@ -123,6 +123,7 @@ class Search:
                 troubles.look_at_constraints(proof, False)
 
         placer = Placer(Guesses(form, near, DEFAULT_SOLVER, on_trouble, bits), goal)
+        placer.inner = None if is_exact else proof.last.stage.point
         is_rational = is_exact and (is_rational or form.size <= SMALL)
         most_bits = max(bits, LEVELS[4]) if is_exact else bits
         try:

@@ -6,18 +6,44 @@ minimizer can be shrunk by any factor, and still proves a ball that is as much s
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
-from ..arithmetic.balls import Field, middles, repeated, run_sums, shifted, where
+from ..arithmetic.balls import Array, Field, middles, repeated, run_sums, shifted, where
+from ..arithmetic.precision import precision
 from ..program.form import COST
 from ..proof.certificate import LOOSE, Goal, Stage
 from . import kinks
+from .iterate import Iterate
 from .newton import SPARE, Newton
+from .scales import Scales, logs
 from .smoothing import Path
 from .stages import Draft
+from .systems import FAILURES
 from .ties import Ties
+
+#: A multiplier of 2^-this is too small to change a short fraction.
+_FAINT = 200
+
+
+def just_touching(scales: Scales, guess: Iterate) -> Iterator[Newton]:
+    """A constraint with no force may touch the minimizers at one point, which Newton's method nears
+    slowly. A tiny fixed multiplier picks that point out, and is then lost in the noise."""
+    sizes = scales.functions[COST] - scales.functions
+    is_faint = guess.binding & (logs(guess.multipliers) - sizes < -16)
+    if is_faint.any() and (is_faint == guess.binding).all():
+        with suppress(*FAILURES):
+            with precision(6 * _FAINT):
+                it, tiny = guess.converted(Field.BALLS), Field.BALLS.full(len(sizes), 1)
+                it.multipliers = where(is_faint, shifted(tiny, sizes - _FAINT), it.multipliers)
+                newton = Newton(scales, it, is_long=True)
+                newton.fixes_multipliers = True
+                newton.settle(Field.BALLS, 2 * _FAINT, 12)
+            newton.accuracy = _FAINT - SPARE
+            yield newton
 
 
 def with_some_slack(newton: Newton, goal: Goal) -> Stage:
@@ -31,6 +57,26 @@ def with_some_slack(newton: Newton, goal: Goal) -> Stage:
         radii=scales.variables + radius,
         unit=int(scales.functions[COST]) + 2 * radius,
         constraint_states=np.full(newton.form.functions, LOOSE),
+    )
+
+
+def drawn_inside(newton: Newton, goal: Goal, inner: Array, bits: int) -> Stage:
+    """For walls that meet by more than their rational levels show: a point just inside them.
+
+    `inner` meets the equalities, and is well inside all the other walls.
+    """
+    scales, depth = newton.scales, bits - 3 * SPARE
+    ties = Ties(newton, holds=False)
+    ties.tight = {
+        k: own & scales.form.blocks[k].formula.is_equality for k, own in ties.tight.items()
+    }
+    stage = Draft(ties, goal).stage(Field.BALLS)
+    step, radius = shifted(Field.BALLS.of(inner) - newton.it.point, -depth), 2 * SPARE - depth // 2
+    return replace(
+        stage,
+        point=where(ties.held, stage.point, middles(newton.it.point + step)),
+        radii=scales.variables + radius,
+        unit=int(scales.functions[COST]) + 2 * radius,
     )
 
 

@@ -44,7 +44,7 @@ def assert_decided(verdict):
     assert verdict.kind in PROVED and "open" not in verdict.detail
 
 
-@pytest.mark.parametrize("number", [164, 521, 697, 795, 1207, 1569, 2092, 2408])
+@pytest.mark.parametrize("number", [164, 521, 697, 795, 1207, 1569, 2092, 2408, 4478, 4789])
 def test_named_ties_in_roots_or_among_equal_rows(number):
     model = family.numbered(number)
     assert_decided(judge_atoms.judge(model, family.outcome_of(model)))
