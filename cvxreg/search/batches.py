@@ -20,7 +20,7 @@ from ..arithmetic.matrix import dense
 from ..arithmetic.precision import precision
 from ..arithmetic.rounding import Floats, Integers, nearest_float
 from ..program.form import Block, Form
-from ..proof.batch import PENALTY, Batch, Family, is_square
+from ..proof.batch import PENALTY, Batch, Family
 from .scales import Scales
 from .start import cvxpy_start
 
@@ -54,26 +54,23 @@ def prove_in_batches(family: Family, lams: Sequence[fmpq], solver: str) -> None:
     follower, count, is_easy = _Follower(form, data[0]), data[0].count, True
     start = cvxpy_start(first, scales, follower.likely_free(), solver)
     by_gram = 5 * len(lams) >= form.size and data[0] in family.grams
-    check, most = partial(_check, family, follower.exponents), _MOST_ROWS // (count + form.size)
-    for guesses in follower.batches(
-        follower.along(lams, start.point if start else np.zeros(form.size)),
-        _MOST_ROWS // form.size if by_gram else most,
-    ):
+    most = _MOST_ROWS // (count + form.size)
+    guesses = follower.along(lams, start.point if start else np.zeros(form.size))
+    for batch in follower.batches(guesses, _MOST_ROWS // form.size if by_gram else most):
         if is_easy:
-            is_easy = 2 * check(guesses, Field.DOUBLES, by_gram=by_gram) >= len(guesses)
+            _check(family, follower.exponents, batch, Field.DOUBLES, by_gram=by_gram)
+            is_easy = 2 * len(_unproved(family, batch)) <= len(batch)
         # What is left is tried with more care, a few at a time so that σ is better.
-        for some in follower.batches(
-            (x for x in guesses if x.lam not in family.proved), min(most, 8)
-        ):
-            check(some, Field.DOUBLES, 7, is_fine=True)
+        for some in follower.batches(_unproved(family, batch), min(most, 8)):
+            _check(family, follower.exponents, some, Field.DOUBLES, 7, is_fine=True)
+            left = (x for x in _unproved(family, some) if count * len(x.free) <= _MOST_FOR_BALLS)
             # Floats cannot see a variable that a λ just below its knot lets go.
-            left = (
-                x
-                for x in some
-                if x.lam not in family.proved and count * len(x.free) <= _MOST_FOR_BALLS
-            )
             if again := [y for x in left if (y := follower.settled(x.lam, x.point, 1 - 2.0**-30))]:
-                check(again, Field.BALLS, 7)
+                _check(family, follower.exponents, again, Field.BALLS, 7)
+
+
+def _unproved(family: Family, guesses: list[_Guess]) -> list[_Guess]:
+    return [each for each in guesses if each.lam not in family.proved]
 
 
 def _check(
@@ -83,8 +80,8 @@ def _check(
     kind: Field,
     most: int = 1,
     **ways: bool,
-) -> int:
-    """After at most so many of Newton's steps. Returns how many of the guesses are proved."""
+) -> None:
+    """After at most so many of Newton's steps."""
     lams, points = [each.lam for each in guesses], np.array([each.point for each in guesses])
     diagonal = np.full(family.form.size, np.inf)
     for each in guesses:
@@ -111,7 +108,6 @@ def _check(
             if not (2 * size - last > -_BITS[kind] and size < last - 4):
                 break
         batch.check(radii, 2 * outer, next_steps(batch).ravel() if ways.get("is_fine") else None)
-    return sum(lam in family.proved for lam in lams)
 
 
 class _Follower:
@@ -128,12 +124,12 @@ class _Follower:
             rows, columns, values = block.rows.entries
             variables, weights = block.variables[columns], block.weights(Field.FLOATS)[rows]
             values = np.ldexp(Field.FLOATS.of(values), -self.exponents[variables])
-            term = 1 if block.formula.has_kink else 2 if is_square(block) else 0
+            term = 1 if block.formula.has_kink else 2 if block.formula.is_square else 0
             factors = weights * (values, np.abs(values), values**2)[term]
             np.add.at(self._terms[term], (block.owners[rows], variables), factors)
-        self._is_square, self._gram = is_square(data), None
+        self._is_square, self._gram = data.formula.is_square, None
         if self._is_square and form.size <= min(data.count, _MOST_FREE):
-            weights = self._weights / float(data.formula.softness)
+            weights = 2 * self._weights
             self._gram = data.rows.gram(every, weights)
             self._terms[0, 0] -= (weights * self._levels) @ self._matrix
         self._key = b""
