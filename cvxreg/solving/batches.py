@@ -19,6 +19,7 @@ from ..program.standard_form import blocks_of
 from ..proof.batch import Family, Proved
 from ..saving.description import Description
 from ..search.batches import prove_in_batches
+from ..search.start import solver_name
 from ..search.systems import FAILURES
 from ..solution import Solution
 from .clock import solving
@@ -46,11 +47,13 @@ def solve_together(
     lams: Sequence[fmpq],
     solver: str | None,
     time_limit: float | None,
+    from_zero: bool = False,
 ) -> dict[fmpq, Proved]:
     """`rest + lam * r`, at some of these falling λ. An error is left for a single solve.
 
-    The solver gives the first point its start. With None, that is zero.
+    The solver gives the first point its start, unless that is to be zero.
     """
+    solver = solver_name(solver)
     found: dict[fmpq, Proved] = {}
     with suppress(NotCertifiedError, OutOfTime, Refuted, *FAILURES), solving(time_limit):
         program = rest.program
@@ -59,5 +62,5 @@ def solve_together(
             family = Family(Form(program.size, tuple(blocks_of([program.cost, r])), 2))
             found = family.proved
             with np.errstate(all="ignore"):
-                prove_in_batches(family, lams, solver)
+                prove_in_batches(family, lams, None if from_zero else solver)
     return found

@@ -9,7 +9,6 @@ from ..errors import InfeasibleError, NoMinimizerError, NotCertifiedError
 from ..inputs.numbers import non_negative, show
 from ..model.regularizers.mix import NO_REGULARIZER
 from ..proof.batch import Proved
-from ..search.start import solver_name
 from ..solving.batches import solve_together
 from ..solving.unrounded_answer import Answer
 from .grids import Grid
@@ -22,9 +21,8 @@ def walk(
     forms: NamedForms, grid: Grid, factor: Any = 1, is_fold: bool = False
 ) -> Iterator[tuple[int, Answer | Proved | Refusal]]:
     """Each point's fit, or the proof that it has none. `factor` multiplies each λ."""
-    solver = solver_name(forms.solver)
     # A start takes CVXPY as long as a fold's batches take for twenty points.
-    batched = _batched(forms, grid, factor, None if is_fold else solver)
+    batched = _batched(forms, grid, factor, from_zero=is_fold)
     is_warm, near = _neighbour_helps(forms), None
     for index in grid.strongest_first():
         try:
@@ -45,14 +43,16 @@ def _solved(forms: NamedForms, grid: Grid, index: int, near: Any, factor: Any) -
         raise
 
 
-def _batched(forms: NamedForms, grid: Grid, factor: Any, solver: str | None) -> dict[int, Proved]:
+def _batched(forms: NamedForms, grid: Grid, factor: Any, from_zero: bool) -> dict[int, Proved]:
     """By their places in the grid."""
     rest, order = forms.rest, grid.strongest_first()
     is_plain = forms.r.is_convex and not (rest.constraints or rest.penalties)
     if grid.over != "lam" or len(order) < 3 or not is_plain:
         return {}
     lams = [non_negative(grid.values[index], "lam") * factor for index in order]
-    found = solve_together(rest, forms.function, lams, solver, forms.seconds_left())
+    found = solve_together(
+        rest, forms.function, lams, forms.solver, forms.seconds_left(), from_zero
+    )
     return {index: found[lam] for index, lam in zip(order, lams, strict=True) if lam in found}
 
 
