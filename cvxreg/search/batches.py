@@ -172,7 +172,7 @@ class _Follower:
         terms = self._terms[:, 0] + share * nearest_float(lam) * self._terms[:, 1]
         self._linear, self._kinks, self._squares = terms
         is_smooth, found = self._kinks == 0, None
-        for _ in range(200):
+        for _ in range(30 + 2 * min(len(x), self._data.count, 85)):
             check_time()
             gradient = self._slopes(x) + self._linear + 2 * self._squares * x
             is_free = (x != 0) | is_smooth
@@ -192,7 +192,8 @@ class _Follower:
             step[free] = -system[1]((gradient + self._kinks * sides)[free])
             is_done = self._is_square or np.abs(step).max() <= 2.0**-30 * np.abs(x).max()
             is_done = is_done and not self._crosses(x + step, sides).any()
-            x = x + step if is_done else self._descended(x, step, sides)
+            if (x := x + step if is_done else self._descended(x, step, sides)) is None:
+                return None
             found = _Guess(lam, x, free, *system) if is_done else None
         return None
 
@@ -240,8 +241,8 @@ class _Follower:
     def _crosses(self, x: Floats, sides: Floats) -> Any:
         return (x * sides < 0) & (self._kinks > 0)
 
-    def _descended(self, x: Floats, step: Floats, sides: Floats) -> Floats:
-        """A point of less cost, with each variable that would cross zero stopped there."""
+    def _descended(self, x: Floats, step: Floats, sides: Floats) -> Any:
+        """None, or a point of less cost with each variable that would cross zero stopped there."""
         before, nearest = self._cost(x), np.where(x * step < 0, -x / step, 1)[self._kinks > 0]
         shares = {*0.5 ** np.arange(20), min(nearest.min(initial=1) * (1 + 2.0**-40), 1)}
         for share in sorted(shares, reverse=True):
@@ -249,7 +250,7 @@ class _Follower:
             point[self._crosses(point, sides)] = 0
             if self._cost(point) <= before + 2.0**-44 * abs(before):
                 return point
-        return x
+        return None
 
     def _cost(self, x: Floats) -> float:
         if self._gram is not None:
