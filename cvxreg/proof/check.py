@@ -16,7 +16,7 @@ import numpy as np
 from flint import arb, fmpq
 
 from ..arithmetic.affine import Affine, Entries
-from ..arithmetic.balls import Array, Scalar
+from ..arithmetic.balls import Array, Scalar, are_zero
 from ..arithmetic.real import Undecided, sign
 from ..arithmetic.rounding import ONE, ZERO
 from ..program.atoms.piecewise import LINEAR
@@ -182,8 +182,11 @@ class Proof:
             raise Refuted("the stages do not rule out other minimizers")
         return rounded(self.last)
 
-    def only_multiplier(self, owner: int) -> Scalar | None:
-        """A constraint's optimal multiplier, if it is shown to have just one."""
+    def plain_multiplier(self, owner: int, is_least: bool = False) -> Scalar | None:
+        """A constraint's optimal multiplier, if it is shown to have just one.
+
+        If the least is wanted, it is enough that zero is shown to be one.
+        """
         self._require_constraints(owner)
         # A constraint with no room has become walls, which may bear the force of any that helped.
         if self.optimum is None or any(owner not in x.stage.goal.ignored for x in self.causes):
@@ -191,6 +194,9 @@ class Proof:
         # One that has lost all its rows is zero throughout, and so is not slack.
         if not self.optimum.form.is_constraint[owner]:
             return None
+        found = self.optimum.multipliers
+        if is_least and found is not None and are_zero(found.multipliers)[owner]:
+            return ZERO
         return self.optimum.only_multiplier(owner)
 
     def multiplier_bound(self, owner: int, direction: Array) -> tuple[int, Any]:

@@ -77,7 +77,8 @@ class Search:
             while self.last is None:
                 # Where the later stages fail at any accuracy, another guess may serve them better.
                 if self._level > 3:
-                    self.placer.newton, self._level = None, 0
+                    self.placer.drop_guess()
+                    self._level = 0
                 self.last = self._next()
         except Lost:
             troubles.look_at_constraints(self._start, True)
@@ -156,7 +157,7 @@ def _with_more_room(
 ) -> Proof:
     """Uniqueness needs room in the slopes, and the path leaves them more than the start does."""
     while found.unique is None and (placer.guesses.path is None or placer.guesses.path.depth < 20):
-        placer.newton = None
+        placer.drop_guess()
         try:
             found = placer.find(before.after, bits, is_rational)
         except Lost:

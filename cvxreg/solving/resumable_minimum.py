@@ -126,7 +126,7 @@ class Minimum:
 
         def scalar(bits: int) -> Any:
             self._gain(bits)
-            if (only := self.proof.only_multiplier(owner)) is not None:
+            if (only := self.proof.plain_multiplier(owner, not is_greatest)) is not None:
                 return only
             return self._extreme(owner, is_greatest, max(bits, FIRST_BITS) + 12).value
 

@@ -353,8 +353,8 @@ def test_an_asymptote_loses_just_the_rows_that_vanish():
 @pytest.mark.parametrize("kind", KINDS)
 def test_an_only_multiplier_is_enclosed(kind):
     given = one_stage([square(1, 2), *unit_ball(1)], [1], limits=[("B", 1 + OFF)])
-    assert checked(given, kind).only_multiplier(1).contains(1)
-    assert checked(one_stage([square(1, 0), *unit_ball(1)], [0]), kind).only_multiplier(1) == 0
+    assert checked(given, kind).plain_multiplier(1).contains(1)
+    assert checked(one_stage([square(1, 0), *unit_ball(1)], [0]), kind).plain_multiplier(1) == 0
 
 
 @pytest.mark.parametrize(
@@ -368,7 +368,7 @@ def test_an_only_multiplier_is_enclosed(kind):
     ids=["follows from a row", "dependent basis", "loose kink", "loose constraint"],
 )
 def test_one_of_many_multipliers_is_not_called_the_only_one(given):
-    assert checked(given).only_multiplier(1) is None
+    assert checked(given).plain_multiplier(1) is None
 
 
 def test_the_least_and_greatest_multipliers():

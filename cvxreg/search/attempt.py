@@ -1,0 +1,143 @@
+"""One guess, sharpened to some number of bits, and the stages that might prove it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ..arithmetic.balls import Array, Field
+from ..arithmetic.precision import precision
+from ..proof.certificate import Goal, Stage
+from ..proof.curvature import MANY
+from .fractions import on_rays, rational_stage, with_short_slopes
+from .guesses import LONG_DEPTHS, Guesses
+from .newton import Newton
+from .scales import SMALL, is_large
+from .stages import Draft
+from .stand_ins import stage_beside
+from .systems import Lost
+from .ties import Ties
+from .weak import drawn_inside, with_some_room, with_some_slack
+
+#: `Doubles` hold so many right bits.
+SHORT_BITS = 78
+#: Of many free variables, some are small or near a midpoint, so they get so many bits more.
+_MORE_FOR_MANY = 14
+#: With more entries than this, even a few hundred rows are quicker in `Doubles`.
+_MANY_ENTRIES = 8000
+
+
+class Attempt:
+    """If it `may_be_refined`, it leaves near ties among many rows to that, and soon gives up.
+
+    Attributes:
+        in_floats: The guess as floats left it, if they did and it may be refined.
+        is_costly: Whether its form is too large for many guesses, or for long floats.
+        refusals: At how many accuracies the checker has refused all of its stages.
+    """
+
+    def __init__(self, newton: Newton, guesses: Guesses, goal: Goal, may_be_refined: bool) -> None:
+        self.newton, self._guesses, self._goal, self.refusals = newton, guesses, goal, 0
+        is_rough = may_be_refined and newton.it.kind is Field.FLOATS
+        self.in_floats = newton.it.converted(Field.FLOATS) if is_rough else None
+        self._is_large = is_large(guesses.form)
+        self.is_costly = self._is_large or guesses.form.size > SMALL
+        self._is_hasty = is_rough and guesses.has_kinked_data
+        self._draft: Draft | None = None
+
+    @property
+    def patience(self) -> int:
+        """How many refusals it is worth. A better guess is usually quicker than many bits."""
+        path, form = self._guesses.path, self._guesses.form
+        depth = 0 if path is None else path.depth
+        if self.is_costly and self._draft is not None and self._draft.ties.has_weak_rows:
+            # Weak rows need an exact point, which may be long.
+            is_tall = sum(block.count for block in form.blocks) >= 4 * form.size
+            return 1 if is_tall and depth < 32 else 6
+        is_last = depth >= (LONG_DEPTHS[0] if self._guesses.suits_long else 32)
+        return 5 if is_last else 3 if depth >= 24 else 2
+
+    def stages(self, bits: int, is_rational: bool, inner: Array | None) -> Iterator[Stage]:
+        """Those that claim more come first. See `Placer` for the last two arguments."""
+        draft, kind, reached = self._sharpened(bits)
+        with precision(reached + 64):
+            yield from self._with_exact_numbers(draft, kind, is_rational)
+            yield draft.stage(kind)
+            yield from self._for_weak_rows(draft, kind, is_rational, inner, bits)
+        path = self._guesses.path
+        is_deep = path is not None and 24 <= path.depth < reached and path.moving.all()
+        is_due = is_deep and self.refusals and draft.ties.has_weak_rows
+        if path is not None and is_due and self._guesses.suits_long:
+            with precision(reached + 3 * path.depth):
+                stage = with_some_room(draft, path)
+            yield stage
+
+    def _with_exact_numbers(self, draft: Draft, kind: Field, is_rational: bool) -> Iterator[Stage]:
+        """With a rational point, or with some variables exactly at zero."""
+        zeros, is_asked = draft.zeros(), is_rational or self.refusals > 0
+        is_likely = not self._is_large and (zeros.any() or draft.ties.has_weak_rows)
+        if (is_asked or is_likely) and (stage := rational_stage(draft)) is not None:
+            yield stage
+        if (stage := stage_beside(draft)) is not None:
+            yield stage
+        if not zeros.any():
+            return
+        untied = zeros & draft.untied()
+        if self._is_large and (zeros != untied).any() and 2 * zeros.sum() < len(zeros):
+            yield Draft(draft.ties, self._goal, zeros).stage(kind)
+        elif is_asked and not self._is_large:
+            yield with_short_slopes(Draft(draft.ties, self._goal, zeros))
+        if untied.any():
+            yield Draft(draft.ties, self._goal, untied).stage(kind)
+
+    def _for_weak_rows(
+        self, draft: Draft, kind: Field, is_rational: bool, inner: Array | None, bits: int
+    ) -> Iterator[Stage]:
+        """These claim less than the plain stage does, and so need more bits to round."""
+        if self._goal.kind == "tie-break" and draft.ties.has_weak_rows and not is_rational:
+            yield Draft(Ties(self.newton, holds=False), self._goal).stage(kind)
+        if inner is not None:
+            yield drawn_inside(self.newton, self._goal, inner, bits)
+        if self.refusals == 1 and (stage := on_rays(draft)) is not None:
+            yield stage
+        if self.refusals and (draft.ties.constraints & ~draft.curved).any():
+            yield with_some_slack(self.newton, self._goal)
+
+    def _sharpened(self, bits: int) -> tuple[Draft, Field, int]:
+        """In `Doubles` where those are enough."""
+        newton = self.newton
+        entries = sum(b.count * b.rows.width for b in newton.form.blocks if not b.rows.is_lone)
+        is_worthwhile = self._is_large or entries > _MANY_ENTRIES
+        if is_worthwhile and bits <= SHORT_BITS and newton.scales.is_tame and not newton.is_long:
+            try:
+                own = bits + _MORE_FOR_MANY * (int(newton.free.sum()) > MANY)
+                draft = self._settled(Field.DOUBLES, own)
+                if newton.system is None or not newton.system.is_ill:
+                    return draft, Field.DOUBLES, own
+                bits += 40
+            except Lost:
+                if self._is_hasty:
+                    raise
+                newton.accuracy = 30
+                is_flat = newton.system is not None and newton.system.is_flat
+                newton.is_long, newton.system = is_flat and newton.free.sum() <= 100, None
+        return self._settled(Field.BALLS, bits), Field.BALLS, bits
+
+    def _settled(self, kind: Field, bits: int) -> Draft:
+        """After a refusal, the draft is made again with more care."""
+        newton, draft, is_careful = self.newton, self._draft, self.refusals > 0
+        most_changes = 3 if self._is_hasty and self.is_costly else 200
+        with precision(2 * bits + 128 if newton.is_long or not self._is_large else bits + 64):
+            if newton.system is None:
+                newton.settle(kind, bits, most_changes)
+            for _ in range(4):
+                ties = Ties(newton)
+                if draft is None or draft.ties.key != ties.key or is_careful > draft.is_careful:
+                    self._draft = draft = Draft(ties, self._goal, is_careful=is_careful)
+                    if not draft.is_regular:
+                        newton.freeze(draft.frozen())
+                if newton.accuracy >= bits and newton.system is not None:
+                    break
+                newton.settle(kind, bits, most_changes)
+        self._guesses.point = newton.it.point
+        assert draft is not None
+        return draft
