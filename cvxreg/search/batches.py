@@ -268,7 +268,13 @@ def _in_row_space(rows: Floats, own: Floats) -> Any:
     basis, triangle = np.linalg.qr(rows[:, is_bare])
     inverse, coupling = np.linalg.pinv(triangle), basis.T @ rows
     scales = np.where(is_bare, 0, own**-0.5)
-    axes, sizes, _ = np.linalg.svd(((rows - basis @ coupling) * scales).T, full_matrices=False)
+    wide = (rows - basis @ coupling) * scales
+    # The rows' own Gram matrix is much quicker, and will do unless they are nearly dependent.
+    squares, turns = (each[..., is_bare.sum() :] for each in np.linalg.eigh(wide @ wide.T))
+    if len(squares) and squares[0] > 2.0**-16 * squares[-1]:
+        axes, sizes = wide.T @ (turns / squares**0.5), squares**0.5
+    else:
+        axes, sizes, _ = np.linalg.svd(wide.T, full_matrices=False)
 
     def solve(c: float, right: Floats) -> Floats:
         first = right[is_bare] @ inverse
