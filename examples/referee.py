@@ -1053,6 +1053,43 @@ class Stage:
         exact = self.known.value(row)
         return times(row, self.near) if exact is None else exact
 
+    def equations(self, k: int) -> Iterator[Row]:
+        """More equations that z* meets, for an owner whose multiplier is positive.
+
+        A constraint is zero there. And the owner has no slope along a direction that changes no
+        other binding function. Both are affine if just its straight runs and its squares move.
+        """
+        lines = {r: y for r in self.runs if not r.slope and (y := r.atom.straight(self.around[r]))}
+        runs = [run for run in self.of(k) if run.has(self.free)]
+        if k != COST and all(run in lines or run in self.pinned for run in runs):
+            loose = [run for run in self.of(k) if run not in self.pinned]
+            moving = [run for run in loose if run in lines]
+            row = combined([r.w * lines[r][0] for r in moving], [r.rows[0] for r in moving])
+            value = sum(run.w * run.atom.value(run.at(self.point)) for run in loose)
+            yield row | {CONSTANT: value - times(row, self.point)}
+
+        fixed = [row for run in runs if run not in lines and run.atom != SQUARE for row in run.rows]
+        for other in self.binding - {k}:
+            fixed += [row for own in self.unchanging(other, lines, set()) for row in own]
+        pivots = Span(fixed, sorted(self.free)).pivots
+        for j in self.free - set(pivots):
+            step = defaultdict(
+                fmpq, {j: ONE} | {i: -row[j] for i, row in pivots.items() if j in row}
+            )
+            factors, slopes = [], []
+            for run in (run for run in runs if run in lines or run.atom == SQUARE):
+                factors.append(run.w * times(run.rows[0], step))
+                twice = combined([2], [run.rows[0] | {CONSTANT: -run.levels[0]}])
+                slopes.append({CONSTANT: lines[run][0]} if run in lines else twice)
+            yield combined(factors, slopes)
+
+    @cached_property
+    def narrow(self) -> Span:
+        """A smaller flat that holds z*, which takes longer to find."""
+        owners = [k for k, multiplier in self.forces[1].items() if multiplier > 0 and self.optimal]
+        found = [row for k in owners for row in self.equations(k) if are_rational(row.values())]
+        return self.flat([*self.known.pivots.values(), *found], self.free)
+
     def optimal_sets(self) -> Iterator[tuple[list[Row], list[Run]]]:
         """Ways to state the set of minimizers: rows that stay as at z*, and runs that must hold.
 
@@ -1461,6 +1498,8 @@ def referee(data: bytes) -> str:
             require(is_float and float(claimed) == claimed, "an entry of the answer is no float")
             require(isinstance(label, str), "each name must be a text")
             is_right = rounds_to(stage.at_minimizer({j: ONE}), float(claimed))
+            if not is_right and (exact := stage.narrow.value({j: ONE})) is not None:
+                is_right = rounds_to(exact, float(claimed))
             require(is_right, f"{label!a:.60} is not shown to round to the file's answer")
             lines.append(f"  z[{j}], named {label!a}: {float(claimed)!r}")
     return "\n".join(lines)

@@ -40,7 +40,15 @@ def balanced_design():
     return cp.Problem(cp.Minimize(cost), [z >= 0, z[0] + z[1] <= 5])
 
 
-@pytest.mark.parametrize("make", [concave_regression, minimax_filter, twin_groups, balanced_design])
+def least_norm_at_zero():
+    """Just their difference counts, so the least norm has both at zero beside an irrational."""
+    z = cp.Variable(3)
+    return cp.Problem(cp.Minimize(cp.abs(z[0] - z[1]) + cp.exp(z[2]) - 2 * z[2]))
+
+
+@pytest.mark.parametrize(
+    "make", [concave_regression, minimax_filter, twin_groups, balanced_design, least_norm_at_zero]
+)
 def test_the_referee_accepts_the_answer(make, tmp_path):
     cr.export_proof(make(), tmp_path / "proof.json", time_limit=60)
     assert referee.referee((tmp_path / "proof.json").read_bytes())
