@@ -62,6 +62,8 @@ class Guesses:
         self.point = np.zeros(form.size) if near is None else near
         self.path: Path | None = None
         self._apexes: Apexes | None = None
+        #: The last that was tried. If it was lost, it may still show which variables move.
+        self._last: Newton | None = None
         self._is_warm, self._solver, self._most_depth = near is not None, solver, most_depth
         # The walls of a domain are seldom tight, so they are no reason to follow the path first.
         has_edges = edges.has_edges(form)
@@ -142,6 +144,8 @@ class Guesses:
             path.depth = 20 if start else 36
             most_changes = 8 if path.is_tall and self.has_kinked_data else 40
             yield from self._settled(self._bracketed(path.iterate()), most_changes)
+            if self._last is not None and kinks.are_separate(form):
+                self._moving |= ~self._last.held
 
     def _with_squares(self) -> Iterator[Newton]:
         if (form := stand_ins.with_squares(self._scales, self.point)) is not None:
@@ -231,7 +235,7 @@ class Guesses:
         bits = _FLOAT_BITS if guess.kind is Field.FLOATS else max(depth * 3 // 2, 50)
         with suppress(*FAILURES):
             with precision(3 * bits + 64):
-                newton = Newton(self._scales, guess, is_long=bool(depth))
+                self._last = newton = Newton(self._scales, guess, is_long=bool(depth))
                 newton.settle(guess.kind, bits, most_changes)
             # Newton's method slides towards an apex, and never arrives.
             if depth or depth_of_apexes(self._scales, newton.it.point, 30) is None:
@@ -273,11 +277,15 @@ class Guesses:
         newton.noise = -40
         newton.look()
         gradient = newton.gradient()
-        sizes = logs(gradient) + self._scales.variables if is_first else newton.absorb(gradient)[1]
-        sizes = np.where(path.moving, -HUGE, sizes)
-        best = np.argsort(-sizes)[: 20 if is_first else max(40, path.moving.sum())]
-        chosen = np.zeros(self.form.size, dtype=bool)
-        chosen[best[sizes[best] > (-HUGE if is_first else -30)]] = True
+        slopes, chosen = logs(gradient) + self._scales.variables, np.zeros_like(path.moving)
+        if not is_first:
+            sizes = np.where(path.moving, -HUGE, newton.absorb(gradient)[1])
+            best = np.argsort(-sizes)[: max(40, path.moving.sum())]
+            chosen[best[sizes[best] > -30]] = True
+        if is_first or chosen.any():
+            # Those that nearly violate would each cost another path.
+            steepest = np.argsort(np.where(path.moving, HUGE, -slopes))
+            chosen[steepest[: 20 if is_first else path.moving.sum() // 2]] = True
         for k in newton.lone:
             targets, length = self._scales.reaches[k].targets, self.form.blocks[k].formula.length
             chosen[targets[kinks.by_runs(chosen[targets], length)]] = True

@@ -66,6 +66,7 @@ class Newton(ActiveSet):
         progress = steps.Progress(kind, bits, 200 if descends else most_changes, descends)
         # The first slopes of tied rows are mere guesses, and no reason to let a variable go.
         has_changed, may_let_go = self.look(), bool(self.accuracy) or descends
+        flat_steps = 0
         while True:
             check_time()
             if has_changed := self.linearize(has_changed, may_let_go):
@@ -77,6 +78,10 @@ class Newton(ActiveSet):
             is_noise = self._residual < -bits - 10 and not has_changed
             size, length, has_pivoted = self._step(descends, progress.is_crawling and not is_noise)
             size = progress.add(size, length)
+            # With more free variables than the data determine, a path is quicker than descent.
+            flat_steps += descends and self.system.is_damped and self.form.size > MANY // 4
+            if flat_steps > 25:
+                raise Lost
             # A small form can afford to let a wild guess find its way.
             if size > 8 and not (descends or self.accuracy or self._is_small):
                 raise Lost
