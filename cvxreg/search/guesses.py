@@ -27,7 +27,8 @@ from .iterate import Iterate, from_duals
 from .magnified import Magnified
 from .margins import HUGE_MARGIN, far_path, greatest_margin
 from .newton import Newton
-from .scales import HUGE, NOTHING, Scales, is_large, logs, with_near_limits
+from .refinement import NEAR_TIES, refined
+from .scales import HUGE, NOTHING, SMALL, Scales, is_large, logs, with_near_limits
 from .secular import ball_of, bracket
 from .smoothing import Path
 from .start import cvxpy_start
@@ -135,6 +136,9 @@ class Guesses:
         if start and start.is_whole and self._scales.is_tame and needs_duals:
             guess = from_duals(self._scales, self.point, start.slopes, start.multipliers)
             yield from self._settled(guess.converted(Field.FLOATS), 20)
+            if form.size > SMALL and self._last is not None and not self._last.accuracy:
+                with suppress(*FAILURES):
+                    yield refined(self._scales, guess, NEAR_TIES, self.on_trouble)
             path.resume(guess, 24)
             for depth in (30, 36, 42) if is_large(form) else ():
                 if not _descends(path, depth):
@@ -238,7 +242,11 @@ class Guesses:
                 self._last = newton = Newton(self._scales, guess, is_long=bool(depth))
                 newton.settle(guess.kind, bits, most_changes)
             # Newton's method slides towards an apex, and never arrives.
-            if depth or depth_of_apexes(self._scales, newton.it.point, 30) is None:
+            is_sliding = depth_of_apexes(self._scales, newton.it.point, 30) is not None
+            # It may also stop where an exponential has faded. The path can tell if that is a ray.
+            if self.path is None and newton.system is not None and newton.system.is_flat:
+                is_sliding |= greatest_margin(self.form, newton.it.point) > 5
+            if depth or not is_sliding:
                 settled = newton.it.converted(guess.kind)
                 yield newton
                 if self.suits_long and not depth:

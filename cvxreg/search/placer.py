@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import TypeVar
 
-from ..arithmetic.balls import Array, Field
+from ..arithmetic.balls import Array
 from ..arithmetic.precision import precision
 from ..arithmetic.real import Undecided
 from ..program.formula import NotCurved, Refuted, TooRough
@@ -17,13 +17,11 @@ from .iterate import Iterate
 from .jumps import bits_for_edges
 from .kinks import is_ball
 from .newton import SPARE, Newton
-from .refinement import refined
+from .refinement import NEAR_TIES, refined
 from .systems import FAILURES, Lost
 
 #: The accuracies to try. An exact zero that nothing holds needs over 1,075 bits.
 LEVELS = (SHORT_BITS, 140, 280, 600, 1300, 2600, 5200)
-#: Ties that the rounding of the data has broken show within so many bits.
-_NEAR_TIES = 64
 
 _Found = TypeVar("_Found")
 
@@ -107,7 +105,7 @@ class Placer:
         may_fade = any(block.formula.vanishes_below for block in self.guesses.form.blocks)
         if failed.in_floats is not None and (failed.is_costly or (is_lost and not may_fade)):
             with suppress(*FAILURES):
-                self._refine(failed.newton, failed.in_floats, _NEAR_TIES)
+                self._refine(failed.newton, failed.in_floats, NEAR_TIES)
 
     @property
     def _is_hopeless(self) -> bool:
@@ -124,7 +122,7 @@ class Placer:
             if (clash := int(newton.clash())) < 2 * SPARE - newton.accuracy:
                 return False
         self.attempt().in_floats = None
-        return self._refine(newton, newton.it, max(12 - clash, _NEAR_TIES))
+        return self._refine(newton, newton.it, max(12 - clash, NEAR_TIES))
 
     def _refine(self, newton: Newton, start: Iterate, bits: int) -> bool:
         """Returns whether that has become the present guess. Raises `Lost` if it fails."""
@@ -132,9 +130,6 @@ class Placer:
             return False
         self._refinements -= 4
         guess = refined(newton.scales, start, bits, self.guesses.on_trouble)
-        # A stage's radius takes half of the bits, and must be less than each near tie's slack.
-        with precision(4 * bits + 200):
-            guess.settle(Field.BALLS, 2 * bits + 8, 12)
         self._refinements += 3
         self._attempt = Attempt(guess, self.guesses, self._goal, False)
         return True

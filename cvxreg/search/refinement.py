@@ -24,8 +24,12 @@ from .smoothing import Path
 from .start import DEFAULT_SOLVER, cvxpy_start
 from .systems import Lost
 
+#: Ties that the rounding of the data has broken show within so many bits.
+NEAR_TIES = 64
 #: A round is expected to gain at most so many bits.
 _GAIN = 30
+#: So many rounds in a row may bring no gain, while a nearly flat direction is followed.
+_MOST_IDLE = 12
 
 
 def refined(
@@ -36,10 +40,10 @@ def refined(
         guess = ActiveSet(scales, start.converted(Field.BALLS))
         slopes = [middles(guess.slopes_of(k)) for k in range(len(scales.form.blocks))]
         # A clash among the rows, however slight, can change the forces wholly.
-        p, q, seen = min(_accuracies(guess, slopes)[0], bits), 0, list[tuple[int, int]]()
-        retreat = FAR
-        while p >= 0 and len(seen) < 16 + bits // 10 and seen.count((p, q)) < 3:
-            seen.append((p, q))
+        p, q, retreat = min(_accuracies(guess, slopes)[0], bits), 0, FAR
+        best = idle_rounds = 0
+        while p >= 0 and idle_rounds < _MOST_IDLE:
+            idle_rounds += 1
             small = Magnified(guess, slopes, p, q)
             found = _solved(small, scales)
             if isinstance(found, Path):
@@ -52,19 +56,28 @@ def refined(
                 continue
             guess, slopes = small.corrected(found)
             of_rows, of_forces = _accuracies(guess, slopes)
+            if best + 2 < (reached := min(of_rows, of_forces, bits + FAR)):
+                best, idle_rounds = reached, 0
             if small.is_stopped(found) and of_forces < bits + _GAIN // 2:
                 # The minimizer is further away than the rows' errors suggest.
                 if not p:
                     break
                 p, q, retreat = max(p - retreat, 0), of_forces, 2 * retreat
                 continue
-            if min(p, q) >= bits - FAR and min(of_rows, of_forces) >= bits:
-                return Newton(scales, guess.it, accuracy=bits)
+            if min(p, q) >= bits - 2 * _GAIN // 3 and min(of_rows, of_forces) >= bits:
+                return _settled(Newton(scales, guess.it, accuracy=bits), bits)
             retreat = FAR
             # Until the lesser has caught up, the other's choice among near ties may change.
             most = max(p, q) if abs(p - q) > FAR // 2 else max(p, q, bits)
             p, q = min(of_rows, p + _GAIN, most), min(of_forces, q + _GAIN, most)
     raise Lost
+
+
+def _settled(newton: Newton, bits: int) -> Newton:
+    """A stage's radius takes half of the bits, and must be less than each near tie's slack."""
+    with precision(4 * bits + 200):
+        newton.settle(Field.BALLS, 2 * bits + 8, 12)
+    return newton
 
 
 def _solved(small: Magnified, whole: Scales) -> Iterate | Path:

@@ -97,6 +97,7 @@ class Scales:
         Walls say less about that. Unless they differ hugely, their variables are taken to be alike.
         """
         own, (by_data, by_walls) = self._own, np.full((2, self.form.size), NOTHING)
+        has_long_column = np.zeros(self.form.size, dtype=bool)
         for block, levels in sorted(
             zip(self.form.blocks, self.levels, strict=True), key=lambda pair: _rank(pair[0])
         ):
@@ -118,6 +119,7 @@ class Scales:
                     at, sizes = index[used], top - columns[used]
                     if block.formula.is_constraint:
                         by_walls[at] = np.maximum(by_walls[at], sizes)
+                        has_long_column[at] |= sizes < np.median(sizes) - 24 if len(at) else False
                     else:
                         by_data[at] = sizes
         has_data = by_data > NOTHING / 2
@@ -129,7 +131,7 @@ class Scales:
         else:
             typical = float(np.median(by_data[has_data])) if has_data.any() else 0.0
         is_apart = (by_walls > NOTHING / 2) & (np.abs(by_walls - typical) > 24)
-        is_apart &= has_data.any() | (by_walls > typical)
+        is_apart &= has_data.any() | (by_walls > typical) | has_long_column
         return np.maximum(own, np.where(has_data, by_data, np.where(is_apart, by_walls, typical)))
 
     def _capped(self) -> Floats | None:
