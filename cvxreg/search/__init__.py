@@ -2,6 +2,22 @@
 
 CVXPY gives a start. Newton's method then guesses the active set and solves on it, in ever more
 bits. Where that guess does not settle, the same linear algebra follows a smoothed problem until it
-shows a better one. Near ties are settled by solving the magnified problem.
-This package imports `arithmetic`, `program` and `proof`.
+shows a better one. The first four rows are the way that every solve takes.
+
+| file | job |
+|---|---|
+| proofs, placer | Choose the stages, and try each guess until the checker accepts one |
+| guesses, start, scales | The guesses in order, from CVXPY's onwards, and the sizes of things |
+| newton, active_set, iterate, kinks, steps, systems | Newton's method and its linear algebra |
+| attempt, ties, stages | From a settled guess to a stage |
+| smoothing | The path of smoothed problems |
+| refinement, magnified | Ties that floats cannot see |
+| fractions, weak | Stages for exact ties |
+| edges, interior, jumps, stand_ins, apex | Atoms with domains, or with no curvature to go by |
+| secular, margins | A ball's multiplier, and exponentials that have faded |
+| troubles, clashes, rays | Why there may be no answer |
+| extremes | The least and the greatest multiplier |
+| batches | All the points of a path at once |
+
+This package may import `arithmetic`, `program` and `proof`.
 """
