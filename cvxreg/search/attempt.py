@@ -95,7 +95,7 @@ class Attempt:
         """These claim less than the plain stage does, and so need more bits to round."""
         if self._goal.kind == "tie-break" and draft.ties.has_weak_rows and not is_rational:
             yield Draft(Ties(self.newton, holds=False), self._goal).stage(kind)
-        if inner is not None:
+        if inner is not None and not self.newton.has_clash:
             yield drawn_inside(self.newton, self._goal, inner, bits)
         if self.refusals == 1 and (stage := on_rays(draft)) is not None:
             yield stage

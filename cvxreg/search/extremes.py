@@ -21,7 +21,7 @@ from ..arithmetic.rounding import ZERO, power_of_two, rational_middle
 from ..program.atoms.piecewise import LINEAR
 from ..program.form import COST, Block
 from ..program.formula import Refuted
-from ..proof.certificate import Extreme, Goal, Stage
+from ..proof.certificate import PARKED, Extreme, Goal, Stage
 from ..proof.check import Proof
 from ..proof.placement import Placement
 from .fractions import without_noise
@@ -157,7 +157,8 @@ def _with_stage(
                     Placement(guesses.form, stage),
                     proof.form.rows_of({extreme.owner: COST}),
                 )
-                if (lam or found.is_unique) and found.sign(rows) == (-1) ** extreme.is_greatest:
+                is_alone = found.has_hull and not (stage.roles == PARKED).any()
+                if (lam or is_alone) and found.sign(rows) == (-1) ** extreme.is_greatest:
                     raise _Loose from None
                 if lam or is_exact or extreme.is_greatest:
                     raise

@@ -12,6 +12,7 @@ import numpy as np
 
 from ..arithmetic.balls import Array, Field, middles, repeated, shifted, sums, where
 from ..arithmetic.deadline import check_time
+from ..arithmetic.precision import precision
 from ..program.form import COST
 from ..proof.curvature import MANY
 from ..proof.reach import Factor, Part
@@ -114,6 +115,12 @@ class Newton(ActiveSet):
         self.accuracy = max(bits, 24)
         if not descends and self.clash() > -20:
             raise Lost
+
+    @property
+    def has_clash(self) -> bool:
+        """Whether the tied rows miss zero by more than the iterate's accuracy explains."""
+        with precision(3 * int(self.accuracy) + 128):
+            return int(self.clash()) >= 2 * SPARE - self.accuracy
 
     def gradient(self) -> Array:
         """Of the Lagrangian, after a `look`."""

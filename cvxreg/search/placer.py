@@ -7,7 +7,6 @@ from contextlib import suppress
 from typing import TypeVar
 
 from ..arithmetic.balls import Array
-from ..arithmetic.precision import precision
 from ..arithmetic.real import Undecided
 from ..program.formula import NotCurved, Refuted, TooRough
 from ..proof.certificate import Goal, Stage
@@ -16,7 +15,7 @@ from .guesses import Guesses
 from .iterate import Iterate
 from .jumps import bits_for_edges
 from .kinks import is_ball
-from .newton import SPARE, Newton
+from .newton import Newton
 from .refinement import NEAR_TIES, refined
 from .systems import FAILURES, Lost
 
@@ -118,11 +117,10 @@ class Placer:
         )
 
     def _refine_if_rows_clash(self, newton: Newton) -> bool:
-        with precision(3 * int(newton.accuracy) + 128):
-            if (clash := int(newton.clash())) < 2 * SPARE - newton.accuracy:
-                return False
+        if not newton.has_clash:
+            return False
         self.attempt().in_floats = None
-        return self._refine(newton, newton.it, max(12 - clash, NEAR_TIES))
+        return self._refine(newton, newton.it, max(12 - int(newton.clash()), NEAR_TIES))
 
     def _refine(self, newton: Newton, start: Iterate, bits: int) -> bool:
         """Returns whether that has become the present guess. Raises `Lost` if it fails."""

@@ -50,7 +50,7 @@ def test_named_ties_in_roots_or_among_equal_rows(number):
     assert_decided(judge_atoms.judge(model, family.outcome_of(model)))
 
 
-@pytest.mark.parametrize("number", [70, 219, 517, 816, 920, 975, 1233, 1543, 1643])
+@pytest.mark.parametrize("number", [70, 219, 274, 517, 816, 920, 975, 1233, 1543, 1643])
 def test_written_ties_in_roots_or_among_equal_rows(number):
     model = generate_atoms.numbered(number)
     assert_decided(judge_atoms.judge(model, judge_atoms.outcome_of(model)))
