@@ -85,7 +85,7 @@ BUGS = {
     "proof/null_directions.py": [
         (" | (is_open & ~(m == 0))", ""),
         ("sums[k].add(rows, index, slopes[index])", "pass"),
-        ("formula.is_even and ", ""),
+        ("formula.is_even and len(", "len("),
         ("~(near.exact_rows(block, index, ~chosen | balanced) == 0)", "False"),
         ("[*table[i], levels[i]]", "[*table[i]]"),
         ("sums[place, key].add(rows, index, signs)", "pass"),
