@@ -20,7 +20,7 @@ from ..arithmetic.balls import Array, Field, are_rational, array
 from ..arithmetic.rank import Rows, Span
 from ..arithmetic.real import enclosed
 from ..arithmetic.rounding import ZERO, Integers
-from ..program.atoms.piecewise import AT_LEAST_ZERO, AT_MOST_ZERO, EQUAL_TO_ZERO
+from ..program.atoms.piecewise import AT_LEAST_ZERO, EQUAL_TO_ZERO, WALLS
 from ..program.form import COST, Block, Form
 from ..program.formula import Refuted
 from .affine_sets import StraightSum, stacked, straight_lines
@@ -113,7 +113,7 @@ def _on_pieces(rows: NearRows, sides: Integers) -> Iterator[Block]:
     for side, start, _ in rows.formula.pieces:
         if len(index := np.flatnonzero(sides == side)):
             own = rows.block.rows.take(index).less(np.full(len(index), start))
-            yield Block.of(AT_LEAST_ZERO if side > 0 else AT_MOST_ZERO, rows.block.variables, own)
+            yield Block.of(WALLS[side], rows.block.variables, own)
 
 
 def _ray(direction: Array | None) -> tuple[Array, Array]:

@@ -18,7 +18,12 @@ from ..arithmetic.affine import Affine
 from ..arithmetic.balls import Array, Field, middles, rough, run_sums, shifted, where
 from ..arithmetic.matrix import ExactMatrix
 from ..arithmetic.rounding import ONE, Floats
-from ..program.atoms.piecewise import AT_LEAST_ZERO, AT_MOST_ZERO, EQUAL_TO_ZERO, LINEAR, SQUARE
+from ..program.atoms.piecewise import (
+    EQUAL_TO_ZERO,
+    LINEAR,
+    SQUARE,
+    WALLS,
+)
 from ..program.form import COST, Block, Form
 from ..proof.reach import Factor
 from . import kinks
@@ -30,7 +35,6 @@ from .scales import HUGE, logs
 FAR = 12
 #: No square is made stiffer than 2 to this power.
 _STIFFEST = 16
-_WALLS = {-1: AT_MOST_ZERO, 0: EQUAL_TO_ZERO, 1: AT_LEAST_ZERO}
 
 
 class Magnified:
@@ -67,7 +71,7 @@ class Magnified:
         size, ends = self._guess.form.size, np.ldexp(1.0, self._guess.scales.variables + FAR - 3)
         for side in (-1, 1):
             rows = Affine.identity(size).with_levels(-side * ends)
-            yield Block.of(_WALLS[side], np.arange(size), rows)
+            yield Block.of(WALLS[side], np.arange(size), rows)
 
     def is_stopped(self, found: Iterate) -> bool:
         """Whether the cost falls all the way to the box, along a direction that is nearly flat."""
@@ -121,7 +125,7 @@ class Magnified:
         self._bases[k] = where(~is_whole, kinks.at_ends(formula, y, sides * self._near[k]), 0)
 
         levels = -rough(shifted(where(self._near[k], guess.rows(k), 0), self._p))
-        masks = {wall: (sides == side) & ~is_whole for side, wall in _WALLS.items()}
+        masks = {wall: (sides == side) & ~is_whole for side, wall in WALLS.items()}
         for own, chosen in (*masks.items(), (formula, is_whole)):
             if (chosen := chosen & self._near[k]).any():
                 part = self._part(k, chosen)
@@ -152,7 +156,7 @@ class Magnified:
                 matrix = matrix * np.ldexp(1.0, scales.functions[owners])[:, None]
                 levels = -rough(shifted(form.totals(heights, Field.BALLS)[owners], self._p))
                 rows = _affine(matrix * np.ldexp(1.0, -scales.variables), levels)
-                yield Block(formula, index, rows, owners * (formula == LINEAR))
+                yield Block(formula, index, rows, owners * formula.is_linear)
 
     def _squares(self, k: int) -> Iterator[Block]:
         block, m = self._guess.form.blocks[k], rough(self._guess.rows(k))

@@ -14,7 +14,7 @@ from ..arithmetic.matrix import ExactMatrix
 from ..arithmetic.rank import Rows, Span
 from ..arithmetic.rounding import ZERO, rational_middle
 from ..program import combination
-from ..program.atoms.piecewise import AT_LEAST_ZERO, AT_MOST_ZERO, EQUAL_TO_ZERO, SQUARE
+from ..program.atoms.piecewise import SQUARE, WALLS
 from ..program.form import COST, Block, Form
 from . import kinks
 from .guesses import Guesses
@@ -110,7 +110,7 @@ def receding(form: Form, scales: Scales, path: Path) -> Array:
             # With no term that can fall, no other may rise.
             flat = [piece.side for piece in formula.pieces if not piece.slope]
             sides[~may_fall[block.owners] & (sides != 0)] = flat[0] if flat else 0
-        for side, wall in ((-1, AT_MOST_ZERO), (0, EQUAL_TO_ZERO), (1, AT_LEAST_ZERO)):
+        for side, wall in WALLS.items():
             if len(chosen := np.flatnonzero(sides == side)):
                 rows = own.take(chosen).with_levels(np.zeros(len(chosen)))
                 blocks.append(Block.of(wall, block.variables, rows))

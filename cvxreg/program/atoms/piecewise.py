@@ -144,6 +144,8 @@ SQUARED_POS = Piecewise(ZERO, None, ONE / 2)
 #: Linear constraints, or *walls*. Each is zero where it holds, and +∞ elsewhere.
 AT_MOST_ZERO, AT_LEAST_ZERO = Piecewise(ZERO, None), Piecewise(None, ZERO)
 EQUAL_TO_ZERO = Piecewise(None, None)
+#: Each wall, by the side of zero that it keeps its row on.
+WALLS = {-1: AT_MOST_ZERO, 0: EQUAL_TO_ZERO, 1: AT_LEAST_ZERO}
 
 
 def huber(threshold: fmpq) -> Piecewise:
