@@ -11,7 +11,7 @@ import numpy as np
 from flint import arb, arb_mat, ctx, fmpq, fmpq_mat
 from scipy import sparse
 
-from . import doubles, vectors
+from . import double_products, doubles, vectors
 from .balls import (
     Array,
     Field,
@@ -310,7 +310,7 @@ class Affine:
 
     def roughly_transposed_times(self, values: Doubles) -> Doubles:
         """Aᵀ·values in floats, or that for each row of a table."""
-        product = doubles.roughly_times(self._whole.T, values.high, values.radius)
+        product = double_products.roughly_times(self._whole.T, values.high, values.radius)
         return product.shifted(self.matrix.exponents[:-1])
 
     def transposed_times_mostly_rough(self, values: Array, sharp: Any) -> Array:
@@ -395,14 +395,14 @@ class Affine:
             if sizes.sum() < 2.0 ** (-66 if is_many else -36) * np.abs(high).sum():
                 # Each of the two differences is rounded once.
                 radius = inflate(vector.radius + 2.0**-52 * sizes)
-                return product + doubles.roughly_times(scaled, first + second, radius)
-        product = doubles.times(
+                return product + double_products.roughly_times(scaled, first + second, radius)
+        product = double_products.times(
             scaled, middles(vector), less, is_fine or (is_many and length > 100)
         )
         last = used.copy(), less, vector.high.copy(), vector.low.copy(), product
         self._kept[is_transposed] = read_only(last)
         spread = inflate(
-            doubles.row_sums(scaled, vector.radius) + product.radius, vector.high.shape[-1]
+            double_products.row_sums(scaled, vector.radius) + product.radius, vector.high.shape[-1]
         )
         return Doubles(product.high, product.low, spread)
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from flint import arb_mat
 
-from . import doubles, products
+from . import double_products, doubles, products
 from .affine import Affine
 from .balls import Array, are_zero, array, field_of, shifted, sums
 from .doubles import Doubles
@@ -32,7 +32,7 @@ def _goes_by_entries(rows: Affine) -> bool:
 
 @dataclass(frozen=True)
 class Vectors:
-    """What is done to one vector, done to each of `count`. `is_fine` is as in `doubles.times`."""
+    """What is done to one vector, done to each of `count`. `is_fine` takes more bits."""
 
     count: int
     is_fine: bool = False
@@ -121,7 +121,7 @@ class Gram:
         # The matrix's low parts are at most u, and go to a float product.
         sizes = (2.0**-53 * gamma(length) + self._radius) * np.abs(v.high) + v.radius
         rest = Doubles(v.high @ self._low.T, 0.0, inflate(sizes.sum(-1, keepdims=True), length))
-        return (doubles.times(self._high, v) + rest).shifted(self._exponents + self._top)
+        return (double_products.times(self._high, v) + rest).shifted(self._exponents + self._top)
 
     def around(self, points: Doubles, found: Doubles) -> tuple[Doubles, Doubles]:
         """AᵀWm and mᵀWm throughout these balls, from what `at` found for their midpoints."""

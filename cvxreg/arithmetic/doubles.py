@@ -10,18 +10,16 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache, reduce
+from functools import cache
 from math import frexp
 from typing import Any
 
 import numpy as np
 from flint import arb
-from scipy import sparse
 
-from .deadline import check_time
 from .float_bounds import TINY, Intervals, gamma, inflate
 from .precision import precision
-from .products import LONGEST_SUM, runs, tiles, two_product
+from .products import two_product
 from .rounding import Floats
 
 #: 64u².
@@ -64,7 +62,7 @@ class Doubles:
     def of(balls: Sequence[arb]) -> Doubles:
         high = np.fromiter(map(float, balls), float, len(balls))
         rest = Intervals.of(np.array(balls, dtype=object) - high)
-        return _normalized(high, rest.middle, rest.radius)
+        return normalized(high, rest.middle, rest.radius)
 
     def balls(self) -> Any:
         """As an array of python-flint's, at the working precision."""
@@ -102,7 +100,7 @@ class Doubles:
         high, error = _two_sum(self.high, other.high)
         rounding = _ROUNDING * (np.abs(self.high) + np.abs(other.high))
         low = error + self.low + other.low
-        return _normalized(high, low, self.radius + other.radius + rounding)
+        return normalized(high, low, self.radius + other.radius + rounding)
 
     def __sub__(self, other: Any) -> Doubles:
         return self + -other
@@ -120,7 +118,7 @@ class Doubles:
         low = error + self.high * other.low + self.low * other.high
         spread = self.radius * (np.abs(other.high) + other.radius)
         spread += other.radius * np.abs(self.high)
-        return _normalized(high, low, spread + _ROUNDING * np.abs(high))
+        return normalized(high, low, spread + _ROUNDING * np.abs(high))
 
     __radd__, __rmul__ = __add__, __mul__
 
@@ -132,7 +130,7 @@ class Doubles:
         second = rest.high / other.high
         error = rest.radius + 2.0**-50 * np.abs(rest.high) + np.abs(second) * other.radius
         size = np.where(4 * other.radius < np.abs(other.high), np.abs(other.high), np.nan)
-        return _normalized(first, second, 2 * inflate(error) / size)
+        return normalized(first, second, 2 * inflate(error) / size)
 
     def __rtruediv__(self, other: Any) -> Doubles:
         return Doubles.exactly(other) / self
@@ -166,7 +164,7 @@ class Doubles:
     def row_totals(self) -> Doubles:
         """Of a table."""
         terms = np.concatenate([self.high.T, self.low.T])
-        return _summed(terms, inflate(self.radius.sum(axis=1), len(terms)), True)
+        return summed(terms, inflate(self.radius.sum(axis=1), len(terms)), True)
 
     def sums(self, targets: Any, size: int) -> Doubles:
         """An array of this size, to which each entry is added at its target. See `_summed`."""
@@ -180,7 +178,7 @@ class Doubles:
         high, low, last, radius = (
             np.bincount(targets, x, size).astype(float) for x in (heads, middles, rests, radii)
         )
-        return _normalized(high, low, inflate(radius, len(self))) + last
+        return normalized(high, low, inflate(radius, len(self))) + last
 
 
 def _pivots(sizes: Any) -> Floats:
@@ -215,11 +213,11 @@ def _square_root(x: Doubles) -> Doubles:
     return step + Doubles(guess, 0 * guess, inflate(2 * size * (size / guess)))
 
 
-def _normalized(high: Floats, low: Floats, radius: Floats) -> Doubles:
+def normalized(high: Floats, low: Floats, radius: Floats) -> Doubles:
     return Doubles(*_two_sum(high, low), inflate(radius))
 
 
-def _summed(terms: Floats, radius: Any, again: bool) -> Doubles:
+def summed(terms: Floats, radius: Any, again: bool) -> Doubles:
     """Along the first axis. `radius` may be a sum of as many terms.
 
     Adding and removing a large power of two leaves multiples of one unit, whose sum is exact (Rump,
@@ -233,9 +231,9 @@ def _summed(terms: Floats, radius: Any, again: bool) -> Doubles:
     high = heads.sum(axis=0)
     tails = np.subtract(terms, heads, out=heads)
     if again:
-        return _summed(tails, radius, again=False) + high
+        return summed(tails, radius, again=False) + high
     rounding = gamma(count) * count * 2.0**-53 * pivot  # No tail is above u times the pivot.
-    return _normalized(high, tails.sum(axis=0), inflate(radius + rounding, count))
+    return normalized(high, tails.sum(axis=0), inflate(radius + rounding, count))
 
 
 @cache
@@ -304,109 +302,3 @@ _FUNCTIONS: dict[Any, Callable[..., Any]] = {
     np.log: _log,
     np.log1p: lambda x: _log(x + 1.0),
 }
-
-
-def times(
-    matrix: Any, vector: Doubles, less: Doubles | None = None, is_fine: bool = False
-) -> Doubles:
-    """M·v − `less`, where M has entries in [-1, 1]. v may be a table with a vector in each row.
-
-    While a tile is in the cache, it is cut into two slices and a tail. The vector is cut into
-    digits and a remainder. The digits are so short that their products with a slice are sums of
-    integers up to 2⁵³, in some unit, and so are exact. `is_fine` gives some 18 bits more.
-    """
-    if not sparse.issparse(matrix) and len(matrix) > LONGEST_SUM:
-        parts = runs(len(matrix), LONGEST_SUM)
-        return joined([times(matrix[k], vector, less and less[k], is_fine) for k in parts])
-    if sparse.issparse(matrix):
-        row_runs = column_runs = [slice(None)]
-        length = int(row_sums(matrix, np.ones(matrix.shape[1])).max(initial=1))
-    else:
-        row_runs, column_runs = tiles(matrix, 512)
-        length = min(column_runs[0].stop, matrix.shape[1])
-    spare = 53 - (length - 1).bit_length()
-    width = min(35 if is_fine else 26, spare - 8)
-    bits = spare - width
-    count = -(-(2 * width + (18 if is_fine else 1)) // bits)
-
-    top = np.frexp(np.abs(vector.high).max(axis=-1, keepdims=True))[1]
-    if less is not None:  # It must not overflow in the vector's unit.
-        top = np.maximum(top, np.frexp(np.abs(less.high).max())[1] - 200)
-    high, low = np.ldexp(vector.high, -top), np.ldexp(vector.low, -top)
-    digits = _digits(high, low, bits, count)
-
-    shape = *high.shape[:-1], matrix.shape[0]
-    terms = np.empty((len(column_runs), 2 * count + 3, *shape))
-    for rows in row_runs:
-        check_time()
-        for each, columns in zip(terms, column_runs, strict=True):
-            tail = matrix.data if sparse.issparse(matrix) else matrix[rows, columns]
-            for k in range(2):
-                head = _rounded(tail, width * (k + 1))
-                own = slice(k * (count + 1), (k + 1) * (count + 1))
-                each[own, ..., rows] = _product(matrix, head, digits[..., columns])
-                tail = np.subtract(tail, head, out=head)
-            each[-1, ..., rows] = _product(matrix, tail, high[..., columns])
-    terms = terms.reshape(-1, *shape)
-    # The slices times the remainder, and the tails times the high parts, are float products.
-    sizes = np.abs(digits[-1]) + 2.0 ** (-2 * width - 1) * np.abs(high)
-    error = row_sums(matrix, gamma(length) * sizes + np.ldexp(vector.radius, -top))
-    error = inflate(error, matrix.shape[1])
-    if less is not None:
-        levels = (np.ldexp(-x, -top)[None] for x in (less.high, less.low) if x.any())
-        terms = np.concatenate([terms, *levels])
-        error = error + np.ldexp(less.radius, -top)
-    whole = _summed(terms, error, is_fine or len(terms) > 32)
-    high, low, radius = (np.ldexp(x, top) for x in (whole.high, whole.low, whole.radius))
-    return _normalized(high, low, radius)
-
-
-def roughly_times(matrix: Any, vector: Floats, radius: Floats) -> Doubles:
-    """The same in floats, for a vector that is within a radius and one rounding of this one."""
-    length = matrix.shape[1]
-    if sparse.issparse(matrix):
-        high = _product(matrix, matrix.data, vector)
-    else:  # A long sum goes in runs, so that no term is rounded many times.
-        high = reduce(np.add, (vector[..., k] @ matrix[:, k].T for k in runs(length, 4096)))
-        length = min(length, 4096) + length // 4096
-    error = row_sums(matrix, gamma(length) * np.abs(vector) + radius)
-    return Doubles(high, 0 * high, inflate(error, matrix.shape[1]) + 0 * high)
-
-
-def _rounded(values: Floats, bits: int) -> Floats:
-    """The nearest multiples of 2^−bits, for values of at most 2^(51 − bits)."""
-    pivot = 1.5 * 2.0 ** (52 - bits)
-    found = values + pivot
-    found -= pivot
-    return found
-
-
-def _digits(high: Floats, low: Floats, bits: int, count: int) -> Floats:
-    """Of high + low, which is at most 1: so many digits, and then the float nearest what remains.
-
-    Digit k is a multiple of 2^(−bits·(k + 1)), and at most 2^(−bits·k). After the first, half
-    of that may come from each part.
-    """
-    digits, parts = np.zeros((count + 1, *high.shape)), [high, low]
-    for k in range(count):
-        for place in range(1 + (bits * (k + 1) > 53)):
-            own = _rounded(parts[place], bits * (k + 1))
-            digits[k] += own
-            parts[place] = parts[place] - own
-    digits[count] = parts[0] + parts[1]
-    return digits
-
-
-def _product(matrix: Any, entries: Floats, table: Floats) -> Floats:
-    """Each vector of the table, times a tile; or times a sparse matrix with these entries."""
-    if not sparse.issparse(matrix):
-        return table @ entries.T
-    own = type(matrix)((entries, matrix.indices, matrix.indptr), matrix.shape)
-    return (own @ table.reshape(-1, table.shape[-1]).T).T.reshape(*table.shape[:-1], -1)
-
-
-def row_sums(matrix: Any, sizes: Floats) -> Floats:
-    """For each row: the sum of the sizes at the places where it may have an entry."""
-    if sparse.issparse(matrix):
-        return _product(matrix, np.ones(len(matrix.data)), sizes)
-    return sizes.sum(axis=-1, keepdims=True)

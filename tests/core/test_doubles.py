@@ -11,7 +11,7 @@ from flint import arb, fmpq, fmpq_mat
 from scipy import sparse
 
 from core.samples import fractions
-from cvxreg.arithmetic import balls, doubles
+from cvxreg.arithmetic import balls, double_products, doubles
 from cvxreg.arithmetic.doubles import Doubles
 from cvxreg.arithmetic.precision import precision
 
@@ -156,8 +156,8 @@ def test_what_is_out_of_range_claims_nothing():
         np.maximum(unknown, 5.0),
         np.maximum(Doubles.exactly([5.0, 5.0]), unknown),
         0.0 * unknown,
-        doubles.times(np.ones((2, 2)), sample(np.array([1.0, np.inf]))),
-        doubles.times(np.ones((2, 1)), unknown[1:]),
+        double_products.times(np.ones((2, 2)), sample(np.array([1.0, np.inf]))),
+        double_products.times(np.ones((2, 1)), unknown[1:]),
     ):
         assert not any(ball.is_finite() for ball in lost.balls())
     assert not unknown.sum().is_finite()
@@ -250,12 +250,12 @@ def test_a_product_with_a_matrix(shape, layout, scale, is_fine, spread):
     matrix[-1] *= 2.0 ** rng.integers(-60, 0, shape[1])
     x = sample(rng.uniform(0.9, 1, shape[1]) * scale, spread)
     truths = [exact_product(matrix, end(x, side)) for side in (-1, 1)]
-    found = doubles.times(LAYOUTS[layout](matrix), x, None, is_fine)
+    found = double_products.times(LAYOUTS[layout](matrix), x, None, is_fine)
     assert all(holds(found, truth) for truth in truths)
     assert (found.radius < (2.0**-85 + 2 * spread) * shape[1] * scale).all()
     # Levels that cancel the product leave its error alone in view.
     less = Doubles(found.high, found.low, spread * found.high)
-    rest = doubles.times(LAYOUTS[layout](matrix), x, less, is_fine)
+    rest = double_products.times(LAYOUTS[layout](matrix), x, less, is_fine)
     assert holds(rest, truths[0] - end(less, 1)) and holds(rest, truths[1] - end(less, -1))
     assert not is_fine or (rest.radius < 2.0**-110 * shape[1] * scale).all()
 
@@ -269,14 +269,14 @@ def test_what_the_slices_and_the_digits_leave_is_rounded(is_in_matrix, layout, i
     matrix, x = rng.uniform(0.5, 1, (4, 300)), rng.uniform(0.5, 1, 300)
     matrix, x = (matrix * 2.0**-72, x) if is_in_matrix else (matrix, x * 2.0**-100)
     matrix[:, 0], x[0] = 0, 1
-    found = doubles.times(LAYOUTS[layout](matrix), Doubles.exactly(x), None, is_fine)
+    found = double_products.times(LAYOUTS[layout](matrix), Doubles.exactly(x), None, is_fine)
     assert holds(found, exact_product(matrix, x))
 
 
 def test_a_tall_product_with_many_vectors():
     rng = np.random.default_rng(0)
     matrix, table, less = (rng.uniform(-1, 1, shape) for shape in ((8200, 2), (3, 2), 8200))
-    found = doubles.times(matrix, Doubles.exactly(table), Doubles.exactly(less))
+    found = double_products.times(matrix, Doubles.exactly(table), Doubles.exactly(less))
     for k, x in enumerate(table):
         assert holds(found[k, 8180:], exact_product(matrix[8180:], x) - fractions(less[8180:]))
 
@@ -287,7 +287,7 @@ def test_a_long_product_in_floats(layout, spread):
     rng = np.random.default_rng(0)
     matrix, x = rng.uniform(0.9, 1, (3, 4200)), sample(rng.uniform(0.9, 1, 4200), spread)
     matrix[0, 3:] = 0
-    found = doubles.roughly_times(LAYOUTS[layout](matrix), x.high, x.radius)
+    found = double_products.roughly_times(LAYOUTS[layout](matrix), x.high, x.radius)
     assert all(holds(found, exact_product(matrix, end(x, side))) for side in (-1, 1))
     assert layout == "C" or found.radius[0] < 3 * (2.0**-39 + spread)
 
@@ -299,8 +299,10 @@ def test_a_product_with_entries_of_every_size(top, is_fine):
     matrix = rng.choice(NASTY[abs(NASTY) <= 1], (20, 30))
     x = sample(rng.choice(NASTY[abs(NASTY) <= top], 30))
     truth, less = fractions(matrix) @ end(x), sample(rng.choice(NASTY[abs(NASTY) <= 1e20], 20))
-    assert holds(doubles.times(matrix, x, None, is_fine), truth)
-    assert holds(doubles.times(sparse.csr_array(matrix), x, less, is_fine), truth - end(less))
+    assert holds(double_products.times(matrix, x, None, is_fine), truth)
+    assert holds(
+        double_products.times(sparse.csr_array(matrix), x, less, is_fine), truth - end(less)
+    )
 
 
 def test_balls_become_floats_and_back():
