@@ -174,7 +174,7 @@ class Proof:
             return False
         if last.is_unique is not None:
             return last.is_unique
-        return not last.is_exact or self._ties_broken == len(self.form.tie_breaks)
+        return last.are_all_near or self._ties_broken == len(self.form.tie_breaks)
 
     @cached_property
     def answer(self) -> Rounded:

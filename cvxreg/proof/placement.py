@@ -38,7 +38,8 @@ class Placement:
 
     Attributes:
         distance: Some minimizer is so near the point, with just its free variables elsewhere. It is
-            *the* minimizer below. If nothing is parked and the point is not exact, all are so near.
+            *the* minimizer below.
+        are_all_near: Every minimizer is so near, with just its free variables elsewhere.
         is_exact: The point is a minimizer. The certificate's multipliers are optimal, and so are
             its slopes, but for those of pinned rows.
         is_known: For each variable: whether the point has its value at the minimizer exactly.
@@ -81,17 +82,25 @@ class Placement:
         if not self.is_exact and (fitted := self._fitted_squares()):
             self.pinned = [own | new for own, new in zip(self.pinned, fitted, strict=True)]
 
-        # Each parked or balanced variable needs a null direction. None moves just free variables,
-        # since H is definite on those. So it is enough to count them.
-        roles = self.stage.roles
-        count = int(((roles == PARKED) | (roles == BALANCED)).sum())
-        self.has_hull = self._is_isolated(inequality)
-        if self.has_hull and count:
-            fixed = FixedRows(near, self.binding, roles != HELD, roles == BALANCED)
-            self.has_hull = fixed.has_null_directions(count)
-        if count and not (self.has_hull or self.is_exact):
-            raise Refuted("the parked and balanced variables are not shown to be so")
+        is_balanced = self.stage.roles == BALANCED
+        stays = is_balanced | (self.stage.roles == PARKED)
+        self.are_all_near = not (self.is_exact or stays.any())
+        self.has_hull = self._is_isolated(inequality) and self._cancel(stays, is_balanced)
         self.is_unique = self._is_unique() if self.has_hull else None
+        # Without a hull, the other minimizers can be found just from exact slopes.
+        is_placed = self.has_hull or self.is_exact or self.are_all_near
+        if not (is_placed or (near.kind is Field.RATIONALS and self._cancel(stays, stays))):
+            raise Refuted("the parked and balanced variables are not shown to be so")
+
+    def _cancel(self, chosen: Any, still: Any) -> bool:
+        """Whether each chosen variable has a null direction, in the lower problem for those `still`.
+
+        None moves just free variables, since H is definite on those. So it is enough to count them.
+        """
+        if not chosen.any():
+            return True
+        fixed = FixedRows(self.near, self.binding, self.stage.roles != HELD, still)
+        return fixed.has_null_directions(int(chosen.sum()))
 
     def _fitted_squares(self) -> list[Any] | None:
         """The rows of the cost's squares, if they are all that moves and there is one for each

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 from ..arithmetic.balls import Array, Field
 from ..arithmetic.precision import precision
-from ..proof.certificate import Goal, Stage
+from ..proof.certificate import PARKED, Goal, Stage
 from ..proof.curvature import MANY
-from .fractions import on_rays, rational_stage, with_short_slopes
+from .fractions import on_rays, partly_rational_stage, rational_stage, with_short_slopes
 from .guesses import LONG_DEPTHS, Guesses
 from .newton import Newton
 from .scales import SMALL, is_large
@@ -76,6 +76,9 @@ class Attempt:
         zeros, is_asked = draft.zeros(), is_rational or self.refusals > 0
         is_likely = not self._is_large and (zeros.any() or draft.ties.has_weak_rows)
         if (is_asked or is_likely) and (stage := rational_stage(draft)) is not None:
+            yield stage
+        is_due = self.refusals or (is_rational and (draft.roles == PARKED).any())
+        if is_due and not self.is_costly and (stage := partly_rational_stage(draft)):
             yield stage
         if (stage := stage_beside(draft)) is not None:
             yield stage

@@ -24,6 +24,7 @@ from .systems import FAILURES
 from .ties import Ties
 
 _RAY_BITS = 200
+_MOST_MISSES = 20
 
 
 def without_noise(found: Placement | None) -> Array:
@@ -37,54 +38,61 @@ def without_noise(found: Placement | None) -> Array:
 def rational_stage(draft: Draft) -> Stage | None:
     """With the simplest fractions near the point, and near its forces if those have any."""
     stage, bits = draft.stage(Field.BALLS), int(draft.newton.accuracy) - SPARE
-    found = _snapped(draft, stage, bits)
     # Where a constraint just touches the minimizers, half of the bits are lost.
     sizes = draft.newton.scales.functions
     is_faint = logs(stage.multipliers) + sizes - sizes[COST] < SPARE - bits / 2
-    if (is_faint & draft.ties.constraints).any():
+    may_touch = (is_faint & draft.ties.constraints).any()
+    for own in (bits, bits // 2)[: 1 + may_touch]:
+        point, is_short = _fractions(stage.point, draft.roles == FREE, _units(draft), own, 0)
+        if is_short[draft.roles == FREE].all():
+            return _with_short_forces(draft, replace(stage, point=point), own)
         stage = replace(stage, multipliers=where(~is_faint, stage.multipliers, 0))
-        return found or _snapped(draft, stage, bits // 2)
-    return found
+    return None
 
 
-def _snapped(draft: Draft, stage: Stage, bits: int) -> Stage | None:
-    scales = draft.newton.scales
-    units = scales.variables - np.rint(draft.diagonal / 2).astype(int)
-    if (point := _fractions(stage.point, draft.roles == FREE, units, bits)) is None:
+def partly_rational_stage(draft: Draft) -> Stage | None:
+    """Variables that are short fractions are likely so by a symmetry, and are parked there."""
+    stage, bits = draft.stage(Field.BALLS), int(draft.newton.accuracy) - SPARE
+    point, is_short = _fractions(stage.point, draft.roles == FREE, _units(draft), bits)
+    if not is_short.any():
         return None
-    sizes, slopes = scales.functions[COST] - scales.functions, list(stage.slopes)
-    multipliers = _fractions(stage.multipliers, draft.curved, sizes, bits - 8)
-    for k, tight in draft.ties.tight.items():
-        block, is_wanted = scales.form.blocks[k], draft.basis[k]
-        if block.rows.is_lone or kinks.is_ball(block.formula):
-            moves = block.rows.have((draft.roles != HELD)[block.variables])
-            is_wanted = is_wanted | (tight & moves & (draft.ties.rooms[k] == NOTHING))
-        found = _fractions(slopes[k], is_wanted, scales.forces(k), bits - 8)
-        slopes[k] = Field.RATIONALS.of(slopes[k]) if found is None else found
-    multipliers = Field.RATIONALS.of(stage.multipliers) if multipliers is None else multipliers
-    return replace(
-        stage, field=Field.RATIONALS, point=point, slopes=slopes, multipliers=multipliers
-    )
+    own = Draft(draft.ties, draft.goal, is_short | (draft.roles == PARKED))
+    own.roles[own.roles == BALANCED] = PARKED
+    return _with_short_forces(own, replace(own.stage(Field.BALLS), point=point), bits)
 
 
 def with_short_slopes(draft: Draft) -> Stage:
     """A row of balanced variables counts as its tangent, so its slope must be exactly right."""
-    stage, scales = draft.stage(Field.BALLS), draft.newton.scales
-    slopes, bits = list(stage.slopes), int(draft.newton.accuracy) - SPARE - 8
+    stage = draft.stage(Field.BALLS)
+    slopes = _with_short_forces(draft, stage, int(draft.newton.accuracy) - SPARE).slopes
+    return replace(stage, slopes=slopes)
+
+
+def _units(draft: Draft) -> Integers:
+    return draft.newton.scales.variables - np.rint(draft.diagonal / 2).astype(int)
+
+
+def _with_short_forces(draft: Draft, stage: Stage, bits: int) -> Stage:
+    scales, slopes = draft.newton.scales, list(stage.slopes)
+    sizes = scales.functions[COST] - scales.functions
+    multipliers = _fractions(stage.multipliers, draft.ties.constraints, sizes, bits - 8)[0]
     for k, tight in draft.ties.tight.items():
         block = scales.form.blocks[k]
-        is_wanted = tight & block.rows.have((draft.roles == BALANCED)[block.variables])
-        if (found := _fractions(slopes[k], is_wanted, scales.forces(k), bits)) is not None:
-            slopes[k] = found
-    return replace(stage, slopes=slopes)
+        moves = tight & block.rows.have((draft.roles != HELD)[block.variables])
+        is_wanted = draft.basis[k] if moves.sum() > _MOST_MISSES else moves
+        if block.rows.is_lone or kinks.is_ball(block.formula):
+            is_wanted = is_wanted | (moves & (draft.ties.rooms[k] == NOTHING))
+        slopes[k] = _fractions(slopes[k], is_wanted, scales.forces(k), bits - 8)[0]
+    return replace(stage, field=Field.RATIONALS, slopes=slopes, multipliers=multipliers)
 
 
 def on_rays(draft: Draft) -> Stage | None:
     """A norm is straight along its own rows, so floats may find more to park than ranks do."""
     newton = draft.newton
-    if not any(kinks.is_ball(block.formula) for block in newton.form.blocks):
-        return None
-    if not (is_flat := newton.flat_variables()).any():
+    is_in_norm = np.zeros(newton.form.size, dtype=bool)
+    for block in newton.form.blocks:
+        is_in_norm[block.variables] |= kinks.is_ball(block.formula)
+    if not (is_in_norm.any() and (is_flat := newton.flat_variables(is_in_norm)).any()):
         return None
     it = newton.it.converted(Field.BALLS)
     is_parked, units = is_flat | (draft.roles == PARKED), newton.scales.variables
@@ -96,26 +104,32 @@ def on_rays(draft: Draft) -> Stage | None:
         other.settle(Field.BALLS, _RAY_BITS)
         own = Draft(Ties(other), draft.goal)
         own.roles[is_parked] = PARKED
-        return rational_stage(own)
+        return rational_stage(own) or partly_rational_stage(own)
     return None
 
 
-def _fractions(values: Array, chosen: Any, units: Integers, bits: int) -> Array | None:
-    """Rationals, with a short one for each of a mask, within 2^-bits of its unit. Or None."""
+def _fractions(
+    values: Array, chosen: Any, units: Integers, bits: int, misses: int = _MOST_MISSES
+) -> tuple[Array, Any]:
+    """Rationals, and a mask of those `chosen` that have a short one within 2^-bits of their unit.
+
+    It gives up after so many misses.
+    """
     found, common = array(x if isinstance(x, fmpq) else rational_middle(x) for x in values), 1
+    is_short = np.zeros(len(found), dtype=bool)
     for j in np.flatnonzero(chosen).tolist():
         unit = power_of_two(units[j])
         # Most share the denominators of those before them.
         for factor in (common, 1):
-            if (
-                short := short_fraction(found[j] / unit * factor, bits - factor.bit_length())
-            ) is not None:
+            short = short_fraction(found[j] / unit * factor, bits - factor.bit_length())
+            if short is not None:
+                odd = int(short.q) // (int(short.q) & -int(short.q))
+                found[j], is_short[j], common = short * unit / factor, True, factor * odd
                 break
         else:
-            return None
-        found[j], odd = short * unit / factor, int(short.q) // (int(short.q) & -int(short.q))
-        common = factor * odd
-    return found
+            if (misses := misses - 1) < 0:
+                break
+    return found, is_short
 
 
 def short_fraction(value: fmpq, bits: int) -> fmpq | None:

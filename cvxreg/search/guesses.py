@@ -33,7 +33,7 @@ from .secular import ball_of, bracket
 from .smoothing import Path
 from .start import cvxpy_start
 from .systems import FAILURES
-from .weak import just_touching
+from .weak import at_simple_point, just_touching
 
 LONG_DEPTHS = (64, 128, 256, 512, 1100, 2300)
 _FLOAT_DEPTHS, _FLOAT_BITS = (16, 24, 32, 40), 46
@@ -237,6 +237,9 @@ class Guesses:
 
     def _settled(self, guess: Iterate, most_changes: int = 12, depth: int = 0) -> Iterator[Newton]:
         bits = _FLOAT_BITS if guess.kind is Field.FLOATS else max(depth * 3 // 2, 50)
+        settled = guess.converted(guess.kind)
+        if self.suits_long and self._scales.is_tame and not depth:
+            yield from at_simple_point(self._scales, settled)
         with suppress(*FAILURES):
             with precision(3 * bits + 64):
                 self._last = newton = Newton(self._scales, guess, is_long=bool(depth))
@@ -249,8 +252,8 @@ class Guesses:
             if depth or not is_sliding:
                 settled = newton.it.converted(guess.kind)
                 yield newton
-                if self.suits_long and not depth:
-                    yield from just_touching(self._scales, settled)
+        if self.suits_long and not depth:
+            yield from just_touching(self._scales, settled)
 
     def _bracketed(self, guess: Iterate) -> Iterate:
         """With a better multiplier, if there is a ball that may bind."""

@@ -263,12 +263,13 @@ class Newton(ActiveSet):
             self._staleness = max(self._staleness, size)
         return size, lengths.max(initial=NOTHING), pivot is not None
 
-    def flat_variables(self) -> Any:
+    def flat_variables(self, preferred: Any) -> Any:
         """Free variables without which the system would seem regular, in floats."""
         found = np.zeros(self.form.size, dtype=bool)
         if self.rough_kind is Field.FLOATS and 0 < self.free.sum() <= MANY:
             self._factorize()
-            found[np.flatnonzero(self.free)[self.system.spare_columns()]] = True
+            spare = self.system.spare_columns(preferred[self.free])
+            found[np.flatnonzero(self.free)[spare]] = True
         return found
 
     def inward(self) -> Array:

@@ -15,7 +15,7 @@ from ..arithmetic.memory import require_rows
 from ..arithmetic.precision import precision
 from ..program.form import Form
 from ..program.formula import Refuted
-from ..proof.certificate import Goal
+from ..proof.certificate import Goal, Stage
 from ..proof.check import Proof
 from . import troubles
 from .fractions import without_noise
@@ -93,12 +93,12 @@ class Search:
         """At the next level of accuracy. None if the later stages need more."""
         placer, bits, is_rational = self.placer, LEVELS[self._level], self.last is not None
         self._level += 1
-        proof = placer.find(self._start.after, bits, is_rational)
+        proof = placer.find(self._accept, bits, is_rational)
         if proof.has_answer:
             proof = _with_more_room(placer, self._start, proof, bits, is_rational)
         is_small = self.form.size <= SMALL and not is_large(self.form)
         if is_small and not (proof.has_answer or is_rational or _is_exact(proof)):
-            proof = placer.find(self._start.after, max(bits, LEVELS[2]), True)
+            proof = placer.find(self._accept, max(bits, LEVELS[2]), True)
         while not proof.has_answer:
             is_open = proof.unique is None and proof.certificate.stages[-1].goal.kind == "cost"
             for kind in ("nothing", "tie-break") if is_open else ("tie-break",):
@@ -109,6 +109,13 @@ class Search:
                     placer.reason = str(failure) or placer.reason
             else:
                 return None
+        return proof
+
+    def _accept(self, stage: Stage) -> Proof:
+        """A stage that leaves a choice is of use only if a later one can be posed."""
+        proof = self._start.after(stage)
+        if not proof.has_answer:
+            proof.posed(Goal("tie-break"))
         return proof
 
     def _narrowed(self, proof: Proof, goal: Goal, bits: int, is_rational: bool) -> Proof:

@@ -250,9 +250,9 @@ class FloatSystem:
 
         return self._through(solved, len(ends))
 
-    def spare_columns(self) -> Any:
+    def spare_columns(self, preferred: Any) -> Any:
         """The places of the variables that H and J leave undetermined. H must be dense."""
-        matrix = np.vstack([dense(self._hessian), dense(self._rows)])
+        matrix = np.vstack([dense(self._hessian), dense(self._rows)]) / (1 + 63 * preferred)
         triangle, order = qr(matrix, mode="r", pivoting=True)
         return order[int((np.abs(triangle.diagonal()) > 2.0**-40).sum()) :]
 

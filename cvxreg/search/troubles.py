@@ -7,6 +7,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from ..arithmetic.balls import Array
 from ..arithmetic.real import Undecided
 from ..program.form import COST, Form
 from ..program.formula import Refuted
@@ -92,17 +93,22 @@ def look_for_ray(start: Proof, path: Path) -> None:
     for is_projected, bits in ((True, 24), (False, 12), (False, max(path.depth / 4, 6))):
         with suppress(Refuted, *FAILURES):
             near = receding(form, scales, path) if is_projected else path.trend
-            direction = exact_direction(form, scales, near, bits, range(form.functions))
-            is_unbounded_along(start.form, direction)
-            raise Concluded(side_proof(start, Goal("norm"), True).with_ray(direction))
+            _try_ray(start, exact_direction(form, scales, near, bits, range(form.functions)))
 
 
 def look_for_separation(start: Proof) -> None:
     """Wide data are mostly separable, which a few of their columns show without any search."""
     for direction in separating(start.remaining):
         with suppress(Refuted, *FAILURES):
-            is_unbounded_along(start.form, direction)
-            raise Concluded(side_proof(start, Goal("norm"), True).with_ray(direction))
+            _try_ray(start, direction)
+
+
+def _try_ray(start: Proof, direction: Array) -> None:
+    is_unbounded_along(start.form, direction)
+    # A feasible point is hard to show where a constraint has no room.
+    for goal in _goals(start.remaining):
+        _try(start, goal, False)
+    raise Concluded(side_proof(start, Goal("norm"), True).with_ray(direction))
 
 
 def _try(start: Proof, goal: Goal, is_thorough: bool, may_clash: bool = True) -> None:

@@ -9,11 +9,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from fractions import Fraction
 
 import numpy as np
 
-from ..arithmetic.balls import Array, Field, middles, repeated, run_sums, shifted, where
+from ..arithmetic.balls import Array, Field, array, middles, repeated, rough, run_sums, shifted, where
 from ..arithmetic.precision import precision
+from ..arithmetic.rounding import rational
 from ..program.form import COST
 from ..proof.certificate import LOOSE, Goal, Stage
 from . import kinks
@@ -27,6 +29,28 @@ from .ties import Ties
 
 #: A multiplier of 2^-this is too small to change a short fraction.
 _FAINT = 200
+#: A point that a constraint just touches is found to at least so many bits.
+_ROUGH = 10
+
+
+def at_simple_point(scales: Scales, guess: Iterate) -> Iterator[Newton]:
+    """Where a constraint has a faint force, the point may be that of very short fractions."""
+    sizes = scales.functions[COST] - scales.functions
+    is_faint = guess.binding & (logs(guess.multipliers) - sizes < -_ROUGH)
+    if not is_faint.any():
+        return
+    near = rough(shifted(guess.point, -scales.variables))
+    simple = array(rational(Fraction(x).limit_denominator(24)) for x in near.tolist())
+    if np.abs(rough(simple) - near).max() < 2.0**-_ROUGH:
+        with suppress(*FAILURES):
+            with precision(3 * _FAINT):
+                it = guess.converted(Field.BALLS)
+                it.point = middles(Field.BALLS.of(shifted(simple, scales.variables)))
+                it.multipliers = where(~is_faint, it.multipliers, 0)
+                it.binding = it.binding & ~is_faint
+                newton = Newton(scales, it, is_long=True)
+                newton.settle(Field.BALLS, _FAINT // 2, 4)
+            yield newton
 
 
 def just_touching(scales: Scales, guess: Iterate) -> Iterator[Newton]:
