@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import Any
 
 from ..arithmetic.balls import Array, Field
 from ..arithmetic.precision import precision
@@ -74,6 +75,10 @@ class Attempt:
     def _with_exact_numbers(self, draft: Draft, kind: Field, is_rational: bool) -> Iterator[Stage]:
         """With a rational point, or with some variables exactly at zero."""
         zeros, is_asked = draft.zeros(), is_rational or self.refusals > 0
+        formulas = [block.formula for block in self.newton.form.blocks]
+        if is_rational and zeros.any() and any(each.vanishes_below for each in formulas):
+            # The slopes are not rational even if the point is, so that would prove no zero.
+            yield from self._with_zeros(draft, zeros, kind, is_asked)
         is_likely = not self._is_large and (zeros.any() or draft.ties.has_weak_rows)
         if (is_asked or is_likely) and (stage := rational_stage(draft)) is not None:
             yield stage
@@ -82,8 +87,10 @@ class Attempt:
             yield stage
         if (stage := stage_beside(draft)) is not None:
             yield stage
-        if not zeros.any():
-            return
+        if zeros.any():
+            yield from self._with_zeros(draft, zeros, kind, is_asked or self._goal.kind != "cost")
+
+    def _with_zeros(self, draft: Draft, zeros: Any, kind: Field, is_asked: bool) -> Iterator[Stage]:
         untied = zeros & draft.untied()
         if self._is_large and (zeros != untied).any() and 2 * zeros.sum() < len(zeros):
             yield Draft(draft.ties, self._goal, zeros).stage(kind)

@@ -106,7 +106,7 @@ class Scales:
             if block.formula.hessian is not None:
                 used = used & block.formula.hessian.used_columns[:-1]
                 used &= 2 * used.sum() > len(used)
-            if block.rows.is_lone:
+            if block.rows.is_lone and not block.formula.vanishes_below:
                 _, at, values = block.rows.entries
                 np.maximum.at(by_walls, index[at], levels - logs(values))
             elif not (
