@@ -60,9 +60,8 @@ class ActiveSet:
         return m
 
     def key(self) -> bytes:
-        return b"".join(
-            x.tobytes() for x in (self.it.binding, *(self.it.sides[k] for k in self.kinked))
-        )
+        sides = (self.it.sides[k] for k in (*self.kinked, *self.scales.stiff))
+        return b"".join(x.tobytes() for x in (self.it.binding, *sides))
 
     def acts(self, k: int) -> Any:
         """For each row of block k: whether its owner is the cost, or binds."""
@@ -110,7 +109,7 @@ class ActiveSet:
     def look(self, ties_zeros: bool = False) -> bool:
         """Put the guess right at the iterate, and say whether it changed."""
         changes = [self._tie(k, ties_zeros) for k in self.kinked]
-        has_changed = self._hold() or any(changes)
+        has_changed = self._hold() | any([*changes, *map(self._tie_stiff, self.scales.stiff)])
         self.slopes = [
             self.slopes_of(k) if block.formula.has_kink or not block.is_in_cost else None
             for k, block in enumerate(self.form.blocks)
@@ -146,6 +145,13 @@ class ActiveSet:
             new = np.where(idle, formula.pieces[0].side, new)
         it.sides[k], it.slopes[k] = new, y if new is sides else kinks.at_ends(formula, y, new)
         return bool(((new != sides) & acts).any())
+
+    def _tie_stiff(self, k: int) -> bool:
+        """A step would mostly jump over the square, so a row that has passed it is put there."""
+        own = self.form.blocks[k].formula.sides(self.rows(k))
+        sides = own if self.it.sides[k] is None else self.it.sides[k]
+        self.it.sides[k] = np.where((sides == 0) | (sides == own), own, 0)
+        return bool((self.it.sides[k] != sides).any())
 
     def _hold(self) -> bool:
         """Put each variable that a row of its own ties exactly there. Returns whether any moved."""
@@ -183,6 +189,8 @@ class ActiveSet:
 
     def slopes_of(self, k: int) -> Array:
         formula, m, it = self.form.blocks[k].formula, self.rows(k), self.it
+        if k in self.scales.stiff and it.sides[k] is not None:
+            return kinks.at_ends(formula, m * it.kind.number(1 / formula.softness), it.sides[k])
         if not formula.has_kink:
             return formula.slope(m)
         if kinks.is_ball(formula):

@@ -78,6 +78,7 @@ class Guesses:
         self._scales = Scales(self.form, self.point)
         if not self._scales.is_tame:
             yield from self._from_tamer()
+        self.has_kinked_data |= bool(self._scales.stiff)
         self._moving = self._working_set()
         yield from self._in_tiny_ball()
         yield from self._from_start()
@@ -133,7 +134,7 @@ class Guesses:
         yield from self._with_squares()
         path = Path(form, self._scales, self.point, self._kind)
         needs_duals = self.has_kinked_data or form.is_constraint.any() or edges.has_edges(form)
-        if start and start.is_whole and self._scales.is_tame and needs_duals:
+        if start and start.is_whole and self._scales.is_tame and needs_duals and not self._scales.stiff:
             guess = from_duals(self._scales, self.point, start.slopes, start.multipliers)
             yield from self._settled(guess.converted(Field.FLOATS), 20)
             if form.size > SMALL and self._last is not None and not self._last.accuracy:
@@ -207,7 +208,11 @@ class Guesses:
             self.point = path.point
             yield from self._at_apexes(path)
             yield from self._with_squares()
-            yield from self._settled(self._bracketed(path.iterate()))
+            # Among kinks, the way to a bracket would spoil the active set that the path has found.
+            if self.has_kinked_data:
+                yield from self._settled(path.iterate())
+            if not self.has_kinked_data or (ball_of(self.form) and depth > 24):
+                yield from self._settled(self._bracketed(path.iterate()))
 
     def _from_far(self) -> Iterator[Newton]:
         if not (

@@ -23,6 +23,7 @@ class Iterate:
 
     point: Array
     #: For each block with a kink, and otherwise None. A row with the side 0 is *tied* to it.
+    #: A stiff block has sides too, and a row with the side 0 counts as a square wherever it is.
     slopes: list[Any]
     sides: list[Any]
     #: For each owner, with 1 for the cost; and whether it is a constraint that is at its limit.
@@ -60,7 +61,7 @@ def guessed(
     form, kept, sides = scales.form, list[Any](), list[Any]()
     for block, m, y, room, sizes in zip(form.blocks, rows, slopes, rooms, scales.rows, strict=True):
         formula, side = block.formula, None
-        if formula.has_kink:
+        if formula.has_kink or len(sides) in scales.stiff:
             side = np.ones(block.count, dtype=int) if kinks.is_ball(formula) else kinks.signs(m)
             if room is not None:
                 distances = (
@@ -73,7 +74,9 @@ def guessed(
             ] = 0
             if (idle := scales.idle(len(sides), binding)).any():
                 side[idle] = formula.pieces[0].side
-        kept.append(None if side is None else middles(kinks.at_ends(formula, y, side)))
+            if formula.softness:
+                side *= formula.sides(m) != 0
+        kept.append(middles(kinks.at_ends(formula, y, side)) if formula.has_kink else None)
         sides.append(side)
     binding = binding & form.is_constraint
     return Iterate(

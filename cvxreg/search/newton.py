@@ -9,6 +9,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 import numpy as np
+from flint import ctx
 
 from ..arithmetic.balls import Array, Field, middles, repeated, shifted, sums, where
 from ..arithmetic.deadline import check_time
@@ -49,12 +50,13 @@ class Newton(ActiveSet):
         self.accuracy, self.is_long = accuracy, is_long
         self.frozen: Frozen | None = None
         self.system: Any = None
-        self._is_blocked = False
+        #: Whether a direction seems to have less curvature than a long system's shift.
+        self._is_barely_curved = self._is_blocked = False
         self._shape, self._is_small = b"", self.form.size <= 30 and not is_large(self.form)
         #: With just kinks of single variables, the cost can be made to fall at every step.
         self._is_separable = (
             len(self.lone) == len(self.kinked) or kinks.are_separate(self.form)
-        ) and not self.form.is_constraint.any()
+        ) and not (self.form.is_constraint.any() or scales.stiff)
 
     def freeze(self, frozen: Frozen | None) -> None:
         self.frozen, self.system = frozen, None
@@ -173,6 +175,8 @@ class Newton(ActiveSet):
 
     def _bend(self, k: int, kind: Field) -> tuple[Array, Array | None] | None:
         formula, m = self.form.blocks[k].formula, kind.of(self.rows(k))
+        if k in self.scales.stiff:
+            return where(self.it.sides[k] == 0, kind.full(len(m), 1 / formula.softness), 0), None
         if not kinks.is_ball(formula):
             return formula.curvature(m)
         # A run that has just been let go is still at zero, and may move just along its slopes.
@@ -211,7 +215,8 @@ class Newton(ActiveSet):
         curvature = curvature_of(
             self.scales, self._bends, abs(kind.of(self.it.multipliers)), self.free
         )
-        given = curvature, self.jacobian(self.equations, self.limits), self.frozen is not None
+        is_regular = self.frozen is not None or self._is_barely_curved
+        given = curvature, self.jacobian(self.equations, self.limits), is_regular
         self.system = LongSystem(*given) if self.is_long else FloatSystem(*given, self._residual)
         if self.frozen is not None and self.system.is_flat and not self.is_long:
             # Exact ranks call it regular, but floats cannot see that.
@@ -245,7 +250,10 @@ class Newton(ActiveSet):
         # Once a guess has settled, what is left are near ties. Those are met one at a time.
         is_flat = is_crawling and self.system.is_flat
         may_pivot = self.accuracy and it.kind is not Field.FLOATS and (is_flat or size > -16)
-        pivot = steps.first_kink(self, step, is_flat) if may_pivot else None
+        bits = ctx.prec // 4 if self.is_long else 26
+        pivot = steps.first_kink(self, step, is_flat, bits) if may_pivot else None
+        if self.is_long and is_flat and pivot is None and not self._is_barely_curved:
+            self._is_barely_curved, self._staleness = True, 0.0
         if descends:
             is_feasible = logs(self._right[1]).max(initial=NOTHING) < -30
             self._is_blocked = steps.descend(self, step, size, self._is_curved, is_feasible)

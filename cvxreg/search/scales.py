@@ -184,7 +184,7 @@ class Scales:
         listed = zip(self.form.blocks, self.rows, self.weights, self.levels, chosen, strict=True)
         for block, rows, weights, levels, is_chosen in listed:
             if is_chosen and not block.formula.is_constraint:
-                sizes = rows * block.formula.growth
+                sizes = np.minimum(rows * block.formula.growth, rows + _greatest_slope(block))
                 if (hessian := block.formula.hessian) is not None:
                     own = (
                         np.append(self.variables[block.variables], 0) + block.rows.matrix.exponents
@@ -212,6 +212,12 @@ class Scales:
             return np.False_
         return (owners == COST) | (binding is not None and (owners > 0) & binding[owners])
 
+    @cached_property
+    def stiff(self) -> list[int]:
+        """The places of the blocks whose squares are so narrow that they act as kinks."""
+        listed = enumerate(zip(self.form.blocks, self.rows, strict=True))
+        return [k for k, (block, rows) in listed if _greatest_slope(block) < rows.max() - 10]
+
     def forces(self, k: int) -> Integers:
         """For each row of block k: the power of two of a slope that would move its function."""
         if k not in self._forces:
@@ -228,6 +234,12 @@ def with_near_limits(scales: Scales) -> Form:
             near = np.clip(Field.FLOATS.of(block.rows.levels), -far, far)
             blocks[k] = replace(block, rows=block.rows.with_levels(near))
     return replace(scales.form, blocks=tuple(blocks))
+
+
+def _greatest_slope(block: Block) -> float:
+    """Its logarithm, for a square that goes on straight at both ends."""
+    pieces = block.formula.pieces
+    return _log(pieces[1].slope) if block.formula.softness and len(pieces) == 2 else HUGE
 
 
 def _typical(levels: Floats, share: float = 0.9) -> float:

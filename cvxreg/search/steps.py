@@ -89,8 +89,11 @@ def descend(guess: ActiveSet, step: Array, size: float, is_curved: bool, is_feas
     return has_stopped and share < 0.5
 
 
-def first_kink(guess: ActiveSet, step: Array, is_unlimited: bool) -> Any:
-    """The share of the step at which a row first meets its kink, which is then tied. Or None."""
+def first_kink(guess: ActiveSet, step: Array, is_unlimited: bool, bits: int) -> Any:
+    """The share of the step at which a row first meets its kink, which is then tied. Or None.
+
+    An unlimited step has so many right bits.
+    """
     best, least = None, HUGE if is_unlimited else 0.0
     length = (logs(step) - guess.scales.variables).max()
     for k in guess.kinked:
@@ -99,7 +102,7 @@ def first_kink(guess: ActiveSet, step: Array, is_unlimited: bool) -> Any:
             rates = middles(block.rows.times(step[block.variables]))
             sizes = logs(rates) - guess.scales.rows[k]
             # The rest of a flat direction is noise, which must not be followed far.
-            is_moving = sizes > (length - 26 if is_unlimited else guess.noise)
+            is_moving = sizes > (length - bits if is_unlimited else guess.noise)
             is_nearing = (kinks.signs(rates) * sides < 0) & is_moving & guess.acts(k)
             shares = np.where(is_nearing, logs(guess.rows(k)) - logs(rates), HUGE)
             if shares[i := int(shares.argmin())] < least:
