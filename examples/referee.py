@@ -670,8 +670,8 @@ class Stage:
         self.near = self.minimizers(self.centre())
         self.optimal = self.exact_forces or self.optimal_forces()
         self.require_held()
-        if not self.is_exact and self.parked | self.balanced:
-            require(self.null_directions is not None, "a parked or balanced variable is not so")
+        if not self.is_exact and (stays := self.parked | self.balanced):
+            require(self.null_directions(stays) is not None, "a parked variable is not so")
 
     def widened(self, z: Vector, variables: set[int], distance: Real) -> Vector:
         spread = arb(0, 1) * distance
@@ -959,13 +959,12 @@ class Stage:
     def binding(self) -> set[int]:
         return {COST} | {k for k in self.constraints if not self.value(k, self.near) < 0}
 
-    @cached_property
-    def lines(self) -> Slopes:
-        """The slopes of the runs that are straight in the box, or have just balanced variables."""
+    def lines(self, still: set[int]) -> Slopes:
+        """The slopes of the runs that are straight in the box, or that just these variables move."""
         found = {}
         for run in self.runs:
             y = None if run.slope else run.atom.straight(self.around[run])
-            if y is None and not run.has(self.free | self.parked):
+            if y is None and not run.has(self.unheld - still):
                 y = None if run.slope and not are_zero(run.at(self.point)) else self.tangent(run)[1]
             if y and are_rational(y):
                 found[run] = y
@@ -999,24 +998,19 @@ class Stage:
                 rows += [combined(factors, own) for factors in run.atom.bending()]
         return rows + [row for terms in alike.values() for row in by_root(terms)], by_root(straight)
 
-    @cached_property
-    def null_directions(self) -> list[set[int]] | None:
+    def null_directions(self, still: set[int]) -> list[set[int]] | None:
         """The variables that each parked variable's direction moves. None if it is not shown.
 
         Put tangents in place of the runs in `lines`, and drop the constraints that do not bind.
-        That program is convex, is nowhere higher, and is the same near z* while the balanced
-        variables stay. If each parked or balanced variable has a direction along which it is
+        That program is convex, is nowhere higher, and is the same near z* while the variables in
+        `still` stay. If each parked or balanced variable has a direction along which it is
         constant, and which otherwise moves just free ones, then z* minimizes it, and so the true
-        one. Every other minimizer is one of the slice, moved along the parked directions.
+        one. If just the balanced variables are still, then every other minimizer is one of the
+        slice, moved along the parked directions.
         """
         order = [*self.free, *self.parked, *self.balanced]
-        still = self.held | self.balanced
-        rows = [
-            row
-            for k in self.binding
-            for own in self.unchanging(k, self.lines, still)
-            for row in own
-        ]
+        lines, still = self.lines(still), still | self.held
+        rows = [row for k in self.binding for own in self.unchanging(k, lines, still) for row in own]
         pivots = Span(rows, order).pivots
         if not self.free.issuperset(pivots):
             return None
@@ -1040,7 +1034,7 @@ class Stage:
         """Whether `at_minimizer` holds for every minimizer, in these variables."""
         if not (self.is_exact or self.parked or self.balanced):
             return True
-        moved = self.null_directions
+        moved = self.null_directions(self.balanced)
         return moved is not None and all(map(variables.isdisjoint, moved)) and self.is_isolated
 
     @cached_property
@@ -1095,20 +1089,34 @@ class Stage:
 
         With optimal forces, a feasible point is a minimizer just if, in each function whose
         multiplier is positive, every run is on its tangent and the tangents' sum is as at z*. An
-        exact stage has those tangents; where one is irrational, held variables fix its run. An
-        isolated z* has just its null directions, along which the straight runs must stay straight.
+        exact stage has those tangents; where one is irrational, held variables fix its run. Another
+        has those of the runs with no free variable, and the rest must be straight, pinned or
+        strictly convex. An isolated z* has just its null directions, along which the straight runs
+        must stay straight.
         """
         pushing = {k for k, multiplier in self.forces[1].items() if multiplier > 0}
+        active = [r for r in self.runs if r.owner in pushing and r.has(self.unheld)]
+        lines = self.lines(self.parked | self.balanced)
         if self.is_exact:
             lines = {run: y for run in self.runs if are_rational(y := self.tangent(run)[1])}
-            active = [r for r in self.runs if r.owner in pushing and r.has(self.unheld)]
+        if self.is_exact or self.has_tangents(active, lines):
             # The cost's sum follows from the others. One with two roots in it is no rational row.
             sums = [self.unchanging(k, lines, self.held)[1] for k in pushing - {COST}]
             are_known = all(sum(not self.unheld.isdisjoint(x) for x in own) < 2 for own in sums)
-            if are_known and all(self.is_contact_known(r, lines) for r in active):
+            known = (r for r in active if self.is_exact or r in lines)
+            if are_known and all(self.is_contact_known(r, lines) for r in known):
                 yield self.on_tangents(pushing, lines, self.held, pushing - {COST})
-        if pushing == self.binding and self.null_directions is not None and self.is_isolated:
-            yield self.on_tangents(pushing, self.lines, self.held | self.balanced, pushing)
+        has_hull = self.null_directions(self.balanced) is not None and self.is_isolated
+        if pushing == self.binding and has_hull:
+            lines = self.lines(self.balanced)
+            yield self.on_tangents(pushing, lines, self.held | self.balanced, pushing)
+
+    def has_tangents(self, runs: list[Run], lines: Slopes) -> bool:
+        """Whether each run that could go straight on from z* is known to, or known not to."""
+        if not (self.optimal and all(x > 0 or x == 0 for x in self.optimal[1].values())):
+            return False
+        others = (run.atom for run in runs if run not in lines and run not in self.pinned)
+        return all(isinstance(h, Smooth | Power | LogSumExp | QuadForm) or h == SQUARE for h in others)
 
     def is_contact_known(self, run: Run, lines: Slopes) -> bool:
         """A conic run touches its tangent along a ray, and Huber's along more than that. At the

@@ -68,7 +68,9 @@ class Progress:
         if self._kind is Field.FLOATS:
             return len(sizes) > 1 and sizes[-1] > sizes[-2] - 0.3
         least = 4 if is_long else 6 if self._kind is Field.DOUBLES else 6 + self._bits / 30
-        return len(sizes) > 3 and sizes[-1] > sizes[-4] - least
+        # A small first step may just show the way to a longer one.
+        before = sizes[-4:-1] if len(sizes) < 10 else sizes[-4:-3]
+        return len(sizes) > 3 and sizes[-1] > max(before) - least
 
 
 def descend(guess: ActiveSet, step: Array, size: float, is_curved: bool, is_feasible: bool) -> bool:
