@@ -17,7 +17,7 @@ from .stages import Draft
 from .stand_ins import stage_beside
 from .systems import Lost
 from .ties import Ties
-from .weak import drawn_inside, with_some_room, with_some_slack
+from .weak import drawn_inside, faint, with_some_room, with_some_slack
 
 #: `Doubles` hold so many right bits.
 SHORT_BITS = 78
@@ -50,6 +50,8 @@ class Attempt:
         """How many refusals it is worth. A better guess is usually quicker than many bits."""
         path, form = self._guesses.path, self._guesses.form
         depth = 0 if path is None else path.depth
+        if faint(self.newton.scales, self.newton.it, 30).any():
+            return 3  # Its rows have as faint a room, which more bits will show.
         if self.is_costly and self._draft is not None and self._draft.ties.has_weak_rows:
             # Weak rows need an exact point, which may be long.
             is_tall = sum(block.count for block in form.blocks) >= 4 * form.size
@@ -143,6 +145,11 @@ class Attempt:
                 ties = Ties(newton)
                 if draft is None or draft.ties.key != ties.key or is_careful > draft.is_careful:
                     self._draft = draft = Draft(ties, self._goal, is_careful=is_careful)
+                    if self._goal.kind != "cost" and not newton.is_long and draft.lacks_equalities:
+                        newton.is_long, newton.accuracy = True, 30
+                        newton.freeze(None)
+                        self._draft = None
+                        return self._settled(Field.BALLS, bits + 60)
                     if not draft.is_regular:
                         newton.freeze(draft.frozen())
                 if newton.accuracy >= bits and newton.system is not None:

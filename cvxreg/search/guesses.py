@@ -16,7 +16,7 @@ import numpy as np
 
 from ..arithmetic.balls import Array, Field, middles
 from ..arithmetic.precision import precision
-from ..program.form import Form
+from ..program.form import COST, Form
 from ..program.formula import Formula
 from ..proof.certificate import Stage
 from . import edges, kinks, stand_ins
@@ -25,7 +25,7 @@ from .apex import Apexes, depth_of_apexes
 from .interior import inner_point
 from .iterate import Iterate, from_duals
 from .magnified import Magnified
-from .margins import HUGE_MARGIN, far_path, greatest_margin
+from .margins import FADED, HUGE_MARGIN, far_path, greatest_margin
 from .newton import Newton
 from .refinement import NEAR_TIES, refined
 from .scales import HUGE, NOTHING, SMALL, Scales, is_large, logs, with_near_limits
@@ -202,6 +202,12 @@ class Guesses:
                 self._moving, self.point = self._moving | more, path.point
                 yield from self._from_path()
                 return
+            # A sample of the rows may have made the start far too large.
+            own = Scales(self.form, path.point) if self.has_kinked_data else self._scales
+            if is_reached and own.functions[COST] < self._scales.functions[COST] - 5:
+                self._scales, self.point = own, path.point
+                yield from self._from_path()
+                return
             self.on_trouble(path)
             if not is_reached:
                 return
@@ -252,8 +258,12 @@ class Guesses:
             # Newton's method slides towards an apex, and never arrives.
             is_sliding = depth_of_apexes(self._scales, newton.it.point, 30) is not None
             # It may also stop where an exponential has faded. The path can tell if that is a ray.
-            if self.path is None and newton.system is not None and newton.system.is_flat:
+            path, is_flat = self.path, newton.system is not None and newton.system.is_flat
+            is_stalled = is_flat or newton.accuracy < bits
+            if path is None and is_flat:
                 is_sliding |= greatest_margin(self.form, newton.it.point) > 5
+            elif path is not None and path.depth < 20 and path.is_diverging and is_stalled:
+                is_sliding |= greatest_margin(self.form, newton.it.point) > FADED
             if depth or not is_sliding:
                 settled = newton.it.converted(guess.kind)
                 yield newton

@@ -15,6 +15,8 @@ from .smoothing import Path
 
 #: No path is deep enough for a margin beyond 2 to this power.
 HUGE_MARGIN = 13
+#: Beyond this one, floats hardly see an exponential beside the others.
+FADED = 3.5
 _MOST_DOUBLINGS = 24
 
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import ctx
 
-from ..arithmetic.balls import Array, Field, middles, repeated, shifted, sums, where
+from ..arithmetic.balls import Array, Field, middles, repeated, rough, shifted, sums, where
 from ..arithmetic.deadline import check_time
 from ..arithmetic.precision import precision
 from ..program.form import COST
@@ -236,6 +236,7 @@ class Newton(ActiveSet):
             self._factorize()
         step, forces = self.system.solve(*self._right, it.kind)
         lengths = logs(step)
+        fall = -(rough(step) * rough(self._right[0])).sum() * 2.0 ** scales.functions[COST]
         size = max(
             (lengths + self.system.diagonal / 2).max(initial=NOTHING),
             logs(forces).max(initial=NOTHING) - 8,
@@ -251,7 +252,7 @@ class Newton(ActiveSet):
         is_flat = is_crawling and self.system.is_flat
         may_pivot = self.accuracy and it.kind is not Field.FLOATS and (is_flat or size > -16)
         bits = ctx.prec // 4 if self.is_long else 26
-        pivot = steps.first_kink(self, step, is_flat, bits) if may_pivot else None
+        pivot = steps.first_stop(self, step, fall, is_flat, bits) if may_pivot else None
         if self.is_long and is_flat and pivot is None and not self._is_barely_curved:
             self._is_barely_curved, self._staleness = True, 0.0
         if descends:

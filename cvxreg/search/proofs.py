@@ -21,7 +21,7 @@ from . import troubles
 from .fractions import without_noise
 from .guesses import Guesses
 from .interior import require_off_edges
-from .margins import HUGE_MARGIN, greatest_margin
+from .margins import FADED, HUGE_MARGIN, greatest_margin
 from .placer import LEVELS, Placer
 from .scales import SMALL, is_large
 from .smoothing import Path
@@ -151,7 +151,8 @@ class Search:
             self._studied.add(path.kind)
             troubles.look_at_constraints(self._start, path.depth > 40)
         self._runs_off = path.is_diverging
-        if path.is_diverging:
+        has_faded = 20 < path.depth < 30 and greatest_margin(self.form, path.point) > FADED
+        if path.is_diverging or has_faded:
             troubles.look_for_ray(self._start, path)
 
 

@@ -59,6 +59,15 @@ class Draft:
     def frozen(self) -> Frozen:
         return Frozen(self.roles == PARKED, self.basis, self.curved)
 
+    @property
+    def lacks_equalities(self) -> bool:
+        """Those whose levels are balls are independent, even if floats cannot see that."""
+        blocks = ((self.newton.form.blocks[k], basis) for k, basis in self.basis.items())
+        return any(
+            b.formula.is_equality and (~basis & ~b.rows.has_rational_level & (not b.rows.is_lone)).any()
+            for b, basis in blocks
+        )
+
     def _park(self) -> None:
         kind = self.newton.it.kind
         if kind is Field.FLOATS:

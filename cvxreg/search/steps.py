@@ -7,12 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from ..arithmetic.balls import Array, Field, middles
+from ..arithmetic.balls import Array, Field, middles, rough, where
+from ..arithmetic.rounding import Floats
 from ..program.form import COST
 from . import kinks
 from .active_set import ActiveSet
 from .scales import HUGE, logs
 from .systems import Lost
+
+#: A constraint that is broken by this share of its size is not so by mere noise.
+_CLEARLY = 2.0**-20
 
 
 class Progress:
@@ -91,10 +95,11 @@ def descend(guess: ActiveSet, step: Array, size: float, is_curved: bool, is_feas
     return has_stopped and share < 0.5
 
 
-def first_kink(guess: ActiveSet, step: Array, is_unlimited: bool, bits: int) -> Any:
+def first_stop(guess: ActiveSet, step: Array, fall: float, is_unlimited: bool, bits: int) -> Any:
     """The share of the step at which a row first meets its kink, which is then tied. Or None.
 
-    An unlimited step has so many right bits.
+    If a slack constraint is passed sooner, the step ends there, and that constraint gets the
+    multiplier that makes up for the cost's `fall`. An unlimited step has so many right bits.
     """
     best, least = None, HUGE if is_unlimited else 0.0
     length = (logs(step) - guess.scales.variables).max()
@@ -109,11 +114,44 @@ def first_kink(guess: ActiveSet, step: Array, is_unlimited: bool, bits: int) -> 
             shares = np.where(is_nearing, logs(guess.rows(k)) - logs(rates), HUGE)
             if shares[i := int(shares.argmin())] < least:
                 best, least = (k, i, -guess.rows(k)[i] / rates[i]), shares[i]
+    if (limit := _first_limit(guess, step, min(least, 60 - length))) is not None:
+        owner, passed, rise = limit
+        is_other = np.arange(guess.form.functions) != owner
+        force = guess.it.kind.of(np.full(len(is_other), max(fall / rise, 0.0)))
+        guess.it.multipliers = where(is_other, guess.it.multipliers, force)
+        return passed
     if best is None:
         return None
     k, i, share = best
     guess.it.sides[k] = np.where(np.arange(len(guess.it.sides[k])) == i, 0, guess.it.sides[k])
     return share
+
+
+def _first_limit(guess: ActiveSet, step: Array, most: float) -> tuple[int, float, float] | None:
+    """A slack constraint that is broken within 2^most steps, where that is, and its slope there."""
+    form, sizes = guess.form, guess.scales.functions
+    is_slack = form.is_constraint & ~guess.it.binding
+    if not (is_slack.any() and guess.scales.is_tame):
+        return None
+    lines = [
+        None if b.is_in_cost else (rough(guess.rows(k)), b.rows.times(rough(step)[b.variables]))
+        for k, b in enumerate(form.blocks)
+    ]
+
+    def excesses(power: float) -> Floats:
+        pairs = zip(form.blocks, lines, strict=True)
+        heights = (line and b.formula.h(line[0] + line[1] * 2.0**power) for b, line in pairs)
+        return np.where(is_slack, np.ldexp(form.totals(heights, Field.FLOATS), -sizes), -1.0)
+
+    low, high = most - 256, min(most, 700.0)
+    if not (excesses(high).max() > _CLEARLY >= excesses(low).max()):
+        return None
+    while high - low > 2.0**-12:
+        middle = (low + high) / 2
+        low, high = (low, middle) if excesses(middle).max() > _CLEARLY else (middle, high)
+    owner = int(excesses(high).argmax())
+    rise = (excesses(high) - excesses(low))[owner] / (2.0**high - 2.0**low)
+    return owner, 2.0**high, float(np.ldexp(rise, sizes[owner]))
 
 
 def safe_share(guess: ActiveSet, bends: Sequence[Any], step: Array, kind: Field) -> float:

@@ -26,9 +26,8 @@ class Ties:
             self.constraints |= form.is_constraint & (
                 logs(newton.excesses) - scales.functions < noise
             )
-        self.has_force = (it.multipliers > 0) & (
-            logs(it.multipliers) + scales.functions - scales.functions[COST] > noise
-        )
+        forces = logs(it.multipliers) + scales.functions - scales.functions[COST]
+        self.has_force = (it.multipliers > 0) & (forces > noise)
         self.tight, self.rooms = dict[int, Any](), dict[int, Any]()
         self.held = np.zeros(form.size, dtype=bool)
         for k in newton.kinked:
@@ -43,7 +42,9 @@ class Ties:
                     np.where(middles(room) > 0, logs(room), NOTHING), block.formula.length
                 )
                 rooms = rooms - scales.forces(k)
-            is_strong = self.tight[k] & self.has_force[block.owners] & (rooms > noise)
+            # A slope is a force over a multiplier, so a faint one leaves it fewer right bits.
+            is_clear = rooms + np.minimum(forces, 0)[block.owners] > noise
+            is_strong = self.tight[k] & self.has_force[block.owners] & is_clear
             self.rooms[k] = np.where(is_strong, rooms, NOTHING)
             if block.rows.is_lone and (holds or room is None):
                 self.held[scales.reaches[k].targets[is_strong]] = True

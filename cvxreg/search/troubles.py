@@ -87,7 +87,8 @@ def look_for_ray(start: Proof, path: Path) -> None:
         return  # Such a cost attains its infimum (Frank and Wolfe; Luo and Zhang).
     # On a large form, the search for a ray costs as much as that for a minimizer.
     is_costly = sum(block.count for block in form.blocks) > 100
-    if is_costly and path.depth < 32 and not keeps_falling(form, path):
+    may_fade = any(block.formula.vanishes_below for block in form.blocks)
+    if is_costly and path.depth < (20 if may_fade else 32) and not keeps_falling(form, path):
         return
     scales = Scales(form, np.zeros(form.size))
     for is_projected, bits in ((True, 24), (False, 12), (False, max(path.depth / 4, 6))):

@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
@@ -33,10 +34,15 @@ _FAINT = 200
 _ROUGH = 10
 
 
+def faint(scales: Scales, guess: Iterate, bits: int) -> Any:
+    """The constraints that bind with a force of less than 2^-bits."""
+    sizes = scales.functions[COST] - scales.functions
+    return guess.binding & (logs(guess.multipliers) - sizes < -bits)
+
+
 def at_simple_point(scales: Scales, guess: Iterate) -> Iterator[Newton]:
     """Where a constraint has a faint force, the point may be that of very short fractions."""
-    sizes = scales.functions[COST] - scales.functions
-    is_faint = guess.binding & (logs(guess.multipliers) - sizes < -_ROUGH)
+    is_faint = faint(scales, guess, _ROUGH)
     if not is_faint.any():
         return
     near = rough(shifted(guess.point, -scales.variables))
@@ -56,8 +62,7 @@ def at_simple_point(scales: Scales, guess: Iterate) -> Iterator[Newton]:
 def just_touching(scales: Scales, guess: Iterate) -> Iterator[Newton]:
     """A constraint with no force may touch the minimizers at one point, which Newton's method nears
     slowly. A tiny fixed multiplier picks that point out, and is then lost in the noise."""
-    sizes = scales.functions[COST] - scales.functions
-    is_faint = guess.binding & (logs(guess.multipliers) - sizes < -16)
+    sizes, is_faint = scales.functions[COST] - scales.functions, faint(scales, guess, 16)
     if is_faint.any() and (is_faint == guess.binding).all():
         with suppress(*FAILURES):
             with precision(6 * _FAINT):
