@@ -63,6 +63,7 @@ class Guesses:
         self.point = np.zeros(form.size) if near is None else near
         self.path: Path | None = None
         self._apexes: Apexes | None = None
+        self._is_sampled = False
         #: The last that was tried. If it was lost, it may still show which variables move.
         self._last: Newton | None = None
         self._is_warm, self._solver, self._most_depth = near is not None, solver, most_depth
@@ -127,6 +128,7 @@ class Guesses:
             start = None  # It would make the scales as tiny as it is.
         if start:
             self.point, self._scales = start.point, Scales(form, start.point)
+            self._is_sampled = not start.is_whole
         if not edges.is_inside(form, self.point):
             self.point = inner_point(form, self._scales, self.point, bool(start) or self._is_warm)
             self._scales = Scales(form, self.point)
@@ -202,10 +204,7 @@ class Guesses:
                 self._moving, self.point = self._moving | more, path.point
                 yield from self._from_path()
                 return
-            # A sample of the rows may have made the start far too large.
-            own = Scales(self.form, path.point) if self.has_kinked_data else self._scales
-            if is_reached and own.functions[COST] < self._scales.functions[COST] - 5:
-                self._scales, self.point = own, path.point
+            if is_reached and self._was_too_large(path):
                 yield from self._from_path()
                 return
             self.on_trouble(path)
@@ -219,6 +218,16 @@ class Guesses:
                 yield from self._settled(path.iterate())
             if not self.has_kinked_data or (ball_of(self.form) and depth > 24):
                 yield from self._settled(self._bracketed(path.iterate()))
+
+    def _was_too_large(self, path: Path) -> bool:
+        """A sample of the rows may have made the start so. Then the scales are measured again."""
+        if not self._is_sampled:
+            return False
+        own, self._is_sampled = Scales(self.form, path.point), False
+        if own.functions[COST] >= self._scales.functions[COST] - 5:
+            return False
+        self._scales, self.point = own, path.point
+        return True
 
     def _from_far(self) -> Iterator[Newton]:
         if not (
