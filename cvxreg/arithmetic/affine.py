@@ -2,41 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from flint import arb, arb_mat, ctx, fmpq, fmpq_mat
+from flint import ctx, fmpq, fmpq_mat
 from scipy import sparse
 
-from . import double_products, doubles, vectors
-from .balls import (
-    Array,
-    Field,
-    are_rational,
-    are_zero,
-    array,
-    field_of,
-    middles,
-    shifted,
-    sums,
-    where,
-)
-from .deadline import paced
+from . import vectors
+from .balls import Array, Field, are_zero, field_of, shifted, sums, where
 from .doubles import Doubles
-from .float_bounds import inflate
-from .float_gram import float_gram
-from .matrix import ExactMatrix, dense
+from .kept_products import SMALL, Products
+from .matrix import ExactMatrix
 from .read_only import cached_array, read_only
-from .rounding import ZERO, Floats, Integers, ball_power_of_two, exponent
+from .rounding import ZERO, Floats, Integers
 from .vectors import Exact
-
-#: Up to so many entries, a matrix is quicker dense; and in python-flint's balls than in slices.
-_SMALL, _FEW = 10_000, 2000
-#: A Gram matrix of fewer multiplications than this is not worth keeping.
-_MOMENT = 10**7
 
 
 class Entries(NamedTuple):
@@ -63,7 +44,7 @@ class Affine:
         """From A's non-zeros, and c."""
         rows, columns, values = entries
         shape, is_plain = (len(levels), width), levels.dtype != object
-        if values.dtype != object and shape[0] * shape[1] > _SMALL:
+        if values.dtype != object and shape[0] * shape[1] > SMALL:
             matrix = sparse.csc_array((values, (rows, columns)), shape)
         else:
             matrix = np.full(shape, ZERO) if values.dtype == object else np.zeros(shape)
@@ -77,11 +58,11 @@ class Affine:
         index = np.arange(size)
         return Affine.of(Entries(index, index, np.ones(size)), np.zeros(size), size)
 
-    @property
+    @cached_property
     def count(self) -> int:
         return self.matrix.shape[0]
 
-    @property
+    @cached_property
     def width(self) -> int:
         return self.matrix.shape[1] - 1
 
@@ -125,16 +106,29 @@ class Affine:
     def _quick(self) -> ExactMatrix:
         """The same matrix, sparse if that is quicker."""
         matrix = self.matrix
-        scaled, is_small = matrix.scaled, matrix.shape[0] * matrix.shape[1] <= _SMALL
+        scaled, is_small = matrix.scaled, matrix.shape[0] * matrix.shape[1] <= SMALL
         if matrix.is_sparse or is_small or matrix.rationals is not None:
             return matrix.dense if is_small else matrix
-        sample = scaled[:: 1 + self.count // 50]
+        sample = scaled[:: 1 + self.count // max(5, min(50, 20_000 // matrix.shape[1]))]
         is_sparse = 30 * np.count_nonzero(sample) < sample.size
         return ExactMatrix(sparse.csc_array(scaled), matrix.exponents) if is_sparse else matrix
 
     @property
     def is_sparse(self) -> bool:
         return self._quick.is_sparse
+
+    @property
+    def has_short_rows(self) -> bool:
+        return self.is_sparse and self._quick.scaled.nnz <= 40 * self.count
+
+    @cached_property
+    def _is_large(self) -> bool:
+        """Whether a product is quicker with just the columns that it needs."""
+        return self._quick.scaled.size > SMALL and not self.is_lone
+
+    @cached_array
+    def _every(self) -> Integers:
+        return np.arange(self.width)
 
     @cached_array
     def entries(self) -> Entries:
@@ -190,48 +184,25 @@ class Affine:
             return self.count_in_rows(columns) > 0
         held = self._quick.scaled if self.matrix.rationals is None else self.matrix.rationals
         index = np.flatnonzero(columns)
+        if len(index) and self._is_full(int(index[-1])):
+            return np.ones(self.count, dtype=bool)
         found = (held[:, index[-2:]] != 0).any(axis=1)  # These columns settle most rows.
         found[~found] = (held[~found][:, index] != 0).any(axis=1)
         return found
 
+    def _is_full(self, column: int) -> bool:
+        """True only if it has no zero. A column of a tall matrix is slow to read."""
+        if column not in self._kept:
+            self._kept[column] = bool(self._quick.scaled[:, column].all())
+        return self._kept[column]
+
+    @cached_property
+    def products(self) -> Products:
+        return Products(self._quick)
+
     def scaled_columns(self, columns: Integers) -> Any:
-        """These columns of the matrix's scaled form S, in floats. The last choice is kept."""
-        scaled, is_run = self._quick.scaled, len(columns) and (np.diff(columns) == 1).all()
-        if is_run and not self.is_sparse:
-            return scaled[:, columns[0] : columns[-1] + 1]
-        name = "whole" if is_run and len(columns) == self.width else "part"
-        known, part = self._kept.get(name, (None, None))
-        if known is not None and np.array_equal(known, columns):
-            return part
-        if self.is_sparse:
-            part = scaled[:, columns]
-            part = sparse.csr_array(part) if self.count >= len(columns) else part
-            part = part.toarray() if self.count * len(columns) <= _SMALL else part
-        elif (places := self._among_kept(columns)) is not None:
-            part = part.take(places, 1)
-        else:
-            part = scaled.take(columns, 1)
-        self._kept[name] = read_only((columns.copy(), part))
-        return part
-
-    def _among_kept(self, columns: Integers) -> Integers | None:
-        """Their places in the last choice of a large matrix, if that has them all."""
-        if "part" not in self._kept or self._quick.scaled.size <= _SMALL:
-            return None
-        known, places = self._kept["part"][0], np.full(self.width + 1, -1)
-        places[known] = np.arange(len(known))
-        return places[columns] if (places[columns] >= 0).all() else None
-
-    def _covering(self, chosen: Any, kind: Field) -> Integers:
-        """Columns that hold those of a mask. To gather them takes as long as a float product."""
-        used = np.flatnonzero(chosen)
-        if not 0 < 2 * len(used) < self.width:
-            return np.arange(self.width)
-        if kind is not Field.FLOATS:
-            return used
-        if self._among_kept(used) is not None:
-            return self._kept["part"][0]
-        return used if self.is_sparse or 32 * len(used) < self.width else np.arange(self.width)
+        """These columns of the matrix's scaled form S, in floats."""
+        return self.products.columns(columns)
 
     def at(self, point: Array) -> Array:
         """Az − c."""
@@ -277,10 +248,10 @@ class Affine:
 
     def times(self, step: Array, less: Array | None = None) -> Array:
         """A·step, less any levels."""
-        kind, used = field_of(step), np.arange(self.width)
-        if self._quick.scaled.size > _SMALL and not self.is_lone:
-            used = self._covering(is_used := ~are_zero(step), kind)
-        if not (self.width and self.count):
+        kind, used = field_of(step), self._every
+        if self._is_large:
+            used = self.products.covering(is_used := ~are_zero(step), kind)
+        if not (self.width and self.count) or (kind is Field.FLOATS and not step.any()):
             rates = kind.full(self.count)
         elif self._goes_by_entries(kind):
             rows, columns, _ = self.entries
@@ -288,178 +259,32 @@ class Affine:
             rates = self._by_entries(step[columns[kept]], rows[kept], self.count, kept)
         else:
             vector = shifted(step[used], self.matrix.exponents[used])
-            if kind is Field.DOUBLES and self.matrix.rationals is None:
-                return self.in_doubles(vector, used, False, less)
-            rates = self._product(vector, used, False)
+            return self.products.times(vector, used, False, less)
         return rates if less is None else rates - less
 
     def transposed_times(self, values: Array, wanted: Any = None) -> Array:
         """Aᵀ·values. Outside the mask `wanted`, its entries may be left at zero."""
-        kind, used = field_of(values), np.arange(self.width)
+        kind, used = field_of(values), self._every
         if not (self.width and self.count) or (wanted is not None and not wanted.any()):
             return kind.full(self.width)
-        if wanted is not None and self._quick.scaled.size > _SMALL and not self.is_lone:
-            used = self._covering(wanted, kind)
+        if wanted is not None and self._is_large:
+            used = self.products.covering(wanted, kind)
         if self._goes_by_entries(kind):
             rows, columns, _ = self.entries
             kept = slice(None) if len(used) == self.width else wanted[columns]
             return self._by_entries(values[rows[kept]], columns[kept], self.width, kept)
-        is_sliced = kind is Field.DOUBLES and self.matrix.rationals is None
-        product = (self.in_doubles if is_sliced else self._product)(values, used, True)
+        product = self.products.times(values, used, True)
         return sums(shifted(product, self.matrix.exponents[used]), used, self.width)
 
     def roughly_transposed_times(self, values: Doubles) -> Doubles:
         """Aᵀ·values in floats, or that for each row of a table."""
-        product = double_products.roughly_times(self._whole.T, values.high, values.radius)
-        return product.shifted(self.matrix.exponents[:-1])
+        return self.products.roughly_transposed_times(values).shifted(self.matrix.exponents[:-1])
 
     def transposed_times_mostly_rough(self, values: Array, sharp: Any) -> Array:
         """Aᵀ·values. On a large matrix, `Doubles` are as rough as floats outside the mask."""
-        is_large = self._quick.scaled.size > 10 * _SMALL and not self.is_lone
+        is_large = self._quick.scaled.size > 10 * SMALL and not self.is_lone
         if not (isinstance(values, Doubles) and is_large and 2 * sharp.sum() < self.width):
             return self.transposed_times(values)
         return where(
             sharp, self.transposed_times(values, sharp), self.roughly_transposed_times(values)
         )
-
-    def _product(self, vector: Array, used: Integers, is_transposed: bool) -> Array:
-        """With these columns of S, whose entries are at most 1."""
-        kind, matrix, is_whole = field_of(vector), self._quick, len(used) == self.width
-        if kind is Field.FLOATS:
-            return (
-                (vector @ self.scaled_columns(used))
-                if is_transposed
-                else self._in_floats(vector, used)
-            )
-        if kind is Field.DOUBLES:
-            return kind.of(self._product(vector.balls(), used, is_transposed))
-
-        is_rational = are_rational(vector)
-        if matrix.scaled.size <= _FEW and not (is_rational or matrix.is_sparse):
-            if is_transposed:
-                return array(
-                    (arb_mat(1, len(vector), vector.tolist()) * self.in_balls(used)).entries()
-                )
-            return array((self.in_balls(used) * arb_mat(len(vector), 1, vector.tolist())).entries())
-        if is_rational:
-            integers, unit = _over_one_denominator(vector)
-            error: Any = ZERO
-        else:
-            integers, unit, error = _in_fixed_point(Field.BALLS.of(vector))
-        if is_whole or matrix.rationals is not None:
-            padded = np.zeros(self.width + 1, dtype=object)
-            padded[used] = 0 if is_transposed else integers
-            multiply = matrix.transposed_times if is_transposed else matrix.times
-            products, denominator = multiply(integers if is_transposed else padded.tolist())
-            found = array(products)[used] if is_transposed else array(products)
-        else:
-            part = ExactMatrix(self.scaled_columns(used), matrix.exponents[used])
-            products, denominator = (part.transposed_times if is_transposed else part.times)(
-                integers
-            )
-            found = array(products)
-        return found * (unit / denominator) + error
-
-    def _in_floats(self, vector: Floats, used: Integers) -> Floats:
-        """The search asks for one point's rows many times, and first for those of zero."""
-        if self._kept.get("point") != (point := (used.tobytes(), vector.tobytes())):
-            rows = self.scaled_columns(used) @ vector if vector.any() else np.zeros(self.count)
-            self._kept.update(point=point, rows=read_only(rows))
-        return self._kept["rows"].copy()
-
-    def in_doubles(
-        self,
-        vector: Doubles,
-        used: Integers,
-        is_transposed: bool,
-        less: Doubles | None = None,
-        is_fine: bool = False,
-    ) -> Doubles:
-        """With these columns of S. A vector near the last needs just a float product more.
-
-        Many variables need more bits to round them all, and wide rows lose bits by cancellation.
-        """
-        if len(used) == self.width and self._quick.scaled.size > _SMALL and not self.is_sparse:
-            # With the column of c, the matrix is in one piece in memory, which is quicker.
-            used = np.arange(self.width + 1)
-            if is_transposed:
-                return self.in_doubles(vector, used, True, less, is_fine)[..., :-1]
-            vector = doubles.joined([vector, Doubles.exactly(np.zeros_like(vector.high[..., :1]))])
-        scaled, length = self.scaled_columns(used), vector.high.shape[-1]
-        is_many = is_fine or len(used) > min(max(self.count, 100), 400)
-        scaled = scaled.T if is_transposed else scaled
-        columns, levels, high, low, product = self._kept.get(is_transposed, (None,) * 5)
-        if levels is less and np.array_equal(columns, used) and high.shape == vector.high.shape:
-            first, second = vector.high - high, vector.low - low
-            sizes = np.abs(first) + np.abs(second)
-            if sizes.sum() < 2.0 ** (-66 if is_many else -36) * np.abs(high).sum():
-                # Each of the two differences is rounded once.
-                radius = inflate(vector.radius + 2.0**-52 * sizes)
-                return product + double_products.roughly_times(scaled, first + second, radius)
-        product = double_products.times(
-            scaled, middles(vector), less, is_fine or (is_many and length > 100)
-        )
-        last = used.copy(), less, vector.high.copy(), vector.low.copy(), product
-        self._kept[is_transposed] = read_only(last)
-        spread = inflate(
-            double_products.row_sums(scaled, vector.radius) + product.radius, vector.high.shape[-1]
-        )
-        return Doubles(product.high, product.low, spread)
-
-    def gram(self, columns: Integers, weights: Floats, may_be_less: bool = False) -> Floats:
-        """SᵀWS on these columns, in floats. With even weights, that of them all is soon kept.
-
-        If W `may_be_less` than the weights, by 2⁻²⁷ of them, the last such matrix may serve again.
-        """
-        if not (weights == weights[0]).all():
-            known, last, gram = self._kept.get("weighted", (None,) * 3)
-            if may_be_less and np.array_equal(known, columns):
-                factor = weights.sum() / last.sum() * (1 - 2.0**-28)
-                is_near = (factor * last <= weights) & (weights <= factor * last * (1 + 2.0**-27))
-                if 2.0**-40 < factor < 2.0**40 and is_near.all():
-                    return gram * factor
-            part, used = self.scaled_columns(columns), np.flatnonzero(weights)
-            is_most = 2 * len(used) > len(weights)
-            gram = float_gram(part, weights) if is_most else float_gram(part[used], weights[used])
-            if self.count * len(columns) ** 2 > _MOMENT:
-                self._kept["weighted"] = read_only((columns.copy(), weights.copy(), gram.copy()))
-            return gram
-        self._kept["work"] = work = self._kept.get("work", 0) + len(columns) ** 2
-        if "gram" not in self._kept and 2 * work > self.width**2 and self.width <= 5000:
-            self._kept["gram"] = read_only(float_gram(self._quick.scaled, None))
-        if "gram" in self._kept:
-            return self._kept["gram"].take(columns, 0).take(columns, 1) * weights[0]
-        return float_gram(self.scaled_columns(columns), None) * weights[0]
-
-    @property
-    def has_short_rows(self) -> bool:
-        return self.is_sparse and self._quick.scaled.nnz <= 40 * self.count
-
-    @property
-    def _whole(self) -> Any:
-        return self.scaled_columns(np.arange(self.width))
-
-    def in_balls(self, columns: Integers) -> arb_mat:
-        """These columns of the scaled form S."""
-        exact = self._quick.rationals
-        key = columns.tobytes(), 0 if exact is None else ctx.prec
-        if self._kept.get("balls", (None,))[0] != key:
-            entries = dense(self.scaled_columns(columns)) if exact is None else exact[:, columns]
-            self._kept["balls"] = key, arb_mat(*entries.shape, entries.ravel().tolist())
-        return self._kept["balls"][1]
-
-
-def _in_fixed_point(balls: Array) -> tuple[list[int], arb, arb]:
-    """Integers m, a unit, and a ball that holds any Σ (ballᵢ − mᵢ·unit)·aᵢ with |aᵢ| ≤ 1."""
-    if not (total := abs(balls).sum()).is_finite():
-        return [0] * len(balls), arb(1), arb("nan")
-    shift = exponent(total) - ctx.prec + 2
-    scaled, unit = balls * ball_power_of_two(-shift), ball_power_of_two(shift)
-    integers = [int(x.mid().floor().unique_fmpz()) for x in paced(scaled)]
-    # The radius of a sum is at least the sum of the radii.
-    return integers, unit, arb(0, ((scaled.sum().rad() + len(balls)) * unit).abs_upper())
-
-
-def _over_one_denominator(values: Sequence[fmpq]) -> tuple[list[int], fmpq]:
-    integers, common = fmpq_mat(1, len(values), list(values)).numer_denom()
-    return list(map(int, integers.entries())), fmpq(1, common)

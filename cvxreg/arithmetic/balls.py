@@ -17,7 +17,7 @@ from flint import arb, ctx, fmpq
 from . import doubles, vectors
 from .deadline import paced
 from .doubles import Doubles
-from .float_bounds import Intervals, inflate
+from .float_bounds import Intervals, inflate, ldexp
 from .memory import require_numbers
 from .real import Number, Real, enclose
 from .rounding import ONE, ZERO, Floats, ball_powers, exponent, power_of_two, rational
@@ -163,7 +163,7 @@ def shifted(values: Array, exponents: Any) -> Array:
     if field is Field.DOUBLES:
         return values.shifted(exponents)
     if field is Field.FLOATS:
-        return np.ldexp(values, exponents)
+        return ldexp(values, exponents)
     if field is Field.BALLS:
         return values * ball_powers(np.atleast_1d(exponents))
     return values * array(map(power_of_two, np.atleast_1d(exponents)))

@@ -65,8 +65,8 @@ class Vectors:
             scaled = shifted(self.take(points, used), self.copies(rows.matrix.exponents[used]))
             if isinstance(points, Doubles):
                 table = self.table(scaled)
-                return rows.in_doubles(table, used, False, levels, self.is_fine).reshape(-1)
-            rates = self._in_balls(scaled, rows.in_balls(used).transpose())
+                return rows.products.times(table, used, False, levels, self.is_fine).reshape(-1)
+            rates = self._in_balls(scaled, rows.products.in_balls(used).transpose())
         return rates if levels is None else rates - self.copies(levels)
 
     def transposed_times(self, rows: Affine, forces: Array, columns: Integers) -> Array:
@@ -76,9 +76,10 @@ class Vectors:
             return self.sums(self._by_entries(rows, forces, sources), targets, rows.width)
         used = _some(columns)
         if isinstance(forces, Doubles):
-            part = rows.in_doubles(self.table(forces), used, True, None, self.is_fine).reshape(-1)
+            part = rows.products.times(self.table(forces), used, True, None, self.is_fine)
+            part = part.reshape(-1)
         else:
-            part = self._in_balls(forces, rows.in_balls(used))
+            part = self._in_balls(forces, rows.products.in_balls(used))
         return self.sums(shifted(part, self.copies(rows.matrix.exponents[used])), used, rows.width)
 
     def _in_balls(self, values: Array, matrix: arb_mat) -> Array:

@@ -10,9 +10,11 @@ from scipy import sparse
 
 from .deadline import check_time
 from .doubles import Doubles, joined, normalized, summed
-from .float_bounds import gamma, inflate
+from .float_bounds import gamma, inflate, ldexp
 from .products import LONGEST_SUM, runs, tiles
 from .rounding import Floats
+
+_RUN = 4096
 
 
 def times(
@@ -36,50 +38,56 @@ def times(
     spare = 53 - (length - 1).bit_length()
     width = min(35 if is_fine else 26, spare - 8)
     bits = spare - width
-    count = -(-(2 * width + (18 if is_fine else 1)) // bits)
+    # The second slice is so much smaller that it needs fewer digits.
+    counts = [-(-(k * width + (9 if is_fine else 1)) // bits) for k in (2, 1)]
 
     top = np.frexp(np.abs(vector.high).max(axis=-1, keepdims=True))[1]
     if less is not None:  # It must not overflow in the vector's unit.
         top = np.maximum(top, np.frexp(np.abs(less.high).max())[1] - 200)
-    high, low = np.ldexp(vector.high, -top), np.ldexp(vector.low, -top)
-    digits = _digits(high, low, bits, count)
+    high, low = ldexp(vector.high, -top), ldexp(vector.low, -top)
+    tables = _digits(high, low, bits, counts)
 
     shape = *high.shape[:-1], matrix.shape[0]
-    terms = np.empty((len(column_runs), 2 * count + 3, *shape))
+    terms = np.empty((len(column_runs), sum(counts) + 3, *shape))
     for rows in row_runs:
         check_time()
         for each, columns in zip(terms, column_runs, strict=True):
             tail = matrix.data if sparse.issparse(matrix) else matrix[rows, columns]
-            for k in range(2):
-                head = _rounded(tail, width * (k + 1))
-                own = slice(k * (count + 1), (k + 1) * (count + 1))
-                each[own, ..., rows] = _product(matrix, head, digits[..., columns])
-                tail = np.subtract(tail, head, out=head)
+            first = _rounded(tail, width)
+            each[: counts[0] + 1, ..., rows] = _product(matrix, first, tables[0][..., columns])
+            tail = np.subtract(tail, first, out=first)
+            second = _rounded(tail, 2 * width)
+            each[counts[0] + 1 : -1, ..., rows] = _product(matrix, second, tables[1][..., columns])
+            tail -= second
             each[-1, ..., rows] = _product(matrix, tail, high[..., columns])
     terms = terms.reshape(-1, *shape)
-    # The slices times the remainder, and the tails times the high parts, are float products.
-    sizes = np.abs(digits[-1]) + 2.0 ** (-2 * width - 1) * np.abs(high)
-    error = row_sums(matrix, gamma(length) * sizes + np.ldexp(vector.radius, -top))
+    # The slices times their remainders, and the tails times the high parts, are float products.
+    sizes = np.abs(tables[0][-1]) + 2.0 ** (-width - 1) * np.abs(tables[1][-1])
+    sizes += 2.0 ** (-2 * width - 1) * np.abs(high)
+    error = row_sums(matrix, gamma(length) * sizes + ldexp(vector.radius, -top))
     error = inflate(error, matrix.shape[1])
     if less is not None:
-        levels = (np.ldexp(-x, -top)[None] for x in (less.high, less.low) if x.any())
+        levels = (ldexp(-x, -top)[None] for x in (less.high, less.low) if x.any())
         terms = np.concatenate([terms, *levels])
-        error = error + np.ldexp(less.radius, -top)
+        error = error + ldexp(less.radius, -top)
     whole = summed(terms, error, is_fine or len(terms) > 32)
-    high, low, radius = (np.ldexp(x, top) for x in (whole.high, whole.low, whole.radius))
+    high, low, radius = (ldexp(x, top) for x in (whole.high, whole.low, whole.radius))
     return normalized(high, low, radius)
 
 
-def roughly_times(matrix: Any, vector: Floats, radius: Floats) -> Doubles:
-    """The same in floats, for a vector that is within a radius and one rounding of this one."""
+def in_floats(matrix: Any, vector: Floats) -> Floats:
+    """M·v. A long sum goes in runs, so that no term is rounded many times."""
+    if sparse.issparse(matrix) or matrix.shape[1] <= _RUN:
+        return (matrix @ vector.T).T
+    return reduce(np.add, (vector[..., k] @ matrix[:, k].T for k in runs(matrix.shape[1], _RUN)))
+
+
+def around(matrix: Any, vector: Floats, radius: Floats, product: Floats) -> Doubles:
+    """M·w, for any w within a radius and a few roundings of v, from what `in_floats` gave for v."""
     length = matrix.shape[1]
-    if sparse.issparse(matrix):
-        high = _product(matrix, matrix.data, vector)
-    else:  # A long sum goes in runs, so that no term is rounded many times.
-        high = reduce(np.add, (vector[..., k] @ matrix[:, k].T for k in runs(length, 4096)))
-        length = min(length, 4096) + length // 4096
-    error = row_sums(matrix, gamma(length) * np.abs(vector) + radius)
-    return Doubles(high, 0 * high, inflate(error, matrix.shape[1]) + 0 * high)
+    terms = length if sparse.issparse(matrix) else min(length, _RUN) + length // _RUN
+    error = row_sums(matrix, gamma(terms) * np.abs(vector) + radius)
+    return Doubles(product, nothing := 0 * product, inflate(error, length) + nothing)
 
 
 def _rounded(values: Floats, bits: int) -> Floats:
@@ -90,20 +98,23 @@ def _rounded(values: Floats, bits: int) -> Floats:
     return found
 
 
-def _digits(high: Floats, low: Floats, bits: int, count: int) -> Floats:
+def _digits(high: Floats, low: Floats, bits: int, counts: list[int]) -> list[Floats]:
     """Of high + low, which is at most 1: so many digits, and then the float nearest what remains.
 
-    Digit k is a multiple of 2^(−bits·(k + 1)), and at most 2^(−bits·k). After the first, half
-    of that may come from each part.
+    There is a table for each count. Digit k is a multiple of 2^(−bits·(k + 1)), and at most
+    2^(−bits·k). After the first, half of that may come from each part.
     """
-    digits, parts = np.zeros((count + 1, *high.shape)), [high, low]
-    for k in range(count):
-        for place in range(1 + (bits * (k + 1) > 53)):
-            own = _rounded(parts[place], bits * (k + 1))
-            digits[k] += own
-            parts[place] = parts[place] - own
-    digits[count] = parts[0] + parts[1]
-    return digits
+    digits, tables = [], {}
+    for count in range(1, max(counts) + 1):
+        digit = _rounded(high, bits * count)
+        high = high - digit
+        if bits * count > 53:
+            own = _rounded(low, bits * count)
+            digit, low = digit + own, low - own
+        digits.append(digit)
+        if count in counts:
+            tables[count] = np.array([*digits, high + low])
+    return [tables[count] for count in counts]
 
 
 def _product(matrix: Any, entries: Floats, table: Floats) -> Floats:

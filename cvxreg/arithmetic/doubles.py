@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from .float_bounds import TINY, Intervals, gamma, inflate
+from .float_bounds import TINY, Intervals, gamma, inflate, ldexp
 from .precision import precision
 from .products import two_product
 from .rounding import Floats
@@ -155,7 +155,7 @@ class Doubles:
 
     def shifted(self, exponents: Any) -> Doubles:
         """Times 2^exponents, which is exact but for underflow."""
-        high, low, radius = (np.ldexp(x, exponents) for x in (self.high, self.low, self.radius))
+        high, low, radius = (ldexp(x, exponents) for x in (self.high, self.low, self.radius))
         return Doubles(high, low, radius + TINY)
 
     def sum(self) -> arb:

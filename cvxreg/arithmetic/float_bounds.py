@@ -34,6 +34,13 @@ def inflate(bound: Any, length: int = 0) -> Any:
     return bound * (1 + gamma(length)) + TINY
 
 
+def ldexp(values: Any, exponents: Any) -> Any:
+    """As NumPy's, which is slow. A product with a power of two is rounded in the same way."""
+    if values.size < 1000 or np.abs(exponents).max() > 1000:
+        return np.ldexp(values, exponents)
+    return values * ((np.int64(1023) + exponents) << 52).view(float)
+
+
 def split_balls(balls: Sequence[arb]) -> tuple[Floats, Floats]:
     """Float midpoints and radii that enclose the balls."""
     middle = np.fromiter(map(float, balls), float, len(balls))
@@ -82,7 +89,7 @@ class Intervals:
 
     def shifted(self, exponents: Any) -> Intervals:
         """Times 2^exponents, which is exact but for underflow."""
-        return Intervals(np.ldexp(self.middle, exponents), np.ldexp(self.radius, exponents) + TINY)
+        return Intervals(ldexp(self.middle, exponents), ldexp(self.radius, exponents) + TINY)
 
     @property
     def sizes(self) -> Floats:

@@ -13,6 +13,7 @@ from flint import fmpq, fmpz_mat
 from scipy import sparse
 
 from . import products
+from .float_bounds import ldexp
 from .memory import require_dense
 from .products import Objects
 from .read_only import cached_array, read_only
@@ -68,7 +69,7 @@ class ExactMatrix:
     def shape(self) -> tuple[int, int]:
         return self.scaled.shape
 
-    @property
+    @cached_property
     def is_sparse(self) -> bool:
         return sparse.issparse(self.scaled)
 
@@ -154,7 +155,7 @@ class ExactMatrix:
         if self.rationals is not None:
             return _to_floats(self.entries()).astype(float)
         if not self.is_sparse:
-            return np.ldexp(self.scaled, self.exponents)
+            return ldexp(self.scaled, self.exponents)
         matrix = self.scaled.copy()
         matrix.data = np.ldexp(matrix.data, np.repeat(self.exponents, np.diff(matrix.indptr)))
         return matrix
@@ -294,9 +295,12 @@ def _from_floats(blocks: Sequence[Floats]) -> ExactMatrix | None:
     scaled, exponents = np.empty((len(blocks[0]), sum(widths))), np.zeros(sum(widths), np.int64)
     for block, end in zip(blocks, np.cumsum(widths), strict=True):
         own, peaks, has_tiny = slice(end - block.shape[1], end), np.zeros(block.shape[1]), False
-        for rows in products.row_blocks(block):
+        for rows in products.runs(len(block), 16 * (1 + 4096 // (1 + len(peaks)))):
             sizes = np.abs(block[rows], dtype=float)
-            np.maximum(peaks, sizes.max(axis=0), out=peaks)
+            # NumPy takes as long to start on a short row as to finish it, so rows are joined.
+            fold = 16 if len(sizes) % 16 == 0 and len(peaks) < 500 else 1
+            joined = sizes.reshape(len(sizes) // fold, fold, len(peaks))
+            np.maximum(peaks, joined.max(axis=0).max(axis=0), out=peaks)
             if sizes.min(initial=1) < 2.0**-500:
                 has_tiny |= bool(sizes[sizes < 2.0**-500].any())
         exponents[own] = np.frexp(peaks)[1]

@@ -40,10 +40,10 @@ def tiles(matrix: Any, longest: int = LONGEST_SUM) -> tuple[list[slice], list[sl
         height, width = max(rows, 1), LONGEST_SUM
     elif matrix.strides[0] >= matrix.strides[1]:
         width = min(max(columns, 1), LONGEST_SUM // 4, longest)
-        height = (1 << 15) // width
+        height = (1 << 16) // width
     else:
         height = min(max(rows, 1), 256)
-        width = min((1 << 15) // height, longest)
+        width = min((1 << 16) // height, longest)
     return list(runs(rows, height)), list(runs(columns, width))
 
 

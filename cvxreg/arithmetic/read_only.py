@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import fields, is_dataclass
-from functools import cached_property, wraps
+from functools import cache, cached_property, wraps
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,19 +15,26 @@ def read_only(value: _Value) -> _Value:
     """Lock a dense or sparse array, or each in a tuple or a dataclass. Its views are locked too."""
     if isinstance(value, np.ndarray):
         value.flags.writeable = False
-    elif value is None or isinstance(value, (str, int, float)):
+    elif isinstance(value, tuple):
+        if any(map(_may_hold_arrays, set(map(type, value)))):
+            for each in value:
+                read_only(each)
+    elif not _may_hold_arrays(type(value)):
         pass  # Most values are such, and the other tests are slow.
-    elif sparse.issparse(value):
+    elif is_dataclass(value):
+        read_only(tuple(getattr(value, each.name) for each in fields(value)))
+    else:
         matrix: Any = value
         # SciPy puts the entries in order when it first needs that, and does so in place.
         matrix.sum_duplicates()
         read_only((matrix.data, matrix.indices, matrix.indptr))
-    elif isinstance(value, tuple) and not set(map(type, value)) <= {str}:
-        for each in value:
-            read_only(each)
-    elif is_dataclass(value):
-        read_only(tuple(getattr(value, each.name) for each in fields(value)))
     return value
+
+
+@cache
+def _may_hold_arrays(kind: Any) -> bool:
+    holders = np.ndarray, tuple, sparse.sparray, sparse.spmatrix
+    return issubclass(kind, holders) or is_dataclass(kind)
 
 
 def cached_array(compute: Callable[[Any], _Value]) -> cached_property[_Value]:

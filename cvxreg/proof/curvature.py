@@ -53,7 +53,7 @@ class _Weighted(NamedTuple):
         kept = np.flatnonzero(places[reach.variables] >= 0)
         is_used = ~(own.middle <= TINY) & (reach.lengths > 2.0**-400)
         weights = np.where(is_used, own.middle / reach.lengths**2, 0)
-        gram = reach.block.rows.gram(reach.columns[kept], weights, may_be_less)
+        gram = reach.block.rows.products.gram(reach.columns[kept], weights, may_be_less)
         gram *= reach.scales[kept]
         gram *= reach.scales[kept, None]
         columns = places[reach.variables[kept]]

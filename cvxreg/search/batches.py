@@ -130,7 +130,7 @@ class _Follower:
         self._is_square, self._gram = data.formula.is_square, None
         if self._is_square and form.size <= min(data.count, _MOST_FREE):
             weights = 2 * self._weights
-            self._gram = data.rows.gram(every, weights)
+            self._gram = data.rows.products.gram(every, weights)
             self._terms[0, 0] -= (weights * self._levels) @ self._matrix
         self._key = b""
         self._last: Any = None
@@ -232,7 +232,7 @@ class _Follower:
             weights = self._weights * (d if q is None else d * (1 - q * q))
             if len(weights) < len(free):
                 return _in_row_space(dense(self._matrix[:, free]) * weights[:, None] ** 0.5, own)
-            hessian = self._data.rows.gram(free, weights)
+            hessian = self._data.rows.products.gram(free, weights)
         diagonal = hessian.diagonal().copy()
         hessian.flat[:: len(free) + 1] += own
         factor, failed = lapack.dpotrf(hessian.T, overwrite_a=True)

@@ -32,7 +32,7 @@ def _level_point(form: Form) -> Array | None:
         return None
     columns, weights = np.arange(rows.width), block.is_edge * 1.0
     right = (weights * (1 + Field.FLOATS.of(rows.levels))) @ rows.scaled_columns(columns)
-    scaled = np.linalg.lstsq(rows.gram(columns, weights), right, rcond=1e-10)[0]
+    scaled = np.linalg.lstsq(rows.products.gram(columns, weights), right, rcond=1e-10)[0]
     point[block.variables] = np.ldexp(scaled, -rows.matrix.exponents[:-1])
     for wall in (each for each in form.blocks if each.formula.is_constraint):
         side = wall.formula.pieces[0].side if wall.formula.pieces else 0

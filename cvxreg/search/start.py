@@ -282,10 +282,10 @@ def _model(scales: Scales, k: int, columns: Integers, places: Integers) -> _Tabl
     is_plain = block.rows.offsets is None and not block.rows.is_sparse
     if formula.softness and is_plain and len(columns) == block.rows.width:
         # The matrix's last column is the levels, so one Gram matrix has the gradient too.
-        gram = block.rows.gram(np.append(columns, block.rows.width), weights * curvature)
+        gram = block.rows.products.gram(np.append(columns, block.rows.width), weights * curvature)
         gram, gradient = gram[:-1, :-1], -np.ldexp(gram[-1, :-1], block.rows.matrix.exponents[-1])
     else:
-        gram = block.rows.gram(columns, weights * curvature)
+        gram = block.rows.products.gram(columns, weights * curvature)
         gradient = (weights * slopes) @ block.rows.scaled_columns(columns)
     root, gradient = (
         triangle(np.nan_to_num(gram * units * units[:, None]) / 2),

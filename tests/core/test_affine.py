@@ -168,9 +168,9 @@ def test_products_of_wide_rows_that_cancel(is_transposed):
 def test_a_gram_matrix_that_serves_again_is_never_too_great(change):
     """Each column has one entry, so the diagonal shows the weights that were used."""
     rows, every = Affine(ExactMatrix.stack([np.eye(250), np.ones((250, 250)) / 4])), np.arange(250)
-    rows.gram(every, weights := np.linspace(1, 2, 250))
+    rows.products.gram(every, weights := np.linspace(1, 2, 250))
     weights = 3 * weights * (1 + change * (every == 7))
-    used = exact(4 * rows.gram(every, weights, True).diagonal()) / exact(weights)
+    used = exact(4 * rows.products.gram(every, weights, True).diagonal()) / exact(weights)
     assert (1 - fmpq(1, 2**27) < used).all() and (used < 1 + fmpq(1, 2**50)).all()
     assert (used < 1 - fmpq(1, 2**30)).all() == (abs(change) < 2.0**-28)
 

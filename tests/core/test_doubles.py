@@ -287,7 +287,9 @@ def test_a_long_product_in_floats(layout, spread):
     rng = np.random.default_rng(0)
     matrix, x = rng.uniform(0.9, 1, (3, 4200)), sample(rng.uniform(0.9, 1, 4200), spread)
     matrix[0, 3:] = 0
-    found = double_products.roughly_times(LAYOUTS[layout](matrix), x.high, x.radius)
+    given = LAYOUTS[layout](matrix)
+    product = double_products.in_floats(given, x.high)
+    found = double_products.around(given, x.high, x.radius, product)
     assert all(holds(found, exact_product(matrix, end(x, side))) for side in (-1, 1))
     assert layout == "C" or found.radius[0] < 3 * (2.0**-39 + spread)
 

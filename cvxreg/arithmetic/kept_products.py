@@ -1,0 +1,232 @@
+"""Products with some columns of a scaled matrix, in each kind of array, and what they keep.
+
+A search and then a proof ask for nearly the same product many times over. What is kept is locked,
+and serves again only after it is compared with what is asked for.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from flint import arb, arb_mat, ctx, fmpq, fmpq_mat
+from scipy import sparse
+
+from . import double_products, doubles
+from .balls import Array, Field, are_rational, array, field_of, middles
+from .deadline import paced
+from .doubles import Doubles
+from .float_bounds import inflate
+from .float_gram import float_gram
+from .matrix import ExactMatrix, dense
+from .read_only import read_only
+from .rounding import ZERO, Floats, Integers, ball_power_of_two, exponent
+
+#: Up to so many entries, a matrix is quicker dense; and in python-flint's balls than in slices.
+SMALL, _FEW = 10_000, 2000
+#: A Gram matrix of fewer multiplications than this is not worth keeping.
+_MOMENT = 10**7
+
+
+@dataclass(frozen=True, eq=False)
+class Products:
+    """Of the matrix's scaled form S, whose entries are at most 1. Its last column holds levels."""
+
+    matrix: ExactMatrix
+    _kept: dict[Any, Any] = field(default_factory=dict, repr=False)
+
+    @property
+    def _width(self) -> int:
+        return self.matrix.shape[1] - 1
+
+    def columns(self, columns: Integers) -> Any:
+        """These columns in floats. The last choice is kept."""
+        scaled, count = self.matrix.scaled, self.matrix.shape[0]
+        is_run = len(columns) and (columns[1:] - columns[:-1] == 1).all()
+        if is_run and not self.matrix.is_sparse:
+            return scaled[:, columns[0] : columns[-1] + 1]
+        name = "whole" if is_run and len(columns) == self._width else "part"
+        known, part = self._kept.get(name, (None, None))
+        if known is not None and np.array_equal(known, columns):
+            return part
+        if self.matrix.is_sparse:
+            part = scaled[:, columns]
+            part = sparse.csr_array(part) if count >= len(columns) else part
+            part = part.toarray() if count * len(columns) <= SMALL else part
+        elif (places := self._among_kept(columns)) is not None:
+            part = part.take(places, 1)
+        else:
+            part = scaled.take(columns, 1)
+        self._kept[name] = read_only((columns.copy(), part))
+        return part
+
+    def _among_kept(self, columns: Integers) -> Integers | None:
+        """Their places in the last choice of a large matrix, if that has them all."""
+        if "part" not in self._kept or self.matrix.scaled.size <= SMALL:
+            return None
+        known, places = self._kept["part"][0], np.full(self._width + 1, -1)
+        places[known] = np.arange(len(known))
+        return places[columns] if (places[columns] >= 0).all() else None
+
+    def covering(self, chosen: Any, kind: Field) -> Integers:
+        """Columns that hold those of a mask. To gather them takes as long as a float product."""
+        used, width = chosen.nonzero()[0], self._width
+        if not 0 < 2 * len(used) < width:
+            return np.arange(width)
+        if kind is not Field.FLOATS:
+            return used
+        if self._among_kept(used) is not None:
+            return self._kept["part"][0]
+        return used if self.matrix.is_sparse or 32 * len(used) < width else np.arange(width)
+
+    def times(
+        self,
+        vector: Array,
+        used: Integers,
+        is_transposed: bool,
+        less: Array | None = None,
+        is_fine: bool = False,
+    ) -> Array:
+        """With these columns, or their transpose; less any levels. `Doubles` may be a table."""
+        kind = field_of(vector)
+        if kind is Field.FLOATS:
+            found = self._in_floats(vector, used, is_transposed)[1].copy()
+        elif kind is not Field.DOUBLES:
+            found = self._in_objects(vector, used, is_transposed)
+        elif self.matrix.rationals is None:
+            return self._in_doubles(vector, used, is_transposed, less, is_fine)
+        else:
+            found = kind.of(self._in_objects(vector.balls(), used, is_transposed))
+        return found if less is None else found - less
+
+    def _in_floats(
+        self, vector: Floats, used: Integers, is_transposed: bool, share: float = 0.0
+    ) -> tuple[Floats, Floats]:
+        """A vector that differs from this one by at most a share of its 1-norm, and its product."""
+        columns, last, product = self._kept.get(("floats", is_transposed), (None,) * 3)
+        is_alike = columns == used.tobytes() and last.shape == vector.shape
+        if is_alike and (abs(vector - last).sum(-1) - share * abs(last).sum(-1) <= 0).all():
+            return last, product
+        scaled = self.columns(used).T if is_transposed else self.columns(used)
+        product = double_products.in_floats(scaled, vector)
+        self._kept["floats", is_transposed] = kept = used.tobytes(), vector.copy(), product
+        return read_only(kept[1:])
+
+    def roughly_transposed_times(self, values: Doubles) -> Doubles:
+        """With all but the levels' column, in floats. `values` may be a table."""
+        every, share = np.arange(self._width), 0.0 if self.matrix.is_sparse else 2.0**-42
+        last, product = self._in_floats(values.high, every, True, share)
+        radius = inflate(values.radius + abs(values.high - last))
+        return double_products.around(self.columns(every).T, last, radius, product)
+
+    def _in_doubles(
+        self, vector: Doubles, used: Integers, is_transposed: bool, less: Any, is_fine: bool
+    ) -> Doubles:
+        """A vector near the last needs just a float product more.
+
+        Many variables need more bits to round them all, and wide rows lose bits by cancellation.
+        """
+        matrix = self.matrix
+        if len(used) == self._width and matrix.scaled.size > SMALL and not matrix.is_sparse:
+            # With the levels' column, the matrix is in one piece in memory, which is quicker.
+            used = np.arange(self._width + 1)
+            if is_transposed:
+                return self._in_doubles(vector, used, True, less, is_fine)[..., :-1]
+            vector = doubles.joined([vector, Doubles.exactly(np.zeros_like(vector.high[..., :1]))])
+        scaled, length = self.columns(used), vector.high.shape[-1]
+        is_many = is_fine or len(used) > min(max(matrix.shape[0], 100), 400)
+        scaled = scaled.T if is_transposed else scaled
+        columns, levels, high, low, product = self._kept.get(is_transposed, (None,) * 5)
+        if levels is less and np.array_equal(columns, used) and high.shape == vector.high.shape:
+            first, second = vector.high - high, vector.low - low
+            sizes = np.abs(first) + np.abs(second)
+            if sizes.sum() < 2.0 ** (-66 if is_many else -36) * np.abs(high).sum():
+                # Each of the two differences is rounded once.
+                step, radius = first + second, inflate(vector.radius + 2.0**-52 * sizes)
+                change = double_products.in_floats(scaled, step)
+                return product + double_products.around(scaled, step, radius, change)
+        product = double_products.times(
+            scaled, middles(vector), less, is_fine or (is_many and length > 100)
+        )
+        last = used.copy(), less, vector.high.copy(), vector.low.copy(), product
+        self._kept[is_transposed] = read_only(last)
+        spread = inflate(double_products.row_sums(scaled, vector.radius) + product.radius, length)
+        return Doubles(product.high, product.low, spread)
+
+    def _in_objects(self, vector: Array, used: Integers, is_transposed: bool) -> Array:
+        matrix, is_rational = self.matrix, are_rational(vector)
+        if matrix.scaled.size <= _FEW and not (is_rational or matrix.is_sparse):
+            balls, entries = self.in_balls(used), vector.tolist()
+            if is_transposed:
+                return array((arb_mat(1, len(vector), entries) * balls).entries())
+            return array((balls * arb_mat(len(vector), 1, entries)).entries())
+        if is_rational:
+            integers, unit = _over_one_denominator(vector)
+            error: Any = ZERO
+        else:
+            integers, unit, error = _in_fixed_point(Field.BALLS.of(vector))
+        if len(used) < self._width and matrix.rationals is None:
+            matrix, used = ExactMatrix(self.columns(used), matrix.exponents[used]), slice(None)
+        if is_transposed:
+            products, denominator = matrix.transposed_times(integers)
+            return array(products)[used] * (unit / denominator) + error
+        padded = np.zeros(matrix.shape[1], dtype=object)
+        padded[used] = integers
+        products, denominator = matrix.times(padded.tolist())
+        return array(products) * (unit / denominator) + error
+
+    def in_balls(self, columns: Integers) -> arb_mat:
+        exact = self.matrix.rationals
+        key = columns.tobytes(), 0 if exact is None else ctx.prec
+        if self._kept.get("balls", (None,))[0] != key:
+            entries = dense(self.columns(columns)) if exact is None else exact[:, columns]
+            self._kept["balls"] = key, arb_mat(*entries.shape, entries.ravel().tolist())
+        return self._kept["balls"][1]
+
+    @property
+    def whole_gram(self) -> Floats | None:
+        """SᵀS in floats, if it is kept."""
+        return self._kept.get("gram")
+
+    def gram(self, columns: Integers, weights: Floats, may_be_less: bool = False) -> Floats:
+        """SᵀWS on these columns, in floats. With even weights, that of them all is soon kept.
+
+        If W `may_be_less` than the weights, by 2⁻²⁷ of them, the last such matrix may serve again.
+        """
+        if not (weights == weights[0]).all():
+            known, last, gram = self._kept.get("weighted", (None,) * 3)
+            if may_be_less and np.array_equal(known, columns):
+                factor = weights.sum() / last.sum() * (1 - 2.0**-28)
+                is_near = (factor * last <= weights) & (weights <= factor * last * (1 + 2.0**-27))
+                if 2.0**-40 < factor < 2.0**40 and is_near.all():
+                    return gram * factor
+            part, used = self.columns(columns), np.flatnonzero(weights)
+            is_most = 2 * len(used) > len(weights)
+            gram = float_gram(part, weights) if is_most else float_gram(part[used], weights[used])
+            if len(weights) * len(columns) ** 2 > _MOMENT:
+                self._kept["weighted"] = read_only((columns.copy(), weights.copy(), gram.copy()))
+            return gram
+        self._kept["work"] = work = self._kept.get("work", 0) + len(columns) ** 2
+        if "gram" not in self._kept and 2 * work > self._width**2 and self._width <= 5000:
+            self._kept["gram"] = read_only(float_gram(self.matrix.scaled, None))
+        if "gram" in self._kept:
+            return self._kept["gram"].take(columns, 0).take(columns, 1) * weights[0]
+        return float_gram(self.columns(columns), None) * weights[0]
+
+
+def _in_fixed_point(balls: Array) -> tuple[list[int], arb, arb]:
+    """Integers m, a unit, and a ball that holds any Σ (ballᵢ − mᵢ·unit)·aᵢ with |aᵢ| ≤ 1."""
+    if not (total := abs(balls).sum()).is_finite():
+        return [0] * len(balls), arb(1), arb("nan")
+    shift = exponent(total) - ctx.prec + 2
+    scaled, unit = balls * ball_power_of_two(-shift), ball_power_of_two(shift)
+    integers = [int(x.mid().floor().unique_fmpz()) for x in paced(scaled)]
+    # The radius of a sum is at least the sum of the radii.
+    return integers, unit, arb(0, ((scaled.sum().rad() + len(balls)) * unit).abs_upper())
+
+
+def _over_one_denominator(values: Sequence[fmpq]) -> tuple[list[int], fmpq]:
+    integers, common = fmpq_mat(1, len(values), list(values)).numer_denom()
+    return list(map(int, integers.entries())), fmpq(1, common)
