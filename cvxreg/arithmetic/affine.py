@@ -13,11 +13,15 @@ from scipy import sparse
 from . import vectors
 from .balls import Array, Field, are_zero, field_of, shifted, sums, where
 from .doubles import Doubles
+from .gram import Gram
 from .kept_products import SMALL, Products
 from .matrix import ExactMatrix
 from .read_only import cached_array, read_only
 from .rounding import ZERO, Floats, Integers
 from .vectors import Exact
+
+#: With more columns than this, a Gram matrix takes longer than the rows at a hundred points.
+_WIDEST = 300
 
 
 class Entries(NamedTuple):
@@ -199,6 +203,18 @@ class Affine:
     @cached_property
     def products(self) -> Products:
         return Products(self._quick)
+
+    def gram(self, weights: Exact | None = None) -> Gram | None:
+        """That of tall rows in floats. None if they or the weights do not suit it."""
+        is_plain = self.matrix.rationals is None and self.offsets is None
+        is_plain &= weights is None or (weights.dtype == float and weights.max() <= 1)
+        if not is_plain or self.matrix.is_sparse or self.width > min(self.count / 2, _WIDEST):
+            return None
+        return self._gram if weights is None else Gram(self.products, weights)
+
+    @cached_property
+    def _gram(self) -> Gram:
+        return Gram(self.products, None)
 
     def scaled_columns(self, columns: Integers) -> Any:
         """These columns of the matrix's scaled form S, in floats."""

@@ -61,6 +61,8 @@ class Field(Enum):
 
     def number(self, value: Number | Scalar | float) -> Any:
         """A scalar that mixes with arrays of this kind."""
+        if type(value) is int and abs(value) < 100 and self in (Field.FLOATS, Field.DOUBLES):
+            return np.float64(value) if self is Field.FLOATS else Doubles.exactly(value)
         value = rational(value) if isinstance(value, int | float) else value
         if self is Field.RATIONALS:
             return _rational_or_ball(value)
@@ -115,11 +117,18 @@ def are_zero(values: Array) -> Any:
     return values == (_ZERO if field_of(values) is Field.BALLS else 0)
 
 
+def are_same(first: Array, second: Array) -> Any:
+    """Whether each pair is exactly one number."""
+    if isinstance(first, Doubles):
+        return first.is_same_as(second)
+    return (first <= second) & (second <= first)
+
+
 def where(chosen: Any, first: Array, second: Any) -> Array:
     """`second` may be a scalar, or 0."""
     if isinstance(first, Doubles) and np.shape(chosen) == first.high.shape and chosen.all():
         return first
-    second = like(first, ZERO) if isinstance(second, int) else second
+    second = like(first, 0) if isinstance(second, int) else second
     choose = doubles.where if isinstance(first, Doubles) else np.where
     return choose(chosen, first, second)
 
@@ -128,17 +137,18 @@ def sums(values: Array, targets: Any, size: int) -> Array:
     """An array of this size, to which each entry is added at its target."""
     if size == 1 and field_of(values) is Field.FLOATS:
         return values.sum(keepdims=True, dtype=float)
-    is_injective = bool((targets[1:] > targets[:-1]).all())
+    field, is_injective = field_of(values), bool((targets[1:] > targets[:-1]).all())
     if is_injective and len(targets) == size:
         return values
-    field = field_of(values)
     if field is Field.FLOATS:
         return np.bincount(targets, values, size).astype(float, copy=False)
     if field is Field.DOUBLES:
         if not is_injective:
             return values.sums(targets, size)
-        parts = values.high, values.low, values.radius
-        return Doubles(*(sums(part, targets, size) for part in parts))
+        parts = np.zeros((3, size))
+        parts[0][targets], parts[1][targets] = values.high, values.low
+        parts[2][targets] = values.radius
+        return Doubles(*parts)
     totals = field.full(size)
     np.add.at(totals, targets, values)
     return totals

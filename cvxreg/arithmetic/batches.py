@@ -8,18 +8,13 @@ from typing import Any
 import numpy as np
 from flint import arb_mat
 
-from . import double_products, doubles, products
 from .affine import Affine
 from .balls import Array, are_zero, array, field_of, shifted, sums
 from .doubles import Doubles
-from .float_bounds import gamma, inflate
-from .read_only import read_only
-from .rounding import Floats, Integers
+from .rounding import Integers
 
 #: With up to so many rows, a matrix is multiplied entry by entry, and may hold fractions.
 _FEW = 4
-#: With more columns than this, a Gram matrix takes longer than the rows at a hundred points.
-_WIDEST = 300
 
 
 def can_multiply(rows: Affine) -> bool:
@@ -94,46 +89,3 @@ class Vectors:
 
 def _some(columns: Integers) -> Integers:
     return columns if len(columns) else np.arange(1)
-
-
-class Gram:
-    """The matrix [A c]ᵀW[A c], from rows m = Az − c that it `suits`. No weights are ones."""
-
-    @staticmethod
-    def suits(rows: Affine, weights: Any) -> bool:
-        is_plain = (
-            rows.matrix.rationals is None and rows.offsets is None and not rows.matrix.is_sparse
-        )
-        is_plain &= weights is None or (weights.dtype == float and weights.max() <= 1)
-        return is_plain and rows.width <= min(rows.count / 2, _WIDEST)
-
-    def __init__(self, rows: Affine, weights: Floats | None) -> None:
-        self._exponents, self._top = rows.matrix.exponents, rows.count.bit_length()
-        # No entry exceeds the number of rows, so over 2^top each is less than 1.
-        whole = Doubles.exactly(0)
-        for term, bits in products.gram_terms(rows.matrix.scaled, weights):
-            whole += np.ldexp(term, -bits - self._top)
-        self._high, self._low = read_only((whole.high, whole.low))
-        self._radius = whole.radius.max()
-
-    def at(self, points: Doubles) -> Doubles:
-        """AᵀWm and then cᵀWm, for each row of a table of points."""
-        v, length = _with_minus_one(points).shifted(self._exponents), len(self._low)
-        # The matrix's low parts are at most u, and go to a float product.
-        sizes = (2.0**-53 * gamma(length) + self._radius) * np.abs(v.high) + v.radius
-        rest = Doubles(v.high @ self._low.T, 0.0, inflate(sizes.sum(-1, keepdims=True), length))
-        return (double_products.times(self._high, v) + rest).shifted(self._exponents + self._top)
-
-    def around(self, points: Doubles, found: Doubles) -> tuple[Doubles, Doubles]:
-        """AᵀWm and mᵀWm throughout these balls, from what `at` found for their midpoints."""
-        v = _with_minus_one(points)
-        moves = inflate(np.ldexp(v.radius, self._exponents)) @ inflate(
-            np.abs(self._high.T) + self._radius
-        )
-        spread = np.ldexp(inflate(moves, len(self._low)), self._exponents + self._top)
-        found = Doubles(found.high, found.low, inflate(found.radius + spread))
-        return found[:, :-1], (found * v).row_totals()
-
-
-def _with_minus_one(points: Doubles) -> Doubles:
-    return doubles.joined([points, Doubles.exactly(np.full((len(points), 1), -1.0))])

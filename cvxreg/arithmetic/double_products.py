@@ -9,12 +9,52 @@ import numpy as np
 from scipy import sparse
 
 from .deadline import check_time
-from .doubles import Doubles, joined, normalized, summed
+from .doubles import Doubles, joined, summed
 from .float_bounds import gamma, inflate, ldexp
 from .products import LONGEST_SUM, runs, tiles
 from .rounding import Floats
 
+#: No sum of floats is longer than this, before it is added to others.
 _RUN = 4096
+
+
+class _Digits:
+    """A vector of at most 2^top, cut for sums of so many products with slices of this width.
+
+    The digits are so short that their products with a slice are sums of integers up to 2⁵³, in some
+    unit, and so are exact. Digit k is a multiple of 2^(top − bits·k), and at most 2^bits of those.
+    After the first, half of that may come from the high part and half from the low part.
+
+    Attributes:
+        tables: For each slice: its digits, and then the float nearest what they leave. For the
+            tail: the high parts. So the last row of each meets its slice in a float product.
+        errors: Each entry's share in a bound on the error of those products.
+    """
+
+    def __init__(self, high: Floats, low: Floats, length: int, width: int, top: int = 0) -> None:
+        bits, digits, rests = 53 - (length - 1).bit_length() - width, [], []
+        # The second slice is so much smaller that it needs fewer digits.
+        first, second = ((k * width + max(width - 27, 0)) // bits + 1 for k in (2, 1))
+        rest = high
+        for k in range(1, first + 1):
+            digits.append(_rounded(rest, bits * k - top))
+            rest = rest - digits[-1]
+            if bits * k > 53:
+                digits[-1] += (own := _rounded(low, bits * k - top))
+                low = low - own
+            rests.append(rest + low if k in (first, second) else None)
+        self.tables = [*(np.array([*digits[:k], rests[k - 1]]) for k in (first, second)), high[None]]
+        sizes = np.abs(rests[second - 1]) + 2.0**-width * np.abs(high)
+        self.errors = gamma(length) * (np.abs(rests[-1]) + 2.0 ** (-width - 1) * sizes)
+
+
+def _slices(entries: Floats, width: int) -> list[Floats]:
+    """Two slices and a tail, with this sum. After the first, each is at most half the last unit."""
+    first = _rounded(entries, width)
+    tail = entries - first
+    second = _rounded(tail, 2 * width)
+    tail -= second
+    return [first, second, tail]
 
 
 def times(
@@ -22,9 +62,7 @@ def times(
 ) -> Doubles:
     """M·v − `less`, where M has entries in [-1, 1]. v may be a table with a vector in each row.
 
-    While a tile is in the cache, it is cut into two slices and a tail. The vector is cut into
-    digits and a remainder. The digits are so short that their products with a slice are sums of
-    integers up to 2⁵³, in some unit, and so are exact. `is_fine` gives some 18 bits more.
+    A tile is sliced and multiplied while it is in the cache. `is_fine` gives some 18 bits more.
     """
     if not sparse.issparse(matrix) and len(matrix) > LONGEST_SUM:
         parts = runs(len(matrix), LONGEST_SUM)
@@ -35,44 +73,48 @@ def times(
     else:
         row_runs, column_runs = tiles(matrix, 512)
         length = min(column_runs[0].stop, matrix.shape[1])
-    spare = 53 - (length - 1).bit_length()
-    width = min(35 if is_fine else 26, spare - 8)
-    bits = spare - width
-    # The second slice is so much smaller that it needs fewer digits.
-    counts = [-(-(k * width + (9 if is_fine else 1)) // bits) for k in (2, 1)]
+    width = min(35 if is_fine else 26, 45 - (length - 1).bit_length())
 
     top = np.frexp(np.abs(vector.high).max(axis=-1, keepdims=True))[1]
     if less is not None:  # It must not overflow in the vector's unit.
         top = np.maximum(top, np.frexp(np.abs(less.high).max())[1] - 200)
-    high, low = ldexp(vector.high, -top), ldexp(vector.low, -top)
-    tables = _digits(high, low, bits, counts)
+    digits = _Digits(ldexp(vector.high, -top), ldexp(vector.low, -top), length, width)
 
-    shape = *high.shape[:-1], matrix.shape[0]
-    terms = np.empty((len(column_runs), sum(counts) + 3, *shape))
+    shape = *top.shape[:-1], matrix.shape[0]
+    terms = np.empty((len(column_runs), sum(map(len, digits.tables)), *shape))
     for rows in row_runs:
         check_time()
         for each, columns in zip(terms, column_runs, strict=True):
-            tail = matrix.data if sparse.issparse(matrix) else matrix[rows, columns]
-            first = _rounded(tail, width)
-            each[: counts[0] + 1, ..., rows] = _product(matrix, first, tables[0][..., columns])
-            tail = np.subtract(tail, first, out=first)
-            second = _rounded(tail, 2 * width)
-            each[counts[0] + 1 : -1, ..., rows] = _product(matrix, second, tables[1][..., columns])
-            tail -= second
-            each[-1, ..., rows] = _product(matrix, tail, high[..., columns])
+            entries = matrix.data if sparse.issparse(matrix) else matrix[rows, columns]
+            each[..., rows] = _products(matrix, _slices(entries, width), digits.tables, columns)
     terms = terms.reshape(-1, *shape)
-    # The slices times their remainders, and the tails times the high parts, are float products.
-    sizes = np.abs(tables[0][-1]) + 2.0 ** (-width - 1) * np.abs(tables[1][-1])
-    sizes += 2.0 ** (-2 * width - 1) * np.abs(high)
-    error = row_sums(matrix, gamma(length) * sizes + ldexp(vector.radius, -top))
-    error = inflate(error, matrix.shape[1])
+    error = inflate(row_sums(matrix, digits.errors + ldexp(vector.radius, -top)), matrix.shape[1])
     if less is not None:
         levels = (ldexp(-x, -top)[None] for x in (less.high, less.low) if x.any())
         terms = np.concatenate([terms, *levels])
         error = error + ldexp(less.radius, -top)
-    whole = summed(terms, error, is_fine or len(terms) > 32)
-    high, low, radius = (ldexp(x, top) for x in (whole.high, whole.low, whole.radius))
-    return normalized(high, low, radius)
+    return summed(terms, error, is_fine or len(terms) > 32).shifted(top)
+
+
+def normal_times(matrix: Floats, high: Floats, low: Floats) -> Doubles:
+    """MᵀM·(high + low), for a dense M as above, of few columns. Each slice serves both products.
+
+    As no entry of M exceeds 1, an error in a row of M·v moves no entry of the result by more.
+    """
+    top, length, width = np.frexp(np.abs(high).max())[1], matrix.shape[1], 27
+    across = _Digits(np.ldexp(high, -top), np.ldexp(low, -top), length, width)
+
+    def of_rows(slices: list[Floats]) -> tuple[Floats, float]:
+        check_time()
+        m = summed(_products(matrix, slices, across.tables), 0.0, False)
+        own = max(int(np.frexp(np.abs(m.high).max())[1]), -500)  # Then no digit underflows.
+        down = _Digits(m.high, m.low, len(m), width, own)
+        error = (down.errors + m.radius).sum() + len(m) * across.errors.sum()
+        return _products(matrix, [x.T for x in slices], down.tables), inflate(error, len(m) + length)
+
+    parts = runs(len(matrix), min(_RUN, (3 << 16) // length))
+    terms, errors = zip(*(of_rows(_slices(matrix[k], width)) for k in parts), strict=True)
+    return summed(np.concatenate(terms), inflate(sum(errors), len(errors)), True).shifted(top)
 
 
 def in_floats(matrix: Any, vector: Floats) -> Floats:
@@ -98,29 +140,17 @@ def _rounded(values: Floats, bits: int) -> Floats:
     return found
 
 
-def _digits(high: Floats, low: Floats, bits: int, counts: list[int]) -> list[Floats]:
-    """Of high + low, which is at most 1: so many digits, and then the float nearest what remains.
-
-    There is a table for each count. Digit k is a multiple of 2^(−bits·(k + 1)), and at most
-    2^(−bits·k). After the first, half of that may come from each part.
-    """
-    digits, tables = [], {}
-    for count in range(1, max(counts) + 1):
-        digit = _rounded(high, bits * count)
-        high = high - digit
-        if bits * count > 53:
-            own = _rounded(low, bits * count)
-            digit, low = digit + own, low - own
-        digits.append(digit)
-        if count in counts:
-            tables[count] = np.array([*digits, high + low])
-    return [tables[count] for count in counts]
+def _products(matrix: Any, slices: list[Floats], tables: list[Floats], columns: slice = slice(None)) -> Floats:
+    """Each slice with its own table, one after the other."""
+    pairs = zip(slices, tables, strict=True)
+    return np.concatenate([_product(matrix, part, table[..., columns]) for part, table in pairs])
 
 
 def _product(matrix: Any, entries: Floats, table: Floats) -> Floats:
     """Each vector of the table, times a tile; or times a sparse matrix with these entries."""
     if not sparse.issparse(matrix):
-        return table @ entries.T
+        # For several vectors at once BLAS first copies the tile, which takes as long as five do.
+        return (table[:, None] @ entries.T)[:, 0] if table.ndim == 2 and len(table) <= 5 else table @ entries.T
     own = type(matrix)((entries, matrix.indices, matrix.indptr), matrix.shape)
     return (own @ table.reshape(-1, table.shape[-1]).T).T.reshape(*table.shape[:-1], -1)
 

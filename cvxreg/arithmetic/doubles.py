@@ -145,10 +145,12 @@ class Doubles:
     def __lt__(self, other: Any) -> Any:
         return Doubles.exactly(other) > self
 
+    def is_same_as(self, other: Doubles) -> Any:
+        is_exact = self.radius + other.radius == 0
+        return (self.high == other.high) & (self.low == other.low) & is_exact
+
     def __ge__(self, other: Any) -> Any:
-        other = Doubles.exactly(other)
-        is_same = (self.high == other.high) & (self.low == other.low)
-        return (is_same & (self.radius + other.radius == 0)) | (self > other)
+        return self.is_same_as(Doubles.exactly(other)) | (self > other)
 
     def __le__(self, other: Any) -> Any:
         return Doubles.exactly(other) >= self
@@ -200,7 +202,7 @@ def joined(parts: Sequence[Doubles]) -> Doubles:
 def _maximum(first: Doubles, second: Doubles) -> Doubles:
     """Where the order is not known, it is that of the midpoints, within both radii."""
     is_first = (first.high > second.high) | ((first.high == second.high) & (first.low > second.low))
-    found, is_known = where(is_first, first, second), (first >= second) | (second >= first)
+    found, is_known = where(is_first, first, second), (first >= second) | (second > first)
     doubt = inflate(first.radius + second.radius + 0 * (first.high + second.high))
     return Doubles(found.high, found.low, np.where(is_known, found.radius, doubt))
 

@@ -26,19 +26,28 @@ def float_diagonal(matrix: Any, weights: Floats | None) -> Floats:
     return sum(blocks, np.zeros(matrix.shape[1]))
 
 
+def _step(width: int, is_copied: bool) -> int:
+    """How many rows BLAS gets at once. A copy of them should fit in the cache."""
+    rows = max((1 << 15) // (width + 1), width, 256) if is_copied else max(2048, 8 * width)
+    return max(min(rows, _MOMENT // (width + 1) ** 2), 64)
+
+
+def roundings(shape: tuple[int, int]) -> int:
+    """The most times that `float_gram` rounds a term, if M is dense and has no weights."""
+    return (step := _step(shape[1], False)) + shape[0] // step + 1
+
+
 def float_gram(matrix: Any, weights: Floats | None) -> Floats:
     """MᵀWM in floats, without a dense copy of M."""
     require_dense((matrix.shape[1],) * 2)
     if sparse.issparse(matrix):
         return _sparse_gram(sparse.csr_array(matrix), weights)
     count, width = matrix.shape
-    if weights is None and count * width**2 <= _MOMENT:
+    step = _step(width, weights is not None)
+    if weights is None and count <= step:
         return matrix.T @ matrix
-    whole, entries = (
-        np.zeros((width, width)),
-        min(max(1 << 15, width**2, 256 * width), _MOMENT // (width + 1)),
-    )
-    for rows in products.row_blocks(matrix, entries):
+    whole = np.zeros((width, width))
+    for rows in products.runs(count, step):
         block = matrix[rows] if weights is None else matrix[rows] * np.sqrt(weights[rows, None])
         whole += block.T @ block
         if rows.stop < count:

@@ -185,11 +185,6 @@ class Products:
             self._kept["balls"] = key, arb_mat(*entries.shape, entries.ravel().tolist())
         return self._kept["balls"][1]
 
-    @property
-    def whole_gram(self) -> Floats | None:
-        """SᵀS in floats, if it is kept."""
-        return self._kept.get("gram")
-
     def gram(self, columns: Integers, weights: Floats, may_be_less: bool = False) -> Floats:
         """SᵀWS on these columns, in floats. With even weights, that of them all is soon kept.
 

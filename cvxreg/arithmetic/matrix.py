@@ -282,38 +282,39 @@ def _over(values: Any, denominator: int) -> list[fmpq]:
     return [fmpq(int(value), denominator) for value in values]
 
 
-def _scale(values: Floats, exponents: Integers, out: Floats) -> bool:
-    """Divide by 2^exponents, and say whether that was exact: whether it can be undone."""
-    if np.abs(exponents).max(initial=0) > 1000:
-        return np.array_equal(np.ldexp(np.ldexp(values, -exponents, out=out), exponents), values)
-    np.multiply(values, np.ldexp(1.0, -exponents), out=out)
-    return np.array_equal(out * np.ldexp(1.0, exponents), values)
+def _divided(values: Floats, exponents: Integers) -> Floats | None:
+    """Over 2^exponents, if that is exact: if it can be undone."""
+    found = ldexp(values, -exponents)
+    return found if np.array_equal(ldexp(found, exponents), values) else None
+
+
+def _folded(table: Floats, fold: int) -> list[Floats]:
+    """Views of its rows in groups of so many, and of those that are left over."""
+    (count, width), left = table.shape, len(table) % fold
+    return [table[left:].reshape(count // fold, fold, width), *[table[None, :left]] * (left > 0)]
 
 
 def _from_floats(blocks: Sequence[Floats]) -> ExactMatrix | None:
-    widths = [block.shape[1] for block in blocks]
-    scaled, exponents = np.empty((len(blocks[0]), sum(widths))), np.zeros(sum(widths), np.int64)
-    for block, end in zip(blocks, np.cumsum(widths), strict=True):
-        own, peaks, has_tiny = slice(end - block.shape[1], end), np.zeros(block.shape[1]), False
-        for rows in products.runs(len(block), 16 * (1 + 4096 // (1 + len(peaks)))):
-            sizes = np.abs(block[rows], dtype=float)
-            # NumPy takes as long to start on a short row as to finish it, so rows are joined.
-            fold = 16 if len(sizes) % 16 == 0 and len(peaks) < 500 else 1
-            joined = sizes.reshape(len(sizes) // fold, fold, len(peaks))
-            np.maximum(peaks, joined.max(axis=0).max(axis=0), out=peaks)
-            if sizes.min(initial=1) < 2.0**-500:
-                has_tiny |= bool(sizes[sizes < 2.0**-500].any())
-        exponents[own] = np.frexp(peaks)[1]
-        if not has_tiny and peaks.max(initial=0) < 2.0**500:
-            # A power of two changes no digit, unless the result underflows.
-            np.multiply(block, np.ldexp(1.0, -exponents[own]), out=scaled[:, own])
-        elif not _scale(block, exponents[own], scaled[:, own]):
-            return None
+    count, width = len(blocks[0]), sum(block.shape[1] for block in blocks)
+    scaled, peaks, has_tiny = np.empty((count, width)), np.zeros(width), False
+    # NumPy takes as long to start on a short row as to finish it, so rows are joined.
+    fold = 16 if width < 500 < count else 1
+    for rows in products.runs(count, 16 * (1 + 4096 // (1 + width))):
+        sizes = np.abs(np.concatenate([block[rows] for block in blocks], 1, scaled[rows]))
+        for part in _folded(sizes, fold):
+            np.maximum(peaks, part.max(axis=0, initial=0).max(axis=0), out=peaks)
+        if sizes.min(initial=1) < 2.0**-500:
+            has_tiny |= bool(((sizes < 2.0**-500) & (sizes != 0)).any())
+    exponents = np.frexp(peaks)[1].astype(np.int64)
+    if has_tiny or not peaks.max(initial=0) < 2.0**500:
+        return None if (own := _divided(scaled, exponents)) is None else ExactMatrix(own, exponents)
+    for part in _folded(scaled, fold):
+        # This changes no digit, since nothing underflows.
+        part *= np.tile(np.ldexp(1.0, -exponents), (part.shape[1], 1))
     return ExactMatrix(scaled, exponents)
 
 
 def _from_sparse(values: Any) -> ExactMatrix | None:
     exponents = np.frexp(abs(values).max(axis=0).toarray().ravel())[1].astype(np.int64)
-    given, values.data = values.data, np.empty(len(values.data))
-    exact = _scale(given, np.repeat(exponents, np.diff(values.indptr)), values.data)
-    return ExactMatrix(values, exponents) if exact else None
+    values.data = _divided(values.data.astype(float), np.repeat(exponents, np.diff(values.indptr)))
+    return None if values.data is None else ExactMatrix(values, exponents)

@@ -16,7 +16,8 @@ def read_only(value: _Value) -> _Value:
     if isinstance(value, np.ndarray):
         value.flags.writeable = False
     elif isinstance(value, tuple):
-        if any(map(_may_hold_arrays, set(map(type, value)))):
+        are_names = len(value) > 100 and type(value[0]) is type(value[-1]) is str
+        if not are_names and any(map(_may_hold_arrays, set(map(type, value)))):
             for each in value:
                 read_only(each)
     elif not _may_hold_arrays(type(value)):

@@ -46,7 +46,7 @@ def column_groups(names: Sequence[str]) -> dict[str, list[int]]:
 
 def column_names(names: Any, count: int) -> tuple[str, ...]:
     if names is None:
-        return tuple(f"x{j}" for j in range(count))
+        return tuple([f"x{j}" for j in range(count)])
     if (
         isinstance(names, str | set | frozenset)
         or not hasattr(names, "__len__")

@@ -81,7 +81,7 @@ def rational_only(values: Exact) -> Exact:
 def lone_variables(argument: Combination) -> tuple[list[int], list[Number], list[Number]] | None:
     """j, a and b if each entry is written as a·zⱼ + b, where a may be zero."""
     entries = argument.tidy.get(VARIABLES, _NOTHING)
-    if argument.has_products or (np.diff(entries.rows) == 0).any():
+    if argument.has_products or len(entries.starts) < len(entries.rows):
         return None
     variables = np.zeros(argument.size, dtype=int)
     variables[entries.rows] = entries.places
@@ -94,8 +94,10 @@ def without_scales(argument: Combination) -> tuple[Exact, Combination]:
     """Positive scales, and the entries divided by them, so that scaled data needs no rationals."""
     products = [entries for s, entries in argument.tidy.items() if isinstance(s, Product)]
     entries = products[0] if products else argument.tidy.get(VARIABLES, _NOTHING)
-    leading = entries.take(np.flatnonzero(np.diff(entries.rows, prepend=-1)))
     scales = np.ones(argument.size)
+    if vectors.are_signs(entries.values):
+        return scales, argument
+    leading = entries.take(entries.starts)
     if vectors.are_signs(leading.values) or not (products or entries.values.dtype == object):
         return scales, argument
     scales = vectors.objects(scales) if leading.values.dtype == object else scales
@@ -162,9 +164,10 @@ def _from_product(
         np.array_equal(entries.rows, np.arange(size))
         and vectors.are_signs(entries.values)
         and inner.keys() <= {CONSTANT, VARIABLES}
-        and vectors.are_signs(plain.values)
+        and plain.values.dtype != object
         and (plain.values == 1).all()
-        and len(set(plain.rows.tolist())) == len(set(plain.places.tolist())) == len(plain.rows)
+        and len(plain.starts) == len(plain.rows)
+        and np.diff(np.sort(plain.places)).all()
     ):
         return None
     matrix, signs, fixed = product.matrix, entries.values, product.argument.constants()

@@ -65,6 +65,13 @@ class Entries(NamedTuple):
     def take(self, index: Any) -> Entries:
         return Entries(self.rows[index], self.places[index], self.values[index])
 
+    @property
+    def starts(self) -> Integers:
+        """Where each row's entries begin, if they are in order."""
+        is_first = np.ones(len(self.rows), dtype=bool)
+        is_first[1:] = self.rows[1:] != self.rows[:-1]
+        return is_first.nonzero()[0]
+
     def summed(self) -> Entries:
         """In order, with no repeats and no zeros."""
         entries, keys = self, self.rows * (self.places.max(initial=0) + 1) + self.places
@@ -136,10 +143,13 @@ class Combination:
         """A linear map: the new entry targets[k] gains factors[k] times entry origins[k]."""
         parts = {}
         for source, entries in paced(self.tidy.items()):
-            first = np.searchsorted(entries.rows, origins)
-            counts = np.searchsorted(entries.rows, origins, side="right") - first
-            k = np.repeat(np.arange(len(origins)), counts)
-            found = entries.take(np.arange(len(k)) + (first + counts - np.cumsum(counts))[k])
+            if 2 * len(origins) > self.size == len(entries.rows) == len(entries.starts):
+                k, found = slice(None), entries.take(origins)  # Each entry has one.
+            else:
+                first = np.searchsorted(entries.rows, origins)
+                counts = np.searchsorted(entries.rows, origins, side="right") - first
+                k = np.repeat(np.arange(len(origins)), counts)
+                found = entries.take(np.arange(len(k)) + (first + counts - np.cumsum(counts))[k])
             values = found.values if factors is None else vectors.product(found.values, factors[k])
             parts[source] = Entries(targets[k], found.places, values)
         return Combination(size, parts)

@@ -13,6 +13,7 @@ from flint import ctx, fmpq
 from ..arithmetic import vectors
 from ..arithmetic.affine import Affine
 from ..arithmetic.balls import Array, Field, array, field_of, sums
+from ..arithmetic.gram import Gram
 from ..arithmetic.read_only import read_only
 from ..arithmetic.real import Number, Undecided
 from ..arithmetic.rounding import ONE, Integers
@@ -23,6 +24,8 @@ from .formula import Formula
 
 #: The owner of the cost's rows. Constraint k is owner k, from 1.
 COST = 0
+#: With more entries than this, a pass over a block's rows is worth saving.
+_LARGE = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,16 +143,33 @@ class Form:
     @cached_property
     def is_counted(self) -> Any:
         """For each variable: whether it is part of the answer."""
-        return read_only(np.isin(np.arange(self.size), np.concatenate([[-1], *self.tie_breaks])))
+        found = np.zeros(self.size, dtype=bool)
+        for variables in self.tie_breaks:
+            found[variables] = True
+        return read_only(found)
 
     @cached_property
     def is_constraint(self) -> Any:
         """For each owner: whether it is a constraint that has rows."""
         found = np.zeros(self.functions, dtype=bool)
-        for block in self.blocks:
+        for block in (each for each in self.blocks if not each.is_in_cost):
             found[block.owners] = True
         found[COST] = False
         return read_only(found)
+
+    @cached_property
+    def _is_smooth(self) -> bool:
+        formulas = (block.formula for block in self.blocks)
+        return not (self.is_constraint.any() or any(x.has_kink or x.is_conic for x in formulas))
+
+    def gram_of(self, block: Block, kind: Field) -> Gram | None:
+        """For a large block of squares, if that is quicker than its rows, and nothing needs those."""
+        is_plain = block.formula.is_square and block.factors is None and self._is_smooth
+        if not (is_plain and kind in (Field.FLOATS, Field.DOUBLES)):
+            return None
+        is_large = block.count * block.rows.width > _LARGE and not block.rows.is_sparse
+        gram = block.rows.gram() if is_large else None
+        return gram if gram and gram.is_well_conditioned else None
 
     def totals(self, values: Iterable[Array | None], kind: Field) -> Array:
         """For each owner: the sum over its runs of these values, each times its weight."""
@@ -162,24 +182,31 @@ class Form:
         return total
 
     def gradient(
-        self, forces: Iterable[Array | None], kind: Field, wanted: Any = None, sharp: Any = None
+        self,
+        forces: Iterable[Array | None],
+        kind: Field,
+        wanted: Any = None,
+        sharp: Any = None,
+        point: Array | None = None,
     ) -> Array:
         """Σ Aᵀ·forces over the blocks, at least for the variables in the mask `wanted`.
 
         Or else for all, but with wider balls outside the mask `sharp` if that is quicker.
+        With a `point`, a block that has a Gram matrix and no forces adds its gradient there.
         """
         total = None
         for block, own in zip(self.blocks, forces, strict=True):
-            if own is not None:
-                index = block.variables
-                if sharp is not None:
-                    part = block.rows.transposed_times_mostly_rough(own, sharp[index])
-                else:
-                    part = block.rows.transposed_times(
-                        own, None if wanted is None else wanted[index]
-                    )
-                part = sums(part, index, self.size)
-                total = part if total is None else total + part
+            index, rows = block.variables, block.rows
+            if own is not None and sharp is not None:
+                part = rows.transposed_times_mostly_rough(own, sharp[index])
+            elif own is not None:
+                part = rows.transposed_times(own, None if wanted is None else wanted[index])
+            elif point is not None and (gram := self.gram_of(block, kind)):
+                part = gram.slopes(point[index]) * kind.number(block.scale * 2)
+            else:
+                continue
+            part = sums(part, index, self.size)
+            total = part if total is None else total + part
         return kind.full(self.size) if total is None else total
 
     def rows_of(self, owners: Mapping[int, int], walls: bool = False) -> list[Block]:

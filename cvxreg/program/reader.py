@@ -276,7 +276,7 @@ class Reader:
         """Each entry as a function."""
         found: list[list[Function]] = [[] for _ in range(value.size)]
         for source, entries in value.expanded().tidy.items():
-            starts = np.flatnonzero(np.diff(entries.rows, prepend=-1)).tolist()
+            starts = entries.starts.tolist()
             runs = map(slice, starts, [*starts[1:], len(entries.rows)])
             if isinstance(source, Outputs):
                 made = (_weighted(source, entries.take(run)) for run in runs)

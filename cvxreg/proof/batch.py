@@ -34,9 +34,10 @@ from ..arithmetic.balls import (
     where,
     widened,
 )
-from ..arithmetic.batches import Gram, Vectors, can_multiply
+from ..arithmetic.batches import Vectors, can_multiply
 from ..arithmetic.deadline import check_time
 from ..arithmetic.float_bounds import Intervals, gamma, inflate
+from ..arithmetic.gram import Gram
 from ..arithmetic.read_only import read_only
 from ..arithmetic.rounding import Floats, Integers
 from ..arithmetic.vectors import are_non_zero
@@ -94,13 +95,8 @@ class Family:
     @cached_property
     def grams(self) -> dict[Block, Gram]:
         """For the cost's tall blocks of squares, whose rows then need not be worked out."""
-        return {
-            block: Gram(block.rows, block.factors)
-            for block in self.form.blocks
-            if block.is_in_cost
-            and block.formula.is_square
-            and Gram.suits(block.rows, block.factors)
-        }
+        squares = (each for each in self.form.blocks if each.is_in_cost and each.formula.is_square)
+        return {each: gram for each in squares if (gram := each.rows.gram(each.factors))}
 
     @cached_property
     def is_alone(self) -> Any:

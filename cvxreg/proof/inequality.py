@@ -57,7 +57,7 @@ class Inequality:
         self._is_moving = centre.is_free | (near.stage.roles == BALANCED)
         for rows in near.blocks:
             require_inside(rows, blur)
-        self.gradient = near.gradient([rows.slopes(blur) for rows in near.blocks])
+        self.gradient = near.gradient_within(blur)
 
         self._slacks = near.form.totals((_gaps(rows, blur) for rows in near.blocks), near.kind)
         is_loose = near.form.is_constraint & (near.states == LOOSE)
@@ -106,6 +106,10 @@ class Inequality:
         if formula.hessian is not None:
             weight = near.weighted(rows, near.kind.full(formula.length, 1))[:1]
             curvature.add_constant(rows.scaling, rows.reach, shifted(weight, -near.stage.unit))
+            return
+        if formula.is_square:
+            twos = near.kind.full(rows.block.count, 2)
+            curvature.add(rows.scaling, where(rows.moves, self._scaled(rows, twos), 0))
             return
         is_smooth = rows.whole_runs(rows.moves & ~rows.is_open)
         if not is_smooth.any():

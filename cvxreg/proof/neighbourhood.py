@@ -25,6 +25,7 @@ from ..arithmetic.balls import (
     widened,
 )
 from ..arithmetic.deadline import check_time
+from ..arithmetic.precision import precision
 from ..arithmetic.rounding import ZERO, Integers
 from ..program.form import COST, Block, Form
 from .certificate import BASIS, HELD, LOOSE, Stage
@@ -47,7 +48,7 @@ class NearRows:
         check_time()
         self.block, self.formula, self.kind = block, block.formula, stage.field
         self.weights, self.given = block.weights(stage.field), given
-        self.at_point = block.rows.at(stage.point[block.variables])
+        self._point, self._bits = stage.point[block.variables], stage.bits
         is_moving = stage.roles != HELD
         self.moves, self.scaling = self.have(is_moving), Reach(block, stage.radii, is_moving)
         self.reach = self.scaling.of_rows(stage.field)
@@ -55,6 +56,12 @@ class NearRows:
         if states is not None and (block.formula.has_kink or block.formula.is_conic):
             self.is_tight = ~self.whole_runs(states == LOOSE)
             self.is_in_basis = self.is_tight & (states == BASIS)
+
+    @cached_property
+    def at_point(self) -> Array:
+        """The rows, at the stage's precision. A Gram matrix may leave no need for them."""
+        with precision(self._bits), np.errstate(all="ignore"):
+            return self.block.rows.at(self._point)
 
     def with_weights_of(self, block: Block) -> NearRows:
         """For another block with the same rows and atom."""
@@ -152,11 +159,23 @@ class Neighbourhood:
             return values
         return where(self.counts[owners], values * self.multipliers[owners], 0)
 
-    def gradient(self, slopes: list[Array]) -> Array:
+    def ball(self, distance: arb) -> Array:
+        """For each variable, a ball that holds it within this distance of the point."""
+        spread = shifted(self.kind.full(self.form.size, distance), self.stage.radii)
+        return widened(self.stage.point, spread)
+
+    def gradient(self, slopes: list[Array | None], point: Array | None = None) -> Array:
         """Of the Lagrangian. It is zero for a held variable, whose rows' slopes may be infinite."""
         pairs, wanted = zip(self.blocks, slopes, strict=True), self.stage.roles != HELD
-        forces = (where(rows.moves, self.weighted(rows, own), 0) for rows, own in pairs)
-        return where(wanted, self.form.gradient(forces, self.kind, wanted), 0)
+        forces = (y if y is None else where(x.moves, self.weighted(x, y), 0) for x, y in pairs)
+        return where(wanted, self.form.gradient(forces, self.kind, wanted, point=point), 0)
+
+    def gradient_within(self, distance: arb) -> Array:
+        """The same with each block's own slopes, or from its Gram matrix."""
+        grams = [self.form.gram_of(rows.block, self.kind) for rows in self.blocks]
+        pairs = zip(self.blocks, grams, strict=True)
+        slopes = [None if gram else rows.slopes(distance) for rows, gram in pairs]
+        return self.gradient(slopes, self.ball(distance) if any(grams) else None)
 
     def in_units(self, gradient: Array, chosen: Any) -> Array:
         """The entries of a gradient for the variables of a mask, in the stage's units."""

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from flint import arb, fmpq
 
-from ..arithmetic.balls import Array, Field, Scalar, shifted, where, widened
+from ..arithmetic.balls import Array, Field, Scalar, shifted, where
 from ..arithmetic.precision import precision
 from ..arithmetic.real import Number, Undecided, sign
 from ..arithmetic.rounding import ZERO
@@ -199,8 +199,7 @@ class Placement:
         if self.is_known.all():
             return stage.point
         with self.working():
-            spread = shifted(stage.field.full(self.form.size, self.distance), stage.radii)
-            return where(self.is_known, stage.point, widened(stage.point, spread))
+            return where(self.is_known, stage.point, self.near.ball(self.distance))
 
     def slopes(self) -> list[Array]:
         """For each block: balls for its slopes, with the certificate's at a kink."""
@@ -223,8 +222,12 @@ class Placement:
         with self.working():
             value = arb(0)
             for rows, pinned in self._parts(blocks):
-                if not (pinned.all() and rows.formula.degree):
-                    heights, block = rows.heights(self.distance, pinned), rows.block
+                block, kind = rows.block, self.stage.field
+                if gram := self.form.gram_of(block, kind):
+                    total = gram.value(self.enclosure()[block.variables])
+                    value += (total * kind.number(block.scale)).sum()
+                elif not (pinned.all() and rows.formula.degree):
+                    heights = rows.heights(self.distance, pinned)
                     if not block.is_unweighted:
                         heights = heights * rows.weights[:: rows.formula.length]
                     value += heights.sum()

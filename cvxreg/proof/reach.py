@@ -30,7 +30,9 @@ _TALL, _LARGE = 2000, 200_000
 
 def places_of(chosen: Any) -> Integers:
     """For each entry of a mask: its place among those chosen, or -1."""
-    return np.where(chosen, np.cumsum(chosen) - 1, -1)
+    places, index = np.full(len(chosen), -1), chosen.nonzero()[0]
+    places[index] = np.arange(len(index))
+    return places
 
 
 class Reach:
@@ -54,7 +56,8 @@ class Reach:
         self.top = int(used.max()) if len(used) else 0
         self.scales = np.ldexp(1.0, np.minimum(self._exponents - self.top, 0))
         is_large = rows.count * len(self.columns) > _LARGE and not block.formula.has_kink
-        if (rows.count > _TALL or is_large) and not rows.is_sparse:
+        self.is_even = (rows.count > _TALL or is_large) and not rows.is_sparse
+        if self.is_even:
             lengths = np.full(rows.count, self.scales.sum())
         else:
             lengths = abs(rows.scaled_columns(self.columns)) @ self.scales

@@ -259,7 +259,7 @@ class ActiveSet:
         # Letting all go at once could free more variables than the data can determine.
         free, blocks = self.form.size - int(self.held.sum()), self.form.blocks
         rows = sum(b.count for b in blocks if not (b.rows.is_lone and b.formula.pieces))
-        most = max(8, min(free, (rows - free) // 2))
+        most = max(8, min(2 * free, (rows - free) // 2))
         is_loose &= sizes >= np.sort(sizes[is_loose])[-most:][0]
         self.held, pushes = np.zeros(self.form.size, dtype=bool), -kinks.signs(gradient)
         for k in self.lone:

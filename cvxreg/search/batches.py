@@ -239,7 +239,8 @@ class _Follower:
         return None if failed else (diagonal, lambda right: lapack.dpotrs(factor, right)[0])
 
     def _crosses(self, x: Floats, sides: Floats) -> Any:
-        return (x * sides < 0) & (self._kinks > 0)
+        """Or ends so near zero that floats cannot tell."""
+        return (x * sides < 2.0**-48 * abs(x).max() * abs(sides)) & (self._kinks > 0)
 
     def _descended(self, x: Floats, step: Floats, sides: Floats) -> Any:
         """None, or a point of less cost with each variable that would cross zero stopped there."""

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arithmetic.balls import Array, Field, field_of, middles, shifted, where
+from ..arithmetic.balls import Array, Field, field_of, middles, repeated, shifted, where
 from ..arithmetic.rounding import Floats, Integers
 from ..program.form import COST
 from ..proof.curvature import Curvature
@@ -63,14 +63,11 @@ def guessed(
         if formula.has_kink:
             side = np.ones(block.count, dtype=int) if kinks.is_ball(formula) else kinks.signs(m)
             if room is not None:
-                distances = (
-                    np.maximum(logs(m) - sizes, NOTHING).reshape(-1, formula.length).max(axis=1)
-                )
-                side[np.repeat(room >= distances, formula.length)] = 0
-            side[
-                ~np.isin(side, [piece.side for piece in formula.pieces])
-                & (not kinks.is_ball(formula))
-            ] = 0
+                distances, length = np.maximum(logs(m) - sizes, NOTHING), formula.length
+                distances = distances if length == 1 else distances.reshape(-1, length).max(axis=1)
+                side[repeated(room >= distances, length)] = 0
+            for other in () if kinks.is_ball(formula) else {-1, 1} - {x.side for x in formula.pieces}:
+                side[side == other] = 0
             if (idle := scales.idle(len(sides), binding)).any():
                 side[idle] = formula.pieces[0].side
         kept.append(None if side is None else middles(kinks.at_ends(formula, y, side)))

@@ -126,9 +126,8 @@ def nearest_sides(formula: Formula, y: Array) -> Integers:
 
 
 def signs(values: Array) -> Integers:
-    if field_of(values) in (Field.FLOATS, Field.DOUBLES):
-        return np.sign(np.nan_to_num(Field.FLOATS.of(values))).astype(int)
-    return (values > 0) * 1 - (values < 0) * 1
+    values = values.high if field_of(values) is Field.DOUBLES else values
+    return np.subtract(values > 0, values < 0, dtype=int)
 
 
 def by_runs(chosen: Any, length: int) -> Any:

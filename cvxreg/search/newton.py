@@ -19,7 +19,7 @@ from ..proof.reach import Factor, Part
 from . import edges, jumps, kinks, steps
 from .active_set import ActiveSet
 from .iterate import Iterate, curvature_of, tangents_of
-from .scales import HUGE, NOTHING, Scales, is_large, logs
+from .scales import HUGE, NOTHING, SMALL, Scales, is_large, logs
 from .systems import FloatSystem, LongSystem, Lost, joined
 
 #: A change of the active set needs so many bits less than the accuracy, or noise would drive it.
@@ -87,7 +87,7 @@ class Newton(ActiveSet):
             if size > 8 and not (descends or self.accuracy or self._is_small):
                 raise Lost
             # What a step leaves is smaller than the step, unless that is all noise.
-            is_done = not (has_changed or has_pivoted)
+            is_done = not has_pivoted and (not has_changed or (descends and may_let_go))
             # Over many variables, one step does not show how much the next would gain.
             was_accurate = self.accuracy > 40 and self.system.size <= MANY
             is_done = is_done and progress.is_done(was_accurate, self._staleness)
@@ -124,12 +124,15 @@ class Newton(ActiveSet):
 
     def gradient(self) -> Array:
         """Of the Lagrangian, after a `look`."""
-        it, forces = self.it, []
+        it, forces = self.it, list[Any]()
         for k, block in enumerate(self.form.blocks):
+            if self.form.gram_of(block, it.kind):
+                forces.append(None)
+                continue
             self.slopes[k] = own = self.slopes_of(k) if self.slopes[k] is None else self.slopes[k]
             own = block.weighted(own)
             forces.append(own if block.is_in_cost else own * it.multipliers[block.owners])
-        return middles(self.form.gradient(forces, it.kind, sharp=~self.held))
+        return middles(self.form.gradient(forces, it.kind, sharp=~self.held, point=it.point))
 
     def linearize(self, has_changed: bool, may_let_go: bool = True) -> bool:
         """Set the system's right side. Returns whether the active set has changed."""
@@ -172,7 +175,10 @@ class Newton(ActiveSet):
         return Field.FLOATS if self.scales.is_tame and not self.is_long else self.it.kind
 
     def _bend(self, k: int, kind: Field) -> tuple[Array, Array | None] | None:
-        formula, m = self.form.blocks[k].formula, kind.of(self.rows(k))
+        block = self.form.blocks[k]
+        if (formula := block.formula).is_square:
+            return kind.full(block.count, 2), None
+        m = kind.of(self.rows(k))
         if not kinks.is_ball(formula):
             return formula.curvature(m)
         # A run that has just been let go is still at zero, and may move just along its slopes.
@@ -248,7 +254,10 @@ class Newton(ActiveSet):
         pivot = steps.first_kink(self, step, is_flat) if may_pivot else None
         if descends:
             is_feasible = logs(self._right[1]).max(initial=NOTHING) < -30
-            self._is_blocked = steps.descend(self, step, size, self._is_curved, is_feasible)
+            may_bend = self.system.can_bend and len(index) > SMALL // 2
+            self._is_blocked = not (may_bend and self._bend_step(step, index)) and steps.descend(
+                self, step, size, self._is_curved, is_feasible
+            )
             self._apply(forces)
         elif pivot is not None:
             step = step * pivot
@@ -262,6 +271,29 @@ class Newton(ActiveSet):
         if self._is_curved or self.system.is_damped:
             self._staleness = max(self._staleness, size)
         return size, lengths.max(initial=NOTHING), pivot is not None
+
+    def _bend_step(self, step: Array, free: Any) -> bool:
+        """Fix the variables that cross their kinks there, and solve for the others again.
+
+        That is much quicker than another step. Returns whether it has led to a point of less cost.
+        """
+        start, units = self.it.point, np.exp2(self.scales.variables[free])
+        point, is_fixed = start + step, np.zeros(len(free), dtype=bool)
+        whole = point[free]
+        for _ in range(6):
+            before, (point, has_stopped) = point[free], self.stopped(point)
+            if not has_stopped:
+                break
+            is_fixed |= point[free] != before
+            changes = ((point[free] - whole) / units)[is_fixed]
+            bent = whole + self.system.bend(is_fixed.nonzero()[0], changes) * units
+            point[free[~is_fixed]] = bent[~is_fixed]
+        if not is_fixed.any():
+            return False
+        cost, self.it.point = self.cost()[0], self.stopped(point)[0] if has_stopped else point
+        if not (is_less := bool(self.cost()[0] < cost)):
+            self.it.point = start
+        return is_less
 
     def flat_variables(self) -> Any:
         """Free variables without which the system would seem regular, in floats."""

@@ -8,12 +8,13 @@ from __future__ import annotations
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from flint import arb
 
 from ..arithmetic.affine import Affine
-from ..arithmetic.balls import Array, Field, are_zero, ball, field_of
+from ..arithmetic.balls import Array, Field, are_zero, ball, field_of, repeated, rough
 from ..arithmetic.rounding import Floats, Integers, exponent
 from ..program.form import COST, Block, Form
 from ..proof.reach import Reach
@@ -27,6 +28,7 @@ HUGE = 1e9
 _TAME = 200
 #: Up to so many variables, an exact point is worth its bits wherever it may help.
 SMALL = 40
+_LEVEL_LOGS: WeakKeyDictionary[Affine, Floats] = WeakKeyDictionary()
 
 
 def is_large(form: Form) -> bool:
@@ -119,7 +121,7 @@ class Scales:
                     at, sizes = index[used], top - columns[used]
                     if block.formula.is_constraint:
                         by_walls[at] = np.maximum(by_walls[at], sizes)
-                        has_long_column[at] |= sizes < np.median(sizes) - 24 if len(at) else False
+                        has_long_column[at] |= sizes < _median(sizes) - 24 if len(at) else False
                     else:
                         by_data[at] = sizes
         has_data = by_data > NOTHING / 2
@@ -129,7 +131,7 @@ class Scales:
         if len(others):
             typical = _typical(others, 0.7)
         else:
-            typical = float(np.median(by_data[has_data])) if has_data.any() else 0.0
+            typical = _median(by_data[has_data]) if has_data.any() else 0.0
         is_apart = (by_walls > NOTHING / 2) & (np.abs(by_walls - typical) > 24)
         is_apart &= has_data.any() | (by_walls > typical) | has_long_column
         return np.maximum(own, np.where(has_data, by_data, np.where(is_apart, by_walls, typical)))
@@ -170,11 +172,13 @@ class Scales:
                 # The terms of a long row mostly cancel, so a few of them give its size.
                 rows = reach.block.rows
                 counts = rows.count_in_rows(np.ones(rows.width)) if rows.is_sparse else rows.width
-                own = np.log2(reach.lengths / np.maximum(counts / 2, 1)) + reach.top
-                own = np.where(reach.lengths > 2.0**-800, own, NOTHING)
-            sizes = np.maximum(own, levels).reshape(-1, reach.block.formula.length).max(axis=1)
-            sizes = np.where(sizes > NOTHING / 2, sizes, 0)
-            self.rows.append(np.repeat(np.rint(sizes).astype(int), reach.block.formula.length))
+                lengths = reach.lengths[: 1 if reach.is_even else None]
+                own = np.log2(lengths / np.maximum(counts / 2, 1)) + reach.top
+                own = np.where(lengths > 2.0**-800, own, NOTHING)
+            sizes, length = np.maximum(own, levels), reach.block.formula.length
+            sizes = sizes if length == 1 else sizes.reshape(-1, length).max(axis=1)
+            sizes[sizes < NOTHING / 2] = 0
+            self.rows.append(repeated(np.rint(sizes).astype(int), length))
         sizes = self._sizes([True] * len(form.blocks))
         self.functions = np.rint(np.where(sizes > NOTHING / 2, sizes, 0)).astype(int)
 
@@ -184,7 +188,7 @@ class Scales:
         listed = zip(self.form.blocks, self.rows, self.weights, self.levels, chosen, strict=True)
         for block, rows, weights, levels, is_chosen in listed:
             if is_chosen and not block.formula.is_constraint:
-                sizes = rows * block.formula.growth
+                sizes = rows * float(block.formula.growth)
                 if (hessian := block.formula.hessian) is not None:
                     own = (
                         np.append(self.variables[block.variables], 0) + block.rows.matrix.exponents
@@ -237,18 +241,26 @@ def _typical(levels: Floats, share: float = 0.9) -> float:
     return float(known[int(share * len(known))] if len(known) else levels.max())
 
 
+def _median(values: Floats) -> float:
+    """NumPy's takes ten times as long on a few numbers."""
+    ordered, count = np.sort(values), len(values)
+    return float(ordered[count // 2] + ordered[(count - 1) // 2]) / 2
+
+
 def _rank(block: Block) -> tuple[bool, bool, int]:
     return not block.rows.is_lone, not block.formula.is_constraint, block.rows.matrix.scaled.size
 
 
 def _level_logs(rows: Affine) -> Floats:
     """Many rationals are quicker in floats, where those hold their sizes."""
-    if rows.count > 1000 and (levels := rows.levels_in(Field.FLOATS)) is not None:
-        found = logs(levels)
+    if rows in _LEVEL_LOGS:
+        return _LEVEL_LOGS[rows]
+    is_slow = rows.count > 1000 and rows.levels.dtype == object
+    found = _LEVEL_LOGS[rows] = logs(rough(rows.levels) if is_slow else rows.levels)
+    if is_slow:
         index = np.flatnonzero(np.abs(found) > 1000)
         found[index] = logs(rows.levels[index])
-        return found
-    return logs(rows.levels)
+    return found
 
 
 def _weight_logs(block: Block) -> Floats:

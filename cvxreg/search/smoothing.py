@@ -323,7 +323,9 @@ class Path:
         return len(forces) < 3 or forces[-1] > max(forces[-2] + 0.2, forces[-3] + 0.8)
 
     def iterate(self) -> Iterate:
-        rows = self._rows()
+        # The guess does not depend on the rows of a smooth cost, and a large one is slow to read.
+        is_plain = all(b.is_in_cost and not kinks.is_smoothed(b.formula) for b in self.form.blocks)
+        rows = [self.kind.full(b.count, 1) for b in self.form.blocks] if is_plain else self._rows()
         model = self._levels[-1][1] if self._levels else self._model(rows)
         rooms: list[Any] = [None if own.room is None else logs(own.room) for own in model.blocks]
         if len(self._levels) > 1 and (jump := self.depth - self._levels[-2][0]) >= 3:

@@ -128,7 +128,7 @@ def cvxpy_start(form: Form, scales: Scales, moving: Any, solver: str) -> Start |
             squares.append((matrix * (roots := np.sqrt(weights))[:, None], levels * roots))
             continue
         m, runs = (
-            matrix @ x - levels if levels.any() else matrix @ x,
+            matrix @ x + -levels if levels.any() else matrix @ x,
             slice(None, None, formula.length),
         )
         if formula.is_constraint:
@@ -136,22 +136,16 @@ def cvxpy_start(form: Form, scales: Scales, moving: Any, solver: str) -> Start |
             continue
         if formula.has_kink and is_linked and is_whole:
             links[place] = m == (m := cp.Variable(len(levels)))
+        heights = formula.expression(m)
+        heights = heights if heights.ndim == 1 else cp.reshape(heights, (-1,), order="F")
         if not owners.any():
-            costs.append(weights[runs] @ cp.reshape(formula.expression(m), (-1,), order="F"))
+            costs.append(weights[runs] @ heights)
         else:
             at = owners[runs], np.arange(len(owners) // formula.length)
             summing = sparse.csr_array((weights[runs], at), (form.functions, len(at[1])))
-            totals += summing @ cp.reshape(formula.expression(m), (-1,), order="F")
+            totals += summing @ heights
     if squares:
-        # CVXPY takes about as long for each expression as a small problem takes to prove.
-        matrices, targets = zip(*squares, strict=True)
-        is_small = x.size <= 40 and not any(map(sparse.issparse, matrices))
-        stacked = (
-            np.vstack(matrices)
-            if is_small
-            else sparse.vstack(list(map(sparse.csr_array, matrices)))
-        )
-        costs.append(cp.sum_squares(stacked @ x - np.concatenate(targets)))
+        costs.append(_sum_of_squares(x, squares, is_linked))
     cost = sum(costs[1:], costs[0]) if costs else 0 * x[0]
     limits = [totals[np.flatnonzero(form.is_constraint)] <= 0] if form.is_constraint.any() else []
     problem = cp.Problem(
@@ -175,6 +169,20 @@ def cvxpy_start(form: Form, scales: Scales, moving: Any, solver: str) -> Start |
     return Start(
         point, is_whole, slopes, np.ldexp(multipliers, scales.functions[COST] - scales.functions)
     )
+
+
+def _sum_of_squares(x: cp.Variable, squares: list[Any], needs_duals: bool) -> cp.Expression:
+    """In one piece, since CVXPY takes about as long for each as a small problem takes to prove."""
+    matrices, targets = zip(*squares, strict=True)
+    is_dense, levels = not any(map(sparse.issparse, matrices)), np.concatenate(targets)
+    if is_dense and x.size <= (40 if needs_duals else _WIDEST):
+        stacked = np.vstack(matrices)
+        if not needs_duals and len(stacked) >= x.size:
+            # This is quicker still. It keeps half the digits, and Newton's method finds the rest.
+            return cp.quad_form(x, stacked.T @ stacked, True) + (-2 * levels @ stacked) @ x
+    else:
+        stacked = sparse.vstack(list(map(sparse.csr_array, matrices)))
+    return cp.sum_squares(stacked @ x + -levels)
 
 
 def _drawn_back(form: Form, point: Floats) -> Floats:

@@ -250,6 +250,17 @@ class FloatSystem:
 
         return self._through(solved, len(ends))
 
+    @property
+    def can_bend(self) -> bool:
+        return self._is_direct and not self._rows.shape[0]
+
+    def bend(self, places: Any, changes: Floats) -> Floats:
+        """What to add to a step so that these entries change so, while the others are best."""
+        units = np.zeros((self.size, len(places)), order="F")
+        units[places, np.arange(len(places))] = 1
+        inverse = self._solve(units) * self._scales[:, None]
+        return inverse @ np.linalg.solve(inverse[places], changes)
+
     def spare_columns(self) -> Any:
         """The places of the variables that H and J leave undetermined. H must be dense."""
         matrix = np.vstack([dense(self._hessian), dense(self._rows)])
@@ -320,7 +331,7 @@ class LongSystem:
 
     #: Floats cannot say, so both are left to exact arithmetic.
     is_flat = is_dependent = True
-    is_damped = is_ill = False
+    is_damped = is_ill = can_bend = False
 
     def __init__(self, curvature: Curvature, jacobian: Factor | None, is_regular: bool) -> None:
         self.size, third = curvature.size, ctx.prec // 3

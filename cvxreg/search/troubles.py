@@ -52,7 +52,8 @@ def look_at_constraints(start: Proof, is_thorough: bool) -> None:
 
 def look_at_terms(start: Proof) -> None:
     """A constraint of nothing but squares has no room, and one of exponentials has no point."""
-    form = start.remaining
+    if not (form := start.remaining).is_constraint.any():
+        return
     is_squares, may_be_positive = form.is_constraint.copy(), np.zeros(form.functions, dtype=bool)
     for block in form.blocks:
         is_squares[block.owners] &= block.formula.degree == 2

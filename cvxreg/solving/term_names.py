@@ -52,7 +52,7 @@ class TermNames(Names):
             objective=closest(answer.objective),
             status=answer.status,
             error_bound=answer.error_bound,
-            reason=answer.why_bounded([*layout.labels, "lam"]),
+            reason=answer.why_bounded([*layout.labels, "lam"] if answer.undecided else ()),
             unique=False if False in verdicts else None if None in verdicts else True,
             lam=answer.lam,
             multipliers=self._multipliers(answer),

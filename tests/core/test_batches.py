@@ -12,7 +12,6 @@ import cvxreg as cr
 from core.samples import fractions
 from cvxreg.arithmetic.affine import Affine
 from cvxreg.arithmetic.balls import Field, array
-from cvxreg.arithmetic.batches import Gram
 from cvxreg.arithmetic.doubles import Doubles
 from cvxreg.arithmetic.matrix import ExactMatrix
 from cvxreg.arithmetic.precision import precision
@@ -170,7 +169,7 @@ def test_a_gram_matrix_holds_the_slopes_and_the_value(is_weighted, spread):
     """The rows nearly cancel, and the columns are of very different sizes."""
     z, weights = rng.normal(size=6) * [1, 0.01, 100, 1, 1, 1], rng.uniform(size=40)
     A, w = fractions(X), fractions(weights) if is_weighted else 1
-    gram = Gram(Affine(ExactMatrix.stack([X, (X @ z)[:, None]])), weights if is_weighted else None)
+    gram = Affine(ExactMatrix.stack([X, (X @ z)[:, None]])).gram(weights if is_weighted else None)
     points = Doubles(z[None], z[None] * 2.0**-55, abs(z[None]) * spread)
     slopes, value = gram.around(
         points, gram.at(Doubles(points.high, points.low, 0 * points.radius))

@@ -14,7 +14,7 @@ import numpy as np
 from flint import arb, fmpq
 
 from ...arithmetic.affine import Affine
-from ...arithmetic.balls import Array, field_of, greater, lesser, like, where
+from ...arithmetic.balls import Array, are_same, field_of, greater, lesser, like, where
 from ...arithmetic.rounding import ONE, ZERO
 from ..formula import Formula, Piece, Refuted
 
@@ -102,7 +102,7 @@ class Piecewise(Formula):
         for side, _, end in self.pieces:
             # A difference would gain a radius, even where the two are the same.
             near, far = (slopes, like(slopes, end))[::side]
-            rooms.append(where(~((far <= near) & (near <= far)), far - near, 0))
+            rooms.append(where(~are_same(near, far), far - near, 0))
         return lesser(*rooms) if len(rooms) == 2 else rooms[0] if rooms else None
 
     def recession(self, rates: Array) -> Array | None:

@@ -1,0 +1,112 @@
+"""The gradient and the value of a tall sum of squares, without a pass over its rows each time."""
+
+from __future__ import annotations
+
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import lapack
+
+from . import double_products, doubles, products
+from .balls import Array
+from .doubles import Doubles
+from .float_bounds import gamma, inflate
+from .float_gram import roundings
+from .kept_products import Products
+from .matrix import dense
+from .read_only import cached_array, read_only
+from .rounding import Floats
+
+
+class Gram:
+    """G = SᵀWS, for the scaled form S of [A c] in floats. The rows are m = Az − c.
+
+    No weight exceeds 1, and None is ones. A *point* is a row of a table of the z.
+    """
+
+    def __init__(self, rows: Products, weights: Floats | None) -> None:
+        self._matrix, self._exponents = rows.matrix.scaled, rows.matrix.exponents
+        self._weights, (count, width) = weights, rows.matrix.shape
+        given = np.ones(count) if weights is None else weights
+        self._floats = read_only(rows.gram(np.arange(width), given))
+        #: By Cauchy–Schwarz, no entry of |S|ᵀW|S| exceeds the product of its two columns' lengths.
+        self._lengths = read_only(inflate(np.sqrt(inflate(self._floats.diagonal(), count))))
+        self._anchor: tuple[Doubles, Doubles] | None = None
+
+    @cached_property
+    def is_well_conditioned(self) -> bool:
+        """Whether floats keep half their digits with it. This is just a hint."""
+        lengths = self._lengths[:-1]
+        factor, failed = lapack.dpotrf(self._floats[:-1, :-1] / lengths / lengths[:, None])
+        return not failed and lapack.dpocon(factor, 1.0)[0] > 2.0**-26
+
+    def slopes(self, point: Array) -> Array:
+        """AᵀWm at one z in floats, or throughout its `Doubles`."""
+        if isinstance(point, Doubles):
+            return self.around(point[None], self.at(point[None]))[0][0]
+        scaled = np.ldexp(np.append(point, -1), self._exponents)
+        return np.ldexp(self._floats[:-1] @ scaled, self._exponents[:-1])
+
+    def value(self, point: Doubles) -> Doubles:
+        """mᵀWm throughout one z, in an array of one."""
+        return self.around(point[None], self.at(point[None]))[1]
+
+    def at(self, points: Doubles) -> Doubles:
+        """AᵀWm and then cᵀWm, at the midpoints."""
+        v = _with_minus_one(Doubles(points.high, points.low, 0 * points.high))
+        v = v.shifted(self._exponents)
+        is_plain = len(v) == 1 and self._weights is None and isinstance(self._matrix, np.ndarray)
+        found = self._from_anchor(v[0])[None] if is_plain else self._from_entries(v)
+        return self._widened(found, v.radius).shifted(self._exponents)
+
+    def _from_anchor(self, v: Doubles) -> Doubles:
+        """G·v, from one precise product near v. The step from there takes G in floats."""
+        if self._anchor is not None:
+            last, product = self._anchor
+            first, second = v.high - last.high, v.low - last.low
+            sizes = np.abs(first) + np.abs(second)
+            if sizes.sum() < 2.0**-42 * np.abs(v.high).sum():
+                # γ covers the rounding of G, of the step, and of their product.
+                error = gamma(roundings(self._matrix.shape) + len(v)) * sizes
+                change = Doubles.exactly(self._floats @ (first + second))
+                return self._widened(product + change, inflate(error))
+        self._anchor = read_only((v, double_products.normal_times(self._matrix, v.high, v.low)))
+        return self._anchor[1]
+
+    @cached_array
+    def _entries(self) -> Doubles:
+        """G, over the least power of two above the number of rows. So each is less than 1."""
+        whole, top = Doubles.exactly(0), self._matrix.shape[0].bit_length()
+        for term, bits in products.gram_terms(dense(self._matrix), self._weights):
+            whole += np.ldexp(term, -bits - top)
+        return whole
+
+    def _from_entries(self, v: Doubles) -> Doubles:
+        """The low parts of the entries are at most u, and go to a float product."""
+        whole, length = self._entries, len(self._lengths)
+        sizes = (2.0**-53 * gamma(length) + whole.radius.max()) * np.abs(v.high)
+        rest = Doubles(v.high @ whole.low.T, 0.0, inflate(sizes.sum(-1, keepdims=True), length))
+        found = double_products.times(whole.high, v) + rest
+        return found.shifted(self._matrix.shape[0].bit_length())
+
+    def _widened(self, found: Doubles, moves: Floats) -> Doubles:
+        """By the most that G·v changes, if each entry of v moves so far."""
+        spread = inflate(moves @ self._lengths, len(self._lengths))[..., None] * self._lengths
+        return Doubles(found.high, found.low, inflate(found.radius + spread))
+
+    def around(self, points: Doubles, found: Doubles) -> tuple[Doubles, Array]:
+        """AᵀWm and mᵀWm throughout these balls, from what `at` found for their midpoints.
+
+        A step changes a quadratic by its product with the mean of the gradients at its two ends.
+        """
+        v, nothing = _with_minus_one(points), Doubles.exactly(np.zeros(found.high.shape))
+        moves = inflate(np.ldexp(v.radius, self._exponents))
+        slopes = found + self._widened(nothing, moves).shifted(self._exponents)
+        change = 2 * v.radius * inflate(np.abs(slopes.high) + slopes.radius)
+        terms = found * Doubles(v.high, v.low, nothing.radius)
+        terms = Doubles(terms.high, terms.low, inflate(terms.radius + change))
+        return slopes[:, :-1], terms.row_totals()
+
+
+def _with_minus_one(points: Doubles) -> Doubles:
+    return doubles.joined([points, Doubles.exactly(np.full((len(points), 1), -1.0))])
