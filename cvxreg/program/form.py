@@ -57,7 +57,7 @@ class Block:
         rows = rows or Affine.identity(len(index))
         return Block(formula, index, rows, np.zeros(rows.count, dtype=int))
 
-    @property
+    @cached_property
     def count(self) -> int:
         return self.rows.count
 

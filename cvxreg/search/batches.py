@@ -41,6 +41,8 @@ class _Guess(NamedTuple):
     free: Integers
     diagonal: Floats
     solve: Callable[[Floats], Floats]
+    #: Whether floats cannot tell if some variable that is held should be.
+    is_at_knot: bool
 
 
 def prove_in_batches(family: Family, lams: Sequence[fmpq], solver: str | None) -> None:
@@ -62,7 +64,8 @@ def prove_in_batches(family: Family, lams: Sequence[fmpq], solver: str | None) -
             is_easy = 2 * len(_unproved(family, batch)) <= len(batch)
         # What is left is tried with more care, a few at a time so that σ is better.
         for some in follower.batches(_unproved(family, batch), min(most, 8)):
-            _check(family, follower.exponents, some, Field.DOUBLES, 7, is_fine=True)
+            if not (is_easy and all(each.is_at_knot for each in some)):
+                _check(family, follower.exponents, some, Field.DOUBLES, 7, is_fine=True)
             left = (x for x in _unproved(family, some) if count * len(x.free) <= _MOST_FOR_BALLS)
             # Floats cannot see a variable that a λ just below its knot lets go.
             if again := [y for x in left if (y := follower.settled(x.lam, x.point, 1 - 2.0**-30))]:
@@ -134,8 +137,6 @@ class _Follower:
             self._terms[0, 0] -= (weights * self._levels) @ self._matrix
         self._key = b""
         self._last: Any = None
-        #: Whether one step in `Doubles` has been enough for most points so far.
-        self.is_easy = True
 
     def likely_free(self) -> Any:
         """The variables with no kink, and a few that are pulled hardest from theirs."""
@@ -171,21 +172,26 @@ class _Follower:
         """From the point x, at this share of λ."""
         terms = self._terms[:, 0] + share * nearest_float(lam) * self._terms[:, 1]
         self._linear, self._kinks, self._squares = terms
-        is_smooth, found = self._kinks == 0, None
+        self._has_kink, self._has_squares = self._kinks > 0, bool(self._squares.any())
+        is_smooth, limits, found = ~self._has_kink, self._kinks * (1 + 2.0**-40), None
         for _ in range(30 + 2 * min(len(x), self._data.count, 85)):
             check_time()
-            gradient = self._slopes(x) + self._linear + 2 * self._squares * x
+            gradient = self._slopes(x) + self._linear
+            if self._has_squares:
+                gradient += 2 * self._squares * x
             is_free = (x != 0) | is_smooth
-            excess = np.abs(gradient) - self._kinks * (1 + 2.0**-40)
-            loose = ((excess > 0) & ~is_free).nonzero()[0]
+            excess = np.where(is_free, -np.inf, np.abs(gradient) - limits)
+            loose = (excess > 0).nonzero()[0]
             if found is not None and not len(loose):
-                return found
+                return _Guess(lam, x, *found, (excess > -(2.0**-38) * limits).any())
             # Letting all go at once could free more variables than the data can determine.
             size = np.count_nonzero(is_free)
-            most = 8 + size if self._squares.any() else min(8 + size // 8, self._data.count - size)
-            is_free[loose[(-excess[loose]).argsort()[: max(most, found is not None)]]] = True
+            most = 8 + size if self._has_squares else min(8 + size // 8, self._data.count - size)
+            if len(loose) > most:
+                loose = loose[(-excess[loose]).argsort()[: max(most, found is not None)]]
+            is_free[loose] = True
             if not len(free := is_free.nonzero()[0]):
-                return _Guess(lam, x, free, x[free], np.copy)
+                return _Guess(lam, x, free, x[free], np.copy, False)
             if (system := self._system(free, x)) is None:
                 return None
             sides, step = np.sign(np.where(x == 0, -gradient, x)), np.zeros(len(x))
@@ -194,7 +200,7 @@ class _Follower:
             is_done = is_done and not self._crosses(x + step, sides).any()
             if (x := x + step if is_done else self._descended(x, step, sides)) is None:
                 return None
-            found = _Guess(lam, x, free, *system) if is_done else None
+            found = (free, *system) if is_done else None
         return None
 
     def _slopes(self, x: Floats) -> Floats:
@@ -240,13 +246,19 @@ class _Follower:
 
     def _crosses(self, x: Floats, sides: Floats) -> Any:
         """Or ends so near zero that floats cannot tell."""
-        return (x * sides < 2.0**-48 * abs(x).max() * abs(sides)) & (self._kinks > 0)
+        return (x * sides < 2.0**-48 * abs(x).max()) & (x != 0) & self._has_kink
 
     def _descended(self, x: Floats, step: Floats, sides: Floats) -> Any:
         """None, or a point of less cost with each variable that would cross zero stopped there."""
-        before, nearest = self._cost(x), np.where(x * step < 0, -x / step, 1)[self._kinks > 0]
-        shares = {*0.5 ** np.arange(20), min(nearest.min(initial=1) * (1 + 2.0**-40), 1)}
-        for share in sorted(shares, reverse=True):
+        before = self._cost(x)
+
+        def shares() -> Iterator[float]:
+            yield 1.0
+            nearest = np.where(x * step < 0, -x / step, 1)[self._has_kink].min(initial=1)
+            others = {*0.5 ** np.arange(1, 20), min(nearest * (1 + 2.0**-40), 1)}
+            yield from sorted(others - {1}, reverse=True)
+
+        for share in shares():
             point = x + share * step
             point[self._crosses(point, sides)] = 0
             if self._cost(point) <= before + 2.0**-44 * abs(before):
