@@ -48,7 +48,9 @@ def float_gram(matrix: Any, weights: Floats | None) -> Floats:
         return matrix.T @ matrix
     whole = np.zeros((width, width))
     for rows in products.runs(count, step):
-        block = matrix[rows] if weights is None else matrix[rows] * np.sqrt(weights[rows, None])
+        block = matrix[rows]
+        if weights is not None:  # This is quicker than broadcasting over short rows.
+            block = np.einsum("ij,i->ij", block, np.sqrt(weights[rows]))
         whole += block.T @ block
         if rows.stop < count:
             check_time()

@@ -31,7 +31,9 @@ class Gram:
         self._floats = read_only(rows.gram(np.arange(width), given))
         #: By Cauchy–Schwarz, no entry of |S|ᵀW|S| exceeds the product of its two columns' lengths.
         self._lengths = read_only(inflate(np.sqrt(inflate(self._floats.diagonal(), count))))
-        self._anchor: tuple[Doubles, Doubles] | None = None
+        self._is_plain = weights is None and not rows.matrix.is_sparse
+        self._roundings = roundings(rows.matrix.shape) if self._is_plain else count
+        self._last: tuple[Any, Any] = None, None
 
     @cached_property
     def is_well_conditioned(self) -> bool:
@@ -55,23 +57,24 @@ class Gram:
         """AᵀWm and then cᵀWm, at the midpoints."""
         v = _with_minus_one(Doubles(points.high, points.low, 0 * points.high))
         v = v.shifted(self._exponents)
-        is_plain = len(v) == 1 and self._weights is None and isinstance(self._matrix, np.ndarray)
-        found = self._from_anchor(v[0])[None] if is_plain else self._from_entries(v)
-        return self._widened(found, v.radius).shifted(self._exponents)
+        return self._widened(self._times(v), v.radius).shifted(self._exponents)
 
-    def _from_anchor(self, v: Doubles) -> Doubles:
-        """G·v, from one precise product near v. The step from there takes G in floats."""
-        if self._anchor is not None:
-            last, product = self._anchor
+    def _times(self, v: Doubles) -> Doubles:
+        """G times each midpoint. From the last ones, a short step takes just G in floats."""
+        last, product = self._last
+        if last is not None and len(last) == len(v):
             first, second = v.high - last.high, v.low - last.low
             sizes = np.abs(first) + np.abs(second)
-            if sizes.sum() < 2.0**-42 * np.abs(v.high).sum():
+            if (sizes.sum(axis=1) < 2.0**-42 * np.abs(v.high).sum(axis=1)).all():
                 # γ covers the rounding of G, of the step, and of their product.
-                error = gamma(roundings(self._matrix.shape) + len(v)) * sizes
-                change = Doubles.exactly(self._floats @ (first + second))
-                return self._widened(product + change, inflate(error))
-        self._anchor = read_only((v, double_products.normal_times(self._matrix, v.high, v.low)))
-        return self._anchor[1]
+                error = inflate(gamma(self._roundings + len(self._lengths)) * sizes)
+                return self._widened(product + (first + second) @ self._floats, error)
+        if len(v) == 1 and self._is_plain:
+            product = double_products.normal_times(self._matrix, v.high[0], v.low[0])[None]
+        else:
+            product = self._from_entries(v)
+        self._last = read_only((v, product))
+        return product
 
     @cached_array
     def _entries(self) -> Doubles:

@@ -16,14 +16,15 @@ def read_only(value: _Value) -> _Value:
     if isinstance(value, np.ndarray):
         value.flags.writeable = False
     elif isinstance(value, tuple):
-        are_names = len(value) > 100 and type(value[0]) is type(value[-1]) is str
+        are_names = len(value) > 30 and type(value[0]) is type(value[-1]) is str
         if not are_names and any(map(_may_hold_arrays, set(map(type, value)))):
             for each in value:
-                read_only(each)
+                if _may_hold_arrays(type(each)):
+                    read_only(each)
     elif not _may_hold_arrays(type(value)):
         pass  # Most values are such, and the other tests are slow.
     elif is_dataclass(value):
-        read_only(tuple(getattr(value, each.name) for each in fields(value)))
+        read_only(tuple([getattr(value, name) for name in _field_names(type(value))]))
     else:
         matrix: Any = value
         # SciPy puts the entries in order when it first needs that, and does so in place.
@@ -36,6 +37,11 @@ def read_only(value: _Value) -> _Value:
 def _may_hold_arrays(kind: Any) -> bool:
     holders = np.ndarray, tuple, sparse.sparray, sparse.spmatrix
     return issubclass(kind, holders) or is_dataclass(kind)
+
+
+@cache
+def _field_names(kind: Any) -> list[str]:
+    return [each.name for each in fields(kind)]
 
 
 def cached_array(compute: Callable[[Any], _Value]) -> cached_property[_Value]:

@@ -44,10 +44,11 @@ class Layout(NamedTuple):
 
     def split(self, point: Any) -> tuple[Floats, Any]:
         """New `coef` and `intercept`. Without an intercept, that is zero."""
-        values, count = np.array(point[: self.size], dtype=float), self.n_coefficients
-        intercept = values[count:].copy() if self.has_intercept else np.zeros(self.n_rows)
-        coef = values[:count].reshape(self.coef_shape).copy()
-        return coef, intercept if self.row_names else float(intercept[0])
+        values, count = np.asarray(point, dtype=float), self.n_coefficients
+        if not self.row_names:
+            return values[:count].copy(), float(values[count]) if self.has_intercept else 0.0
+        intercept = values[count : self.size].copy() if self.has_intercept else np.zeros(self.n_rows)
+        return values[:count].reshape(self.coef_shape).copy(), intercept
 
     def join(self, coef: Any, intercept: Any) -> list[float]:
         """The point, as `near` takes it."""

@@ -220,9 +220,8 @@ class Batch:
         for block, m in self._rows.items():
             # The same argument gives dᵀHd ≤ σ·distance², and so a curved row moves less.
             shares = np.fmin(inflate(np.sqrt(inflate(sigma / weights[block]))), 1)
-            moves = np.outer(
-                distances, inflate(intervals(reaches[block].of_rows(kind)).sizes * shares)
-            )
+            lengths = intervals(reaches[block].of_rows(Field.DOUBLES)).sizes
+            moves = np.outer(distances, inflate(lengths * shares))
             rows[block] = widened(m, kind.of(inflate(moves).ravel()))
         slopes, cost = Field.DOUBLES.full(len(points)), self._value(COST, rows)
         for block, found in self._by_grams.items():
@@ -256,17 +255,21 @@ class Batch:
         weights = {}
         curvature, each, kind = Curvature(self._is_moving, Field.DOUBLES), self._each, self._kind
         for block, reach in reaches.items():
-            lengths = reach.of_rows(kind)
             if block.is_in_cost and block.formula.is_square:
-                own = intervals(block.weighted(kind.full(block.count, 2)))
-            elif found := block.formula.curvature(widened(self._rows[block], each.copies(lengths))):
+                own = intervals(block.weighted(Field.DOUBLES.full(block.count, 2)))
+            elif not block.formula.has_kink and (
+                found := block.formula.curvature(
+                    widened(self._rows[block], each.copies(reach.of_rows(kind)))
+                )
+            ):
                 d, q = found
                 own = intervals(self._weighted(block, d if q is None else d * (1 - q * q)))
             else:
                 weights[block] = np.zeros(block.count)
                 continue
-            least = kind.of(_below(own).reshape(-1, block.count).min(axis=0))
-            least = Field.DOUBLES.of(shifted(least * lengths, -unit) * lengths)
+            least = Field.DOUBLES.of(_below(own).reshape(-1, block.count).min(axis=0))
+            lengths = reach.of_rows(Field.DOUBLES)
+            least = shifted(least * lengths, -unit) * lengths
             curvature.add(reach, least)
             weights[block] = _below(intervals(least))
         return float(least_eigenvalue(curvature).lower()) * (1 - gamma(0)), weights

@@ -205,7 +205,7 @@ class _Follower:
 
     def _slopes(self, x: Floats) -> Floats:
         if self._gram is not None:
-            return self._gram @ x
+            return self._gram.dot(x)
         slopes = self._data.formula.slope(self._matrix @ x - self._levels)
         return (self._weights * slopes) @ self._matrix
 

@@ -45,7 +45,8 @@ class Point(NamedTuple):
     @staticmethod
     def of(forms: NamedForms, grid: Grid, solved: Answer | Proved) -> Point:
         if isinstance(solved, Proved):
-            coef = np.atleast_2d(forms.loss.layout.split(solved.floats)[0])
+            layout = forms.loss.layout
+            coef = solved.floats[: layout.n_coefficients].reshape(layout.n_rows, -1)
             return Point(solved, solved.cost, solved.penalty, int(coef.any(axis=0).sum()))
         return Point(
             solved.solution,
