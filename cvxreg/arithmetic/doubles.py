@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from .float_bounds import TINY, Intervals, gamma, inflate
+from .float_bounds import TINY, Intervals, gamma, inflate, ldexp
 from .precision import precision
 from .products import two_product
 from .rounding import Floats
@@ -145,17 +145,19 @@ class Doubles:
     def __lt__(self, other: Any) -> Any:
         return Doubles.exactly(other) > self
 
+    def is_same_as(self, other: Doubles) -> Any:
+        is_exact = self.radius + other.radius == 0
+        return (self.high == other.high) & (self.low == other.low) & is_exact
+
     def __ge__(self, other: Any) -> Any:
-        other = Doubles.exactly(other)
-        is_same = (self.high == other.high) & (self.low == other.low)
-        return (is_same & (self.radius + other.radius == 0)) | (self > other)
+        return self.is_same_as(Doubles.exactly(other)) | (self > other)
 
     def __le__(self, other: Any) -> Any:
         return Doubles.exactly(other) >= self
 
     def shifted(self, exponents: Any) -> Doubles:
         """Times 2^exponents, which is exact but for underflow."""
-        high, low, radius = (np.ldexp(x, exponents) for x in (self.high, self.low, self.radius))
+        high, low, radius = (ldexp(x, exponents) for x in (self.high, self.low, self.radius))
         return Doubles(high, low, radius + TINY)
 
     def sum(self) -> arb:
@@ -200,7 +202,7 @@ def joined(parts: Sequence[Doubles]) -> Doubles:
 def _maximum(first: Doubles, second: Doubles) -> Doubles:
     """Where the order is not known, it is that of the midpoints, within both radii."""
     is_first = (first.high > second.high) | ((first.high == second.high) & (first.low > second.low))
-    found, is_known = where(is_first, first, second), (first >= second) | (second >= first)
+    found, is_known = where(is_first, first, second), (first >= second) | (second > first)
     doubt = inflate(first.radius + second.radius + 0 * (first.high + second.high))
     return Doubles(found.high, found.low, np.where(is_known, found.radius, doubt))
 
