@@ -240,6 +240,10 @@ class Affine:
     def _are_ones(self) -> bool:
         return self._values.dtype != object and bool((self._values == 1).all())
 
+    @cached_property
+    def _is_identity(self) -> bool:
+        return self.is_lone and self._are_ones and np.array_equal(self.entries.columns, self._every)
+
     def _converted(self, name: str, kind: Field) -> Array:
         exact = getattr(self, name)
         bits = ctx.prec if exact.dtype == object else 0
@@ -269,6 +273,8 @@ class Affine:
             used = self.products.covering(is_used := ~are_zero(step), kind)
         if not (self.width and self.count) or (kind is Field.FLOATS and not step.any()):
             rates = kind.full(self.count)
+        elif self._is_identity:
+            rates = step
         elif self._goes_by_entries(kind):
             rows, columns, _ = self.entries
             kept = slice(None) if len(used) == self.width else is_used[columns]
@@ -283,6 +289,8 @@ class Affine:
         kind, used = field_of(values), self._every
         if not (self.width and self.count) or (wanted is not None and not wanted.any()):
             return kind.full(self.width)
+        if self._is_identity:
+            return values
         if wanted is not None and self._is_large:
             used = self.products.covering(wanted, kind)
         if self._goes_by_entries(kind):

@@ -20,7 +20,7 @@ from .doubles import Doubles
 from .float_bounds import Intervals, inflate, ldexp
 from .memory import require_numbers
 from .real import Number, Real, enclose
-from .rounding import ONE, ZERO, Floats, ball_powers, exponent, power_of_two, rational
+from .rounding import ONE, ZERO, Floats, ball_powers, exponent, float_above, power_of_two, rational
 
 Scalar: TypeAlias = fmpq | arb
 Array: TypeAlias = Any
@@ -140,18 +140,24 @@ def sums(values: Array, targets: Any, size: int) -> Array:
     field, is_injective = field_of(values), bool((targets[1:] > targets[:-1]).all())
     if is_injective and len(targets) == size:
         return values
+    if field is Field.FLOATS and is_injective:
+        return _spread(values, targets, size)
     if field is Field.FLOATS:
         return np.bincount(targets, values, size).astype(float, copy=False)
     if field is Field.DOUBLES:
         if not is_injective:
             return values.sums(targets, size)
-        parts = np.zeros((3, size))
-        parts[0][targets], parts[1][targets] = values.high, values.low
-        parts[2][targets] = values.radius
-        return Doubles(*parts)
+        parts = values.high, values.low, values.radius
+        return Doubles(*(_spread(part, targets, size) for part in parts))
     totals = field.full(size)
     np.add.at(totals, targets, values)
     return totals
+
+
+def _spread(values: Floats, targets: Any, size: int) -> Floats:
+    found = np.zeros(size)
+    found[targets] = values
+    return found
 
 
 def run_sums(values: Array, length: int) -> Array:
@@ -179,11 +185,13 @@ def shifted(values: Array, exponents: Any) -> Array:
     return values * array(map(power_of_two, np.atleast_1d(exponents)))
 
 
-def widened(values: Array, radii: Array) -> Array:
+def widened(values: Array, radii: Array, factor: arb | None = None) -> Array:
+    """By the radii, times any factor that is not negative."""
     if isinstance(values, Doubles):
         extra = np.abs(radii.high) + radii.radius
+        extra = extra if factor is None else extra * float_above(factor)
         return Doubles(values.high, values.low, inflate(values.radius + extra))
-    return values + radii * _UNIT_BALL
+    return values + (radii if factor is None else radii * like(radii, factor)) * _UNIT_BALL
 
 
 def middles(values: Array) -> Array:

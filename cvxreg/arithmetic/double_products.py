@@ -71,9 +71,11 @@ def times(
         row_runs = column_runs = [slice(None)]
         length = int(row_sums(matrix, np.ones(matrix.shape[1])).max(initial=1))
     else:
-        row_runs, column_runs = tiles(matrix, 512)
+        # Short sums round less, but few rows need long ones to fill a tile.
+        longest = 512 if is_fine else min(max(512, (1 << 16) // max(len(matrix), 1)), _RUN)
+        row_runs, column_runs = tiles(matrix, longest)
         length = min(column_runs[0].stop, matrix.shape[1])
-    width = min(35 if is_fine else 26, 45 - (length - 1).bit_length())
+    width = min(35 if is_fine else 26 + (length > 512), 45 - (length - 1).bit_length())
 
     top = np.frexp(np.abs(vector.high).max(axis=-1, keepdims=True))[1]
     if less is not None:  # It must not overflow in the vector's unit.

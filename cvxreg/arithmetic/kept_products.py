@@ -64,9 +64,13 @@ class Products:
 
     def _among_kept(self, columns: Integers) -> Integers | None:
         """Their places in the last choice of a large matrix, if that has them all."""
-        if "part" not in self._kept or self.matrix.scaled.size <= SMALL:
+        is_kept = "part" in self._kept and self.matrix.scaled.size > SMALL
+        return self._places(columns, self._kept["part"][0] if is_kept else None)
+
+    def _places(self, columns: Integers, known: Integers | None) -> Integers | None:
+        if known is None:
             return None
-        known, places = self._kept["part"][0], np.full(self._width + 1, -1)
+        places = np.full(self._width + 1, -1)
         places[known] = np.arange(len(known))
         return places[columns] if (places[columns] >= 0).all() else None
 
@@ -107,7 +111,9 @@ class Products:
         """A vector that differs from this one by at most a share of its 1-norm, and its product."""
         columns, last, product = self._kept.get(("floats", is_transposed), (None,) * 3)
         is_alike = columns == used.tobytes() and last.shape == vector.shape
-        if is_alike and (abs(vector - last).sum(-1) - share * abs(last).sum(-1) <= 0).all():
+        if is_alike and np.array_equal(vector, last):
+            return last, product
+        if is_alike and share and (abs(vector - last).sum(-1) - share * abs(last).sum(-1) <= 0).all():
             return last, product
         scaled = self.columns(used).T if is_transposed else self.columns(used)
         product = double_products.in_floats(scaled, vector)
@@ -186,7 +192,7 @@ class Products:
         return self._kept["balls"][1]
 
     def gram(self, columns: Integers, weights: Floats, may_be_less: bool = False) -> Floats:
-        """SᵀWS on these columns, in floats. With even weights, that of them all is soon kept.
+        """SᵀWS on these columns, in floats. With even weights it is kept, and soon that of all.
 
         If W `may_be_less` than the weights, by 2⁻²⁷ of them, the last such matrix may serve again.
         """
@@ -204,11 +210,13 @@ class Products:
                 self._kept["weighted"] = read_only((columns.copy(), weights.copy(), gram.copy()))
             return gram
         self._kept["work"] = work = self._kept.get("work", 0) + len(columns) ** 2
-        if "gram" not in self._kept and 2 * work > self._width**2 and self._width <= 5000:
-            self._kept["gram"] = read_only(float_gram(self.matrix.scaled, None))
-        if "gram" in self._kept:
-            return self._kept["gram"].take(columns, 0).take(columns, 1) * weights[0]
-        return float_gram(self.columns(columns), None) * weights[0]
+        known, gram = self._kept.get("even", (None, None))
+        if (places := self._places(columns, known)) is None:
+            is_whole = 2 * work > self._width**2 and self._width <= 5000
+            known = np.arange(self._width + 1) if is_whole else columns.copy()
+            gram = float_gram(self.matrix.scaled if is_whole else self.columns(columns), None)
+            self._kept["even"], places = read_only((known, gram)), self._places(columns, known)
+        return gram.take(places, 0).take(places, 1) * weights[0]
 
 
 def _in_fixed_point(balls: Array) -> tuple[list[int], arb, arb]:

@@ -136,7 +136,7 @@ class ExactMatrix:
         held = self.scaled if self.rationals is None else self.rationals
         if self.is_sparse:
             return (held != 0).sum(axis=0) > 0
-        found = (held[:100] != 0).any(axis=0)  # These rows settle most columns.
+        found = (held[: 1 + 20_000 // (1 + held.shape[1])] != 0).any(axis=0)  # These rows settle most columns.
         found[~found] = (held[:, ~found] != 0).any(axis=0)
         return found
 
@@ -305,8 +305,10 @@ def _from_floats(blocks: Sequence[Floats]) -> ExactMatrix | None:
             np.maximum(peaks, part.max(axis=0, initial=0).max(axis=0), out=peaks)
         if sizes.min(initial=1) < 2.0**-500:
             has_tiny |= bool(((sizes < 2.0**-500) & (sizes != 0)).any())
+    if not np.isfinite(peaks).all():
+        raise OverflowError("a matrix has an entry that is not finite")
     exponents = np.frexp(peaks)[1].astype(np.int64)
-    if has_tiny or not peaks.max(initial=0) < 2.0**500:
+    if has_tiny or peaks.max(initial=0) >= 2.0**500:
         return None if (own := _divided(scaled, exponents)) is None else ExactMatrix(own, exponents)
     for part in _folded(scaled, fold):
         # This changes no digit, since nothing underflows.

@@ -85,8 +85,8 @@ class NearRows:
         """Balls that hold the rows, within this distance of the point."""
         if distance == 0 or not self.moves.any():
             return self.at_point
-        spread = self.reach if distance is _ONE else self.reach * self.kind.number(distance)
-        return where(self.moves, widened(self.at_point, spread), self.at_point)
+        wider = widened(self.at_point, self.reach, None if distance is _ONE else distance)
+        return where(self.moves, wider, self.at_point)
 
     @cached_property
     def outer(self) -> Array:

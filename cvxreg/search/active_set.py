@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arithmetic.balls import Array, Field, are_zero, middles, run_sums, shifted, sums, where
+from ..arithmetic.balls import Array, Field, are_zero, middles, repeated, run_sums, shifted, sums, where
 from ..program.form import COST
 from . import edges, kinks
 from .iterate import Iterate
@@ -129,7 +129,7 @@ class ActiveSet:
         new = sides
         if has_crossed.any() or not block.is_in_cost or (is_ball and ties_zeros):
             is_zero = self.is_zero(k, self.noise)
-            has_crossed = (has_crossed & ~is_zero) | (ties_zeros & self.is_zero(k, NOTHING))
+            has_crossed = (has_crossed & ~is_zero) | (ties_zeros & ~kinks.by_runs(~are_zero(m), formula.length))
             new = np.where(acts, np.where(has_crossed, 0, sides), np.where(is_zero, 0, own))
         if not block.rows.is_lone:
             beyond, sizes = middles(y - kinks.projected(formula, y)), self.scales.functions
@@ -298,7 +298,7 @@ class ActiveSet:
             block, sides = self.form.blocks[k], self.it.sides[k]
             m, length = block.rows.at(point[block.variables]), block.formula.length
             along = run_sums(m * (self.it.slopes[k] if length > 1 else sides), length)
-            if len(index := np.flatnonzero(np.repeat(along < 0, length) & (sides != 0))):
+            if len(index := (repeated(along < 0, length) & (sides != 0)).nonzero()[0]):
                 levels, factors = (
                     Field.FLOATS.of(x[index])
                     for x in (block.rows.levels, block.rows.entries.values)

@@ -72,7 +72,9 @@ class Loss(Frozen, ABC):
             X=X, y=y, sample_weight=sample_weight, offset=offset
         )
         X = _with_dummies(X)
-        matrix = exact_matrix(X, "X")
+        # The copy of plain floats finds any that is not finite, which saves a pass over them.
+        is_plain = type(X) is np.ndarray and X.dtype == float and X.ndim == 2 and X.size > 10_000
+        matrix = X if is_plain else exact_matrix(X, "X")
         self.n_rows, self.n_columns = matrix.shape
         names = given_names(X) if names is None else names
         self.names, self.is_named = column_names(names, self.n_columns), names is not None
@@ -82,7 +84,11 @@ class Loss(Frozen, ABC):
         if offset is not None:
             count = len(self._row_names(target.size // self.n_rows))
             offset = exact_offset(offset, (self.n_rows, count) if count else (self.n_rows,))
-        self.source = Data.of(matrix, target, self.intercept, sample_weight, offset)
+        try:
+            self.source = Data.of(matrix, target, self.intercept, sample_weight, offset)
+        except OverflowError:
+            exact_matrix(X, "X")  # This names the entry.
+            raise
         _ = self.data  # All weights being zero is reported now.
 
     @property
