@@ -55,24 +55,21 @@ class Products:
             part = scaled[:, columns]
             part = sparse.csr_array(part) if count >= len(columns) else part
             part = part.toarray() if count * len(columns) <= SMALL else part
-        elif (places := self._among_kept(columns)) is not None:
-            part = part.take(places, 1)
         else:
-            part = scaled.take(columns, 1)
+            # Each column is in one piece, so those that are kept are quick to copy.
+            places = self._places(columns, known)
+            lines = np.empty((len(columns), count)) if known is None or not len(known) else part.T[places]
+            lines[places < 0] = scaled.T[columns[places < 0]]
+            part = lines.T
         self._kept[name] = read_only((columns.copy(), part))
         return part
 
-    def _among_kept(self, columns: Integers) -> Integers | None:
-        """Their places in the last choice of a large matrix, if that has them all."""
-        is_kept = "part" in self._kept and self.matrix.scaled.size > SMALL
-        return self._places(columns, self._kept["part"][0] if is_kept else None)
-
-    def _places(self, columns: Integers, known: Integers | None) -> Integers | None:
-        if known is None:
-            return None
+    def _places(self, columns: Integers, known: Integers | None) -> Integers:
+        """Theirs among those that are known, or else -1."""
         places = np.full(self._width + 1, -1)
-        places[known] = np.arange(len(known))
-        return places[columns] if (places[columns] >= 0).all() else None
+        if known is not None:
+            places[known] = np.arange(len(known))
+        return places[columns]
 
     def covering(self, chosen: Any, kind: Field) -> Integers:
         """Columns that hold those of a mask. To gather them takes as long as a float product."""
@@ -81,8 +78,8 @@ class Products:
             return np.arange(width)
         if kind is not Field.FLOATS:
             return used
-        if self._among_kept(used) is not None:
-            return self._kept["part"][0]
+        if (self._places(used, known := self._kept.get("part", (None,))[0]) >= 0).all():
+            return known
         return used if self.matrix.is_sparse or 32 * len(used) < width else np.arange(width)
 
     def times(
@@ -211,7 +208,7 @@ class Products:
             return gram
         self._kept["work"] = work = self._kept.get("work", 0) + len(columns) ** 2
         known, gram = self._kept.get("even", (None, None))
-        if (places := self._places(columns, known)) is None:
+        if ((places := self._places(columns, known)) < 0).any() or known is None:
             is_whole = 2 * work > self._width**2 and self._width <= 5000
             known = np.arange(self._width + 1) if is_whole else columns.copy()
             gram = float_gram(self.matrix.scaled if is_whole else self.columns(columns), None)

@@ -42,7 +42,7 @@ def tiles(matrix: Any, longest: int = LONGEST_SUM) -> tuple[list[slice], list[sl
         width = min(max(columns, 1), LONGEST_SUM // 4, longest)
         height = (1 << 16) // width
     else:
-        height = min(max(rows, 1), 256)
+        height = min(max(rows, 1), max(256, (1 << 16) // max(columns, 1)))
         width = min((1 << 16) // height, longest)
     return list(runs(rows, height)), list(runs(columns, width))
 

@@ -67,7 +67,8 @@ def _is_own(block: Block) -> bool:
     return is_centred and (block.formula.has_kink or block.formula.is_square)
 
 
-def _suits(block: Block) -> bool:
+def suits(block: Block) -> bool:
+    """Whether it is smooth, or is the absolute values of single variables."""
     formula = block.formula
     if formula.has_kink:
         return [piece.slope for piece in formula.pieces] == [-1, 1] and _is_own(block)
@@ -88,7 +89,7 @@ class Family:
     """
 
     def __init__(self, form: Form) -> None:
-        if not (form.functions == 2 and all(map(_suits, form.blocks))):
+        if not (form.functions == 2 and all(map(suits, form.blocks))):
             raise Refuted("the cost is not smooth, or the penalty is not on single variables")
         self.form, self.proved = form, dict[fmpq, Proved]()
 

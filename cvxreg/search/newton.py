@@ -263,10 +263,9 @@ class Newton(ActiveSet):
             self._is_barely_curved, self._staleness = True, 0.0
         if descends:
             is_feasible = logs(self._right[1]).max(initial=NOTHING) < -30
-            may_bend = self.system.can_bend and len(index) > SMALL // 2
-            self._is_blocked = not (may_bend and self._bend_step(step, index)) and steps.descend(
-                self, step, size, self._is_curved, is_feasible
-            )
+            is_whole = SMALL // 2 < len(index) == np.count_nonzero(step)
+            solve = self.system.inverse(np.exp2(scales.variables[index])) if is_whole else None
+            self._is_blocked = steps.descend(self, step, size, self._is_curved, is_feasible, solve)
             self._apply(forces)
         elif pivot is not None:
             step = step * pivot
@@ -280,29 +279,6 @@ class Newton(ActiveSet):
         if self._is_curved or self.system.is_damped:
             self._staleness = max(self._staleness, size)
         return size, lengths.max(initial=NOTHING), pivot is not None
-
-    def _bend_step(self, step: Array, free: Any) -> bool:
-        """Fix the variables that cross their kinks there, and solve for the others again.
-
-        That is much quicker than another step. Returns whether it has led to a point of less cost.
-        """
-        start, units = self.it.point, np.exp2(self.scales.variables[free])
-        point, is_fixed = start + step, np.zeros(len(free), dtype=bool)
-        whole = point[free]
-        for _ in range(6):
-            before, (point, has_stopped) = point[free], self.stopped(point)
-            if not has_stopped:
-                break
-            is_fixed |= point[free] != before
-            changes = ((point[free] - whole) / units)[is_fixed]
-            bent = whole + self.system.bend(is_fixed.nonzero()[0], changes) * units
-            point[free[~is_fixed]] = bent[~is_fixed]
-        if not is_fixed.any():
-            return False
-        cost, self.it.point = self.cost()[0], self.stopped(point)[0] if has_stopped else point
-        if not (is_less := bool(self.cost()[0] < cost)):
-            self.it.point = start
-        return is_less
 
     def flat_variables(self, preferred: Any) -> Any:
         """Free variables without which the system would seem regular, in floats."""

@@ -21,6 +21,7 @@ from ..program.form import COST, Form
 from ..program.formula import Formula
 from ..proof.reach import placed, places_of
 from . import kinks
+from .follower import widened
 from .scales import Scales
 
 DEFAULT_SOLVER = "CLARABEL"
@@ -160,6 +161,7 @@ def cvxpy_start(form: Form, scales: Scales, moving: Any, solver: str) -> Start |
         b.formula.degree for b in form.cost
     ):
         point = _drawn_back(form, point)
+    point = point if moving.all() else widened(form, point)
     multipliers[form.is_constraint] = _dual(limits[0]) if limits else 0
     slopes = [np.zeros(block.count) if block.formula.has_kink else None for block in form.blocks]
     for place, link in links.items():

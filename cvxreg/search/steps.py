@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from scipy.linalg import lapack
 
 from ..arithmetic.balls import Array, Field, middles, rough, where
+from ..arithmetic.rounding import Floats
 from ..arithmetic.rounding import Floats
 from ..program.form import COST
 from . import kinks
@@ -77,15 +79,42 @@ class Progress:
         return len(sizes) > 3 and sizes[-1] > max(before) - least
 
 
-def descend(guess: ActiveSet, step: Array, size: float, is_curved: bool, is_feasible: bool) -> bool:
+def bent(whole: Floats, stopped: Callable[[Floats], Floats], solve: Callable[..., Any]) -> Floats:
+    """From the end of Newton's step: fix what crosses a kink there, and solve for the rest again.
+
+    That is much quicker than another step. `solve` multiplies a matrix by the Hessian's inverse.
+    """
+    point, fixed, inverse = whole, np.zeros(0, dtype=int), np.zeros((len(whole), 0))
+    for _ in range(6):
+        before, point = point, stopped(point)
+        if not len(new := (point != before).nonzero()[0]):
+            return point
+        units, fixed = np.zeros((len(whole), len(new)), order="F"), np.append(fixed, new)
+        units[new, np.arange(len(new))] = 1
+        inverse, ends = np.hstack([inverse, solve(units)]), point[fixed]
+        point = whole + inverse @ lapack.dgesv(inverse[fixed], ends - whole[fixed])[2]
+        point[fixed] = ends
+    return stopped(point)
+
+
+def descend(
+    guess: ActiveSet, step: Array, size: float, is_curved: bool, is_feasible: bool, solve: Any
+) -> bool:
     """Go to a point of less cost, with each variable stopped at any kink of its own.
 
-    Returns whether kinks cut the step to a small share.
+    Returns whether kinks cut the step to a small share. `solve` is None, or is for `bent`.
     """
-    it, before = guess.it, None
+    it, before, free = guess.it, None, step.nonzero()[0]
     start, slack = it.point, 2.0 ** (guess.scales.functions[COST] - 48)
-    for share in 0.5 ** np.arange(30):
+
+    def stopped(values: Floats) -> Floats:
+        (point := start.copy())[free] = values
+        return guess.stopped(point)[0][free]
+
+    for k, share in enumerate([1.0] * bool(solve) + [0.5**k for k in range(30)]):
         point, has_stopped = guess.stopped(start + share * step)
+        if solve and has_stopped and not k:
+            point[free] = bent((start + step)[free], stopped, solve)
         is_safe = size < -22 or not is_feasible or not (has_stopped or (is_curved and size > -10))
         if before is None and not is_safe:
             before = guess.cost()[0]

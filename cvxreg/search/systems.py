@@ -250,16 +250,12 @@ class FloatSystem:
 
         return self._through(solved, len(ends))
 
-    @property
-    def can_bend(self) -> bool:
-        return self._is_direct and not self._rows.shape[0]
-
-    def bend(self, places: Any, changes: Floats) -> Floats:
-        """What to add to a step so that these entries change so, while the others are best."""
-        units = np.zeros((self.size, len(places)), order="F")
-        units[places, np.arange(len(places))] = 1
-        inverse = self._solve(units) * self._scales[:, None]
-        return inverse @ np.linalg.solve(inverse[places], changes)
+    def inverse(self, units: Floats) -> Callable[[Floats], Floats] | None:
+        """If it is quick: what multiplies a matrix by H⁻¹, for variables with these units."""
+        if self._rows.shape[0] or not self._is_direct:
+            return None
+        scales = (units * self._scales)[:, None]
+        return lambda right: scales * self._solve(scales * right)
 
     def spare_columns(self, preferred: Any) -> Any:
         """The places of the variables that H and J leave undetermined. H must be dense."""
@@ -331,7 +327,7 @@ class LongSystem:
 
     #: Floats cannot say, so both are left to exact arithmetic.
     is_flat = is_dependent = True
-    is_damped = is_ill = can_bend = False
+    is_damped = is_ill = False
 
     def __init__(self, curvature: Curvature, jacobian: Factor | None, is_regular: bool) -> None:
         self.size, third = curvature.size, ctx.prec // 3

@@ -1,0 +1,239 @@
+"""Newton's method in floats, for a smooth cost with penalties on single variables.
+
+It needs almost no bookkeeping. So it follows a path through many λ, and takes wide data from
+CVXPY's few columns to all that are needed. What it does not settle is left to the full search.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from flint import fmpq
+from scipy.linalg import lapack
+
+from ..arithmetic.balls import Field
+from ..arithmetic.deadline import check_time
+from ..arithmetic.matrix import dense
+from ..arithmetic.rounding import ZERO, Floats, Integers, nearest_float
+from ..program.form import Block, Form
+from ..proof.batch import suits
+from .steps import bent
+
+#: With a larger system than this, one point takes longer than the full search's bookkeeping.
+_MOST_FREE = 800
+
+
+class Guess(NamedTuple):
+    """In the scaled variables. The Hessian is that of the `free` ones."""
+
+    lam: fmpq
+    point: Floats
+    free: Integers
+    diagonal: Floats
+    solve: Callable[[Floats], Floats]
+    #: Whether floats cannot tell if some variable that is held should be.
+    is_at_knot: bool
+
+
+def data_of(form: Form) -> Block | None:
+    """The one block that is not a penalty, if the form suits a `Follower`."""
+    data = [block for block in form.blocks if not (block.rows.is_lone or block.formula.is_linear)]
+    is_plain = len(data) == 1 and np.array_equal(data[0].variables, np.arange(form.size))
+    return data[0] if is_plain and all(map(suits, form.blocks)) else None
+
+
+def widened(form: Form, start: Floats) -> Floats:
+    """For wide data: a better start, in which more variables may have left zero."""
+    if form.is_constraint.any() or (data := data_of(form)) is None or data.count >= form.size:
+        return start
+    follower = Follower(form, data)
+    follower.settled(ZERO, follower.cleaned(start), most_steps=20)
+    return np.ldexp(follower.best, -follower.exponents)
+
+
+class Follower:
+    """Its variables are scaled as the columns of the data are. `best` is its last point."""
+
+    def __init__(self, form: Form, data: Block) -> None:
+        self.data, self._every = data, (every := np.arange(form.size))
+        self.exponents = data.rows.matrix.exponents[:-1]
+        self._matrix = data.rows.scaled_columns(every)
+        self._levels, self._weights = Field.FLOATS.of(data.rows.levels), data.weights(Field.FLOATS)
+        # For each owner and variable: its factor in the terms θ, |θ| and θ².
+        self._terms = np.zeros((3, 2, form.size))
+        for block in (each for each in form.blocks if each is not data):
+            rows, columns, values = block.rows.entries
+            variables, weights = block.variables[columns], block.weights(Field.FLOATS)[rows]
+            values = np.ldexp(Field.FLOATS.of(values), -self.exponents[variables])
+            term = 1 if block.formula.has_kink else 2 if block.formula.is_square else 0
+            factors = weights * (values, np.abs(values), values**2)[term]
+            np.add.at(self._terms[term], (block.owners[rows], variables), factors)
+        self._is_square, self._gram = data.formula.is_square, None
+        if self._is_square and form.size <= min(data.count, _MOST_FREE):
+            weights = 2 * self._weights
+            self._gram = data.rows.products.gram(every, weights)
+            self._terms[0, 0] -= (weights * self._levels) @ self._matrix
+        self.is_curved, self._key = self._terms[2].any(axis=0), b""
+        self._last: Any = None
+
+    def likely_free(self) -> Any:
+        """The variables with no kink, and a few that are pulled hardest from theirs."""
+        linear, kinks, _ = self._terms.sum(axis=1)
+        pulls = np.where(kinks > 0, np.abs(self._slopes(0 * linear) + linear) / kinks, 0)
+        return (kinks == 0) | (pulls > np.sort(pulls)[-6:][0])
+
+    def cleaned(self, start: Floats) -> Floats:
+        """In its own variables. An interior method leaves no exact zeros."""
+        point = np.ldexp(start, self.exponents)
+        return np.where(np.abs(point) < 2.0**-24 * np.abs(point).max(), 0, point)
+
+    def along(self, lams: Sequence[fmpq], start: Floats) -> Iterator[Guess]:
+        point = self.cleaned(start)
+        for lam in lams:
+            if (guess := self.settled(lam, point)) is not None:
+                point = guess.point
+                yield guess
+
+    def settled(self, lam: fmpq, x: Floats, share: float = 1.0, most_steps: int = 200) -> Guess | None:
+        """From the point x, at this share of λ."""
+        terms = self._terms[:, 0] + share * nearest_float(lam) * self._terms[:, 1]
+        self._linear, self._kinks, self._squares = terms
+        self._has_kink, self._has_squares = self._kinks > 0, bool(self._squares.any())
+        is_smooth, limits, found = ~self._has_kink, self._kinks * (1 + 2.0**-40), None
+        for _ in range(min(30 + 2 * min(len(x), self.data.count), most_steps)):
+            check_time()
+            self.best = x
+            gradient = self._slopes(x) + self._linear
+            if self._has_squares:
+                gradient += 2 * self._squares * x
+            is_free = (x != 0) | is_smooth
+            excess = np.where(is_free, -np.inf, np.abs(gradient) - limits)
+            loose = (excess > 0).nonzero()[0]
+            if found is not None and not len(loose):
+                return Guess(lam, x, *found, (excess > -(2.0**-38) * limits).any())
+            # Letting all go at once could free more variables than the data can determine.
+            size = np.count_nonzero(is_free)
+            spare = self.data.count - size
+            most = 8 + size if self._has_squares else min(max(8, min(2 * size, spare // 2)), spare)
+            if len(loose) > most:
+                loose = loose[(-excess[loose]).argsort()[: max(most, found is not None)]]
+            is_free[loose] = True
+            if not len(free := is_free.nonzero()[0]):
+                return Guess(lam, x, free, x[free], np.copy, False)
+            if (system := self._system(free, x)) is None:
+                return None
+            sides = np.sign(np.where(x[free] == 0, -gradient[free], x[free]))
+            step = -system[1](gradient[free] + self._kinks[free] * sides)
+            is_done = self._is_square or np.abs(step).max() <= 2.0**-30 * np.abs(x).max()
+            if is_done := is_done and not self._crosses(x[free] + step, sides, free).any():
+                (x := x.copy())[free] += step
+            elif (x := self._descended(x, step, sides, free, system[1])) is None:
+                return None
+            found = (free, *system) if is_done else None
+        return None
+
+    def _rows(self, x: Floats) -> Floats:
+        used = (products := self.data.rows.products).covering(x != 0, Field.FLOATS)
+        return products.times(x[used], used, False, self._levels)
+
+    def _slopes(self, x: Floats) -> Floats:
+        if self._gram is not None:
+            return self._gram.dot(x)
+        return (self._weights * self.data.formula.slope(self._rows(x))) @ self._matrix
+
+    def _system(self, free: Integers, x: Floats) -> tuple[Floats, Any] | None:
+        """The Hessian's diagonal and its solver. That of squares is kept while it can serve."""
+        own, count = 2 * self._squares[free], self.data.count
+        if count < len(free) and not own.any():
+            own = np.full(
+                len(free), 2.0**-30 * self._weights.max()
+            )  # The step goes down a flat direction.
+        top = own.max() if count < len(free) else 1.0
+        if min(count, len(free)) > _MOST_FREE:
+            return None
+        if self._key != (key := free.tobytes() + (own / top).tobytes()) or not self._is_square:
+            self._key, self._last = key, self._factorized(free, x, own / top)
+        if self._last is None:
+            return None
+        diagonal, solve = self._last
+        if count >= len(free):
+            return diagonal + own, solve
+        # Wide rows leave just the squares' curvature, and less still to a variable that has none.
+        share = 1 + (diagonal / own)[own > 0].sum()
+        return np.where(own > 0, own, diagonal / share), partial(solve, top)
+
+    def _factorized(self, free: Integers, x: Floats, own: Floats) -> Any:
+        if self._gram is not None:
+            hessian = self._gram.take(free, 0).take(free, 1)
+        else:
+            d, q = self.data.formula.curvature(self._rows(x)) or (0, None)
+            weights = self._weights * (d if q is None else d * (1 - q * q))
+            if len(weights) < len(free):
+                return _in_row_space(dense(self._matrix[:, free]) * weights[:, None] ** 0.5, own)
+            hessian = self.data.rows.products.gram(free, weights)
+        diagonal = hessian.diagonal().copy()
+        hessian.flat[:: len(free) + 1] += own
+        factor, failed = lapack.dpotrf(hessian.T, overwrite_a=True)
+        return None if failed else (diagonal, lambda right: lapack.dpotrs(factor, right)[0])
+
+    def _crosses(self, values: Floats, sides: Floats, free: Integers) -> Any:
+        """Or ends so near zero that floats cannot tell."""
+        is_beyond = values * sides < 2.0**-48 * abs(values).max()
+        return is_beyond & (values != 0) & self._has_kink[free]
+
+    def _descended(self, x: Floats, step: Floats, sides: Floats, free: Integers, solve: Any) -> Any:
+        """None, or a point of less cost with each variable that would cross zero stopped there."""
+        before, start, point = self._cost(x), x[free], x.copy()
+
+        def stopped(values: Floats) -> Floats:
+            return np.where(self._crosses(values, sides, free), 0, values)
+
+        def trials() -> Iterator[Floats]:
+            if len(free) <= self.data.count:
+                yield bent(start + step, stopped, solve)
+            nearest = np.where(start * step < 0, -start / step, 1)[self._has_kink[free]]
+            shares = {*0.5 ** np.arange(20), min(nearest.min(initial=1) * (1 + 2.0**-40), 1)}
+            yield from (stopped(start + share * step) for share in sorted(shares, reverse=True))
+
+        for point[free] in trials():
+            if self._cost(point) <= before + 2.0**-44 * abs(before):
+                return point
+        return None
+
+    def _cost(self, x: Floats) -> float:
+        if self._gram is not None:
+            loss = x @ self._gram @ x / 2
+        else:
+            loss = self._weights @ self.data.formula.h(self._rows(x))
+        return loss + (self._linear + self._squares * x) @ x + self._kinks @ abs(x)
+
+
+def _in_row_space(rows: Floats, own: Floats) -> Any:
+    """For a wide A: the diagonal of AᵀA, and a solver of AᵀA + c·diag(own) for any c."""
+    is_bare = own == 0
+    if is_bare.sum() > len(rows) or not np.isfinite(rows).all():
+        return None
+    basis, triangle = np.linalg.qr(rows[:, is_bare])
+    inverse, coupling = np.linalg.pinv(triangle), basis.T @ rows
+    scales = np.where(is_bare, 0, own**-0.5)
+    wide = (rows - basis @ coupling) * scales
+    # The rows' own Gram matrix is much quicker, and will do unless they are nearly dependent.
+    squares, turns = (each[..., is_bare.sum() :] for each in np.linalg.eigh(wide @ wide.T))
+    if len(squares) and squares[0] > 2.0**-16 * squares[-1]:
+        axes, sizes = wide.T @ (turns / squares**0.5), squares**0.5
+    else:
+        axes, sizes, _ = np.linalg.svd(wide.T, full_matrices=False)
+
+    def solve(c: float, right: Floats) -> Floats:
+        first = right[is_bare] @ inverse
+        along = (scaled := (right - first @ coupling) * scales) @ axes
+        across = scaled - axes @ along
+        # Twice, or rounding would leave some of the row space in it, undamped.
+        step = (axes @ (along / (c + sizes**2) - across @ axes / c) + across / c) * scales
+        step[is_bare] = inverse @ (first - coupling @ step)
+        return step
+
+    return (rows * rows).sum(axis=0), solve
