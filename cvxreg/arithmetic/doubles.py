@@ -234,7 +234,8 @@ def summed(terms: Floats, radius: Any, again: bool) -> Doubles:
     tails = np.subtract(terms, heads, out=heads)
     if again:
         return summed(tails, radius, again=False) + high
-    rounding = gamma(count) * count * 2.0**-53 * pivot  # No tail is above u times the pivot.
+    # No tail is above u times the pivot, and their sum is rounded fewer than `count` times.
+    rounding = count * count * 2.0**-106 * pivot
     return normalized(high, tails.sum(axis=0), inflate(radius + rounding, count))
 
 

@@ -45,10 +45,10 @@ def data_of(form: Form) -> Block | None:
     return data[0] if is_plain and all(map(suits, form.blocks)) else None
 
 
-def widened(form: Form, start: Floats) -> Floats:
-    """For wide data: a better start, in which more variables may have left zero."""
+def widened(form: Form, start: Floats) -> Floats | None:
+    """For wide data: a better start, with exact zeros. More variables may have left zero."""
     if form.is_constraint.any() or (data := data_of(form)) is None or data.count >= form.size:
-        return start
+        return None
     follower = Follower(form, data)
     follower.settled(ZERO, follower.cleaned(start), most_steps=20)
     return np.ldexp(follower.best, -follower.exponents)
@@ -91,10 +91,15 @@ class Follower:
         return np.where(np.abs(point) < 2.0**-24 * np.abs(point).max(), 0, point)
 
     def along(self, lams: Sequence[fmpq], start: Floats) -> Iterator[Guess]:
-        point = self.cleaned(start)
+        """Each starts on the line through the last two, which shows what will enter or leave."""
+        point, trend, last = self.cleaned(start), np.zeros(len(start)), None
         for lam in lams:
-            if (guess := self.settled(lam, point)) is not None:
-                point = guess.point
+            fall = 0.0 if last is None else last - nearest_float(lam)
+            ahead = point + trend * fall
+            ahead[ahead * point <= 0] = 0
+            if (guess := self.settled(lam, ahead)) is not None:
+                trend = (guess.point - point) / fall if fall else trend
+                point, last = guess.point, nearest_float(lam)
                 yield guess
 
     def settled(self, lam: fmpq, x: Floats, share: float = 1.0, most_steps: int = 200) -> Guess | None:

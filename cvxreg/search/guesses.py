@@ -148,7 +148,7 @@ class Guesses:
                     return
                 yield from self._settled(path.iterate())
         elif self._is_warm or not self.has_kinked_data:
-            path.depth = 20 if start else 36
+            path.depth = 20 if start and not start.is_sharp else 36
             most_changes = 8 if path.is_tall and self.has_kinked_data else 40
             yield from self._settled(self._bracketed(path.iterate()), most_changes)
             if self._last is not None and kinks.are_separate(form):

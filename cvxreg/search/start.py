@@ -110,6 +110,8 @@ class Start(NamedTuple):
     is_whole: bool
     slopes: list[Any]
     multipliers: Floats
+    #: Whether a variable that is at its kink is exactly there.
+    is_sharp: bool
 
 
 def cvxpy_start(form: Form, scales: Scales, moving: Any, solver: str) -> Start | None:
@@ -161,16 +163,15 @@ def cvxpy_start(form: Form, scales: Scales, moving: Any, solver: str) -> Start |
         b.formula.degree for b in form.cost
     ):
         point = _drawn_back(form, point)
-    point = point if moving.all() else widened(form, point)
+    wider = None if moving.all() else widened(form, point)
     multipliers[form.is_constraint] = _dual(limits[0]) if limits else 0
     slopes = [np.zeros(block.count) if block.formula.has_kink else None for block in form.blocks]
     for place, link in links.items():
         formula, _, _, weights, owners, (k, index, _) = tables[place]  # type: ignore[misc]
         side = -formula.pieces[0].side if formula.is_constraint and formula.pieces else 1
         slopes[k][index] = np.nan_to_num(side * _dual(link) / (weights * multipliers[owners]))  # type: ignore[index]
-    return Start(
-        point, is_whole, slopes, np.ldexp(multipliers, scales.functions[COST] - scales.functions)
-    )
+    multipliers = np.ldexp(multipliers, scales.functions[COST] - scales.functions)
+    return Start(point if wider is None else wider, is_whole, slopes, multipliers, wider is not None)
 
 
 def _sum_of_squares(x: cp.Variable, squares: list[Any], needs_duals: bool) -> cp.Expression:
