@@ -119,6 +119,23 @@ def normal_times(matrix: Floats, high: Floats, low: Floats) -> Doubles:
     return summed(np.concatenate(terms), inflate(sum(errors), len(errors)), True).shifted(top)
 
 
+def gram(matrix: Floats) -> Doubles:
+    """MᵀM, for a dense M as above.
+
+    Three slices a, b, c of 21 bits have exact products over 2¹¹ rows. With r = M − a − b, half of
+    it is aᵀa/2 + bᵀb/2 + aᵀb + aᵀc, and then aᵀ(r − c) + (b + r/2)ᵀr in floats, whose terms add up
+    to less than 2⁻⁶³ for each row. The other half is the transpose.
+    """
+    half = Doubles.exactly(0)
+    for rows in runs(len(matrix), 2048):
+        check_time()
+        a, b, rest = _slices(matrix[rows], 21)
+        c = _rounded(rest, 63)
+        terms = [a.T @ a / 2, b.T @ b / 2, a.T @ b, a.T @ c, a.T @ (rest - c), (b + rest / 2).T @ rest]
+        half += summed(np.array(terms), gamma(len(a)) * len(a) * 2.0**-63, True)
+    return half + Doubles(half.high.T, half.low.T, half.radius.T)
+
+
 def in_floats(matrix: Any, vector: Floats) -> Floats:
     """M·v. A long sum goes in runs, so that no term is rounded many times."""
     if sparse.issparse(matrix) or matrix.shape[1] <= _RUN:

@@ -80,6 +80,8 @@ class Gram:
     def _entries(self) -> Doubles:
         """G, over the least power of two above the number of rows. So each is less than 1."""
         whole, top = Doubles.exactly(0), self._matrix.shape[0].bit_length()
+        if self._weights is None:
+            return double_products.gram(dense(self._matrix)).shifted(-top)
         for term, bits in products.gram_terms(dense(self._matrix), self._weights):
             whole += np.ldexp(term, -bits - top)
         return whole

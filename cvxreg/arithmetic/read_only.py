@@ -13,16 +13,15 @@ _Value = TypeVar("_Value")
 
 def read_only(value: _Value) -> _Value:
     """Lock a dense or sparse array, or each in a tuple or a dataclass. Its views are locked too."""
+    if not _may_hold_arrays(type(value)):
+        return value  # Most values are such, and the other tests are slow.
     if isinstance(value, np.ndarray):
-        value.flags.writeable = False
+        value.setflags(write=False)
     elif isinstance(value, tuple):
         are_names = len(value) > 30 and type(value[0]) is type(value[-1]) is str
-        if not are_names and any(map(_may_hold_arrays, set(map(type, value)))):
-            for each in value:
-                if _may_hold_arrays(type(each)):
-                    read_only(each)
-    elif not _may_hold_arrays(type(value)):
-        pass  # Most values are such, and the other tests are slow.
+        for each in () if are_names else value:
+            if _may_hold_arrays(type(each)):
+                read_only(each)
     elif is_dataclass(value):
         read_only(tuple([getattr(value, name) for name in _field_names(type(value))]))
     else:

@@ -12,7 +12,7 @@ from flint import fmpq
 
 from ..arithmetic.balls import Field, rough
 from ..arithmetic.precision import precision
-from ..arithmetic.rounding import Floats, Integers
+from ..arithmetic.rounding import Floats, Integers, nearest_float
 from ..proof.batch import PENALTY, Batch, Family
 from .follower import Follower, Guess, data_of
 from .scales import Scales
@@ -37,16 +37,21 @@ def prove_in_batches(family: Family, lams: Sequence[fmpq], solver: str | None) -
     most = _MOST_ROWS // (count + form.size)
     guesses = follower.along(lams, start.point if start else np.zeros(form.size))
     for batch in _batches(follower, guesses, _MOST_ROWS // form.size if by_gram else most):
+        left = batch
         if is_easy:
             _check(family, follower.exponents, batch, Field.DOUBLES, by_gram=by_gram)
-            is_easy = 2 * len(_unproved(family, batch)) <= len(batch)
+            is_easy = 2 * len(left := _unproved(family, batch)) <= len(batch)
         # What is left is tried with more care, a few at a time so that σ is better.
-        for some in _batches(follower, _unproved(family, batch), min(most, 8)):
+        for some in _batches(follower, left, min(most, 8)):
             if not (is_easy and all(each.is_at_knot for each in some)):
                 _check(family, follower.exponents, some, Field.DOUBLES, 7, is_fine=True)
-            left = (x for x in _unproved(family, some) if count * len(x.free) <= _MOST_FOR_BALLS)
             # Floats cannot see a variable that a λ just below its knot lets go.
-            if again := [y for x in left if (y := follower.settled(x.lam, x.point, 1 - 2.0**-30))]:
+            lower = (
+                follower.settled(x.lam, nearest_float(x.lam) * (1 - 2.0**-30), x.point)
+                for x in _unproved(family, some)
+                if count * len(x.free) <= _MOST_FOR_BALLS
+            )
+            if again := [each for each in lower if each]:
                 _check(family, follower.exponents, again, Field.BALLS, 7)
 
 
@@ -95,11 +100,12 @@ def _batches(follower: Follower, guesses: Iterable[Guess], most: int) -> Iterato
     """One σ must serve each, so its λ are not far apart, and the rows determine its columns."""
     batch, count = list[Guess](), follower.data.count
     used = is_curved = follower.is_curved
+    curved = np.count_nonzero(is_curved)
     for guess in guesses:
         (used := used.copy())[guess.free] = True
         size = len(guess.free)
         is_full = len(batch) >= min(most, _MOST_ENTRIES / (1 + size * min(size, count)))
-        is_full |= 2 * int((used & ~is_curved).sum()) > count + size
+        is_full |= 2 * (np.count_nonzero(used) - curved) > count + size
         if batch and (is_full or guess.lam * 2**16 < batch[0].lam):
             yield batch
             (used := is_curved.copy())[guess.free], batch = True, []

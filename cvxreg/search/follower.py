@@ -50,7 +50,7 @@ def widened(form: Form, start: Floats) -> Floats | None:
     if form.is_constraint.any() or (data := data_of(form)) is None or data.count >= form.size:
         return None
     follower = Follower(form, data)
-    follower.settled(ZERO, follower.cleaned(start), most_steps=20)
+    follower.settled(ZERO, 0.0, follower.cleaned(start), most_steps=20)
     return np.ldexp(follower.best, -follower.exponents)
 
 
@@ -58,30 +58,31 @@ class Follower:
     """Its variables are scaled as the columns of the data are. `best` is its last point."""
 
     def __init__(self, form: Form, data: Block) -> None:
-        self.data, self._every = data, (every := np.arange(form.size))
+        self.data, every = data, np.arange(form.size)
         self.exponents = data.rows.matrix.exponents[:-1]
         self._matrix = data.rows.scaled_columns(every)
         self._levels, self._weights = Field.FLOATS.of(data.rows.levels), data.weights(Field.FLOATS)
-        # For each owner and variable: its factor in the terms θ, |θ| and θ².
-        self._terms = np.zeros((3, 2, form.size))
+        # For each variable: its factor in the terms θ, |θ| and θ², and how those grow with λ.
+        self._fixed, self._rates = terms = np.zeros((2, 3, form.size))
         for block in (each for each in form.blocks if each is not data):
             rows, columns, values = block.rows.entries
             variables, weights = block.variables[columns], block.weights(Field.FLOATS)[rows]
             values = np.ldexp(Field.FLOATS.of(values), -self.exponents[variables])
             term = 1 if block.formula.has_kink else 2 if block.formula.is_square else 0
             factors = weights * (values, np.abs(values), values**2)[term]
-            np.add.at(self._terms[term], (block.owners[rows], variables), factors)
+            np.add.at(terms[:, term], (block.owners[rows], variables), factors)
         self._is_square, self._gram = data.formula.is_square, None
         if self._is_square and form.size <= min(data.count, _MOST_FREE):
             weights = 2 * self._weights
             self._gram = data.rows.products.gram(every, weights)
-            self._terms[0, 0] -= (weights * self._levels) @ self._matrix
-        self.is_curved, self._key = self._terms[2].any(axis=0), b""
+            self._fixed[0] -= (weights * self._levels) @ self._matrix
+        self.is_curved, self._key = terms[:, 2].any(axis=0), b""
+        self._has_squares = self.is_curved.any()
         self._last: Any = None
 
     def likely_free(self) -> Any:
         """The variables with no kink, and a few that are pulled hardest from theirs."""
-        linear, kinks, _ = self._terms.sum(axis=1)
+        linear, kinks, _ = self._fixed + self._rates
         pulls = np.where(kinks > 0, np.abs(self._slopes(0 * linear) + linear) / kinks, 0)
         return (kinks == 0) | (pulls > np.sort(pulls)[-6:][0])
 
@@ -93,48 +94,45 @@ class Follower:
     def along(self, lams: Sequence[fmpq], start: Floats) -> Iterator[Guess]:
         """Each starts on the line through the last two, which shows what will enter or leave."""
         point, trend, last = self.cleaned(start), np.zeros(len(start)), None
-        for lam in lams:
-            fall = 0.0 if last is None else last - nearest_float(lam)
-            ahead = point + trend * fall
+        for lam, rounded in zip(lams, map(nearest_float, lams), strict=True):
+            ahead = point + trend * (fall := 0.0 if last is None else last - rounded)
             ahead[ahead * point <= 0] = 0
-            if (guess := self.settled(lam, ahead)) is not None:
+            if (guess := self.settled(lam, rounded, ahead)) is not None:
                 trend = (guess.point - point) / fall if fall else trend
-                point, last = guess.point, nearest_float(lam)
+                point, last = guess.point, rounded
                 yield guess
 
-    def settled(self, lam: fmpq, x: Floats, share: float = 1.0, most_steps: int = 200) -> Guess | None:
-        """From the point x, at this share of λ."""
-        terms = self._terms[:, 0] + share * nearest_float(lam) * self._terms[:, 1]
-        self._linear, self._kinks, self._squares = terms
-        self._has_kink, self._has_squares = self._kinks > 0, bool(self._squares.any())
-        is_smooth, limits, found = ~self._has_kink, self._kinks * (1 + 2.0**-40), None
-        for _ in range(min(30 + 2 * min(len(x), self.data.count), most_steps)):
+    def settled(self, lam: fmpq, near: float, x: Floats, most_steps: int = 200) -> Guess | None:
+        """From the point x, with a float `near` λ in its place."""
+        self._linear, self._kinks, self._squares = self._fixed + near * self._rates
+        limits, found = self._kinks * (1 + 2.0**-40), None
+        is_smooth, count = limits == 0, self.data.count
+        for _ in range(min(30 + 2 * min(len(x), count), most_steps)):
             check_time()
-            self.best = x
-            gradient = self._slopes(x) + self._linear
+            self.best, gradient = x, self._slopes(x) + self._linear
             if self._has_squares:
                 gradient += 2 * self._squares * x
-            is_free = (x != 0) | is_smooth
-            excess = np.where(is_free, -np.inf, np.abs(gradient) - limits)
-            loose = (excess > 0).nonzero()[0]
-            if found is not None and not len(loose):
-                return Guess(lam, x, *found, (excess > -(2.0**-38) * limits).any())
-            # Letting all go at once could free more variables than the data can determine.
-            size = np.count_nonzero(is_free)
-            spare = self.data.count - size
-            most = 8 + size if self._has_squares else min(max(8, min(2 * size, spare // 2)), spare)
-            if len(loose) > most:
-                loose = loose[(-excess[loose]).argsort()[: max(most, found is not None)]]
-            is_free[loose] = True
+            is_free, excess = np.logical_or(x, is_smooth), abs(gradient) - limits
+            excess[is_free] = -np.inf
+            if found is not None and not excess[j := excess.argmax()] > 0:
+                return Guess(lam, x, *found, excess[j] > -(2.0**-38) * limits[j])
+            if len(loose := (excess > 0).nonzero()[0]):
+                # Letting all go at once could free more variables than the data can determine.
+                spare = count - (size := np.count_nonzero(is_free))
+                most = min(max(8, min(2 * size, spare // 2)), spare)
+                most = max(8 + size if self._has_squares else most, found is not None)
+                is_free[loose[(-excess[loose]).argsort()[:most]]] = True
             if not len(free := is_free.nonzero()[0]):
                 return Guess(lam, x, free, x[free], np.copy, False)
             if (system := self._system(free, x)) is None:
                 return None
-            sides = np.sign(np.where(x[free] == 0, -gradient[free], x[free]))
-            step = -system[1](gradient[free] + self._kinks[free] * sides)
-            is_done = self._is_square or np.abs(step).max() <= 2.0**-30 * np.abs(x).max()
-            if is_done := is_done and not self._crosses(x[free] + step, sides, free).any():
-                (x := x.copy())[free] += step
+            start, pulls = x[free], -gradient[free]
+            # A variable that has no kink has no side.
+            sides = np.sign(np.where(start, start, pulls) * (kinks := self._kinks[free]))
+            step = system[1](pulls - kinks * sides)
+            is_done = self._is_square or abs(step).max() <= 2.0**-30 * abs(x).max()
+            if is_done := is_done and not np.count_nonzero(_crosses(end := start + step, sides)):
+                (x := x.copy())[free] = end
             elif (x := self._descended(x, step, sides, free, system[1])) is None:
                 return None
             found = (free, *system) if is_done else None
@@ -151,16 +149,16 @@ class Follower:
 
     def _system(self, free: Integers, x: Floats) -> tuple[Floats, Any] | None:
         """The Hessian's diagonal and its solver. That of squares is kept while it can serve."""
-        own, count = 2 * self._squares[free], self.data.count
-        if count < len(free) and not own.any():
-            own = np.full(
-                len(free), 2.0**-30 * self._weights.max()
-            )  # The step goes down a flat direction.
-        top = own.max() if count < len(free) else 1.0
+        own, count, top = 2 * self._squares[free], self.data.count, 1.0
+        if count < len(free):
+            # With no curvature of their own, the step goes down a flat direction.
+            own = own if own.any() else np.full(len(free), 2.0**-30 * self._weights.max())
+            top = own.max()
         if min(count, len(free)) > _MOST_FREE:
             return None
-        if self._key != (key := free.tobytes() + (own / top).tobytes()) or not self._is_square:
-            self._key, self._last = key, self._factorized(free, x, own / top)
+        key = free.tobytes() + (shares := own / top).tobytes()
+        if self._key != key or not self._is_square:
+            self._key, self._last = key, self._factorized(free, x, shares)
         if self._last is None:
             return None
         diagonal, solve = self._last
@@ -180,26 +178,21 @@ class Follower:
                 return _in_row_space(dense(self._matrix[:, free]) * weights[:, None] ** 0.5, own)
             hessian = self.data.rows.products.gram(free, weights)
         diagonal = hessian.diagonal().copy()
-        hessian.flat[:: len(free) + 1] += own
+        hessian.flat[:: len(free) + 1] = diagonal + own
         factor, failed = lapack.dpotrf(hessian.T, overwrite_a=True)
         return None if failed else (diagonal, lambda right: lapack.dpotrs(factor, right)[0])
-
-    def _crosses(self, values: Floats, sides: Floats, free: Integers) -> Any:
-        """Or ends so near zero that floats cannot tell."""
-        is_beyond = values * sides < 2.0**-48 * abs(values).max()
-        return is_beyond & (values != 0) & self._has_kink[free]
 
     def _descended(self, x: Floats, step: Floats, sides: Floats, free: Integers, solve: Any) -> Any:
         """None, or a point of less cost with each variable that would cross zero stopped there."""
         before, start, point = self._cost(x), x[free], x.copy()
 
         def stopped(values: Floats) -> Floats:
-            return np.where(self._crosses(values, sides, free), 0, values)
+            return np.where(_crosses(values, sides), 0, values)
 
         def trials() -> Iterator[Floats]:
             if len(free) <= self.data.count:
                 yield bent(start + step, stopped, solve)
-            nearest = np.where(start * step < 0, -start / step, 1)[self._has_kink[free]]
+            nearest = np.where(start * step < 0, -start / step, 1)[sides != 0]
             shares = {*0.5 ** np.arange(20), min(nearest.min(initial=1) * (1 + 2.0**-40), 1)}
             yield from (stopped(start + share * step) for share in sorted(shares, reverse=True))
 
@@ -214,6 +207,12 @@ class Follower:
         else:
             loss = self._weights @ self.data.formula.h(self._rows(x))
         return loss + (self._linear + self._squares * x) @ x + self._kinks @ abs(x)
+
+
+def _crosses(values: Floats, sides: Floats) -> Any:
+    """Or ends so near zero that floats cannot tell."""
+    along = values * sides
+    return (along < 2.0**-48 * np.sqrt(values.dot(values))) & (along != 0)
 
 
 def _in_row_space(rows: Floats, own: Floats) -> Any:

@@ -53,7 +53,7 @@ def _batched(forms: NamedForms, grid: Grid, factor: Any, from_zero: bool) -> dic
     found = solve_together(
         rest, forms.function, lams, forms.solver, forms.seconds_left(), from_zero
     )
-    return {index: found[lam] for index, lam in zip(order, lams, strict=True) if lam in found}
+    return {k: fit for k, fit in zip(order, map(found.get, lams), strict=True) if fit}
 
 
 def _neighbour_helps(forms: NamedForms) -> bool:
