@@ -170,7 +170,9 @@ def run_sums(values: Array, length: int) -> Array:
 
 
 def repeated(values: Array, length: int) -> Array:
-    return values if length == 1 else values[np.arange(len(values) * length) // length]
+    if isinstance(values, Doubles):
+        return Doubles(*(repeated(x, length) for x in (values.high, values.low, values.radius)))
+    return values if length == 1 else values.repeat(length)
 
 
 def shifted(values: Array, exponents: Any) -> Array:

@@ -50,8 +50,9 @@ class _Digits:
 
 def _slices(entries: Floats, width: int) -> list[Floats]:
     """Two slices and a tail, with this sum. After the first, each is at most half the last unit."""
-    first = _rounded(entries, width)
-    tail = entries - first
+    tail = entries.copy("K")  # NumPy is quicker on one piece of memory, and in place.
+    first = _rounded(tail, width)
+    tail -= first
     second = _rounded(tail, 2 * width)
     tail -= second
     return [first, second, tail]

@@ -28,7 +28,7 @@ def float_diagonal(matrix: Any, weights: Floats | None) -> Floats:
 
 def _step(width: int, is_copied: bool) -> int:
     """How many rows BLAS gets at once. A copy of them should fit in the cache."""
-    rows = max((1 << 15) // (width + 1), width, 256) if is_copied else max(2048, 8 * width)
+    rows = max((1 << 17) // (width + 1), width, 256) if is_copied else max(2048, 8 * width)
     return max(min(rows, _MOMENT // (width + 1) ** 2), 64)
 
 

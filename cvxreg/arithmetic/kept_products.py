@@ -51,16 +51,10 @@ class Products:
         known, part = self._kept.get(name, (None, None))
         if known is not None and np.array_equal(known, columns):
             return part
+        part = scaled[:, columns]
         if self.matrix.is_sparse:
-            part = scaled[:, columns]
             part = sparse.csr_array(part) if count >= len(columns) else part
             part = part.toarray() if count * len(columns) <= SMALL else part
-        else:
-            # Each column is in one piece, so those that are kept are quick to copy.
-            places = self._places(columns, known)
-            lines = np.empty((len(columns), count)) if known is None or not len(known) else part.T[places]
-            lines[places < 0] = scaled.T[columns[places < 0]]
-            part = lines.T
         self._kept[name] = read_only((columns.copy(), part))
         return part
 
@@ -72,7 +66,7 @@ class Products:
         return places[columns]
 
     def covering(self, chosen: Any, kind: Field) -> Integers:
-        """Columns that hold those of a mask. To gather them takes as long as a float product."""
+        """Columns that hold those of a mask. In floats, only a few are worth gathering."""
         used, width = chosen.nonzero()[0], self._width
         if not 0 < 2 * len(used) < width:
             return np.arange(width)
@@ -80,7 +74,7 @@ class Products:
             return used
         if (self._places(used, known := self._kept.get("part", (None,))[0]) >= 0).all():
             return known
-        return used if self.matrix.is_sparse or 32 * len(used) < width else np.arange(width)
+        return used if self.matrix.is_sparse or 8 * len(used) < width else np.arange(width)
 
     def times(
         self,

@@ -80,7 +80,7 @@ class ExactMatrix:
             return self
         if self.is_sparse:
             require_dense((self.shape[0], len(index)))
-        scaled = self.scaled[:, index].toarray() if self.is_sparse else self.scaled.take(index, 1)
+        scaled = dense(self.scaled[:, index])
         exact = None if self.rationals is None else self.rationals[:, index]
         return ExactMatrix(scaled, self.exponents[index], exact)
 
@@ -125,7 +125,7 @@ class ExactMatrix:
             scaled = sparse.hstack(list(blocks), "csc")
             scaled.data *= signs[scaled.indices]
         else:
-            scaled = np.empty((len(signs), len(columns) + other.shape[1]))
+            scaled = np.empty_like(self.scaled, shape=(len(signs), len(columns) + other.shape[1]))
             np.multiply(self.scaled[:, index], signs[:, None], out=scaled[:, : len(columns)])
             np.multiply(other.scaled, signs[:, None], out=scaled[:, len(columns) :])
         return ExactMatrix(scaled, np.concatenate([self.exponents[index], other.exponents]))
@@ -288,32 +288,26 @@ def _divided(values: Floats, exponents: Integers) -> Floats | None:
     return found if np.array_equal(ldexp(found, exponents), values) else None
 
 
-def _folded(table: Floats, fold: int) -> list[Floats]:
-    """Views of its rows in groups of so many, and of those that are left over."""
-    (count, width), left = table.shape, len(table) % fold
-    return [table[left:].reshape(count // fold, fold, width), *[table[None, :left]] * (left > 0)]
-
-
 def _from_floats(blocks: Sequence[Floats]) -> ExactMatrix | None:
     count, width = len(blocks[0]), sum(block.shape[1] for block in blocks)
-    scaled, peaks, has_tiny = np.empty((count, width)), np.zeros(width), False
-    # NumPy takes as long to start on a short row as to finish it, so rows are joined.
-    fold = 16 if width < 500 < count else 1
-    for rows in products.runs(count, 16 * (1 + 4096 // (1 + width))):
-        sizes = np.abs(np.concatenate([block[rows] for block in blocks], 1, scaled[rows]))
-        for part in _folded(sizes, fold):
-            np.maximum(peaks, part.max(axis=0, initial=0).max(axis=0), out=peaks)
-        if sizes.min(initial=1) < 2.0**-500:
-            has_tiny |= bool(((sizes < 2.0**-500) & (sizes != 0)).any())
-    if not np.isfinite(peaks).all():
-        raise OverflowError("a matrix has an entry that is not finite")
-    exponents = np.frexp(peaks)[1].astype(np.int64)
-    if has_tiny or peaks.max(initial=0) >= 2.0**500:
-        return None if (own := _divided(scaled, exponents)) is None else ExactMatrix(own, exponents)
-    for part in _folded(scaled, fold):
-        # This changes no digit, since nothing underflows.
-        part *= np.tile(np.ldexp(1.0, -exponents), (part.shape[1], 1))
-    return ExactMatrix(scaled, exponents)
+    # BLAS is quicker on a few long lines than on many short ones.
+    columns = np.empty((width, count), order="C" if count > width else "F")
+    exponents = np.zeros(width, np.int64)
+    for rows in products.runs(count, max(256, (1 << 16) // (width + 1))):
+        np.concatenate([block[rows].T for block in blocks], out=columns[:, rows])
+    for some in products.runs(width, 1 + (1 << 16) // (count + 1)):
+        peaks = (sizes := np.abs(part := columns[some])).max(axis=1, initial=0)
+        if not (peak := peaks.max()) < np.inf:
+            raise OverflowError("a matrix has an entry that is not finite")
+        exponents[some] = np.frexp(peaks)[1]
+        has_tiny = sizes.min(initial=1) < 2.0**-500 and ((sizes < 2.0**-500) & (sizes != 0)).any()
+        if peak < 2.0**500 and not has_tiny:
+            part *= np.ldexp(1.0, -exponents[some, None])  # Nothing underflows, so this is exact.
+        elif (divided := _divided(part, exponents[some, None])) is None:
+            return None
+        else:
+            part[...] = divided
+    return ExactMatrix(read_only(columns).T, exponents)
 
 
 def _from_sparse(values: Any) -> ExactMatrix | None:

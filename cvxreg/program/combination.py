@@ -111,6 +111,8 @@ class Combination:
     @staticmethod
     def stack(combinations: list[Combination]) -> Combination:
         """One after the other."""
+        if len(combinations) == 1:
+            return combinations[0]
         ends = np.cumsum([each.size for each in combinations]).tolist()
         moved = (
             Combination(
@@ -169,8 +171,8 @@ class Combination:
 
     def totals(self, groups: Integers) -> Combination:
         """The sum of the entries in each row of `groups`, which lists every entry once."""
-        targets = np.empty(self.size, dtype=int)
-        targets[groups] = np.arange(len(groups))[:, None]
+        targets = np.zeros(self.size, dtype=int)
+        targets[groups[1:]] = np.arange(1, len(groups))[:, None]
         parts = {s: e._replace(rows=targets[e.rows]) for s, e in self.parts.items()}
         return Combination(len(groups), parts)
 

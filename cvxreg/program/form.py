@@ -215,7 +215,11 @@ class Form:
         targets[list(owners)] = list(owners.values())
         found = [block for block in self.blocks if walls and block.formula.is_constraint]
         for block in self.blocks:
-            if not block.formula.is_constraint and (kept := targets[block.owners] >= 0).any():
+            if block.formula.is_constraint:
+                continue
+            if block.is_in_cost and targets[COST] == COST and block.count:
+                found.append(block)
+            elif (kept := targets[block.owners] >= 0).any():
                 part = block.take(kept)
                 is_same = (targets[part.owners] == part.owners).all()
                 found.append(part if is_same else replace(part, owners=targets[part.owners]))

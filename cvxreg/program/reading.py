@@ -95,7 +95,10 @@ def read(
     domain = _domain(reader, limits)
 
     owned[:0] = [(each, None) for one in reader.definitions.values() for each in one.constraints]
-    lower, upper = (list(map(side.get, range(reader.size))) for side in limits.tightest.values())
+    lower, upper = (
+        list(map(side.get, range(reader.size))) if side else [None] * reader.size
+        for side in limits.tightest.values()
+    )
     program = Program(lower, upper, [each for each, _ in owned], cost, tie_break, domain)
     return Reading(
         problem, program, reader, [owner for _, owner in owned], limits.owners, limits.atoms

@@ -100,6 +100,14 @@ class Inequality:
         found = intervals(weighted) * (intervals(relative) * intervals(rows.reach))
         return Doubles(found.middle, 0 * found.middle, found.radius)
 
+    def _of_squares(self, rows: NearRows) -> Array:
+        """The same for h = m². Where its rows are all alike, the first stands for them."""
+        block, kind, unit = rows.block, self.near.kind, self.near.stage.unit
+        if not (rows.scaling.is_even and block.is_in_cost and block.factors is None):
+            return self._scaled(rows, kind.full(block.count, 2))
+        reach = rows.reach[:1]
+        return repeated(rows.weights[:1] * 2 * (shifted(reach, -unit) * reach), block.count)
+
     def _add_smooth(self, curvature: Curvature, rows: NearRows) -> None:
         """By Taylor's theorem, with balls that hold every Hessian within reach."""
         near, formula = self.near, rows.formula
@@ -108,8 +116,7 @@ class Inequality:
             curvature.add_constant(rows.scaling, rows.reach, shifted(weight, -near.stage.unit))
             return
         if formula.is_square:
-            twos = near.kind.full(rows.block.count, 2)
-            curvature.add(rows.scaling, where(rows.moves, self._scaled(rows, twos), 0))
+            curvature.add(rows.scaling, where(rows.moves, self._of_squares(rows), 0))
             return
         is_smooth = rows.whole_runs(rows.moves & ~rows.is_open)
         if not is_smooth.any():

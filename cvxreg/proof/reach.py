@@ -45,6 +45,8 @@ class Reach:
 
     def __init__(self, block: Block, units: Integers, moving: Any) -> None:
         self.block, rows = block, block.rows
+        #: Whether all the rows have one reach.
+        self.is_even = False
         if rows.is_lone:
             self.targets = block.variables[rows.entries.columns]
             self._units = units[self.targets]

@@ -11,6 +11,7 @@ from scipy import linalg, sparse
 from ..arithmetic.balls import Field
 from ..arithmetic.deadline import seconds_left
 from ..arithmetic.fill import fills_in
+from ..arithmetic.float_bounds import ldexp
 from ..arithmetic.memory import has_room
 from ..arithmetic.rounding import Floats, Integers
 from ..cvxpy_solvers import QuietProblem
@@ -279,16 +280,13 @@ def _table(scales: Scales, k: int, index: Integers, columns: Integers, places: I
 def _model(scales: Scales, k: int, columns: Integers, places: Integers) -> _Table:
     """The quadratic model of block k at zero, but for a constant, as the squares of a triangle."""
     block = scales.form.blocks[k]
-    formula, variables, m = (
-        block.formula,
-        block.variables[columns],
-        block.rows.at(np.zeros(block.rows.width)),
-    )
-    weights = np.ldexp(block.weights(Field.FLOATS), -scales.functions[COST])
+    formula, variables = block.formula, block.variables[columns]
+    weights = ldexp(block.weights(Field.FLOATS), -scales.functions[COST])
+    m = -Field.FLOATS.of(block.rows.levels)
     if formula.softness:
-        curvature, slopes = 1 / float(formula.softness), m / float(formula.softness)
+        curvature = 1 / float(formula.softness)
     else:
-        curvature, slopes = formula.curvature(m := np.clip(m, -5, 5))[0], formula.slope(m)  # type: ignore[index]
+        curvature = formula.curvature(m := np.clip(m, -5, 5))[0]  # type: ignore[index]
     units = np.ldexp(1.0, block.rows.matrix.exponents[columns] + scales.variables[variables])
     is_plain = block.rows.offsets is None and not block.rows.is_sparse
     if formula.softness and is_plain and len(columns) == block.rows.width:
@@ -297,6 +295,7 @@ def _model(scales: Scales, k: int, columns: Integers, places: Integers) -> _Tabl
         gram, gradient = gram[:-1, :-1], -np.ldexp(gram[-1, :-1], block.rows.matrix.exponents[-1])
     else:
         gram = block.rows.products.gram(columns, weights * curvature)
+        slopes = m * curvature if formula.softness else formula.slope(m)
         gradient = (weights * slopes) @ block.rows.scaled_columns(columns)
     root, gradient = (
         triangle(np.nan_to_num(gram * units * units[:, None]) / 2),

@@ -285,7 +285,7 @@ class FloatSystem:
         found = self._solve(right)
         for _ in range(0 if self._is_direct or self.is_damped or not self.size else 2):
             found = found + (change := self._solve(right - self._times(found)))
-            if np.abs(change).max() < 2.0**-28 * np.abs(found).max():
+            if np.abs(change).max() < 2.0**-22 * np.abs(found).max():
                 break
         if not np.isfinite(found).all():
             raise Lost
