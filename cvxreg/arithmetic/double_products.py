@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import reduce
 from typing import Any
 
@@ -43,7 +44,8 @@ class _Digits:
                 digits[-1] += (own := _rounded(low, bits * k - top))
                 low = low - own
             rests.append(rest + low if k in (first, second) else None)
-        self.tables = [*(np.array([*digits[:k], rests[k - 1]]) for k in (first, second)), high[None]]
+        self.tables = [np.array([*digits[:k], rests[k - 1]]) for k in (first, second)]
+        self.tables.append(high[None])
         sizes = np.abs(rests[second - 1]) + 2.0**-width * np.abs(high)
         self.errors = gamma(length) * (np.abs(rests[-1]) + 2.0 ** (-width - 1) * sizes)
 
@@ -110,14 +112,15 @@ def normal_times(matrix: Floats, high: Floats, low: Floats) -> Doubles:
     def of_rows(slices: list[Floats]) -> tuple[Floats, float]:
         check_time()
         m = summed(_products(matrix, slices, across.tables), 0.0, False)
-        own = max(int(np.frexp(np.abs(m.high).max())[1]), -500)  # Then no digit underflows.
+        own = max(math.frexp(np.abs(m.high).max())[1], -500)  # Then no digit underflows.
         down = _Digits(m.high, m.low, len(m), width, own)
-        error = (down.errors + m.radius).sum() + len(m) * across.errors.sum()
-        return _products(matrix, [x.T for x in slices], down.tables), inflate(error, len(m) + length)
+        terms = _products(matrix, [part.T for part in slices], down.tables)
+        return terms, (down.errors + m.radius).sum()
 
     parts = runs(len(matrix), min(_RUN, (3 << 16) // length))
     terms, errors = zip(*(of_rows(_slices(matrix[k], width)) for k in parts), strict=True)
-    return summed(np.concatenate(terms), inflate(sum(errors), len(errors)), True).shifted(top)
+    error = inflate(sum(errors) + len(matrix) * across.errors.sum(), len(matrix) + length)
+    return summed(np.concatenate(terms), error, True).shifted(top)
 
 
 def gram(matrix: Floats) -> Doubles:
@@ -132,7 +135,8 @@ def gram(matrix: Floats) -> Doubles:
         check_time()
         a, b, rest = _slices(matrix[rows], 21)
         c = _rounded(rest, 63)
-        terms = [a.T @ a / 2, b.T @ b / 2, a.T @ b, a.T @ c, a.T @ (rest - c), (b + rest / 2).T @ rest]
+        exact = a.T @ a / 2, b.T @ b / 2, a.T @ b, a.T @ c
+        terms = *exact, a.T @ (rest - c), (b + rest / 2).T @ rest
         half += summed(np.array(terms), gamma(len(a)) * len(a) * 2.0**-63, True)
     return half + Doubles(half.high.T, half.low.T, half.radius.T)
 
@@ -160,7 +164,9 @@ def _rounded(values: Floats, bits: int) -> Floats:
     return found
 
 
-def _products(matrix: Any, slices: list[Floats], tables: list[Floats], columns: slice = slice(None)) -> Floats:
+def _products(
+    matrix: Any, slices: list[Floats], tables: list[Floats], columns: slice = slice(None)
+) -> Floats:
     """Each slice with its own table, one after the other."""
     pairs = zip(slices, tables, strict=True)
     return np.concatenate([_product(matrix, part, table[..., columns]) for part, table in pairs])
@@ -170,7 +176,11 @@ def _product(matrix: Any, entries: Floats, table: Floats) -> Floats:
     """Each vector of the table, times a tile; or times a sparse matrix with these entries."""
     if not sparse.issparse(matrix):
         # For several vectors at once BLAS first copies the tile, which takes as long as five do.
-        return (table[:, None] @ entries.T)[:, 0] if table.ndim == 2 and len(table) <= 5 else table @ entries.T
+        return (
+            (table[:, None] @ entries.T)[:, 0]
+            if table.ndim == 2 and len(table) <= 5
+            else table @ entries.T
+        )
     own = type(matrix)((entries, matrix.indices, matrix.indptr), matrix.shape)
     return (own @ table.reshape(-1, table.shape[-1]).T).T.reshape(*table.shape[:-1], -1)
 

@@ -104,7 +104,11 @@ class Products:
         is_alike = columns == used.tobytes() and last.shape == vector.shape
         if is_alike and np.array_equal(vector, last):
             return last, product
-        if is_alike and share and (abs(vector - last).sum(-1) - share * abs(last).sum(-1) <= 0).all():
+        if (
+            is_alike
+            and share
+            and (abs(vector - last).sum(-1) - share * abs(last).sum(-1) <= 0).all()
+        ):
             return last, product
         scaled = self.columns(used).T if is_transposed else self.columns(used)
         product = double_products.in_floats(scaled, vector)

@@ -136,7 +136,9 @@ class ExactMatrix:
         held = self.scaled if self.rationals is None else self.rationals
         if self.is_sparse:
             return (held != 0).sum(axis=0) > 0
-        found = (held[: 1 + 20_000 // (1 + held.shape[1])] != 0).any(axis=0)  # These rows settle most columns.
+        found = (held[: 1 + 20_000 // (1 + held.shape[1])] != 0).any(
+            axis=0
+        )  # These rows settle most columns.
         found[~found] = (held[:, ~found] != 0).any(axis=0)
         return found
 

@@ -47,7 +47,9 @@ class Layout(NamedTuple):
         values, count = np.asarray(point, dtype=float), self.n_coefficients
         if not self.row_names:
             return values[:count].copy(), float(values[count]) if self.has_intercept else 0.0
-        intercept = values[count : self.size].copy() if self.has_intercept else np.zeros(self.n_rows)
+        intercept = (
+            values[count : self.size].copy() if self.has_intercept else np.zeros(self.n_rows)
+        )
         return values[:count].reshape(self.coef_shape).copy(), intercept
 
     def join(self, coef: Any, intercept: Any) -> list[float]:

@@ -193,7 +193,11 @@ def _by_reference(node: Any, reader: Context, side: int) -> Combination:
         [Combination.of(Product(matrix, values.take(line)), height) for line in paced(lines)]
     )
     stacked = stacked if factor == 1 else stacked.times(vectors.filled(stacked.size, factor))
-    return stacked if side or len(lines) == 1 else stacked.take(indices((len(lines), height)).T.ravel())
+    return (
+        stacked
+        if side or len(lines) == 1
+        else stacked.take(indices((len(lines), height)).T.ravel())
+    )
 
 
 def _factor_sizes(values: Combination) -> Exact:

@@ -10,7 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from ..arithmetic.balls import Array, Field, are_zero, middles, repeated, run_sums, shifted, sums, where
+from ..arithmetic.balls import (
+    Array,
+    Field,
+    are_zero,
+    middles,
+    repeated,
+    run_sums,
+    shifted,
+    sums,
+    where,
+)
 from ..program.form import COST
 from . import edges, kinks
 from .iterate import Iterate
@@ -129,7 +139,9 @@ class ActiveSet:
         new = sides
         if has_crossed.any() or not block.is_in_cost or (is_ball and ties_zeros):
             is_zero = self.is_zero(k, self.noise)
-            has_crossed = (has_crossed & ~is_zero) | (ties_zeros & ~kinks.by_runs(~are_zero(m), formula.length))
+            has_crossed = (has_crossed & ~is_zero) | (
+                ties_zeros & ~kinks.by_runs(~are_zero(m), formula.length)
+            )
             new = np.where(acts, np.where(has_crossed, 0, sides), np.where(is_zero, 0, own))
         if not block.rows.is_lone:
             beyond, sizes = middles(y - kinks.projected(formula, y)), self.scales.functions

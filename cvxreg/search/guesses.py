@@ -136,7 +136,13 @@ class Guesses:
         yield from self._with_squares()
         path = Path(form, self._scales, self.point, self._kind)
         needs_duals = self.has_kinked_data or form.is_constraint.any() or edges.has_edges(form)
-        if start and start.is_whole and self._scales.is_tame and needs_duals and not self._scales.stiff:
+        if (
+            start
+            and start.is_whole
+            and self._scales.is_tame
+            and needs_duals
+            and not self._scales.stiff
+        ):
             guess = from_duals(self._scales, self.point, start.slopes, start.multipliers)
             yield from self._settled(guess.converted(Field.FLOATS), 20)
             if form.size > SMALL and self._last is not None and not self._last.accuracy:

@@ -67,7 +67,9 @@ def guessed(
                 distances, length = np.maximum(logs(m) - sizes, NOTHING), formula.length
                 distances = distances if length == 1 else distances.reshape(-1, length).max(axis=1)
                 side[repeated(room >= distances, length)] = 0
-            for other in () if kinks.is_ball(formula) else {-1, 1} - {x.side for x in formula.pieces}:
+            for other in (
+                () if kinks.is_ball(formula) else {-1, 1} - {x.side for x in formula.pieces}
+            ):
                 side[side == other] = 0
             if (idle := scales.idle(len(sides), binding)).any():
                 side[idle] = formula.pieces[0].side

@@ -64,7 +64,8 @@ class Draft:
         """Those whose levels are balls are independent, even if floats cannot see that."""
         blocks = ((self.newton.form.blocks[k], basis) for k, basis in self.basis.items())
         return any(
-            b.formula.is_equality and (~basis & ~b.rows.has_rational_level & (not b.rows.is_lone)).any()
+            b.formula.is_equality
+            and (~basis & ~b.rows.has_rational_level & (not b.rows.is_lone)).any()
             for b, basis in blocks
         )
 

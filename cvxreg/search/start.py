@@ -172,7 +172,9 @@ def cvxpy_start(form: Form, scales: Scales, moving: Any, solver: str) -> Start |
         side = -formula.pieces[0].side if formula.is_constraint and formula.pieces else 1
         slopes[k][index] = np.nan_to_num(side * _dual(link) / (weights * multipliers[owners]))  # type: ignore[index]
     multipliers = np.ldexp(multipliers, scales.functions[COST] - scales.functions)
-    return Start(point if wider is None else wider, is_whole, slopes, multipliers, wider is not None)
+    return Start(
+        point if wider is None else wider, is_whole, slopes, multipliers, wider is not None
+    )
 
 
 def _sum_of_squares(x: cp.Variable, squares: list[Any], needs_duals: bool) -> cp.Expression:

@@ -14,7 +14,17 @@ from typing import Any
 
 import numpy as np
 
-from ..arithmetic.balls import Array, Field, array, middles, repeated, rough, run_sums, shifted, where
+from ..arithmetic.balls import (
+    Array,
+    Field,
+    array,
+    middles,
+    repeated,
+    rough,
+    run_sums,
+    shifted,
+    where,
+)
 from ..arithmetic.precision import precision
 from ..arithmetic.rounding import rational
 from ..program.form import COST
