@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arithmetic.balls import Array, Field, are_zero, middles, run_sums, shifted, sums, where
+from ..arithmetic.balls import Array, Field, are_zero, middles, rough, run_sums, shifted, sums, where
 from ..program.form import COST
 from . import edges, kinks
 from .iterate import Iterate
@@ -131,7 +131,7 @@ class ActiveSet:
             is_zero = self.is_zero(k, self.noise)
             has_crossed = (has_crossed & ~is_zero) | (ties_zeros & self.is_zero(k, NOTHING))
             new = np.where(acts, np.where(has_crossed, 0, sides), np.where(is_zero, 0, own))
-        if not block.rows.is_lone:
+        if not (block.rows.is_lone or self._have_room(k)):
             beyond, sizes = middles(y - kinks.projected(formula, y)), self.scales.functions
             shares = np.maximum(logs(it.multipliers) + sizes - sizes[COST], self.noise - 4)[
                 block.owners
@@ -145,6 +145,12 @@ class ActiveSet:
             new = np.where(idle, formula.pieces[0].side, new)
         it.sides[k], it.slopes[k] = new, y if new is sides else kinks.at_ends(formula, y, new)
         return bool(((new != sides) & acts).any())
+
+    def _have_room(self, k: int) -> bool:
+        """Whether floats show that no tied row's slope is near the end of its range."""
+        slopes = rough(self.it.slopes[k][self.it.sides[k] == 0])
+        room = self.form.blocks[k].formula.room(slopes)
+        return room is None or bool((room > 2.0**-40 * np.abs(slopes).max(initial=0)).all())
 
     def _tie_stiff(self, k: int) -> bool:
         """A step would mostly jump over the square, so a row that has passed it is put there."""

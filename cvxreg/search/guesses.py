@@ -33,7 +33,7 @@ from .secular import ball_of, bracket
 from .smoothing import Path
 from .start import cvxpy_start
 from .systems import FAILURES
-from .weak import at_simple_point, just_touching
+from .weak import at_simple_point, just_touching, leave_corner
 
 LONG_DEPTHS = (64, 128, 256, 512, 1100, 2300)
 _FLOAT_DEPTHS, _FLOAT_BITS = (16, 24, 32, 40), 46
@@ -150,7 +150,8 @@ class Guesses:
         elif self._is_warm or not self.has_kinked_data:
             path.depth = 20 if start else 36
             most_changes = 8 if path.is_tall and self.has_kinked_data else 40
-            yield from self._settled(self._bracketed(path.iterate()), most_changes)
+            walks = self._is_warm and self.has_kinked_data and self._can_walk
+            yield from self._settled(self._bracketed(path.iterate()), 60 if walks else most_changes, walks=walks)
             if self._last is not None and kinks.are_separate(form):
                 self._moving |= ~self._last.held
 
@@ -255,7 +256,16 @@ class Guesses:
             if greatest_margin(self.form, self.point) > HUGE_MARGIN:
                 return
 
-    def _settled(self, guess: Iterate, most_changes: int = 12, depth: int = 0) -> Iterator[Newton]:
+    @property
+    def _can_walk(self) -> bool:
+        """Whether all that is not smooth is a kink or a wall of one row in the cost."""
+        form, formulas = self.form, (block.formula for block in self.form.blocks)
+        is_plain = not (form.is_constraint.any() or self._scales.stiff or edges.has_edges(form))
+        return is_plain and not any(map(kinks.is_ball, formulas))
+
+    def _settled(
+        self, guess: Iterate, most_changes: int = 12, depth: int = 0, walks: bool = False
+    ) -> Iterator[Newton]:
         bits = _FLOAT_BITS if guess.kind is Field.FLOATS else max(depth * 3 // 2, 50)
         settled = guess.converted(guess.kind)
         if self.suits_long and self._scales.is_tame and not depth:
@@ -263,7 +273,11 @@ class Guesses:
         with suppress(*FAILURES):
             with precision(3 * bits + 64):
                 self._last = newton = Newton(self._scales, guess, is_long=bool(depth))
+                newton.walks = walks
                 newton.settle(guess.kind, bits, most_changes)
+                if guess.kind is Field.FLOATS and self.has_kinked_data and self._can_walk:
+                    newton.walks = True
+                    leave_corner(newton, bits)
             # Newton's method slides towards an apex, and never arrives.
             is_sliding = depth_of_apexes(self._scales, newton.it.point, 30) is not None
             # It may also stop where an exponential has faded. The path can tell if that is a ray.

@@ -50,6 +50,8 @@ class Newton(ActiveSet):
         self.accuracy, self.is_long = accuracy, is_long
         self.frozen: Frozen | None = None
         self.system: Any = None
+        #: Whether steps in floats end where the cost is least, and so tie one row at a time.
+        self.walks = False
         #: Whether a direction seems to have less curvature than a long system's shift.
         self._is_barely_curved = self._is_blocked = False
         self._shape, self._is_small = b"", self.form.size <= 30 and not is_large(self.form)
@@ -86,7 +88,7 @@ class Newton(ActiveSet):
             if flat_steps > 25:
                 raise Lost
             # A small form can afford to let a wild guess find its way.
-            if size > 8 and not (descends or self.accuracy or self._is_small):
+            if size > 8 and not (descends or self.walks or self.accuracy or self._is_small):
                 raise Lost
             # What a step leaves is smaller than the step, unless that is all noise.
             is_done = not has_pivoted and (not has_changed or (descends and may_let_go))
@@ -99,7 +101,7 @@ class Newton(ActiveSet):
                 self.noise = max(self.noise, length - 30)
             has_changed = self.look(descends) or has_pivoted
             # Variables that are let go while others still block the way would soon come back.
-            may_let_go = not (descends and has_changed and self._is_blocked)
+            may_let_go = not ((descends or self.walks) and has_changed and self._is_blocked)
             if is_done and not has_changed:
                 break
             if not has_changed and progress.has_stalled(self.is_long, self._is_curved):
@@ -259,6 +261,10 @@ class Newton(ActiveSet):
         may_pivot = self.accuracy and it.kind is not Field.FLOATS and (is_flat or size > -16)
         bits = ctx.prec // 4 if self.is_long else 26
         pivot = steps.first_stop(self, step, fall, is_flat, bits) if may_pivot else None
+        if self.walks and it.kind is Field.FLOATS and size > -40:
+            most = steps.safe_share(self, self._bends, step, it.kind) if self._is_curved else 1.0
+            pivot = steps.best_share(self, step, fall, most)
+            self._is_blocked = pivot is not None
         if self.is_long and is_flat and pivot is None and not self._is_barely_curved:
             self._is_barely_curved, self._staleness = True, 0.0
         if descends:
@@ -270,6 +276,8 @@ class Newton(ActiveSet):
             self._apply(forces)
         elif pivot is not None:
             step = step * pivot
+            if it.kind is Field.FLOATS and not self.system.is_flat:
+                self._apply(forces * pivot)
             it.point, lengths = middles(it.point + step), logs(step) - scales.variables
         else:
             share = (
@@ -313,10 +321,11 @@ class Newton(ActiveSet):
             found[np.flatnonzero(self.free)[spare]] = True
         return found
 
-    def inward(self) -> Array:
-        """A step that leaves the tied rows alone, and lowers each constraint by its size."""
-        kind, index, count = self.it.kind, np.flatnonzero(self.free), len(self._right[1])
-        excesses = kind.of(1.0 * (np.arange(count) >= count - self.limits.sum()))
+    def inward(self, sides: dict[int, Any] | None = None) -> Array:
+        """A step that lowers each constraint by its size, and moves tied rows just to `sides`."""
+        kind, index = self.it.kind, np.flatnonzero(self.free)
+        rows = [-sides[k][own] if sides else 0 * own for k, own in self.equations.items()]
+        excesses = kind.of(np.concatenate([*rows, np.ones(self.limits.sum())]))
         step = self.system.solve(kind.full(len(index)), excesses, kind)[0]
         return sums(shifted(step, self.scales.variables[index]), index, self.form.size)
 

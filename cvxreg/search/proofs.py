@@ -23,7 +23,7 @@ from .guesses import Guesses
 from .interior import require_off_edges
 from .margins import FADED, HUGE_MARGIN, greatest_margin
 from .placer import LEVELS, Placer
-from .scales import SMALL, is_large
+from .scales import SMALL
 from .smoothing import Path
 from .start import DEFAULT_SOLVER
 from .systems import FAILURES, Lost
@@ -96,7 +96,7 @@ class Search:
         proof = placer.find(self._accept, bits, is_rational)
         if proof.has_answer:
             proof = _with_more_room(placer, self._start, proof, bits, is_rational)
-        is_small = self.form.size <= SMALL and not is_large(self.form)
+        is_small = self.form.size <= SMALL and sum(b.count for b in self.form.blocks) <= 5 * SMALL
         if is_small and not (proof.has_answer or is_rational or _is_exact(proof)):
             proof = placer.find(self._accept, max(bits, LEVELS[2]), True)
         while not proof.has_answer:

@@ -95,6 +95,39 @@ def descend(guess: ActiveSet, step: Array, size: float, is_curved: bool, is_feas
     return has_stopped and share < 0.5
 
 
+def best_share(guess: ActiveSet, step: Floats, fall: float, most: float) -> float | None:
+    """Where the cost is least along a step in floats, unless that passes no kink before `most`.
+
+    Newton's model falls at the rate `fall` at first, and not at all at the whole step. Each kink on
+    the way takes from that rate. A row is tied if the cost is least at its kink.
+    """
+    places, shares, jumps = [], [], []
+    for k in guess.kinked:
+        block, sides = guess.form.blocks[k], guess.it.sides[k]
+        rates, pieces = block.rows.times(step[block.variables]), block.formula.pieces
+        ends = -guess.rows(k) / rates
+        index = np.flatnonzero((rates * sides < 0) & (ends < most))
+        width = float(pieces[1].slope - pieces[0].slope) if len(pieces) == 2 else np.inf
+        places.append(np.column_stack([np.full(len(index), k), index]))
+        shares.append(np.maximum(ends[index], 0))
+        jumps.append(np.abs(rates[index]) * guess.weights(k)[index] * width)
+    order = np.argsort(np.concatenate(shares))
+    if not len(order):
+        return None
+    rows, ends, rises = (np.concatenate(each)[order] for each in (places, shares, jumps))
+    rises = np.cumsum(rises)
+    passed = int(np.searchsorted(rises - fall * (1 - ends), 0))
+    share = min(1 - rises[passed - 1] / fall, most) if passed else most
+    is_at_kink = passed < len(ends) and ends[passed] <= share
+    for k in guess.kinked:
+        guess.it.sides[k] = sides = guess.it.sides[k].copy()
+        sides[rows[:passed][rows[:passed, 0] == k, 1]] *= -1
+        if is_at_kink and rows[passed, 0] == k:
+            sides[rows[passed, 1]], share = 0, ends[passed]
+        guess.it.slopes[k] = kinks.at_ends(guess.form.blocks[k].formula, guess.it.slopes[k], sides)
+    return float(share)
+
+
 def first_stop(guess: ActiveSet, step: Array, fall: float, is_unlimited: bool, bits: int) -> Any:
     """The share of the step at which a row first meets its kink, which is then tied. Or None.
 

@@ -22,7 +22,7 @@ from ..proof.certificate import LOOSE, Goal, Stage
 from . import kinks
 from .iterate import Iterate
 from .newton import SPARE, Newton
-from .scales import Scales, logs
+from .scales import NOTHING, Scales, logs
 from .smoothing import Path
 from .stages import Draft
 from .systems import FAILURES
@@ -73,6 +73,25 @@ def just_touching(scales: Scales, guess: Iterate) -> Iterator[Newton]:
                 newton.settle(Field.BALLS, 2 * _FAINT, 12)
             newton.accuracy = _FAINT - SPARE
             yield newton
+
+
+def leave_corner(newton: Newton, bits: int) -> None:
+    """Rows with no room may mark a corner of many minimizers, and the proof needs their inside.
+
+    So they are let go and moved a little. If they are needed after all, they will come back.
+    """
+    ties, it, sides = Ties(newton), newton.it, {}
+    for k in newton.equations:
+        formula, is_weak = newton.form.blocks[k].formula, ties.rooms[k] == NOTHING
+        is_weak &= it.sides[k] == 0
+        sides[k] = kinks.nearest_sides(formula, it.slopes[k]) * is_weak if formula.pieces else 0 * is_weak
+    if any(each.any() for each in sides.values()) and newton.system is not None:
+        it.point = it.point + shifted(newton.inward(sides), -_ROUGH - 6)
+        for k, own in sides.items():
+            it.sides[k] = it.sides[k] + own
+            it.slopes[k] = kinks.at_ends(newton.form.blocks[k].formula, it.slopes[k], it.sides[k])
+        newton.accuracy = 0
+        newton.settle(Field.FLOATS, bits, 8)
 
 
 def with_some_slack(newton: Newton, goal: Goal) -> Stage:
