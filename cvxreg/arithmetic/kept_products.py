@@ -55,20 +55,21 @@ class Products:
             part = scaled[:, columns]
             part = sparse.csr_array(part) if count >= len(columns) else part
             part = part.toarray() if count * len(columns) <= SMALL else part
-        elif (places := self._among_kept(columns)) is not None:
-            part = part.take(places, 1)
         else:
-            part = scaled.take(columns, 1)
+            # Each column is in one piece, so those that are kept are quick to copy.
+            places = self._places(columns, known)
+            lines = np.empty((len(columns), count)) if known is None or not len(known) else part.T[places]
+            lines[places < 0] = scaled.T[columns[places < 0]]
+            part = lines.T
         self._kept[name] = read_only((columns.copy(), part))
         return part
 
-    def _among_kept(self, columns: Integers) -> Integers | None:
-        """Their places in the last choice of a large matrix, if that has them all."""
-        if "part" not in self._kept or self.matrix.scaled.size <= SMALL:
-            return None
-        known, places = self._kept["part"][0], np.full(self._width + 1, -1)
-        places[known] = np.arange(len(known))
-        return places[columns] if (places[columns] >= 0).all() else None
+    def _places(self, columns: Integers, known: Integers | None) -> Integers:
+        """Theirs among those that are known, or else -1."""
+        places = np.full(self._width + 1, -1)
+        if known is not None:
+            places[known] = np.arange(len(known))
+        return places[columns]
 
     def covering(self, chosen: Any, kind: Field) -> Integers:
         """Columns that hold those of a mask. To gather them takes as long as a float product."""
@@ -77,8 +78,8 @@ class Products:
             return np.arange(width)
         if kind is not Field.FLOATS:
             return used
-        if self._among_kept(used) is not None:
-            return self._kept["part"][0]
+        if (self._places(used, known := self._kept.get("part", (None,))[0]) >= 0).all():
+            return known
         return used if self.matrix.is_sparse or 32 * len(used) < width else np.arange(width)
 
     def times(
@@ -107,7 +108,9 @@ class Products:
         """A vector that differs from this one by at most a share of its 1-norm, and its product."""
         columns, last, product = self._kept.get(("floats", is_transposed), (None,) * 3)
         is_alike = columns == used.tobytes() and last.shape == vector.shape
-        if is_alike and (abs(vector - last).sum(-1) - share * abs(last).sum(-1) <= 0).all():
+        if is_alike and np.array_equal(vector, last):
+            return last, product
+        if is_alike and share and (abs(vector - last).sum(-1) - share * abs(last).sum(-1) <= 0).all():
             return last, product
         scaled = self.columns(used).T if is_transposed else self.columns(used)
         product = double_products.in_floats(scaled, vector)
@@ -186,7 +189,7 @@ class Products:
         return self._kept["balls"][1]
 
     def gram(self, columns: Integers, weights: Floats, may_be_less: bool = False) -> Floats:
-        """SᵀWS on these columns, in floats. With even weights, that of them all is soon kept.
+        """SᵀWS on these columns, in floats. With even weights it is kept, and soon that of all.
 
         If W `may_be_less` than the weights, by 2⁻²⁷ of them, the last such matrix may serve again.
         """
@@ -204,11 +207,13 @@ class Products:
                 self._kept["weighted"] = read_only((columns.copy(), weights.copy(), gram.copy()))
             return gram
         self._kept["work"] = work = self._kept.get("work", 0) + len(columns) ** 2
-        if "gram" not in self._kept and 2 * work > self._width**2 and self._width <= 5000:
-            self._kept["gram"] = read_only(float_gram(self.matrix.scaled, None))
-        if "gram" in self._kept:
-            return self._kept["gram"].take(columns, 0).take(columns, 1) * weights[0]
-        return float_gram(self.columns(columns), None) * weights[0]
+        known, gram = self._kept.get("even", (None, None))
+        if ((places := self._places(columns, known)) < 0).any() or known is None:
+            is_whole = 2 * work > self._width**2 and self._width <= 5000
+            known = np.arange(self._width + 1) if is_whole else columns.copy()
+            gram = float_gram(self.matrix.scaled if is_whole else self.columns(columns), None)
+            self._kept["even"], places = read_only((known, gram)), self._places(columns, known)
+        return gram.take(places, 0).take(places, 1) * weights[0]
 
 
 def _in_fixed_point(balls: Array) -> tuple[list[int], arb, arb]:
