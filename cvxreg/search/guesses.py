@@ -148,9 +148,10 @@ class Guesses:
                     return
                 yield from self._settled(path.iterate())
         elif self._is_warm or not self.has_kinked_data:
-            path.depth = 20 if start else 36
-            most_changes = 8 if path.is_tall and self.has_kinked_data else 40
+            # A walk ties rows as it meets them, so at first it takes just those that are there.
             walks = self._is_warm and self.has_kinked_data and self._can_walk
+            path.depth = 20 if start else 84 if walks else 36
+            most_changes = 8 if path.is_tall and self.has_kinked_data else 40
             yield from self._settled(self._bracketed(path.iterate()), 60 if walks else most_changes, walks=walks)
             if self._last is not None and kinks.are_separate(form):
                 self._moving |= ~self._last.held

@@ -111,6 +111,10 @@ class Scales:
             if block.rows.is_lone and not block.formula.vanishes_below:
                 _, at, values = block.rows.entries
                 np.maximum.at(by_walls, index[at], levels - logs(values))
+            elif block.formula.is_equality and block.rows.count_entries() == block.count:
+                # An earlier stage has fixed these variables, so their sizes are known.
+                at, values = block.rows.entries[1:]
+                by_data[index[at]] = levels[block.rows.entries.rows] - logs(values)
             elif not (
                 block.formula.is_linear or (block.formula.is_conic and levels.max() == NOTHING)
             ):

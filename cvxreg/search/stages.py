@@ -178,7 +178,8 @@ class Draft:
                     sides = kinks.nearest_sides(formula, y)
                     y = kinks.at_ends(formula, y, np.where(is_weak, sides, 0))
             slopes[k], states[k] = y, np.where(self.basis[k], BASIS, np.where(tight, TIGHT, LOOSE))
-        outer = int(0.55 * min(newton.accuracy, max(2000, depth_of(newton) + 40)))
+        # What is parked after floats must suit the stages that will follow them.
+        outer = int(0.55 * min(max(newton.accuracy, 78), max(2000, depth_of(newton) + 40)))
         radii = scales.variables - np.rint(self._provable / 2).astype(int) - outer
         return Stage(
             self.goal,

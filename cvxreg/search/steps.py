@@ -124,6 +124,15 @@ def descend(
     return has_stopped and share < 0.5
 
 
+def crossings(guess: ActiveSet, k: int, step: Floats, most: float) -> tuple[Any, Floats, Floats]:
+    """The rows of block k that meet their kinks within `most` steps, how fast, and where."""
+    block = guess.form.blocks[k]
+    rates = block.rows.times(step[block.variables])
+    ends = -guess.rows(k) / rates
+    index = np.flatnonzero((rates * guess.it.sides[k] < 0) & (ends < most))
+    return index, rates[index], np.maximum(ends[index], 0)
+
+
 def best_share(guess: ActiveSet, step: Floats, fall: float, most: float) -> float | None:
     """Where the cost is least along a step in floats, unless that passes no kink before `most`.
 
@@ -132,14 +141,11 @@ def best_share(guess: ActiveSet, step: Floats, fall: float, most: float) -> floa
     """
     places, shares, jumps = [], [], []
     for k in guess.kinked:
-        block, sides = guess.form.blocks[k], guess.it.sides[k]
-        rates, pieces = block.rows.times(step[block.variables]), block.formula.pieces
-        ends = -guess.rows(k) / rates
-        index = np.flatnonzero((rates * sides < 0) & (ends < most))
+        (index, rates, ends), pieces = crossings(guess, k, step, most), guess.form.blocks[k].formula.pieces
         width = float(pieces[1].slope - pieces[0].slope) if len(pieces) == 2 else np.inf
         places.append(np.column_stack([np.full(len(index), k), index]))
-        shares.append(np.maximum(ends[index], 0))
-        jumps.append(np.abs(rates[index]) * guess.weights(k)[index] * width)
+        shares.append(ends)
+        jumps.append(np.abs(rates) * guess.weights(k)[index] * width)
     order = np.argsort(np.concatenate(shares))
     if not len(order):
         return None

@@ -19,7 +19,7 @@ from ..arithmetic.precision import precision
 from ..arithmetic.rounding import rational
 from ..program.form import COST
 from ..proof.certificate import LOOSE, Goal, Stage
-from . import kinks
+from . import kinks, steps
 from .iterate import Iterate
 from .newton import SPARE, Newton
 from .scales import NOTHING, Scales, logs
@@ -86,7 +86,9 @@ def leave_corner(newton: Newton, bits: int) -> None:
         is_weak &= it.sides[k] == 0
         sides[k] = kinks.nearest_sides(formula, it.slopes[k]) * is_weak if formula.pieces else 0 * is_weak
     if any(each.any() for each in sides.values()) and newton.system is not None:
-        it.point = it.point + shifted(newton.inward(sides), -_ROUGH - 6)
+        step = newton.inward(sides)
+        ends = (steps.crossings(newton, k, step, 1.0)[2] for k in newton.kinked)
+        it.point = it.point + step * min(each.min(initial=2.0**-_ROUGH) for each in ends) / 2
         for k, own in sides.items():
             it.sides[k] = it.sides[k] + own
             it.slopes[k] = kinks.at_ends(newton.form.blocks[k].formula, it.slopes[k], it.sides[k])
