@@ -7,7 +7,7 @@ from typing import Any
 
 from ..arithmetic.balls import Array, Field
 from ..arithmetic.precision import precision
-from ..proof.certificate import PARKED, Goal, Stage
+from ..proof.certificate import Goal, Stage
 from ..proof.curvature import MANY
 from .fractions import on_rays, partly_rational_stage, rational_stage, with_short_slopes
 from .guesses import LONG_DEPTHS, Guesses
@@ -84,8 +84,7 @@ class Attempt:
         is_likely = not self._is_large and (zeros.any() or draft.ties.has_weak_rows)
         if (is_asked or is_likely) and (stage := rational_stage(draft)) is not None:
             yield stage
-        is_due = self.refusals or (is_rational and (draft.roles == PARKED).any())
-        if is_due and not self.is_costly and (stage := partly_rational_stage(draft)):
+        if self.refusals and not self.is_costly and (stage := partly_rational_stage(draft)):
             yield stage
         if (stage := stage_beside(draft)) is not None:
             yield stage
