@@ -152,7 +152,7 @@ class Guesses:
             walks = self._is_warm and self.has_kinked_data and self._can_walk
             path.depth = 20 if start else 84 if walks else 36
             most_changes = 8 if path.is_tall and self.has_kinked_data else 40
-            yield from self._settled(self._bracketed(path.iterate()), 60 if walks else most_changes, walks=walks)
+            yield from self._settled(self._bracketed(path.iterate()), most_changes, walks=walks)
             if self._last is not None and kinks.are_separate(form):
                 self._moving |= ~self._last.held
 
@@ -274,7 +274,9 @@ class Guesses:
         with suppress(*FAILURES):
             with precision(3 * bits + 64):
                 self._last = newton = Newton(self._scales, guess, is_long=bool(depth))
-                newton.walks = walks
+                # A walk must start on the rows that are tied.
+                newton.walks = walks and newton.clash() < -30
+                most_changes = 60 if newton.walks else most_changes
                 newton.settle(guess.kind, bits, most_changes)
                 if guess.kind is Field.FLOATS and self.has_kinked_data and self._can_walk:
                     newton.walks = True
@@ -282,11 +284,7 @@ class Guesses:
             # Newton's method slides towards an apex, and never arrives.
             is_sliding = depth_of_apexes(self._scales, newton.it.point, 30) is not None
             # It may also stop where an exponential has faded. The path can tell if that is a ray.
-            path, is_flat = self.path, newton.system is not None and newton.system.is_flat
-            is_stalled = is_flat or newton.accuracy < bits
-            if path is None and is_flat:
-                is_sliding |= greatest_margin(self.form, newton.it.point) > 5
-            elif path is not None and path.depth < 20 and path.is_diverging and is_stalled:
+            if newton.length > -12 and (self.path is None or self.path.depth < 20):
                 is_sliding |= greatest_margin(self.form, newton.it.point) > FADED
             if depth or not is_sliding:
                 settled = newton.it.converted(guess.kind)

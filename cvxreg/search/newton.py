@@ -52,6 +52,8 @@ class Newton(ActiveSet):
         self.system: Any = None
         #: Whether steps in floats end where the cost is least, and so tie one row at a time.
         self.walks = False
+        #: That of the last step.
+        self.length = NOTHING
         #: Whether a direction seems to have less curvature than a long system's shift.
         self._is_barely_curved = self._is_blocked = False
         self._shape, self._is_small = b"", self.form.size <= 30 and not is_large(self.form)
@@ -82,7 +84,7 @@ class Newton(ActiveSet):
             # Along a flat direction, the system's shift makes long steps of mere noise.
             is_noise = self._residual < -bits - 10 and not has_changed
             size, length, has_pivoted = self._step(descends, progress.is_crawling and not is_noise)
-            size = progress.add(size, length)
+            size, self.length = progress.add(size, length), length
             # With more free variables than the data determine, a path is quicker than descent.
             flat_steps += descends and self.system.is_damped and self.form.size > MANY // 4
             if flat_steps > 25:

@@ -199,7 +199,8 @@ def _first_limit(guess: ActiveSet, step: Array, most: float) -> tuple[int, float
     """A slack constraint that is broken within 2^most steps, where that is, and its slope there."""
     form, sizes = guess.form, guess.scales.functions
     is_slack = form.is_constraint & ~guess.it.binding
-    if not (is_slack.any() and guess.scales.is_tame):
+    # Among many, each that binds adds a faint curvature that this step knows nothing of.
+    if not (is_slack.any() and guess.scales.is_tame and form.is_constraint.sum() <= 3):
         return None
     lines = [
         None if b.is_in_cost else (rough(guess.rows(k)), b.rows.times(rough(step)[b.variables]))

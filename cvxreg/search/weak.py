@@ -121,10 +121,11 @@ def drawn_inside(newton: Newton, goal: Goal, inner: Array, bits: int) -> Stage:
         k: own & scales.form.blocks[k].formula.is_equality for k, own in ties.tight.items()
     }
     stage = Draft(ties, goal).stage(Field.BALLS)
-    step, radius = shifted(Field.BALLS.of(inner) - newton.it.point, -depth), 2 * SPARE - depth // 2
+    point = Field.BALLS.of(newton.it.point)
+    step, radius = shifted(Field.BALLS.of(inner) - point, -depth), 2 * SPARE - depth // 2
     return replace(
         stage,
-        point=where(ties.held, stage.point, middles(newton.it.point + step)),
+        point=where(ties.held, stage.point, middles(point + step)),
         radii=scales.variables + radius,
         unit=int(scales.functions[COST]) + 2 * radius,
     )
