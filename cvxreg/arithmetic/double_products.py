@@ -33,7 +33,7 @@ class _Digits:
     """
 
     def __init__(self, high: Floats, low: Floats, length: int, width: int, top: int = 0) -> None:
-        bits, digits, rests = 53 - (length - 1).bit_length() - width, [], []
+        bits, digits, rests = 53 - (length - 1).bit_length() - width, [], {}
         # The second slice is so much smaller that it needs fewer digits.
         first, second = ((k * width + max(width - 27, 0)) // bits + 1 for k in (2, 1))
         rest = high
@@ -43,11 +43,12 @@ class _Digits:
             if bits * k > 53:
                 digits[-1] += (own := _rounded(low, bits * k - top))
                 low = low - own
-            rests.append(rest + low if k in (first, second) else None)
-        self.tables = [np.array([*digits[:k], rests[k - 1]]) for k in (first, second)]
+            if k in (first, second):
+                rests[k] = rest + low
+        self.tables = [np.array([*digits[:k], rests[k]]) for k in (first, second)]
         self.tables.append(high[None])
-        sizes = np.abs(rests[second - 1]) + 2.0**-width * np.abs(high)
-        self.errors = gamma(length) * (np.abs(rests[-1]) + 2.0 ** (-width - 1) * sizes)
+        sizes = np.abs(rests[second]) + 2.0**-width * np.abs(high)
+        self.errors = gamma(length) * (np.abs(rests[first]) + 2.0 ** (-width - 1) * sizes)
 
 
 def _slices(entries: Floats, width: int) -> list[Floats]:

@@ -169,7 +169,8 @@ class Products:
         else:
             integers, unit, error = _in_fixed_point(Field.BALLS.of(vector))
         if len(used) < self._width and matrix.rationals is None:
-            matrix, used = ExactMatrix(self.columns(used), matrix.exponents[used]), slice(None)
+            matrix = ExactMatrix(self.columns(used), matrix.exponents[used])
+            used = np.arange(len(used))
         if is_transposed:
             products, denominator = matrix.transposed_times(integers)
             return array(products)[used] * (unit / denominator) + error

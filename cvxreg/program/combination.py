@@ -146,7 +146,7 @@ class Combination:
         parts = {}
         for source, entries in paced(self.tidy.items()):
             if 2 * len(origins) > self.size == len(entries.rows) == len(entries.starts):
-                k, found = slice(None), entries.take(origins)  # Each entry has one.
+                k, found = np.arange(len(origins)), entries.take(origins)  # Each entry has one.
             else:
                 first = np.searchsorted(entries.rows, origins)
                 counts = np.searchsorted(entries.rows, origins, side="right") - first

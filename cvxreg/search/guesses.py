@@ -33,7 +33,7 @@ from .secular import ball_of, bracket
 from .smoothing import Path
 from .start import cvxpy_start
 from .systems import FAILURES
-from .weak import at_simple_point, just_touching
+from .weak import at_simple_point, just_touching, leave_corner
 
 LONG_DEPTHS = (64, 128, 256, 512, 1100, 2300)
 _FLOAT_DEPTHS, _FLOAT_BITS = (16, 24, 32, 40), 46
@@ -154,9 +154,11 @@ class Guesses:
                     return
                 yield from self._settled(path.iterate())
         elif self._is_warm or not self.has_kinked_data:
-            path.depth = 20 if start and not start.is_sharp else 36
+            # A walk ties rows as it meets them, so at first it takes just those that are there.
+            walks = self._is_warm and self.has_kinked_data and self._can_walk
+            path.depth = 20 if start and not start.is_sharp else 84 if walks else 36
             most_changes = 8 if path.is_tall and self.has_kinked_data else 40
-            yield from self._settled(self._bracketed(path.iterate()), most_changes)
+            yield from self._settled(self._bracketed(path.iterate()), most_changes, walks=walks)
             if self._last is not None and kinks.are_separate(form):
                 self._moving |= ~self._last.held
 
@@ -261,7 +263,16 @@ class Guesses:
             if greatest_margin(self.form, self.point) > HUGE_MARGIN:
                 return
 
-    def _settled(self, guess: Iterate, most_changes: int = 12, depth: int = 0) -> Iterator[Newton]:
+    @property
+    def _can_walk(self) -> bool:
+        """Whether all that is not smooth is a kink or a wall of one row in the cost."""
+        form, formulas = self.form, (block.formula for block in self.form.blocks)
+        is_plain = not (form.is_constraint.any() or self._scales.stiff or edges.has_edges(form))
+        return is_plain and not any(map(kinks.is_ball, formulas))
+
+    def _settled(
+        self, guess: Iterate, most_changes: int = 12, depth: int = 0, walks: bool = False
+    ) -> Iterator[Newton]:
         bits = _FLOAT_BITS if guess.kind is Field.FLOATS else max(depth * 3 // 2, 50)
         settled = guess.converted(guess.kind)
         if self.suits_long and self._scales.is_tame and not depth:
@@ -269,15 +280,17 @@ class Guesses:
         with suppress(*FAILURES):
             with precision(3 * bits + 64):
                 self._last = newton = Newton(self._scales, guess, is_long=bool(depth))
+                # A walk must start on the rows that are tied.
+                newton.walks = walks and newton.clash() < -30
+                most_changes = 60 if newton.walks else most_changes
                 newton.settle(guess.kind, bits, most_changes)
+                if guess.kind is Field.FLOATS and self.has_kinked_data and self._can_walk:
+                    newton.walks = True
+                    leave_corner(newton, bits)
             # Newton's method slides towards an apex, and never arrives.
             is_sliding = depth_of_apexes(self._scales, newton.it.point, 30) is not None
             # It may also stop where an exponential has faded. The path can tell if that is a ray.
-            path, is_flat = self.path, newton.system is not None and newton.system.is_flat
-            is_stalled = is_flat or newton.accuracy < bits
-            if path is None and is_flat:
-                is_sliding |= greatest_margin(self.form, newton.it.point) > 5
-            elif path is not None and path.depth < 20 and path.is_diverging and is_stalled:
+            if newton.length > -12 and (self.path is None or self.path.depth < 20):
                 is_sliding |= greatest_margin(self.form, newton.it.point) > FADED
             if depth or not is_sliding:
                 settled = newton.it.converted(guess.kind)

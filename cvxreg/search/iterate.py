@@ -60,7 +60,8 @@ def guessed(
     """A run is tied where it has more room than distance from its kink. Rooms are logarithms."""
     form, kept, sides = scales.form, list[Any](), list[Any]()
     for block, m, y, room, sizes in zip(form.blocks, rows, slopes, rooms, scales.rows, strict=True):
-        formula, side = block.formula, None
+        formula = block.formula
+        side: Any = None
         if formula.has_kink or len(sides) in scales.stiff:
             side = np.ones(block.count, dtype=int) if kinks.is_ball(formula) else kinks.signs(m)
             if room is not None:

@@ -10,7 +10,6 @@ from scipy.linalg import lapack
 
 from ..arithmetic.balls import Array, Field, middles, rough, where
 from ..arithmetic.rounding import Floats
-from ..arithmetic.rounding import Floats
 from ..program.form import COST
 from . import kinks
 from .active_set import ActiveSet
@@ -124,6 +123,48 @@ def descend(
     return has_stopped and share < 0.5
 
 
+def crossings(guess: ActiveSet, k: int, step: Floats, most: float) -> tuple[Any, Floats, Floats]:
+    """The rows of block k that meet their kinks within `most` steps, how fast, and where."""
+    block = guess.form.blocks[k]
+    rates = block.rows.times(step[block.variables])
+    ends = -guess.rows(k) / rates
+    index = np.flatnonzero((rates * guess.it.sides[k] < 0) & (ends < most))
+    return index, rates[index], np.maximum(ends[index], 0)
+
+
+def best_share(guess: ActiveSet, step: Floats, fall: float, most: float) -> float | None:
+    """Where the cost is least along a step in floats, unless that passes no kink before `most`.
+
+    Newton's model falls at the rate `fall` at first, and not at all at the whole step. Each kink on
+    the way takes from that rate. A row is tied if the cost is least at its kink.
+    """
+    places, shares, jumps = [], [], []
+    for k in guess.kinked:
+        (index, rates, ends), pieces = (
+            crossings(guess, k, step, most),
+            guess.form.blocks[k].formula.pieces,
+        )
+        width = float(pieces[1].slope - pieces[0].slope) if len(pieces) == 2 else np.inf
+        places.append(np.column_stack([np.full(len(index), k), index]))
+        shares.append(ends)
+        jumps.append(np.abs(rates) * guess.weights(k)[index] * width)
+    order = np.argsort(np.concatenate(shares))
+    if not len(order):
+        return None
+    rows, ends, rises = (np.concatenate(each)[order] for each in (places, shares, jumps))
+    rises = np.cumsum(rises)
+    passed = int(np.searchsorted(rises - fall * (1 - ends), 0))
+    share = min(1 - rises[passed - 1] / fall, most) if passed else most
+    is_at_kink = passed < len(ends) and ends[passed] <= share
+    for k in guess.kinked:
+        guess.it.sides[k] = sides = guess.it.sides[k].copy()
+        sides[rows[:passed][rows[:passed, 0] == k, 1]] *= -1
+        if is_at_kink and rows[passed, 0] == k:
+            sides[rows[passed, 1]], share = 0, ends[passed]
+        guess.it.slopes[k] = kinks.at_ends(guess.form.blocks[k].formula, guess.it.slopes[k], sides)
+    return float(share)
+
+
 def first_stop(guess: ActiveSet, step: Array, fall: float, is_unlimited: bool, bits: int) -> Any:
     """The share of the step at which a row first meets its kink, which is then tied. Or None.
 
@@ -160,7 +201,8 @@ def _first_limit(guess: ActiveSet, step: Array, most: float) -> tuple[int, float
     """A slack constraint that is broken within 2^most steps, where that is, and its slope there."""
     form, sizes = guess.form, guess.scales.functions
     is_slack = form.is_constraint & ~guess.it.binding
-    if not (is_slack.any() and guess.scales.is_tame):
+    # Among many, each that binds adds a faint curvature that this step knows nothing of.
+    if not (is_slack.any() and guess.scales.is_tame and form.is_constraint.sum() <= 3):
         return None
     lines = [
         None if b.is_in_cost else (rough(guess.rows(k)), b.rows.times(rough(step)[b.variables]))

@@ -29,10 +29,10 @@ from ..arithmetic.precision import precision
 from ..arithmetic.rounding import rational
 from ..program.form import COST
 from ..proof.certificate import LOOSE, Goal, Stage
-from . import kinks
+from . import kinks, steps
 from .iterate import Iterate
 from .newton import SPARE, Newton
-from .scales import Scales, logs
+from .scales import NOTHING, Scales, logs
 from .smoothing import Path
 from .stages import Draft
 from .systems import FAILURES
@@ -85,6 +85,29 @@ def just_touching(scales: Scales, guess: Iterate) -> Iterator[Newton]:
             yield newton
 
 
+def leave_corner(newton: Newton, bits: int) -> None:
+    """Rows with no room may mark a corner of many minimizers, and the proof needs their inside.
+
+    So they are let go and moved a little. If they are needed after all, they will come back.
+    """
+    ties, it, sides = Ties(newton), newton.it, {}
+    for k in newton.equations:
+        formula, is_weak = newton.form.blocks[k].formula, ties.rooms[k] == NOTHING
+        is_weak &= it.sides[k] == 0
+        sides[k] = (
+            kinks.nearest_sides(formula, it.slopes[k]) * is_weak if formula.pieces else 0 * is_weak
+        )
+    if any(each.any() for each in sides.values()) and newton.system is not None:
+        step = newton.inward(sides)
+        ends = (steps.crossings(newton, k, step, 1.0)[2] for k in newton.kinked)
+        it.point = it.point + step * min(each.min(initial=2.0**-_ROUGH) for each in ends) / 2
+        for k, own in sides.items():
+            it.sides[k] = it.sides[k] + own
+            it.slopes[k] = kinks.at_ends(newton.form.blocks[k].formula, it.slopes[k], it.sides[k])
+        newton.accuracy = 0
+        newton.settle(Field.FLOATS, bits, 8)
+
+
 def with_some_slack(newton: Newton, goal: Goal) -> Stage:
     """For constraints that bind together by more than their rows show: a point just inside them."""
     scales, depth = newton.scales, int(newton.accuracy) - 2 * SPARE
@@ -110,10 +133,11 @@ def drawn_inside(newton: Newton, goal: Goal, inner: Array, bits: int) -> Stage:
         k: own & scales.form.blocks[k].formula.is_equality for k, own in ties.tight.items()
     }
     stage = Draft(ties, goal).stage(Field.BALLS)
-    step, radius = shifted(Field.BALLS.of(inner) - newton.it.point, -depth), 2 * SPARE - depth // 2
+    point = Field.BALLS.of(newton.it.point)
+    step, radius = shifted(Field.BALLS.of(inner) - point, -depth), 2 * SPARE - depth // 2
     return replace(
         stage,
-        point=where(ties.held, stage.point, middles(newton.it.point + step)),
+        point=where(ties.held, stage.point, middles(point + step)),
         radii=scales.variables + radius,
         unit=int(scales.functions[COST]) + 2 * radius,
     )

@@ -20,6 +20,9 @@ ROOT = Path(__file__).resolve().parents[2]
 TESTS = "tests/core/test_check.py"
 #: The files whose bugs are for other tests to find.
 OTHER_TESTS = {
+    "arithmetic/double_products.py": "tests/core/test_doubles.py",
+    "arithmetic/gram.py": "tests/core/test_gram.py",
+    "arithmetic/kept_products.py": "tests/core/test_affine.py",
     "proof/batch.py": "tests/core/test_batches.py",
     "proof/subsets/bounds.py": "tests/core/test_margins.py",
 }
@@ -114,6 +117,17 @@ BUGS = {
         (" or (rise == 0 and is_curved[k])", ""),
     ],
     "arithmetic/doubles.py": [("np.nextafter(self.high, 0)", "np.nextafter(self.high, np.inf)")],
+    "arithmetic/double_products.py": [
+        (" + len(matrix) * across.errors.sum()", ""),
+        ("len(m), width, own)", "1, width, own)"),
+        ("gamma(len(a)) * len(a) * 2.0**-63", "0"),
+    ],
+    "arithmetic/gram.py": [
+        ("(first + second) @ self._floats, error)", "(first + second) @ self._floats, 0 * error)"),
+        ("terms.radius + change", "terms.radius"),
+        ("self._widened(nothing, moves)", "nothing"),
+    ],
+    "arithmetic/kept_products.py": [(" + abs(values.high - last)", "")],
     "proof/check.py": [
         ("(COST, *goal.ignored)", "(COST,)"),
         (' and kind != "excess":', ":"),

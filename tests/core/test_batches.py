@@ -9,11 +9,9 @@ from flint import arb, fmpq
 from scipy import sparse
 
 import cvxreg as cr
-from core.samples import fractions
 from cvxreg.arithmetic.affine import Affine
 from cvxreg.arithmetic.balls import Field, array
 from cvxreg.arithmetic.doubles import Doubles
-from cvxreg.arithmetic.matrix import ExactMatrix
 from cvxreg.arithmetic.precision import precision
 from cvxreg.arithmetic.real import closest
 from cvxreg.arithmetic.rounding import rational
@@ -161,26 +159,6 @@ def test_a_batch_takes_the_whole_hessian_of_two_classes(kind):
             assert (
                 bool(proved(Family(form), [lam], kind.of(array([best + error])), -35)) == is_proved
             )
-
-
-@pytest.mark.parametrize("spread", [0, 2.0**-40])
-@pytest.mark.parametrize("is_weighted", [False, True])
-def test_a_gram_matrix_holds_the_slopes_and_the_value(is_weighted, spread):
-    """The rows nearly cancel, and the columns are of very different sizes."""
-    z, weights = rng.normal(size=6) * [1, 0.01, 100, 1, 1, 1], rng.uniform(size=40)
-    A, w = fractions(X), fractions(weights) if is_weighted else 1
-    gram = Affine(ExactMatrix.stack([X, (X @ z)[:, None]])).gram(weights if is_weighted else None)
-    points = Doubles(z[None], z[None] * 2.0**-55, abs(z[None]) * spread)
-    slopes, value = gram.around(
-        points, gram.at(Doubles(points.high, points.low, 0 * points.radius))
-    )
-    for signs in (1, -1, np.sign(X.T @ X[:, 0]).astype(int)):
-        m = A @ (fractions(z) + fractions(points.low[0]) + signs * fractions(points.radius[0]))
-        m -= fractions(X @ z)
-        for found, truth in ((slopes, (w * m) @ A), (value, (w * m) @ m)):
-            error = fractions(found.high) + fractions(found.low) - truth
-            assert (abs(error) <= fractions(found.radius)).all()
-    assert value.radius < 2.0**-75 + 2000 * spread
 
 
 def test_a_path_keeps_to_the_domain_of_its_loss():
