@@ -19,6 +19,7 @@ from ..arithmetic.precision import precision
 from ..program.form import COST, Form
 from ..program.formula import Formula
 from ..proof.certificate import Stage
+from ..proof.curvature import MANY
 from . import edges, kinks, stand_ins
 from .active_set import ActiveSet
 from .apex import Apexes, depth_of_apexes
@@ -32,7 +33,7 @@ from .scales import HUGE, NOTHING, SMALL, Scales, is_large, logs, with_near_limi
 from .secular import ball_of, bracket
 from .smoothing import Path
 from .start import cvxpy_start
-from .systems import FAILURES
+from .systems import FAILURES, Lost
 from .weak import at_simple_point, just_touching, leave_corner
 
 LONG_DEPTHS = (64, 128, 256, 512, 1100, 2300)
@@ -142,6 +143,10 @@ class Guesses:
             if form.size > SMALL and self._last is not None and not self._last.accuracy:
                 with suppress(*FAILURES):
                     yield refined(self._scales, guess, NEAR_TIES, self.on_trouble)
+                # With nothing curved, no path would do better where both of those have failed.
+                is_straight = all(block.formula.degree == 1 for block in form.blocks)
+                if is_straight and form.size > MANY and kinks.has_shared_norms(form):
+                    raise Lost(kinks.RAY_TIE)
             path.resume(guess, 24)
             for depth in (30, 36, 42) if is_large(form) else ():
                 if not _descends(path, depth):

@@ -25,6 +25,7 @@ from .scales import logs
 
 #: The barrier's weight, in units of the slopes' own size.
 BARRIER = 2.0**-5
+RAY_TIE = "a tie could not be decided, where a norm is straight along a ray"
 
 
 class Smoothed(NamedTuple):
@@ -57,6 +58,14 @@ def are_separate(form: Form) -> bool:
     return all(
         block.rows.is_lone or (block.formula.is_equality and not has_own[block.variables].any())
         for block in kinked
+    )
+
+
+def has_shared_norms(form: Form) -> bool:
+    """Norms that share variables, as in total variation, tie in ways that no rank shows."""
+    return any(
+        is_ball(block.formula) and not block.rows.is_lone and block.count > 4 * block.formula.length
+        for block in form.blocks
     )
 
 

@@ -14,7 +14,7 @@ from .attempt import SHORT_BITS, Attempt
 from .guesses import Guesses
 from .iterate import Iterate
 from .jumps import bits_for_edges
-from .kinks import is_ball
+from .kinks import RAY_TIE, has_shared_norms
 from .newton import Newton
 from .refinement import NEAR_TIES, refined
 from .systems import FAILURES, Lost
@@ -99,7 +99,7 @@ class Placer:
         """With its refinement, or else with the next guess."""
         is_hopeless, self._attempt = self._is_hopeless, None
         if is_hopeless:
-            raise Lost("a tie could not be decided, where a norm is straight along a ray")
+            raise Lost(RAY_TIE)
         # On a small form, the next guess is quicker after a refusal, or if the curvature fades.
         may_fade = any(block.formula.vanishes_below for block in self.guesses.form.blocks)
         if failed.in_floats is not None and (failed.is_costly or (is_lost and not may_fade)):
@@ -108,13 +108,8 @@ class Placer:
 
     @property
     def _is_hopeless(self) -> bool:
-        """Norms that share variables, as in total variation, tie in ways that no rank shows."""
-        return self._straight >= (2 if self.attempt().is_costly else 12) and any(
-            is_ball(block.formula)
-            and not block.rows.is_lone
-            and block.count > 4 * block.formula.length
-            for block in self.guesses.form.blocks
-        )
+        most = 2 if self.attempt().is_costly else 12
+        return self._straight >= most and has_shared_norms(self.guesses.form)
 
     def _refine_if_rows_clash(self, newton: Newton) -> bool:
         if not newton.has_clash:

@@ -19,7 +19,7 @@ from .active_set import ActiveSet
 from .iterate import Iterate, from_duals
 from .magnified import FAR, Magnified
 from .newton import Newton
-from .scales import NOTHING, Scales, logs
+from .scales import NOTHING, SMALL, Scales, logs
 from .smoothing import Path
 from .start import DEFAULT_SOLVER, cvxpy_start
 from .systems import Lost
@@ -41,14 +41,15 @@ def refined(
         slopes = [middles(guess.slopes_of(k)) for k in range(len(scales.form.blocks))]
         # A clash among the rows, however slight, can change the forces wholly.
         p, q, retreat = min(_accuracies(guess, slopes)[0], bits), 0, FAR
-        best = idle_rounds = 0
+        best = idle_rounds = has_started = 0
         while p >= 0 and idle_rounds < _MOST_IDLE:
             idle_rounds += 1
             small = Magnified(guess, slopes, p, q)
-            found = _solved(small, scales)
-            if isinstance(found, Path):
+            found = _solved(small, scales, needs_path=not (q and has_started))
+            has_started |= isinstance(found, Iterate)
+            if not isinstance(found, Iterate):
                 # The forces must change more than was thought, or else the constraints clash.
-                if not q:
+                if found is not None and not q:
                     found.origins = small.origins
                     on_trouble(found)
                     p -= retreat
@@ -80,13 +81,15 @@ def _settled(newton: Newton, bits: int) -> Newton:
     return newton
 
 
-def _solved(small: Magnified, whole: Scales) -> Iterate | Path:
-    """Its minimizer and forces; or else a path that is strained."""
+def _solved(small: Magnified, whole: Scales, needs_path: bool) -> Iterate | Path | None:
+    """Its minimizer and forces; or else a path that is strained, if that is needed."""
     form, origin = small.form, np.zeros(small.form.size)
     scales = Scales(form, origin, whole.variables)
     start = cvxpy_start(form, scales, np.ones(form.size, dtype=bool), DEFAULT_SOLVER)
     if start and start.is_whole:
         return from_duals(scales, start.point, start.slopes, start.multipliers)
+    if not needs_path and form.size > SMALL:
+        return None
     path = Path(form, scales, origin, Field.FLOATS)
     path.descend(24)
     return path if path.is_strained else path.iterate()
