@@ -19,7 +19,6 @@ from ..arithmetic.precision import precision
 from ..program.form import COST, Form
 from ..program.formula import Formula
 from ..proof.certificate import Stage
-from ..proof.curvature import MANY
 from . import edges, kinks, stand_ins
 from .active_set import ActiveSet
 from .apex import Apexes, depth_of_apexes
@@ -33,7 +32,7 @@ from .scales import HUGE, NOTHING, SMALL, Scales, is_large, logs, with_near_limi
 from .secular import ball_of, bracket
 from .smoothing import Path
 from .start import cvxpy_start
-from .systems import FAILURES, Lost
+from .systems import FAILURES
 from .weak import at_simple_point, just_touching, leave_corner
 
 LONG_DEPTHS = (64, 128, 256, 512, 1100, 2300)
@@ -137,16 +136,18 @@ class Guesses:
         yield from self._with_squares()
         path = Path(form, self._scales, self.point, self._kind)
         needs_duals = self.has_kinked_data or form.is_constraint.any() or edges.has_edges(form)
-        if start and start.is_whole and self._scales.is_tame and needs_duals and not self._scales.stiff:
+        if (
+            start
+            and start.is_whole
+            and self._scales.is_tame
+            and needs_duals
+            and not self._scales.stiff
+        ):
             guess = from_duals(self._scales, self.point, start.slopes, start.multipliers)
             yield from self._settled(guess.converted(Field.FLOATS), 20)
             if form.size > SMALL and self._last is not None and not self._last.accuracy:
                 with suppress(*FAILURES):
                     yield refined(self._scales, guess, NEAR_TIES, self.on_trouble)
-                # With nothing curved, no path would do better where both of those have failed.
-                is_straight = all(block.formula.degree == 1 for block in form.blocks)
-                if is_straight and form.size > MANY and kinks.has_shared_norms(form):
-                    raise Lost(kinks.RAY_TIE)
             path.resume(guess, 24)
             for depth in (30, 36, 42) if is_large(form) else ():
                 if not _descends(path, depth):
@@ -155,7 +156,7 @@ class Guesses:
         elif self._is_warm or not self.has_kinked_data:
             # A walk ties rows as it meets them, so at first it takes just those that are there.
             walks = self._is_warm and self.has_kinked_data and self._can_walk
-            path.depth = 20 if start else 84 if walks else 36
+            path.depth = 20 if start and not start.is_sharp else 84 if walks else 36
             most_changes = 8 if path.is_tall and self.has_kinked_data else 40
             yield from self._settled(self._bracketed(path.iterate()), most_changes, walks=walks)
             if self._last is not None and kinks.are_separate(form):

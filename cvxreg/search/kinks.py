@@ -25,7 +25,6 @@ from .scales import logs
 
 #: The barrier's weight, in units of the slopes' own size.
 BARRIER = 2.0**-5
-RAY_TIE = "a tie could not be decided, where a norm is straight along a ray"
 
 
 class Smoothed(NamedTuple):

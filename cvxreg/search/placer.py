@@ -14,13 +14,15 @@ from .attempt import SHORT_BITS, Attempt
 from .guesses import Guesses
 from .iterate import Iterate
 from .jumps import bits_for_edges
-from .kinks import RAY_TIE, has_shared_norms
+from .kinks import has_shared_norms
 from .newton import Newton
 from .refinement import NEAR_TIES, refined
 from .systems import FAILURES, Lost
 
 #: The accuracies to try. An exact zero that nothing holds needs over 1,075 bits.
 LEVELS = (SHORT_BITS, 140, 280, 600, 1300, 2600, 5200)
+
+_RAY_TIE = "a tie could not be decided, where a norm is straight along a ray"
 
 _Found = TypeVar("_Found")
 
@@ -48,7 +50,8 @@ class Placer:
         """That of the present guess, or else of the next. Raises `Lost` if none is left."""
         if self._attempt is None:
             if (newton := next(self._waiting, None)) is None:
-                raise Lost(self.reason or "Newton's method did not converge")
+                likely = f"; most likely {_RAY_TIE}" * has_shared_norms(self.guesses.form)
+                raise Lost(self.reason or f"Newton's method did not converge{likely}")
             self._attempt = Attempt(newton, self.guesses, self._goal, self._refinements > 0)
         return self._attempt
 
@@ -99,7 +102,7 @@ class Placer:
         """With its refinement, or else with the next guess."""
         is_hopeless, self._attempt = self._is_hopeless, None
         if is_hopeless:
-            raise Lost(RAY_TIE)
+            raise Lost(_RAY_TIE)
         # On a small form, the next guess is quicker after a refusal, or if the curvature fades.
         may_fade = any(block.formula.vanishes_below for block in self.guesses.form.blocks)
         if failed.in_floats is not None and (failed.is_costly or (is_lost and not may_fade)):

@@ -14,7 +14,17 @@ from typing import Any
 
 import numpy as np
 
-from ..arithmetic.balls import Array, Field, array, middles, repeated, rough, run_sums, shifted, where
+from ..arithmetic.balls import (
+    Array,
+    Field,
+    array,
+    middles,
+    repeated,
+    rough,
+    run_sums,
+    shifted,
+    where,
+)
 from ..arithmetic.precision import precision
 from ..arithmetic.rounding import rational
 from ..program.form import COST
@@ -84,7 +94,9 @@ def leave_corner(newton: Newton, bits: int) -> None:
     for k in newton.equations:
         formula, is_weak = newton.form.blocks[k].formula, ties.rooms[k] == NOTHING
         is_weak &= it.sides[k] == 0
-        sides[k] = kinks.nearest_sides(formula, it.slopes[k]) * is_weak if formula.pieces else 0 * is_weak
+        sides[k] = (
+            kinks.nearest_sides(formula, it.slopes[k]) * is_weak if formula.pieces else 0 * is_weak
+        )
     if any(each.any() for each in sides.values()) and newton.system is not None:
         step = newton.inward(sides)
         ends = (steps.crossings(newton, k, step, 1.0)[2] for k in newton.kinked)
