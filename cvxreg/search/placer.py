@@ -14,13 +14,15 @@ from .attempt import SHORT_BITS, Attempt
 from .guesses import Guesses
 from .iterate import Iterate
 from .jumps import bits_for_edges
-from .kinks import is_ball
+from .kinks import has_shared_norms
 from .newton import Newton
 from .refinement import NEAR_TIES, refined
 from .systems import FAILURES, Lost
 
 #: The accuracies to try. An exact zero that nothing holds needs over 1,075 bits.
 LEVELS = (SHORT_BITS, 140, 280, 600, 1300, 2600, 5200)
+
+_RAY_TIE = "a tie could not be decided, where a norm is straight along a ray"
 
 _Found = TypeVar("_Found")
 
@@ -48,7 +50,8 @@ class Placer:
         """That of the present guess, or else of the next. Raises `Lost` if none is left."""
         if self._attempt is None:
             if (newton := next(self._waiting, None)) is None:
-                raise Lost(self.reason or "Newton's method did not converge")
+                likely = f"; most likely {_RAY_TIE}" * has_shared_norms(self.guesses.form)
+                raise Lost(self.reason or f"Newton's method did not converge{likely}")
             self._attempt = Attempt(newton, self.guesses, self._goal, self._refinements > 0)
         return self._attempt
 
@@ -99,7 +102,7 @@ class Placer:
         """With its refinement, or else with the next guess."""
         is_hopeless, self._attempt = self._is_hopeless, None
         if is_hopeless:
-            raise Lost("a tie could not be decided, where a norm is straight along a ray")
+            raise Lost(_RAY_TIE)
         # On a small form, the next guess is quicker after a refusal, or if the curvature fades.
         may_fade = any(block.formula.vanishes_below for block in self.guesses.form.blocks)
         if failed.in_floats is not None and (failed.is_costly or (is_lost and not may_fade)):
@@ -108,13 +111,8 @@ class Placer:
 
     @property
     def _is_hopeless(self) -> bool:
-        """Norms that share variables, as in total variation, tie in ways that no rank shows."""
-        return self._straight >= (2 if self.attempt().is_costly else 12) and any(
-            is_ball(block.formula)
-            and not block.rows.is_lone
-            and block.count > 4 * block.formula.length
-            for block in self.guesses.form.blocks
-        )
+        most = 2 if self.attempt().is_costly else 12
+        return self._straight >= most and has_shared_norms(self.guesses.form)
 
     def _refine_if_rows_clash(self, newton: Newton) -> bool:
         if not newton.has_clash:
