@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from enum import Enum
+from functools import cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -61,8 +62,8 @@ class Field(Enum):
 
     def number(self, value: Number | Scalar | float) -> Any:
         """A scalar that mixes with arrays of this kind."""
-        if type(value) is int and abs(value) < 100 and self in (Field.FLOATS, Field.DOUBLES):
-            return np.float64(value) if self is Field.FLOATS else Doubles.exactly(value)
+        if value is ZERO or (type(value) is int and abs(value) < 100):
+            return _whole(self._value_, int(value))
         value = rational(value) if isinstance(value, int | float) else value
         if self is Field.RATIONALS:
             return _rational_or_ball(value)
@@ -75,7 +76,14 @@ class Field(Enum):
         one = self.number(value)
         if isinstance(one, Doubles):
             return Doubles(*(np.full(size, x) for x in (one.high, one.low, one.radius)))
-        return np.full(size, one)
+        (found := np.empty(size, float if self is Field.FLOATS else object)).fill(one)
+        return found
+
+
+@cache
+def _whole(kind: str, value: int) -> Any:
+    """A small one is exact in each kind, at any precision."""
+    return {"floats": np.float64, "doubles": Doubles.exactly, "balls": arb}.get(kind, fmpq)(value)
 
 
 def field_of(values: Array) -> Field:
@@ -135,9 +143,9 @@ def where(chosen: Any, first: Array, second: Any) -> Array:
 
 def sums(values: Array, targets: Any, size: int) -> Array:
     """An array of this size, to which each entry is added at its target."""
-    if size == 1 and field_of(values) is Field.FLOATS:
+    if (field := field_of(values)) is Field.FLOATS and size == 1:
         return values.sum(keepdims=True, dtype=float)
-    field, is_injective = field_of(values), bool((targets[1:] > targets[:-1]).all())
+    is_injective = not np.count_nonzero(targets[1:] <= targets[:-1])
     if is_injective and len(targets) == size:
         return values
     if field is Field.FLOATS and is_injective:

@@ -44,7 +44,7 @@ class Products:
     def columns(self, columns: Integers) -> Any:
         """These columns in floats. The last choice is kept."""
         scaled, count = self.matrix.scaled, self.matrix.shape[0]
-        is_run = len(columns) and (columns[1:] - columns[:-1] == 1).all()
+        is_run = len(columns) and not np.count_nonzero(columns[1:] - columns[:-1] - 1)
         if is_run and not self.matrix.is_sparse:
             return scaled[:, columns[0] : columns[-1] + 1]
         name = "whole" if is_run and len(columns) == self._width else "part"
