@@ -57,7 +57,8 @@ class Attempt:
             is_tall = sum(block.count for block in form.blocks) >= 4 * form.size
             return 1 if is_tall and depth < 32 else 6
         is_last = depth >= (LONG_DEPTHS[0] if self._guesses.suits_long else 32)
-        return 5 if is_last else 3 if depth >= 24 else 2
+        # A curvature that floats cannot see shows just within a radius that is smaller still.
+        return 5 if is_last else 3 if depth >= 24 or self.newton.is_long else 2
 
     def stages(self, bits: int, is_rational: bool, inner: Array | None) -> Iterator[Stage]:
         """Those that claim more come first. See `Placer` for the last two arguments."""

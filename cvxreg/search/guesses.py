@@ -23,7 +23,7 @@ from . import edges, kinks, stand_ins
 from .active_set import ActiveSet
 from .apex import Apexes, depth_of_apexes
 from .interior import inner_point
-from .iterate import Iterate, from_duals
+from .iterate import Iterate, at_point, from_duals
 from .magnified import Magnified
 from .margins import FADED, HUGE_MARGIN, far_path, greatest_margin
 from .newton import Newton
@@ -153,12 +153,12 @@ class Guesses:
                 if not _descends(path, depth):
                     return
                 yield from self._settled(path.iterate())
+        elif self._is_warm and self._can_walk and (inside := at_point(self._scales, self.point)):
+            yield from self._settled(inside, 60, walks=True)
         elif self._is_warm or not self.has_kinked_data:
-            # A walk ties rows as it meets them, so at first it takes just those that are there.
-            walks = self._is_warm and self.has_kinked_data and self._can_walk
-            path.depth = 20 if start and not start.is_sharp else 84 if walks else 36
+            path.depth = 20 if start and not start.is_sharp else 36
             most_changes = 8 if path.is_tall and self.has_kinked_data else 40
-            yield from self._settled(self._bracketed(path.iterate()), most_changes, walks=walks)
+            yield from self._settled(self._bracketed(path.iterate()), most_changes)
             if self._last is not None and kinks.are_separate(form):
                 self._moving |= ~self._last.held
 
@@ -265,10 +265,10 @@ class Guesses:
 
     @property
     def _can_walk(self) -> bool:
-        """Whether all that is not smooth is a kink or a wall of one row in the cost."""
-        form, formulas = self.form, (block.formula for block in self.form.blocks)
-        is_plain = not (form.is_constraint.any() or self._scales.stiff or edges.has_edges(form))
-        return is_plain and not any(map(kinks.is_ball, formulas))
+        """Whether the data have kinks or walls, and the cost has nothing else that is not smooth."""
+        has_balls = any(kinks.is_ball(block.formula) for block in self.form.cost)
+        is_plain = not (has_balls or self._scales.stiff or edges.has_edges(self.form))
+        return is_plain and self.has_kinked_data and self._scales.is_tame
 
     def _settled(
         self, guess: Iterate, most_changes: int = 12, depth: int = 0, walks: bool = False
@@ -280,11 +280,9 @@ class Guesses:
         with suppress(*FAILURES):
             with precision(3 * bits + 64):
                 self._last = newton = Newton(self._scales, guess, is_long=bool(depth))
-                # A walk must start on the rows that are tied.
-                newton.walks = walks and newton.clash() < -30
-                most_changes = 60 if newton.walks else most_changes
+                newton.walks = walks
                 newton.settle(guess.kind, bits, most_changes)
-                if guess.kind is Field.FLOATS and self.has_kinked_data and self._can_walk:
+                if guess.kind is Field.FLOATS and self._can_walk and not newton.it.binding.any():
                     newton.walks = True
                     leave_corner(newton, bits)
             # Newton's method slides towards an apex, and never arrives.

@@ -54,8 +54,8 @@ class Newton(ActiveSet):
         self.walks = False
         #: That of the last step.
         self.length = NOTHING
-        #: Whether a direction seems to have less curvature than a long system's shift.
-        self._is_barely_curved = self._is_blocked = False
+        #: Whether the system seems regular, but so barely that its shift makes the steps crawl.
+        self._is_shift_in_way = self._is_blocked = False
         self._shape, self._is_small = b"", self.form.size <= 30 and not is_large(self.form)
         #: With just kinks of single variables, the cost can be made to fall at every step.
         self._is_separable = (
@@ -225,7 +225,7 @@ class Newton(ActiveSet):
         curvature = curvature_of(
             self.scales, self._bends, abs(kind.of(self.it.multipliers)), self.free
         )
-        is_regular = self.frozen is not None or self._is_barely_curved
+        is_regular = self.frozen is not None or self._is_shift_in_way
         given = curvature, self.jacobian(self.equations, self.limits), is_regular
         self.system = LongSystem(*given) if self.is_long else FloatSystem(*given, self._residual)
         if self.frozen is not None and self.system.is_flat and not self.is_long:
@@ -251,7 +251,7 @@ class Newton(ActiveSet):
             (lengths + self.system.diagonal / 2).max(initial=NOTHING),
             logs(forces).max(initial=NOTHING) - 8,
         )
-        if size > HUGE / 2:
+        if size > HUGE / 4:
             raise Lost
         step = sums(shifted(step, scales.variables[index]), index, self.form.size)
         step, change = jumps.inside_step(self, self._bends, step)
@@ -263,12 +263,13 @@ class Newton(ActiveSet):
         may_pivot = self.accuracy and it.kind is not Field.FLOATS and (is_flat or size > -16)
         bits = ctx.prec // 4 if self.is_long else 26
         pivot = steps.first_stop(self, step, fall, is_flat, bits) if may_pivot else None
-        if self.walks and it.kind is Field.FLOATS and size > -40:
+        if self.walks and it.kind is Field.FLOATS and size > -40 and not it.binding.any():
             most = steps.safe_share(self, self._bends, step, it.kind) if self._is_curved else 1.0
             pivot = steps.best_share(self, step, fall, most)
             self._is_blocked = pivot is not None
-        if self.is_long and is_flat and pivot is None and not self._is_barely_curved:
-            self._is_barely_curved, self._staleness = True, 0.0
+        is_nearly_dependent = is_crawling and self.system.is_dependent and self._residual > -36
+        if (is_flat if self.is_long else is_nearly_dependent) and pivot is None:
+            self._is_shift_in_way, self._staleness = True, 0.0
         if descends:
             is_feasible = logs(self._right[1]).max(initial=NOTHING) < -30
             is_whole = SMALL // 2 < len(index) == np.count_nonzero(step)

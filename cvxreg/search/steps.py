@@ -128,7 +128,7 @@ def crossings(guess: ActiveSet, k: int, step: Floats, most: float) -> tuple[Any,
     block = guess.form.blocks[k]
     rates = block.rows.times(step[block.variables])
     ends = -guess.rows(k) / rates
-    index = np.flatnonzero((rates * guess.it.sides[k] < 0) & (ends < most))
+    index = np.flatnonzero((rates * guess.it.sides[k] < 0) & (ends < most) & guess.acts(k))
     return index, rates[index], np.maximum(ends[index], 0)
 
 
@@ -173,7 +173,7 @@ def first_stop(guess: ActiveSet, step: Array, fall: float, is_unlimited: bool, b
     """
     best, least = None, HUGE if is_unlimited else 0.0
     length = (logs(step) - guess.scales.variables).max()
-    for k in guess.kinked:
+    for k in (*guess.kinked, *guess.scales.stiff):
         block, sides = guess.form.blocks[k], guess.it.sides[k]
         if block.formula.pieces:
             rates = middles(block.rows.times(step[block.variables]))
