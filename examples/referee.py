@@ -1010,8 +1010,8 @@ class Stage:
         """
         order = [*self.free, *self.parked, *self.balanced]
         lines, still = self.lines(still), still | self.held
-        rows = [row for k in self.binding for own in self.unchanging(k, lines, still) for row in own]
-        pivots = Span(rows, order).pivots
+        parts = (own for k in self.binding for own in self.unchanging(k, lines, still))
+        pivots = Span([row for own in parts for row in own], order).pivots
         if not self.free.issuperset(pivots):
             return None
         return [{j} | {i for i, row in pivots.items() if j in row} for j in self.parked]
@@ -1116,7 +1116,8 @@ class Stage:
         if not (self.optimal and all(x > 0 or x == 0 for x in self.optimal[1].values())):
             return False
         others = (run.atom for run in runs if run not in lines and run not in self.pinned)
-        return all(isinstance(h, Smooth | Power | LogSumExp | QuadForm) or h == SQUARE for h in others)
+        strict = Smooth | Power | LogSumExp | QuadForm
+        return all(isinstance(h, strict) or h == SQUARE for h in others)
 
     def is_contact_known(self, run: Run, lines: Slopes) -> bool:
         """A conic run touches its tangent along a ray, and Huber's along more than that. At the

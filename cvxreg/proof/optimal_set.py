@@ -58,7 +58,7 @@ def optimal_set(found: Placement) -> Form:
             moves = near.counts[block.owners] & rows.whole_runs(rows.have(~stays))
             if by_slopes:
                 slopes = rows.slopes(0)
-                sides = _sides_with(rows, slopes)
+                sides = _sides_with(rows, slopes, moves & ~pinned)
             else:
                 slopes, sides = straight_lines(rows, slice(None))[0], rows.sides
             sides = np.where(moves & ~pinned, sides, 0)
@@ -122,11 +122,15 @@ def _has_exact_slopes(found: Placement) -> bool:
     return bool(np.where(near.counts, forces.are_positive, are_zero(forces.multipliers)).all())
 
 
-def _sides_with(rows: NearRows, slopes: Array) -> Integers:
-    """For each row: the straight piece that has exactly this slope, or 0."""
-    sides = np.full(rows.block.count, int(rows.formula.is_linear))
+def _sides_with(rows: NearRows, slopes: Array, chosen: Any) -> Integers:
+    """For each chosen row: the straight piece that has exactly this slope, or 0.
+
+    A slope may be a ball, even in rationals, and then may leave that open.
+    """
+    sides = rows.sides.copy()
     for side, _, slope in rows.formula.pieces:
         sides[slopes == slope] = side
+        _require(((sides != 0) | (slopes < slope) | (slopes > slope))[chosen].all())
     return sides
 
 

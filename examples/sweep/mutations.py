@@ -1,9 +1,9 @@
-"""Plant one-line bugs in the checker, one at a time, and see that each fails a test.
+"""Plant one-line bugs in the checkers, one at a time, and see that each fails a test.
 
     python examples/sweep/mutations.py              # all of them
     python examples/sweep/mutations.py centre.py    # those in one file
 
-Each bug would let the checker claim too much. They are planted in a temporary copy of the tree. The
+Each bug would let a checker claim too much. They are planted in a temporary copy of the tree. The
 exit status is 0 if the tests pass as they are, and fail with each bug.
 """
 
@@ -18,10 +18,12 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 TESTS = "tests/core/test_check.py"
+REFEREE = "../examples/referee.py"
 #: The files whose bugs are for other tests to find.
 OTHER_TESTS = {
     "proof/batch.py": "tests/core/test_batches.py",
     "proof/subsets/bounds.py": "tests/core/test_margins.py",
+    REFEREE: "tests/integration/test_proof_file.py::test_parking_at_a_kink_needs_each_condition",
 }
 
 #: For each file: a piece of one line, and what takes its place.
@@ -97,7 +99,9 @@ BUGS = {
         ("(directions[:, self._used[:j].sum()] != 0).any()", "False"),
     ],
     "proof/placement.py": [
-        ("if count and not (self.has_hull or self.is_exact):", "if False:"),
+        ("self._cancel(stays, stays)", "True"),
+        ("self._cancel(stays, is_balanced)", "self._cancel(stays, stays)"),
+        ("self.is_exact or stays.any()", "self.is_exact"),
         ("if not rows.of_runs(room <= 0)[is_weak].all():", "if False:"),
         ("return fixed.has_null_directions(int(is_parked.sum()))", "return True"),
         (" and rows.formula == block.formula", ""),
@@ -107,6 +111,14 @@ BUGS = {
         ("walls += _on_pieces(rows, sides)", "pass"),
         ("walls.append(Block.of(AT_LEAST_ZERO, block.variables, along))", "pass"),
         ("*walls, *others", "*walls"),
+        ("_has_exact_slopes(found) if", "True if"),
+        ("formula.has_kink or formula.is_conic or formula.pieces", "formula.pieces"),
+        (" or formula.pieces", ""),
+        ("near.counts, forces.are_positive,", "near.counts, True,"),
+        ("are_zero(forces.multipliers)", "True"),
+        ("(slopes < slope) | (slopes > slope)", "True"),
+        ("for vector in span.null_vectors", "for vector in ()"),
+        ("rows.less(rows.at(found.near.exact_point(index)))", "rows"),
     ],
     "proof/directions.py": [
         ("max(signs) > 0 or ", ""),
@@ -117,11 +129,18 @@ BUGS = {
     "proof/check.py": [
         ("(COST, *goal.ignored)", "(COST,)"),
         (' and kind != "excess":', ":"),
-        ("return not last.is_exact or self", "return True or self"),
+        ("return last.are_all_near or self", "return True or self"),
         ("excess not in (0, -side)", "False"),
     ],
     "arithmetic/rounding.py": [("math.nextafter(guess, 0)", "math.nextafter(guess, 2 * guess)")],
     "proof/subsets/bounds.py": [("(gamma(loss.rows) + 2 * gamma(size))", "0")],
+    REFEREE: [
+        ("self.null_directions(stays) is not None", "True"),
+        ("moved = self.null_directions(self.balanced)", "moved = []"),
+        ("if not (self.optimal and all(", "if self.optimal and not (all("),
+        ("x > 0 or x == 0 for", "True for"),
+        ("h == SQUARE for", "True for"),
+    ],
 }
 
 
@@ -153,7 +172,7 @@ def main() -> int:
     caught = 0
     with tempfile.TemporaryDirectory() as folder:
         tree = Path(folder)
-        for part in ("cvxreg", "tests"):
+        for part in ("cvxreg", "examples", "tests"):
             shutil.copytree(ROOT / part, tree / part)
         shutil.copy(ROOT / "pyproject.toml", tree)
         for tests in {OTHER_TESTS.get(name, TESTS) for name, _, _ in bugs}:

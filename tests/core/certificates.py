@@ -422,6 +422,10 @@ FALSE = {
         "parked",
         one_stage([square(1, 0, 0), kink(0, 1, 5)], [0, 0], "FP"),
     ),
+    "a variable parked at a kink whose slope does not cancel": (
+        "parked",
+        one_stage([square(1, 0, 0), kink(0, 1, 0), linear(0, 2, 0)], [0, 0], "FP", [("T", -1)]),
+    ),
     "a parked variable that would ease a constraint": (
         "parked",
         one_stage([square(1, 0, 2), linear(1, 1, 1, owner=1)], [1, 0], "FP", limits=[("B", 2)]),

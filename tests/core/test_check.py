@@ -14,6 +14,7 @@ from cvxreg.arithmetic.doubles import Doubles
 from cvxreg.arithmetic.precision import precision
 from cvxreg.arithmetic.real import Undecided
 from cvxreg.arithmetic.rounding import rational
+from cvxreg.arithmetic.surds import square_roots
 from cvxreg.program.atoms.exp import Exp
 from cvxreg.program.atoms.log_sum_exp import LogSumExp
 from cvxreg.program.atoms.norm import Norm
@@ -214,6 +215,14 @@ def test_a_pinned_row_counts_in_another_atom_of_the_same_rows():
 #: The minimizers of 5‖z − (3, 4)‖ + (3, 4)ᵀz are the ray from (3, 4) through the origin.
 RAY = [block(Norm(2), [1, 0, 3], [0, 1, 4], weight=5), linear(3, 4, 0)]
 INTERVAL = [block(ABS, [1, -1], [1, 1])]
+HINGE = block(POS, [0, 1, 1])
+
+
+def parked(*blocks, kinks=(), point=(1,)):
+    """x is a hair from its kink at 1, so the point is not exact. The others are parked."""
+    roles = "F" + "P" * len(point)
+    return one_stage([kink(1, 1), *blocks], [1 + HAIR, *point], roles, [("B", 0), *kinks])
+
 
 #: A certificate, whether it shows one minimizer, some minimizers, and some points that are not.
 SETS = {
@@ -259,6 +268,35 @@ SETS = {
         [[0, 1, 1]],
         [[1, 1, 1], [0, 0, 0]],
     ),
+    "a variable parked at a kink": (
+        parked(HINGE, kinks=[("T", 0)]),
+        None,
+        [[1, 1], [1, -5]],
+        [[1, 1.5], [0, 0]],
+    ),
+    "variables parked at a norm's zero": (
+        parked(
+            block(Norm(2), [0, 1, 0, 3], [0, 0, 1, 4], weight=5),
+            linear(0, 3, 4, 0),
+            kinks=[("TT", fmpq(-3, 5), fmpq(-4, 5))],
+            point=[3, 4],
+        ),
+        None,
+        [[1, 3, 4], [1, 0, 0]],
+        [[1, 6, 8], [1, 0, 1]],
+    ),
+    "parked variables whose sum is in a square": (
+        parked(square(0, 1, 1, 3), point=[1, 2]),
+        None,
+        [[1, 1, 2], [1, 4, -1]],
+        [[1, 0, 0], [0, 1, 2]],
+    ),
+    "a variable parked where Huber's function straightens": (
+        parked(block(huber(fmpq(1)), [0, 1, 0]), linear(0, -2, 0)),
+        None,
+        [[1, 1], [1, 9]],
+        [[1, 0.5]],
+    ),
 }
 
 
@@ -286,6 +324,46 @@ def test_the_optimal_set_holds_just_the_minimizers(name):
 def test_minimizers_within_a_hair_are_not_called_one(given):
     proof = checked(given)
     assert proof.unique is None
+    with pytest.raises(Refuted, match="not known"):
+        _ = proof.remaining
+
+
+def beside_hinge(blocks, kinks=(), limits=()):
+    return one_stage([HINGE, *blocks], [1 + HAIR, 1], "FP", [("T", 0), *kinks], limits)
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        beside_hinge([square(1, 1), kink(1, 1, weight=HAIR)]),
+        beside_hinge([square(1, 1), block(Norm(2), [1, 1], [0, 1])]),
+        beside_hinge([square(1, 2), block(huber(fmpq(1)), [1, HAIR])]),
+        beside_hinge([square(1, 1), linear(1, 1, owner=1)], limits=[("B", 0)]),
+        beside_hinge([square(1, 1), linear(1, 1, owner=1)], limits=[("B", HAIR)]),
+    ],
+    ids=["loose kink", "norm", "Huber", "no multiplier", "small multiplier"],
+)
+def test_slopes_that_are_not_exact_give_no_optimal_set(given):
+    proof = checked(given)
+    assert not proof.has_answer
+    with pytest.raises(Refuted, match="not known"):
+        _ = proof.remaining
+
+
+def test_a_slope_that_is_a_ball_does_not_fix_a_row_on_its_straight_piece():
+    """The root makes each slope a ball around ±⅔. They cancel for y from −5/3 to √2 − ⅓."""
+    both = block(huber(fmpq(1, 3)), [0, 1, 0], [0, 1, -2])
+    both = replace(both, rows=both.rows.less(array(square_roots(vector(2, 0)))))
+    proof = checked(parked(both, block(POS, [0, 0, 1, 1]), kinks=[("T", 0)], point=[0.5, 1]))
+    least = proof.posed(Goal("tie-break"))
+    assert Search(least).proof(lambda _: True).answer.floats.tolist() == [1, 0, 0]
+
+
+def test_a_slope_that_is_a_ball_may_be_that_of_a_straight_piece():
+    """Each y from −1 upwards is a minimizer."""
+    blocks = block(huber(fmpq(1, 3)), [0, 1, fmpq(-4, 3)]), linear(0, fmpq(-2, 3), 0)
+    form, ([stage], *_) = parked(*blocks, point=[-1])
+    proof = Proof(form).after(replace(stage, point=middles(stage.point)))
     with pytest.raises(Refuted, match="not known"):
         _ = proof.remaining
 

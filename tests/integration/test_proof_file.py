@@ -92,7 +92,7 @@ def block(atom, rows, levels=None, slopes=None, states=None, owner=0, scale=1):
         "columns": None,
         "rows": rows,
         "levels": levels or [0] * len(rows),
-        "owners": [owner] * len(rows),
+        "owners": [owner] * len(rows) if owner else None,
         "scale": scale,
         "weights": None,
     }
@@ -451,6 +451,52 @@ def test_a_domain_still_counts_after_an_edge_stage(file, judged):
     edge = {"block": 1, "rows": [0], "runs": entropy[0]}
     document = followed(document, "edge", fixed(1, block("m", [[-1, 0]])), edge=edge)
     assert judged(written(file, followed(document, "cost", fixed(0)))) == "failed"
+
+
+BESIDE_ONE, SQUARES = f"{2**100 + 1}*2^-100", block("m²", [[1, 0], [0, 1]])
+X_AT_A_KINK, X_IS_ONE = block("|m|", [[1, 0]], [1], [0], "b"), block("=", [[1, 0]], [1], [-2], "b")
+
+
+def parked(*blocks, **limits):
+    """x is a hair from 1, and pos(y − 1) parks y at 1. So there is no hull, and no exact point."""
+    hinge = block("pos", [[0, 1]], [1], [0], "t")
+    first = by_hand([BESIDE_ONE, 1], "fp", *blocks, hinge, radius=-4, **limits)
+    limit = [each for each in blocks if each[0]["owners"]]
+    left = SQUARES, X_IS_ONE, block("≤", [[0, 1]], [1], [None]), *limit
+    return followed(first, "tie-break", by_hand([1, 0], "ff", *left, radius=-4, **limits))
+
+
+X_SQUARED, NO_SET = block("m²", [[1, 0]], [1]), "not about what"
+#: Each with a part of the referee's reason.
+PARKED_IN_VAIN = {
+    "a slope that is left": ("parked", parked(X_AT_A_KINK, block("m", [[0, -HAIR]]))),
+    "no tie-break": (
+        "other minimizers",
+        (whole := parked(X_AT_A_KINK)) | {"stages": whole["stages"][:1], "answer": [1, 1]},
+    ),
+    "no forces": (NO_SET, parked(X_SQUARED, block("|m|", [[1, 0]], [1], [0], "l", scale=HAIR))),
+    "a run that may go straight on": (
+        NO_SET,
+        parked(block(("piecewise", {"lower": -1, "upper": 1, "q": 1}), [[1, 0]], [1])),
+    ),
+    "a multiplier that may be zero": (
+        NO_SET,
+        parked(X_SQUARED, block("m", [[3, 0]], [3], owner=1), multipliers=[0], constraints="b"),
+    ),
+}
+
+
+@pytest.mark.parametrize("cost", [X_AT_A_KINK, X_SQUARED], ids=["pinned", "curved"])
+def test_a_variable_parked_at_a_kink_leaves_a_half_line(cost, file, judged):
+    assert judged(written(file, parked(cost))) == "passed"
+
+
+@pytest.mark.parametrize("name", PARKED_IN_VAIN)
+def test_parking_at_a_kink_needs_each_condition(name, file, judged):
+    reason, document = PARKED_IN_VAIN[name]
+    assert judged(written(file, document)) == "failed"
+    with pytest.raises(referee.Refused, match=reason):
+        referee.referee(file.read_bytes())
 
 
 # Bad files.
