@@ -474,7 +474,12 @@ PARKED_IN_VAIN = {
         "other minimizers",
         (whole := parked(X_AT_A_KINK)) | {"stages": whole["stages"][:1], "answer": [1, 1]},
     ),
-    "no forces": (NO_SET, parked(X_SQUARED, block("|m|", [[1, 0]], [1], [0], "l", scale=HAIR))),
+    "a loose constraint that may have a force": (
+        NO_SET,
+        parked(
+            X_SQUARED, block("m", [[1, 0]], [BESIDE_ONE], owner=1), multipliers=[0], constraints="l"
+        ),
+    ),
     "a run that may go straight on": (
         NO_SET,
         parked(block(("piecewise", {"lower": -1, "upper": 1, "q": 1}), [[1, 0]], [1])),
