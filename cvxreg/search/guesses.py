@@ -136,7 +136,13 @@ class Guesses:
         yield from self._with_squares()
         path = Path(form, self._scales, self.point, self._kind)
         needs_duals = self.has_kinked_data or form.is_constraint.any() or edges.has_edges(form)
-        if start and start.is_whole and self._scales.is_tame and needs_duals and not self._scales.stiff:
+        if (
+            start
+            and start.is_whole
+            and self._scales.is_tame
+            and needs_duals
+            and not self._scales.stiff
+        ):
             guess = from_duals(self._scales, self.point, start.slopes, start.multipliers)
             yield from self._settled(guess.converted(Field.FLOATS), 20)
             if form.size > SMALL and self._last is not None and not self._last.accuracy:
@@ -150,7 +156,7 @@ class Guesses:
         elif self._is_warm or not self.has_kinked_data:
             # A walk ties rows as it meets them, so at first it takes just those that are there.
             walks = self._is_warm and self.has_kinked_data and self._can_walk
-            path.depth = 20 if start else 84 if walks else 36
+            path.depth = 20 if start and not start.is_sharp else 84 if walks else 36
             most_changes = 8 if path.is_tall and self.has_kinked_data else 40
             yield from self._settled(self._bracketed(path.iterate()), most_changes, walks=walks)
             if self._last is not None and kinks.are_separate(form):

@@ -60,6 +60,14 @@ def are_separate(form: Form) -> bool:
     )
 
 
+def has_shared_norms(form: Form) -> bool:
+    """Norms that share variables, as in total variation, tie in ways that no rank shows."""
+    return any(
+        is_ball(block.formula) and not block.rows.is_lone and block.count > 4 * block.formula.length
+        for block in form.blocks
+    )
+
+
 def is_smoothed(formula: Formula) -> bool:
     return formula.has_kink or bool(formula.pieces)
 

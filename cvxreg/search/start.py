@@ -11,6 +11,7 @@ from scipy import linalg, sparse
 from ..arithmetic.balls import Field
 from ..arithmetic.deadline import seconds_left
 from ..arithmetic.fill import fills_in
+from ..arithmetic.float_bounds import ldexp
 from ..arithmetic.memory import has_room
 from ..arithmetic.rounding import Floats, Integers
 from ..cvxpy_solvers import QuietProblem
@@ -110,6 +111,8 @@ class Start(NamedTuple):
     is_whole: bool
     slopes: list[Any]
     multipliers: Floats
+    #: Whether a variable that is at its kink is exactly there.
+    is_sharp: bool
 
 
 def cvxpy_start(form: Form, scales: Scales, moving: Any, solver: str) -> Start | None:
@@ -161,15 +164,16 @@ def cvxpy_start(form: Form, scales: Scales, moving: Any, solver: str) -> Start |
         b.formula.degree for b in form.cost
     ):
         point = _drawn_back(form, point)
-    point = point if moving.all() else widened(form, point)
+    wider = None if moving.all() else widened(form, point)
     multipliers[form.is_constraint] = _dual(limits[0]) if limits else 0
     slopes = [np.zeros(block.count) if block.formula.has_kink else None for block in form.blocks]
     for place, link in links.items():
         formula, _, _, weights, owners, (k, index, _) = tables[place]  # type: ignore[misc]
         side = -formula.pieces[0].side if formula.is_constraint and formula.pieces else 1
         slopes[k][index] = np.nan_to_num(side * _dual(link) / (weights * multipliers[owners]))  # type: ignore[index]
+    multipliers = np.ldexp(multipliers, scales.functions[COST] - scales.functions)
     return Start(
-        point, is_whole, slopes, np.ldexp(multipliers, scales.functions[COST] - scales.functions)
+        point if wider is None else wider, is_whole, slopes, multipliers, wider is not None
     )
 
 
@@ -278,16 +282,13 @@ def _table(scales: Scales, k: int, index: Integers, columns: Integers, places: I
 def _model(scales: Scales, k: int, columns: Integers, places: Integers) -> _Table:
     """The quadratic model of block k at zero, but for a constant, as the squares of a triangle."""
     block = scales.form.blocks[k]
-    formula, variables, m = (
-        block.formula,
-        block.variables[columns],
-        block.rows.at(np.zeros(block.rows.width)),
-    )
-    weights = np.ldexp(block.weights(Field.FLOATS), -scales.functions[COST])
+    formula, variables = block.formula, block.variables[columns]
+    weights = ldexp(block.weights(Field.FLOATS), -scales.functions[COST])
+    m = -Field.FLOATS.of(block.rows.levels)
     if formula.softness:
-        curvature, slopes = 1 / float(formula.softness), m / float(formula.softness)
+        curvature = 1 / float(formula.softness)
     else:
-        curvature, slopes = formula.curvature(m := np.clip(m, -5, 5))[0], formula.slope(m)  # type: ignore[index]
+        curvature = formula.curvature(m := np.clip(m, -5, 5))[0]  # type: ignore[index]
     units = np.ldexp(1.0, block.rows.matrix.exponents[columns] + scales.variables[variables])
     is_plain = block.rows.offsets is None and not block.rows.is_sparse
     if formula.softness and is_plain and len(columns) == block.rows.width:
@@ -296,6 +297,7 @@ def _model(scales: Scales, k: int, columns: Integers, places: Integers) -> _Tabl
         gram, gradient = gram[:-1, :-1], -np.ldexp(gram[-1, :-1], block.rows.matrix.exponents[-1])
     else:
         gram = block.rows.products.gram(columns, weights * curvature)
+        slopes = m * curvature if formula.softness else formula.slope(m)
         gradient = (weights * slopes) @ block.rows.scaled_columns(columns)
     root, gradient = (
         triangle(np.nan_to_num(gram * units * units[:, None]) / 2),

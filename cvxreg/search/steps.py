@@ -10,7 +10,6 @@ from scipy.linalg import lapack
 
 from ..arithmetic.balls import Array, Field, middles, rough, where
 from ..arithmetic.rounding import Floats
-from ..arithmetic.rounding import Floats
 from ..program.form import COST
 from . import kinks
 from .active_set import ActiveSet
@@ -141,7 +140,10 @@ def best_share(guess: ActiveSet, step: Floats, fall: float, most: float) -> floa
     """
     places, shares, jumps = [], [], []
     for k in guess.kinked:
-        (index, rates, ends), pieces = crossings(guess, k, step, most), guess.form.blocks[k].formula.pieces
+        (index, rates, ends), pieces = (
+            crossings(guess, k, step, most),
+            guess.form.blocks[k].formula.pieces,
+        )
         width = float(pieces[1].slope - pieces[0].slope) if len(pieces) == 2 else np.inf
         places.append(np.column_stack([np.full(len(index), k), index]))
         shares.append(ends)
