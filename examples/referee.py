@@ -960,7 +960,7 @@ class Stage:
         return {COST} | {k for k in self.constraints if not self.value(k, self.near) < 0}
 
     def lines(self, still: set[int]) -> Slopes:
-        """The slopes of the runs that are straight in the box, or that just these variables move."""
+        """The slopes of the runs that are straight in the box, or that just `still` can move."""
         found = {}
         for run in self.runs:
             y = None if run.slope else run.atom.straight(self.around[run])
