@@ -111,7 +111,7 @@ class Affine:
         """The same matrix, sparse if that is quicker."""
         matrix = self.matrix
         scaled, is_small = matrix.scaled, matrix.shape[0] * matrix.shape[1] <= SMALL
-        if matrix.is_sparse or is_small or matrix.rationals is not None:
+        if matrix.is_sparse or is_small or matrix.is_rounded:
             return matrix.dense if is_small else matrix
         sample = scaled[:: 1 + self.count // max(5, min(50, 20_000 // matrix.shape[1]))]
         is_sparse = 30 * np.count_nonzero(sample) < sample.size
@@ -186,8 +186,7 @@ class Affine:
             return columns[self.entries.columns]
         if self.is_sparse:
             return self.count_in_rows(columns) > 0
-        held = self._quick.scaled if self.matrix.rationals is None else self.matrix.rationals
-        index = np.flatnonzero(columns)
+        held, index = self._quick.pattern, np.flatnonzero(columns)
         if len(index) and self._is_full(int(index[-1])):
             return np.ones(self.count, dtype=bool)
         found = (held[:, index[-2:]] != 0).any(axis=1)  # These columns settle most rows.
@@ -206,7 +205,7 @@ class Affine:
 
     def gram(self, weights: Exact | None = None) -> Gram | None:
         """That of tall rows in floats. None if they or the weights do not suit it."""
-        is_plain = self.matrix.rationals is None and self.offsets is None
+        is_plain = not self.matrix.is_rounded and self.offsets is None
         is_plain &= weights is None or (weights.dtype == float and weights.max() <= 1)
         if not is_plain or self.matrix.is_sparse or self.width > min(self.count / 2, _WIDEST):
             return None

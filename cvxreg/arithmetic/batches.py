@@ -18,7 +18,7 @@ _FEW = 4
 
 
 def can_multiply(rows: Affine) -> bool:
-    return _goes_by_entries(rows) or rows.matrix.rationals is None
+    return _goes_by_entries(rows) or not rows.matrix.is_rounded
 
 
 def _goes_by_entries(rows: Affine) -> bool:

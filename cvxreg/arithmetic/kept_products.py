@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from . import double_products, doubles
 from .balls import Array, Field, are_rational, array, field_of, middles
 from .deadline import paced
 from .doubles import Doubles
+from .factored import Factored
 from .float_bounds import inflate
 from .float_gram import float_gram
 from .matrix import ExactMatrix, dense
@@ -40,6 +42,11 @@ class Products:
     @property
     def _width(self) -> int:
         return self.matrix.shape[1] - 1
+
+    @cached_property
+    def _of_base(self) -> Products:
+        assert isinstance(self.matrix, Factored)
+        return Products(ExactMatrix(self.matrix.base, self.matrix.exponents))
 
     def columns(self, columns: Integers) -> Any:
         """These columns in floats. The last choice is kept."""
@@ -88,9 +95,13 @@ class Products:
         kind = field_of(vector)
         if kind is Field.FLOATS:
             found = self._in_floats(vector, used, is_transposed)[1].copy()
+        elif isinstance(matrix := self.matrix, Factored):
+            factors = kind.of(matrix.right[used]), kind.of(matrix.left)
+            first, last = factors[::-1] if is_transposed else factors
+            found = self._of_base.times(vector * first, used, is_transposed, None, is_fine) * last
         elif kind is not Field.DOUBLES:
             found = self._in_objects(vector, used, is_transposed)
-        elif self.matrix.rationals is None:
+        elif not matrix.is_rounded:
             return self._in_doubles(vector, used, is_transposed, less, is_fine)
         else:
             found = kind.of(self._in_objects(vector.balls(), used, is_transposed))

@@ -73,6 +73,15 @@ class ExactMatrix:
     def is_sparse(self) -> bool:
         return sparse.issparse(self.scaled)
 
+    @property
+    def is_rounded(self) -> bool:
+        return self.rationals is not None
+
+    @property
+    def pattern(self) -> Any:
+        """A matrix that has the same zeros."""
+        return self.scaled if self.rationals is None else self.rationals
+
     def columns(self, positions: Sequence[int]) -> ExactMatrix:
         """These columns, dense."""
         index = list(positions)
@@ -133,7 +142,7 @@ class ExactMatrix:
     @cached_array
     def has_entries(self) -> Any:
         """Whether each column has an entry that is not zero."""
-        held = self.scaled if self.rationals is None else self.rationals
+        held = self.pattern
         if self.is_sparse:
             return (held != 0).sum(axis=0) > 0
         found = (held[: 1 + 20_000 // (1 + held.shape[1])] != 0).any(

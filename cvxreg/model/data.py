@@ -59,11 +59,10 @@ class Data:
         """Without the rows of weight zero, which must not count towards the rank."""
         if self.weights is None:
             return self
-        held = self.weights.scaled if self.weights.rationals is None else self.weights.rationals
-        kept = np.flatnonzero(held[:, 0] != 0)
+        kept = np.flatnonzero(self.weights.pattern[:, 0] != 0)
         if not len(kept):
             raise InputError("sample_weight is zero in every row")
-        return self if len(kept) == len(held) else self.rows(kept)
+        return self if len(kept) == self.weights.shape[0] else self.rows(kept)
 
     @property
     def float_weights(self) -> Floats | None:

@@ -20,7 +20,7 @@ class Penalties(Frozen):
 
     def __add__(self, other: Any) -> Any:
         if hasattr(other, "as_penalty"):
-            other = other.as_penalty()
+            other = 1 * other
         if not isinstance(other, Penalties):
             return NotImplemented
         return Penalties(self.penalties + other.penalties)
@@ -58,7 +58,7 @@ class Objective(Frozen):
 
     def __add__(self, other: Any) -> Objective:
         if hasattr(other, "as_penalty"):
-            other = other.as_penalty()
+            other = 1 * other
         if not isinstance(other, Penalties):
             raise InputError(
                 f"only a penalty, such as 0.1 * L2(), can be added to a loss, not {other!r}; "

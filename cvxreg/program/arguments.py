@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -11,7 +11,9 @@ from flint import fmpq
 from scipy import sparse
 
 from ..arithmetic import vectors
+from ..arithmetic.factored import Factored
 from ..arithmetic.matrix import ExactMatrix
+from ..arithmetic.memory import require_memory
 from ..arithmetic.real import Number, Real, closest, is_plain_zero, sign, terms_of
 from ..arithmetic.rounding import ONE, ZERO, Integers, exponent, power_of_two
 from ..arithmetic.vectors import Exact
@@ -145,54 +147,106 @@ def _is_large(argument: Combination) -> bool:
 
 
 def matrix_of(argument: Combination, may_round: bool = True) -> Rows:
-    may_round = may_round and _is_large(argument)
-    for source, entries in argument.tidy.items():
-        if isinstance(source, Product) and (
-            found := _from_product(argument, source, entries, may_round)
-        ):
+    is_large = _is_large(argument)
+    plain = {s: e for s in argument.tidy if (e := _plain_variables(argument, s)) is not None}
+    for source, entries in plain.items():
+        if found := _from_product(argument, source, entries, may_round and is_large, is_large):
             return found
-    return _from_entries(argument.expanded(), may_round)
+        if is_large and len(plain) > 1 and (found := _from_products(argument, plain, may_round)):
+            return found
+    return _from_entries(argument.expanded(), may_round and is_large)
+
+
+def _plain_variables(argument: Combination, source: Any) -> Entries | None:
+    """Those of a product, if each has a column to itself, and no entry has two of its rows."""
+    if not isinstance(source, Product) or source.argument.tidy.keys() - {CONSTANT, VARIABLES}:
+        return None
+    outer, inner = argument.tidy[source], source.argument.tidy
+    plain = inner.get(VARIABLES, _NOTHING)
+    is_plain = all(len(each.starts) == len(each.rows) for each in (outer, plain))
+    is_plain &= all(vectors.are_rational(each.values) for each in (outer, *inner.values()))
+    return plain if is_plain and np.diff(np.sort(plain.places)).all() else None
+
+
+def _without_variables(argument: Combination, products: Collection[Product]) -> Combination:
+    """Without those of these products, multiplied out."""
+    parts = {s: e for s, e in argument.tidy.items() if s not in products}
+    for product in products:
+        if len(used := np.flatnonzero(vectors.are_non_zero(fixed := product.argument.constants()))):
+            offsets = Product(
+                product.matrix.columns(used.tolist()), Combination.constant(fixed[used])
+            )
+            parts[offsets] = argument.tidy[product]
+    return Combination(argument.size, parts)
 
 
 def _from_product(
-    argument: Combination, product: Product, entries: Entries, may_round: bool
+    argument: Combination, product: Product, plain: Entries, may_round: bool, is_large: bool
 ) -> Rows | None:
-    """Where each entry is ± a row of one matrix times plain variables, plus other things."""
-    inner, size = product.argument.tidy, argument.size
-    plain = inner.get(VARIABLES, _NOTHING)
-    if not (
-        np.array_equal(entries.rows, np.arange(size))
-        and vectors.are_signs(entries.values)
-        and inner.keys() <= {CONSTANT, VARIABLES}
-        and plain.values.dtype != object
-        and (plain.values == 1).all()
-        and len(plain.starts) == len(plain.rows)
-        and np.diff(np.sort(plain.places)).all()
+    """Where each entry is a multiple of a row of one matrix, plus other things."""
+    rows, places, factors = argument.tidy[product]
+    are_signs = vectors.are_signs(factors) and vectors.are_signs(plain.values)
+    if len(rows) < argument.size or not (
+        (is_bare := are_signs and (plain.values == 1).all()) or is_large
     ):
         return None
-    matrix, signs, fixed = product.matrix, entries.values, product.argument.constants()
-    if not vectors.are_rational(fixed):
-        return None
-    if not np.array_equal(entries.places, np.arange(matrix.shape[0])):
-        matrix = matrix.rows(entries.places)
+    matrix, fixed = product.matrix, product.argument.constants()
+    if not np.array_equal(places, np.arange(matrix.shape[0])):
+        matrix = matrix.rows(places)
     last = matrix.shape[1] - 1
     is_whole = np.array_equal(plain.rows, np.arange(last)) and len(argument.tidy) == 1
-    if is_whole and (signs == 1).all() and not fixed[:last].any() and fixed[last] == -1:
+    if (
+        is_bare
+        and is_whole
+        and (factors == 1).all()
+        and fixed[last] == -1
+        and not fixed[:last].any()
+    ):
         return Rows(matrix, tuple(plain.places.tolist()))
 
-    others = Combination(size, {s: e for s, e in argument.tidy.items() if s is not product})
-    rest = others.times(signs)
-    if len(used := np.flatnonzero(vectors.are_non_zero(fixed))):
-        offsets = Product(matrix.columns(used.tolist()), Combination.constant(fixed[used]))
-        rest += Combination.of(offsets, size)
+    if not is_bare and (matrix.is_sparse or matrix.is_rounded):
+        return None
+    rest = _without_variables(argument, [product]).times(vectors.reciprocal(factors))
     beside, variables, remainders = _from_entries(rest.expanded(), may_round)
     if not set(variables).isdisjoint(plain.places.tolist()):
         return None
-    return Rows(
-        matrix.beside(plain.rows, beside, signs),
-        (*plain.places.tolist(), *variables),
-        None if remainders is None else remainders * vectors.objects(signs),
-    )
+    whole: Any = matrix.beside(plain.rows, beside, factors if is_bare else np.ones(len(rows)))
+    if not is_bare:
+        whole = Factored.of(
+            whole, factors, vectors.joined([plain.values, np.ones(beside.shape[1])])
+        )
+    remainders = None if remainders is None else remainders * vectors.objects(factors)
+    return whole and Rows(whole, (*plain.places.tolist(), *variables), remainders)
+
+
+def _from_products(
+    argument: Combination, products: dict[Product, Entries], may_round: bool
+) -> Rows | None:
+    """Where each entry has ± a row of some of these, as the margins of several classes do."""
+    factors = [each.values for s, e in products.items() for each in (e, argument.tidy[s])]
+    if any(s.matrix.is_rounded for s in products) or not all(map(vectors.are_signs, factors)):
+        return None
+    rest = _without_variables(argument, products).expanded()
+    beside, others, remainders = _from_entries(rest, may_round)
+    variables = np.concatenate([*(plain.places for plain in products.values()), others]).astype(int)
+    if beside.is_rounded or len(np.unique(variables)) < len(variables):
+        return None
+    blocks, count = [], sum(len(argument.tidy[product].rows) for product in products)
+    entries = count * max(s.matrix.scaled.size // s.matrix.shape[0] for s in products)
+    require_memory(64 * entries, f"multiplying out a product to {entries:,} entries")
+    for product, plain in products.items():
+        (rows, places, signs), matrix = argument.tidy[product], product.matrix
+        part = matrix.floats()[:, plain.rows] * plain.values
+        part = sparse.csr_array(part) if 4 * count < len(products) * argument.size else part
+        # No row has two terms, so this product rounds nothing.
+        blocks.append(
+            sparse.csr_array((signs, (rows, places)), (argument.size, part.shape[0])) @ part
+        )
+    whole, order = ExactMatrix.stack([*blocks, beside.floats()]), np.argsort(variables)
+    if whole.is_sparse:  # Its Gram matrix is quicker with the variables in their own order.
+        index, variables = np.append(order, len(order)), variables[order]
+        whole = ExactMatrix(whole.scaled[:, index], whole.exponents[index])
+    return Rows(whole, tuple(variables.tolist()), remainders)
 
 
 def _from_entries(argument: Combination, may_round: bool) -> Rows:

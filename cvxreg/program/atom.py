@@ -101,11 +101,6 @@ class Atom:
         return self.formula.is_square or self.formula.hessian is not None
 
     @property
-    def has_kinks(self) -> bool:
-        """Whether each row has a kink of its own, between two straight pieces."""
-        return self.formula.has_kink and bool(self.formula.pieces)
-
-    @property
     def is_norm(self) -> bool:
         """Whether h is the Euclidean norm, and no other."""
         return self.formula.is_euclidean

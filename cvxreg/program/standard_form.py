@@ -92,7 +92,7 @@ def _domain(program: Program) -> Iterator[Block]:
     for source, term in enumerate(program.domain, len(program.constraints) + program.size):
         block = _of_term(term, COST)
         block = replace(block, labels=np.full(block.count, source))
-        if block.rows.matrix.scaled.size <= _SMALL and block.rows.matrix.rationals is None:
+        if block.rows.matrix.scaled.size <= _SMALL and not block.rows.matrix.is_rounded:
             small.append(block)
         else:
             yield block
@@ -126,7 +126,7 @@ def blocks_of(functions: Sequence[Function]) -> list[Block]:
             if not block.count:
                 continue
             is_small = block.rows.matrix.scaled.size <= _SMALL and block.formula.hessian is None
-            if is_small and block.rows.matrix.rationals is None:
+            if is_small and not block.rows.matrix.is_rounded:
                 terms[block.formula, block.rows.is_lone].append(block)
             else:
                 blocks.append(block)

@@ -11,6 +11,7 @@ from scipy import sparse
 from cvxreg.arithmetic.affine import Affine, Entries
 from cvxreg.arithmetic.balls import Field, array, rough
 from cvxreg.arithmetic.doubles import Doubles
+from cvxreg.arithmetic.factored import Factored
 from cvxreg.arithmetic.matrix import ExactMatrix
 from cvxreg.arithmetic.precision import precision
 from cvxreg.arithmetic.rank import Rows, Span
@@ -28,6 +29,7 @@ SHAPES = {
     "long rows": ((130, 90), 0.3),
     "thirds": ((6, 4), 1),
     "many thirds": ((130, 90), 1),
+    "factored": ((60, 40), 1),
     "wild": ((60, 40), 1),
     "lone": ((130, 90), 0),
     "no variable": ((3, 0), 1),
@@ -49,6 +51,10 @@ def made(name):
         A, c = exact(A) / 3, exact(c) / 7
     given = sparse.csc_array(A) if "rows" in name else A
     rows = Affine(ExactMatrix.stack([given, c[:, None]]))
+    if name == "factored":
+        left, right = rng.normal(size=count), exact(rng.normal(size=width + 1)) / 3
+        rows = Affine(Factored.of(rows.matrix, left, right))
+        A, c = exact(A) * exact(left)[:, None] * right[:-1], exact(c) * exact(left) * right[-1]
     if name in ("medium", "lone"):
         rows, c = rows.less(np.full(count, fmpq(1, 3))), exact(c) + fmpq(1, 3)
     return rows, exact(A), exact(c)
@@ -114,7 +120,7 @@ def test_what_rows_say_of_themselves(name):
     assert rows.have(columns).tolist() == (A[:, columns] != 0).any(axis=1).tolist()
 
 
-@pytest.mark.parametrize("name", ["small", "medium", "long rows", "thirds", "lone"])
+@pytest.mark.parametrize("name", ["small", "medium", "long rows", "thirds", "lone", "factored"])
 def test_rows_made_from_others(name):
     rows, A, c = made(name)
     z, index = vector(rows.width, Field.RATIONALS, 0, 0)[0], np.array([4, 1, 1])
@@ -193,6 +199,18 @@ def test_a_rough_product_after_one_in_floats(change):
     found = rows.roughly_transposed_times(Doubles.exactly(y := y * (1 + change)))
     assert (abs(exact(found.high) - exact(y) @ exact(A)) <= exact(found.radius)).all()
     assert (found.radius < 2.0**-39).all()
+
+
+def test_factors_are_multiplied_out_just_where_that_is_exact():
+    matrix, left = ExactMatrix.stack([np.array([[3.0, 0], [5, 7]])]), np.array([-3, 0.5])
+    whole = Factored.of(matrix, left, np.array([2.0, 9]))
+    assert (whole.is_rounded, whole.floats().tolist()) == (False, [[-18, 0], [5, 31.5]])
+    rounded = Factored.of(matrix, left, np.array([0.1, 9]))
+    assert rounded.entries()[0].tolist() == [-9 * rational(0.1), 0]
+    assert (abs(exact(rounded.scaled) - rounded.rationals) <= abs(rounded.rationals) / 2**51).all()
+    assert Factored.of(matrix, left, np.array([1e-200, 9])) is None
+    for column in ([1, 1e-300], [5e-324, 5e-324]):
+        assert Factored.of(ExactMatrix.stack([np.c_[column]]), left, left[1:]) is None
 
 
 def stack(matrix, places=None, last=None):

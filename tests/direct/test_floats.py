@@ -24,6 +24,12 @@ def fit(cost, inner=lambda w: w):
     return cp.Problem(cp.Minimize(cost(X @ inner(w)) + cp.sum_squares(w)), [w >= -0.25])
 
 
+def wide(cost):
+    w = cp.Variable(12)
+    margins = X.reshape(10, 12) @ (w / OFFSET[:12])
+    return cp.Problem(cp.Minimize(cost(margins) + cp.norm1(w)), [w >= -0.25])
+
+
 PROBLEMS = {
     "squared": lambda: cr.Problem(
         cr.SquaredLoss(X, Y, offset=OFFSET, sample_weight=np.abs(Y)) + 3 * cr.L1()
@@ -39,6 +45,16 @@ PROBLEMS = {
     "tenths": lambda: fit(lambda m: cp.sum(cp.logistic(m - Y)), lambda w: 0.1 * w),
     "norm": lambda: fit(lambda m: 9 * cp.norm(m - Y), lambda w: w / 3),
     "scales": lambda: fit(lambda m: cp.norm1(m - Y), lambda w: w / [1, 3, 0.7] + 1),
+    "rows": lambda: fit(lambda m: cp.sum(cp.huber(cp.multiply(OFFSET, m - Y) - 0.1))),
+    "both": lambda: fit(lambda m: 9 * cp.norm((m - Y)[:12] / OFFSET[:12]), lambda w: -w),
+    "columns": lambda: wide(lambda m: cp.sum_squares(m - Y[:10])),
+    "kinks": lambda: wide(lambda m: cp.sum(cp.maximum(m - Y[:10], 0)) + cp.norm1(m - 1)),
+    "classes": lambda: cr.Problem(
+        cr.MultinomialLoss(X, np.arange(40) % 3, offset=X[::-1] / 3) + 0.1 * cr.L2()
+    ),
+    "sparse classes": lambda: cr.Problem(
+        cr.MultinomialLoss(sparse.csr_array(X[:, :1]), np.arange(40) % 9) + 0.1 * cr.L2()
+    ),
     "mean": lambda: fit(lambda m: cp.sum_squares(GAPS["mean"](m - Y))),
     "ones": lambda: fit(lambda m: cp.norm1(GAPS["ones"](m - Y))),
 }
@@ -47,7 +63,8 @@ PROBLEMS = {
 def answer(problem):
     if isinstance(problem, cr.Problem):
         found = problem.solve()
-        return found.status, found.unique, found.objective, found.coef.tolist(), found.intercept
+        point = np.append(found.coef, found.intercept).tolist()
+        return found.status, found.unique, found.objective, point
     found = cr.solve(problem)
     duals = problem.constraints[0].dual_value.tolist()
     return found.status, found.unique, found.objective, problem.variables()[0].value.tolist(), duals
@@ -72,12 +89,12 @@ def test_floats_give_the_answer_that_rationals_do(name, all_is_large):
     expected = answer(PROBLEMS[name]())
     all_is_large()
     problem = PROBLEMS[name]()
-    assert {matrix.rationals is None for matrix in data_blocks(problem)} == {True}
+    assert {vars(matrix).get("rationals") is None for matrix in data_blocks(problem)} == {True}
     assert answer(problem) == expected
     assert expected[0] == "exact"
 
 
-@pytest.mark.parametrize("name", ["quantile", "tweedie", "mean", "scales"])
+@pytest.mark.parametrize("name", ["quantile", "tweedie", "mean", "scales", "rows", "columns"])
 def test_such_a_proof_is_exported(name, all_is_large, tmp_path):
     all_is_large()
     cr.export_proof(problem := PROBLEMS[name](), tmp_path / "proof.json")

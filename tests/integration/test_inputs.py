@@ -212,3 +212,17 @@ def test_later_changes_to_the_callers_arrays_do_not_alter_a_problem(wrap):
     after = cr.Problem(problem.objective, problem.constraints).solve()
     assert after.coef.tolist() == before.coef.tolist() == [1.5, -1.5, 0]
     assert cr.verify(before, ROWS, Y, sample_weight=[1] * 4).passed
+
+
+@pytest.mark.parametrize(
+    "slip",
+    [
+        lambda: 1 * cr.L1,
+        lambda: cr.L1 <= 1,
+        lambda: cr.L2() + cr.L1,
+        lambda: cr.SquaredLoss([1, 2], [1, 2]) + cr.L1,
+    ],
+)
+def test_a_regularizer_that_is_not_called_is_named(slip):
+    with pytest.raises(cr.InputError, match=r"L1 is a class; call it, as in L1\(\)"):
+        slip()

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from abc import ABC, abstractmethod
-from typing import Any
+from abc import ABCMeta, abstractmethod
+from typing import Any, NoReturn
 
 import cvxpy as cp
 from flint import fmpq
@@ -20,7 +20,16 @@ from ..variables import Variables, total
 from .operator import Operator
 
 
-class Regularizer(Frozen, ABC):
+class _Kind(ABCMeta):
+    """Names the slip of using a class, such as `L1`, in place of `L1()`."""
+
+    def __mul__(cls, other: Any) -> NoReturn:
+        raise InputError(f"{cls.__name__} is a class; call it, as in {cls.__name__}()")
+
+    __rmul__ = __add__ = __radd__ = __le__ = __mul__
+
+
+class Regularizer(Frozen, metaclass=_Kind):
     """A measure r(θ) of the size of the coefficients. Equal arguments give equal regularizers."""
 
     __array_ufunc__ = None  # So that NumPy scalars leave the operators to us.
