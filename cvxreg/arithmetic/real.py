@@ -278,6 +278,16 @@ def rounded(number: Number | None) -> tuple[float, bool]:
             return float(approximate(number, 1024)) + 0.0, False
 
 
+def faithful(number: Number) -> float:
+    """The nearest float or, at a tie, one of the two. Raises `Undecided` if less is known."""
+    value, is_decided = rounded(number)
+    if not is_decided:
+        below, above = (arb(math.nextafter(value, end)) for end in (-math.inf, math.inf))
+        if not below < enclose(number, MAX_BITS) < above:
+            raise Undecided
+    return value
+
+
 def closest(number: Number | None) -> float:
     return rounded(number)[0]
 

@@ -9,7 +9,7 @@ import cvxpy as cp
 from flint import fmpq
 from scipy.sparse.linalg import ArpackError
 
-from ..arithmetic.real import Number, Undecided, closest
+from ..arithmetic.real import Number, Undecided, faithful
 from ..arithmetic.rounding import Floats
 from ..cvxpy_solution import Result, entry_names
 from ..display import listing
@@ -38,7 +38,7 @@ class CvxpyNames(Names):
         return Result(
             self.problem.variables(),
             answer.floats[: len(self.labels)].copy(),
-            objective=closest(-answer.objective if self._is_maximization else answer.objective),
+            objective=faithful(-answer.objective if self._is_maximization else answer.objective),
             status=answer.status,
             error_bound=answer.error_bound,
             reason=answer.why_bounded([*self.labels, "the dual value"]),

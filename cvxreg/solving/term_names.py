@@ -9,7 +9,7 @@ from typing import Any
 from flint import fmpq
 
 from ..arithmetic.balls import array
-from ..arithmetic.real import Number, closest
+from ..arithmetic.real import Number, faithful
 from ..arithmetic.rounding import Floats
 from ..display import listing
 from ..inputs.numbers import show
@@ -49,7 +49,7 @@ class TermNames(Names):
         return Solution(
             coef=coef,
             intercept=intercept,
-            objective=closest(answer.objective),
+            objective=faithful(answer.objective),
             status=answer.status,
             error_bound=answer.error_bound,
             reason=answer.why_bounded([*layout.labels, "lam"] if answer.undecided else ()),
