@@ -13,17 +13,18 @@ _Value = TypeVar("_Value")
 
 def read_only(value: _Value) -> _Value:
     """Lock a dense or sparse array, or each in a tuple or a dataclass. Its views are locked too."""
-    if not _may_hold_arrays(type(value)):
+    kind: type = type(value)
+    if not _may_hold_arrays(kind):
         return value  # Most values are such, and the other tests are slow.
     if isinstance(value, np.ndarray):
         value.setflags(write=False)
     elif isinstance(value, tuple):
         are_names = len(value) > 30 and type(value[0]) is type(value[-1]) is str
         for each in () if are_names else value:
-            if _may_hold_arrays(type(each)):
+            if _may_hold_arrays(each.__class__):
                 read_only(each)
     elif is_dataclass(value):
-        read_only(tuple([getattr(value, name) for name in _field_names(type(value))]))
+        read_only(tuple([getattr(value, name) for name in _field_names(kind)]))
     else:
         matrix: Any = value
         # SciPy puts the entries in order when it first needs that, and does so in place.

@@ -163,7 +163,7 @@ class Form:
         return not (self.is_constraint.any() or any(x.has_kink or x.is_conic for x in formulas))
 
     def gram_of(self, block: Block, kind: Field) -> Gram | None:
-        """For a large block of squares, if that is quicker than its rows, and nothing needs those."""
+        """For a large block of squares, where nothing else needs its rows."""
         is_plain = block.formula.is_square and block.factors is None and self._is_smooth
         if not (is_plain and kind in (Field.FLOATS, Field.DOUBLES)):
             return None

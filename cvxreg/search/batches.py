@@ -105,7 +105,7 @@ def _batches(follower: Follower, guesses: Iterable[Guess], most: int) -> Iterato
         (used := used.copy())[guess.free] = True
         size = len(guess.free)
         is_full = len(batch) >= min(most, _MOST_ENTRIES / (1 + size * min(size, count)))
-        is_full |= 2 * (np.count_nonzero(used) - curved) > count + size
+        is_full |= 2 * int(np.count_nonzero(used) - curved) > count + size
         if batch and (is_full or guess.lam * 2**16 < batch[0].lam):
             yield batch
             (used := is_curved.copy())[guess.free], batch = True, []

@@ -76,8 +76,8 @@ class Follower:
             weights = 2 * self._weights
             self._gram = data.rows.products.gram(every, weights)
             self._fixed[0] -= (weights * self._levels) @ self._matrix
-        self.is_curved, self._key = terms[:, 2].any(axis=0), b""
-        self._has_squares = self.is_curved.any()
+        self.is_curved: Any = terms[:, 2].any(axis=0)
+        self._has_squares, self._key = self.is_curved.any(), b""
         self._last: Any = None
 
     def likely_free(self) -> Any:

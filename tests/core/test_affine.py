@@ -175,6 +175,26 @@ def test_a_gram_matrix_that_serves_again_is_never_too_great(change):
     assert (used < 1 - fmpq(1, 2**30)).all() == (abs(change) < 2.0**-28)
 
 
+def test_a_gram_matrix_of_even_weights_is_that_of_the_columns_asked_for():
+    matrix = np.random.default_rng(0).integers(-8, 8, (20, 31)) / 8
+    matrix[0] = 0.5
+    rows = Affine(ExactMatrix(matrix, np.zeros(31, dtype=int)))
+    for columns in ([1, 5, 9], [9, 1], [5, 6], range(30), [30, 2]):
+        part, found = matrix[:, columns], rows.products.gram(np.array(columns), np.full(20, 3.0))
+        assert found.tolist() == (3 * part.T @ part).tolist()
+
+
+@pytest.mark.parametrize("change", [0, 2.0**-43, 2.0**-30])
+def test_a_rough_product_after_one_in_floats(change):
+    """The matrix is positive, so the whole change shows in the product."""
+    A, y = np.random.default_rng(0).uniform(0.9, 1, (4, 3)), np.linspace(1, 2, 4)
+    rows = Affine(ExactMatrix.stack([A, y[:, None]]))
+    rows.transposed_times(y)[:] = 0
+    found = rows.roughly_transposed_times(Doubles.exactly(y := y * (1 + change)))
+    assert (abs(exact(found.high) - exact(y) @ exact(A)) <= exact(found.radius)).all()
+    assert (found.radius < 2.0**-39).all()
+
+
 def stack(matrix, places=None, last=None):
     rows = Affine(ExactMatrix.stack([matrix, np.ones((matrix.shape[0], 1))]))
     return Rows(rows, np.arange(rows.width) if places is None else places, last)

@@ -13,6 +13,7 @@ from scipy import sparse
 from core.samples import fractions
 from cvxreg.arithmetic import balls, double_products, doubles
 from cvxreg.arithmetic.doubles import Doubles
+from cvxreg.arithmetic.float_bounds import ldexp
 from cvxreg.arithmetic.precision import precision
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -128,6 +129,9 @@ def test_signs_shifts_and_choices(spread):
 def test_widening_by_a_ball_covers_its_far_end():
     x, radii = sample(np.array([1.0, -3e9]), 1e-9), sample(np.array([0.1, 7.0]), 0.25)
     assert all(holds(balls.widened(x, radii), end(x, s) + s * end(radii, 1)) for s in (-1, 1))
+    for power in (-1100, -3, 900):
+        wider = balls.widened(x, radii, arb((3, power)))
+        assert holds(wider, end(x, 1) + end(radii, 1) * 3 * Fraction(2) ** power)
 
 
 @pytest.mark.parametrize("spread", [0, 2.0**-70, 0.01, 1, 3])
@@ -305,6 +309,53 @@ def test_a_product_with_entries_of_every_size(top, is_fine):
     assert holds(
         double_products.times(sparse.csr_array(matrix), x, less, is_fine), truth - end(less)
     )
+
+
+def sliced_matrix(kind, shape):
+    """Entries near 1 make the longest sums of integers. Small ones lie in the later slices."""
+    rng = np.random.default_rng(0)
+    if kind == "nasty":
+        return rng.choice(NASTY[abs(NASTY) <= 1], shape)
+    matrix = rng.uniform(0.99, 1, shape) * 2.0**-kind
+    return np.asfortranarray(matrix) if kind == 30 else matrix
+
+
+@pytest.mark.parametrize("scale", [1.0, 2.0**-1040, 2.0**900])
+@pytest.mark.parametrize("kind", [0, 30, 56, 600, "nasty"])
+@pytest.mark.parametrize("shape", [(4100, 2), (3, 256)])
+def test_a_product_with_a_matrix_and_its_transpose(shape, kind, scale):
+    matrix = sliced_matrix(kind, shape)
+    x = sample(np.random.default_rng(1).uniform(0.99, 1, shape[1]) * scale)
+    found = double_products.normal_times(matrix, x.high, x.low)
+    assert holds(found, exact_product(matrix.T, exact_product(matrix, end(x))))
+    assert (found.radius < 2.0**-90 * matrix.size * scale + 2.0**-890).all()
+
+
+def test_rows_that_cancel_are_not_lost_on_the_way_back():
+    rng = np.random.default_rng(0)
+    matrix, z = rng.uniform(-0.2, 0.2, (300, 5)), rng.uniform(-1, 1, 4)
+    matrix[:, -1], x = matrix[:, :-1] @ z, sample(np.append(z, -1))
+    found = double_products.normal_times(matrix, x.high, x.low)
+    assert holds(found, exact_product(matrix.T, exact_product(matrix, end(x))))
+    assert (found.radius < 2.0**-87).all()
+    lost = double_products.normal_times(matrix, np.full(5, 1.7e308), np.zeros(5))
+    assert not any(ball.is_finite() for ball in (lost * lost).balls())
+
+
+@pytest.mark.parametrize("kind", [0, 22, 43, 64, 540, "nasty"])
+def test_a_gram_matrix(kind):
+    matrix = sliced_matrix(kind, (2100, 3))
+    matrix[:, 0] = sliced_matrix(0, 2100)
+    found = double_products.gram(matrix)
+    assert holds(found.reshape(-1), exact_product(matrix.T, matrix))
+    assert (found.radius < 2.0**-96 * len(matrix)).all()
+
+
+@pytest.mark.parametrize("exponent", [-1100, -1000, -52, 0, 1000, 1100])
+def test_a_power_of_two_scales_as_numpy_does(exponent):
+    values = np.tile(NASTY, 40)
+    for given in (exponent, exponent // (1 + np.arange(len(values)) % 7)):
+        assert ldexp(values, given).tobytes() == np.ldexp(values, given).tobytes()
 
 
 def test_balls_become_floats_and_back():
