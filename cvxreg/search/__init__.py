@@ -10,7 +10,8 @@ shows a better one. The first four rows are the way that every solve takes.
 | guesses, start, scales | The guesses in order, from CVXPY's onwards, and the sizes of things |
 | newton, active_set, iterate, kinks, steps, systems | Newton's method and its linear algebra |
 | attempt, ties, stages | From a settled guess to a stage |
-| smoothing | The path of smoothed problems |
+| smoothing, working_set | The path of smoothed problems, and the few variables that it moves |
+| pivots | Steps that change the active set by one row |
 | refinement, magnified | Ties that floats cannot see |
 | fractions, weak | Stages for exact ties |
 | edges, interior, jumps, stand_ins, apex | Atoms with domains, or with no curvature to go by |

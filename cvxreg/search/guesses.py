@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
@@ -23,24 +22,24 @@ from . import edges, kinks, stand_ins
 from .active_set import ActiveSet
 from .apex import Apexes, depth_of_apexes
 from .interior import inner_point
-from .iterate import Iterate, at_point, from_duals
+from .iterate import Iterate, from_duals
 from .magnified import Magnified
 from .margins import FADED, HUGE_MARGIN, far_path, greatest_margin
 from .newton import Newton
+from .pivots import can_walk, start_of_walk
 from .refinement import NEAR_TIES, refined
-from .scales import HUGE, NOTHING, SMALL, Scales, is_large, logs, with_near_limits
+from .scales import NOTHING, SMALL, Scales, is_large, logs, with_near_limits
 from .secular import ball_of, bracket
 from .smoothing import Path
 from .start import cvxpy_start
 from .systems import FAILURES
 from .weak import at_simple_point, just_touching, leave_corner
+from .working_set import first_working_set, violators
 
 LONG_DEPTHS = (64, 128, 256, 512, 1100, 2300)
 _FLOAT_DEPTHS, _FLOAT_BITS = (16, 24, 32, 40), 46
 #: Long floats are slow beyond so many multiplications for one Hessian.
 _MOST_LONG_WORK = 1e7
-#: With fewer variables than this in its data, a form needs no working set.
-_WIDE = 60
 
 
 class Guesses:
@@ -63,6 +62,7 @@ class Guesses:
         self.point = np.zeros(form.size) if near is None else near
         self.path: Path | None = None
         self._apexes: Apexes | None = None
+        #: Whether the scales are from a start that saw just some of the rows, or a model of them.
         self._is_sampled = False
         #: The last that was tried. If it was lost, it may still show which variables move.
         self._last: Newton | None = None
@@ -80,7 +80,9 @@ class Guesses:
         if not self._scales.is_tame:
             yield from self._from_tamer()
         self.has_kinked_data |= bool(self._scales.stiff)
-        self._moving = self._working_set()
+        self._moving = first_working_set(
+            self._scales, self.point, self._is_warm and not self.has_kinked_data
+        )
         yield from self._in_tiny_ball()
         yield from self._from_start()
         yield from self._from_path()
@@ -136,13 +138,7 @@ class Guesses:
         yield from self._with_squares()
         path = Path(form, self._scales, self.point, self._kind)
         needs_duals = self.has_kinked_data or form.is_constraint.any() or edges.has_edges(form)
-        if (
-            start
-            and start.is_whole
-            and self._scales.is_tame
-            and needs_duals
-            and not self._scales.stiff
-        ):
+        if start and start.is_whole and self._scales.is_tame and needs_duals:
             guess = from_duals(self._scales, self.point, start.slopes, start.multipliers)
             yield from self._settled(guess.converted(Field.FLOATS), 20)
             if form.size > SMALL and self._last is not None and not self._last.accuracy:
@@ -153,7 +149,9 @@ class Guesses:
                 if not _descends(path, depth):
                     return
                 yield from self._settled(path.iterate())
-        elif self._is_warm and self._can_walk and (inside := at_point(self._scales, self.point)):
+        elif (
+            self._is_warm and self._can_walk and (inside := start_of_walk(self._scales, self.point))
+        ):
             yield from self._settled(inside, 60, walks=True)
         elif self._is_warm or not self.has_kinked_data:
             path.depth = 20 if start and not start.is_sharp else 36
@@ -208,7 +206,7 @@ class Guesses:
         path.depth = 8 * (self._is_warm and path.is_tall and self.has_kinked_data)
         for depth in _FLOAT_DEPTHS:
             is_reached = _descends(path, depth)
-            if is_reached and not self._moving.all() and (more := self._violators(path)).any():
+            if is_reached and not self._moving.all() and (more := violators(path)).any():
                 self._moving, self.point = self._moving | more, path.point
                 yield from self._from_path()
                 return
@@ -265,10 +263,7 @@ class Guesses:
 
     @property
     def _can_walk(self) -> bool:
-        """Whether the data have kinks or walls, and the cost has nothing else that is not smooth."""
-        has_balls = any(kinks.is_ball(block.formula) for block in self.form.cost)
-        is_plain = not (has_balls or self._scales.stiff or edges.has_edges(self.form))
-        return is_plain and self.has_kinked_data and self._scales.is_tame
+        return self.has_kinked_data and can_walk(self._scales)
 
     def _settled(
         self, guess: Iterate, most_changes: int = 12, depth: int = 0, walks: bool = False
@@ -304,44 +299,6 @@ class Guesses:
                 bracket(newton, owner)
                 return newton.it
         return guess
-
-    def _working_set(self) -> Any:
-        """Of many variables that a penalty may hold at zero, those most likely to leave it."""
-        form, scales = self.form, self._scales
-        is_held, width, has_walls = np.zeros(form.size, dtype=bool), 0, False
-        for block, reach, levels in zip(form.blocks, scales.reaches, scales.levels, strict=True):
-            if block.formula.is_constraint:
-                has_walls |= block.count > 20 and not block.rows.is_lone
-            elif block.rows.is_lone and block.formula.has_kink:
-                is_held[reach.targets[levels == NOTHING]] = True
-            elif not (block.rows.is_lone or block.formula.is_linear):
-                width = max(width, block.rows.width)
-        if min(is_held.sum(), width) < _WIDE or has_walls or not scales.is_tame:
-            return np.ones(form.size, dtype=bool)
-        moving = ~is_held | (logs(self.point) > NOTHING)
-        if self._is_warm and not self.has_kinked_data:
-            return moving
-        return moving | self._violators(Path(form, scales, self.point, Field.FLOATS, moving), True)
-
-    def _violators(self, path: Path, is_first: bool = False) -> Any:
-        """Variables outside the path's working set that should be in it, with their groups."""
-        newton = Newton(self._scales, path.iterate())
-        newton.noise = -40
-        newton.look()
-        gradient = newton.gradient()
-        slopes, chosen = logs(gradient) + self._scales.variables, np.zeros_like(path.moving)
-        if not is_first:
-            sizes = np.where(path.moving, -HUGE, newton.absorb(gradient)[1])
-            best = np.argsort(-sizes)[: max(40, path.moving.sum())]
-            chosen[best[sizes[best] > -30]] = True
-        if is_first or chosen.any():
-            # Those that nearly violate would each cost another path.
-            steepest = np.argsort(np.where(path.moving, HUGE, -slopes))
-            chosen[steepest[: 20 if is_first else path.moving.sum() // 2]] = True
-        for k in newton.lone:
-            targets, length = self._scales.reaches[k].targets, self.form.blocks[k].formula.length
-            chosen[targets[kinks.by_runs(chosen[targets], length)]] = True
-        return chosen & ~path.moving
 
 
 def _is_floor(formula: Formula) -> bool:

@@ -88,23 +88,6 @@ def guessed(
     )
 
 
-def at_point(scales: Scales, start: Array) -> Iterate | None:
-    """With just the rows tied that are at their kinks. None unless it is well within its limits."""
-    form, point = scales.form, middles(Field.FLOATS.of(start))
-    rows = [block.rows.at(point[block.variables]) for block in form.blocks]
-    rooms = [np.full(block.count // block.formula.length, -44) for block in form.blocks]
-    multipliers, slopes = np.eye(1, form.functions)[0], [0 * m for m in rows]
-    guess = guessed(scales, point, rows, slopes, rooms, multipliers, np.False_)
-    for m, sides, sizes in zip(rows, guess.sides, scales.rows, strict=True):
-        if sides is not None and ((sides == 0) & (logs(m) - sizes > -30)).any():
-            return None
-    heights = (
-        None if b.is_in_cost else b.formula.h(m) for b, m in zip(form.blocks, rows, strict=True)
-    )
-    excesses = np.ldexp(form.totals(heights, Field.FLOATS), -scales.functions)
-    return guess if (excesses[form.is_constraint] < -(2.0**-30)).all() else None
-
-
 def from_duals(scales: Scales, point: Floats, slopes: list[Any], multipliers: Floats) -> Iterate:
     """From a solver's answer. An interior-point method leaves each slope as much room as it can."""
     form, rooms = scales.form, list[Any]()

@@ -17,7 +17,7 @@ from ..arithmetic.precision import precision
 from ..program.form import COST
 from ..proof.curvature import MANY
 from ..proof.reach import Factor, Part
-from . import edges, jumps, kinks, steps
+from . import edges, jumps, kinks, pivots, steps
 from .active_set import ActiveSet
 from .iterate import Iterate, curvature_of, tangents_of
 from .scales import HUGE, NOTHING, SMALL, Scales, is_large, logs
@@ -262,10 +262,10 @@ class Newton(ActiveSet):
         is_flat = is_crawling and self.system.is_flat
         may_pivot = self.accuracy and it.kind is not Field.FLOATS and (is_flat or size > -16)
         bits = ctx.prec // 4 if self.is_long else 26
-        pivot = steps.first_stop(self, step, fall, is_flat, bits) if may_pivot else None
+        pivot = pivots.first_stop(self, step, fall, is_flat, bits) if may_pivot else None
         if self.walks and it.kind is Field.FLOATS and size > -40 and not it.binding.any():
             most = steps.safe_share(self, self._bends, step, it.kind) if self._is_curved else 1.0
-            pivot = steps.best_share(self, step, fall, most)
+            pivot = pivots.best_share(self, step, fall, most)
             self._is_blocked = pivot is not None
         is_nearly_dependent = is_crawling and self.system.is_dependent and self._residual > -36
         if (is_flat if self.is_long else is_nearly_dependent) and pivot is None:

@@ -123,7 +123,7 @@ class Scales:
                 top = top if is_scalable else max(top, 0)
                 if top > NOTHING / 2:
                     at, sizes = index[used], top - columns[used]
-                    # So many dense walls are the rows of some data, which an earlier stage has left.
+                    # So many dense walls are rows of data, which an earlier stage has left.
                     is_data = block.count > max(4 * len(at), 60) and not block.rows.is_sparse
                     if block.formula.is_constraint and not is_data:
                         by_walls[at] = np.maximum(by_walls[at], sizes)

@@ -216,7 +216,7 @@ def _dual(constraint: cp.Constraint) -> Floats:
 
 def _tables(form: Form, scales: Scales, moving: Any) -> tuple[list[_Table], bool] | None:
     """Tall data give a quadratic model, or a sample of their kinks. None if that is too large."""
-    tables, is_whole, places = [], True, places_of(moving)
+    tables, is_whole, places = [], not scales.stiff, places_of(moving)
     for k, block in enumerate(form.blocks):
         columns = np.flatnonzero(moving[block.variables])
         kept = kinks.by_runs(block.rows.have(moving[block.variables]), block.formula.length)

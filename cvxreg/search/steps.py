@@ -8,16 +8,11 @@ from typing import Any
 import numpy as np
 from scipy.linalg import lapack
 
-from ..arithmetic.balls import Array, Field, middles, rough, where
+from ..arithmetic.balls import Array, Field
 from ..arithmetic.rounding import Floats
 from ..program.form import COST
-from . import kinks
 from .active_set import ActiveSet
-from .scales import HUGE, logs
 from .systems import Lost
-
-#: A constraint that is broken by this share of its size is not so by mere noise.
-_CLEARLY = 2.0**-20
 
 
 class Progress:
@@ -121,108 +116,6 @@ def descend(
         if is_safe or guess.cost()[0] <= before + slack:
             break
     return has_stopped and share < 0.5
-
-
-def crossings(guess: ActiveSet, k: int, step: Floats, most: float) -> tuple[Any, Floats, Floats]:
-    """The rows of block k that meet their kinks within `most` steps, how fast, and where."""
-    block = guess.form.blocks[k]
-    rates = block.rows.times(step[block.variables])
-    ends = -guess.rows(k) / rates
-    index = np.flatnonzero((rates * guess.it.sides[k] < 0) & (ends < most) & guess.acts(k))
-    return index, rates[index], np.maximum(ends[index], 0)
-
-
-def best_share(guess: ActiveSet, step: Floats, fall: float, most: float) -> float | None:
-    """Where the cost is least along a step in floats, unless that passes no kink before `most`.
-
-    Newton's model falls at the rate `fall` at first, and not at all at the whole step. Each kink on
-    the way takes from that rate. A row is tied if the cost is least at its kink.
-    """
-    places, shares, jumps = [], [], []
-    for k in guess.kinked:
-        (index, rates, ends), pieces = (
-            crossings(guess, k, step, most),
-            guess.form.blocks[k].formula.pieces,
-        )
-        width = float(pieces[1].slope - pieces[0].slope) if len(pieces) == 2 else np.inf
-        places.append(np.column_stack([np.full(len(index), k), index]))
-        shares.append(ends)
-        jumps.append(np.abs(rates) * guess.weights(k)[index] * width)
-    order = np.argsort(np.concatenate(shares))
-    if not len(order):
-        return None
-    rows, ends, rises = (np.concatenate(each)[order] for each in (places, shares, jumps))
-    rises = np.cumsum(rises)
-    passed = int(np.searchsorted(rises - fall * (1 - ends), 0))
-    share = min(1 - rises[passed - 1] / fall, most) if passed else most
-    is_at_kink = passed < len(ends) and ends[passed] <= share
-    for k in guess.kinked:
-        guess.it.sides[k] = sides = guess.it.sides[k].copy()
-        sides[rows[:passed][rows[:passed, 0] == k, 1]] *= -1
-        if is_at_kink and rows[passed, 0] == k:
-            sides[rows[passed, 1]], share = 0, ends[passed]
-        guess.it.slopes[k] = kinks.at_ends(guess.form.blocks[k].formula, guess.it.slopes[k], sides)
-    return float(share)
-
-
-def first_stop(guess: ActiveSet, step: Array, fall: float, is_unlimited: bool, bits: int) -> Any:
-    """The share of the step at which a row first meets its kink, which is then tied. Or None.
-
-    If a slack constraint is passed sooner, the step ends there, and that constraint gets the
-    multiplier that makes up for the cost's `fall`. An unlimited step has so many right bits.
-    """
-    best, least = None, HUGE if is_unlimited else 0.0
-    length = (logs(step) - guess.scales.variables).max()
-    for k in (*guess.kinked, *guess.scales.stiff):
-        block, sides = guess.form.blocks[k], guess.it.sides[k]
-        if block.formula.pieces:
-            rates = middles(block.rows.times(step[block.variables]))
-            sizes = logs(rates) - guess.scales.rows[k]
-            # The rest of a flat direction is noise, which must not be followed far.
-            is_moving = sizes > (length - bits if is_unlimited else guess.noise)
-            is_nearing = (kinks.signs(rates) * sides < 0) & is_moving & guess.acts(k)
-            shares = np.where(is_nearing, logs(guess.rows(k)) - logs(rates), HUGE)
-            if shares[i := int(shares.argmin())] < least:
-                best, least = (k, i, -guess.rows(k)[i] / rates[i]), shares[i]
-    if (limit := _first_limit(guess, step, min(least, 60 - length))) is not None:
-        owner, passed, rise = limit
-        is_other = np.arange(guess.form.functions) != owner
-        force = guess.it.kind.of(np.full(len(is_other), max(fall / rise, 0.0)))
-        guess.it.multipliers = where(is_other, guess.it.multipliers, force)
-        return passed
-    if best is None:
-        return None
-    k, i, share = best
-    guess.it.sides[k] = np.where(np.arange(len(guess.it.sides[k])) == i, 0, guess.it.sides[k])
-    return share
-
-
-def _first_limit(guess: ActiveSet, step: Array, most: float) -> tuple[int, float, float] | None:
-    """A slack constraint that is broken within 2^most steps, where that is, and its slope there."""
-    form, sizes = guess.form, guess.scales.functions
-    is_slack = form.is_constraint & ~guess.it.binding
-    # Among many, each that binds adds a faint curvature that this step knows nothing of.
-    if not (is_slack.any() and guess.scales.is_tame and form.is_constraint.sum() <= 3):
-        return None
-    lines = [
-        None if b.is_in_cost else (rough(guess.rows(k)), b.rows.times(rough(step)[b.variables]))
-        for k, b in enumerate(form.blocks)
-    ]
-
-    def excesses(power: float) -> Floats:
-        pairs = zip(form.blocks, lines, strict=True)
-        heights = (line and b.formula.h(line[0] + line[1] * 2.0**power) for b, line in pairs)
-        return np.where(is_slack, np.ldexp(form.totals(heights, Field.FLOATS), -sizes), -1.0)
-
-    low, high = most - 256, min(most, 700.0)
-    if not (excesses(high).max() > _CLEARLY >= excesses(low).max()):
-        return None
-    while high - low > 2.0**-12:
-        middle = (low + high) / 2
-        low, high = (low, middle) if excesses(middle).max() > _CLEARLY else (middle, high)
-    owner = int(excesses(high).argmax())
-    rise = (excesses(high) - excesses(low))[owner] / (2.0**high - 2.0**low)
-    return owner, 2.0**high, float(np.ldexp(rise, sizes[owner]))
 
 
 def safe_share(guess: ActiveSet, bends: Sequence[Any], step: Array, kind: Field) -> float:

@@ -29,7 +29,7 @@ from ..arithmetic.precision import precision
 from ..arithmetic.rounding import rational
 from ..program.form import COST
 from ..proof.certificate import LOOSE, Goal, Stage
-from . import kinks, steps
+from . import kinks, pivots
 from .iterate import Iterate
 from .newton import SPARE, Newton
 from .scales import NOTHING, Scales, logs
@@ -99,7 +99,7 @@ def leave_corner(newton: Newton, bits: int) -> None:
         )
     if any(each.any() for each in sides.values()) and newton.system is not None:
         step = newton.inward(sides)
-        ends = (steps.crossings(newton, k, step, 1.0)[2] for k in newton.kinked)
+        ends = (pivots.crossings(newton, k, step, 1.0)[2] for k in newton.kinked)
         it.point = it.point + step * min(each.min(initial=2.0**-_ROUGH) for each in ends) / 2
         for k, own in sides.items():
             it.sides[k] = it.sides[k] + own

@@ -14,7 +14,7 @@ from core.samples import fractions
 from cvxreg.arithmetic.inverse import FloatInverse
 from cvxreg.arithmetic.matrix import ExactMatrix
 from cvxreg.arithmetic.precision import precision
-from cvxreg.arithmetic.real import Undecided, defined, enclose, nearest, sign
+from cvxreg.arithmetic.real import Undecided, defined, enclose, enclosed, faithful, nearest, sign
 from cvxreg.arithmetic.rounding import nearest_float, rational, rational_middle, round_ball
 from cvxreg.arithmetic.surds import square_roots
 
@@ -94,6 +94,14 @@ def test_rounding_at_a_midpoint(low):
         radius = arb(nudge / 2)
         balls = [arb(middle + k * nudge) + arb(0, radius) for k in (-1, 0, 1)]
         assert list(map(round_ball, balls)) == [low, None, high]
+
+
+def test_a_number_that_does_not_round_is_given_just_if_it_is_at_a_tie():
+    with precision(200):
+        assert faithful(enclosed(1 + arb(2.0**-53, 2.0**-90))) in (1, 1 + 2.0**-52)
+        for rough in (arb(1, 2), arb(0, 1e-300), arb(1, 2.0**-50)):
+            with pytest.raises(Undecided):
+                faithful(enclosed(rough))
 
 
 def test_a_ball_without_bounds_rounds_to_nothing():

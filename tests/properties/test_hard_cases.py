@@ -1,12 +1,13 @@
 """Kinds of problem that sweeps found to hang, crash or be refused."""
 
 from dataclasses import replace
+from fractions import Fraction
 
 import cvxpy as cp
 import mpmath
 import numpy as np
 import pytest
-from oracle import Case, Row, Term, model_answer
+from oracle import Case, Model, Row, Term, model_answer
 
 import cvxreg as cr
 from properties import family, generate_atoms, judge_atoms
@@ -114,3 +115,69 @@ def test_a_hint_too_small_for_a_fraction_does_not_abort_the_process():
     model = family.numbered(17927)
     verdict = judge_atoms.judge(model, family.outcome_of(model, time_limit=60))
     assert verdict.kind in judge_atoms.PROVED
+
+
+@pytest.mark.parametrize("number", [1403, 3321, 8178, 14099, 17699, 17719, 19338])
+def test_an_irrational_minimizer_with_some_variables_rational_by_symmetry(number):
+    model = family.numbered(number)
+    assert_decided(judge_atoms.judge(model, family.outcome_of(model, time_limit=60)))
+
+
+@pytest.mark.parametrize("number", [11818, 14152, 17999, 19781])
+def test_a_budget_that_just_touches_or_leaves_no_room(number):
+    model = family.numbered(number)
+    assert_decided(judge_atoms.judge(model, family.outcome_of(model, time_limit=60)))
+
+
+@pytest.mark.parametrize("unit", [1e-10, 1e10, 1e29])
+def test_one_column_separates_the_classes_in_any_unit(unit):
+    loss = cr.LogisticLoss(np.c_[[0.28, -0.9, -0.62]] * unit, [1, 0, 0], intercept=False)
+    with pytest.raises(cr.NoMinimizerError, match="separable"):
+        cr.Problem(loss).solve(time_limit=60)
+
+
+@pytest.mark.parametrize("unit", [1e5, 1e9])
+def test_a_huber_threshold_far_below_the_noise(unit):
+    """As many rows as variables are squares, and the others give constant slopes."""
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(400, 6)), unit * rng.standard_t(3, size=400)
+    fit = cr.Problem(cr.HuberLoss(X, y, 1.25, intercept=False)).solve(time_limit=60)
+    residuals = X @ fit.coef - y
+    is_square = np.abs(residuals) < 1.25
+    with mpmath.workprec(300):
+        near, far = mpmath.matrix(X[is_square]), mpmath.matrix(X[~is_square])
+        pull = far.T * mpmath.matrix(1.25 * np.sign(residuals[~is_square]))
+        exact = mpmath.lu_solve(near.T * near, near.T * mpmath.matrix(y[is_square]) - pull)
+        assert fit.coef.tolist() == list(map(float, exact))
+
+
+def test_standardized_dummies_are_followed_to_the_edge_of_a_large_ball():
+    """Rounding leaves them independent of the intercept, so the free fit is far outside it."""
+    rng = np.random.default_rng(1)
+    dummies = np.eye(3)[rng.integers(3, size=30)]
+    X = np.c_[rng.normal(size=30), (dummies - dummies.mean(0)) / dummies.std(0)]
+    case = Case(X.tolist(), rng.normal(size=30).tolist(), budgets=(Term("l2", 1000),))
+    assert_right(case)
+
+
+def test_a_column_in_two_units_under_a_hinge():
+    rng = np.random.default_rng(3)
+    x, y = rng.normal(size=8), np.arange(8) % 2
+    X = np.c_[x, 2.54 * x].tolist()
+    model = Model("hinge", X, y.tolist(), scale=Fraction(1, 8), intercept=True, named=True)
+    assert_decided(judge_atoms.judge(model, family.outcome_of(model, time_limit=60)))
+
+
+def test_a_hinge_path_has_the_bits_of_its_fits_alone():
+    """Its first fits have many intercepts, and the later ones walk past many kinks."""
+    rng = np.random.default_rng(4)
+    X = rng.normal(size=(160, 5))
+    y = np.argsort(np.argsort(X @ [1, -1, 0.5, 0, 0] + rng.normal(size=160))) < 80
+    loss, lams = cr.HingeLoss(X, y), [100, 3, 0.3, 0.1, 0.01]
+    alone = [cr.Problem(loss + lam * cr.L2()).solve() for lam in lams]
+    along = cr.path(loss, cr.L2(), lams=lams).solutions
+    described = [
+        sorted((fit.coef.tolist(), fit.intercept, fit.unique) for fit in fits)
+        for fits in (alone, along)
+    ]
+    assert described[0] == described[1] and {fit.unique for fit in alone} == {True, False}
