@@ -22,7 +22,8 @@ def float_diagonal(matrix: Any, weights: Floats | None) -> Floats:
         return (np.ones(matrix.shape[0]) if weights is None else weights) @ matrix.power(2)
     if weights is None:
         return np.einsum("ij,ij->j", matrix, matrix)
-    blocks = (weights[rows] @ np.square(matrix[rows]) for rows in products.row_blocks(matrix))
+    runs = products.runs(len(matrix), 1 + (1 << 16) // (1 + matrix.shape[1]))
+    blocks = (weights[rows] @ np.square(matrix[rows]) for rows in runs)
     return sum(blocks, np.zeros(matrix.shape[1]))
 
 

@@ -28,7 +28,7 @@ _FEWER = "Use fewer rows or columns. "
 # Until glibc has seen a large block freed, it gives each long vector back to the system, and the
 # next one must fault its pages in again. This block is never touched.
 with suppress(MemoryError):
-    np.empty(30_000_000, np.uint8)
+    np.empty(33_500_000, np.uint8)
 
 
 class TooLarge(NotCertifiedError):

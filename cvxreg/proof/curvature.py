@@ -6,6 +6,7 @@ traces: the 2-norm of |B|ᵀ|B| is at most the trace of BᵀB.
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ from ..arithmetic.balls import Array, Field, are_zero, array, intervals, rough, 
 from ..arithmetic.deadline import check_time
 from ..arithmetic.definite import gram_error
 from ..arithmetic.float_bounds import TINY, gamma, inflate, norm_above
-from ..arithmetic.float_gram import float_gram
+from ..arithmetic.float_gram import float_diagonal, float_gram
 from ..arithmetic.matrix import dense
 from ..arithmetic.memory import require_dense, require_matrices
 from ..arithmetic.rounding import Floats, Integers
@@ -42,6 +43,16 @@ class _Weighted(NamedTuple):
         used = np.flatnonzero(is_used)
         roots = sums(sqrt(self.weights[used]), used, len(is_used))
         return Factor([Part(self.reach, roots, np.maximum(places_of(is_used), 0))], len(used))
+
+    def squares(self, places: Integers) -> Floats:
+        """Upper bounds on its diagonal, with no copy of the rows. See `add_to` for the short ones."""
+        reach, sizes = self.reach, intervals(self.weights).sizes
+        kept, is_used = np.flatnonzero(places[reach.variables] >= 0), reach.lengths > 2.0**-400
+        rows = reach.block.rows.scaled_columns(reach.columns[kept])
+        own = float_diagonal(rows, np.where(is_used, sizes / reach.lengths**2, 0))
+        found = np.full(places.max() + 1, np.where(is_used, 2.0**-200 * sizes, sizes).sum())
+        found[places[reach.variables[kept]]] += own * reach.scales[kept] ** 2
+        return inflate(found, len(sizes))
 
     def add_to(self, total: Floats, places: Integers, may_be_less: bool) -> float:
         """With no copy of the rows. Returns a bound on the 2-norm of the error.
@@ -129,6 +140,12 @@ class Curvature:
     def float_factors(self) -> list[tuple[Any, int, float]]:
         """Each of those as a matrix, with its sign and its error."""
         return self._in_floats(self.all_factors)
+
+    def squares(self) -> Iterator[tuple[Floats, float]]:
+        """For each of those: upper bounds on its columns' squared lengths, but for an error."""
+        yield from ((each.squares(self.places), 0.0) for each in self.weighted)
+        for matrix, _, error in self._in_floats(self.factors):
+            yield inflate(float_diagonal(matrix, None), matrix.shape[0]), error
 
     def _in_floats(self, factors: list[Factor]) -> list[tuple[Any, int, float]]:
         check_time()

@@ -14,7 +14,7 @@ from scipy import sparse
 from ..arithmetic import definite
 from ..arithmetic.balls import Field, array, intervals
 from ..arithmetic.float_bounds import gamma, inflate, norm_above
-from ..arithmetic.float_gram import float_diagonal, float_gram
+from ..arithmetic.float_gram import float_gram
 from ..arithmetic.matrix import dense
 from ..arithmetic.memory import require_dense
 from ..arithmetic.rounding import Floats
@@ -64,11 +64,9 @@ def _by_diagonal(curvature: Curvature) -> float:
         return least / 2
     chosen = curvature.places >= 0
     chosen[chosen] = ~is_own
-    rest, root = Curvature(chosen, curvature.kind), np.zeros(len(curvature.float_factors))
-    rest.factors = curvature.all_factors
-    for k, (matrix, _, error) in enumerate(curvature.float_factors):
-        squares = inflate(float_diagonal(matrix, None), matrix.shape[0])[is_own]
-        root[k] = norm_above(np.sqrt(squares / diagonal[is_own])) + error / np.sqrt(least)
+    rest, own = Curvature(chosen, curvature.kind), diagonal[is_own]
+    rest.factors, squares = curvature.all_factors, curvature.squares()
+    root = np.array([norm_above(np.sqrt(x[is_own] / own)) + e / np.sqrt(least) for x, e in squares])
     # NumPy's `minimum` keeps a NaN, where Python's `min` may drop it.
     theta = np.minimum(1.0, 0.5 / inflate(root @ root, len(root)))
     return float(np.minimum(least / 2, theta * definite.least_eigenvalue(*rest.in_floats()) / 4))

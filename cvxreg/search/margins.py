@@ -22,9 +22,9 @@ _MOST_DOUBLINGS = 24
 
 def greatest_margin(form: Form, point: Array) -> float:
     """The log₂ of the largest row of any exponential."""
-    point = Field.BALLS.of(point)
     blocks = (block for block in form.blocks if block.formula.vanishes_below)
-    return max((logs(b.rows.at(point[b.variables])).max() for b in blocks), default=NOTHING)
+    rows = (block.rows.at(Field.BALLS.of(point[block.variables])) for block in blocks)
+    return max((logs(each).max() for each in rows), default=NOTHING)
 
 
 def far_path(form: Form, start: Array) -> Path | None:
