@@ -24,6 +24,8 @@ from .formula import Formula
 from .function import Function, Term
 from .stretched import Stretched
 
+#: Each product that is joined to others takes a pass over all the rows.
+_MOST_PRODUCTS = 100
 _NOTHING = Entries(np.zeros(0, int), np.zeros(0, int), np.zeros(0))
 
 
@@ -147,14 +149,14 @@ def _is_large(argument: Combination) -> bool:
 
 
 def matrix_of(argument: Combination, may_round: bool = True) -> Rows:
-    is_large = _is_large(argument)
+    may_round = may_round and _is_large(argument)
     plain = {s: e for s in argument.tidy if (e := _plain_variables(argument, s)) is not None}
     for source, entries in plain.items():
-        if found := _from_product(argument, source, entries, may_round and is_large, is_large):
+        if found := _from_product(argument, source, entries, may_round):
             return found
-        if is_large and len(plain) > 1 and (found := _from_products(argument, plain, may_round)):
-            return found
-    return _from_entries(argument.expanded(), may_round and is_large)
+    is_several = 1 < len(plain) <= _MOST_PRODUCTS and _is_large(argument)
+    found = _from_products(argument, plain, may_round) if is_several else None
+    return found or _from_entries(argument.expanded(), may_round)
 
 
 def _plain_variables(argument: Combination, source: Any) -> Entries | None:
@@ -172,49 +174,39 @@ def _without_variables(argument: Combination, products: Collection[Product]) -> 
     """Without those of these products, multiplied out."""
     parts = {s: e for s, e in argument.tidy.items() if s not in products}
     for product in products:
-        if len(used := np.flatnonzero(vectors.are_non_zero(fixed := product.argument.constants()))):
-            offsets = Product(
-                product.matrix.columns(used.tolist()), Combination.constant(fixed[used])
-            )
+        fixed = product.argument.constants()
+        if used := np.flatnonzero(vectors.are_non_zero(fixed)).tolist():
+            offsets = Product(product.matrix.columns(used), Combination.constant(fixed[used]))
             parts[offsets] = argument.tidy[product]
     return Combination(argument.size, parts)
 
 
 def _from_product(
-    argument: Combination, product: Product, plain: Entries, may_round: bool, is_large: bool
+    argument: Combination, product: Product, plain: Entries, may_round: bool
 ) -> Rows | None:
     """Where each entry is a multiple of a row of one matrix, plus other things."""
-    rows, places, factors = argument.tidy[product]
-    are_signs = vectors.are_signs(factors) and vectors.are_signs(plain.values)
-    if len(rows) < argument.size or not (
-        (is_bare := are_signs and (plain.values == 1).all()) or is_large
-    ):
+    (rows, places, factors), matrix = argument.tidy[product], product.matrix
+    if len(rows) < argument.size:
         return None
-    matrix, fixed = product.matrix, product.argument.constants()
+    is_bare = vectors.are_signs(factors) and plain.values.dtype != object
+    is_bare = is_bare and (plain.values == 1).all()
+    if not is_bare and (matrix.is_sparse or matrix.is_rounded or not _is_large(argument)):
+        return None
     if not np.array_equal(places, np.arange(matrix.shape[0])):
         matrix = matrix.rows(places)
-    last = matrix.shape[1] - 1
-    is_whole = np.array_equal(plain.rows, np.arange(last)) and len(argument.tidy) == 1
-    if (
-        is_bare
-        and is_whole
-        and (factors == 1).all()
-        and fixed[last] == -1
-        and not fixed[:last].any()
-    ):
+    last, fixed = matrix.shape[1] - 1, product.argument.constants()
+    is_whole = is_bare and np.array_equal(plain.rows, np.arange(last)) and len(argument.tidy) == 1
+    if is_whole and (factors == 1).all() and not fixed[:last].any() and fixed[last] == -1:
         return Rows(matrix, tuple(plain.places.tolist()))
 
-    if not is_bare and (matrix.is_sparse or matrix.is_rounded):
-        return None
     rest = _without_variables(argument, [product]).times(vectors.reciprocal(factors))
     beside, variables, remainders = _from_entries(rest.expanded(), may_round)
-    if not set(variables).isdisjoint(plain.places.tolist()):
+    if not set(variables).isdisjoint(plain.places.tolist()) or (beside.is_rounded and not is_bare):
         return None
     whole: Any = matrix.beside(plain.rows, beside, factors if is_bare else np.ones(len(rows)))
     if not is_bare:
-        whole = Factored.of(
-            whole, factors, vectors.joined([plain.values, np.ones(beside.shape[1])])
-        )
+        right = vectors.joined([plain.values, np.ones(beside.shape[1])])
+        whole = Factored.of(whole, factors, right)
     remainders = None if remainders is None else remainders * vectors.objects(factors)
     return whole and Rows(whole, (*plain.places.tolist(), *variables), remainders)
 
@@ -238,10 +230,8 @@ def _from_products(
         (rows, places, signs), matrix = argument.tidy[product], product.matrix
         part = matrix.floats()[:, plain.rows] * plain.values
         part = sparse.csr_array(part) if 4 * count < len(products) * argument.size else part
-        # No row has two terms, so this product rounds nothing.
-        blocks.append(
-            sparse.csr_array((signs, (rows, places)), (argument.size, part.shape[0])) @ part
-        )
+        chosen = sparse.csr_array((signs, (rows, places)), (argument.size, part.shape[0]))
+        blocks.append(chosen @ part)  # No row has two terms, so this rounds nothing.
     whole, order = ExactMatrix.stack([*blocks, beside.floats()]), np.argsort(variables)
     if whole.is_sparse:  # Its Gram matrix is quicker with the variables in their own order.
         index, variables = np.append(order, len(order)), variables[order]
