@@ -9,7 +9,13 @@ from ..arithmetic.balls import Array, Field
 from ..arithmetic.precision import precision
 from ..proof.certificate import Goal, Stage
 from ..proof.curvature import MANY
-from .fractions import on_rays, partly_rational_stage, rational_stage, with_short_slopes
+from .fractions import (
+    has_irrational_slopes,
+    on_rays,
+    partly_rational_stage,
+    rational_stage,
+    with_short_slopes,
+)
 from .guesses import LONG_DEPTHS, Guesses
 from .newton import Newton
 from .scales import SMALL, is_large
@@ -78,9 +84,8 @@ class Attempt:
     def _with_exact_numbers(self, draft: Draft, kind: Field, is_rational: bool) -> Iterator[Stage]:
         """With a rational point, or with some variables exactly at zero."""
         zeros, is_asked = draft.zeros(), is_rational or self.refusals > 0
-        formulas = [block.formula for block in self.newton.form.blocks]
-        if is_rational and zeros.any() and any(each.vanishes_below for each in formulas):
-            # The slopes are not rational even if the point is, so that would prove no zero.
+        if is_rational and zeros.any() and has_irrational_slopes(self.newton):
+            # A rational point would then not be exact, and so would prove no zero.
             yield from self._with_zeros(draft, zeros, kind, is_asked)
         is_likely = not self._is_large and (zeros.any() or draft.ties.has_weak_rows)
         if (is_asked or is_likely) and (stage := rational_stage(draft)) is not None:
@@ -145,7 +150,7 @@ class Attempt:
                 ties = Ties(newton)
                 if draft is None or draft.ties.key != ties.key or is_careful > draft.is_careful:
                     self._draft = draft = Draft(ties, self._goal, is_careful=is_careful)
-                    if self._goal.kind != "cost" and not newton.is_long and draft.lacks_equalities:
+                    if self._needs_long_system(draft):
                         newton.is_long, newton.accuracy = True, 30
                         newton.freeze(None)
                         self._draft = None
@@ -158,3 +163,9 @@ class Attempt:
         self._guesses.point = newton.it.point
         assert draft is not None
         return draft
+
+    def _needs_long_system(self, draft: Draft) -> bool:
+        """Whether floats take an earlier stage's equalities for dependent, with nothing held."""
+        if self._goal.kind == "cost" or self.newton.is_long or not draft.lacks_equalities:
+            return False
+        return Draft(Ties(self.newton, holds=False), self._goal).lacks_equalities

@@ -35,6 +35,12 @@ def without_noise(found: Placement | None) -> Array:
         return where((balls > 0) | (balls < 0), middles(balls), 0)
 
 
+def has_irrational_slopes(newton: Newton) -> bool:
+    """Whether some row of an exponential is not zero."""
+    blocks, noise = enumerate(newton.form.blocks), 2 * SPARE - newton.accuracy
+    return any(b.formula.vanishes_below and not newton.is_zero(k, noise).all() for k, b in blocks)
+
+
 def rational_stage(draft: Draft) -> Stage | None:
     """With the simplest fractions near the point, and near its forces if those have any."""
     stage, bits = draft.stage(Field.BALLS), int(draft.newton.accuracy) - SPARE

@@ -117,7 +117,7 @@ def test_a_hint_too_small_for_a_fraction_does_not_abort_the_process():
     assert verdict.kind in judge_atoms.PROVED
 
 
-@pytest.mark.parametrize("number", [1403, 3321, 8178, 14099, 17699, 17719, 19338])
+@pytest.mark.parametrize("number", [3117, 3321, 8178, 14099, 17699, 17719, 19338])
 def test_an_irrational_minimizer_with_some_variables_rational_by_symmetry(number):
     model = family.numbered(number)
     assert_decided(judge_atoms.judge(model, family.outcome_of(model, time_limit=60)))
