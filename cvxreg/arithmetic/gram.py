@@ -66,7 +66,7 @@ class Gram:
         if last is not None and len(last) == len(v):
             first, second = v.high - last.high, v.low - last.low
             sizes = np.abs(first) + np.abs(second)
-            if (sizes.sum(axis=1) < 2.0**-42 * np.abs(v.high).sum(axis=1)).all():
+            if (sizes.sum(axis=1) < 2.0**-47 * np.abs(v.high).sum(axis=1)).all():
                 # γ covers the rounding of G, of the step, and of their product.
                 error = inflate(gamma(self._roundings + len(self._lengths)) * sizes)
                 return self._widened(product + (first + second) @ self._floats, error)

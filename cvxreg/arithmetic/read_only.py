@@ -1,7 +1,7 @@
 """Keep the numbers that a proof reads from being changed, by the search or by anyone else."""
 
 from collections.abc import Callable
-from dataclasses import is_dataclass
+from dataclasses import fields, is_dataclass
 from functools import cache, cached_property, wraps
 from typing import Any, TypeVar
 
@@ -24,7 +24,7 @@ def read_only(value: _Value) -> _Value:
             if _may_hold_arrays(each.__class__):
                 read_only(each)
     elif is_dataclass(value):
-        read_only(tuple([getattr(value, name) for name in value.__dataclass_fields__]))
+        read_only(tuple([getattr(value, each.name) for each in fields(value)]))
     else:
         matrix: Any = value
         # SciPy puts the entries in order when it first needs that, and does so in place.

@@ -66,6 +66,7 @@ BUGS = {
     "proof/curvature.py": [
         ("gamma(len(weights)) * gram.trace()", "0"),
         ("own.radius + 2.0**-200", "2.0**-200"),
+        ("own * reach.scales[kept] ** 2", "own * 0"),
     ],
     "proof/spectrum.py": [
         ("theta * definite", "definite"),

@@ -37,7 +37,7 @@ def assert_holds(gram, A, c, weights, points, sharpness):
 def test_the_slopes_and_the_value_at_one_point_after_another(count, weights, spread):
     """The rows nearly cancel. All is positive, so that steps and radii count in full."""
     gram = Affine(ExactMatrix.stack([X, (X @ Z)[:, None]])).gram(weights)
-    for step in (0, 2.0**-43, 2.0**-50, 0.5):
+    for step in (0, 2.0**-48, 2.0**-51, 0.5):
         high = np.tile(Z * (1 + step), (count, 1))
         points = Doubles(high, high * 2.0**-55, high * spread)
         sharpness = 2.0**-72 + 2000 * spread * (spread + step)
@@ -49,7 +49,7 @@ def test_the_slopes_and_the_value_at_one_point_after_another(count, weights, spr
 def test_the_same_at_extreme_scales(scales, count):
     A, c = np.ldexp(X, scales[0]), np.ldexp(WEIGHTS, scales[1])
     gram = Affine(ExactMatrix.stack([A, c[:, None]])).gram()
-    for step in (0, 2.0**-45):
+    for step in (0, 2.0**-49):
         high = np.tile(np.ldexp(Z * (1 + step), scales[1] - scales[0]), (count, 1))
         assert_holds(gram, A, c, None, Doubles.exactly(high), np.inf)
 

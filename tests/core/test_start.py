@@ -10,6 +10,9 @@ import pytest
 import cvxreg as cr
 from core.samples import SEPARABLE, G, H, bits, linear_data, polynomial
 from cvxreg.arithmetic.real import nearest
+from cvxreg.program.standard_form import standard_form
+from cvxreg.search.follower import widened
+from cvxreg.search.steps import bent
 from cvxreg.solving.problems import solve_exactly
 
 POLYNOMIAL = cr.SquaredLoss(*polynomial(20, 0, 1), intercept=False)
@@ -41,6 +44,22 @@ def test_a_lying_solver_changes_nothing(monkeypatch, honest, lie):
 
     monkeypatch.setattr(cp.Problem, "solve", solve)
     assert {name: bits(problem.solve()) for name, problem in PROBLEMS.items()} == honest
+
+
+def test_a_wide_start_grows_to_all_the_columns_that_are_needed():
+    problem = cr.Problem(WIDE + 2 * cr.L1())
+    form, coef = standard_form(problem.program).form, problem.solve().coef
+    with np.errstate(all="ignore"):
+        found = widened(form, np.zeros(form.size))[:-1]
+    assert 20 < np.count_nonzero(found) == np.count_nonzero(coef)
+    assert found == pytest.approx(coef, rel=1e-9)
+
+
+def test_a_bent_step_is_best_for_the_variables_that_stay():
+    """With the first at zero, (z − end)ᵀH(z − end) is least where the second is 2 − ½."""
+    inverse = np.linalg.inv([[2.0, 1], [1, 2]])
+    found = bent(np.array([-1.0, 2]), lambda z: np.maximum(z, 0), inverse.__matmul__)
+    assert found == pytest.approx([0, 1.5])
 
 
 def test_the_greatest_multiplier_counts_the_columns_outside_the_working_set():
