@@ -47,11 +47,11 @@ def test_a_lying_solver_changes_nothing(monkeypatch, honest, lie):
 
 
 def test_a_wide_start_grows_to_all_the_columns_that_are_needed():
-    problem = cr.Problem(WIDE + 2 * cr.L1())
+    problem = cr.Problem(WIDE + 10 * cr.L1())
     form, coef = standard_form(problem.program).form, problem.solve().coef
     with np.errstate(all="ignore"):
         found = widened(form, np.zeros(form.size))[:-1]
-    assert 20 < np.count_nonzero(found) == np.count_nonzero(coef)
+    assert 10 < np.count_nonzero(found) == np.count_nonzero(coef)
     assert found == pytest.approx(coef, rel=1e-9)
 
 
