@@ -117,7 +117,9 @@ class Newton(ActiveSet):
                 self.is_long, self.system = True, None
                 progress.restart()
             elif self._staleness > (-bits / 3 if self.is_long else -32):
-                self.system = None
+                # On many rows, a near matrix serves once more, as that step is not the last anyway.
+                is_near = -17 < size == self._staleness < -12 and descends and is_large(self.form)
+                self.system = self.system if is_near else None
         self.accuracy = max(bits, 24)
         if not descends and self.clash() > -20:
             raise Lost

@@ -194,9 +194,9 @@ class Scales:
         listed = zip(self.form.blocks, self.rows, self.weights, self.levels, chosen, strict=True)
         for block, rows, weights, levels, is_chosen in listed:
             if is_chosen and not block.formula.is_constraint:
-                sizes = np.minimum(
-                    rows * float(block.formula.growth), rows + _greatest_slope(block)
-                )
+                sizes = rows * float(block.formula.growth)
+                if (slope := _greatest_slope(block)) < HUGE:
+                    sizes = np.minimum(sizes, rows + slope)
                 if (hessian := block.formula.hessian) is not None:
                     own = (
                         np.append(self.variables[block.variables], 0) + block.rows.matrix.exponents

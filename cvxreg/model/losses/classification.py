@@ -69,7 +69,7 @@ class Classification(Loss):
         places = {label: k for k, label in enumerate(self.classes)}
         for label in found - places.keys():
             raise InputError(f"y[{labels.index(label)}] is {label!r}, which is not in classes")
-        return np.array([places[label] for label in labels], dtype=float)
+        return np.fromiter(map(places.get, labels), float, len(labels))
 
     def arguments(self) -> dict[str, Any]:
         labels = np.array(self.classes, dtype=object)[self.y.astype(int)]
