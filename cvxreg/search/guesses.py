@@ -33,7 +33,7 @@ from .secular import ball_of, bracket
 from .smoothing import Path
 from .start import cvxpy_start
 from .systems import FAILURES
-from .weak import at_simple_point, just_touching, leave_corner
+from .weak import at_simple_point, just_touching, off_corner
 from .working_set import first_working_set, violators
 
 LONG_DEPTHS = (64, 128, 256, 512, 1100, 2300)
@@ -278,8 +278,7 @@ class Guesses:
                 newton.walks = walks
                 newton.settle(guess.kind, bits, most_changes)
                 if guess.kind is Field.FLOATS and self._can_walk and not newton.it.binding.any():
-                    newton.walks = True
-                    leave_corner(newton, bits)
+                    newton = off_corner(newton, bits)
             # Newton's method slides towards an apex, and never arrives.
             is_sliding = depth_of_apexes(self._scales, newton.it.point, 30) is not None
             # It may also stop where an exponential has faded. The path can tell if that is a ray.

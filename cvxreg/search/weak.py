@@ -85,27 +85,32 @@ def just_touching(scales: Scales, guess: Iterate) -> Iterator[Newton]:
             yield newton
 
 
-def leave_corner(newton: Newton, bits: int) -> None:
+def off_corner(newton: Newton, bits: int) -> Newton:
     """Rows with no room may mark a corner of many minimizers, and the proof needs their inside.
 
     So they are let go and moved a little. If they are needed after all, they will come back.
     """
-    ties, it, sides = Ties(newton), newton.it, {}
+    if newton.system is None or newton.system.is_dependent or not newton.equations:
+        return newton
+    ties, it, sides = Ties(newton), newton.it.converted(Field.FLOATS), {}
     for k in newton.equations:
-        formula, is_weak = newton.form.blocks[k].formula, ties.rooms[k] == NOTHING
-        is_weak &= it.sides[k] == 0
-        sides[k] = (
-            kinks.nearest_sides(formula, it.slopes[k]) * is_weak if formula.pieces else 0 * is_weak
-        )
-    if any(each.any() for each in sides.values()) and newton.system is not None:
-        step = newton.inward(sides)
-        ends = (pivots.crossings(newton, k, step, 1.0)[2] for k in newton.kinked)
-        it.point = it.point + step * min(each.min(initial=2.0**-_ROUGH) for each in ends) / 2
-        for k, own in sides.items():
-            it.sides[k] = it.sides[k] + own
-            it.slopes[k] = kinks.at_ends(newton.form.blocks[k].formula, it.slopes[k], it.sides[k])
-        newton.accuracy = 0
-        newton.settle(Field.FLOATS, bits, 8)
+        formula = newton.form.blocks[k].formula
+        is_weak = (ties.rooms[k] == NOTHING) & (it.sides[k] == 0)
+        sides[k] = is_weak * (kinks.nearest_sides(formula, it.slopes[k]) if formula.pieces else 0)
+    if not any(each.any() for each in sides.values()):
+        return newton
+    step = newton.inward(sides)
+    ends = (pivots.crossings(newton, k, step, 1.0)[2] for k in newton.kinked)
+    it.point = it.point + step * min(each.min(initial=2.0**-_ROUGH) for each in ends) / 2
+    for k, own in sides.items():
+        it.sides[k] = it.sides[k] + own
+        it.slopes[k] = kinks.at_ends(newton.form.blocks[k].formula, it.slopes[k], it.sides[k])
+    inside = Newton(newton.scales, it)
+    inside.walks = True
+    with suppress(*FAILURES):
+        inside.settle(Field.FLOATS, bits, 8)
+        return inside
+    return newton
 
 
 def with_some_slack(newton: Newton, goal: Goal) -> Stage:
