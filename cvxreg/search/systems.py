@@ -74,7 +74,11 @@ class FloatSystem:
         self._equilibrate()
         self._basis = None
         if self._rows.shape[0] > 2 * self.size + 20 and self.size <= MANY:
-            self._basis, self._rows = np.linalg.qr(dense(self._rows))
+            # Beyond their rank the rows are noise, which would turn any clash into great forces.
+            basis, triangle = np.linalg.qr(dense(self._rows))
+            turn, sizes, axes = np.linalg.svd(triangle)
+            is_kept = sizes > 2.0**-40 * sizes.max(initial=0)
+            self._basis, self._rows = basis @ turn[:, is_kept], (sizes[:, None] * axes)[is_kept]
         self.is_flat = self.is_dependent = False
         self._is_direct = False
         self._solve = self._factorized(curvature) if self.size else lambda right: 0 * right
@@ -161,7 +165,7 @@ class FloatSystem:
         if len(rows) <= 1 and (factor := self._triangle()) is not None:
             self._is_direct = True
             return _by_triangle(factor, rows)
-        if not (len(rows) or self._is_regular) and self._residual > -24:
+        if len(rows) <= 1 and not self._is_regular and self._residual > -24:
             # Far from the solution, a flat direction would swamp the others (Levenberg).
             self._shift, self.is_damped = 2.0 ** min(self._residual, -4), True
         require_matrices(size + len(rows))
@@ -172,7 +176,7 @@ class FloatSystem:
             rows.T,
         )
         matrix[np.diag_indices(len(matrix))] += np.repeat(
-            [self._shift, -self._shift], [size, len(rows)]
+            [self._shift, -min(self._shift, _SHIFT)], [size, len(rows)]
         )
         return _by_elimination(matrix)
 
