@@ -33,7 +33,7 @@ class Factored(ExactMatrix):
 
     @staticmethod
     def of(matrix: ExactMatrix, left: Exact, right: Exact) -> ExactMatrix | None:
-        """From rational factors. None unless the matrix is dense floats, and all is well in range."""
+        """From rational factors. None unless the matrix is dense floats, and all is in range."""
         rows, columns = map(vectors.nearest_floats, (left, right))
         is_tame = (
             2.0**-99 < (sizes := np.abs(np.append(rows, columns))).min() <= sizes.max() < 2**99

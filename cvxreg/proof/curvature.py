@@ -45,7 +45,7 @@ class _Weighted(NamedTuple):
         return Factor([Part(self.reach, roots, np.maximum(places_of(is_used), 0))], len(used))
 
     def squares(self, places: Integers) -> Floats:
-        """Upper bounds on its diagonal, with no copy of the rows. See `add_to` for the short ones."""
+        """Upper bounds on its diagonal, with no copy of the rows. Short ones are as in `add_to`."""
         reach, sizes = self.reach, intervals(self.weights).sizes
         kept, is_used = np.flatnonzero(places[reach.variables] >= 0), reach.lengths > 2.0**-400
         rows = reach.block.rows.scaled_columns(reach.columns[kept])
