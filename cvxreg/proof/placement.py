@@ -93,7 +93,7 @@ class Placement:
             raise Refuted("the parked and balanced variables are not shown to be so")
 
     def _cancel(self, chosen: Any, still: Any) -> bool:
-        """Whether each chosen variable has a null direction, in the lower problem for those `still`.
+        """Whether each chosen variable has a null direction, with those `still` at the point.
 
         None moves just free variables, since H is definite on those. So it is enough to count them.
         """

@@ -20,7 +20,6 @@ import cvxreg as cr
 from core.samples import G, bits, floats, fractions, linear_data, polynomial, solve_in_fractions
 from cvxreg.arithmetic.balls import Field
 from cvxreg.arithmetic.precision import precision
-from cvxreg.search.guesses import Guesses
 from cvxreg.solving.problems import solve_exactly
 
 X, Y = linear_data(600, 6)
@@ -144,7 +143,7 @@ def test_threads_give_the_same_bits_and_leave_the_precision_alone():
 def test_a_working_set_changes_nothing_where_a_ball_has_little_room(monkeypatch, constraints):
     problem = cr.Problem(cr.SquaredLoss(*linear_data(30, 80)) + 10 * cr.L1(), constraints)
     screened = bits(problem.solve())
-    monkeypatch.setattr(Guesses, "_working_set", lambda self: np.ones(self.form.size, bool))
+    monkeypatch.setattr("cvxreg.search.working_set._WIDE", np.inf)
     assert bits(problem.solve()) == screened
 
 

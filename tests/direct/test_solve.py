@@ -282,7 +282,5 @@ def test_rows_that_are_left_out_change_nothing(monkeypatch, shape):
         return result[t].tolist(), result[b], result.objective, result.unique
 
     screened = answer()
-    monkeypatch.setattr(
-        "cvxreg.search.guesses.Guesses._working_set", lambda self: np.ones(self.form.size, bool)
-    )
+    monkeypatch.setattr("cvxreg.search.working_set._WIDE", np.inf)
     assert answer() == screened
