@@ -32,6 +32,11 @@ SMALL, _FEW = 10_000, 2000
 _MOMENT = 10**7
 
 
+def wants_fine() -> bool:
+    """Whether the working precision asks `Doubles` for all their bits. Any choice is sound."""
+    return ctx.prec >= 160
+
+
 @dataclass(frozen=True, eq=False)
 class Products:
     """Of the matrix's scaled form S, whose entries are at most 1. Its last column holds levels."""
@@ -102,7 +107,7 @@ class Products:
         elif kind is not Field.DOUBLES:
             found = self._in_objects(vector, used, is_transposed)
         elif not matrix.is_rounded:
-            return self._in_doubles(vector, used, is_transposed, less, is_fine)
+            return self._in_doubles(vector, used, is_transposed, less, is_fine or wants_fine())
         else:
             found = kind.of(self._in_objects(vector.balls(), used, is_transposed))
         return found if less is None else found - less

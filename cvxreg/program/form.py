@@ -14,6 +14,7 @@ from ..arithmetic import vectors
 from ..arithmetic.affine import Affine
 from ..arithmetic.balls import Array, Field, array, field_of, sums
 from ..arithmetic.gram import Gram
+from ..arithmetic.kept_products import wants_fine
 from ..arithmetic.read_only import read_only
 from ..arithmetic.real import Number, Undecided
 from ..arithmetic.rounding import ONE, Integers
@@ -165,7 +166,8 @@ class Form:
     def gram_of(self, block: Block, kind: Field) -> Gram | None:
         """For a large block of squares, where nothing else needs its rows."""
         is_plain = block.formula.is_square and block.factors is None and self._is_smooth
-        if not (is_plain and kind in (Field.FLOATS, Field.DOUBLES)):
+        is_coarse = kind is Field.FLOATS or (kind is Field.DOUBLES and not wants_fine())
+        if not (is_plain and is_coarse):
             return None
         is_large = block.count * block.rows.width > _LARGE and not block.rows.is_sparse
         gram = block.rows.gram() if is_large else None

@@ -18,7 +18,7 @@ from .fractions import (
 )
 from .guesses import LONG_DEPTHS, Guesses
 from .newton import Newton
-from .scales import SMALL, is_large
+from .scales import SMALL, is_large, logs
 from .stages import Draft
 from .stand_ins import stage_beside
 from .systems import Lost
@@ -29,6 +29,8 @@ from .weak import drawn_inside, faint, with_some_room, with_some_slack
 SHORT_BITS = 78
 #: Of many free variables, some are small or near a midpoint, so they get so many bits more.
 _MORE_FOR_MANY = 14
+#: With finer products, which take longer, they hold so many.
+_FINE_BITS = 96
 #: With more entries than this, even a few hundred rows are quicker in `Doubles`.
 _MANY_ENTRIES = 8000
 
@@ -127,6 +129,7 @@ class Attempt:
         if is_worthwhile and bits <= SHORT_BITS and newton.scales.is_tame and not newton.is_long:
             try:
                 own = bits + _MORE_FOR_MANY * (int(newton.free.sum()) > MANY)
+                own = _FINE_BITS if _bits_to_round(newton) > bits + 2 else own
                 draft = self._settled(Field.DOUBLES, own)
                 if newton.system is None or not newton.system.is_ill:
                     return draft, Field.DOUBLES, own
@@ -143,7 +146,8 @@ class Attempt:
         """After a refusal, the draft is made again with more care."""
         newton, draft, is_careful = self.newton, self._draft, self.refusals > 0
         most_changes = 3 if self._is_hasty and self.is_costly else 200
-        with precision(2 * bits + 128 if newton.is_long or not self._is_large else bits + 64):
+        is_short = kind is Field.DOUBLES or (self._is_large and not newton.is_long)
+        with precision(bits + 64 if is_short else 2 * bits + 128):
             if newton.system is None:
                 newton.settle(kind, bits, most_changes)
             for _ in range(4):
@@ -169,3 +173,11 @@ class Attempt:
         if self._goal.kind == "cost" or self.newton.is_long or not draft.lacks_equalities:
             return False
         return Draft(Ties(self.newton, holds=False), self._goal).lacks_equalities
+
+
+def _bits_to_round(newton: Newton) -> float:
+    """The smallest variable has the narrowest floats, and a poor condition widens its ball."""
+    if (system := newton.system) is None or system.is_flat:
+        return 0
+    sizes = (logs(newton.it.point) - newton.scales.variables)[newton.free] + system.diagonal / 2
+    return 53 + system.lost_bits - sizes[sizes > -40].min(initial=0)

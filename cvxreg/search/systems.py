@@ -50,6 +50,7 @@ class FloatSystem:
         diagonal: The log₂ of each variable's curvature, with the stiffness of J's rows.
         is_flat: Whether H and J seem to leave a direction free.
         is_ill: Whether H is so near to singular that a proof in `Doubles` would round nothing.
+        lost_bits: About the log₂ of its condition number, if that is known.
         is_dependent: Whether J's rows seem to depend on each other.
     """
 
@@ -80,13 +81,14 @@ class FloatSystem:
             is_kept = sizes > 2.0**-40 * sizes.max(initial=0)
             self._basis, self._rows = basis @ turn[:, is_kept], (sizes[:, None] * axes)[is_kept]
         self.is_flat = self.is_dependent = False
-        self._is_direct = False
+        self._is_direct, self.lost_bits = False, 0.0
         self._solve = self._factorized(curvature) if self.size else lambda right: 0 * right
         self.is_flat = self.is_damped
         if is_regular or not (self._is_direct or self.is_damped):
             count = self.size + self._rows.shape[0]
             probe = np.abs(self._solve(np.cos(np.arange(count) ** 2.0 + 1)))
             most = 2.0**-12 / _SHIFT if not is_regular else 2.0 ** (92 if self._is_direct else 46)
+            self.lost_bits = max(self.lost_bits, np.log2(probe.max(initial=1)))
             self.is_flat = not probe[: self.size].max(initial=0) < most
             self.is_dependent = not probe[self.size :].max(initial=0) < most
         self.is_dependent |= self._basis is not None or self._rows.shape[0] > self.size
@@ -185,7 +187,8 @@ class FloatSystem:
         if self._rows.shape[0] and not abs(self._rows).sum():
             return None
         factor, failed = cholesky(self._hessian.T)
-        if not failed and lapack.dpocon(factor, 1.0)[0] > 2.0**-34:
+        if not failed and (share := lapack.dpocon(factor, 1.0)[0]) > 2.0**-34:
+            self.lost_bits = -np.log2(share)
             return factor
         count = sum(each.reach.block.count for each in self._curvature.weighted)
         is_quick = self._is_regular or (count + self.size) * self.size**2 < _MOST_FOR_TRIAL
@@ -196,7 +199,7 @@ class FloatSystem:
         is_sure, share = self._is_regular and not self._rows.shape[0], lapack.dtrcon(root)[0]
         if not (is_sure or share > 2.0**-42):
             return None
-        self.is_ill = share < 2.0**-22
+        self.is_ill, self.lost_bits = share < 2.0**-22, -2 * np.log2(share)
         return root
 
     def _stacked(self) -> tuple[Any, Floats]:
@@ -332,6 +335,7 @@ class LongSystem:
     #: Floats cannot say, so both are left to exact arithmetic.
     is_flat = is_dependent = True
     is_damped = is_ill = False
+    lost_bits = 0.0
 
     def __init__(self, curvature: Curvature, jacobian: Factor | None, is_regular: bool) -> None:
         self.size, third = curvature.size, ctx.prec // 3
