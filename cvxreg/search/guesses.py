@@ -141,6 +141,9 @@ class Guesses:
         if start and start.is_whole and self._scales.is_tame and needs_duals:
             guess = from_duals(self._scales, self.point, start.slopes, start.multipliers)
             yield from self._settled(guess.converted(Field.FLOATS), 20)
+            # A start on too few of the variables is not near enough to be magnified or resumed.
+            if 2 * self._moving.sum() < form.size:
+                return
             if form.size > SMALL and self._last is not None and not self._last.accuracy:
                 with suppress(*FAILURES):
                     yield refined(self._scales, guess, NEAR_TIES, self.on_trouble)
