@@ -138,11 +138,13 @@ class Guesses:
         yield from self._with_squares()
         path = Path(form, self._scales, self.point, self._kind)
         needs_duals = self.has_kinked_data or form.is_constraint.any() or edges.has_edges(form)
+        # A budget that is not yet known to bind would let all the other variables go at once.
+        is_narrowed = 2 * self._moving.sum() < form.size
         if start and start.is_whole and self._scales.is_tame and needs_duals:
             guess = from_duals(self._scales, self.point, start.slopes, start.multipliers)
             yield from self._settled(guess.converted(Field.FLOATS), 20)
             # A start on too few of the variables is not near enough to be magnified or resumed.
-            if 2 * self._moving.sum() < form.size:
+            if is_narrowed:
                 return
             if form.size > SMALL and self._last is not None and not self._last.accuracy:
                 with suppress(*FAILURES):
@@ -156,7 +158,7 @@ class Guesses:
             self._is_warm and self._can_walk and (inside := start_of_walk(self._scales, self.point))
         ):
             yield from self._settled(inside, 60, walks=True)
-        elif self._is_warm or not self.has_kinked_data:
+        elif self._is_warm or not (self.has_kinked_data or (needs_duals and is_narrowed)):
             path.depth = 20 if start and not start.is_sharp else 36
             most_changes = 8 if path.is_tall and self.has_kinked_data else 40
             yield from self._settled(self._bracketed(path.iterate()), most_changes)

@@ -113,8 +113,10 @@ class Scales:
                 np.maximum.at(by_walls, index[at], levels - logs(values))
             elif block.formula.is_equality and block.rows.count_entries() == block.count:
                 # An earlier stage has fixed these variables, so their sizes are known.
-                at, values = block.rows.entries[1:]
-                by_data[index[at]] = levels[block.rows.entries.rows] - logs(values)
+                places, at, values = block.rows.entries
+                balls = Field.BALLS.of(block.rows.levels)
+                is_clear = ((balls > 0) | (balls < 0))[places]
+                by_data[index[at]] = np.where(is_clear, levels[places] - logs(values), NOTHING)
             elif not (
                 block.formula.is_linear or (block.formula.is_conic and levels.max() == NOTHING)
             ):
