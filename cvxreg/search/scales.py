@@ -199,6 +199,11 @@ class Scales:
                 sizes = rows * float(block.formula.growth)
                 if (slope := _greatest_slope(block)) < HUGE:
                     sizes = np.minimum(sizes, rows + slope)
+                if block.rows.is_lone and block.formula.has_kink and not block.is_in_cost:
+                    # Of many variables under a budget, few leave zero.
+                    _, at, values = block.rows.entries
+                    actual = np.maximum(self._own[block.variables[at]] + logs(values), levels)
+                    sizes = np.maximum(sizes - np.log2(max(block.count / 16, 1)), actual)
                 if (hessian := block.formula.hessian) is not None:
                     own = (
                         np.append(self.variables[block.variables], 0) + block.rows.matrix.exponents
