@@ -81,7 +81,7 @@ def times(
         length = min(column_runs[0].stop, matrix.shape[1])
     width = min(35 if is_fine else 26 + (length > 512), 45 - (length - 1).bit_length())
 
-    top = np.frexp(np.abs(vector.high).max(axis=-1, keepdims=True))[1]
+    top = np.frexp(peak := np.abs(vector.high).max(axis=-1, keepdims=True))[1]
     if less is not None:  # It must not overflow in the vector's unit.
         top = np.maximum(top, np.frexp(np.abs(less.high).max())[1] - 200)
     digits = _Digits(ldexp(vector.high, -top), ldexp(vector.low, -top), length, width)
@@ -95,6 +95,7 @@ def times(
             each[..., rows] = _products(matrix, _slices(entries, width), digits.tables, columns)
     terms = terms.reshape(-1, *shape)
     error = inflate(row_sums(matrix, digits.errors + ldexp(vector.radius, -top)), matrix.shape[1])
+    error += 0 * peak  # Unless the peak is finite, `top` is wrong and no row's digits are exact.
     if less is not None:
         levels = (ldexp(-x, -top)[None] for x in (less.high, less.low) if x.any())
         terms = np.concatenate([terms, *levels])
