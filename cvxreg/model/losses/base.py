@@ -86,7 +86,7 @@ class Loss(Frozen, ABC):
             offset = exact_offset(offset, (self.n_rows, count) if count else (self.n_rows,))
         try:
             self.source = Data.of(matrix, target, self.intercept, sample_weight, offset)
-        except OverflowError:
+        except (OverflowError, ValueError):
             exact_matrix(X, "X")  # This names the entry.
             raise
         _ = self.data  # All weights being zero is reported now.
