@@ -194,7 +194,7 @@ class Form:
         """Σ Aᵀ·forces over the blocks, at least for the variables in the mask `wanted`.
 
         Or else for all, but with wider balls outside the mask `sharp` if that is quicker.
-        With a `point`, a block that has a Gram matrix and no forces adds its gradient there.
+        With a `point`, just blocks that `gram_of` chose lack forces, and add their gradient there.
         """
         total = None
         for block, own in zip(self.blocks, forces, strict=True):
@@ -203,7 +203,7 @@ class Form:
                 part = rows.transposed_times_mostly_rough(own, sharp[index])
             elif own is not None:
                 part = rows.transposed_times(own, None if wanted is None else wanted[index])
-            elif point is not None and (gram := self.gram_of(block, kind)):
+            elif point is not None and (gram := rows.gram()):
                 part = gram.slopes(point[index]) * kind.number(block.scale * 2)
             else:
                 continue

@@ -18,6 +18,7 @@ from cvxreg.arithmetic.doubles import Doubles
 from cvxreg.arithmetic.factored import Factored
 from cvxreg.arithmetic.kept_products import Products
 from cvxreg.arithmetic.matrix import ExactMatrix
+from cvxreg.arithmetic.precision import precision
 from cvxreg.arithmetic.vectors import objects as exact
 from cvxreg.program.arguments import matrix_of
 from cvxreg.program.atoms.piecewise import SQUARE
@@ -156,3 +157,20 @@ def test_rows_of_several_products(first, inner, layout):
     index = np.arange(300) // 2
     argument = a.take(index).times(left) - b.times(right)
     assert_rows(argument, u[index] * exact(left) - v * exact(right))
+
+
+def test_a_gradient_keeps_its_squares_if_other_code_raises_the_precision(monkeypatch):
+    """Another thread may do so after a block's rows were passed over for its Gram matrix."""
+    A = np.random.default_rng(1).normal(size=(9000, 13))
+    answer = solve_exactly(cr.Problem(cr.SquaredLoss(A[:, 1:], A[:, 0], intercept=False)))
+    form, (stage,) = answer.proof.form, answer.proof.certificate.stages
+    gradient = Form.gradient
+
+    def interrupted(*arguments, **named):
+        with precision(200):
+            return gradient(*arguments, **named)
+
+    monkeypatch.setattr(Form, "gradient", interrupted)
+    point = Doubles.exactly(answer.floats + 1e-4)
+    placement = Placement(form, replace(stage, point=point, radii=0 * stage.radii, unit=0))
+    assert holds(placement.enclosure(), fractions(answer.floats))
