@@ -24,7 +24,7 @@ from .apex import Apexes, depth_of_apexes
 from .interior import inner_point
 from .iterate import Iterate, from_duals
 from .magnified import Magnified
-from .margins import FADED, HUGE_MARGIN, far_path, greatest_margin
+from .margins import FADED, HUGE_MARGIN, far_path, greatest_margin, may_fade
 from .newton import Newton
 from .pivots import can_walk, start_of_walk
 from .refinement import NEAR_TIES, refined
@@ -146,7 +146,8 @@ class Guesses:
             # A start on too few of the variables is not near enough to be magnified or resumed.
             if is_narrowed:
                 return
-            if form.size > SMALL and self._last is not None and not self._last.accuracy:
+            is_lost = self._last is not None and not self._last.accuracy
+            if form.size > SMALL and is_lost and not may_fade(form):
                 with suppress(*FAILURES):
                     yield refined(self._scales, guess, NEAR_TIES, self.on_trouble)
             path.resume(guess, 24)

@@ -20,6 +20,11 @@ FADED = 3.5
 _MOST_DOUBLINGS = 24
 
 
+def may_fade(form: Form) -> bool:
+    """Whether it has exponentials, whose curvature a magnified problem could not follow."""
+    return any(block.formula.vanishes_below for block in form.blocks)
+
+
 def greatest_margin(form: Form, point: Array) -> float:
     """The log₂ of the largest row of any exponential."""
     blocks = (block for block in form.blocks if block.formula.vanishes_below)

@@ -15,6 +15,7 @@ from .guesses import Guesses
 from .iterate import Iterate
 from .jumps import bits_for_edges
 from .kinks import has_shared_norms
+from .margins import may_fade
 from .newton import Newton
 from .refinement import NEAR_TIES, refined
 from .systems import FAILURES, Lost
@@ -104,8 +105,8 @@ class Placer:
         if is_hopeless:
             raise Lost(_RAY_TIE)
         # On a small form, the next guess is quicker after a refusal, or if the curvature fades.
-        may_fade = any(block.formula.vanishes_below for block in self.guesses.form.blocks)
-        if failed.in_floats is not None and (failed.is_costly or (is_lost and not may_fade)):
+        is_due = failed.is_costly or (is_lost and not may_fade(self.guesses.form))
+        if failed.in_floats is not None and is_due:
             with suppress(*FAILURES):
                 self._refine(failed.newton, failed.in_floats, NEAR_TIES)
 

@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from ..arithmetic.balls import Array, Field
+from ..arithmetic.balls import Array, Field, are_zero
 from ..arithmetic.memory import require_rows
 from ..arithmetic.precision import precision
 from ..program.form import Form
@@ -96,8 +96,7 @@ class Search:
         proof = placer.find(self._accept, bits, is_rational)
         if proof.has_answer:
             proof = _with_more_room(placer, self._start, proof, bits, is_rational)
-        is_small = self.form.size <= SMALL and sum(b.count for b in self.form.blocks) <= 5 * SMALL
-        if is_small and not (proof.has_answer or is_rational or _is_exact(proof)):
+        if not (proof.has_answer or is_rational) and _is_worth_fractions(proof):
             proof = placer.find(self._accept, max(bits, LEVELS[2]), True)
         while not proof.has_answer:
             is_open = proof.unique is None and proof.certificate.stages[-1].goal.kind == "cost"
@@ -156,8 +155,13 @@ class Search:
             troubles.look_for_ray(self._start, path)
 
 
-def _is_exact(proof: Proof) -> bool:
-    return proof.last is not None and proof.last.is_exact
+def _is_worth_fractions(proof: Proof) -> bool:
+    """An exact point serves the later stages better. Without one, they cannot prove its zeros."""
+    found = proof.last
+    if found is None or found.is_exact or (is_free := found.centre.is_free).sum() > SMALL:
+        return False
+    is_small = sum(block.count for block in proof.form.blocks) <= 5 * SMALL
+    return is_small or bool(are_zero(without_noise(found))[is_free].any())
 
 
 def _with_more_room(

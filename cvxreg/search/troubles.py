@@ -18,6 +18,7 @@ from . import edges
 from .clashes import exact_clash, forces_of_least_violation, forces_on_path
 from .guesses import Guesses
 from .interior import squeezed_rows
+from .margins import may_fade
 from .placer import LEVELS, Placer
 from .rays import exact_direction, keeps_falling, receding, separating
 from .scales import SMALL, Scales, logs
@@ -88,8 +89,7 @@ def look_for_ray(start: Proof, path: Path) -> None:
         return  # Such a cost attains its infimum (Frank and Wolfe; Luo and Zhang).
     # On a large form, the search for a ray costs as much as that for a minimizer.
     is_costly = sum(block.count for block in form.blocks) > 100
-    may_fade = any(block.formula.vanishes_below for block in form.blocks)
-    if is_costly and path.depth < (20 if may_fade else 32) and not keeps_falling(form, path):
+    if is_costly and path.depth < (20 if may_fade(form) else 32) and not keeps_falling(form, path):
         return
     scales = Scales(form, np.zeros(form.size))
     for is_projected, bits in ((True, 24), (False, 12), (False, max(path.depth / 4, 6))):
