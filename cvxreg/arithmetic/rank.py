@@ -112,6 +112,8 @@ class Span:
             vars(self).pop("null_vectors", None)
             if len(chosen) in (width, len(self._owners)):
                 break
+            if len(new) == len(self._owners) < width and _follow(table, self.pivots):
+                break
             is_moved = np.zeros(len(self._owners), dtype=bool)
             for vector in self.null_vectors:
                 is_moved |= np.concatenate([each.are_moved_by(vector) for each in self._stacks])
@@ -125,10 +127,7 @@ class Span:
             listed = null_space(_matrix(self._table))
         else:
             listed = self._echelon.null_vectors(range(self._width))
-        table = np.full((len(listed), self._width), ZERO)
-        for row, entries in zip(table, listed, strict=True):
-            row[list(entries)] = list(entries.values())
-        return list(table)
+        return list(_table_of(listed, self._width))
 
     def completed(self, vector: Array) -> Array:
         """A null vector that agrees with this rational one outside the pivots."""
@@ -141,6 +140,22 @@ class Span:
             right = _matrix(self._table[:, others]) * _matrix(-vector[others, None])
             found[self.pivots] = _matrix(self._table[:, self.pivots]).solve(right).entries()
         return found
+
+
+def _follow(table: Array, pivots: list[int]) -> bool:
+    """Whether each dependence among the rows on these columns holds on all. So that is their rank.
+
+    For wide rows, this is much quicker than their null space.
+    """
+    factors = _table_of(null_space(_matrix(table[:, pivots].T)), len(table))
+    return not any((_matrix(factors) * _matrix(table)).entries())
+
+
+def _table_of(rows: Sequence[Row], width: int) -> Array:
+    table = np.full((len(rows), width), ZERO)
+    for row, entries in zip(table, rows, strict=True):
+        row[list(entries)] = list(entries.values())
+    return table
 
 
 def _matrix(entries: Array) -> fmpq_mat:

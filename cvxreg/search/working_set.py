@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..arithmetic.balls import Array, Field
+from ..program.form import COST
 from . import kinks
 from .newton import Newton
 from .scales import HUGE, NOTHING, Scales, logs
@@ -44,7 +45,9 @@ def violators(path: Path, is_first: bool = False) -> Any:
     gradient = newton.gradient()
     slopes, chosen = logs(gradient) + scales.variables, np.zeros_like(path.moving)
     if not is_first:
-        sizes = np.where(path.moving, -HUGE, newton.absorb(gradient)[1])
+        # Under a budget that is slack, nothing holds them.
+        sizes = np.where(newton.held, newton.absorb(gradient)[1], slopes - scales.functions[COST])
+        sizes = np.where(path.moving, -HUGE, sizes)
         best = np.argsort(-sizes)[: max(40, path.moving.sum())]
         chosen[best[sizes[best] > -30]] = True
     if is_first or chosen.any():
