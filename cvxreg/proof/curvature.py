@@ -130,6 +130,12 @@ class Curvature:
         negative = (part for each in self.factors if each.sign < 0 for part in each.parts)
         return not (self._constants or any(part.reach.block.rows.is_lone for part in negative))
 
+    @property
+    def suits_diagonal(self) -> bool:
+        """Whether a bound from the diagonal is likely near the truth. This is just a hint."""
+        is_wide = sum(each.reach.block.count for each in self.weighted) < self.size
+        return self.is_sum_of_squares or (is_wide and self.is_rest_semidefinite)
+
     @cached_property
     def all_factors(self) -> list[Factor]:
         """With those of the weighted rows."""

@@ -27,7 +27,7 @@ def least_eigenvalue(curvature: Curvature) -> arb:
         return arb(1)
     is_plain = curvature.is_sum_of_squares and not (curvature.factors or curvature.weighted)
     ways = [_by_cholesky, _by_diagonal]
-    if is_plain or (curvature.size > MANY and curvature.is_sum_of_squares):
+    if is_plain or (curvature.size > MANY and curvature.suits_diagonal):
         ways.reverse()
     for way in (*ways, _by_rows):
         if (least := way(curvature)) > 0:

@@ -298,7 +298,10 @@ class Guesses:
 
     def _bracketed(self, guess: Iterate) -> Iterate:
         """With a better multiplier, if there is a ball that may bind."""
-        if (owner := ball_of(self.form)) and (guess.binding[owner] or self._is_warm):
+        # Wide data leave most directions flat until the ball binds.
+        rows = sum(block.count for block in self.form.blocks if not block.rows.is_lone)
+        is_wide = max(rows, SMALL) < self.form.size
+        if (owner := ball_of(self.form)) and (guess.binding[owner] or self._is_warm or is_wide):
             with suppress(*FAILURES), precision(200):
                 newton = Newton(self._scales, guess.converted(guess.kind))
                 bracket(newton, owner)

@@ -101,7 +101,7 @@ class FloatSystem:
         """
         is_own = np.log2(self._own) > self.diagonal - 60
         is_many = (self.size > MANY or self.is_ill) and 2 * is_own.sum() >= self.size
-        if not (is_many and self._curvature.is_sum_of_squares):
+        if not (is_many and self._curvature.suits_diagonal):
             return self.diagonal
         lost = (self.diagonal - np.log2(self._own))[is_own]
         found = self.diagonal - np.log2(np.exp2(lost).sum())
