@@ -40,6 +40,8 @@ LONG_DEPTHS = (64, 128, 256, 512, 1100, 2300)
 _FLOAT_DEPTHS, _FLOAT_BITS = (16, 24, 32, 40), 46
 #: Long floats are slow beyond so many multiplications for one Hessian.
 _MOST_LONG_WORK = 1e7
+#: After so many changes of the active set, the path is likely quicker.
+_LONGEST_WALK = 60
 
 
 class Guesses:
@@ -146,8 +148,7 @@ class Guesses:
             # A start on too few of the variables is not near enough to be magnified or resumed.
             if is_narrowed:
                 return
-            is_lost = self._last is not None and not self._last.accuracy
-            if form.size > SMALL and is_lost and not may_fade(form):
+            if form.size > SMALL and self._is_lost and not may_fade(form):
                 with suppress(*FAILURES):
                     yield refined(self._scales, guess, NEAR_TIES, self.on_trouble)
             path.resume(guess, 24)
@@ -158,7 +159,7 @@ class Guesses:
         elif (
             self._is_warm and self._can_walk and (inside := start_of_walk(self._scales, self.point))
         ):
-            yield from self._settled(inside, 60, walks=True)
+            yield from self._settled(inside, _LONGEST_WALK, walks=True)
         elif self._is_warm or not (self.has_kinked_data or (needs_duals and is_narrowed)):
             path.depth = 20 if start and not start.is_sharp else 36
             most_changes = 8 if path.is_tall and self.has_kinked_data else 40
@@ -228,6 +229,9 @@ class Guesses:
             # Among kinks, the way to a bracket would spoil the active set that the path has found.
             if self.has_kinked_data:
                 yield from self._settled(path.iterate())
+            if depth > 20 and self._is_lost and self._can_walk and self._moving.all():
+                if self.form.size <= SMALL and (inside := start_of_walk(self._scales, path.point)):
+                    yield from self._settled(inside, _LONGEST_WALK, walks=True)
             if not self.has_kinked_data or (ball_of(self.form) and depth > 24):
                 yield from self._settled(self._bracketed(path.iterate()))
 
@@ -266,6 +270,10 @@ class Guesses:
             yield from self._settled(guess, depth=depth)
             if greatest_margin(self.form, self.point) > HUGE_MARGIN:
                 return
+
+    @property
+    def _is_lost(self) -> bool:
+        return self._last is not None and not self._last.accuracy
 
     @property
     def _can_walk(self) -> bool:

@@ -92,8 +92,8 @@ def from_duals(scales: Scales, point: Floats, slopes: list[Any], multipliers: Fl
     """From a solver's answer. An interior-point method leaves each slope as much room as it can."""
     form, rooms = scales.form, list[Any]()
     rows = [
-        None if b.is_in_cost and y is None else b.rows.at(point[b.variables])
-        for b, y in zip(form.blocks, slopes, strict=True)
+        None if b.is_in_cost and not kinks.is_smoothed(b.formula) else b.rows.at(point[b.variables])
+        for b in form.blocks
     ]
     for k, (block, y) in enumerate(zip(form.blocks, slopes, strict=True)):
         room = None if y is None else block.formula.room(kinks.projected(block.formula, y))

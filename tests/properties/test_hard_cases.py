@@ -151,6 +151,16 @@ def test_a_huber_threshold_far_below_the_noise(unit):
         assert fit.coef.tolist() == list(map(float, exact))
 
 
+def test_a_huber_threshold_that_proves_narrow_just_at_the_start():
+    """Its columns are nearly parallel, so their terms are far larger than y."""
+    rng = np.random.default_rng(0)
+    X = 2000 + rng.normal(size=(12, 2))
+    y = 20 * (X[:, 0] - X[:, 1]) + rng.normal(size=12)
+    model = Model("huber", X.tolist(), y.tolist(), shape=1.25, regularizer="l1", role="budget")
+    model = replace(model, value=30, named=True)
+    assert_decided(judge_atoms.judge(model, family.outcome_of(model, time_limit=60)))
+
+
 def test_standardized_dummies_are_followed_to_the_edge_of_a_large_ball():
     """Rounding leaves them independent of the intercept, so the free fit is far outside it."""
     rng = np.random.default_rng(1)
