@@ -31,8 +31,8 @@ SHORT_BITS = 78
 _MORE_FOR_MANY = 14
 #: With finer products, which take longer, they hold so many.
 _FINE_BITS = 96
-#: With more entries than this, even a few hundred rows are quicker in `Doubles`.
-_MANY_ENTRIES = 8000
+#: With more rows or more entries than these, a form is quicker in `Doubles`.
+_MANY_ROWS, _MANY_ENTRIES = 300, 8000
 
 
 class Attempt:
@@ -125,7 +125,8 @@ class Attempt:
         """In `Doubles` where those are enough."""
         newton = self.newton
         entries = sum(b.count * b.rows.width for b in newton.form.blocks if not b.rows.is_lone)
-        is_worthwhile = self._is_large or entries > _MANY_ENTRIES
+        rows = sum(block.count for block in newton.form.blocks)
+        is_worthwhile = rows > _MANY_ROWS or entries > _MANY_ENTRIES or self._is_large
         if is_worthwhile and bits <= SHORT_BITS and newton.scales.is_tame and not newton.is_long:
             try:
                 own = bits + _MORE_FOR_MANY * (int(newton.free.sum()) > MANY)

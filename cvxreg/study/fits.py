@@ -23,7 +23,7 @@ def walk(
     """Each point's fit, or the proof that it has none. `factor` multiplies each λ."""
     # A start takes CVXPY as long as a fold's batches take for twenty points.
     batched = _batched(forms, grid, factor, from_zero=is_fold)
-    is_warm, near = _neighbour_helps(forms), None
+    is_warm, near = _neighbour_helps(forms, grid), None
     for index in grid.strongest_first():
         try:
             solved = batched.get(index) or _solved(forms, grid, index, near, factor)
@@ -56,10 +56,12 @@ def _batched(forms: NamedForms, grid: Grid, factor: Any, from_zero: bool) -> dic
     return {k: fit for k, fit in zip(order, map(found.get, lams), strict=True) if fit}
 
 
-def _neighbour_helps(forms: NamedForms) -> bool:
-    """Not where many rows cross a loss's breaks as a group enters."""
-    has_groups = any(term.atom.is_norm for term in forms.function.terms)
-    return not (has_groups and any(term.atom.formula.pieces for term in forms.loss.function.terms))
+def _neighbour_helps(forms: NamedForms, grid: Grid) -> bool:
+    """Not where many rows cross a loss's breaks as a group enters, or its kinks under a budget."""
+    formulas = [term.atom.formula for term in forms.loss.function.terms]
+    if any(term.atom.is_norm for term in forms.function.terms):
+        return not any(formula.pieces for formula in formulas)
+    return grid.over == "lam" or not any(formula.has_kink for formula in formulas)
 
 
 def locate(error: Exception, place: str) -> None:
