@@ -76,18 +76,19 @@ class Placer:
             levels = [each for each in LEVELS if bits <= each <= most_bits]
             try:
                 while levels and attempt.refusals < attempt.patience and not self._is_hopeless:
-                    newton = attempt.newton
+                    newton, may_clash = attempt.newton, False
                     level = max(levels.pop(0), int(newton.accuracy), bits_for_edges(newton))
                     for stage in attempt.stages(level, is_rational, self.inner):
                         try:
                             found = accept(self.guesses.restored(newton, stage))
                         except Refuted as refusal:
                             self.reason, is_rough = str(refusal), isinstance(refusal, TooRough)
+                            may_clash |= not is_rough
                             self._straight += isinstance(refusal, NotCurved) or self._straight > 0
                         else:
                             attempt.refusals = self._straight = 0
                             return found
-                    if not is_rough and self._refine_if_rows_clash(newton):
+                    if may_clash and self._refine_if_rows_clash(newton):
                         attempt, levels = self.attempt(), [level, *levels]
                     else:
                         # Sizes that are far apart need as many bits as lie between them.

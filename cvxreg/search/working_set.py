@@ -15,6 +15,7 @@ from .smoothing import Path
 
 #: With fewer variables than this in its data, a form needs no working set.
 _WIDE = 60
+_FEW_ENTRIES = 8000
 
 
 def first_working_set(scales: Scales, point: Array, is_enough: bool) -> Any:
@@ -28,7 +29,10 @@ def first_working_set(scales: Scales, point: Array, is_enough: bool) -> Any:
             is_held[reach.targets[levels == NOTHING]] = True
         elif not (block.rows.is_lone or block.formula.is_linear):
             width = max(width, block.rows.width)
-    if min(is_held.sum(), width) < _WIDE or has_walls or not scales.is_tame:
+    # Among kinks or under a budget, each wider set needs a new path. CVXPY may take all at once.
+    entries = sum(b.count * b.rows.width for b in form.blocks if not b.rows.is_lone)
+    is_small = entries < _FEW_ENTRIES and (form.is_constraint.any() or not kinks.are_separate(form))
+    if min(is_held.sum(), width) < _WIDE or is_small or has_walls or not scales.is_tame:
         return np.ones(form.size, dtype=bool)
     moving = ~is_held | (logs(point) > NOTHING)
     if is_enough:

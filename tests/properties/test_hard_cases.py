@@ -191,3 +191,14 @@ def test_a_hinge_path_has_the_bits_of_its_fits_alone():
         for fits in (alone, along)
     ]
     assert described[0] == described[1] and {fit.unique for fit in alone} == {True, False}
+
+
+@pytest.mark.parametrize("loss", [cr.PoissonLoss, cr.SquaredLoss])
+def test_a_budget_that_the_first_few_columns_do_not_use_up(loss):
+    """The columns are so alike that those with the steepest slopes leave most of it."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(40, 300)) + np.cumsum(rng.normal(size=(40, 300)), axis=1) / 5
+    fitted = loss(X, rng.poisson(np.exp(X[:, -1] / 8)))
+    C = np.abs(cr.Problem(fitted + 0.01 * cr.L1()).solve().coef).sum()
+    constrained = cr.Problem(fitted, [cr.L1() <= C]).solve(time_limit=60)
+    assert constrained.lam == pytest.approx(0.01, rel=1e-9)
