@@ -229,9 +229,9 @@ class Guesses:
             # Among kinks, the way to a bracket would spoil the active set that the path has found.
             if self.has_kinked_data:
                 yield from self._settled(path.iterate())
-            if depth > 20 and self._is_lost and self._can_walk and self._moving.all():
-                if self.form.size <= SMALL and (inside := start_of_walk(self._scales, path.point)):
-                    yield from self._settled(inside, _LONGEST_WALK, walks=True)
+            is_due = depth > 20 and self._is_lost and self._can_walk and self.form.size <= SMALL
+            if is_due and (inside := start_of_walk(self._scales, path.point)):
+                yield from self._settled(inside, _LONGEST_WALK, walks=True)
             if not self.has_kinked_data or (ball_of(self.form) and depth > 24):
                 yield from self._settled(self._bracketed(path.iterate()))
 

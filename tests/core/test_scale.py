@@ -142,12 +142,14 @@ def test_threads_give_the_same_bits_and_leave_the_precision_alone():
 )
 def test_a_working_set_changes_nothing_where_a_ball_has_little_room(monkeypatch, constraints):
     problem = cr.Problem(cr.SquaredLoss(*linear_data(30, 80)) + 10 * cr.L1(), constraints)
+    monkeypatch.setattr("cvxreg.search.working_set._FEW_ENTRIES", 0)
     screened = bits(problem.solve())
     monkeypatch.setattr("cvxreg.search.working_set._WIDE", np.inf)
     assert bits(problem.solve()) == screened
 
 
-def test_a_clash_on_a_working_set_names_the_right_columns():
+def test_a_clash_on_a_working_set_names_the_right_columns(monkeypatch):
+    monkeypatch.setattr("cvxreg.search.working_set._FEW_ENTRIES", 0)
     constraints = [cr.Linear({70: 1, 75: 1}, lower=3), cr.Bounds(upper=1)]
     with pytest.raises(cr.InfeasibleError, match=r"Bounds \(θ\[x70\] ≤ 1, θ\[x75\] ≤ 1\)"):
         cr.Problem(cr.SquaredLoss(*linear_data(30, 80)) + 10 * cr.L1(), constraints).solve()

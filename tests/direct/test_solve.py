@@ -281,6 +281,7 @@ def test_rows_that_are_left_out_change_nothing(monkeypatch, shape):
         result = cr.solve(cp.Problem(cp.Minimize(cost)))
         return result[t].tolist(), result[b], result.objective, result.unique
 
+    monkeypatch.setattr("cvxreg.search.working_set._FEW_ENTRIES", 0)
     screened = answer()
     monkeypatch.setattr("cvxreg.search.working_set._WIDE", np.inf)
     assert answer() == screened
