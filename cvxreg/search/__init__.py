@@ -18,7 +18,7 @@ shows a better one. The first four rows are the way that every solve takes.
 | secular, margins | A ball's multiplier, and exponentials that have faded |
 | troubles, clashes, rays | Why there may be no answer |
 | extremes | The least and the greatest multiplier |
-| follower, batches | All the points of a path at once |
+| follower, batches | Lean steps in floats, for all the points of a path and for a wide start |
 
 This package may import `arithmetic`, `program` and `proof`.
 """

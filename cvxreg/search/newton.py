@@ -52,7 +52,7 @@ class Newton(ActiveSet):
         self.system: Any = None
         #: Whether steps in floats end where the cost is least, and so tie one row at a time.
         self.walks = False
-        #: That of the last step.
+        #: The log₂ of the last step's length, in the variables' units.
         self.length = NOTHING
         #: Whether the system seems regular, but so barely that its shift makes the steps crawl.
         self._is_shift_in_way = self._is_blocked = False
@@ -260,18 +260,7 @@ class Newton(ActiveSet):
         size = max(size, change)
         if change > NOTHING and jumps.depth_of(self) > 600:
             self.is_long = True  # Floats cannot hold such a curvature.
-        # Once a guess has settled, what is left are near ties. Those are met one at a time.
-        is_flat = is_crawling and self.system.is_flat
-        may_pivot = self.accuracy and it.kind is not Field.FLOATS and (is_flat or size > -16)
-        bits = ctx.prec // 4 if self.is_long else 26
-        pivot = pivots.first_stop(self, step, fall, is_flat, bits) if may_pivot else None
-        if self.walks and it.kind is Field.FLOATS and size > -40 and not it.binding.any():
-            most = steps.safe_share(self, self._bends, step, it.kind) if self._is_curved else 1.0
-            pivot = pivots.best_share(self, step, fall, most)
-            self._is_blocked = pivot is not None
-        is_nearly_dependent = is_crawling and self.system.is_dependent and self._residual > -36
-        if (is_flat if self.is_long else is_nearly_dependent) and pivot is None:
-            self._is_shift_in_way, self._staleness = True, 0.0
+        pivot = self._pivot(step, size, fall, is_crawling)
         if descends:
             is_feasible = logs(self._right[1]).max(initial=NOTHING) < -30
             is_whole = SMALL // 2 < len(index) == np.count_nonzero(step)
@@ -292,6 +281,22 @@ class Newton(ActiveSet):
         if self._is_curved or self.system.is_damped:
             self._staleness = max(self._staleness, size)
         return size, lengths.max(initial=NOTHING), pivot is not None
+
+    def _pivot(self, step: Array, size: float, fall: float, is_crawling: bool) -> Any:
+        """The share of the step at which it meets a kink or a limit, if it should end there."""
+        it, pivot, is_flat = self.it, None, is_crawling and self.system.is_flat
+        if it.kind is not Field.FLOATS and self.accuracy and (is_flat or size > -16):
+            # Once a guess has settled, what is left are near ties. Those are met one at a time.
+            bits = ctx.prec // 4 if self.is_long else 26
+            pivot = pivots.first_stop(self, step, fall, is_flat, bits)
+        elif it.kind is Field.FLOATS and self.walks and size > -40 and not it.binding.any():
+            most = steps.safe_share(self, self._bends, step, it.kind) if self._is_curved else 1.0
+            pivot = pivots.best_share(self, step, fall, most)
+            self._is_blocked = pivot is not None
+        is_nearly_dependent = is_crawling and self.system.is_dependent and self._residual > -36
+        if (is_flat if self.is_long else is_nearly_dependent) and pivot is None:
+            self._is_shift_in_way, self._staleness = True, 0.0
+        return pivot
 
     def flat_variables(self, preferred: Any) -> Any:
         """Free variables without which the system would seem regular, in floats."""

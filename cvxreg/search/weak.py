@@ -1,4 +1,4 @@
-"""A stage for a minimizer that nothing but rows with no room keeps in place.
+"""Guesses and stages for a minimizer that rows with no room, or limits with no force, touch.
 
 A point of the path leaves every such row a little room, and a little slack. Its offset from the
 minimizer can be shrunk by any factor, and still proves a ball that is as much smaller.

@@ -24,6 +24,7 @@ OTHER_TESTS = {
     "arithmetic/double_products.py": "tests/core/test_doubles.py",
     "arithmetic/gram.py": "tests/core/test_gram.py",
     "arithmetic/kept_products.py": "tests/core/test_affine.py",
+    "arithmetic/rank.py": "tests/core/test_affine.py",
     "proof/batch.py": "tests/core/test_batches.py",
     "proof/subsets/bounds.py": "tests/core/test_margins.py",
     REFEREE: "tests/integration/test_proof_file.py::test_parking_at_a_kink_needs_each_condition",
@@ -31,6 +32,7 @@ OTHER_TESTS = {
 
 #: For each file: a piece of one line, and what takes its place.
 BUGS = {
+    "arithmetic/rank.py": [(" and _follow(table, self.pivots):", ":")],
     "proof/certificate.py": [("read_only(np.array(values))", "values")],
     "proof/shapes.py": [
         ("FREE, BALANCED)", "FREE, 9)"),

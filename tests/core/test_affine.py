@@ -269,10 +269,11 @@ def test_columns_may_be_moved_left_out_and_added():
         Span([rows._replace(last=np.full(3, arb(2).sqrt()))], 3)
 
 
-@pytest.mark.parametrize("count", [2, 50])
-def test_a_minor_that_the_prime_divides_gives_no_false_rank(count):
-    matrix = exact(np.array([[1, 1]] * (count - 1) + [[1, Fraction(2**61)]], dtype=object))
+@pytest.mark.parametrize(("count", "width"), [(2, 2), (50, 2), (2, 5)])
+def test_a_minor_that_the_prime_divides_gives_no_false_rank(count, width):
+    last = [1] * (width - 1) + [Fraction(2**61)]
+    matrix = exact(np.array([[1] * width] * (count - 1) + [last], dtype=object))
     try:
-        assert Span([stack(matrix)], 2).rank == 2
+        assert Span([stack(matrix)], width).rank == 2
     except Undecided:
         assert rank_of(matrix) == 2
