@@ -129,7 +129,7 @@ class Scales:
                     is_data = block.count > max(4 * len(at), 60) and not block.rows.is_sparse
                     if block.formula.is_constraint and not is_data:
                         by_walls[at] = np.maximum(by_walls[at], sizes)
-                        has_long_column[at] |= sizes < _median(sizes) - 24 if len(at) else False
+                        has_long_column[at] |= sizes < sizes.max(initial=NOTHING) - 24
                     else:
                         by_data[at] = sizes
         has_data = by_data > NOTHING / 2
