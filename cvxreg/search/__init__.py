@@ -2,13 +2,14 @@
 
 CVXPY gives a start. Newton's method then guesses the active set and solves on it, in ever more
 bits. Where that guess does not settle, the same linear algebra follows a smoothed problem until it
-shows a better one. The first four rows are the way that every solve takes.
+shows a better one. The first five rows are the way that every solve takes.
 
 | file | job |
 |---|---|
 | proofs, placer | Choose the stages, and try each guess until the checker accepts one |
 | guesses, start, scales | The guesses in order, from CVXPY's onwards, and the sizes of things |
-| newton, active_set, iterate, kinks, steps, systems | Newton's method and its linear algebra |
+| newton, steps, systems | The one loop of Newton's method, its line searches and its linear algebra |
+| kkt, active_set, iterate, kinks | The equations that it solves: those of a guess at the active set |
 | attempt, ties, stages | From a settled guess to a stage |
 | smoothing, working_set | The path of smoothed problems, and the few variables that it moves |
 | pivots | Steps that change the active set by one row |
@@ -18,7 +19,7 @@ shows a better one. The first four rows are the way that every solve takes.
 | secular, margins | A ball's multiplier, and exponentials that have faded |
 | troubles, clashes, rays | Why there may be no answer |
 | extremes | The least and the greatest multiplier |
-| follower, batches | Lean steps in floats, for all the points of a path and for a wide start |
+| follower, batches | Lean equations, for all the points of a path and for a wide start |
 
 This package may import `arithmetic`, `program` and `proof`.
 """

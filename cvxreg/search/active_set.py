@@ -310,9 +310,8 @@ class ActiveSet:
         )
         return middles(self.form.totals(heights, self.it.kind)[:1])
 
-    def stopped(self, point: Array) -> tuple[Array, bool]:
+    def stopped(self, point: Array) -> Array:
         """A point in floats, with each variable stopped at a kink of its own that it crossed."""
-        has_stopped = False
         for k in self.lone:
             block, sides = self.form.blocks[k], self.it.sides[k]
             m, length = block.rows.at(point[block.variables]), block.formula.length
@@ -322,5 +321,5 @@ class ActiveSet:
                     Field.FLOATS.of(x[index])
                     for x in (block.rows.levels, block.rows.entries.values)
                 )
-                point[self.scales.reaches[k].targets[index]], has_stopped = levels / factors, True
-        return point, has_stopped
+                point[self.scales.reaches[k].targets[index]] = levels / factors
+        return point

@@ -17,7 +17,7 @@ from .fractions import (
     with_short_slopes,
 )
 from .guesses import LONG_DEPTHS, Guesses
-from .newton import Newton
+from .kkt import KKT
 from .scales import SMALL, is_large, logs
 from .stages import Draft
 from .stand_ins import stage_beside
@@ -44,10 +44,10 @@ class Attempt:
         refusals: At how many accuracies the checker has refused all of its stages.
     """
 
-    def __init__(self, newton: Newton, guesses: Guesses, goal: Goal, may_be_refined: bool) -> None:
-        self.newton, self._guesses, self._goal, self.refusals = newton, guesses, goal, 0
-        is_rough = may_be_refined and newton.it.kind is Field.FLOATS
-        self.in_floats = newton.it.converted(Field.FLOATS) if is_rough else None
+    def __init__(self, kkt: KKT, guesses: Guesses, goal: Goal, may_be_refined: bool) -> None:
+        self.kkt, self._guesses, self._goal, self.refusals = kkt, guesses, goal, 0
+        is_rough = may_be_refined and kkt.it.kind is Field.FLOATS
+        self.in_floats = kkt.it.converted(Field.FLOATS) if is_rough else None
         self._is_large = is_large(guesses.form)
         self.is_costly = self._is_large or guesses.form.size > SMALL
         self._is_hasty = is_rough and guesses.has_kinked_data
@@ -58,7 +58,7 @@ class Attempt:
         """How many refusals it is worth. A better guess is usually quicker than many bits."""
         path, form = self._guesses.path, self._guesses.form
         depth = 0 if path is None else path.depth
-        if faint(self.newton.scales, self.newton.it, 30).any():
+        if faint(self.kkt.scales, self.kkt.it, 30).any():
             return 3  # Its rows have as faint a room, which more bits will show.
         if self.is_costly and self._draft is not None and self._draft.ties.has_weak_rows:
             # Weak rows need an exact point, which may be long.
@@ -66,7 +66,7 @@ class Attempt:
             return 1 if is_tall and depth < 32 else 6
         is_last = depth >= (LONG_DEPTHS[0] if self._guesses.suits_long else 32)
         # A curvature that floats cannot see shows just within a radius that is smaller still.
-        return 5 if is_last else 3 if depth >= 24 or self.newton.is_long else 2
+        return 5 if is_last else 3 if depth >= 24 or self.kkt.is_long else 2
 
     def stages(self, bits: int, is_rational: bool, inner: Array | None) -> Iterator[Stage]:
         """Those that claim more come first. See `Placer` for the last two arguments."""
@@ -86,7 +86,7 @@ class Attempt:
     def _with_exact_numbers(self, draft: Draft, kind: Field, is_rational: bool) -> Iterator[Stage]:
         """With a rational point, or with some variables exactly at zero."""
         zeros, is_asked = draft.zeros(), is_rational or self.refusals > 0
-        if is_rational and zeros.any() and has_irrational_slopes(self.newton):
+        if is_rational and zeros.any() and has_irrational_slopes(self.kkt):
             # A rational point would then not be exact, and so would prove no zero.
             yield from self._with_zeros(draft, zeros, kind, is_asked)
         is_likely = not self._is_large and (zeros.any() or draft.ties.has_weak_rows)
@@ -113,72 +113,72 @@ class Attempt:
     ) -> Iterator[Stage]:
         """These claim less than the plain stage does, and so need more bits to round."""
         if self._goal.kind == "tie-break" and draft.ties.has_weak_rows and not is_rational:
-            yield Draft(Ties(self.newton, holds=False), self._goal).stage(kind)
-        if inner is not None and not self.newton.has_clash:
-            yield drawn_inside(self.newton, self._goal, inner, bits)
+            yield Draft(Ties(self.kkt, holds=False), self._goal).stage(kind)
+        if inner is not None and not self.kkt.has_clash:
+            yield drawn_inside(self.kkt, self._goal, inner, bits)
         if self.refusals == 1 and (stage := on_rays(draft)) is not None:
             yield stage
         if self.refusals and (draft.ties.constraints & ~draft.curved).any():
-            yield with_some_slack(self.newton, self._goal)
+            yield with_some_slack(self.kkt, self._goal)
 
     def _sharpened(self, bits: int) -> tuple[Draft, Field, int]:
         """In `Doubles` where those are enough."""
-        newton = self.newton
-        entries = sum(b.count * b.rows.width for b in newton.form.blocks if not b.rows.is_lone)
-        rows = sum(block.count for block in newton.form.blocks)
+        kkt = self.kkt
+        entries = sum(b.count * b.rows.width for b in kkt.form.blocks if not b.rows.is_lone)
+        rows = sum(block.count for block in kkt.form.blocks)
         is_worthwhile = rows > _MANY_ROWS or entries > _MANY_ENTRIES or self._is_large
-        if is_worthwhile and bits <= SHORT_BITS and newton.scales.is_tame and not newton.is_long:
+        if is_worthwhile and bits <= SHORT_BITS and kkt.scales.is_tame and not kkt.is_long:
             try:
-                own = bits + _MORE_FOR_MANY * (int(newton.free.sum()) > MANY)
-                own = _FINE_BITS if _bits_to_round(newton) > bits + 2 else own
+                own = bits + _MORE_FOR_MANY * (int(kkt.free.sum()) > MANY)
+                own = _FINE_BITS if _bits_to_round(kkt) > bits + 2 else own
                 draft = self._settled(Field.DOUBLES, own)
-                if newton.system is None or not newton.system.is_ill:
+                if kkt.system is None or not kkt.system.is_ill:
                     return draft, Field.DOUBLES, own
                 bits += 40
             except Lost:
                 if self._is_hasty:
                     raise
-                newton.accuracy = 30
-                is_flat = newton.system is not None and newton.system.is_flat
-                newton.is_long, newton.system = is_flat and newton.free.sum() <= 100, None
+                kkt.accuracy = 30
+                is_flat = kkt.system is not None and kkt.system.is_flat
+                kkt.is_long, kkt.system = is_flat and kkt.free.sum() <= 100, None
         return self._settled(Field.BALLS, bits), Field.BALLS, bits
 
     def _settled(self, kind: Field, bits: int) -> Draft:
         """After a refusal, the draft is made again with more care."""
-        newton, draft, is_careful = self.newton, self._draft, self.refusals > 0
+        kkt, draft, is_careful = self.kkt, self._draft, self.refusals > 0
         most_changes = 3 if self._is_hasty and self.is_costly else 200
-        is_short = kind is Field.DOUBLES or (self._is_large and not newton.is_long)
+        is_short = kind is Field.DOUBLES or (self._is_large and not kkt.is_long)
         with precision(bits + 64 if is_short else 2 * bits + 128):
-            if newton.system is None:
-                newton.settle(kind, bits, most_changes)
+            if kkt.system is None:
+                kkt.settle(kind, bits, most_changes)
             for _ in range(4):
-                ties = Ties(newton)
+                ties = Ties(kkt)
                 if draft is None or draft.ties.key != ties.key or is_careful > draft.is_careful:
                     self._draft = draft = Draft(ties, self._goal, is_careful=is_careful)
                     if self._needs_long_system(draft):
-                        newton.is_long, newton.accuracy = True, 30
-                        newton.freeze(None)
+                        kkt.is_long, kkt.accuracy = True, 30
+                        kkt.freeze(None)
                         self._draft = None
                         return self._settled(Field.BALLS, bits + 60)
                     if not draft.is_regular:
-                        newton.freeze(draft.frozen())
-                if newton.accuracy >= bits and newton.system is not None:
+                        kkt.freeze(draft.frozen())
+                if kkt.accuracy >= bits and kkt.system is not None:
                     break
-                newton.settle(kind, bits, most_changes)
-        self._guesses.point = newton.it.point
+                kkt.settle(kind, bits, most_changes)
+        self._guesses.point = kkt.it.point
         assert draft is not None
         return draft
 
     def _needs_long_system(self, draft: Draft) -> bool:
         """Whether floats take an earlier stage's equalities for dependent, with nothing held."""
-        if self._goal.kind == "cost" or self.newton.is_long or not draft.lacks_equalities:
+        if self._goal.kind == "cost" or self.kkt.is_long or not draft.lacks_equalities:
             return False
-        return Draft(Ties(self.newton, holds=False), self._goal).lacks_equalities
+        return Draft(Ties(self.kkt, holds=False), self._goal).lacks_equalities
 
 
-def _bits_to_round(newton: Newton) -> float:
+def _bits_to_round(kkt: KKT) -> float:
     """The smallest variable has the narrowest floats, and a poor condition widens its ball."""
-    if (system := newton.system) is None or system.is_flat:
+    if (system := kkt.system) is None or system.is_flat:
         return 0
-    sizes = (logs(newton.it.point) - newton.scales.variables)[newton.free] + system.diagonal / 2
+    sizes = (logs(kkt.it.point) - kkt.scales.variables)[kkt.free] + system.diagonal / 2
     return 53 + system.lost_bits - sizes[sizes > -40].min(initial=0)

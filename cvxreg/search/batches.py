@@ -6,6 +6,7 @@ A point that no batch proves is left to the full search.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 from flint import fmpq
@@ -14,6 +15,7 @@ from ..arithmetic.balls import Field, rough
 from ..arithmetic.precision import precision
 from ..arithmetic.rounding import Floats, Integers, nearest_float
 from ..proof.batch import PENALTY, Batch, Family
+from . import newton
 from .follower import Follower, Guess, data_of
 from .scales import Scales
 from .start import cvxpy_start
@@ -68,38 +70,56 @@ def _check(
     **ways: bool,
 ) -> None:
     """After at most so many of Newton's steps."""
-    lams, points = [each.lam for each in guesses], np.array([each.point for each in guesses])
-    diagonal = np.full(family.form.size, np.inf)
-    for each in guesses:
-        diagonal[each.free] = np.minimum(diagonal[each.free], each.diagonal**0.5)
-    diagonal[np.isinf(diagonal)] = 1
-    # In these units the Hessian's diagonal is about 1 or more.
-    outer = int(np.frexp(np.abs(points * diagonal).max())[1]) - 40
-
-    def next_steps(batch: Batch) -> Floats:
-        gradients = np.ldexp(rough(batch.gradient()).reshape(points.shape), -exponents)
-        steps = np.zeros(points.shape)
-        for step, gradient, each in zip(steps, gradients, guesses, strict=True):
-            step[each.free] = -each.solve(gradient[each.free])
-        return np.ldexp(steps, -exponents)
-
-    radii, size = outer - exponents - np.frexp(diagonal)[1], 0.0
     with precision(_BITS[kind] + 64):
-        batch = Batch(family, lams, kind.of(np.ldexp(points, -exponents).ravel()), **ways)
-        for _ in range(most):
-            steps = next_steps(batch)
-            batch = Batch(family, lams, batch.points + kind.of(steps.ravel()), **ways)
-            last, size = size, np.log2(np.ldexp(abs(steps), -radii).max()) - 40
-            # The next step would be smaller by as much again, unless they are all noise.
-            if not (2 * size - last > -_BITS[kind] and size < last - 4):
-                break
-        batch.check(radii, 2 * outer, next_steps(batch).ravel() if ways.get("is_fine") else None)
+        points = _Points(family, exponents, guesses, kind, ways)
+        newton.solve(points, newton.Progress(kind, _BITS[kind], most))
+        ahead = points.next_steps().ravel() if ways.get("is_fine") else None
+        points.batch.check(points.radii, 2 * points.outer, ahead)
+
+
+class _Points(newton.Equations):
+    """Those of one batch. Their residuals are one precise product, and their solvers are kept."""
+
+    def __init__(
+        self,
+        family: Family,
+        exponents: Integers,
+        guesses: list[Guess],
+        kind: Field,
+        ways: dict[str, bool],
+    ) -> None:
+        self._guesses, self._exponents, self._kind = guesses, exponents, kind
+        self._size = 0.0
+        self._batch_at = partial(Batch, family, [each.lam for each in guesses], **ways)
+        points = np.array([each.point for each in guesses])
+        self.batch = self._batch_at(kind.of(np.ldexp(points, -exponents).ravel()))
+        diagonal = np.full(family.form.size, np.inf)
+        for each in guesses:
+            diagonal[each.free] = np.minimum(diagonal[each.free], each.diagonal**0.5)
+        diagonal[np.isinf(diagonal)] = 1
+        # In these units the Hessian's diagonal is about 1 or more.
+        self.outer = int(np.frexp(np.abs(points * diagonal).max())[1]) - 40
+        self.radii = self.outer - exponents - np.frexp(diagonal)[1]
+
+    def next_steps(self) -> Floats:
+        gradients = rough(self.batch.gradient()).reshape(len(self._guesses), -1)
+        gradients, steps = np.ldexp(gradients, -self._exponents), np.zeros(gradients.shape)
+        for step, gradient, each in zip(steps, gradients, self._guesses, strict=True):
+            step[each.free] = -each.solve(gradient[each.free])
+        return np.ldexp(steps, -self._exponents)
+
+    def step(self, is_crawling: bool) -> newton.Step:
+        steps = self.next_steps()
+        self.batch = self._batch_at(self.batch.points + self._kind.of(steps.ravel()))
+        size = np.log2(np.ldexp(abs(steps), -self.radii).max()) - 40
+        is_noise, self._size = not size < self._size - 4, size
+        return newton.Step(size, size, is_last=is_noise, gain=np.inf)
 
 
 def _batches(follower: Follower, guesses: Iterable[Guess], most: int) -> Iterator[list[Guess]]:
     """One σ must serve each, so its λ are not far apart, and the rows determine its columns."""
     batch, count = list[Guess](), follower.data.count
-    used = is_curved = follower.is_curved
+    used = is_curved = follower.has_square
     curved = np.count_nonzero(is_curved)
     for guess in guesses:
         (used := used.copy())[guess.free] = True

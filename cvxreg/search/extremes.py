@@ -28,7 +28,7 @@ from .fractions import without_noise
 from .guesses import Guesses
 from .iterate import guessed
 from .kinks import is_ball
-from .newton import SPARE, Newton
+from .kkt import KKT, SPARE
 from .placer import LEVELS, Placer
 from .rays import exact_direction
 from .scales import Scales, logs
@@ -87,7 +87,7 @@ def _checked(proof: Proof, extreme: Extreme) -> Found:
     return Found(proof.extreme_multiplier(extreme), extreme)
 
 
-def _moved(scales: Scales, point: Array, owner: int, side: int) -> Iterator[tuple[Newton, int]]:
+def _moved(scales: Scales, point: Array, owner: int, side: int) -> Iterator[tuple[KKT, int]]:
     """The minimizers with the limit moved ever less."""
     form, last, empty = scales.form, None, np.zeros(0, dtype=int)
     for step in _STEPS:
@@ -96,16 +96,14 @@ def _moved(scales: Scales, point: Array, owner: int, side: int) -> Iterator[tupl
         moved = replace(
             form, blocks=(*form.blocks, Block(LINEAR, empty, easing, np.array([owner])))
         )
-        warm: list[Newton] = (
-            [] if last is None else [Newton(Scales(moved, point), last.it, accuracy=30)]
-        )
+        warm: list[KKT] = [] if last is None else [KKT(Scales(moved, point), last.it, accuracy=30)]
         last = None
-        for newton in (
+        for kkt in (
             each for source in (warm, Guesses(moved, point, most_depth=4 * step)) for each in source
         ):
             with suppress(*FAILURES), precision(4 * step + 228):
-                newton.settle(Field.BALLS, 2 * step + 50)
-                last = newton
+                kkt.settle(Field.BALLS, 2 * step + 50)
+                last = kkt
                 break
         if last is not None:
             yield last, step
@@ -114,7 +112,7 @@ def _moved(scales: Scales, point: Array, owner: int, side: int) -> Iterator[tupl
 
 
 def _with_direction(
-    proof: Proof, moved: Newton, scales: Scales, extreme: Extreme, step: int
+    proof: Proof, moved: KKT, scales: Scales, extreme: Extreme, step: int
 ) -> tuple[Extreme, Scalar | None]:
     """And the bound that the direction proves."""
     found, owner = proof.optimum, extreme.owner
@@ -139,14 +137,14 @@ def _with_direction(
 
 
 def _with_stage(
-    proof: Proof, extreme: Extreme, bound: Scalar, moved: Newton, scales: Scales, bits: int
+    proof: Proof, extreme: Extreme, bound: Scalar, moved: KKT, scales: Scales, bits: int
 ) -> Found:
     """At the bound itself if that is rational, and otherwise just inside it."""
     assert proof.optimum is not None
     point, is_exact = without_noise(proof.optimum), proof.optimum.is_exact
     least = next(each for each in LEVELS if each > bits + 30)
 
-    def attempt(lam: fmpq, bits: int, first: Iterator[Newton] | None = None) -> Found:
+    def attempt(lam: fmpq, bits: int, first: Iterator[KKT] | None = None) -> Found:
         def accept(stage: Stage) -> Found:
             own = extreme._replace(lam=lam, stage=stage)
             try:
@@ -186,8 +184,8 @@ def _with_stage(
 
 
 def _with_forces_of(
-    moved: Newton, scales: Scales, point: Array, owner: int, lam: fmpq
-) -> Iterator[Newton]:
+    moved: KKT, scales: Scales, point: Array, owner: int, lam: fmpq
+) -> Iterator[KKT]:
     """A guess for the penalized form: the minimizer, with the forces of one that moved a little.
 
     At the end of the multipliers the slopes have next to no room, and a path would not find it.
@@ -211,32 +209,32 @@ def _with_forces_of(
     own = Scales(form, point, scales.variables)
     guess = guessed(own, point, rows, slopes, rooms, it.multipliers, it.binding)
     with suppress(*FAILURES):
-        newton = Newton(own, guess, accuracy=SPARE + 2)
-        newton.settle(Field.BALLS, LEVELS[1], 4)
-        yield newton
+        kkt = KKT(own, guess, accuracy=SPARE + 2)
+        kkt.settle(Field.BALLS, LEVELS[1], 4)
+        yield kkt
 
 
-def _with_tiny_penalty(scales: Scales, point: Array, owner: int) -> Iterator[Newton]:
+def _with_tiny_penalty(scales: Scales, point: Array, owner: int) -> Iterator[KKT]:
     """From a penalty that floats can see. The rooms that are as small as it is shrink with it."""
     small = int(scales.functions[COST] - scales.functions[owner]) - 24
     form = scales.form.penalized(owner, power_of_two(-_TINY))
-    for newton in Guesses(scales.form.penalized(owner, power_of_two(small)), point, most_depth=64):
+    for kkt in Guesses(scales.form.penalized(owner, power_of_two(small)), point, most_depth=64):
         with suppress(*FAILURES), precision(3 * LEVELS[4]):
-            newton.settle(Field.BALLS, LEVELS[1])
-            it = newton.it
+            kkt.settle(Field.BALLS, LEVELS[1])
+            it = kkt.it
             for k in (
                 k
-                for k in newton.kinked
-                if newton.scales.forces(k).max() < 12 or form.blocks[k].formula.is_constraint
+                for k in kkt.kinked
+                if kkt.scales.forces(k).max() < 12 or form.blocks[k].formula.is_constraint
             ):
                 formula, y = form.blocks[k].formula, it.slopes[k]
                 for _, _, end in formula.pieces:
-                    is_faint = logs(y - arb(end)) - newton.scales.forces(k) < -14
+                    is_faint = logs(y - arb(end)) - kkt.scales.forces(k) < -14
                     y = middles(
                         where(~is_faint, y, arb(end) + shifted(y - arb(end), -_TINY - small))
                     )
                 it.slopes[k] = y
-            tiny = Newton(Scales(form, point, newton.scales.variables), it, accuracy=20)
+            tiny = KKT(Scales(form, point, kkt.scales.variables), it, accuracy=20)
             tiny.is_long = True
             tiny.settle(Field.BALLS, LEVELS[4])
             yield tiny

@@ -1,12 +1,14 @@
-"""Newton's method in floats, for a smooth cost with penalties on single variables.
+"""The optimality conditions in floats, for a smooth cost with penalties on single variables.
 
-It needs almost no bookkeeping. So it follows a path through many λ, and takes wide data from
-CVXPY's few columns to all that are needed. What it does not settle is left to the full search.
+They need almost no bookkeeping. So Newton's method can follow them through many λ, and take wide
+data from CVXPY's few columns to all that are needed. What they do not settle is left to `KKT`.
 """
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -15,12 +17,12 @@ from flint import fmpq
 from scipy.linalg import lapack
 
 from ..arithmetic.balls import Field
-from ..arithmetic.deadline import check_time
 from ..arithmetic.matrix import dense
 from ..arithmetic.rounding import ZERO, Floats, Integers, nearest_float
 from ..program.form import Block, Form
 from ..proof.batch import suits
-from .steps import bent
+from . import newton, steps
+from .systems import Lost, in_row_space
 
 #: With a larger system than this, one point takes longer than the full search's bookkeeping.
 _MOST_FREE = 800
@@ -51,11 +53,11 @@ def widened(form: Form, start: Floats) -> Floats | None:
         return None
     follower = Follower(form, data)
     follower.settled(ZERO, 0.0, follower.cleaned(start), most_steps=20)
-    return np.ldexp(follower.best, -follower.exponents)
+    return np.ldexp(follower.point, -follower.exponents)
 
 
-class Follower:
-    """Its variables are scaled as the columns of the data are. `best` is its last point."""
+class Follower(newton.Equations):
+    """Its variables are scaled as the columns of the data are."""
 
     def __init__(self, form: Form, data: Block) -> None:
         self.data, every = data, np.arange(form.size)
@@ -76,8 +78,8 @@ class Follower:
             weights = 2 * self._weights
             self._gram = data.rows.products.gram(every, weights)
             self._fixed[0] -= (weights * self._levels) @ self._matrix
-        self.is_curved: Any = terms[:, 2].any(axis=0)
-        self._has_squares, self._key = self.is_curved.any(), b""
+        self.has_square: Any = terms[:, 2].any(axis=0)
+        self._has_squares, self._key = self.has_square.any(), b""
         self._last: Any = None
 
     def likely_free(self) -> Any:
@@ -105,38 +107,77 @@ class Follower:
     def settled(self, lam: fmpq, near: float, x: Floats, most_steps: int = 200) -> Guess | None:
         """From the point x, with a float `near` λ in its place."""
         self._linear, self._kinks, self._squares = self._fixed + near * self._rates
-        limits, found = self._kinks * (1 + 2.0**-40), None
-        is_smooth, count = limits == 0, self.data.count
-        for _ in range(min(30 + 2 * min(len(x), count), most_steps)):
-            check_time()
-            self.best, gradient = x, self._slopes(x) + self._linear
-            if self._has_squares:
-                gradient += 2 * self._squares * x
-            is_free, excess = np.logical_or(x, is_smooth), abs(gradient) - limits
-            excess[is_free] = -np.inf
-            if found is not None and not excess[j := excess.argmax()] > 0:
-                return Guess(lam, x, *found, excess[j] > -(2.0**-38) * limits[j])
-            if len(loose := (excess > 0).nonzero()[0]):
-                # Letting all go at once could free more variables than the data can determine.
-                spare = count - (size := np.count_nonzero(is_free))
-                most = min(max(8, min(2 * size, spare // 2)), spare)
-                most = max(8 + size if self._has_squares else most, found is not None)
-                is_free[loose[(-excess[loose]).argsort()[:most]]] = True
-            if not len(free := is_free.nonzero()[0]):
-                return Guess(lam, x, free, x[free], np.copy, False)
-            if (system := self._system(free, x)) is None:
-                return None
-            start, pulls = x[free], -gradient[free]
-            # A variable that has no kink has no side.
-            sides = np.sign(np.where(start, start, pulls) * (kinks := self._kinks[free]))
-            step = system[1](pulls - kinks * sides)
-            is_done = self._is_square or abs(step).max() <= 2.0**-30 * abs(x).max()
-            if is_done := is_done and not np.count_nonzero(_crosses(end := start + step, sides)):
-                (x := x.copy())[free] = end
-            elif (x := self._descended(x, step, sides, free, system[1])) is None:
-                return None
-            found = (free, *system) if is_done else None
+        self.point, self._limits = x, self._kinks * (1 + 2.0**-40)
+        self._is_smooth = self._limits == 0
+        most_steps = min(30 + 2 * min(len(x), self.data.count), most_steps)
+        with suppress(Lost):
+            self._let_go(0)
+            if newton.solve(self, newton.Progress(Field.FLOATS, 30, most_steps)):
+                j = self._excesses.argmax()
+                is_at_knot = self._excesses[j] > -(2.0**-38) * self._limits[j]
+                return Guess(lam, self.point, self._free, self._diagonal, self._solve, is_at_knot)
         return None
+
+    def key(self) -> bytes:
+        return self._next.tobytes()
+
+    def review(self, step: newton.Step, is_done: bool) -> bool:
+        return self._let_go(is_done)
+
+    def _let_go(self, least: int) -> bool:
+        """Free some variables that their kinks cannot hold. Returns whether there are any such."""
+        x = self.point
+        self._gradient = self._slopes(x) + self._linear
+        if self._has_squares:
+            self._gradient += 2 * self._squares * x
+        is_free = np.logical_or(x, self._is_smooth)
+        self._excesses = excesses = abs(self._gradient) - self._limits
+        excesses[is_free] = -np.inf
+        if len(loose := (excesses > 0).nonzero()[0]):
+            # Letting all go at once could free more variables than the data can determine.
+            spare = self.data.count - (size := np.count_nonzero(is_free))
+            most = min(max(8, min(2 * size, spare // 2)), spare)
+            most = max(8 + size if self._has_squares else most, least)
+            is_free[loose[(-excesses[loose]).argsort()[:most]]] = True
+        self._next = is_free.nonzero()[0]
+        return bool(len(loose))
+
+    def step(self, is_crawling: bool) -> newton.Step:
+        x, self._free = self.point, (free := self._next)
+        self._diagonal, self._solve = self._system(free, x) if len(free) else (x[free], np.copy)
+        start, pulls = x[free], -self._gradient[free]
+        # A variable that has no kink has no side.
+        sides = np.sign(np.where(start, start, pulls) * (kinks := self._kinks[free]))
+        step = self._solve(pulls - kinks * sides)
+        is_exact = self._is_square or not step.any()
+        size = 0.0 if is_exact else math.log2(abs(step).max()) - np.log2(abs(x).max())
+        is_whole = not np.count_nonzero(_crosses(end := start + step, sides))
+        self.point = x.copy()
+        if is_whole and (is_exact or size < -30):
+            self.point[free] = end
+        else:
+            self._descend(start, step, sides)
+        return newton.Step(size, size, is_whole, is_last=is_whole and is_exact)
+
+    def _descend(self, start: Floats, step: Floats, sides: Floats) -> None:
+        before = self._cost(self.point)
+
+        def is_lower(values: Floats, has_stopped: bool) -> bool:
+            (point := self.point.copy())[self._free] = values
+            if is_found := self._cost(point) <= before + 2.0**-44 * abs(before):
+                self.point = point
+            return is_found
+
+        def stopped(values: Floats) -> Floats:
+            return np.where(_crosses(values, sides), 0, values)
+
+        def first_kink() -> Iterator[float]:
+            shares = np.where(start * step < 0, -start / step, 1)[sides != 0]
+            yield min(shares.min(initial=1) * (1 + 2.0**-40), 1)
+
+        solve = self._solve if len(start) <= self.data.count else None
+        if steps.descend(start, step, stopped, is_lower, solve, first_kink()) is None:
+            raise Lost
 
     def _rows(self, x: Floats) -> Floats:
         used = (products := self.data.rows.products).covering(x != 0, Field.FLOATS)
@@ -147,7 +188,7 @@ class Follower:
             return self._gram.dot(x)
         return (self._weights * self.data.formula.slope(self._rows(x))) @ self._matrix
 
-    def _system(self, free: Integers, x: Floats) -> tuple[Floats, Any] | None:
+    def _system(self, free: Integers, x: Floats) -> tuple[Floats, Any]:
         """The Hessian's diagonal and its solver. That of squares is kept while it can serve."""
         own, count, top = 2 * self._squares[free], self.data.count, 1.0
         if count < len(free):
@@ -155,12 +196,10 @@ class Follower:
             own = own if own.any() else np.full(len(free), 2.0**-30 * self._weights.max())
             top = own.max()
         if min(count, len(free)) > _MOST_FREE:
-            return None
+            raise Lost
         key = free.tobytes() + (shares := own / top).tobytes()
         if self._key != key or not self._is_square:
             self._key, self._last = key, self._factorized(free, x, shares)
-        if self._last is None:
-            return None
         diagonal, solve = self._last
         if count >= len(free):
             return diagonal + own, solve
@@ -175,31 +214,14 @@ class Follower:
             d, q = self.data.formula.curvature(self._rows(x)) or (0, None)
             weights = self._weights * (d if q is None else d * (1 - q * q))
             if len(weights) < len(free):
-                return _in_row_space(dense(self._matrix[:, free]) * weights[:, None] ** 0.5, own)
+                return in_row_space(dense(self._matrix[:, free]) * weights[:, None] ** 0.5, own)
             hessian = self.data.rows.products.gram(free, weights)
         diagonal = hessian.diagonal().copy()
         hessian.flat[:: len(free) + 1] = diagonal + own
         factor, failed = lapack.dpotrf(hessian.T, overwrite_a=True)
-        return None if failed else (diagonal, lambda right: lapack.dpotrs(factor, right)[0])
-
-    def _descended(self, x: Floats, step: Floats, sides: Floats, free: Integers, solve: Any) -> Any:
-        """None, or a point of less cost with each variable that would cross zero stopped there."""
-        before, start, point = self._cost(x), x[free], x.copy()
-
-        def stopped(values: Floats) -> Floats:
-            return np.where(_crosses(values, sides), 0, values)
-
-        def trials() -> Iterator[Floats]:
-            if len(free) <= self.data.count:
-                yield bent(start + step, stopped, solve)
-            nearest = np.where(start * step < 0, -start / step, 1)[sides != 0]
-            shares = {*0.5 ** np.arange(20), min(nearest.min(initial=1) * (1 + 2.0**-40), 1)}
-            yield from (stopped(start + share * step) for share in sorted(shares, reverse=True))
-
-        for point[free] in trials():
-            if self._cost(point) <= before + 2.0**-44 * abs(before):
-                return point
-        return None
+        if failed:
+            raise Lost
+        return diagonal, lambda right: lapack.dpotrs(factor, right)[0]
 
     def _cost(self, x: Floats) -> float:
         if self._gram is not None:
@@ -213,31 +235,3 @@ def _crosses(values: Floats, sides: Floats) -> Any:
     """Or ends so near zero that floats cannot tell."""
     along = values * sides
     return (along < 2.0**-48 * np.sqrt(values.dot(values))) & (along != 0)
-
-
-def _in_row_space(rows: Floats, own: Floats) -> Any:
-    """For a wide A: the diagonal of AᵀA, and a solver of AᵀA + c·diag(own) for any c."""
-    is_bare = own == 0
-    if is_bare.sum() > len(rows) or not np.isfinite(rows).all():
-        return None
-    basis, triangle = np.linalg.qr(rows[:, is_bare])
-    inverse, coupling = np.linalg.pinv(triangle), basis.T @ rows
-    scales = np.where(is_bare, 0, own**-0.5)
-    wide = (rows - basis @ coupling) * scales
-    # The rows' own Gram matrix is much quicker, and will do unless they are nearly dependent.
-    squares, turns = (each[..., is_bare.sum() :] for each in np.linalg.eigh(wide @ wide.T))
-    if len(squares) and squares[0] > 2.0**-16 * squares[-1]:
-        axes, sizes = wide.T @ (turns / squares**0.5), squares**0.5
-    else:
-        axes, sizes, _ = np.linalg.svd(wide.T, full_matrices=False)
-
-    def solve(c: float, right: Floats) -> Floats:
-        first = right[is_bare] @ inverse
-        along = (scaled := (right - first @ coupling) * scales) @ axes
-        across = scaled - axes @ along
-        # Twice, or rounding would leave some of the row space in it, undamped.
-        step = (axes @ (along / (c + sizes**2) - across @ axes / c) + across / c) * scales
-        step[is_bare] = inverse @ (first - coupling @ step)
-        return step
-
-    return (rows * rows).sum(axis=0), solve

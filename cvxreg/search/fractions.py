@@ -17,7 +17,7 @@ from ..program.form import COST
 from ..proof.certificate import BALANCED, FREE, HELD, PARKED, Stage
 from ..proof.placement import Placement
 from . import kinks
-from .newton import SPARE, Newton
+from .kkt import KKT, SPARE
 from .scales import NOTHING, logs
 from .stages import Draft
 from .systems import FAILURES
@@ -35,17 +35,17 @@ def without_noise(found: Placement | None) -> Array:
         return where((balls > 0) | (balls < 0), middles(balls), 0)
 
 
-def has_irrational_slopes(newton: Newton) -> bool:
+def has_irrational_slopes(kkt: KKT) -> bool:
     """Whether some row of an exponential is not zero."""
-    blocks, noise = enumerate(newton.form.blocks), 2 * SPARE - newton.accuracy
-    return any(b.formula.vanishes_below and not newton.is_zero(k, noise).all() for k, b in blocks)
+    blocks, noise = enumerate(kkt.form.blocks), 2 * SPARE - kkt.accuracy
+    return any(b.formula.vanishes_below and not kkt.is_zero(k, noise).all() for k, b in blocks)
 
 
 def rational_stage(draft: Draft) -> Stage | None:
     """With the simplest fractions near the point, and near its forces if those have any."""
-    stage, bits = draft.stage(Field.BALLS), int(draft.newton.accuracy) - SPARE
+    stage, bits = draft.stage(Field.BALLS), int(draft.kkt.accuracy) - SPARE
     # Where a constraint just touches the minimizers, half of the bits are lost.
-    sizes = draft.newton.scales.functions
+    sizes = draft.kkt.scales.functions
     is_faint = logs(stage.multipliers) + sizes - sizes[COST] < SPARE - bits / 2
     may_touch = (is_faint & draft.ties.constraints).any()
     for own in (bits, bits // 2)[: 1 + may_touch]:
@@ -58,7 +58,7 @@ def rational_stage(draft: Draft) -> Stage | None:
 
 def partly_rational_stage(draft: Draft) -> Stage | None:
     """Variables that are short fractions are likely so by a symmetry, and are parked there."""
-    stage, bits = draft.stage(Field.BALLS), int(draft.newton.accuracy) - SPARE
+    stage, bits = draft.stage(Field.BALLS), int(draft.kkt.accuracy) - SPARE
     point, is_short = _fractions(stage.point, draft.roles == FREE, _units(draft), bits)
     if not is_short.any():
         return None
@@ -70,16 +70,16 @@ def partly_rational_stage(draft: Draft) -> Stage | None:
 def with_short_slopes(draft: Draft) -> Stage:
     """A row of balanced variables counts as its tangent, so its slope must be exactly right."""
     stage = draft.stage(Field.BALLS)
-    slopes = _with_short_forces(draft, stage, int(draft.newton.accuracy) - SPARE).slopes
+    slopes = _with_short_forces(draft, stage, int(draft.kkt.accuracy) - SPARE).slopes
     return replace(stage, slopes=slopes)
 
 
 def _units(draft: Draft) -> Integers:
-    return draft.newton.scales.variables - np.rint(draft.diagonal / 2).astype(int)
+    return draft.kkt.scales.variables - np.rint(draft.diagonal / 2).astype(int)
 
 
 def _with_short_forces(draft: Draft, stage: Stage, bits: int) -> Stage:
-    scales, slopes = draft.newton.scales, list(stage.slopes)
+    scales, slopes = draft.kkt.scales, list(stage.slopes)
     sizes = scales.functions[COST] - scales.functions
     multipliers = _fractions(stage.multipliers, draft.ties.constraints, sizes, bits - 8)[0]
     for k, tight in draft.ties.tight.items():
@@ -94,17 +94,17 @@ def _with_short_forces(draft: Draft, stage: Stage, bits: int) -> Stage:
 
 def on_rays(draft: Draft) -> Stage | None:
     """A norm is straight along its own rows, so floats may find more to park than ranks do."""
-    newton = draft.newton
-    is_in_norm = np.zeros(newton.form.size, dtype=bool)
-    for block in newton.form.blocks:
+    kkt = draft.kkt
+    is_in_norm = np.zeros(kkt.form.size, dtype=bool)
+    for block in kkt.form.blocks:
         is_in_norm[block.variables] |= kinks.is_ball(block.formula)
-    if not (is_in_norm.any() and (is_flat := newton.flat_variables(is_in_norm)).any()):
+    if not (is_in_norm.any() and (is_flat := kkt.flat_variables(is_in_norm)).any()):
         return None
-    it = newton.it.converted(Field.BALLS)
-    is_parked, units = is_flat | (draft.roles == PARKED), newton.scales.variables
+    it = kkt.it.converted(Field.BALLS)
+    is_parked, units = is_flat | (draft.roles == PARKED), kkt.scales.variables
     short = np.rint(rough(shifted(it.point, 12 - units)))
     it.point = where(~is_flat, it.point, shifted(Field.BALLS.of(short), units - 12))
-    other = Newton(newton.scales, it, accuracy=10)
+    other = KKT(kkt.scales, it, accuracy=10)
     with suppress(*FAILURES), precision(_RAY_BITS + 64):
         other.freeze(draft.frozen()._replace(parked=is_parked))
         other.settle(Field.BALLS, _RAY_BITS)

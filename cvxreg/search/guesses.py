@@ -23,9 +23,9 @@ from .active_set import ActiveSet
 from .apex import Apexes, depth_of_apexes
 from .interior import inner_point
 from .iterate import Iterate, from_duals
+from .kkt import KKT
 from .magnified import Magnified
 from .margins import FADED, HUGE_MARGIN, far_path, greatest_margin, may_fade
-from .newton import Newton
 from .pivots import can_walk, start_of_walk
 from .refinement import NEAR_TIES, refined
 from .scales import NOTHING, SMALL, Scales, is_large, logs, with_near_limits
@@ -67,7 +67,7 @@ class Guesses:
         #: Whether the scales are from a start that saw just some of the rows, or a model of them.
         self._is_sampled = False
         #: The last that was tried. If it was lost, it may still show which variables move.
-        self._last: Newton | None = None
+        self._last: KKT | None = None
         self._is_warm, self._solver, self._most_depth = near is not None, solver, most_depth
         # The walls of a domain are seldom tight, so they are no reason to follow the path first.
         has_edges = edges.has_edges(form)
@@ -77,7 +77,7 @@ class Guesses:
             for block in form.blocks
         )
 
-    def __iter__(self) -> Iterator[Newton]:
+    def __iter__(self) -> Iterator[KKT]:
         self._scales = Scales(self.form, self.point)
         if not self._scales.is_tame:
             yield from self._from_tamer()
@@ -98,33 +98,33 @@ class Guesses:
         rows = sum(block.count for block in self.form.blocks if not block.rows.is_lone)
         return (rows + self.form.size) * self.form.size**2 <= _MOST_LONG_WORK
 
-    def _from_tamer(self) -> Iterator[Newton]:
+    def _from_tamer(self) -> Iterator[KKT]:
         """A limit that stands for infinity, or a wild start, need not rule out floats."""
         origin = np.zeros(self.form.size)
         form = with_near_limits(Scales(self.form, origin))
         if Scales(form, origin).is_tame:
             solver = None if self._is_warm else self._solver
-            for newton in Guesses(form, None, solver, most_depth=0):
-                self.point, self._scales = newton.it.point, Scales(self.form, newton.it.point)
-                yield from self._settled(newton.it.converted(Field.BALLS))
+            for kkt in Guesses(form, None, solver, most_depth=0):
+                self.point, self._scales = kkt.it.point, Scales(self.form, kkt.it.point)
+                yield from self._settled(kkt.it.converted(Field.BALLS))
 
-    def _in_tiny_ball(self) -> Iterator[Newton]:
+    def _in_tiny_ball(self) -> Iterator[KKT]:
         """Its variables change the cost by less than floats can see."""
         squeeze, owner = self._scales.squeeze, ball_of(self.form)
         if owner and squeeze > 40 and self.suits_long:
             with suppress(*FAILURES):
                 with precision(3 * squeeze + 400):
                     path = Path(self.form, self._scales, self.point, Field.BALLS)
-                    newton = Newton(self._scales, path.iterate(), is_long=True)
-                    bracket(newton, owner, squeeze + 30)
-                    newton.settle(Field.BALLS, squeeze + 140)
-                yield newton
+                    kkt = KKT(self._scales, path.iterate(), is_long=True)
+                    bracket(kkt, owner, squeeze + 30)
+                    kkt.settle(Field.BALLS, squeeze + 140)
+                yield kkt
 
     @property
     def _kind(self) -> Field:
         return Field.FLOATS if self._scales.is_tame else Field.BALLS
 
-    def _from_start(self) -> Iterator[Newton]:
+    def _from_start(self) -> Iterator[KKT]:
         form, start = self.form, None
         if self._solver and not self._is_warm:
             start = cvxpy_start(form, self._scales, self._moving, self._solver)
@@ -167,24 +167,24 @@ class Guesses:
             if self._last is not None and kinks.are_separate(form):
                 self._moving |= ~self._last.held
 
-    def _with_squares(self) -> Iterator[Newton]:
+    def _with_squares(self) -> Iterator[KKT]:
         if (form := stand_ins.with_squares(self._scales, self.point)) is not None:
             with suppress(*FAILURES):
-                newton = next(iter(Guesses(form, self.point, most_depth=0)), None)
-                if newton is not None and stand_ins.are_zero(newton.scales, newton.it.point):
-                    yield newton
+                kkt = next(iter(Guesses(form, self.point, most_depth=0)), None)
+                if kkt is not None and stand_ins.are_zero(kkt.scales, kkt.it.point):
+                    yield kkt
 
-    def _at_apexes(self, path: Path) -> Iterator[Newton]:
+    def _at_apexes(self, path: Path) -> Iterator[KKT]:
         if path.kind is Field.FLOATS and path.depth > 20 and (found := Apexes(path)).form:
             self._apexes = found
-            for newton in islice(Guesses(found.form, self.point, most_depth=0), 1):
-                point = newton.it.point
-                yield newton
+            for kkt in islice(Guesses(found.form, self.point, most_depth=0), 1):
+                point = kkt.it.point
+                yield kkt
                 yield from self._beside_apexes(replace(path.iterate(), point=point))
 
-    def _beside_apexes(self, guess: Iterate) -> Iterator[Newton]:
+    def _beside_apexes(self, guess: Iterate) -> Iterator[KKT]:
         """Rounded data may keep the runs from being quite zero. Then they must be magnified."""
-        newton = None
+        kkt = None
         with suppress(*FAILURES), precision(500):
             near = ActiveSet(self._scales, guess.converted(Field.BALLS))
             depth = depth_of_apexes(self._scales, near.it.point, 14)
@@ -195,18 +195,18 @@ class Guesses:
             found = next(iter(Guesses(small.form, most_depth=0)), None)
             if found is None:
                 return
-            own = Newton(self._scales, small.corrected(found.it)[0].it, accuracy=depth)
+            own = KKT(self._scales, small.corrected(found.it)[0].it, accuracy=depth)
             own.settle(Field.BALLS, 2 * int(depth) + 40, 4)
-            newton = own
-        if newton is not None:
-            yield newton
+            kkt = own
+        if kkt is not None:
+            yield kkt
 
-    def restored(self, newton: Newton, stage: Stage) -> Stage:
+    def restored(self, kkt: KKT, stage: Stage) -> Stage:
         """For this form, from a stage for that of one of its guesses."""
-        is_apart = self._apexes is not None and newton.form is self._apexes.form
+        is_apart = self._apexes is not None and kkt.form is self._apexes.form
         return self._apexes.restored(stage) if is_apart else stage  # type: ignore[union-attr]
 
-    def _from_path(self) -> Iterator[Newton]:
+    def _from_path(self) -> Iterator[KKT]:
         """It starts again whenever the working set must grow."""
         self.path = path = Path(self.form, self._scales, self.point, self._kind, self._moving)
         # A neighbour's answer is about as near as the path is at this depth.
@@ -245,7 +245,7 @@ class Guesses:
         self._scales, self.point = own, path.point
         return True
 
-    def _from_far(self) -> Iterator[Newton]:
+    def _from_far(self) -> Iterator[KKT]:
         if not (
             self.path and self.path.is_diverging and greatest_margin(self.form, self.point) > 2
         ):
@@ -254,11 +254,11 @@ class Guesses:
             with precision(400):
                 if (far := far_path(self.form, self.point)) is None:
                     return
-                newton = Newton(far.scales, far.iterate(), is_long=True)
-                newton.settle(Field.BALLS, 96, 12)
-            yield newton
+                kkt = KKT(far.scales, far.iterate(), is_long=True)
+                kkt.settle(Field.BALLS, 96, 12)
+            yield kkt
 
-    def _from_long_path(self) -> Iterator[Newton]:
+    def _from_long_path(self) -> Iterator[KKT]:
         self.path = path = Path(self.form, self._scales, self.point, Field.BALLS)
         for depth in (each for each in LONG_DEPTHS if each <= self._most_depth):
             with precision(3 * depth + 200):
@@ -281,26 +281,26 @@ class Guesses:
 
     def _settled(
         self, guess: Iterate, most_changes: int = 12, depth: int = 0, walks: bool = False
-    ) -> Iterator[Newton]:
+    ) -> Iterator[KKT]:
         bits = _FLOAT_BITS if guess.kind is Field.FLOATS else max(depth * 3 // 2, 50)
         settled = guess.converted(guess.kind)
         if self.suits_long and self._scales.is_tame and not depth:
             yield from at_simple_point(self._scales, settled)
         with suppress(*FAILURES):
             with precision(3 * bits + 64):
-                self._last = newton = Newton(self._scales, guess, is_long=bool(depth))
-                newton.walks = walks
-                newton.settle(guess.kind, bits, most_changes)
-                if guess.kind is Field.FLOATS and self._can_walk and not newton.it.binding.any():
-                    newton = off_corner(newton, bits)
+                self._last = kkt = KKT(self._scales, guess, is_long=bool(depth))
+                kkt.walks = walks
+                kkt.settle(guess.kind, bits, most_changes)
+                if guess.kind is Field.FLOATS and self._can_walk and not kkt.it.binding.any():
+                    kkt = off_corner(kkt, bits)
             # Newton's method slides towards an apex, and never arrives.
-            is_sliding = depth_of_apexes(self._scales, newton.it.point, 30) is not None
+            is_sliding = depth_of_apexes(self._scales, kkt.it.point, 30) is not None
             # It may also stop where an exponential has faded. The path can tell if that is a ray.
-            if newton.length > -12 and (self.path is None or self.path.depth < 20):
-                is_sliding |= greatest_margin(self.form, newton.it.point) > FADED
+            if kkt.length > -12 and (self.path is None or self.path.depth < 20):
+                is_sliding |= greatest_margin(self.form, kkt.it.point) > FADED
             if depth or not is_sliding:
-                settled = newton.it.converted(guess.kind)
-                yield newton
+                settled = kkt.it.converted(guess.kind)
+                yield kkt
         if self.suits_long and not depth:
             yield from just_touching(self._scales, settled)
 
@@ -311,9 +311,9 @@ class Guesses:
         is_wide = max(rows, SMALL) < self.form.size
         if (owner := ball_of(self.form)) and (guess.binding[owner] or self._is_warm or is_wide):
             with suppress(*FAILURES), precision(200):
-                newton = Newton(self._scales, guess.converted(guess.kind))
-                bracket(newton, owner)
-                return newton.it
+                kkt = KKT(self._scales, guess.converted(guess.kind))
+                bracket(kkt, owner)
+                return kkt.it
         return guess
 
 

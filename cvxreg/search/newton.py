@@ -1,328 +1,139 @@
-"""Newton's method on the optimality conditions, with a guess at the active set.
+"""Newton's method. Every solve in the search runs this one loop.
 
-A tied row is an equation, and a held variable leaves the system. The residuals may have any
-precision, while one float factorization serves for many steps. Sizes are logarithms to base 2.
+What differs between problems is how their residual is worked out and their linear system solved.
+That is an `Equations`. Sizes are logarithms to base 2.
 """
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+import math
+from abc import ABC, abstractmethod
+from typing import NamedTuple
 
-import numpy as np
-from flint import ctx
-
-from ..arithmetic.balls import Array, Field, middles, repeated, rough, shifted, sums, where
+from ..arithmetic.balls import Field
 from ..arithmetic.deadline import check_time
-from ..arithmetic.precision import precision
-from ..program.form import COST
-from ..proof.curvature import MANY
-from ..proof.reach import Factor, Part
-from . import edges, jumps, kinks, pivots, steps
-from .active_set import ActiveSet
-from .iterate import Iterate, curvature_of, tangents_of
-from .scales import HUGE, NOTHING, SMALL, Scales, is_large, logs
-from .systems import FloatSystem, LongSystem, Lost, joined
-
-#: A change of the active set needs so many bits less than the accuracy, or noise would drive it.
-SPARE = 10
+from .systems import Lost
 
 
-class Frozen(NamedTuple):
-    """What makes the system regular: the variables that stay, and the equations that count."""
+class Step(NamedTuple):
+    """One that was taken. Its `size` is by the curvature, and its `length` in the variables."""
 
-    parked: Any
-    rows: dict[int, Any]
-    constraints: Any
+    size: float
+    length: float
+    #: Whether it went all the way, on a settled active set. Then it shows how near the end is.
+    is_whole: bool = True
+    #: Whether another could not gain anything.
+    is_last: bool = False
+    #: The most bits that the matrix can gain in the next step, as far as is known beforehand.
+    gain: float = 0.0
 
 
-class Newton(ActiveSet):
-    """With `is_long`, the system is solved at the working precision and not in floats.
+class Equations(ABC):
+    """With an iterate, and perhaps with a guess at which of them are active."""
 
-    Attributes:
-        accuracy: Roughly how many bits of the iterate are right. Zero says that it is a guess.
-        free, equations, limits: The variables, each block's rows and the constraints in the system.
-    """
+    #: Whether the matrix changes with the iterate, and whether it is solved in long floats.
+    is_curved = is_long = False
 
-    def __init__(
-        self, scales: Scales, iterate: Iterate, accuracy: float = 0.0, is_long: bool = False
-    ) -> None:
-        super().__init__(scales, iterate)
-        self.accuracy, self.is_long = accuracy, is_long
-        self.frozen: Frozen | None = None
-        self.system: Any = None
-        #: Whether steps in floats end where the cost is least, and so tie one row at a time.
-        self.walks = False
-        #: The log₂ of the last step's length, in the variables' units.
-        self.length = NOTHING
-        #: Whether the system seems regular, but so barely that its shift makes the steps crawl.
-        self._is_shift_in_way = self._is_blocked = False
-        self._shape, self._is_small = b"", self.form.size <= 30 and not is_large(self.form)
-        #: With just kinks of single variables, the cost can be made to fall at every step.
-        self._is_separable = (
-            len(self.lone) == len(self.kinked) or kinks.are_separate(self.form)
-        ) and not (self.form.is_constraint.any() or scales.stiff)
-
-    def freeze(self, frozen: Frozen | None) -> None:
-        self.frozen, self.system = frozen, None
-
-    def settle(self, kind: Field, bits: int, most_changes: int = 200) -> None:
-        """Until about so many bits are right, with the same active set twice. Or raise `Lost`."""
-        self.it, least = self.it.converted(kind), SPARE - bits
-        self.noise = max(least, SPARE - self.accuracy) if self.accuracy else least
-        descends = self._is_separable and kind is Field.FLOATS
-        progress = steps.Progress(kind, bits, 200 if descends else most_changes, descends)
-        # The first slopes of tied rows are mere guesses, and no reason to let a variable go.
-        has_changed, may_let_go = self.look(), bool(self.accuracy) or descends
-        flat_steps = 0
-        while True:
-            check_time()
-            if has_changed := self.linearize(has_changed, may_let_go):
-                self.freeze(None)
-                progress.change(self.key())
-            elif self._residual < -bits - 2 and self.system is not None and self.noise == least:
-                break
-            # Along a flat direction, the system's shift makes long steps of mere noise.
-            is_noise = self._residual < -bits - 10 and not has_changed
-            size, length, has_pivoted = self._step(descends, progress.is_crawling and not is_noise)
-            size, self.length = progress.add(size, length), length
-            # With more free variables than the data determine, a path is quicker than descent.
-            flat_steps += descends and self.system.is_damped and self.form.size > MANY // 4
-            if flat_steps > 25:
-                raise Lost
-            # A small form can afford to let a wild guess find its way.
-            if size > 8 and not (descends or self.walks or self.accuracy or self._is_small):
-                raise Lost
-            # What a step leaves is smaller than the step, unless that is all noise.
-            is_done = not has_pivoted and (not has_changed or (descends and may_let_go))
-            # Over many variables, one step does not show how much the next would gain.
-            was_accurate = self.accuracy > 40 and self.system.size <= MANY
-            is_done = is_done and progress.is_done(was_accurate, self._staleness)
-            is_done |= is_noise and self.system.is_flat and not has_pivoted
-            self.noise = least if is_done else max(least, min(size, self.noise))
-            if has_pivoted and not self.is_long:
-                self.noise = max(self.noise, length - 30)
-            has_changed = self.look(descends) or has_pivoted
-            # Variables that are let go while others still block the way would soon come back.
-            may_let_go = not ((descends or self.walks) and has_changed and self._is_blocked)
-            if is_done and not has_changed:
-                break
-            if not has_changed and progress.has_stalled(self.is_long, self._is_curved):
-                if kind is Field.FLOATS and (
-                    self._residual < -24 or jumps.depth_of(self) >= jumps.FLOOR
-                ):
-                    bits = min(bits, int(-max(size, self._residual + 10)))
-                    break
-                if self.is_long or kind is not Field.BALLS or size > -10:
-                    raise Lost
-                self.is_long, self.system = True, None
-                progress.restart()
-            elif self._staleness > (-bits / 3 if self.is_long else -32):
-                # On many rows, a near matrix serves once more, as that step is not the last anyway.
-                is_near = -17 < size == self._staleness < -12 and descends and is_large(self.form)
-                self.system = self.system if is_near else None
-        self.accuracy = max(bits, 24)
-        if not descends and self.clash() > -20:
-            raise Lost
-
-    @property
-    def has_clash(self) -> bool:
-        """Whether the tied rows miss zero by more than the iterate's accuracy explains."""
-        with precision(3 * int(self.accuracy) + 128):
-            return int(self.clash()) >= 2 * SPARE - self.accuracy
-
-    def gradient(self) -> Array:
-        """Of the Lagrangian, after a `look`."""
-        it, forces = self.it, list[Any]()
-        for k, block in enumerate(self.form.blocks):
-            if self.form.gram_of(block, it.kind):
-                forces.append(None)
-                continue
-            self.slopes[k] = own = self.slopes_of(k) if self.slopes[k] is None else self.slopes[k]
-            own = block.weighted(own)
-            forces.append(own if block.is_in_cost else own * it.multipliers[block.owners])
-        return middles(self.form.gradient(forces, it.kind, sharp=~self.held, point=it.point))
-
-    def linearize(self, has_changed: bool, may_let_go: bool = True) -> bool:
-        """Set the system's right side. Returns whether the active set has changed."""
-        it, scales, gradient = self.it, self.scales, self.gradient()
-        if self.held.any():
-            gradient, sizes = self.absorb(gradient)
-            has_changed |= may_let_go and self.let_go(gradient, sizes)
-
-        frozen = None if has_changed else self.frozen
-        self.free = ~self.held & ~frozen.parked if frozen else ~self.held
-        self.limits = it.binding & frozen.constraints if frozen else it.binding
-        self.limits = self.limits & (not self.fixes_multipliers)
-        self.equations, excesses = {}, []
-        for k in (k for k in self.kinked if k not in self.lone):
-            block, tied = (
-                self.form.blocks[k],
-                self.tied(k) & frozen.rows[k] if frozen else self.tied(k),
-            )
-            if tied.any() and len(
-                index := np.flatnonzero(tied & block.rows.have(self.free[block.variables]))
-            ):
-                self.equations[k] = index
-                excesses.append(self.rows(k)[index] / scales.reaches[k].of_rows(it.kind)[index])
-        if self.limits.any():
-            excesses.append(shifted(self.excesses, -scales.functions)[np.flatnonzero(self.limits)])
-        index = np.flatnonzero(self.free)
-        self._right = (
-            shifted(gradient[index], scales.variables[index] - scales.functions[COST]),
-            middles(joined(excesses, it.kind)),
-        )
-        self._residual = max(logs(each).max(initial=NOTHING) for each in self._right)
-        shape = b"".join(x.tobytes() for x in (self.free, self.limits, *self.equations.values()))
-        if shape != self._shape:
-            self.system, self._shape = None, shape
+    def linearize(self, has_changed: bool) -> bool:
+        """Work out the residual. Returns whether the active set has changed since the last step."""
         return has_changed
 
-    @property
-    def rough_kind(self) -> Field:
-        """That of the system's numbers."""
-        return Field.FLOATS if self.scales.is_tame and not self.is_long else self.it.kind
+    def key(self) -> bytes:
+        """The same for the same active set."""
+        return b""
 
-    def _bend(self, k: int, kind: Field) -> tuple[Array, Array | None] | None:
-        block = self.form.blocks[k]
-        if (formula := block.formula).is_square:
-            return kind.full(block.count, 2), None
-        m = kind.of(self.rows(k))
-        if k in self.scales.stiff:
-            return where(self.it.sides[k] == 0, kind.full(len(m), 1 / formula.softness), 0), None
-        if not kinks.is_ball(formula):
-            return formula.curvature(m)
-        # A run that has just been let go is still at zero, and may move just along its slopes.
-        least = shifted(kind.full(len(m), 1), self.scales.rows[k] - 20)
-        if edges.is_rounded(formula):
-            m = where(
-                self.is_zero(k, self.noise), least * formula.ray(kind.of(self.it.slopes[k])), m
-            )
-            d, q = formula.curvature(where(self.it.sides[k] != 0, m, kind.number(1)))  # type: ignore[misc]
-            return where(self.it.sides[k] != 0, d, 0), q
-        lengths = where(self.is_zero(k, self.noise), least, repeated(formula.h(m), formula.length))
-        return where(self.it.sides[k] != 0, 1 / lengths, 0), kind.of(self.it.slopes[k])
+    def are_met(self) -> bool:
+        """Whether the residual alone shows that no step is needed."""
+        return False
 
-    def jacobian(self, equations: dict[int, Any], limits: Any) -> Factor | None:
-        parts, count, kind = [], 0, self.rough_kind
-        for k, index in equations.items():
-            targets = np.zeros(self.form.blocks[k].count, dtype=int)
-            targets[index] = count + np.arange(len(index))
-            parts.append(
-                Part(
-                    self.scales.reaches[k],
-                    sums(kind.full(len(index), 1), index, len(targets)),
-                    targets,
-                )
-            )
-            count += len(index)
-        if limits.any():
-            parts += tangents_of(
-                self.scales, self.slopes, limits, kind.full(self.form.functions, 1), count
-            )
-        return Factor(parts, count + int(limits.sum())) if parts else None
+    @abstractmethod
+    def step(self, is_crawling: bool) -> Step:
+        """Solve the linear system and move. It `is_crawling` if the last two were equally long."""
 
-    def _factorize(self) -> None:
-        kind, blocks = self.rough_kind, self.form.blocks
-        self._bends = [self._bend(k, kind) for k in range(len(blocks))]
-        curvature = curvature_of(
-            self.scales, self._bends, abs(kind.of(self.it.multipliers)), self.free
-        )
-        is_regular = self.frozen is not None or self._is_shift_in_way
-        given = curvature, self.jacobian(self.equations, self.limits), is_regular
-        self.system = LongSystem(*given) if self.is_long else FloatSystem(*given, self._residual)
-        if self.frozen is not None and self.system.is_flat and not self.is_long:
-            # Exact ranks call it regular, but floats cannot see that.
-            self.system = FloatSystem(*given[:2], False)
-        #: How far the iterate has moved since, if that changes the matrix.
-        self._staleness = NOTHING
-        self._is_curved = any(
-            (bend is not None or block.formula.hessian is not None)
-            and not (block.is_in_cost and block.formula.degree == 2 and not block.formula.pieces)
-            for block, bend in zip(blocks, self._bends, strict=True)
-        )
+    def review(self, step: Step, is_done: bool) -> bool:
+        """Put the active set right after a step, and say whether it changed."""
+        return False
 
-    def _step(self, descends: bool, is_crawling: bool) -> tuple[float, float, bool]:
-        """Returns its size by the curvature, its length, and whether it ended at a kink."""
-        it, scales, index = self.it, self.scales, np.flatnonzero(self.free)
-        if self.system is None:
-            self._factorize()
-        step, forces = self.system.solve(*self._right, it.kind)
-        lengths = logs(step)
-        fall = -(rough(step) * rough(self._right[0])).sum() * 2.0 ** scales.functions[COST]
-        size = max(
-            (lengths + self.system.diagonal / 2).max(initial=NOTHING),
-            logs(forces).max(initial=NOTHING) - 8,
-        )
-        if size > HUGE / 4:
+    def recover(self, step: Step) -> bool:
+        """The steps have stopped shrinking. Returns whether to go on, as a line search may."""
+        return True
+
+
+class Progress:
+    """Towards so many right bits, in numbers of this kind. With no limit, a stall ends it."""
+
+    def __init__(
+        self,
+        kind: Field,
+        bits: int,
+        most_steps: float = math.inf,
+        most_changes: int = 200,
+        most_repeats: int = 9,
+    ) -> None:
+        self._kind, self._bits, self.count, self.most_steps = kind, bits, 0, most_steps
+        self._most_changes, self._most_repeats = most_changes, most_repeats
+        self._seen: list[bytes] = []
+        self.restart()
+
+    def change(self, key: bytes) -> None:
+        """Raises `Lost` if the active sets go round in a circle, or on for too long."""
+        self._seen.append(key)
+        if len(self._seen) > self._most_changes or self._seen.count(key) > self._most_repeats:
             raise Lost
-        step = sums(shifted(step, scales.variables[index]), index, self.form.size)
-        step, change = jumps.inside_step(self, self._bends, step)
-        size = max(size, change)
-        if change > NOTHING and jumps.depth_of(self) > 600:
-            self.is_long = True  # Floats cannot hold such a curvature.
-        pivot = self._pivot(step, size, fall, is_crawling)
-        if descends:
-            is_feasible = logs(self._right[1]).max(initial=NOTHING) < -30
-            is_whole = SMALL // 2 < len(index) == np.count_nonzero(step)
-            solve = self.system.inverse(np.exp2(scales.variables[index])) if is_whole else None
-            self._is_blocked = steps.descend(self, step, size, self._is_curved, is_feasible, solve)
-            self._apply(forces)
-        elif pivot is not None:
-            step = step * pivot
-            if it.kind is Field.FLOATS and not self.system.is_flat:
-                self._apply(forces * pivot)
-            it.point, lengths = middles(it.point + step), logs(step) - scales.variables
-        else:
-            share = (
-                steps.safe_share(self, self._bends, step, self.rough_kind) if size > -12 else 1.0
+        self.restart()
+
+    def restart(self) -> None:
+        self._sizes: list[float] = []
+        self._lengths: list[float] = []
+
+    @property
+    def is_crawling(self) -> bool:
+        """Equal steps go down a flat direction, at a pace that just the system's shift sets."""
+        return len(self._lengths) > 1 and abs(self._lengths[-1] - self._lengths[-2]) < 0.1
+
+    def add(self, step: Step) -> bool:
+        """Returns whether the next would be too small to matter, and need not be worked out."""
+        self.count += 1
+        gain = self._sizes[-1] - step.size if self._sizes else min(-step.size - 6, step.gain)
+        self._sizes.append(step.size)
+        self._lengths.append(step.length)
+        # In floats, the next step may be mere noise of the same size.
+        gain = 0 if self._kind is Field.FLOATS else min(gain, 40)
+        return step.is_last or (step.is_whole and step.size - gain < -self._bits)
+
+    def has_stalled(self, is_long: bool, is_curved: bool) -> bool:
+        """Far from the solution, steps may stay long for a while. Near it they must shrink."""
+        sizes, lengths = self._sizes, self._lengths
+        if is_curved and len(sizes) > 12 and sizes[-1] < -12 < lengths[-12] < lengths[-1] + 0.5:
+            raise Lost
+        if sizes[-1] > -20:
+            return (
+                len(sizes) > 8 and sizes[-1] > sizes[-9] - 1 and (sizes[-1] < -8 or len(sizes) > 30)
             )
-            it.point = middles(it.point + (step if share == 1 else step * share))
-            self._apply(forces if share == 1 else forces * share)
-        if self._is_curved or self.system.is_damped:
-            self._staleness = max(self._staleness, size)
-        return size, lengths.max(initial=NOTHING), pivot is not None
+        if self._kind is Field.FLOATS:
+            return len(sizes) > 1 and sizes[-1] > sizes[-2] - 0.3
+        least = 4 if is_long else 6 if self._kind is Field.DOUBLES else 6 + self._bits / 30
+        # A small first step may just show the way to a longer one.
+        before = sizes[-4:-1] if len(sizes) < 10 else sizes[-4:-3]
+        return len(sizes) > 3 and sizes[-1] > max(before) - least
 
-    def _pivot(self, step: Array, size: float, fall: float, is_crawling: bool) -> Any:
-        """The share of the step at which it meets a kink or a limit, if it should end there."""
-        it, pivot, is_flat = self.it, None, is_crawling and self.system.is_flat
-        if it.kind is not Field.FLOATS and self.accuracy and (is_flat or size > -16):
-            # Once a guess has settled, what is left are near ties. Those are met one at a time.
-            bits = ctx.prec // 4 if self.is_long else 26
-            pivot = pivots.first_stop(self, step, fall, is_flat, bits)
-        elif it.kind is Field.FLOATS and self.walks and size > -40 and not it.binding.any():
-            most = steps.safe_share(self, self._bends, step, it.kind) if self._is_curved else 1.0
-            pivot = pivots.best_share(self, step, fall, most)
-            self._is_blocked = pivot is not None
-        is_nearly_dependent = is_crawling and self.system.is_dependent and self._residual > -36
-        if (is_flat if self.is_long else is_nearly_dependent) and pivot is None:
-            self._is_shift_in_way, self._staleness = True, 0.0
-        return pivot
 
-    def flat_variables(self, preferred: Any) -> Any:
-        """Free variables without which the system would seem regular, in floats."""
-        found = np.zeros(self.form.size, dtype=bool)
-        if self.rough_kind is Field.FLOATS and 0 < self.free.sum() <= MANY:
-            self._factorize()
-            spare = self.system.spare_columns(preferred[self.free])
-            found[np.flatnonzero(self.free)[spare]] = True
-        return found
-
-    def inward(self, sides: dict[int, Any] | None = None) -> Array:
-        """A step that lowers each constraint by its size, and moves tied rows just to `sides`."""
-        kind, index = self.it.kind, np.flatnonzero(self.free)
-        rows = [-sides[k][own] if sides else 0 * own for k, own in self.equations.items()]
-        excesses = kind.of(np.concatenate([*rows, np.ones(self.limits.sum())]))
-        step = self.system.solve(kind.full(len(index)), excesses, kind)[0]
-        return sums(shifted(step, self.scales.variables[index]), index, self.form.size)
-
-    def _apply(self, forces: Array) -> None:
-        it, scales, first = self.it, self.scales, len(forces) - int(self.limits.sum())
-        forces = shifted(forces, int(scales.functions[COST])) if len(forces) else forces
-        if self.limits.any():
-            changes = sums(forces[first:], np.flatnonzero(self.limits), self.form.functions)
-            it.multipliers = middles(it.multipliers + shifted(changes, -scales.functions))
-        first = 0
-        for k, index in self.equations.items():
-            units = scales.reaches[k].of_rows(it.kind)[index] * self.weights(k)[index]
-            changes = sums(forces[first : first + len(index)] / units, index, len(it.slopes[k]))
-            it.slopes[k], first = middles(it.slopes[k] + changes), first + len(index)
+def solve(equations: Equations, progress: Progress, has_changed: bool = False) -> bool:
+    """Returns whether the bits were reached, with the same active set twice. Or raise `Lost`."""
+    while progress.count < progress.most_steps:
+        check_time()
+        if equations.linearize(has_changed):
+            progress.change(equations.key())
+        elif equations.are_met():
+            return True
+        step = equations.step(progress.is_crawling)
+        is_done = progress.add(step)
+        if has_changed := equations.review(step, is_done):
+            continue
+        if is_done:
+            return True
+        if progress.has_stalled(equations.is_long, equations.is_curved):
+            if not equations.recover(step):
+                break
+            progress.restart()
+    return False

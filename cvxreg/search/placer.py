@@ -15,8 +15,8 @@ from .guesses import Guesses
 from .iterate import Iterate
 from .jumps import bits_for_edges
 from .kinks import has_shared_norms
+from .kkt import KKT
 from .margins import may_fade
-from .newton import Newton
 from .refinement import NEAR_TIES, refined
 from .systems import FAILURES, Lost
 
@@ -36,9 +36,9 @@ class Placer:
         reason: Why the last stage was refused, if one was.
     """
 
-    def __init__(self, guesses: Guesses, goal: Goal, first: Iterable[Newton] = ()) -> None:
+    def __init__(self, guesses: Guesses, goal: Goal, first: Iterable[KKT] = ()) -> None:
         self.guesses, self._goal = guesses, goal
-        self._waiting = (newton for source in (first, guesses) for newton in source)
+        self._waiting = (kkt for source in (first, guesses) for kkt in source)
         self._attempt: Attempt | None = None
         self.inner: Array | None = None
         self.reason: str | None = None
@@ -50,10 +50,10 @@ class Placer:
     def attempt(self) -> Attempt:
         """That of the present guess, or else of the next. Raises `Lost` if none is left."""
         if self._attempt is None:
-            if (newton := next(self._waiting, None)) is None:
+            if (kkt := next(self._waiting, None)) is None:
                 likely = f"; most likely {_RAY_TIE}" * has_shared_norms(self.guesses.form)
                 raise Lost(self.reason or f"Newton's method did not converge{likely}")
-            self._attempt = Attempt(newton, self.guesses, self._goal, self._refinements > 0)
+            self._attempt = Attempt(kkt, self.guesses, self._goal, self._refinements > 0)
         return self._attempt
 
     def drop_guess(self) -> None:
@@ -76,11 +76,11 @@ class Placer:
             levels = [each for each in LEVELS if bits <= each <= most_bits]
             try:
                 while levels and attempt.refusals < attempt.patience and not self._is_hopeless:
-                    newton, may_clash = attempt.newton, False
-                    level = max(levels.pop(0), int(newton.accuracy), bits_for_edges(newton))
+                    kkt, may_clash = attempt.kkt, False
+                    level = max(levels.pop(0), int(kkt.accuracy), bits_for_edges(kkt))
                     for stage in attempt.stages(level, is_rational, self.inner):
                         try:
-                            found = accept(self.guesses.restored(newton, stage))
+                            found = accept(self.guesses.restored(kkt, stage))
                         except Refuted as refusal:
                             self.reason, is_rough = str(refusal), isinstance(refusal, TooRough)
                             may_clash |= not is_rough
@@ -88,11 +88,11 @@ class Placer:
                         else:
                             attempt.refusals = self._straight = 0
                             return found
-                    if may_clash and self._refine_if_rows_clash(newton):
+                    if may_clash and self._refine_if_rows_clash(kkt):
                         attempt, levels = self.attempt(), [level, *levels]
                     else:
                         # Sizes that are far apart need as many bits as lie between them.
-                        enough = LEVELS[0 if newton.scales.is_tame else 4]
+                        enough = LEVELS[0 if kkt.scales.is_tame else 4]
                         attempt.refusals += not (is_rough and level <= enough)
             except FAILURES:
                 is_rough, is_lost = False, True
@@ -109,25 +109,25 @@ class Placer:
         is_due = failed.is_costly or (is_lost and not may_fade(self.guesses.form))
         if failed.in_floats is not None and is_due:
             with suppress(*FAILURES):
-                self._refine(failed.newton, failed.in_floats, NEAR_TIES)
+                self._refine(failed.kkt, failed.in_floats, NEAR_TIES)
 
     @property
     def _is_hopeless(self) -> bool:
         most = 2 if self.attempt().is_costly else 12
         return self._straight >= most and has_shared_norms(self.guesses.form)
 
-    def _refine_if_rows_clash(self, newton: Newton) -> bool:
-        if not newton.has_clash:
+    def _refine_if_rows_clash(self, kkt: KKT) -> bool:
+        if not kkt.has_clash:
             return False
         self.attempt().in_floats = None
-        return self._refine(newton, newton.it, max(12 - int(newton.clash()), NEAR_TIES))
+        return self._refine(kkt, kkt.it, max(12 - int(kkt.clash()), NEAR_TIES))
 
-    def _refine(self, newton: Newton, start: Iterate, bits: int) -> bool:
+    def _refine(self, kkt: KKT, start: Iterate, bits: int) -> bool:
         """Returns whether that has become the present guess. Raises `Lost` if it fails."""
-        if self._refinements <= 0 or not newton.scales.is_tame:
+        if self._refinements <= 0 or not kkt.scales.is_tame:
             return False
         self._refinements -= 4
-        guess = refined(newton.scales, start, bits, self.guesses.on_trouble)
+        guess = refined(kkt.scales, start, bits, self.guesses.on_trouble)
         self._refinements += 3
         self._attempt = Attempt(guess, self.guesses, self._goal, False)
         return True

@@ -114,8 +114,8 @@ def receding(form: Form, scales: Scales, path: Path) -> Array:
             if len(chosen := np.flatnonzero(sides == side)):
                 rows = own.take(chosen).with_levels(np.zeros(len(chosen)))
                 blocks.append(Block.of(wall, block.variables, rows))
-    for newton in Guesses(Form(form.size, tuple(blocks)), trend, most_depth=0):
-        return newton.it.point
+    for kkt in Guesses(Form(form.size, tuple(blocks)), trend, most_depth=0):
+        return kkt.it.point
     raise Lost
 
 

@@ -17,8 +17,8 @@ from ..program.form import COST
 from . import kinks
 from .active_set import ActiveSet
 from .iterate import Iterate, from_duals
+from .kkt import KKT
 from .magnified import FAR, Magnified
-from .newton import Newton
 from .scales import NOTHING, SMALL, Scales, logs
 from .smoothing import Path
 from .start import DEFAULT_SOLVER, cvxpy_start
@@ -32,9 +32,7 @@ _GAIN = 30
 _MOST_IDLE = 12
 
 
-def refined(
-    scales: Scales, start: Iterate, bits: int, on_trouble: Callable[[Path], None]
-) -> Newton:
+def refined(scales: Scales, start: Iterate, bits: int, on_trouble: Callable[[Path], None]) -> KKT:
     """With so many bits of its rows and of its forces right. Or raise `Lost`."""
     with precision(2 * bits + 100):
         guess = ActiveSet(scales, start.converted(Field.BALLS))
@@ -66,7 +64,7 @@ def refined(
                 p, q, retreat = max(p - retreat, 0), of_forces, 2 * retreat
                 continue
             if min(p, q) >= bits - 2 * _GAIN // 3 and min(of_rows, of_forces) >= bits:
-                return _settled(Newton(scales, guess.it, accuracy=bits), bits)
+                return _settled(KKT(scales, guess.it, accuracy=bits), bits)
             retreat = FAR
             # Until the lesser has caught up, the other's choice among near ties may change.
             most = max(p, q) if abs(p - q) > FAR // 2 else max(p, q, bits)
@@ -74,11 +72,11 @@ def refined(
     raise Lost
 
 
-def _settled(newton: Newton, bits: int) -> Newton:
+def _settled(kkt: KKT, bits: int) -> KKT:
     """A stage's radius takes half of the bits, and must be less than each near tie's slack."""
     with precision(4 * bits + 200):
-        newton.settle(Field.BALLS, 2 * bits + 8, 12)
-    return newton
+        kkt.settle(Field.BALLS, 2 * bits + 8, 12)
+    return kkt
 
 
 def _solved(small: Magnified, whole: Scales, needs_path: bool) -> Iterate | Path | None:

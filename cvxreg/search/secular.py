@@ -13,7 +13,7 @@ from flint import arb
 
 from ..arithmetic.balls import Field, middles, where
 from ..program.form import COST, Form
-from .newton import Newton
+from .kkt import KKT
 from .scales import NOTHING, logs
 
 
@@ -30,23 +30,23 @@ def ball_of(form: Form) -> int | None:
     return int(owners[0]) if is_ball else None
 
 
-def bracket(newton: Newton, owner: int, bits: int = 30) -> None:
+def bracket(kkt: KKT, owner: int, bits: int = 30) -> None:
     """Leave the iterate near the multiplier that meets the constraint. Or raise `Lost`."""
-    sizes, kind = newton.scales.functions, newton.it.kind
+    sizes, kind = kkt.scales.functions, kkt.it.kind
     is_other = np.arange(len(sizes)) != owner
-    newton.it.binding, newton.fixes_multipliers = ~is_other, True
+    kkt.it.binding, kkt.fixes_multipliers = ~is_other, True
 
     def excess(power: float) -> float:
         """At the multiplier 2^power: about the log₂ of the squares over their limit."""
         value = kind.number((arb(2) ** power).mid())
-        newton.it.multipliers = where(is_other, newton.it.multipliers, value)
-        newton.system, newton.accuracy = None, 0
-        newton.settle(kind, bits)
-        over = middles(newton.excesses)[[owner]]
+        kkt.it.multipliers = where(is_other, kkt.it.multipliers, value)
+        kkt.system, kkt.accuracy = None, 0
+        kkt.settle(kind, bits)
+        over = middles(kkt.excesses)[[owner]]
         size = logs(over)[0] - sizes[owner]
         return (size if size > 50 else math.log2(1 + 2**size)) * (1 if over[0] > 0 else -1)
 
-    natural, known = float(sizes[COST] - sizes[owner]), logs(newton.it.multipliers)[owner]
+    natural, known = float(sizes[COST] - sizes[owner]), logs(kkt.it.multipliers)[owner]
     power = known if known > NOTHING and bits == 30 else natural - (bits - 30)
     ends, jump = {}, 1.0
     for _ in range(60):
@@ -57,8 +57,8 @@ def bracket(newton: Newton, owner: int, bits: int = 30) -> None:
         if len(ends) == 2:
             power = (ends[False] + ends[True]) / 2
         elif value < 0 and power < natural - (100 if kind is Field.FLOATS else 2500):
-            newton.it.binding = np.zeros(len(sizes), dtype=bool)
+            kkt.it.binding = np.zeros(len(sizes), dtype=bool)
             break
         else:
             power, jump = power + math.copysign(max(jump, value / 2), value), 3 * jump
-    newton.fixes_multipliers, newton.system, newton.accuracy = False, None, 0
+    kkt.fixes_multipliers, kkt.system, kkt.accuracy = False, None, 0

@@ -28,11 +28,10 @@ from ..arithmetic.balls import (
     sums,
     where,
 )
-from ..arithmetic.deadline import check_time
 from ..arithmetic.rounding import Floats, Integers
 from ..program.form import COST, Form
 from ..proof.reach import Factor
-from . import edges, kinks
+from . import edges, kinks, newton
 from .iterate import Iterate, curvature_of, guessed, tangents_of
 from .kinks import BARRIER
 from .scales import NOTHING, Scales, logs
@@ -62,7 +61,7 @@ class _Model(NamedTuple):
     excesses: Array
 
 
-class Path:
+class Path(newton.Equations):
     """Just the variables of the mask `moving` move."""
 
     def __init__(
@@ -190,7 +189,7 @@ class Path:
     def _pull_depth(self) -> int:
         return self.depth + 2 + round(math.log2(self.form.size)) + self._weakness
 
-    def _newton(self, rows: list[Array]) -> tuple[Array, Any]:
+    def _direction(self, rows: list[Array]) -> tuple[Array, Any]:
         """A step, and the slope of the smoothed cost along it."""
         scales, model, index = self.scales, self._model(rows, True), np.flatnonzero(self.moving)
         gradient = self.form.gradient(self._forces(model), self.kind, self.moving)
@@ -237,18 +236,21 @@ class Path:
         self.point = middles(self.point + step * share)
         return share
 
+    def step(self, is_crawling: bool) -> newton.Step:
+        """Its size is Newton's decrement, as a share of the barrier."""
+        rows = self._rows()
+        step, slope = self._direction(rows)
+        size = logs(slope)[0] - self.scales.functions[COST] + self.depth
+        if size > 10**8:
+            raise Lost
+        return newton.Step(size, size, is_last=not self._search(rows, step, slope))
+
     def _centre(self, accuracy: int) -> int:
-        """Newton's method, until its decrement is 2^-accuracy of the barrier. Returns its steps."""
-        for count in range(_MOST_STEPS):
-            check_time()
-            rows = self._rows()
-            step, slope = self._newton(rows)
-            size = logs(slope)[0] - self.scales.functions[COST] + self.depth
-            if size > 10**8:
-                raise Lost
-            if not self._search(rows, step, slope) or size < -accuracy:
-                return count
-        return _MOST_STEPS
+        """At this depth. Returns how many steps came before the last."""
+        # A damped step does not show what the next will gain, just as one in floats does not.
+        progress = newton.Progress(Field.FLOATS, accuracy, _MOST_STEPS)
+        is_centred = newton.solve(self, progress)
+        return progress.count - is_centred
 
     def descend(self, depth: int) -> None:
         count = sum(block.count for block in self.form.blocks if kinks.is_smoothed(block.formula))

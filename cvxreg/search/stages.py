@@ -20,7 +20,7 @@ from ..proof.null_directions import FixedRows
 from ..proof.reach import places_of
 from . import kinks
 from .jumps import depth_of
-from .newton import SPARE, Frozen
+from .kkt import SPARE, Frozen
 from .scales import NOTHING, is_large, logs
 from .ties import Ties
 
@@ -34,24 +34,24 @@ class Draft:
     def __init__(
         self, ties: Ties, goal: Goal, balanced: Any = None, is_careful: bool = False
     ) -> None:
-        self.ties, self.newton, self.goal = ties, ties.newton, goal
+        self.ties, self.kkt, self.goal = ties, ties.kkt, goal
         self.roles = np.where(ties.held, HELD, FREE)
         if balanced is not None:
             self.roles[balanced] = BALANCED
-        system = self.newton.system
+        system = self.kkt.system
         self.is_careful = is_careful
-        self.diagonal = sums(system.diagonal, np.flatnonzero(self.newton.free), len(self.roles))
-        self._provable = sums(system.provable, np.flatnonzero(self.newton.free), len(self.roles))
+        self.diagonal = sums(system.diagonal, np.flatnonzero(self.kkt.free), len(self.roles))
+        self._provable = sums(system.provable, np.flatnonzero(self.kkt.free), len(self.roles))
         self.basis = {k: np.zeros(len(tight), dtype=bool) for k, tight in ties.tight.items()}
         self.curved = ties.constraints.copy()
         self.is_regular = not (
             system.is_flat
             or system.is_dependent
             or is_careful
-            or self.newton.frozen
+            or self.kkt.frozen
             or ties.keeps_all_free
         )
-        has_parked = self.newton.frozen is not None and self.newton.frozen.parked.any()
+        has_parked = self.kkt.frozen is not None and self.kkt.frozen.parked.any()
         if (system.is_flat or is_careful or has_parked) and not ties.keeps_all_free:
             self._park()
         self._choose_basis()
@@ -62,7 +62,7 @@ class Draft:
     @property
     def lacks_equalities(self) -> bool:
         """Those whose levels are balls are independent, even if floats cannot see that."""
-        blocks = ((self.newton.form.blocks[k], basis) for k, basis in self.basis.items())
+        blocks = ((self.kkt.form.blocks[k], basis) for k, basis in self.basis.items())
         return any(
             b.formula.is_equality
             and (~basis & ~b.rows.has_rational_level & (not b.rows.is_lone)).any()
@@ -70,16 +70,16 @@ class Draft:
         )
 
     def _park(self) -> None:
-        kind = self.newton.it.kind
+        kind = self.kkt.it.kind
         if kind is Field.FLOATS:
-            kind = Field.DOUBLES if is_large(self.newton.form) else Field.BALLS
-        near = Neighbourhood(self.newton.form, self.stage(kind))
+            kind = Field.DOUBLES if is_large(self.kkt.form) else Field.BALLS
+        near = Neighbourhood(self.kkt.form, self.stage(kind))
         fixed = FixedRows(near, self.ties.constraints | near.is_cost, self.roles == FREE)
         if len(index := np.flatnonzero(fixed.columns)):
             self.roles[np.delete(index, _pivots(fixed.stacks, len(index)))] = PARKED
 
     def _choose_basis(self) -> None:
-        newton, form, is_free = self.newton, self.newton.form, self.roles == FREE
+        kkt, form, is_free = self.kkt, self.kkt.form, self.roles == FREE
         rows = {}
         for k, tight in self.ties.tight.items():
             block = form.blocks[k]
@@ -91,14 +91,12 @@ class Draft:
             [np.zeros(0), *(self.ties.rooms[k][index] for k, index in rows.items())]
         )
         count, size = len(rooms), int(is_free.sum())
-        is_plain = (
-            self.is_regular and (rooms > NOTHING).all() and (self.curved == newton.limits).all()
-        )
+        is_plain = self.is_regular and (rooms > NOTHING).all() and (self.curved == kkt.limits).all()
         chosen, curved = np.arange(count), np.flatnonzero(self.curved)
         if not (is_plain and (self.roles != BALANCED).all()) and count + len(curved):
             matrix = None
             if size <= 3 * MANY:
-                matrix = dense(newton.jacobian(rows, self.curved).in_floats(places_of(is_free))[0])  # type: ignore[union-attr]
+                matrix = dense(kkt.jacobian(rows, self.curved).in_floats(places_of(is_free))[0])  # type: ignore[union-attr]
                 matrix = matrix * np.exp2(np.clip(-self.diagonal[is_free] / 2, -100, 100))
                 lengths = np.linalg.norm(matrix, axis=1)
                 matrix /= np.where(lengths > 0, lengths, 1)[:, None]
@@ -121,14 +119,14 @@ class Draft:
             sizes = np.abs(triangle.diagonal()) / weights[order[: min(matrix.shape)]]
             best = order[: int(np.cumprod(sizes > 2.0**-24).sum())]
             # Rows that floats cannot tell from dependent ones are better magnified, if they clash.
-            if len(best) == min(matrix.shape) or not (self.is_careful or self.newton.is_long):
+            if len(best) == min(matrix.shape) or not (self.is_careful or self.kkt.is_long):
                 return best
             ranks[best] = np.where(rooms[best] > NOTHING, 0, 2)
         stacks, numbers, first = [], [], 0
         for k, index in rows.items():
             for rank in range(3):
                 if len(own := np.flatnonzero(ranks[first : first + len(index)] == rank)):
-                    block = self.newton.form.blocks[k]
+                    block = self.kkt.form.blocks[k]
                     stacks.append(
                         (
                             rank,
@@ -149,14 +147,14 @@ class Draft:
         found = np.zeros(len(tangents), dtype=bool)
         for i in np.argsort(~has_force, kind="stable").tolist():
             rest = tangents[i] - span @ (tangents[i] @ span)
-            least = 0 if self.is_careful and self.newton.is_long else 2.0**-36
+            least = 0 if self.is_careful and self.kkt.is_long else 2.0**-36
             if span.shape[1] < span.shape[0] and (length := np.linalg.norm(rest)) > least:
                 span, found[i] = np.column_stack([span, rest / length]), True
         return found
 
     def stage(self, kind: Field) -> Stage:
-        newton, ties, scales = self.newton, self.ties, self.newton.scales
-        it, form = newton.it.converted(kind), newton.form
+        kkt, ties, scales = self.kkt, self.ties, self.kkt.scales
+        it, form = kkt.it.converted(kind), kkt.form
         slopes, states = (
             list(it.slopes),
             [np.full(b.count, LOOSE) if b.formula.has_kink else None for b in form.blocks],
@@ -165,7 +163,7 @@ class Draft:
             formula, y = form.blocks[k].formula, it.slopes[k]
             if kinks.is_ball(formula):
                 # Rounding may have left slopes on the edge of their ball just outside it.
-                y, noise = kinks.projected(formula, y), SPARE - int(newton.accuracy)
+                y, noise = kinks.projected(formula, y), SPARE - int(kkt.accuracy)
                 room: Array = formula.room(y)
                 inside = middles(y - shifted(y, noise))
                 y = where(np.repeat(room >= 0, formula.length), y, inside)
@@ -174,18 +172,18 @@ class Draft:
                 is_weak = tight & (ties.rooms[k] == NOTHING) & ties.has_force[form.blocks[k].owners]
                 if not formula.pieces:
                     # An equality among balanced variables must have no force at all.
-                    y = where(logs(y) - scales.forces(k) > 2 * SPARE - newton.accuracy, y, 0)
+                    y = where(logs(y) - scales.forces(k) > 2 * SPARE - kkt.accuracy, y, 0)
                 elif is_weak.any():
                     sides = kinks.nearest_sides(formula, y)
                     y = kinks.at_ends(formula, y, np.where(is_weak, sides, 0))
             slopes[k], states[k] = y, np.where(self.basis[k], BASIS, np.where(tight, TIGHT, LOOSE))
         # What is parked after floats must suit the stages that will follow them.
-        outer = int(0.55 * min(max(newton.accuracy, 78), max(2000, depth_of(newton) + 40)))
+        outer = int(0.55 * min(max(kkt.accuracy, 78), max(2000, depth_of(kkt) + 40)))
         radii = scales.variables - np.rint(self._provable / 2).astype(int) - outer
         return Stage(
             self.goal,
             kind,
-            int(newton.accuracy) + 64,
+            int(kkt.accuracy) + 64,
             self._on_kinks(it.point, kind),
             self.roles,
             radii,
@@ -198,10 +196,10 @@ class Draft:
 
     def _on_kinks(self, point: Array, kind: Field) -> Array:
         """With each held variable exactly at its kink, which its own kind may not hold."""
-        newton = self.newton
+        kkt = self.kkt
         point = where(self.roles != BALANCED, point, 0)
-        for k in newton.lone:
-            rows, targets = newton.form.blocks[k].rows, newton.scales.reaches[k].targets
+        for k in kkt.lone:
+            rows, targets = kkt.form.blocks[k].rows, kkt.scales.reaches[k].targets
             if kind is not Field.DOUBLES and len(
                 index := np.flatnonzero(
                     (self.ties.rooms[k] > NOTHING) & vectors.are_non_zero(rows.levels)
@@ -214,14 +212,14 @@ class Draft:
 
     def zeros(self) -> Any:
         """The free variables that cannot be told from zero."""
-        sizes = logs(self.newton.it.point) - self.newton.scales.variables + self.diagonal / 2
-        return (self.roles == FREE) & (sizes < 2 * SPARE - self.newton.accuracy)
+        sizes = logs(self.kkt.it.point) - self.kkt.scales.variables + self.diagonal / 2
+        return (self.roles == FREE) & (sizes < 2 * SPARE - self.kkt.accuracy)
 
     def untied(self) -> Any:
         """The variables that are in no tight row but their own."""
         found = np.ones(len(self.roles), dtype=bool)
         for k, tight in self.ties.tight.items():
-            block = self.newton.form.blocks[k]
+            block = self.kkt.form.blocks[k]
             if tight.any() and not block.rows.is_lone:
                 found[block.variables] &= ~block.rows.take(
                     np.flatnonzero(tight)

@@ -16,7 +16,7 @@ from ..arithmetic.rounding import ZERO, power_of_two
 from ..program.atoms.power import Power
 from ..program.form import COST, Form
 from ..proof.certificate import Stage
-from .newton import Newton
+from .kkt import KKT
 from .scales import Scales, logs
 from .stages import Draft
 from .ties import Ties
@@ -78,7 +78,7 @@ def stage_beside(draft: Draft) -> Stage | None:
 
     That is so slight that the other rows need p − 1 times as many bits as these get.
     """
-    newton, blocks = draft.newton, list(draft.newton.form.blocks)
+    kkt, blocks = draft.kkt, list(draft.kkt.form.blocks)
     places = [
         k
         for k, block in enumerate(blocks)
@@ -86,13 +86,13 @@ def stage_beside(draft: Draft) -> Stage | None:
     ]
     if not places:
         return None
-    scales, bits = newton.scales, int(newton.accuracy)
+    scales, bits = kkt.scales, int(kkt.accuracy)
     depth = int((bits - 30) / max(blocks[k].formula.growth - 1 for k in places))
     for k in places:
         shift = power_of_two(scales.rows[k].min() - depth)
         blocks[k] = replace(blocks[k], formula=replace(blocks[k].formula, shift=shift))  # type: ignore[call-arg]
-    form = replace(newton.form, blocks=tuple(blocks))
-    beside = Newton(Scales(form, newton.it.point, scales.variables), newton.it, accuracy=30)
+    form = replace(kkt.form, blocks=tuple(blocks))
+    beside = KKT(Scales(form, kkt.it.point, scales.variables), kkt.it, accuracy=30)
     beside.settle(Field.BALLS, bits)
     radius = 12 - depth
     return replace(

@@ -315,6 +315,34 @@ def _by_triangle(factor: Floats, rows: Floats) -> Callable[[Floats], Floats]:
     return solved
 
 
+def in_row_space(rows: Floats, own: Floats) -> Any:
+    """For a wide A: the diagonal of AᵀA, and a solver of AᵀA + c·diag(own) for any c."""
+    is_bare = own == 0
+    if is_bare.sum() > len(rows) or not np.isfinite(rows).all():
+        raise Lost
+    basis, triangle = np.linalg.qr(rows[:, is_bare])
+    inverse, coupling = np.linalg.pinv(triangle), basis.T @ rows
+    scales = np.where(is_bare, 0, own**-0.5)
+    wide = (rows - basis @ coupling) * scales
+    # The rows' own Gram matrix is much quicker, and will do unless they are nearly dependent.
+    squares, turns = (each[..., is_bare.sum() :] for each in np.linalg.eigh(wide @ wide.T))
+    if len(squares) and squares[0] > 2.0**-16 * squares[-1]:
+        axes, sizes = wide.T @ (turns / squares**0.5), squares**0.5
+    else:
+        axes, sizes, _ = np.linalg.svd(wide.T, full_matrices=False)
+
+    def solve(c: float, right: Floats) -> Floats:
+        first = right[is_bare] @ inverse
+        along = (scaled := (right - first @ coupling) * scales) @ axes
+        across = scaled - axes @ along
+        # Twice, or rounding would leave some of the row space in it, undamped.
+        step = (axes @ (along / (c + sizes**2) - across @ axes / c) + across / c) * scales
+        step[is_bare] = inverse @ (first - coupling @ step)
+        return step
+
+    return (rows * rows).sum(axis=0), solve
+
+
 def _count_entries(matrix: Any) -> float:
     """Of a dense matrix, as its first rows suggest."""
     if sparse.issparse(matrix):

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arithmetic.balls import middles
 from ..program.form import COST
-from .newton import SPARE, Newton
+from .kkt import KKT, SPARE
 from .scales import NOTHING, logs
 
 
@@ -18,22 +18,20 @@ class Ties:
     A *weak* row is at its kink with no room, and so holds nothing.
     """
 
-    def __init__(self, newton: Newton, without_weak: bool = False, holds: bool = True) -> None:
-        self.newton, it, form, scales = newton, newton.it, newton.form, newton.scales
-        noise = 2 * SPARE - newton.accuracy if newton.accuracy > 60 else SPARE - newton.accuracy
+    def __init__(self, kkt: KKT, without_weak: bool = False, holds: bool = True) -> None:
+        self.kkt, it, form, scales = kkt, kkt.it, kkt.form, kkt.scales
+        noise = 2 * SPARE - kkt.accuracy if kkt.accuracy > 60 else SPARE - kkt.accuracy
         self.constraints = it.binding.copy()
         if form.is_constraint.any():
-            self.constraints |= form.is_constraint & (
-                logs(newton.excesses) - scales.functions < noise
-            )
+            self.constraints |= form.is_constraint & (logs(kkt.excesses) - scales.functions < noise)
         forces = logs(it.multipliers) + scales.functions - scales.functions[COST]
         self.has_force = (it.multipliers > 0) & (forces > noise)
         self.tight, self.rooms = dict[int, Any](), dict[int, Any]()
         self.held = np.zeros(form.size, dtype=bool)
-        for k in newton.kinked:
+        for k in kkt.kinked:
             block = form.blocks[k]
             counts = (self.constraints | self.has_force)[block.owners]
-            self.tight[k] = counts & (newton.tied(k) | newton.is_zero(k, noise))
+            self.tight[k] = counts & (kkt.tied(k) | kkt.is_zero(k, noise))
             self.tight[k] &= ~scales.idle(k, it.binding)
             if (room := block.formula.room(it.slopes[k])) is None:
                 rooms = np.full(block.count, 8.0)

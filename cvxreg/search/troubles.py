@@ -143,8 +143,8 @@ def side_proof(start: Proof, goal: Goal, is_thorough: bool) -> Proof:
     placer = Placer(Guesses(form, None, solver, give_up, 256 if is_thorough else 0), goal)
     if goal.kind == "norm":
         return placer.find(start.after, LEVELS[0])
-    newton = placer.attempt().newton
-    value, size = newton.cost(), newton.scales.functions[COST]
+    kkt = placer.attempt().kkt
+    value, size = kkt.cost(), kkt.scales.functions[COST]
     if value[0] < 0 and logs(value)[0] > size - 20:
         raise Undecided
 

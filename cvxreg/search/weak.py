@@ -31,7 +31,7 @@ from ..program.form import COST
 from ..proof.certificate import LOOSE, Goal, Stage
 from . import kinks, pivots
 from .iterate import Iterate
-from .newton import SPARE, Newton
+from .kkt import KKT, SPARE
 from .scales import NOTHING, Scales, logs
 from .smoothing import Path
 from .stages import Draft
@@ -50,7 +50,7 @@ def faint(scales: Scales, guess: Iterate, bits: int) -> Any:
     return guess.binding & (logs(guess.multipliers) - sizes < -bits)
 
 
-def at_simple_point(scales: Scales, guess: Iterate) -> Iterator[Newton]:
+def at_simple_point(scales: Scales, guess: Iterate) -> Iterator[KKT]:
     """Where a constraint has a faint force, the point may be that of very short fractions."""
     is_faint = faint(scales, guess, _ROUGH)
     if not is_faint.any():
@@ -64,12 +64,12 @@ def at_simple_point(scales: Scales, guess: Iterate) -> Iterator[Newton]:
                 it.point = middles(Field.BALLS.of(shifted(simple, scales.variables)))
                 it.multipliers = where(~is_faint, it.multipliers, 0)
                 it.binding = it.binding & ~is_faint
-                newton = Newton(scales, it, is_long=True)
-                newton.settle(Field.BALLS, _FAINT // 2, 4)
-            yield newton
+                kkt = KKT(scales, it, is_long=True)
+                kkt.settle(Field.BALLS, _FAINT // 2, 4)
+            yield kkt
 
 
-def just_touching(scales: Scales, guess: Iterate) -> Iterator[Newton]:
+def just_touching(scales: Scales, guess: Iterate) -> Iterator[KKT]:
     """A constraint with no force may touch the minimizers at one point, which Newton's method nears
     slowly. A tiny fixed multiplier picks that point out, and is then lost in the noise."""
     sizes, is_faint = scales.functions[COST] - scales.functions, faint(scales, guess, 16)
@@ -78,67 +78,67 @@ def just_touching(scales: Scales, guess: Iterate) -> Iterator[Newton]:
             with precision(6 * _FAINT):
                 it, tiny = guess.converted(Field.BALLS), Field.BALLS.full(len(sizes), 1)
                 it.multipliers = where(is_faint, shifted(tiny, sizes - _FAINT), it.multipliers)
-                newton = Newton(scales, it, is_long=True)
-                newton.fixes_multipliers = True
-                newton.settle(Field.BALLS, 2 * _FAINT, 12)
-            newton.accuracy = _FAINT - SPARE
-            yield newton
+                kkt = KKT(scales, it, is_long=True)
+                kkt.fixes_multipliers = True
+                kkt.settle(Field.BALLS, 2 * _FAINT, 12)
+            kkt.accuracy = _FAINT - SPARE
+            yield kkt
 
 
-def off_corner(newton: Newton, bits: int) -> Newton:
+def off_corner(kkt: KKT, bits: int) -> KKT:
     """Rows with no room may mark a corner of many minimizers, and the proof needs their inside.
 
     So they are let go and moved a little. If they are needed after all, they will come back.
     """
-    if newton.system is None or newton.system.is_dependent or not newton.equations:
-        return newton
-    ties, it, sides = Ties(newton), newton.it.converted(Field.FLOATS), {}
-    for k in newton.equations:
-        formula = newton.form.blocks[k].formula
+    if kkt.system is None or kkt.system.is_dependent or not kkt.equations:
+        return kkt
+    ties, it, sides = Ties(kkt), kkt.it.converted(Field.FLOATS), {}
+    for k in kkt.equations:
+        formula = kkt.form.blocks[k].formula
         is_weak = (ties.rooms[k] == NOTHING) & (it.sides[k] == 0)
         sides[k] = is_weak * (kinks.nearest_sides(formula, it.slopes[k]) if formula.pieces else 0)
     if not any(each.any() for each in sides.values()):
-        return newton
-    step = newton.inward(sides)
-    ends = (pivots.crossings(newton, k, step, 1.0)[2] for k in newton.kinked)
+        return kkt
+    step = kkt.inward(sides)
+    ends = (pivots.crossings(kkt, k, step, 1.0)[2] for k in kkt.kinked)
     it.point = it.point + step * min(each.min(initial=2.0**-_ROUGH) for each in ends) / 2
     for k, own in sides.items():
         it.sides[k] = it.sides[k] + own
-        it.slopes[k] = kinks.at_ends(newton.form.blocks[k].formula, it.slopes[k], it.sides[k])
-    inside = Newton(newton.scales, it)
+        it.slopes[k] = kinks.at_ends(kkt.form.blocks[k].formula, it.slopes[k], it.sides[k])
+    inside = KKT(kkt.scales, it)
     inside.walks = True
     with suppress(*FAILURES):
         inside.settle(Field.FLOATS, bits, 8)
         return inside
-    return newton
+    return kkt
 
 
-def with_some_slack(newton: Newton, goal: Goal) -> Stage:
+def with_some_slack(kkt: KKT, goal: Goal) -> Stage:
     """For constraints that bind together by more than their rows show: a point just inside them."""
-    scales, depth = newton.scales, int(newton.accuracy) - 2 * SPARE
-    stage = Draft(Ties(newton, without_weak=True), goal).stage(Field.BALLS)
+    scales, depth = kkt.scales, int(kkt.accuracy) - 2 * SPARE
+    stage = Draft(Ties(kkt, without_weak=True), goal).stage(Field.BALLS)
     radius = SPARE - depth // 2
     return replace(
         stage,
-        point=middles(newton.it.point + shifted(newton.inward(), -depth)),
+        point=middles(kkt.it.point + shifted(kkt.inward(), -depth)),
         radii=scales.variables + radius,
         unit=int(scales.functions[COST]) + 2 * radius,
-        constraint_states=np.full(newton.form.functions, LOOSE),
+        constraint_states=np.full(kkt.form.functions, LOOSE),
     )
 
 
-def drawn_inside(newton: Newton, goal: Goal, inner: Array, bits: int) -> Stage:
+def drawn_inside(kkt: KKT, goal: Goal, inner: Array, bits: int) -> Stage:
     """For walls that meet by more than their rational levels show: a point just inside them.
 
     `inner` meets the equalities, and is well inside all the other walls.
     """
-    scales, depth = newton.scales, bits - 3 * SPARE
-    ties = Ties(newton, holds=False)
+    scales, depth = kkt.scales, bits - 3 * SPARE
+    ties = Ties(kkt, holds=False)
     ties.tight = {
         k: own & scales.form.blocks[k].formula.is_equality for k, own in ties.tight.items()
     }
     stage = Draft(ties, goal).stage(Field.BALLS)
-    point = Field.BALLS.of(newton.it.point)
+    point = Field.BALLS.of(kkt.it.point)
     step, radius = shifted(Field.BALLS.of(inner) - point, -depth), 2 * SPARE - depth // 2
     return replace(
         stage,
@@ -150,10 +150,10 @@ def drawn_inside(newton: Newton, goal: Goal, inner: Array, bits: int) -> Stage:
 
 def with_some_room(draft: Draft, path: Path) -> Stage:
     """`draft` is that of the path's end."""
-    newton, form = draft.newton, path.form
-    strong = Draft(Ties(newton, without_weak=True), draft.goal, is_careful=False)
+    kkt, form = draft.kkt, path.form
+    strong = Draft(Ties(kkt, without_weak=True), draft.goal, is_careful=False)
     stage, (point, slopes, multipliers) = strong.stage(Field.BALLS), path.centred()
-    shrink = -max(int(newton.accuracy) - path.depth - 20, 0)
+    shrink = -max(int(kkt.accuracy) - path.depth - 20, 0)
 
     def blend(end: np.ndarray, near: np.ndarray) -> np.ndarray:
         return middles(end + shifted(near - end, shrink))
@@ -170,8 +170,8 @@ def with_some_room(draft: Draft, path: Path) -> Stage:
         )
         own[k] = where(tight, middles(own[k] + (slopes[k] - own[k]) * share), own[k])
     point = blend(stage.point, point)
-    for k in newton.lone:
-        block, targets = form.blocks[k], newton.scales.reaches[k].targets
+    for k in kkt.lone:
+        block, targets = form.blocks[k], kkt.scales.reaches[k].targets
         if kinks.is_ball(block.formula) and (block.rows.entries.values == 1).all():
             # A norm has no gap only on the ray of its slopes.
             length = block.formula.length
@@ -182,8 +182,8 @@ def with_some_room(draft: Draft, path: Path) -> Stage:
         stage,
         bits=stage.bits + path.depth,
         point=point,
-        radii=newton.scales.variables + radius,
-        unit=int(newton.scales.functions[COST]) + 2 * radius,
+        radii=kkt.scales.variables + radius,
+        unit=int(kkt.scales.functions[COST]) + 2 * radius,
         slopes=own,
         multipliers=blended,
     )

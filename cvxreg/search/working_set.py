@@ -9,7 +9,7 @@ import numpy as np
 from ..arithmetic.balls import Array, Field
 from ..program.form import COST
 from . import kinks
-from .newton import Newton
+from .kkt import KKT
 from .scales import HUGE, NOTHING, Scales, logs
 from .smoothing import Path
 
@@ -43,14 +43,14 @@ def first_working_set(scales: Scales, point: Array, is_enough: bool) -> Any:
 def violators(path: Path, is_first: bool = False) -> Any:
     """Variables outside the path's working set that should be in it, with their groups."""
     scales = path.scales
-    newton = Newton(scales, path.iterate())
-    newton.noise = -40
-    newton.look()
-    gradient = newton.gradient()
+    kkt = KKT(scales, path.iterate())
+    kkt.noise = -40
+    kkt.look()
+    gradient = kkt.gradient()
     slopes, chosen = logs(gradient) + scales.variables, np.zeros_like(path.moving)
     if not is_first:
         # Under a budget that is slack, nothing holds them.
-        sizes = np.where(newton.held, newton.absorb(gradient)[1], slopes - scales.functions[COST])
+        sizes = np.where(kkt.held, kkt.absorb(gradient)[1], slopes - scales.functions[COST])
         sizes = np.where(path.moving, -HUGE, sizes)
         best = np.argsort(-sizes)[: max(40, path.moving.sum())]
         chosen[best[sizes[best] > -30]] = True
@@ -58,7 +58,7 @@ def violators(path: Path, is_first: bool = False) -> Any:
         # Those that nearly violate would each cost another path.
         steepest = np.argsort(np.where(path.moving, HUGE, -slopes))
         chosen[steepest[: 20 if is_first else path.moving.sum() // 2]] = True
-    for k in newton.lone:
+    for k in kkt.lone:
         targets, length = scales.reaches[k].targets, path.form.blocks[k].formula.length
         chosen[targets[kinks.by_runs(chosen[targets], length)]] = True
     return chosen & ~path.moving
