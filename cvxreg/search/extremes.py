@@ -26,7 +26,7 @@ from ..proof.check import Proof
 from ..proof.placement import Placement
 from .fractions import without_noise
 from .guesses import Guesses
-from .iterate import guessed
+from .iterate import guessed, labelled
 from .kinks import is_ball
 from .kkt import KKT, SPARE
 from .placer import LEVELS, Placer
@@ -191,11 +191,7 @@ def _with_forces_of(
     At the end of the multipliers the slopes have next to no room, and a path would not find it.
     """
     whole, it = scales.form, moved.it
-    labelled = (
-        replace(b, labels=np.arange(b.count) * len(whole.blocks) + k)
-        for k, b in enumerate(whole.blocks)
-    )
-    form = replace(whole, blocks=tuple(labelled)).penalized(owner, lam)
+    form = labelled(whole).penalized(owner, lam)
     rows, slopes, rooms = list[Array](), list[Any](), list[Any]()
     for block in form.blocks:
         index, places = np.divmod(block.labels, len(whole.blocks))  # type: ignore[arg-type]

@@ -25,7 +25,7 @@ from .interior import inner_point
 from .iterate import Iterate, from_duals
 from .kkt import KKT
 from .magnified import Magnified
-from .margins import FADED, HUGE_MARGIN, far_path, greatest_margin, may_fade
+from .margins import FADED, HUGE_MARGIN, far_guess, greatest_margin, may_fade
 from .pivots import can_walk, start_of_walk
 from .refinement import NEAR_TIES, refined
 from .scales import NOTHING, SMALL, Scales, is_large, logs, with_near_limits
@@ -89,7 +89,6 @@ class Guesses:
         yield from self._from_start()
         yield from self._from_path()
         if self.suits_long:
-            yield from self._from_far()
             yield from self._from_long_path()
 
     @property
@@ -224,6 +223,8 @@ class Guesses:
             if not is_reached:
                 return
             self.point = path.point
+            if depth > 20 and self.suits_long and path.kind is Field.FLOATS:
+                yield from self._from_far(path)
             yield from self._at_apexes(path)
             yield from self._with_squares()
             # Among kinks, the way to a bracket would spoil the active set that the path has found.
@@ -245,17 +246,20 @@ class Guesses:
         self._scales, self.point = own, path.point
         return True
 
-    def _from_far(self) -> Iterator[KKT]:
-        if not (
-            self.path and self.path.is_diverging and greatest_margin(self.form, self.point) > 2
-        ):
+    def _from_far(self, path: Path) -> Iterator[KKT]:
+        has_limits = any(b.formula.is_constraint or not b.is_in_cost for b in self.form.blocks)
+        if not (has_limits and path.is_diverging and greatest_margin(self.form, path.point) > 2):
             return
         with suppress(*FAILURES):
-            with precision(400):
-                if (far := far_path(self.form, self.point)) is None:
-                    return
-                kkt = KKT(far.scales, far.iterate(), is_long=True)
-                kkt.settle(Field.BALLS, 96, 12)
+            scales, guess, depth = far_guess(path)
+            self.point = guess.point
+            if depth > 2**HUGE_MARGIN:
+                return
+            # The stage's radius takes over half of the bits, and the curvature is as faint.
+            bits = 96 + min(5 * depth // 2, depth + 1300)
+            with precision(2 * bits + 200):
+                kkt = KKT(scales, guess, is_long=True)
+                kkt.settle(Field.BALLS, bits, 12)
             yield kkt
 
     def _from_long_path(self) -> Iterator[KKT]:

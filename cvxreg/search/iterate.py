@@ -10,7 +10,7 @@ import numpy as np
 
 from ..arithmetic.balls import Array, Field, field_of, middles, repeated, shifted, where
 from ..arithmetic.rounding import Floats, Integers
-from ..program.form import COST
+from ..program.form import COST, Form
 from ..proof.curvature import Curvature
 from ..proof.reach import Part, places_of
 from . import kinks
@@ -109,6 +109,13 @@ def from_duals(scales: Scales, point: Floats, slopes: list[Any], multipliers: Fl
         for b, y in zip(form.blocks, slopes, strict=True)
     ]
     return guessed(scales, point, rows, slopes, rooms, multipliers, binding)
+
+
+def labelled(form: Form) -> Form:
+    """Each row's label is its number times the count of blocks, plus its block's place."""
+    count = len(form.blocks)
+    blocks = (replace(b, labels=np.arange(b.count) * count + k) for k, b in enumerate(form.blocks))
+    return replace(form, blocks=tuple(blocks))
 
 
 def curvature_of(
