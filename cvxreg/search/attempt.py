@@ -19,14 +19,12 @@ from .fractions import (
 from .guesses import LONG_DEPTHS, Guesses
 from .kkt import KKT
 from .scales import SMALL, is_large, logs
-from .stages import Draft
+from .stages import SHORT_BITS, Draft
 from .stand_ins import stage_beside
 from .systems import Lost
 from .ties import Ties
 from .weak import drawn_inside, faint, with_some_room, with_some_slack
 
-#: `Doubles` hold so many right bits.
-SHORT_BITS = 78
 #: Of many free variables, some are small or near a midpoint, so they get so many bits more.
 _MORE_FOR_MANY = 14
 #: With finer products, which take longer, they hold so many.

@@ -220,11 +220,11 @@ class Guesses:
                 yield from self._from_path()
                 return
             self.on_trouble(path)
+            if depth > 20 and self.suits_long and path.kind is Field.FLOATS:
+                yield from self._from_far(path)
             if not is_reached:
                 return
             self.point = path.point
-            if depth > 20 and self.suits_long and path.kind is Field.FLOATS:
-                yield from self._from_far(path)
             yield from self._at_apexes(path)
             yield from self._with_squares()
             # Among kinks, the way to a bracket would spoil the active set that the path has found.
@@ -256,9 +256,9 @@ class Guesses:
             if depth > 2**HUGE_MARGIN:
                 return
             # The stage's radius takes over half of the bits, and the curvature is as faint.
-            bits = 96 + min(5 * depth // 2, depth + 1300)
+            bits = 96 + 7 * depth // 3
             with precision(2 * bits + 200):
-                kkt = KKT(scales, guess, is_long=True)
+                kkt = KKT(scales, guess, accuracy=20, is_long=True)
                 kkt.settle(Field.BALLS, bits, 12)
             yield kkt
 

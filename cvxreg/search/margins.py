@@ -1,14 +1,15 @@
 """Where exponentials have all but vanished, as on separable classes within a large budget.
 
 Newton's method gains just one unit of margin in a step, and floats cannot see what it gains. But
-the other rows are where they will stay. So they are fixed, and CVXPY minimizes the logarithm of
-the sum of those that fade.
+the other rows are where they will stay. So they are fixed, and the logarithm of the sum of those
+that fade is minimized instead.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +20,7 @@ from ..arithmetic.balls import Array, Field, exp, middles, rough
 from ..arithmetic.matrix import ExactMatrix, dense
 from ..arithmetic.rounding import Floats
 from ..program.atoms.exp import Exp
-from ..program.atoms.piecewise import EQUAL_TO_ZERO, LINEAR
+from ..program.atoms.piecewise import EQUAL_TO_ZERO, LINEAR, WALLS
 from ..program.form import COST, Block, Form
 from .iterate import Iterate, from_duals, labelled
 from .scales import NOTHING, Scales, logs
@@ -66,35 +67,41 @@ def far_guess(path: Path) -> Far:
     if not moves.any():
         raise Lost
 
-    # Minimize one more variable t, with the sum of exp(row − t) at most 1.
-    owner, last = form.functions, np.eye(1, form.size + 1, form.size)
-    terms = np.column_stack([rows[moves], -np.ones(moves.sum())])
-    blocks = [
-        *(kept := labelled(form).with_cost([]).blocks),
-        Block.of(LINEAR, index, _affine(last, np.zeros(1))),
-        Block(Exp(), index, _affine(terms, levels[moves]), np.full(len(terms), owner)),
-        Block(LINEAR, index, _affine(0 * last, np.ones(1)), np.array([owner])),
-    ]
+    # The logarithm of a sum of exponentials is the least t + Σ exp(row − t), less 1.
+    terms = _affine(np.column_stack([rows[moves], -np.ones(moves.sum())]), levels[moves])
+    kept = labelled(form).with_cost([]).blocks
+    blocks = [*kept, Block.of(LINEAR, index[-1:])]
     if len(basis):
         still = _affine(basis / units, basis / units @ path.point)
         blocks.append(Block.of(EQUAL_TO_ZERO, index[:-1], still))
-    logged = Form(form.size + 1, tuple(blocks), owner + 1)
-    scales = Scales(logged, np.append(_farthest(path), 1))
-    scales.functions[[COST, owner]] = scales.variables[-1] = 0
-    start = cvxpy_start(logged, scales, np.ones(logged.size, dtype=bool), DEFAULT_SOLVER)
-    if start is None:
-        raise Lost
-    scales = Scales(logged, start.point)
-    scales.functions[COST] = round(math.log2(abs(start.point[-1]) + 1))
-    found = from_duals(scales, start.point, start.slopes, start.multipliers)
+    logged = Form(form.size + 1, (*blocks, Block.of(Exp(), index, terms)), form.functions)
+    found = _minimum(logged, np.append(_farthest(path), 1))
     _restore(form, guess := near.converted(Field.BALLS), kept, found.converted(Field.BALLS), path)
 
-    scales, size = Scales(form, guess.point), round(start.point[-1] / math.log(2))
+    scales, size = Scales(form, guess.point), round(found.point[-1] / math.log(2))
     if not len(basis) and all(block.formula.is_positive for block in form.cost):
         # Nothing else is left of the cost, so it is measured by these terms.
         size += int(greatest_margin(form, guess.point))
         scales.functions[COST], scales.is_tame = size, False
     return Far(scales, guess, int(scales.functions[COST]) - size)
+
+
+def _minimum(logged: Form, sizes: Floats) -> Iterate:
+    """With walls in place of the exponentials, t is the greatest row. That is near, and is easy."""
+    *others, last = logged.blocks
+    walled = replace(logged, blocks=(*others, replace(last, formula=WALLS[-1])))
+    everything = np.ones(logged.size, dtype=bool)
+    start = cvxpy_start(walled, Scales(walled, sizes), everything, DEFAULT_SOLVER)
+    if start is None:
+        raise Lost
+    scales, bits = Scales(logged, start.point), round(math.log2(abs(start.point[-1]) + 1))
+    scales.functions[COST] = bits
+    path = Path(logged, scales, start.point, Field.FLOATS)
+    path.resume(
+        from_duals(scales, start.point, [*start.slopes[:-1], None], start.multipliers), bits
+    )
+    path.descend(max(bits + 10, 30))
+    return path.iterate()
 
 
 def _parts(path: Path, near: Iterate) -> Iterator[tuple[Floats, Floats, Floats]]:
@@ -154,8 +161,8 @@ def _farthest(path: Path) -> Floats:
 def _restore(form: Form, near: Iterate, kept: Sequence[Block], found: Iterate, path: Path) -> None:
     """The cost is the exponential of the one that was minimized, so its forces are as faint."""
     factor = exp(found.point[-1:])
-    near.point, near.binding = found.point[:-1], found.binding[:-1]
-    near.multipliers[1:] = middles(found.multipliers[1:-1] * factor)
+    near.point, near.binding = found.point[:-1], found.binding
+    near.multipliers[1:] = middles(found.multipliers[1:] * factor)
     for block, y, sides in zip(kept, found.slopes, found.sides, strict=False):
         if y is not None:
             index, places = np.divmod(block.labels, len(form.blocks))  # type: ignore[arg-type]

@@ -10,7 +10,7 @@ from ..arithmetic.balls import Array
 from ..arithmetic.real import Undecided
 from ..program.formula import NotCurved, Refuted, TooRough
 from ..proof.certificate import Goal, Stage
-from .attempt import SHORT_BITS, Attempt
+from .attempt import Attempt
 from .guesses import Guesses
 from .iterate import Iterate
 from .jumps import bits_for_edges
@@ -18,6 +18,7 @@ from .kinks import has_shared_norms
 from .kkt import KKT
 from .margins import may_fade
 from .refinement import NEAR_TIES, refined
+from .stages import SHORT_BITS
 from .systems import FAILURES, Lost
 
 #: The accuracies to try. An exact zero that nothing holds needs over 1,075 bits.

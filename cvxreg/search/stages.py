@@ -19,11 +19,12 @@ from ..proof.neighbourhood import Neighbourhood
 from ..proof.null_directions import FixedRows
 from ..proof.reach import places_of
 from . import kinks
-from .jumps import depth_of
 from .kkt import SPARE, Frozen
 from .scales import NOTHING, is_large, logs
 from .ties import Ties
 
+#: `Doubles` hold so many right bits.
+SHORT_BITS = 78
 #: Columns are chosen in floats, up to so many multiplications.
 _MOST_WORK = 1e9
 
@@ -178,7 +179,7 @@ class Draft:
                     y = kinks.at_ends(formula, y, np.where(is_weak, sides, 0))
             slopes[k], states[k] = y, np.where(self.basis[k], BASIS, np.where(tight, TIGHT, LOOSE))
         # What is parked after floats must suit the stages that will follow them.
-        outer = int(0.55 * min(max(kkt.accuracy, 78), max(2000, depth_of(kkt) + 40)))
+        outer = int(0.55 * max(kkt.accuracy, SHORT_BITS))
         radii = scales.variables - np.rint(self._provable / 2).astype(int) - outer
         return Stage(
             self.goal,
