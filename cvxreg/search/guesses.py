@@ -66,6 +66,8 @@ class Guesses:
         self._apexes: Apexes | None = None
         #: Whether the scales are from a start that saw just some of the rows, or a model of them.
         self._is_sampled = False
+        #: Whether a guess for exponentials that fade has been given. Another would be the same.
+        self._was_far = False
         #: The last that was tried. If it was lost, it may still show which variables move.
         self._last: KKT | None = None
         self._is_warm, self._solver, self._most_depth = near is not None, solver, most_depth
@@ -220,8 +222,7 @@ class Guesses:
                 yield from self._from_path()
                 return
             self.on_trouble(path)
-            if depth > 20 and self.suits_long and path.kind is Field.FLOATS:
-                yield from self._from_far(path)
+            yield from self._from_far(path)
             if not is_reached:
                 return
             self.point = path.point
@@ -248,18 +249,20 @@ class Guesses:
 
     def _from_far(self, path: Path) -> Iterator[KKT]:
         has_limits = any(b.formula.is_constraint or not b.is_in_cost for b in self.form.blocks)
-        if not (has_limits and path.is_diverging and greatest_margin(self.form, path.point) > 2):
+        is_due = has_limits and self.suits_long and path.kind is Field.FLOATS and path.depth > 20
+        if self._was_far or not (is_due and greatest_margin(self.form, path.point) > 2):
             return
         with suppress(*FAILURES):
             scales, guess, depth = far_guess(path)
             self.point = guess.point
-            if depth > 2**HUGE_MARGIN:
+            if not _FLOAT_DEPTHS[1] < depth < 2**HUGE_MARGIN:
                 return
             # The stage's radius takes over half of the bits, and the curvature is as faint.
             bits = 96 + 7 * depth // 3
             with precision(2 * bits + 200):
                 kkt = KKT(scales, guess, accuracy=20, is_long=True)
                 kkt.settle(Field.BALLS, bits, 12)
+            self._was_far = True
             yield kkt
 
     def _from_long_path(self) -> Iterator[KKT]:

@@ -74,27 +74,33 @@ class Placer:
         """
         while True:
             attempt, is_rough, is_lost = self.attempt(), False, False
-            levels = [each for each in LEVELS if bits <= each <= most_bits]
+            levels, least = [each for each in LEVELS if bits <= each <= most_bits], 0
             try:
                 while levels and attempt.refusals < attempt.patience and not self._is_hopeless:
-                    kkt, may_clash = attempt.kkt, False
-                    level = max(levels.pop(0), int(kkt.accuracy), bits_for_edges(kkt))
+                    kkt, may_clash, was_rough = attempt.kkt, False, False
+                    level = max(levels.pop(0), int(kkt.accuracy), bits_for_edges(kkt), least)
                     for stage in attempt.stages(level, is_rational, self.inner):
                         try:
                             found = accept(self.guesses.restored(kkt, stage))
                         except Refuted as refusal:
                             self.reason, is_rough = str(refusal), isinstance(refusal, TooRough)
-                            may_clash |= not is_rough
+                            may_clash, was_rough = may_clash or not is_rough, was_rough or is_rough
                             self._straight += isinstance(refusal, NotCurved) or self._straight > 0
                         else:
                             attempt.refusals = self._straight = 0
                             return found
+                    # The second level of the stage before costs less than another guess here.
+                    if was_rough and most_bits == LEVELS[0]:
+                        is_rough = True
+                        break
                     if may_clash and self._refine_if_rows_clash(kkt):
                         attempt, levels = self.attempt(), [level, *levels]
                     else:
                         # Sizes that are far apart need as many bits as lie between them.
                         enough = LEVELS[0 if kkt.scales.is_tame else 4]
                         attempt.refusals += not (is_rough and level <= enough)
+                        # A guess may have come with more bits than the next levels have.
+                        least = 3 * level // 2
             except FAILURES:
                 is_rough, is_lost = False, True
             if is_rough and bits == most_bits:
