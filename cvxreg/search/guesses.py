@@ -13,12 +13,12 @@ from itertools import islice
 
 import numpy as np
 
-from ..arithmetic.balls import Array, Field, middles
+from ..arithmetic.balls import Array, Field, middles, rough
 from ..arithmetic.precision import precision
 from ..program.form import COST, Form
 from ..program.formula import Formula
 from ..proof.certificate import Stage
-from . import edges, kinks, stand_ins
+from . import dependence, edges, kinks, stand_ins
 from .active_set import ActiveSet
 from .apex import Apexes, depth_of_apexes
 from .interior import inner_point
@@ -31,7 +31,7 @@ from .refinement import NEAR_TIES, refined
 from .scales import NOTHING, SMALL, Scales, is_large, logs, with_near_limits
 from .secular import ball_of, bracket
 from .smoothing import Path
-from .start import cvxpy_start
+from .start import DEFAULT_SOLVER, cvxpy_start
 from .systems import FAILURES
 from .weak import at_simple_point, just_touching, off_corner
 from .working_set import first_working_set, violators
@@ -40,6 +40,8 @@ LONG_DEPTHS = (64, 128, 256, 512, 1100, 2300)
 _FLOAT_DEPTHS, _FLOAT_BITS = (16, 24, 32, 40), 46
 #: Long floats are slow beyond so many multiplications for one Hessian.
 _MOST_LONG_WORK = 1e7
+#: A curvature that is the square of a rounding error shows in a stage of so many bits.
+_FAINT_BITS = 280
 #: After so many changes of the active set, the path is likely quicker.
 _LONGEST_WALK = 60
 
@@ -88,6 +90,7 @@ class Guesses:
             self._scales, self.point, self._is_warm and not self.has_kinked_data
         )
         yield from self._in_tiny_ball()
+        yield from self._along_faint_directions()
         yield from self._from_start()
         yield from self._from_path()
         if self.suits_long:
@@ -167,6 +170,21 @@ class Guesses:
             yield from self._settled(self._bracketed(path.iterate()), most_changes)
             if self._last is not None and kinks.are_separate(form):
                 self._moving |= ~self._last.held
+
+    def _along_faint_directions(self) -> Iterator[KKT]:
+        if not (self._most_depth and self.suits_long and self._scales.is_tame):
+            return
+        if not (directions := dependence.faint_directions(self.form)):
+            return
+        form = dependence.along(self.form, directions)
+        for found in islice(Guesses(form, None, DEFAULT_SOLVER, most_depth=0), 2):
+            with suppress(*FAILURES):
+                with precision(3 * _FAINT_BITS):
+                    guess = found.it.converted(Field.BALLS)
+                    guess.point = dependence.restored(rough(found.it.point), directions)
+                    kkt = KKT(self._scales, guess, accuracy=30, is_long=True)
+                    kkt.settle(Field.BALLS, _FAINT_BITS)
+                yield kkt
 
     def _with_squares(self) -> Iterator[KKT]:
         if (form := stand_ins.with_squares(self._scales, self.point)) is not None:

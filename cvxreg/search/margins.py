@@ -15,13 +15,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import linalg
 
-from ..arithmetic.affine import Affine
 from ..arithmetic.balls import Array, Field, exp, middles, rough
-from ..arithmetic.matrix import ExactMatrix, dense
 from ..arithmetic.rounding import Floats
 from ..program.atoms.exp import Exp
 from ..program.atoms.piecewise import EQUAL_TO_ZERO, LINEAR, WALLS
 from ..program.form import COST, Block, Form
+from .dependence import floats_of, rows_of
 from .iterate import Iterate, from_duals, labelled
 from .scales import NOTHING, Scales, logs
 from .smoothing import Path
@@ -68,11 +67,11 @@ def far_guess(path: Path) -> Far:
         raise Lost
 
     # The logarithm of a sum of exponentials is the least t + Σ exp(row − t), less 1.
-    terms = _affine(np.column_stack([rows[moves], -np.ones(moves.sum())]), levels[moves])
+    terms = rows_of(np.column_stack([rows[moves], -np.ones(moves.sum())]), levels[moves])
     kept = labelled(form).with_cost([]).blocks
     blocks = [*kept, Block.of(LINEAR, index[-1:])]
     if len(basis):
-        still = _affine(basis / units, basis / units @ path.point)
+        still = rows_of(basis / units, basis / units @ path.point)
         blocks.append(Block.of(EQUAL_TO_ZERO, index[:-1], still))
     logged = Form(form.size + 1, (*blocks, Block.of(Exp(), index, terms)), form.functions)
     found = _minimum(logged, np.append(_farthest(path), 1))
@@ -111,8 +110,7 @@ def _parts(path: Path, near: Iterate) -> Iterator[tuple[Floats, Floats, Floats]]
     """
     form = path.form
     for k, block in enumerate(form.blocks):
-        matrix = np.zeros((block.count, form.size))
-        matrix[:, block.variables] = dense(block.rows.matrix.floats())[:, :-1]
+        matrix = floats_of(block, form.size)
         is_cost, levels = block.owners == COST, np.zeros(block.count)
         fades = np.zeros(block.count, dtype=bool)
         if block.formula.is_constraint:
@@ -177,7 +175,3 @@ def _are_pressed(path: Path, near: Iterate, k: int) -> Any:
     if not (block := path.form.blocks[k]).formula.is_constraint:
         return np.zeros(block.count, dtype=bool)
     return logs(near.slopes[k]) - path.scales.forces(k) > -path.depth / 2
-
-
-def _affine(matrix: Any, levels: Floats) -> Affine:
-    return Affine(ExactMatrix.stack([matrix, levels[:, None]]))
