@@ -128,7 +128,8 @@ class KKT(ActiveSet, newton.Equations):
         if kind is Field.FLOATS and (self._residual < -24 or jumps.depth_of(self) >= jumps.FLOOR):
             self._bits = min(self._bits, int(-max(step.size, self._residual + 10)))
             return False
-        if self.is_long or kind is not Field.BALLS or step.size > -10:
+        is_near = step.size < -10 or (self.accuracy and self._residual < -16)
+        if self.is_long or kind is not Field.BALLS or not is_near:
             raise Lost
         self.is_long, self.system = True, None
         return True

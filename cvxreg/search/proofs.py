@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import math
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -21,9 +22,10 @@ from . import troubles
 from .fractions import without_noise
 from .guesses import Guesses
 from .interior import require_off_edges
+from .kkt import KKT
 from .margins import FADED, HUGE_MARGIN, greatest_margin
 from .placer import LEVELS, Placer
-from .scales import SMALL
+from .scales import SMALL, Scales
 from .smoothing import Path
 from .start import DEFAULT_SOLVER
 from .systems import FAILURES, Lost
@@ -46,7 +48,7 @@ class Search:
         guesses = Guesses(start.posed(Goal()), near, self._solver, on_trouble)
         self.placer, self._start, self._level = Placer(guesses, Goal()), start, 0
         #: For the later stages: where each was last found. And the kinds of path that were studied.
-        self._points: dict[tuple[str, int], Array] = {}
+        self._found: dict[tuple[str, int], tuple[Array, KKT]] = {}
         self._studied: set[Field] = set()
         self._runs_off = False
 
@@ -121,7 +123,7 @@ class Search:
         """With one more stage. It is as accurate as the stage before it allows."""
         assert proof.last is not None
         form, key = proof.posed(goal), (goal.kind, len(proof.certificate.stages))
-        is_exact, near = bool(proof.last.distance == 0), self._points.get(key)
+        is_exact, (near, earlier) = proof.last.distance == 0, self._found.get(key, (None, None))
         if near is None and (form.size <= SMALL or not any(b.formula.pieces for b in form.blocks)):
             near = without_noise(proof.last)
 
@@ -129,7 +131,8 @@ class Search:
             if path.is_strained or placer.reason:
                 troubles.look_at_constraints(proof, False)
 
-        placer = Placer(Guesses(form, near, DEFAULT_SOLVER, on_trouble, bits), goal)
+        guesses = Guesses(form, near, DEFAULT_SOLVER, on_trouble, bits)
+        placer = Placer(guesses, goal, _resumed(earlier, form))
         placer.inner = None if is_exact else proof.last.stage.point
         is_rational = is_exact and (is_rational or form.size <= SMALL)
         most_bits = max(bits, LEVELS[4]) if is_exact else bits
@@ -139,7 +142,7 @@ class Search:
                 found = _with_more_room(placer, proof, found, bits, is_rational)
         except Concluded as concluded:
             return self._narrowed(concluded.proof, goal, bits, is_rational)
-        self._points[key] = without_noise(found.last)
+        self._found[key] = without_noise(found.last), placer.attempt().kkt
         return found
 
     def _look_for_trouble(self, path: Path) -> None:
@@ -153,6 +156,17 @@ class Search:
         has_faded = 20 < path.depth < 30 and greatest_margin(self.form, path.point) > FADED
         if path.is_diverging or has_faded:
             troubles.look_for_ray(self._start, path)
+
+
+def _resumed(earlier: KKT | None, form: Form) -> Iterator[KKT]:
+    """A sharper stage before this one mostly leaves the same rows, and so the same active set."""
+
+    def shape(each: Form) -> list[Any]:
+        return [(block.formula, block.count) for block in each.blocks]
+
+    if earlier is not None and shape(earlier.form) == shape(form):
+        scales = Scales(form, earlier.it.point, earlier.scales.variables)
+        yield KKT(scales, earlier.it.converted(Field.BALLS), 40, earlier.is_long)
 
 
 def _is_worth_fractions(proof: Proof) -> bool:
