@@ -56,6 +56,8 @@ def curve_passes(
 
 def _is_held_by_others(forms: BothForms, constrained: Answer, C: Any, lam: Any) -> bool:
     """Whether the budget is slack, and yet the penalty λ leaves the fit where it is."""
+    if lam_range(constrained)[0] > 0:  # A budget that bears a force is not slack.
+        return False
     size, below = forms.r_value(constrained), math.nextafter(nearest_float(rational(lam)), 0.0)
     with suppress(NotCertifiedError, NoMinimizerError, Undecided):
         if sign(size - rational(C), 300) and not _differ(

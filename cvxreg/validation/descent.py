@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..arithmetic.read_only import read_only
+from ..arithmetic.real import enclosed
 from ..arithmetic.rounding import Floats
 from ..display import Displayed, Table, counted
 from ..errors import InputError
@@ -333,9 +334,8 @@ class _Replay(Judge):
         super().__init__(problem)
         end, epochs = iterates[-1], counted(len(iterates) - 1, "epoch")
         note = Note(f"The truth here is the replay after {epochs}.")
-        self._end = Truth(
-            end, self.statement.scale.units(end), self.statement.objective(end), (note,)
-        )
+        objective = enclosed(self.statement.objective(end))
+        self._end = Truth(end, self.statement.scale.units(end), objective, (note,))
         self._slips = None if method is None else Slips(Terms(problem), method)
 
     def _truth(self, answer: Floats, slack: Floats, rtol: float) -> Truth:

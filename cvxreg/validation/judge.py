@@ -9,11 +9,10 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from flint import arb
 
 from ..arithmetic.deadline import OutOfTime, no_time_limit
 from ..arithmetic.read_only import read_only
-from ..arithmetic.real import enclose
+from ..arithmetic.real import Number, closest
 from ..arithmetic.rounding import Floats
 from ..errors import CvxregError, InputError, NotCertifiedError
 from ..inputs.numbers import non_negative_float
@@ -26,7 +25,7 @@ from .diagnosis.search import Diagnostician
 from .diagnosis.stationarity import Stationarity
 from .measure.accuracy import digits_of, errors, rounding_slack
 from .measure.conditioning import expected_digits
-from .measure.evaluation import BITS, difference
+from .measure.evaluation import excess_over
 from .measure.points import as_floats, as_point, free_columns, split_point
 from .measure.projection import nearly_tied
 from .measure.reference import Reference, normalized
@@ -77,7 +76,7 @@ class Truth(NamedTuple):
 
     point: Floats
     units: Floats
-    objective: arb
+    objective: Number
     notes: tuple[Note, ...] = ()
 
 
@@ -116,8 +115,7 @@ class Judge:
         if statement.is_convex:
             tied = nearly_tied(answer, statement.program, point, units, slack + rtol * units)
             point, notes = (point, notes) if tied is None else (tied, (Note(_NEARLY_TIED),))
-        with no_time_limit():
-            return Truth(point, units, enclose(reference.exact.objective, BITS), notes)
+        return Truth(point, units, reference.exact.objective, notes)
 
     def _normalized(self, answer: Floats, slack: Floats) -> tuple[Floats, Floats]:
         # A replay keeps the shift that it starts with.
@@ -161,12 +159,12 @@ class Judge:
         with no_time_limit():  # The truth is known now, and only the diagnosis is optional.
             expected = self._expected_digits
             if is_finite:
-                excess = difference(self.statement.objective(answer), truth.objective)
+                excess = excess_over(truth.objective, self.statement.objective(answer))
                 violated = self.statement.violation(answer)
             passed = passed and (not violated or evidence.is_feasible(self.statement, rtol))
             if criteria.gap:
                 relative = criteria.objective_rtol or 0.0
-                allowed = (criteria.objective_atol or 0.0) + relative * abs(float(truth.objective))
+                allowed = relative * abs(closest(truth.objective)) + (criteria.objective_atol or 0)
                 if is_finite and not passed:
                     passed = self._is_within(allowed, evidence, truth, max(rtol, relative))
             conditions = Optimality()
@@ -232,7 +230,7 @@ class Judge:
         """The verdict on the objective. Printing is taken to have moved each entry outwards."""
         answer, slack = evidence.answer, evidence.slack
         point = np.clip(truth.point, answer - slack, answer + slack)
-        excess = difference(self.statement.objective(point), truth.objective)
+        excess = excess_over(truth.objective, self.statement.objective(point))
         is_low = (excess if self.is_minimizer else abs(excess)) <= allowed and excess < math.inf
         return is_low and evidence.is_feasible(self.statement, rtol)
 

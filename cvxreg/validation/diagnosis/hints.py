@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from flint import arb
 
+from ...arithmetic.real import Number, closest
 from ...arithmetic.rounding import Floats, Integers
 from ...display import quoted_list
 from ...model.layout import Layout
 from ..measure.accuracy import errors, printed_digits, rounding_slack
-from ..measure.evaluation import difference
+from ..measure.evaluation import excess_over
 from ..measure.statement import Statement
 from .findings import Evidence
 from .reporting import wrong_zeros
@@ -39,15 +39,15 @@ def on_entries(layout: Layout, evidence: Evidence, rtol: float) -> Iterator[Note
 
 
 def on_objective(
-    statement: Statement, evidence: Evidence, least: arb, rtol: float, excess: float
+    statement: Statement, evidence: Evidence, least: Number, rtol: float, excess: float
 ) -> Iterator[Note]:
     """An almost optimal answer does not show whether its solver had converged."""
     objective, size = statement.objective, statement.layout.size
     empty = evidence.truth.copy()
     empty[:size] *= statement.scale.is_intercept
     # A minimum of zero, as where the fit is perfect, gives no scale.
-    fall = difference(objective(empty), least)
-    scale = max(abs(float(least)), 1e-3 * fall if fall < math.inf else 0.0)
+    fall = excess_over(least, objective(empty))
+    scale = max(abs(closest(least)), 1e-3 * fall if fall < math.inf else 0.0)
     error = min(evidence.error, 1.0)
     is_near = 0 <= excess < max(0.01, 0.05 * error) * error * scale
     if not (is_near and evidence.is_feasible(statement, rtol)):
@@ -58,7 +58,7 @@ def on_objective(
     )
     misses = errors(evidence.answer, evidence.truth, evidence.units)
     alone = np.where(np.arange(len(misses)) == misses.argmax(), evidence.answer, evidence.truth)
-    is_flat = excess < 0.01 * difference(objective(alone), least)
+    is_flat = excess < 0.01 * excess_over(least, objective(alone))
     if is_flat and not wrong_zeros(evidence, rtol).any():
         causes = "an early stop or a slightly different problem"
         test = "Tighten the solver's tolerance, and see if the answer moves."

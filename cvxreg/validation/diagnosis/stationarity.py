@@ -23,7 +23,7 @@ from ...model.layout import Layout
 from ...model.regularizers.group_norm import GroupNorm
 from ...problem import Problem
 from ..measure.evaluation import ball_at
-from ..measure.linearization import Linearization, normals
+from ..measure.linearization import Linearization, normals, stacked
 from .factors import Factor, Factors
 from .findings import ROUNDING
 
@@ -89,14 +89,14 @@ class Conditions:
             room = nearest_float(budget.exact_C) - self.levels[k]
             is_active = budget.is_convex and room <= self.pieces[k].sizes @ (reach / units)
             self._weights[k] = 0.0, math.inf if is_active else 0.0
-        self._normals = sparse.csr_array((0, size))
+        walls = []
         for constraint, A, lower, upper in terms.limits:
             is_met = np.array([A @ point - lower, upper - A @ point]) <= abs(A) @ reach
             if isinstance(constraint, Linear):
-                self._normals = sparse.vstack([self._normals, -A[is_met[0]], A[is_met[1]]])
+                walls += -A[is_met[0]], A[is_met[1]]
             else:
                 self._stops |= is_met @ A > 0
-        self._normals = sparse.csr_array(self._normals * units)
+        self._normals = stacked([sparse.csr_array(each * units) for each in walls], size)
         self.free = np.flatnonzero(~np.any([*self._stops, *(p.kinks for p in self.pieces)], axis=0))
         #: How many multipliers can be chosen, apart from those of single entries.
         self.choices = self._normals.shape[0] + np.count_nonzero(np.isinf(self._weights))

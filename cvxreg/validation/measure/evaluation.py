@@ -7,8 +7,8 @@ import math
 from flint import arb
 
 from ...arithmetic.precision import precision
-from ...arithmetic.real import enclose
-from ...arithmetic.rounding import Floats
+from ...arithmetic.real import FIRST_BITS, Number, enclose
+from ...arithmetic.rounding import Floats, round_ball
 from ...arithmetic.vectors import numbers
 from ...program.function import Function
 from ...program.values import value_at
@@ -33,3 +33,12 @@ def difference(first: arb, second: arb) -> float:
         if not gap.is_finite():
             return math.inf
         return 0.0 if gap.contains(0) else float(gap)
+
+
+def excess_over(minimum: Number, value: arb) -> float:
+    """Their `difference`. More bits of a minimum resume its solve, so few are tried first."""
+    for bits in (FIRST_BITS, 2 * FIRST_BITS):
+        with precision(BITS + 64):
+            if excess := round_ball(value - enclose(minimum, bits)):
+                return excess
+    return difference(value, enclose(minimum, BITS))

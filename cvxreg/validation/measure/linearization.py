@@ -7,6 +7,7 @@ overflows and an error of 1 means the same in each.
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,18 @@ MOST_FREE = 2500
 _BLOCK = 4_000_000
 
 
+@lru_cache(16)
+def no_rows(width: int) -> Any:
+    """An empty matrix to share, since making one takes longer than a small gradient does."""
+    return sparse.csr_array((0, width))
+
+
+def stacked(matrices: Sequence[Any], width: int) -> Any:
+    """The rows of these CSR matrices. Most have none, and then nothing is copied."""
+    first, *others = [each for each in matrices if each.shape[0]] or [no_rows(width)]
+    return sparse.vstack([first, *others], "csr") if others else first
+
+
 class Linearization:
     """Within `reach` of the point, a subgradient is `gradient` + `kinks`·s + `rows`ᵀ·t.
 
@@ -42,12 +55,9 @@ class Linearization:
         self.kinks, self._diagonal = absolute * at_zero, 2 * square * units
         self.gradient = linear + absolute * np.sign(point) * ~at_zero + 2 * square * point
         self.sizes = np.abs(linear) + absolute + 2 * square * np.abs(point)
-        self.rows = sparse.csr_array((0, len(point)))
-        if function.terms:
-            with precision(64), np.errstate(all="ignore"):
-                blocks = blocks_of([Function(terms=function.terms)])
-                held = [self._add(block, point, reach) for block in blocks]
-            self.rows = sparse.vstack([self.rows, *held], format="csr")
+        with precision(64), np.errstate(all="ignore"):
+            blocks = blocks_of([Function(terms=function.terms)]) if function.terms else []
+            self.rows = stacked([self._add(block, point, reach) for block in blocks], len(point))
 
     def _add(self, block: Block, point: Floats, reach: Floats) -> Any:
         """Add its slopes, and give its rows that are at a kink."""
@@ -61,7 +71,7 @@ class Linearization:
         sizes, at_kink = np.abs(slopes), np.zeros(len(m), dtype=bool)
         if formula.hessian is not None:  # Its slopes have cancelled. This is Cauchy–Schwarz.
             sizes = np.sqrt(2 * np.abs(formula.h(m)) * _floats(formula.hessian).diagonal())
-        rows = sparse.csr_array((0, len(point)))
+        rows = no_rows(len(point))
         if formula.has_kink:
             is_near = np.abs(m) <= magnitudes @ np.append(spread, 0.0)
             at_kink = repeated(is_near.reshape(-1, formula.length).all(axis=1), formula.length)
@@ -73,8 +83,9 @@ class Linearization:
                 self.kinks[places] += rates * ((halves * (at_kink & ~is_row)) @ magnitudes)[:-1]
                 sizes = np.abs(slopes)
             index, spreading = np.flatnonzero(is_row), (rates, (range(len(places)), places))
-            rows = sparse.diags_array(halves[index]) @ sparse.csr_array(matrix.scaled[index])
-            rows = rows[:, :-1] @ sparse.csr_array(spreading, (len(places), len(point)))
+            if len(index):
+                rows = sparse.diags_array(halves[index]) @ sparse.csr_array(matrix.scaled[index])
+                rows = rows[:, :-1] @ sparse.csr_array(spreading, (len(places), len(point)))
         self.gradient[places] += rates * ((weights * slopes) @ matrix.scaled)[:-1]
         self.sizes[places] += rates * ((weights * sizes) @ magnitudes)[:-1]
         self._blocks.append((block, m, np.where(at_kink, 0.0, weights)))
@@ -149,8 +160,8 @@ def at_limits(program: Program, point: Floats, reach: Floats) -> Any:
 
 def normals(pieces: Sequence[Linearization], active: Sequence[Floats], free: Integers) -> Floats:
     """The pieces' rows at a kink, and the active constraints' gradients, in the free variables."""
-    blocks = [piece.rows[:, free].toarray() for piece in pieces]
-    return np.vstack([*blocks, *(gradient[free] for gradient in active)])
+    held = stacked([piece.rows for piece in pieces], len(pieces[0].gradient))
+    return np.vstack([held[:, free].toarray(), *(gradient[free] for gradient in active)])
 
 
 def kinks_crossed(function: Function, first: Floats, second: Floats) -> int | None:

@@ -15,6 +15,7 @@ from ...arithmetic.rounding import Floats, ball_powers
 from ...program.function import Function, Term
 from ...program.gram import exact_gram_of, float_gram_of
 from ...program.program import Program
+from .linearization import no_rows, stacked
 
 
 class Rows(NamedTuple):
@@ -33,7 +34,8 @@ class Rows(NamedTuple):
     def take(self, is_kept: Any) -> Rows:
         if is_kept.all():
             return self
-        matrix, offsets, factors, is_data = (part[is_kept] for part in self[:4])
+        matrix = self.matrix[is_kept] if is_kept.any() else no_rows(self.matrix.shape[1])
+        offsets, factors, is_data = (part[is_kept] for part in self[1:4])
         return self._replace(matrix=matrix, offsets=offsets, factors=factors, is_data=is_data)
 
 
@@ -76,7 +78,7 @@ def _pooled(function: Function, size: int, declared: Sequence[int]) -> list[Rows
         alike = [rows[:4] for rows in found if rows.degree == degree]
         matrices, *vectors = zip(*alike, strict=True)
         offsets, factors, is_data = map(np.concatenate, vectors)
-        rows = Rows(sparse.vstack(matrices, "csr"), offsets, factors, is_data, degree)
+        rows = Rows(stacked(matrices, size), offsets, factors, is_data, degree)
         # Terms of one row each show their intercept only when they are together.
         is_split = sum(each[3].any() for each in alike) > 1
         tables.append(_oriented(rows, np.array(declared, int), declared) if is_split else rows)
@@ -109,9 +111,10 @@ def _pieces(function: Function, size: int, declared: Sequence[int]) -> Iterator[
     slopes = np.maximum(absolute.astype(float), np.abs(linear.astype(float)))
     slopes = np.where(is_held | (roots > 0), absolute.astype(float), slopes)
     for degree, factors, offsets in ((1, slopes, np.zeros(size)), (2, roots, centres)):
-        is_data = ~is_fitted & offsets.any()
-        rows = Rows(sparse.eye_array(size, format="csr"), offsets, factors, is_data, degree)
-        yield rows.take(factors > 0)
+        at, is_data = np.flatnonzero(factors > 0), ~is_fitted & offsets.any()
+        unit_rows = np.ones(len(at)), at, np.arange(len(at) + 1)
+        matrix = sparse.csr_array(unit_rows, (len(at), size)) if len(at) else no_rows(size)
+        yield Rows(matrix, offsets[at], factors[at], is_data[at], degree)
 
 
 def _hidden_intercept(gram: Floats, variables: list[int], declared: Sequence[int]) -> int | None:

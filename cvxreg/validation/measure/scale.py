@@ -143,6 +143,8 @@ def _units(fit: _Fit, truth: Floats, known: Floats, is_intercept: Any, is_held: 
 
 def _fits(rows: Rows, tables: list[Rows], is_free: Any) -> Iterator[_Fit]:
     """One for each set of variables that the data tie together, and one for all the rest."""
+    if not len(rows.offsets):
+        return
     data = rows.take(rows.is_data & (np.diff(rows.matrix.indptr) > 0))
     matrix, size = data.matrix, len(is_free)
     # In this graph the variables come first, and then each row points to its own.
@@ -156,14 +158,15 @@ def _fits(rows: Rows, tables: list[Rows], is_free: Any) -> Iterator[_Fit]:
     is_empty = np.bincount(data.matrix.indices, minlength=len(labels)) == 0
     # A variable that only a penalty holds, as for a column of zeros, shares the first fit's scale.
     labels[is_empty] = labels[firsts[0]] if len(firsts) else -1
-    penalties = _norms(rows.take(~rows.is_data))
+    penalties = _norms(rest := rows.take(~rows.is_data))
     others = [each.matrix for each in tables if each is not rows]
     is_alone = is_free & ~np.any([np.bincount(x.indices, minlength=size) for x in others], axis=0)
-    others.append(rows.matrix[~rows.is_data])
+    others.append(rest.matrix)
     is_used, fits = (penalties > 0) | ~is_empty, []
     for label in np.unique(labels[is_used]):
         at, own = np.flatnonzero(is_used & (labels == label)), data.take(labels[firsts] == label)
-        own = own._replace(matrix=own.matrix.tocsc()[:, at])
+        columns = own.matrix.tocsc()
+        own = own._replace(matrix=columns if len(at) == size else columns[:, at])
         fit = _fit(at, own, penalties[at], others, is_free[at])
         fits.append(fit._replace(is_suspect=fit.is_suspect & is_alone[at] & bool(rows.degree)))
     if rows.degree or not fits:
@@ -183,7 +186,7 @@ def _fit(at: Integers, data: Rows, penalties: Floats, rest: list[Any], is_free: 
     if is_joint.any() and not is_joint.all() and not data.offsets[~is_joint].any():
         penalties = np.hypot(penalties, _norms(data.take(~is_joint)))
         data = data.take(is_joint)
-    columns, shares = sparse.csc_array(data.matrix), (data.factors / data.factors.max()) ** 2
+    columns, shares = data.matrix.tocsc(), (data.factors / data.factors.max()) ** 2
     counts, firsts = np.diff(columns.indptr), np.append(columns.data, 0.0)[columns.indptr[:-1]]
     is_dummy = (counts > 0) & (_by_column(columns, columns.data != np.repeat(firsts, counts)) == 0)
     is_intercept = is_dummy & (counts == len(shares)) & (len(shares) > 1)
@@ -234,7 +237,9 @@ def _usual(values: Floats) -> float:
 
 def _norms(rows: Rows) -> Floats:
     """Of the columns, without a square that could overflow."""
-    columns = sparse.csc_array(rows.matrix)
+    if not len(rows.offsets):
+        return np.zeros(rows.matrix.shape[1])
+    columns = rows.matrix.tocsc()
     sizes = np.abs(columns.data) * rows.factors[columns.indices]
     peaks = _by_column(columns, sizes, np.maximum)
     sizes /= np.repeat(np.where(peaks > 0, peaks, 1.0), np.diff(columns.indptr))
