@@ -26,7 +26,7 @@ from ..model.terms import Objective, Penalty
 from ..problem import Problem
 from ..tables.settings import ReaderOptions
 from . import dataset
-from .dataset import Choices, Dataset
+from .dataset import Dataset
 from .options import PARAMETERS, REGULARIZERS, kinds_given, spelled
 from .output import note
 
@@ -51,9 +51,8 @@ def reader_options(args: Namespace, saved: ReaderOptions | None = None) -> Reade
 def load(args: Namespace, reserved: Sequence[str] = ()) -> Dataset:
     """Read FILE as the data options say. `reserved` columns are not features."""
     _check_settings(args)
-    given: dict[str, Any] = vars(args) | {"parameters": _parameters(args)}
-    asked = Choices(**{field.name: given[field.name] for field in fields(Choices)})
-    return dataset.load(args.file, reader_options(args), asked, reserved)
+    parameters = _parameters(args)
+    return dataset.load(args, reader_options(args), parameters, reserved)
 
 
 def _parameters(args: Namespace) -> dict[str, Decimal]:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from argparse import Namespace
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from functools import partial
 
@@ -18,27 +19,6 @@ from ..tables.files import read_table
 from ..tables.settings import Detected, ReaderOptions
 from ..tables.table import Table
 from ..tables.transforms import Transform, column_name, columns_or_calls, names_in
-
-
-@dataclass(frozen=True)
-class Choices:
-    """The command's options of the same names. Each list holds COLUMNS, as they were typed."""
-
-    target: Sequence[str]
-    features: Sequence[str] = ()
-    drop: Sequence[str] = ()
-    categorical: Sequence[str] = ()
-    baseline: Sequence[str] = ()
-    weight: str | None = None
-    offset: Sequence[str] = ()
-    add: Sequence[str] = ()
-    keep_levels: bool = False
-    degree: int = 1
-    bias: bool = False
-    no_intercept: bool = False
-    exact_input: bool = False
-    loss: str = "squared"
-    parameters: dict[str, Decimal] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -57,38 +37,38 @@ class Dataset:
 
 
 def load(
-    path: str, options: ReaderOptions, choices: Choices, reserved: Sequence[str] = ()
+    args: Namespace, options: ReaderOptions, parameters: dict[str, Decimal], reserved: Sequence[str]
 ) -> Dataset:
-    """`reserved` columns are not features."""
-    table = read_table(path, options, names_in(choices.target))
-    find, make = table.lookup, loss_named(choices.loss)[0]
-    responses = list(dict.fromkeys(columns_or_calls(table, choices.target, "--target")))
+    """`parameters` are the loss's own, and `reserved` columns are not features."""
+    table = read_table(args.file, options, names_in(args.target))
+    find, make = table.lookup, loss_named(args.loss)[0]
+    responses = list(dict.fromkeys(columns_or_calls(table, args.target, "--target")))
     targets = [find.named(column_name(x), "cannot tell the columns apart") for x in responses]
     if make.has_classes and target_functions(responses):
-        raise InputError(f"--loss {choices.loss} takes labels, so --target takes no function")
+        raise InputError(f"--loss {args.loss} takes labels, so --target takes no function")
     if len(targets) > 1 and not make.takes_several_targets:
-        raise InputError(f"--loss {choices.loss} takes one target, and --target has {len(targets)}")
-    weight = [] if choices.weight is None else [find.one(choices.weight, "--weight")]
-    offsets = columns_or_calls(table, choices.offset, "--offset")
-    added = [Transform.read(text, table, "--add") for text in choices.add]
+        raise InputError(f"--loss {args.loss} takes one target, and --target has {len(targets)}")
+    weight = [] if args.weight is None else [find.one(args.weight, "--weight")]
+    offsets = columns_or_calls(table, args.offset, "--offset")
+    added = [Transform.read(text, table, "--add") for text in args.add]
     shifts = [find.named(column_name(x), "--offset") for x in offsets]
     sources = [find.named(each.column, "--add") for each in added]
     for flag, columns in (("--weight", weight), ("--offset", shifts), ("--add", sources)):
         if set(columns) & set(targets):
             raise InputError(f"{flag} and --target are the same column")
     kept_out = {name: find.one(name, "a column is named") for name in reserved}
-    features = _features(table, choices, targets, [*weight, *shifts, *kept_out.values()])
+    features = _features(table, args, targets, [*weight, *shifts, *kept_out.values()])
     for j in (*features, *weight):
         find.named(table.names[j], "cannot tell the columns apart")
 
-    stated = find.several(choices.categorical, "--categorical")
+    stated = find.several(args.categorical, "--categorical")
     stated += [j for j in table.categories if j in features or isinstance(table.columns[j], Text)]
     numeric = {j: j not in stated and table.columns[j].has_number() for j in (*features, *targets)}
     for j in (*shifts, *sources):
         if not numeric.get(j, True):
             raise InputError(f"{table.title(j)} is a category; --add and --offset take numbers")
     for j in () if make.has_classes else targets:
-        _require_numbers(table, j, choices.loss)
+        _require_numbers(table, j, args.loss)
     numbers = [*weight, *shifts, *sources, *(() if make.has_classes else targets)]
     numeric = dict.fromkeys(kept_out.values(), False) | numeric | dict.fromkeys(numbers, True)
     marks = {j: missing_marks(table, each) for j, each in numeric.items()}
@@ -99,8 +79,8 @@ def load(
     detected = Detected(table.delimiter, mark, table.sheet)
     # The mark is settled, and has been remarked on.
     table = replace(table, mark=table.mark or mark or ".")
-    baselines = _baselines(table, choices, [j for j in features if not numeric[j]])
-    category_of = partial(category, table, keep_levels=choices.keep_levels)
+    baselines = _baselines(table, args, [j for j in features if not numeric[j]])
+    category_of = partial(category, table, keep_levels=args.keep_levels)
     recipe = Recipe(
         features=[
             Variable(table.names[j])
@@ -108,19 +88,19 @@ def load(
             else category_of(j, stated=j in stated, baseline=baselines.get(j))
             for j in features
         ],
-        degree=choices.degree,
-        bias=choices.bias,
-        exact_input=choices.exact_input,
+        degree=args.degree,
+        bias=args.bias,
+        exact_input=args.exact_input,
         add=added,
-        keep_levels=choices.keep_levels,
+        keep_levels=args.keep_levels,
         target=Variable(table.names[first], None if numeric[first] else levels(table, first)),
         other_targets=[table.names[j] for j in others],
         target_functions=target_functions(responses),
         weight=table.names[weight[0]] if weight else None,
         offsets=offsets,
-        loss=choices.loss,
-        parameters=choices.parameters,
-        intercept=not (choices.bias or choices.no_intercept),
+        loss=args.loss,
+        parameters=parameters,
+        intercept=not (args.bias or args.no_intercept),
         reader=replace(options, detected=detected),
     )
     cells: dict[str, Sequence[str]] = {}
@@ -130,12 +110,12 @@ def load(
     return Dataset(recipe.loss_of(table), recipe, table, cells)
 
 
-def _baselines(table: Table, choices: Choices, categories: list[int]) -> dict[int, str]:
+def _baselines(table: Table, args: Namespace, categories: list[int]) -> dict[int, str]:
     """The level that is asked for in each column. Its name and the level may both hold a =."""
-    if choices.baseline and choices.keep_levels:
+    if args.baseline and args.keep_levels:
         raise InputError("--baseline does not go with --keep-levels, which leaves no level out")
     found: dict[int, str] = {}
-    for text in choices.baseline:
+    for text in args.baseline:
         cuts = [k for k, character in enumerate(text) if character == "="]
         if not cuts:
             raise InputError(f"--baseline: cannot read {quoted(text)}; write COLUMN=LEVEL")
@@ -152,9 +132,9 @@ def _baselines(table: Table, choices: Choices, categories: list[int]) -> dict[in
     return found
 
 
-def _features(table: Table, choices: Choices, targets: list[int], taken: list[int]) -> list[int]:
-    dropped = set(table.lookup.several(choices.drop, "--drop"))
-    chosen = table.lookup.several(choices.features, "--features")
+def _features(table: Table, args: Namespace, targets: list[int], taken: list[int]) -> list[int]:
+    dropped = set(table.lookup.several(args.drop, "--drop"))
+    chosen = table.lookup.several(args.features, "--features")
     for flag, columns in (("--drop", dropped), ("--features", chosen)):
         for j in set(targets) & set(columns):
             raise InputError(f"{flag} has the target, {quoted(table.names[j])}")

@@ -14,10 +14,6 @@ from functools import cache
 from typing import Any, TextIO
 
 from ..display import LOG, Displayed, Table, as_text, printable
-from ..display import counted as counted
-from ..display import number as number
-from ..display import quoted as quoted
-from ..display import quoted_list as listing  # noqa: F401
 from ..saving import strict_json
 
 _RESERVED: ContextVar[TextIO] = ContextVar("stdout")

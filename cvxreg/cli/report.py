@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from ..display import counted, quoted_list
-from ..display import what_is_proved as what_is_proved
 
 if TYPE_CHECKING:
     from ..model.losses.base import Loss

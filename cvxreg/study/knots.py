@@ -19,11 +19,11 @@ from typing import NamedTuple
 from flint import fmpq, fmpq_mat
 
 from ..arithmetic.elimination import null_space
-from ..arithmetic.precision import precision
-from ..arithmetic.real import Number, Real, enclose, from_terms, is_plain_zero, sign, terms_of
-from ..arithmetic.rounding import ZERO, nearest_float, round_ball
+from ..arithmetic.real import Number, closest, from_terms, is_plain_zero, sign, terms_of
+from ..arithmetic.rounding import ZERO
 from ..errors import NotCertifiedError
-from .knot_steps import BITS, Side, Steps
+from ..program.atoms.power import reciprocal
+from .knot_steps import Side, Steps
 from .named_forms import NamedForms
 from .printing import loss_in_words
 
@@ -146,7 +146,7 @@ class _Lasso:
                 return
             reached = {side for side, line in piece.margins.items() if not line.sign_at(t)}
             chosen = self._settle(chosen, (chosen - self.free) | piece.tied | reached, t)
-            lam = _nearest_reciprocal(t)
+            lam = closest(reciprocal(t))
 
     def _settle(self, chosen: set[Side], tight: set[Side], t: Number) -> set[Side]:
         """The choice that is right just past t, where only the `tight` sides can be in."""
@@ -209,14 +209,3 @@ class _Lasso:
             basis = fmpq_mat(len(null), len(columns), entries)
             system += basis.transpose() * basis
         return system
-
-
-def _nearest_reciprocal(t: Number) -> float:
-    if not isinstance(t, Real):
-        return nearest_float(1 / t)
-    bits = BITS
-    while True:  # An irrational number is never midway between two floats.
-        with precision(bits):
-            if (lam := round_ball(1 / enclose(t, bits))) is not None:
-                return lam
-        bits *= 2

@@ -15,9 +15,10 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ...display import counted, quoted_list
 from ...errors import InputError, NotCertifiedError
 from .. import grading, options
-from ..output import counted, listing, note, print_json, say
+from ..output import note, print_json, say
 
 if TYPE_CHECKING:
     from ...validation import Case
@@ -84,13 +85,13 @@ def _grade(args: Namespace, chosen: dict[str, Any]) -> int:
     if len(strays) == len(files):
         raise InputError(f"no file in {args.answers} is named after a case of {args.folder}")
     if strays:
-        note(f"no case is called {listing(sorted(strays), most=6)}")
+        note(f"no case is called {quoted_list(sorted(strays), most=6)}")
 
     def answer(case: Case) -> Submission:
         if case.name not in files:
             raise (InputError if args.require_all else NotImplementedError)("there is no answer")
         if len(paths := files[case.name]) > 1:
-            raise InputError(f"there are several answers: {listing(path.name for path in paths)}")
+            raise InputError(f"there are several answers: {quoted_list(x.name for x in paths)}")
         return grading.read_answer(str(paths[0]), case.problem.loss, args)
 
     try:

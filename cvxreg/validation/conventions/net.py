@@ -10,10 +10,10 @@ from typing import Any, NoReturn
 import numpy as np
 from flint import fmpq
 
-from ...arithmetic.real import closest
-from ...arithmetic.rounding import ONE, ZERO, nearest_float, rational
+from ...arithmetic.rounding import ONE, ZERO, rational
 from ...inputs.columns import PerColumn
 from ...model.constraints import Bounds, Budget, Linear, Zero
+from ...model.layout import Layout
 from ...model.losses.base import Loss
 from ...model.regularizers.base import ConvexRegularizer
 from ...model.regularizers.group_norm import GroupNorm
@@ -22,6 +22,7 @@ from ...model.regularizers.l2 import L2
 from ...model.terms import Objective, Penalty
 from ...problem import Problem
 from ..diagnosis.faults import with_ones
+from ..diagnosis.stationarity import limits_of
 
 #: Some columns, and λ times their weight.
 Group = tuple[list[int], fmpq]
@@ -145,15 +146,11 @@ def _penalties(problem: Problem, refuse: Callable[[str], NoReturn]) -> list[tupl
 
 
 def _box(problem: Problem) -> tuple[list[float], list[float]]:
-    names = problem.loss.names
-    lower, upper = [-math.inf] * len(names), [math.inf] * len(names)
-    for c in problem.constraints:
-        limits: Iterable[tuple[int, Any]] = ()
-        if isinstance(c, Bounds):
-            limits = enumerate(c.pairs(names))
-        elif isinstance(c, Zero):
-            limits = ((j, (ZERO, ZERO)) for j in c.positions(names))
-        for j, (low, high) in limits:
-            lower[j] = max(lower[j], -math.inf if low is None else nearest_float(low))
-            upper[j] = min(upper[j], closest(high))
-    return lower, upper
+    layout = Layout(problem.loss.names, False)
+    lower, upper = np.outer([-math.inf, math.inf], np.ones(layout.size))
+    for each in problem.constraints:
+        if isinstance(each, Bounds | Zero):
+            A, low, high = limits_of(each, layout)
+            np.maximum.at(lower, A.indices, low)
+            np.minimum.at(upper, A.indices, high)
+    return lower.tolist(), upper.tolist()

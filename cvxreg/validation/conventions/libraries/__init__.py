@@ -1,6 +1,6 @@
 """What each library minimizes, one file for each. The tests confirm every entry against it.
 
-A file may import the rest of `conventions`, but no other file here.
+A file may import the rest of `conventions`, but no other library's file.
 """
 
 from . import celer, glmnet, glum, mass, scikit_learn, sgd, skglm, statsmodels
