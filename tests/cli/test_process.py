@@ -1,5 +1,6 @@
 """The command as a process: help, exit status, pipes and terminals."""
 
+import io
 import json
 import os
 import subprocess
@@ -9,7 +10,7 @@ import cvxpy
 import pytest
 
 import cvxreg
-from cvxreg.cli import building, commands
+from cvxreg.cli import building, commands, main
 
 COMMAND = [sys.executable, "-m", "cvxreg"]
 
@@ -73,13 +74,10 @@ def test_a_closed_pipe_is_quiet(file, orthogonal):
     assert (done.returncode, done.stderr) == (141, b"")
 
 
-def test_a_terminal_without_greek(orthogonal):
-    done = subprocess.run(
-        [*COMMAND, "fit", "-", "--target", "y", "--l2-budget", "1"],
-        input=orthogonal.replace("a", "é").encode(),
-        capture_output=True,
-        env=os.environ | {"PYTHONIOENCODING": "ascii"},
-        check=True,
-    )
-    assert b"theta'theta <= 1" in done.stdout
-    assert rb"\xe9" in done.stdout
+def test_a_terminal_without_greek(orthogonal, monkeypatch):
+    given, shown = io.BytesIO(orthogonal.replace("a", "é").encode()), io.BytesIO()
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(given, "ascii"))
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(shown, "ascii"))
+    assert main(["fit", "-", "--target", "y", "--l2-budget", "1"]) == 0
+    assert b"theta'theta <= 1" in shown.getvalue()
+    assert rb"\xe9" in shown.getvalue()

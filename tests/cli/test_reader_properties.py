@@ -5,6 +5,7 @@ import csv
 import io
 import math
 from decimal import Decimal
+from string import ascii_lowercase
 
 import pytest
 from hypothesis import given, settings
@@ -18,7 +19,13 @@ from cvxreg.tables.columns import Text
 from cvxreg.tables.numerals import numeral
 from cvxreg.validation.answers.reading import read_answer
 
-NAMES = st.from_regex(r"[a-xé][a-zß]{2,5}( [a-z]{1,3}|, [a-z]|;[a-z]|\"s)?", fullmatch=True)
+NAMES = st.tuples(
+    st.sampled_from(ascii_lowercase[:-2] + "é"),
+    st.text(ascii_lowercase + "ß", min_size=2, max_size=5),
+    st.sampled_from(["", '"s'])
+    | st.text(ascii_lowercase, min_size=1, max_size=3).map(" ".__add__)
+    | st.sampled_from([mark + letter for mark in (", ", ";") for letter in ascii_lowercase]),
+).map("".join)
 FLOATS = st.floats(-1e30, 1e30) | st.integers(-5000, 5000).map(lambda k: k / 8)
 
 

@@ -49,10 +49,15 @@ def file(tmp_path):
     return tmp_path / "fit.json"
 
 
+@pytest.fixture(scope="module")
+def fitted(draw_noisy):
+    return cr.Problem(cr.SquaredLoss(*draw_noisy()) + 0.5 * cr.L1(), [cr.L2() <= 1.5]).solve()
+
+
 @pytest.fixture
-def saved(noisy, file):
-    """The file of a fit with a budget that binds."""
-    cr.Problem(cr.SquaredLoss(*noisy) + 0.5 * cr.L1(), [cr.L2() <= 1.5]).solve().save(file)
+def saved(fitted, file):
+    """The file of a fit to `noisy` with a budget that binds."""
+    fitted.save(file)
     return file
 
 

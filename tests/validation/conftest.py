@@ -1,7 +1,10 @@
 import importlib.util
 import os
+import runpy
 import sys
+from functools import cache
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -26,6 +29,16 @@ def example(monkeypatch):
     return load
 
 
+@pytest.fixture(scope="session")
+def r():
+    """One R process for all the tests, since it takes a second to load glmnet."""
+    script = runpy.run_path(EXAMPLES / "call_r.py")
+    caller = SimpleNamespace(fit=script["fit"], version=cache(script["version"]), folder=EXAMPLES)
+    if caller.version("glmnet") is None:
+        pytest.skip("R with glmnet and jsonlite is absent")
+    return caller
+
+
 @pytest.fixture
 def skglm(monkeypatch):
     """As plain Python, since compiling takes minutes and these fits take none."""
@@ -37,7 +50,7 @@ def skglm(monkeypatch):
     return library
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def H():
     """Least squares gives (3, -2, 0.5) and 10."""
     X = [[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]]
@@ -47,6 +60,28 @@ def H():
 @pytest.fixture
 def data():
     """X with unequal scales and means away from zero, y, labels and sample weights."""
+    return drawn()
+
+
+@pytest.fixture(scope="session")
+def squared():
+    """The squared loss of `data`."""
+    return cr.SquaredLoss(*drawn()[:2])
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Gives one `Problem` for equal terms, so that tests share its solves, as many answers do."""
+    known = cache(lambda loss, terms: cr.Problem(sum((lam * r for lam, r in terms), loss)))
+
+    def problem(objective):
+        terms = ((each.lam, each.regularizer) for each in getattr(objective, "penalties", ()))
+        return known(getattr(objective, "loss", objective), tuple(terms))
+
+    return problem
+
+
+def drawn():
     rng = np.random.default_rng(5)
     Z = rng.normal(size=(50, 4))
     signal = Z @ [1.0, -1.0, 0.0, 0.6]

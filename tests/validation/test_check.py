@@ -79,7 +79,7 @@ def test_a_truth_that_is_only_rounding_noise_counts_as_zero(data):
 
 def test_a_tiny_ridge_solution_is_not_noise(H):
     problem = cr.Problem(H.replace(intercept=False) + 1e30 * cr.L2())
-    assert not cr.check(problem, 2 * problem.solve().coef)
+    assert not verdict(problem, 2 * problem.solve().coef)
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def test_any_lasso_minimizer_passes(H, coef, passed):
 def test_a_far_minimizer_passes_but_lends_no_tolerance(H):
     problem = cr.Problem(H.replace(X=H.X[:, [0, 0]], names=None))
     assert cr.check(problem, [2**40 + 3, -(2**40)], 10)
-    assert not cr.check(problem, [2**40 + 4, -(2**40)], 10)
+    assert not verdict(problem, [2**40 + 4, -(2**40)], 10)
 
 
 def test_minimizers_may_trade_with_the_intercept(data):
@@ -106,7 +106,7 @@ def test_minimizers_may_trade_with_the_intercept(data):
     best = problem.solve()
     moved = best.coef + np.array([0, 0, 0, 0, 1, 1])
     assert cr.check(problem, moved, best.intercept - 1)
-    assert not cr.check(problem, moved, best.intercept)
+    assert not verdict(problem, moved, best.intercept)
 
 
 @pytest.mark.parametrize(

@@ -80,7 +80,7 @@ def test_a_baseline_class_is_a_minimizer_too():
     x, y = [0] * 4 + [1] * 6, [0, 1, 2, 2, 0, 1, 1, 1, 2, 2]
     problem = cr.Problem(cr.MultinomialLoss(x, y))
     assert cr.check(problem, np.log([[1], [3], [1]]), np.log([1, 1, 2])).digits > 14
-    assert not cr.check(problem, np.log([[1], [3], [2]]), np.log([1, 1, 2]))
+    assert not verdict(problem, np.log([[1], [3], [2]]), np.log([1, 1, 2]))
     with pytest.raises(cr.InputError, match="baseline class"):
         cr.check(problem, np.log([[3], [1]]), np.log([1, 2]))
 
@@ -98,7 +98,7 @@ def test_each_target_has_its_own_scale(H):
 def test_an_offset_is_no_part_of_the_scale(H):
     offset = np.array([1, -1, 3, 0]) * 2.0**40
     problem = cr.Problem(H.replace(y=H.y + offset, offset=offset, intercept=False) + 99 * cr.L1())
-    assert cr.check(problem, [0, 0, 0]) and not cr.check(problem, [0.01, 0, 0])
+    assert cr.check(problem, [0, 0, 0]) and not verdict(problem, [0.01, 0, 0])
 
 
 def test_best_subsets_with_kept_columns_and_several_rows(H):

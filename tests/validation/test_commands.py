@@ -176,12 +176,9 @@ def test_grading_goes_by_the_exported_files(run):
 
 
 @pytest.mark.peer
-def test_glmnet_goes_through_export_and_grade(run, example):
-    r = example("call_r")
-    if r.version("glmnet") is None:
-        pytest.skip("R with glmnet and jsonlite is absent")
+def test_glmnet_goes_through_export_and_grade(run, r):
     run("suite export suite --tier ordinary")
-    script = Path(r.__file__).with_name("glmnet_suite.R")
+    script = r.folder / "glmnet_suite.R"
     subprocess.run(["Rscript", script, "suite", "answers"], check=True, capture_output=True)
     status, text = run("suite grade suite answers")
     assert status == 0 and "34 of 34 cases" in text

@@ -216,14 +216,6 @@ def test_other_estimators(data, request, name, kind, terms):
     estimator_both_ways(penalized(data, kind, **terms), name, module, settings)
 
 
-@pytest.fixture
-def r(example):
-    module = example("call_r")
-    if module.version("glmnet") is None:
-        pytest.skip("R with glmnet and jsonlite is absent")
-    return module
-
-
 R_TIGHT = {"thresh": 1e-22, "control": {"epsnr": 1e-14, "mxitnr": 1000}}
 
 

@@ -34,8 +34,8 @@ def test_ties_are_listed(data):
 
 @pytest.mark.parametrize("lam", [8, 23.99])
 @pytest.mark.parametrize(("size", "intercept"), [(0, 0), (0, 10), (0, 7), (1e-11, 10)])
-def test_all_zeros_get_no_guess_at_a_cause(H, lam, size, intercept):
-    report = cr.check(cr.Problem(H + lam * cr.L1()), [size, -size, size], intercept)
+def test_all_zeros_get_no_guess_at_a_cause(H, shared, lam, size, intercept):
+    report = cr.check(shared(H + lam * cr.L1()), [size, -size, size], intercept)
     assert [d.code for d in report.diagnoses] == ["all_zero"] and report.cause == "all_zero"
     assert "early" not in str(report) and "solves" not in str(report)
 
@@ -106,10 +106,9 @@ def test_a_converged_fit_of_other_data_is_not_said_to_have_stopped_early(data):
     assert report.hint == "almost optimal" and "early" not in str(report)
 
 
-def test_two_faults_together(data):
-    loss = cr.SquaredLoss(*data[:2])
+def test_two_faults_together(squared, shared):
     report = diagnose(
-        cr.Problem(loss + 0.1 * cr.L1()), cr.Problem(loss + 10 * cr.L1(standardize=True))
+        shared(squared + 0.1 * cr.L1()), cr.Problem(squared + 10 * cr.L1(standardize=True))
     )
     assert report.cause == "standardized and lam_scaled ×100"
 
@@ -141,17 +140,15 @@ def test_a_penalized_intercept_stays_out_of_the_constraints(data):
     assert cr.check(asked, coef, intercept).cause == "intercept_penalized"
 
 
-def test_a_loosely_converged_answer_is_named(data):
-    loss = cr.SquaredLoss(*data[:2])
-    wrong = cr.Problem(loss + 50 * cr.L2()).solve()
-    report = cr.check(cr.Problem(loss + cr.L2()), wrong.coef + 1e-4, wrong.intercept - 3e-4)
+def test_a_loosely_converged_answer_is_named(squared, shared):
+    wrong = cr.Problem(squared + 50 * cr.L2()).solve()
+    report = cr.check(shared(squared + cr.L2()), wrong.coef + 1e-4, wrong.intercept - 3e-4)
     assert report.cause == "lam_scaled ×50"
 
 
 @pytest.mark.parametrize("factor", [1e-3, 1.9, 2.01, 3, 49, 1e5])
-def test_any_factor_is_found(data, factor):
-    loss = cr.SquaredLoss(*data[:2])
-    report = diagnose(cr.Problem(loss + cr.L2()), cr.Problem(loss + factor * cr.L2()))
+def test_any_factor_is_found(squared, shared, factor):
+    report = diagnose(shared(squared + cr.L2()), cr.Problem(squared + factor * cr.L2()))
     (found,) = report.diagnoses
     assert found.code == "lam_scaled" and found.factor == pytest.approx(factor, rel=1e-8)
 
@@ -160,9 +157,8 @@ def test_any_factor_is_found(data, factor):
     ("factor", "words"),
     [(50**0.5, "√n times"), (0.3, "λ is squared"), (100, "2n times"), (1 / 0.3, "left at 1")],
 )
-def test_a_factor_is_told_by_its_looks(data, factor, words):
-    loss = cr.SquaredLoss(*data[:2])
-    report = diagnose(cr.Problem(loss + 0.3 * cr.L1()), cr.Problem(loss + 0.3 * factor * cr.L1()))
+def test_a_factor_is_told_by_its_looks(squared, shared, factor, words):
+    report = diagnose(shared(squared + 0.3 * cr.L1()), cr.Problem(squared + 0.3 * factor * cr.L1()))
     assert words in report.diagnoses[0].message
 
 
@@ -203,10 +199,9 @@ def test_liblinears_default_penalizes_the_intercept_too(data):
 
 
 @pytest.mark.parametrize(("l1", "l2"), [(7, 0.3), (0, 1), (3, 3)])
-def test_each_penalty_has_its_own_factor(data, l1, l2):
-    loss = cr.SquaredLoss(*data[:2])
-    asked, solved = (loss + a * cr.L1() + b * cr.L2() for a, b in ((2, 5), (2 * l1, 5 * l2)))
-    (found,) = diagnose(cr.Problem(asked), cr.Problem(solved)).diagnoses
+def test_each_penalty_has_its_own_factor(squared, shared, l1, l2):
+    asked, solved = (squared + a * cr.L1() + b * cr.L2() for a, b in ((2, 5), (2 * l1, 5 * l2)))
+    (found,) = diagnose(shared(asked), cr.Problem(solved)).diagnoses
     assert found.code == "lam_scaled" and found.factor == pytest.approx(l1)
     assert l1 == l2 or f"the L2 λ as {l2} times" in found.message
 
@@ -237,16 +232,16 @@ def test_a_vertex_gives_a_range_of_lam(data):
         ([10, -2, 3, 0.5], "another order"),
     ],
 )
-def test_reordered(H, numbers, words):
-    (found,) = cr.check(cr.Problem(H), numbers[1:], numbers[0]).diagnoses
+def test_reordered(H, shared, numbers, words):
+    (found,) = cr.check(shared(H), numbers[1:], numbers[0]).diagnoses
     assert found.code == "reordered" and found.message.count("--") == words.count("--")
     assert words in found.message
 
 
 @pytest.mark.parametrize("y_too", [False, True])
-def test_coefficients_left_in_standardized_units(data, y_too):
+def test_coefficients_left_in_standardized_units(data, squared, shared, y_too):
     X, y, _, _ = data
-    problem = cr.Problem(cr.SquaredLoss(X, y) + 0.1 * cr.L1())
+    problem = shared(squared + 0.1 * cr.L1())
     scale = y.std() if y_too else 1
     assert cr.check(problem, problem.solve().coef * X.std(axis=0) / scale).cause == "standardized"
     model = lm.Lasso(0.1, tol=1e-12).fit(
@@ -267,9 +262,9 @@ def test_other_slips_with_scikit_learn(data):
         assert cr.check(problem, model.coef_, model.intercept_).cause == cause
 
 
-def test_an_answer_that_is_one_number_short(data):
+def test_an_answer_that_is_one_number_short(data, squared, shared):
     X, y, _, _ = data
-    problem = cr.Problem(cr.SquaredLoss(X, y) + cr.L2())
+    problem = shared(squared + cr.L2())
     best, fewer = problem.solve(), cr.Problem(cr.SquaredLoss(X[:, 1:], y) + cr.L2()).solve()
     for coef, b, words in (
         (best.coef[:-1], best.intercept, "'x3' is left out"),
