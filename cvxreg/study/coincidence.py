@@ -13,7 +13,7 @@ from typing import Any
 
 from flint import arb
 
-from ..arithmetic.real import FIRST_BITS, Number, Undecided, enclose, sign
+from ..arithmetic.real import FIRST_BITS, Number, Undecided, closest, enclose, sign
 from ..arithmetic.rounding import nearest_float, rational
 from ..errors import InfeasibleError, NoMinimizerError, NotCertifiedError
 from ..solving.unrounded_answer import Answer
@@ -56,7 +56,7 @@ def curve_passes(
 
 def _is_held_by_others(forms: BothForms, constrained: Answer, C: Any, lam: Any) -> bool:
     """Whether the budget is slack, and yet the penalty λ leaves the fit where it is."""
-    if lam_range(constrained)[0] > 0:  # A budget that bears a force is not slack.
+    if closest(constrained.least_multiplier) > 0:  # A budget that bears a force is not slack.
         return False
     size, below = forms.r_value(constrained), math.nextafter(nearest_float(rational(lam)), 0.0)
     with suppress(NotCertifiedError, NoMinimizerError, Undecided):

@@ -89,7 +89,7 @@ class Conditions:
             room = nearest_float(budget.exact_C) - self.levels[k]
             is_active = budget.is_convex and room <= self.pieces[k].sizes @ (reach / units)
             self._weights[k] = 0.0, math.inf if is_active else 0.0
-        walls = []
+        walls: list[Any] = []
         for constraint, A, lower, upper in terms.limits:
             is_met = np.array([A @ point - lower, upper - A @ point]) <= abs(A) @ reach
             if isinstance(constraint, Linear):
