@@ -145,10 +145,8 @@ class ActiveSet:
             )
             new = np.where(acts, np.where(has_crossed, 0, sides), np.where(is_zero, 0, own))
         if not (block.rows.is_lone or self._have_room(k)):
-            beyond, sizes = middles(y - kinks.projected(formula, y)), self.scales.functions
-            shares = np.maximum(logs(it.multipliers) + sizes - sizes[COST], self.noise - 4)[
-                block.owners
-            ]
+            beyond = middles(y - kinks.projected(formula, y))
+            shares = np.maximum(self.scales.shares(it.multipliers), self.noise - 4)[block.owners]
             is_out = kinks.by_runs(
                 logs(beyond) + shares - self.scales.forces(k) > self.noise, formula.length
             )
@@ -240,9 +238,7 @@ class ActiveSet:
         is_over = (
             form.is_constraint & (self.excesses > 0) & (logs(self.excesses) - sizes > self.noise)
         )
-        is_pulling = (it.multipliers < 0) & (
-            logs(it.multipliers) + sizes - sizes[COST] > self.noise
-        )
+        is_pulling = (it.multipliers < 0) & (self.scales.shares(it.multipliers) > self.noise)
         before, it.binding = it.binding, (it.binding | is_over) & ~is_pulling
         it.multipliers = where(it.binding | (np.arange(form.functions) == COST), it.multipliers, 0)
         return bool((before != it.binding).any())

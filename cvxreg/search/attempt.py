@@ -29,6 +29,8 @@ from .weak import drawn_inside, faint, with_some_room, with_some_slack
 _MORE_FOR_MANY = 14
 #: With finer products, which take longer, they hold so many.
 _FINE_BITS = 96
+#: A third of it must exceed twice the bits of a float, for a long system to see rounding errors.
+_LEAST_PRECISION = 400
 #: With more rows or more entries than these, a form is quicker in `Doubles`.
 _MANY_ROWS, _MANY_ENTRIES = 300, 8000
 
@@ -84,8 +86,9 @@ class Attempt:
     def _with_exact_numbers(self, draft: Draft, kind: Field, is_rational: bool) -> Iterator[Stage]:
         """With a rational point, or with some variables exactly at zero."""
         zeros, is_asked = draft.zeros(), is_rational or self.refusals > 0
-        if is_rational and zeros.any() and has_irrational_slopes(self.kkt):
-            # A rational point would then not be exact, and so would prove no zero.
+        # With irrational slopes a rational point would not be exact, and so would prove no zero.
+        are_first = is_rational and zeros.any() and has_irrational_slopes(self.kkt)
+        if are_first:
             yield from self._with_zeros(draft, zeros, kind, is_asked)
         is_likely = not self._is_large and (zeros.any() or draft.ties.has_weak_rows)
         if (is_asked or is_likely) and (stage := rational_stage(draft)) is not None:
@@ -94,7 +97,7 @@ class Attempt:
             yield stage
         if (stage := stage_beside(draft)) is not None:
             yield stage
-        if zeros.any():
+        if zeros.any() and not are_first:
             yield from self._with_zeros(draft, zeros, kind, is_asked or self._goal.kind != "cost")
 
     def _with_zeros(self, draft: Draft, zeros: Any, kind: Field, is_asked: bool) -> Iterator[Stage]:
@@ -146,7 +149,7 @@ class Attempt:
         kkt, draft, is_careful = self.kkt, self._draft, self.refusals > 0
         most_changes = 3 if self._is_hasty and self.is_costly else 200
         is_short = kind is Field.DOUBLES or (self._is_large and not kkt.is_long)
-        with precision(bits + 64 if is_short else 2 * bits + 128):
+        with precision(bits + 64 if is_short else max(2 * bits + 128, _LEAST_PRECISION)):
             if kkt.system is None:
                 kkt.settle(kind, bits, most_changes)
             for _ in range(4):

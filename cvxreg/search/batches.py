@@ -6,7 +6,7 @@ A point that no batch proves is left to the full search.
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from functools import partial
+from typing import Any
 
 import numpy as np
 from flint import fmpq
@@ -89,8 +89,9 @@ class _Points(newton.Equations):
         ways: dict[str, bool],
     ) -> None:
         self._guesses, self._exponents, self._kind = guesses, exponents, kind
-        self._size = 0.0
-        self._batch_at = partial(Batch, family, [each.lam for each in guesses], **ways)
+        self._size: Any = 0.0
+        lams = [each.lam for each in guesses]
+        self._batch_at = lambda points: Batch(family, lams, points, **ways)
         points = np.array([each.point for each in guesses])
         self.batch = self._batch_at(kind.of(np.ldexp(points, -exponents).ravel()))
         diagonal = np.full(family.form.size, np.inf)

@@ -81,6 +81,8 @@ class Follower(newton.Equations):
         self.has_square: Any = terms[:, 2].any(axis=0)
         self._has_squares, self._key = self.has_square.any(), b""
         self._last: Any = None
+        self._diagonal: Floats = np.zeros(0)
+        self._solve: Any = np.copy
 
     def likely_free(self) -> Any:
         """The variables with no kink, and a few that are pulled hardest from theirs."""

@@ -18,7 +18,7 @@ from ..proof.certificate import BALANCED, FREE, HELD, PARKED, Stage
 from ..proof.placement import Placement
 from . import kinks
 from .kkt import KKT, SPARE
-from .scales import NOTHING, logs
+from .scales import NOTHING
 from .stages import Draft
 from .systems import FAILURES
 from .ties import Ties
@@ -45,8 +45,7 @@ def rational_stage(draft: Draft) -> Stage | None:
     """With the simplest fractions near the point, and near its forces if those have any."""
     stage, bits = draft.stage(Field.BALLS), int(draft.kkt.accuracy) - SPARE
     # Where a constraint just touches the minimizers, half of the bits are lost.
-    sizes = draft.kkt.scales.functions
-    is_faint = logs(stage.multipliers) + sizes - sizes[COST] < SPARE - bits / 2
+    is_faint = draft.kkt.scales.shares(stage.multipliers) < SPARE - bits / 2
     may_touch = (is_faint & draft.ties.constraints).any()
     for own in (bits, bits // 2)[: 1 + may_touch]:
         point, is_short = _fractions(stage.point, draft.roles == FREE, _units(draft), own, 0)

@@ -103,7 +103,7 @@ def from_duals(scales: Scales, point: Floats, slopes: list[Any], multipliers: Fl
         None if b.is_in_cost else b.formula.h(m) for b, m in zip(form.blocks, rows, strict=True)
     )
     excesses, sizes = form.totals(heights, Field.FLOATS), scales.functions
-    binding = (logs(multipliers) + sizes - sizes[COST] > logs(excesses) - sizes) | (excesses > 0)
+    binding = (scales.shares(multipliers) > logs(excesses) - sizes) | (excesses > 0)
     slopes = [
         y if y is None else kinks.projected(b.formula, y)
         for b, y in zip(form.blocks, slopes, strict=True)

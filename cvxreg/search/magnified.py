@@ -16,7 +16,6 @@ from scipy import sparse
 
 from ..arithmetic.affine import Affine
 from ..arithmetic.balls import Array, Field, middles, rough, run_sums, shifted, where
-from ..arithmetic.matrix import ExactMatrix
 from ..arithmetic.rounding import ONE, Floats
 from ..program.atoms.piecewise import (
     EQUAL_TO_ZERO,
@@ -28,6 +27,7 @@ from ..program.form import COST, Block, Form
 from ..proof.reach import Factor
 from . import kinks
 from .active_set import ActiveSet
+from .dependence import rows_of
 from .iterate import Iterate, tangents_of
 from .scales import HUGE, logs
 
@@ -50,7 +50,7 @@ class Magnified:
         guess.weigh_constraints()
         form, it, sizes = guess.form, guess.it, guess.scales.functions
         #: For each owner: the log₂ of its magnified multiplier.
-        self._forces = logs(it.multipliers) + sizes - sizes[COST] + q
+        self._forces = guess.scales.shares(it.multipliers) + q
         is_near = form.is_constraint & (it.binding | (logs(guess.excesses) - sizes + p < FAR))
         #: A constraint with a great force joins the cost, and keeps its tangent as an equality.
         self._is_strong = is_near & (self._forces > FAR)
@@ -140,7 +140,7 @@ class Magnified:
             for block, own in zip(form.blocks, self._bases, strict=True)
         )
         gradient = rough(form.gradient(forces, Field.BALLS))
-        yield Block.of(LINEAR, index, _affine(gradient[None], np.zeros(1)))
+        yield Block.of(LINEAR, index, rows_of(gradient[None], np.zeros(1)))
 
         for k, block in enumerate(form.blocks):
             m, length = guess.rows(k), block.formula.length
@@ -155,7 +155,7 @@ class Magnified:
                 matrix = Factor(parts, len(owners)).in_floats(index)[0]
                 matrix = matrix * np.ldexp(1.0, scales.functions[owners])[:, None]
                 levels = -rough(shifted(form.totals(heights, Field.BALLS)[owners], self._p))
-                rows = _affine(matrix * np.ldexp(1.0, -scales.variables), levels)
+                rows = rows_of(matrix * np.ldexp(1.0, -scales.variables), levels)
                 yield Block(formula, index, rows, owners * formula.is_linear)
 
     def _squares(self, k: int) -> Iterator[Block]:
@@ -168,7 +168,7 @@ class Magnified:
             yield replace(part, rows=part.rows.with_levels(np.zeros(part.count)))
         elif chosen.any() and (bend := formula.curvature(np.where(chosen, m, 1.0))) is not None:
             root = _root(*bend, formula.length, formula.is_rank_one)
-            rows = _affine(root @ block.rows.matrix.floats()[:, :-1], np.zeros(block.count))
+            rows = rows_of(root @ block.rows.matrix.floats()[:, :-1], np.zeros(block.count))
             whole = self._part(k, np.ones(block.count, dtype=bool), factors / 2)
             if (chosen := chosen & (bend[0] > 0)).any():
                 yield replace(whole, formula=SQUARE, rows=rows).take(chosen)
@@ -195,10 +195,6 @@ class Magnified:
                 it.slopes[k] = slopes[k] = middles(kinks.projected(block.formula, slopes[k]))
             slopes[k] = self._caught_up(k, slopes[k], better)
         return better, slopes
-
-
-def _affine(matrix: Any, levels: Floats) -> Affine:
-    return Affine(ExactMatrix.stack([matrix, levels[:, None]]))
 
 
 def _root(d: Floats, q: Floats | None, length: int, is_rank_one: bool) -> Any:

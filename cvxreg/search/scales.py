@@ -237,6 +237,10 @@ class Scales:
         listed = enumerate(zip(self.form.blocks, self.rows, strict=True))
         return [k for k, (block, rows) in listed if _greatest_slope(block) < rows.max() - 10]
 
+    def shares(self, multipliers: Array) -> Floats:
+        """For each owner: the log₂ of its terms, times this multiplier, over the cost's."""
+        return logs(multipliers) + self.functions - self.functions[COST]
+
     def forces(self, k: int) -> Integers:
         """For each row of block k: the power of two of a slope that would move its function."""
         if k not in self._forces:

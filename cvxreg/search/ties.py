@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from ..arithmetic.balls import middles
-from ..program.form import COST
 from .kkt import KKT, SPARE
 from .scales import NOTHING, logs
 
@@ -24,7 +23,7 @@ class Ties:
         self.constraints = it.binding.copy()
         if form.is_constraint.any():
             self.constraints |= form.is_constraint & (logs(kkt.excesses) - scales.functions < noise)
-        forces = logs(it.multipliers) + scales.functions - scales.functions[COST]
+        forces = scales.shares(it.multipliers)
         self.has_force = (it.multipliers > 0) & (forces > noise)
         self.tight, self.rooms = dict[int, Any](), dict[int, Any]()
         self.held = np.zeros(form.size, dtype=bool)

@@ -32,7 +32,7 @@ from ..proof.certificate import LOOSE, Goal, Stage
 from . import kinks, pivots
 from .iterate import Iterate
 from .kkt import KKT, SPARE
-from .scales import NOTHING, Scales, logs
+from .scales import NOTHING, Scales
 from .smoothing import Path
 from .stages import Draft
 from .systems import FAILURES
@@ -46,8 +46,7 @@ _ROUGH = 10
 
 def faint(scales: Scales, guess: Iterate, bits: int) -> Any:
     """The constraints that bind with a force of less than 2^-bits."""
-    sizes = scales.functions[COST] - scales.functions
-    return guess.binding & (logs(guess.multipliers) - sizes < -bits)
+    return guess.binding & (scales.shares(guess.multipliers) < -bits)
 
 
 def at_simple_point(scales: Scales, guess: Iterate) -> Iterator[KKT]:

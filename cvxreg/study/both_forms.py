@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import time
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
@@ -13,7 +15,7 @@ from ..errors import CvxregError, NotCertifiedError
 from ..inputs.numbers import non_negative_float
 from ..program.function import Function
 from ..program.program import Program
-from ..solving.clock import refusing, solving
+from ..solving.clock import clock, refusing, solving
 from ..solving.problems import solve_exactly
 from ..solving.programs import Names, answer_of
 from ..solving.unrounded_answer import Answer
@@ -41,6 +43,12 @@ class BothForms(ABC):
         if self.time_limit is None:
             return None
         return max(0.0, self.started + self.time_limit - time.monotonic())
+
+    @contextmanager
+    def timed(self) -> Iterator[None]:
+        """The limit holds between the solves too, since rounding a number may resume one."""
+        with clock(self.seconds_left()), refusing():
+            yield
 
     @abstractmethod
     def penalized(self, lam: Any) -> Any: ...

@@ -63,10 +63,11 @@ def compare(
     split = split_cvxpy if isinstance(problem, cp.Problem) else split_named
     forms, own_C, own_lam = split(problem, r, solver, time_limit)
     C, lam = _numbers(own_C, own_lam, C, lam)
-    if isinstance(forms, NamedForms) and not (forms.r.is_convex and forms.rest.is_convex):
-        with_l0 = _compare_within_subset if forms.r.is_convex else _compare_sizes
-        return with_l0(forms, C, lam, own_C is not None)
-    return (_from_penalty if own_C is None else _from_budget)(forms, C, lam)
+    with forms.timed():
+        if isinstance(forms, NamedForms) and not (forms.r.is_convex and forms.rest.is_convex):
+            with_l0 = _compare_within_subset if forms.r.is_convex else _compare_sizes
+            return with_l0(forms, C, lam, own_C is not None)
+        return (_from_penalty if own_C is None else _from_budget)(forms, C, lam)
 
 
 def _numbers(own_C: Any, own_lam: Any, C: Any, lam: Any) -> tuple[Any, Any]:

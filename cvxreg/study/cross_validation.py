@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..errors import InputError
 from ..model.constraints import Constraint
@@ -26,17 +26,8 @@ from .polynomials import at_degree, checked_degrees, of_degree
 _NO_GRID = Grid("lam", [0.0])
 
 
-class Terms(NamedTuple):
-    """A loss, and what makes of it, at any degree, the problem without r, and r or None."""
-
-    loss: Loss
-    of: Callable[[Loss], tuple[Problem, Any]]
-    #: Whether that makes each fold's too, whose penalties are then not scaled.
-    restate: bool = False
-
-
 def cross_validate(
-    loss: Loss | Objective | Terms,
+    loss: Loss | Objective,
     r: Any = None,
     *,
     lams: Any = None,
@@ -92,42 +83,88 @@ def cross_validate(
     >>> cr.cross_validate(loss, cr.L2(), lams=[0.01, 100], folds=2).lam
     0.01
     """
-    whole, terms, restate = (
-        loss if isinstance(loss, Terms) else _terms_of(loss, r, degrees, constraints)
+    if degrees is None and r is None:
+        raise InputError("there is nothing to choose; give a regularizer r, degrees, or both")
+    whole = loss.loss if isinstance(loss, Objective) else Problem(loss).loss
+    # They may name columns that only the polynomials have, and every degree reads them.
+    penalties = getattr(loss, "penalties", ())
+    constraints, lams, budgets = (
+        list(x) if isinstance(x, Iterator) else x for x in (constraints, lams, budgets)
     )
-    # Every degree reads them.
-    lams, budgets = (list(x) if isinstance(x, Iterator) else x for x in (lams, budgets))
+    return choose_among(
+        whole,
+        lambda each: (Problem(Objective(each, penalties), constraints), r),
+        degrees=degrees,
+        held_out=held_out,
+        lams=lams,
+        budgets=budgets,
+        folds=folds,
+        seed=seed,
+        rule=rule,
+        error=error,
+        over=over,
+        points=points,
+        solver=solver,
+        time_limit=time_limit,
+        progress=progress,
+    )
+
+
+def choose_among(
+    loss: Loss,
+    terms: Callable[[Loss], tuple[Problem, Any]],
+    *,
+    degrees: Any,
+    held_out: Any,
+    lams: Any = None,
+    budgets: Any = None,
+    folds: Any,
+    seed: int,
+    rule: str,
+    error: str,
+    over: str | None,
+    points: int,
+    solver: str | None,
+    time_limit: float | None,
+    progress: bool,
+    restate: bool = False,
+) -> CrossValidation:
+    """`cross_validate`, where `terms` gives a loss's problem without r, and r or None.
+
+    With `restate`, it gives each fold's too, whose penalties are then not scaled.
+    """
     started = time.monotonic()
     if not isinstance(rule, str) or rule not in ("minimum", "one_se"):
         raise InputError(f"rule is {rule!r}; it must be 'minimum' or 'one_se'")
-    measure = measure_name(whole, error)
+    measure = measure_name(loss, error)
     if held_out is not None and folds is not None:
         raise InputError("give folds or held_out, not both")
-    count = min(5, max(2, whole.n_rows)) if folds is None else folds
-    pairs = make_folds(whole, count, seed) if held_out is None else []
+    count = min(5, max(2, loss.n_rows)) if folds is None else folds
+    pairs = make_folds(loss, count, seed) if held_out is None else []
     if held_out is not None:
-        held_out = held_out_loss(whole, held_out).replace(names=whole.names)
+        held_out = held_out_loss(loss, held_out).replace(names=loss.names)
 
     planned: list[tuple[Scored, Loss | None]] = []
     # A degree that is too high is refused first.
     for degree in [None] if degrees is None else checked_degrees(degrees)[::-1]:
-        own = of_degree(whole, degree)
+        own = of_degree(loss, degree)
         with at_degree(degree):
             rest, r = terms(own)
             if r is None and not (lams is None and budgets is None and over is None):
                 raise InputError("lams, budgets and over need a regularizer r")
             forms = NamedForms.of(rest, NO_REGULARIZER if r is None else r, solver, time_limit)
             forms = replace(forms, started=started)
-            grid = _NO_GRID if r is None else choose_grid(forms, lams, budgets, over, points)
+            with forms.timed():
+                grid = _NO_GRID if r is None else choose_grid(forms, lams, budgets, over, points)
             other = None if held_out is None else of_degree(held_out, degree)
         planned.insert(0, (Scored(degree, forms, grid, []), other))
     fits = sum(len(model.grid.values) for model, _ in planned) * max(1, len(pairs))
     with progress_bar(fits, "validation", progress) as bar:
         for (degree, forms, grid, scores), other in planned:
-            own = forms.loss
-            splits = ((own.take(a), own.take(b)) for a, b in pairs)
-            with at_degree(degree):
-                for train, test in splits if other is None else [(own, other)]:
+            whole = forms.loss
+            splits = ((whole.take(a), whole.take(b)) for a, b in pairs)
+            with at_degree(degree), forms.timed():
+                for train, test in splits if other is None else [(whole, other)]:
                     stated = terms(train) if restate else None
                     scores.append(score(forms, grid, train, test, error, bar, stated))
             for refusal in (
@@ -135,13 +172,3 @@ def cross_validate(
             ):
                 locate(refusal, f"degree {degree}")
     return CrossValidation([model for model, _ in planned], pairs, measure, rule)
-
-
-def _terms_of(loss: Loss | Objective, r: Any, degrees: Any, constraints: Any) -> Terms:
-    if degrees is None and r is None:
-        raise InputError("there is nothing to choose; give a regularizer r, degrees, or both")
-    whole = loss.loss if isinstance(loss, Objective) else Problem(loss).loss
-    # They may name columns that only the polynomials have, and every degree reads them.
-    penalties = getattr(loss, "penalties", ())
-    listed = list(constraints) if isinstance(constraints, Iterator) else constraints
-    return Terms(whole, lambda each: (Problem(Objective(each, penalties), listed), r))

@@ -127,7 +127,8 @@ class Path(Frozen, Displayed):
     @cached_property
     def lam_max(self) -> float:
         """The least λ beyond which the fit no longer changes; for ridge, usually inf."""
-        return closest(lam_max(self._forms.restarted()))
+        with (forms := self._forms.restarted()).timed():
+            return closest(lam_max(forms))
 
     @cached_property
     def knots(self) -> tuple[Knot, ...] | None:
@@ -260,8 +261,10 @@ def path(
     [[0.0, 0.0], [1.0, 0.0], [2.5, 0.5]]
     """
     forms = NamedForms.of(Problem(loss, constraints), r, solver, time_limit)
-    grid = choose_grid(forms, lams, budgets, over, points)
-    return Path(forms, grid, _points(forms, grid, progress))
+    with forms.timed():
+        grid = choose_grid(forms, lams, budgets, over, points)
+        found = _points(forms, grid, progress)
+    return Path(forms, grid, found)
 
 
 def _points(forms: NamedForms, grid: Grid, progress: bool) -> list[Point]:

@@ -114,7 +114,7 @@ def run(args: Namespace) -> int:
 
 def _validated(args: Namespace, flag: str | None, dataset: Dataset) -> dict[Any, CrossValidation]:
     """For each --l1-ratio, on the same folds; or under None, if there is none."""
-    from ...study.cross_validation import Terms, cross_validate
+    from ...study.cross_validation import choose_among
 
     loss = conventions.ordered(args, dataset.loss)
     held_out = None if args.held_out is None else dataset.loss_of(args.held_out)
@@ -122,14 +122,16 @@ def _validated(args: Namespace, flag: str | None, dataset: Dataset) -> dict[Any,
     for ratio in args.l1_ratio or [None]:
         left = args.time_limit and max(0.0, started + args.time_limit - time.monotonic())
         own = Namespace(**vars(args) | {"l1_ratio": ratio, "time_limit": left})
-        results[None if ratio is None else float(ratio)] = cross_validate(
-            Terms(loss, partial(ranges.terms, own, flag), restate=args.convention is not None),
+        results[None if ratio is None else float(ratio)] = choose_among(
+            loss,
+            partial(ranges.terms, own, flag),
             degrees=args.degrees,
             folds=dataset.reserved.get(args.fold_column, args.folds),
             held_out=held_out,
             seed=args.seed,
             rule="one_se" if args.one_se else "minimum",
             error=args.error,
+            restate=args.convention is not None,
             **ranges.grid_arguments(own, flag, loss),
         )
     return results
