@@ -41,14 +41,6 @@ def ldexp(values: Any, exponents: Any) -> Any:
     return values * ((np.int64(1023) + exponents) << 52).view(float)
 
 
-def split_balls(balls: Sequence[arb]) -> tuple[Floats, Floats]:
-    """Float midpoints and radii that enclose the balls."""
-    middle = np.fromiter(map(float, balls), float, len(balls))
-    radius = np.fromiter(map(float, map(arb.rad, balls)), float, len(balls))
-    # Each conversion is off by less than one unit in the last place.
-    return middle, inflate(radius + 2.0**-52 * np.abs(middle))
-
-
 def norm_above(sizes: Floats) -> float:
     """An upper bound on the Euclidean norm."""
     return float(inflate(np.sqrt(inflate(sizes @ sizes, len(sizes)))))
@@ -56,46 +48,30 @@ def norm_above(sizes: Floats) -> float:
 
 @dataclass(frozen=True)
 class Intervals:
-    """An array of numbers, each within `radius` of `middle`. An overflow gives NaN or ∞."""
+    """Numbers that are each within `radius` of `middle`, for work in plain floats.
+
+    An overflow gives NaN or ∞.
+    """
 
     middle: Any
     radius: Any
 
     @staticmethod
     def of(balls: Sequence[arb]) -> Intervals:
-        return Intervals(*split_balls(balls))
+        """Each conversion to a float is off by less than one unit in the last place."""
+        middle = np.fromiter(map(float, balls), float, len(balls))
+        return Intervals.rounded(middle, np.fromiter(map(float, map(arb.rad, balls)), float))
 
     @staticmethod
     def rounded(middle: Floats, radius: Floats) -> Intervals:
         """Where `middle` has been rounded once, and `radius` a few times."""
         return Intervals(middle, inflate(radius + 2.0**-52 * np.abs(middle)))
 
-    def __getitem__(self, index: Any) -> Intervals:
-        return Intervals(self.middle[index], self.radius[index])
-
-    def __add__(self, other: Intervals) -> Intervals:
-        return Intervals.rounded(self.middle + other.middle, self.radius + other.radius)
-
-    def __sub__(self, other: Intervals) -> Intervals:
-        return Intervals.rounded(self.middle - other.middle, self.radius + other.radius)
-
     def __mul__(self, other: Intervals) -> Intervals:
         radius = self.radius * other.sizes + np.abs(self.middle) * other.radius
         return Intervals.rounded(self.middle * other.middle, radius)
-
-    def __matmul__(self, vector: Floats) -> Intervals:
-        slack = (self.radius + gamma(len(vector)) * np.abs(self.middle)) @ np.abs(vector)
-        return Intervals(self.middle @ vector, inflate(slack, len(vector)))
-
-    def shifted(self, exponents: Any) -> Intervals:
-        """Times 2^exponents, which is exact but for underflow."""
-        return Intervals(ldexp(self.middle, exponents), ldexp(self.radius, exponents) + TINY)
 
     @property
     def sizes(self) -> Floats:
         """Upper bounds on the absolute values."""
         return inflate(np.abs(self.middle) + self.radius)
-
-    @property
-    def are_positive(self) -> Any:
-        return (self.middle > self.radius) & (self.middle < np.inf)

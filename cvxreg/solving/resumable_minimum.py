@@ -10,7 +10,6 @@ from typing import Any, NamedTuple
 from flint import arb, fmpq
 
 from ..arithmetic.balls import Field
-from ..arithmetic.lazy_list import LazyList
 from ..arithmetic.real import FIRST_BITS, Number, Undecided, defined
 from ..program.form import Block
 from ..proof.check import Proof
@@ -20,6 +19,7 @@ from ..search.placer import LEVELS
 from ..search.proofs import Search
 from ..search.systems import Lost
 from ..search.troubles import SMALL
+from .lazy_list import LazyList
 
 #: An extreme multiplier is sought to no more bits than this.
 _MOST_BITS = 1400

@@ -11,12 +11,13 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from flint import arb, arb_mat, fmpq
 
-from ..arithmetic.float_bounds import Intervals, inflate
-from ..arithmetic.inverse import FloatInverse
+from ..arithmetic.doubles import Doubles
+from ..arithmetic.float_bounds import Intervals, gamma, inflate
 from ..arithmetic.precision import precision
 from ..arithmetic.real import Number, enclose
 from ..arithmetic.rounding import ZERO, Floats, ball_power_of_two, largest, round_ball
 from ..program.normal_equations import NormalEquations
+from .inverse import FloatInverse
 
 #: A column and a sign. The sign is 0 for a column with no penalty and no limit, which is always in.
 Side = tuple[int, int]
@@ -39,7 +40,7 @@ class Steps:
         self._columns, self._signs = np.array(sides, dtype=int).reshape(-1, 2).T
         with precision(BITS):
             self._halves, self._c = [enclose(x, BITS) for x in halves], list(map(arb, gram.c))
-            self._float_halves, self._float_c = map(Intervals.of, (self._halves, self._c))
+            self._float_halves, self._float_c = map(Doubles.of, (self._halves, self._c))
         self._balls: dict[int, list[arb]] = {}
         self._floats: dict[int, Floats] = {}
 
@@ -78,30 +79,30 @@ class Steps:
             lam = round_ball(1 / t) if 0 < t < horizon else None
             return None if lam is None else (lam, first)
 
-    def _float_columns(self, columns: list[int]) -> Intervals:
-        """Of G plus the ridge."""
+    def _float_columns(self, columns: list[int]) -> Doubles:
+        """Of G plus the ridge. The low parts are zero."""
         for j in set(columns) - self._balls.keys():
             self._balls[j] = balls = list(map(arb, self._gram.column(j)))
             balls[j] = arb(self._gram.column(j)[j] + self._ridge.get(j, ZERO))
             self._floats[j] = np.fromiter(map(float, balls), float, len(balls))
         middle = np.array([self._floats[j] for j in columns]).reshape(-1, len(self._c)).T
-        return Intervals(middle, inflate(2.0**-51 * np.abs(middle)))
+        return Doubles(middle, 0 * middle, inflate(2.0**-51 * np.abs(middle)))
 
     def _block(self, rows: list[int], columns: list[int]) -> arb_mat:
         known = [self._balls[j] for j in columns]
         return arb_mat(len(rows), len(known), [column[j] for j in rows for column in known])
 
-    def _solve(self, inside: list[Side], floats: Intervals) -> list[list[arb]] | None:
+    def _solve(self, inside: list[Side], floats: Doubles) -> list[list[arb]] | None:
         """Each φⱼ's offset and slope, or None if G may be singular."""
         if not inside:
             return []
         columns = [j for j, _ in inside]
         G = self._block(columns, columns)
         right = _matrix([[-s * self._halves[j], self._c[j]] for j, s in inside])
-        powers = -(np.frexp(floats.middle.diagonal())[1] // 2)
+        powers = -(np.frexp(floats.high.diagonal())[1] // 2)
         floats = floats.shifted(powers[:, None] + powers)
-        inverse = FloatInverse((floats.middle, floats.radius))
-        defect = inverse.defect((floats.middle, floats.radius))
+        inverse = FloatInverse((floats.high, floats.radius))
+        defect = inverse.defect((floats.high, floats.radius))
         if not defect < 2.0**-10:
             try:
                 return G.solve(right).tolist()
@@ -121,7 +122,7 @@ class Steps:
     def _close_sides(
         self,
         columns: list[int],
-        G: Intervals,
+        G: Doubles,
         phi: list[list[arb]],
         lines: dict[Side, tuple[arb, arb]],
         is_full: bool,
@@ -130,28 +131,24 @@ class Steps:
         is_out = ~np.isin(self._columns, columns)
         out, signs = self._columns[is_out], self._signs[is_out]
 
-        def correlation(k: int) -> Intervals:
+        def correlation(k: int) -> Doubles:
             own = Intervals.of([pair[k] for pair in phi])
-            product = G @ own.middle
-            return Intervals(
-                product.middle, inflate(product.radius + G.sizes @ own.radius, len(phi))
-            )
+            spread = own.radius + gamma(len(phi)) * np.abs(own.middle)
+            radius = inflate(np.abs(G.high) @ spread + G.radius @ own.sizes, len(phi))
+            return Doubles(G.high @ own.middle, np.zeros(len(radius)), radius)
 
-        def signed(values: Intervals) -> Intervals:
-            return Intervals(values.middle[out] * signs, values.radius[out])
-
-        offsets = self._float_halves[out] + signed(correlation(0))
-        slopes = signed(correlation(1) - self._float_c)
+        offsets = self._float_halves[out] + correlation(0)[out] * signs
+        slopes = (correlation(1) - self._float_c)[out] * signs
         if is_full:
-            slopes = Intervals(*np.zeros((2, len(out))))
-        ends = (-offsets.middle / slopes.middle)[slopes.middle < -slopes.radius].tolist()
+            slopes = Doubles.exactly(np.zeros(len(out)))
+        ends = (-offsets.high / slopes.high)[slopes < 0].tolist()
         ends += [float(-offset / slope) for offset, slope in lines.values() if slope < 0]
         horizon = min(ends, default=math.inf) * (1 + 2.0**-10)
         if 0 < horizon < math.inf:
             # A margin is linear and not negative now, so it is positive up to where it still is.
-            is_clear = (offsets + slopes * Intervals(horizon, 0.0)).are_positive
+            is_clear = offsets + slopes * horizon > 0
         else:
-            horizon, is_clear = math.inf, (offsets if is_full else slopes).are_positive
+            horizon, is_clear = math.inf, (offsets if is_full else slopes) > 0
         return horizon, list(zip(out[~is_clear].tolist(), signs[~is_clear].tolist(), strict=True))
 
 

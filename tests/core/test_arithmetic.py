@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from core.samples import fractions
-from cvxreg.arithmetic.inverse import FloatInverse
 from cvxreg.arithmetic.matrix import ExactMatrix
 from cvxreg.arithmetic.precision import precision
 from cvxreg.arithmetic.real import Undecided, defined, enclose, enclosed, faithful, nearest, sign
 from cvxreg.arithmetic.rounding import nearest_float, rational, rational_middle, round_ball
 from cvxreg.arithmetic.surds import square_roots
+from cvxreg.study.inverse import FloatInverse
 
 
 def fraction(value):

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 from flint import arb
 
-from .float_bounds import gamma, inflate, split_balls
-from .rounding import Floats, ball_power_of_two, exponent, largest
+from ..arithmetic.float_bounds import Intervals, gamma, inflate
+from ..arithmetic.rounding import Floats, ball_power_of_two, exponent, largest
 
 
 class FloatInverse:
@@ -36,8 +36,7 @@ class FloatInverse:
         if top == 0:
             return list(vector)
         unit = ball_power_of_two(exponent(top))
-        middle, radius = split_balls([entry / unit for entry in vector])
-        size = len(middle)
-        errors = inflate(self._sizes @ (radius + gamma(size) * np.abs(middle)), size)
-        products = self._inverse @ middle
+        own, size = Intervals.of([entry / unit for entry in vector]), len(vector)
+        errors = inflate(self._sizes @ (own.radius + gamma(size) * np.abs(own.middle)), size)
+        products = self._inverse @ own.middle
         return [arb(m, r) * unit for m, r in zip(products.tolist(), errors.tolist(), strict=True)]
