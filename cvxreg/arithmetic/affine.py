@@ -17,7 +17,7 @@ from .gram import Gram
 from .kept_products import SMALL, Products
 from .matrix import ExactMatrix
 from .read_only import cached_array, read_only
-from .rounding import ZERO, Floats, Integers
+from .rounding import ZERO, Integers
 from .vectors import Exact
 
 #: With more columns than this, a Gram matrix takes longer than the rows at a hundred points.
@@ -94,11 +94,6 @@ class Affine:
             for each in (values, self.levels)
         )
         return Affine.of(Entries(rows, columns, values), levels, self.width)
-
-    def with_levels(self, levels: Floats) -> Affine:
-        """The same A, with another c."""
-        last, matrix = ExactMatrix.stack([levels[:, None]]), self._quick
-        return Affine(matrix.beside(np.arange(self.width), last, np.ones(self.count)))
 
     def less(self, values: Array) -> Affine:
         """The rows less these exact numbers."""

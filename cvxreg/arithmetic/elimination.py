@@ -5,12 +5,12 @@ from __future__ import annotations
 import heapq
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from flint import fmpq, fmpq_mat
 
 from .deadline import OutOfTime, check_time, seconds_left
-from .rounding import ONE, ZERO
+from .rounding import ONE
 
 Row = dict[int, fmpq]
 #: Rows that are no longer than this, on average, are sparse.
@@ -60,14 +60,6 @@ class Echelon:
                         del other[j]
                         holders[j].remove(k)
                 heapq.heappush(queue, (ranks[k], len(other), k))
-
-    def solution(self, others: Mapping[int, fmpq]) -> Row:
-        """With these values for the columns that are no pivot."""
-        values = dict(others)
-        for column, row in reversed(self.pivots.items()):
-            check_time()
-            values[column] = sum([entry * values[j] for j, entry in row.items()], ZERO)
-        return values
 
     def null_vectors(self, columns: Sequence[int]) -> list[Row]:
         """A basis of the solutions."""

@@ -1,4 +1,4 @@
-"""Cholesky and LU factorizations. Large ones go by panels, so that they can be interrupted."""
+"""Triangular factors. A large Cholesky factor goes by panels, so that it can be interrupted."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
 from .deadline import check_time
-from .rounding import Floats, Integers
+from .rounding import Floats
 
 #: LAPACK factors a matrix of this order in a moment.
 _WHOLE = 2500
@@ -34,24 +34,3 @@ def cholesky(matrix: Floats, overwrite: bool = False) -> tuple[Floats, bool]:
 def triangle_of(rows: Floats, diagonal: Floats) -> Floats:
     """An upper triangle R with RᵀR = AᵀA + diag(d)², from a QR factorization."""
     return lapack.dtpqrt(0, min(len(diagonal), 32), np.diag(diagonal).T, rows, True)[0]
-
-
-def lu(matrix: Floats) -> tuple[Floats, Integers]:
-    """The factors and the pivots, as `dgetrs` takes them. It may overwrite the matrix."""
-    if len(matrix) <= _WHOLE:
-        return lapack.dgetrf(matrix, overwrite_a=True)[:2]
-    factor, pivots = np.asfortranarray(matrix), np.zeros(len(matrix), dtype=int)
-    for first in range(0, len(factor), _PANEL):
-        check_time()
-        own, later = slice(first, first + _PANEL), slice(first + _PANEL, None)
-        panel = factor[first:, own] - factor[first:, :first] @ factor[:first, own]
-        panel, swaps, _ = lapack.dgetrf(panel, overwrite_a=True)
-        pivots[own] = swaps + first
-        last = first + len(swaps) - 1
-        factor = lapack.dlaswp(factor, pivots, first, last, overwrite_a=True)
-        factor[first:, own] = panel
-        rows = factor[own, later] - factor[own, :first] @ factor[:first, later]
-        factor[own, later] = solve_triangular(
-            factor[own, own], rows, lower=True, unit_diagonal=True, check_finite=False
-        )
-    return factor, pivots

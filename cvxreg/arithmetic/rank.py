@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from flint import fmpq_mat, nmod_mat
+from flint import nmod_mat
 
 from . import vectors
 from .affine import Affine
@@ -16,7 +16,7 @@ from .deadline import check_time
 from .elimination import SHORT, Echelon, Row, null_space
 from .memory import require_dense
 from .real import Undecided
-from .rounding import ZERO, Integers
+from .rounding import ZERO, Integers, rational_matrix
 
 _PRIME = 2**61 - 1
 
@@ -103,7 +103,7 @@ class Span:
             require_dense((len(new), width), rational=True)
             pairs = zip(self._stacks, self._split(new), strict=True)
             table = np.vstack([self._table, *(each.written_out(i, width) for each, i in pairs)])
-            residues = nmod_mat(_matrix(table).numer_denom()[0], _PRIME)
+            residues = nmod_mat(rational_matrix(table).numer_denom()[0], _PRIME)
             kept = _pivots(residues.transpose())
             if are_outside and len(kept) == len(chosen):
                 raise Undecided  # The prime divides a minor.
@@ -124,22 +124,10 @@ class Span:
     def null_vectors(self) -> list[Array]:
         """A basis of the vectors that every row takes to zero."""
         if self._echelon is None:
-            listed = null_space(_matrix(self._table))
+            listed = null_space(rational_matrix(self._table))
         else:
             listed = self._echelon.null_vectors(range(self._width))
         return list(_table_of(listed, self._width))
-
-    def completed(self, vector: Array) -> Array:
-        """A null vector that agrees with this rational one outside the pivots."""
-        others = np.setdiff1d(np.arange(self._width), self.pivots)
-        found = vector.copy()
-        if self._echelon is not None:
-            values = self._echelon.solution(dict(zip(others.tolist(), vector[others], strict=True)))
-            found[self.pivots] = [values[j] for j in self.pivots]
-        elif self.pivots:
-            right = _matrix(self._table[:, others]) * _matrix(-vector[others, None])
-            found[self.pivots] = _matrix(self._table[:, self.pivots]).solve(right).entries()
-        return found
 
 
 def _follow(table: Array, pivots: list[int]) -> bool:
@@ -147,8 +135,8 @@ def _follow(table: Array, pivots: list[int]) -> bool:
 
     For wide rows, this is much quicker than their null space.
     """
-    factors = _table_of(null_space(_matrix(table[:, pivots].T)), len(table))
-    return not any((_matrix(factors) * _matrix(table)).entries())
+    factors = _table_of(null_space(rational_matrix(table[:, pivots].T)), len(table))
+    return not any((rational_matrix(factors) * rational_matrix(table)).entries())
 
 
 def _table_of(rows: Sequence[Row], width: int) -> Array:
@@ -156,10 +144,6 @@ def _table_of(rows: Sequence[Row], width: int) -> Array:
     for row, entries in zip(table, rows, strict=True):
         row[list(entries)] = list(entries.values())
     return table
-
-
-def _matrix(entries: Array) -> fmpq_mat:
-    return fmpq_mat(*entries.shape, entries.ravel().tolist())
 
 
 def _pivots(matrix: nmod_mat) -> list[int]:

@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
-from flint import arb, fmpq
+from flint import arb, fmpq, fmpq_mat
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -17,8 +17,6 @@ ZERO, ONE = fmpq(0), fmpq(1)
 _UNDERFLOW = arb((1, -1075))  # At or below this, the nearest float is zero.
 _OVERFLOW = arb((1, 1024))
 _TABULATED = 400
-#: The most bits that a power of two in a fraction may have.
-_LONGEST = 1_000_000
 
 
 def rational(value: Any) -> fmpq:
@@ -30,6 +28,11 @@ def rational(value: Any) -> fmpq:
     if isinstance(value, int | np.integer | np.bool_):
         return fmpq(int(value))
     return fmpq(*value.as_integer_ratio())
+
+
+def rational_matrix(entries: NDArray[Any]) -> fmpq_mat:
+    """From a table of rationals."""
+    return fmpq_mat(*entries.shape, entries.ravel().tolist())
 
 
 def power_of_two(exponent: int) -> fmpq:
@@ -107,16 +110,6 @@ def exponent(value: fmpq | arb) -> int:
         return int(value.p.bit_length() - value.q.bit_length() + 1) if value else 0
     mantissa, shift = _parts(value)
     return mantissa.bit_length() + shift
-
-
-def rational_middle(ball: arb) -> fmpq:
-    """For a hint: the ball's midpoint, or zero if that is too small to write out.
-
-    FLINT aborts the process on one that is too large or not finite, so that is an `OverflowError`.
-    """
-    if not ball.is_finite() or (size := exponent(ball)) > _LONGEST:
-        raise OverflowError("a number is too large to write as a fraction")
-    return ball.mid().fmpq() if size > -_LONGEST else ZERO
 
 
 def _parts(ball: arb) -> tuple[int, int]:

@@ -8,12 +8,12 @@ shows a better one. The first four rows are the way that every solve takes.
 |---|---|
 | proofs, placer | Choose the stages, and try each guess until the checker accepts one |
 | guesses, start, scales | The guesses in order, from CVXPY's onwards, and the sizes of things |
-| newton, active_set, iterate, kinks, steps, systems | Newton's method and its linear algebra |
+| newton, active_set, iterate, kinks, steps, systems, lu | Newton's method and its linear algebra |
 | attempt, ties, stages | From a settled guess to a stage |
 | smoothing, working_set | The path of smoothed problems, and the few variables that it moves |
 | pivots | Steps that change the active set by one row |
 | refinement, magnified | Ties that floats cannot see |
-| fractions, weak | Stages for exact ties |
+| fractions, weak, exact_guesses | Stages for exact ties, and exact numbers from rough ones |
 | edges, interior, jumps, stand_ins, apex | Atoms with domains, or with no curvature to go by |
 | secular, margins | A ball's multiplier, and exponentials that have faded |
 | troubles, clashes, rays | Why there may be no answer |

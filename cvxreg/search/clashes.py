@@ -10,10 +10,11 @@ import numpy as np
 from ..arithmetic import vectors
 from ..arithmetic.affine import Affine, Entries
 from ..arithmetic.balls import Array, Field, array, where
-from ..arithmetic.rank import Rows, Span
-from ..arithmetic.rounding import ONE, ZERO, rational_middle
+from ..arithmetic.rank import Rows
+from ..arithmetic.rounding import ONE, ZERO
 from ..program.atoms.piecewise import Piecewise
 from ..program.form import Form
+from .exact_guesses import Kernel, rational_middle
 from .iterate import from_duals
 from .scales import Scales
 from .smoothing import Path
@@ -63,7 +64,7 @@ def exact_clash(form: Form, rough: list[Any]) -> list[Array | None]:
     entries = Entries(np.concatenate(variables), np.concatenate(places), vectors.joined(factors))
     count = len(guesses)
     transposed = Rows(Affine.of(entries, np.zeros(form.size), count), np.arange(count))
-    exact = Span([transposed], count).completed(array(guesses))
+    exact = Kernel([transposed], count).completed(array(guesses))
     forces: list[Any] = [None] * len(form.blocks)
     for k, index in chosen.items():
         forces[k] = np.full(form.blocks[k].count, ZERO)

@@ -17,13 +17,14 @@ from flint import arb, fmpq
 from ..arithmetic.affine import Affine, Entries
 from ..arithmetic.balls import Array, Field, Scalar, array, middles, shifted, where
 from ..arithmetic.precision import precision
-from ..arithmetic.rounding import ZERO, power_of_two, rational_middle
+from ..arithmetic.rounding import ZERO, power_of_two
 from ..program.atoms.piecewise import LINEAR
 from ..program.form import COST, Block
 from ..program.formula import Refuted
 from ..proof.certificate import PARKED, Extreme, Goal, Stage
 from ..proof.check import Proof
 from ..proof.placement import Placement
+from .exact_guesses import rational_middle
 from .fractions import without_noise
 from .guesses import Guesses
 from .iterate import guessed

@@ -12,11 +12,12 @@ from flint import fmpq
 
 from ..arithmetic.balls import Array, Field, array, middles, rough, shifted, where
 from ..arithmetic.precision import precision
-from ..arithmetic.rounding import Integers, power_of_two, rational, rational_middle
+from ..arithmetic.rounding import Integers, power_of_two, rational
 from ..program.form import COST
 from ..proof.certificate import BALANCED, FREE, HELD, PARKED, Stage
 from ..proof.placement import Placement
 from . import kinks
+from .exact_guesses import rational_middle
 from .newton import SPARE, Newton
 from .scales import NOTHING, logs
 from .stages import Draft

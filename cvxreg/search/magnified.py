@@ -28,6 +28,7 @@ from ..program.form import COST, Block, Form
 from ..proof.reach import Factor
 from . import kinks
 from .active_set import ActiveSet
+from .exact_guesses import with_levels
 from .iterate import Iterate, tangents_of
 from .scales import HUGE, logs
 
@@ -70,7 +71,7 @@ class Magnified:
         """It keeps the step short of the rows that are far."""
         size, ends = self._guess.form.size, np.ldexp(1.0, self._guess.scales.variables + FAR - 3)
         for side in (-1, 1):
-            rows = Affine.identity(size).with_levels(-side * ends)
+            rows = with_levels(Affine.identity(size), -side * ends)
             yield Block.of(WALLS[side], np.arange(size), rows)
 
     def is_stopped(self, found: Iterate) -> bool:
@@ -130,7 +131,7 @@ class Magnified:
             if (chosen := chosen & self._near[k]).any():
                 part = self._part(k, chosen)
                 self.origins.append((k, np.flatnonzero(chosen)))
-                yield replace(part, formula=own, rows=part.rows.with_levels(levels[chosen]))
+                yield replace(part, formula=own, rows=with_levels(part.rows, levels[chosen]))
 
     def _tangents(self) -> Iterator[Block]:
         guess, form, scales = self._guess, self._guess.form, self._guess.scales
@@ -165,7 +166,7 @@ class Magnified:
         factors = np.ldexp(1.0, self._shares(k) - self._p)
         if formula.hessian is not None and chosen.any():
             part = self._part(k, chosen, factors)
-            yield replace(part, rows=part.rows.with_levels(np.zeros(part.count)))
+            yield replace(part, rows=with_levels(part.rows, np.zeros(part.count)))
         elif chosen.any() and (bend := formula.curvature(np.where(chosen, m, 1.0))) is not None:
             root = _root(*bend, formula.length, formula.is_rank_one)
             rows = _affine(root @ block.rows.matrix.floats()[:, :-1], np.zeros(block.count))

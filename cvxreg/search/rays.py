@@ -11,12 +11,13 @@ from ..arithmetic import vectors
 from ..arithmetic.affine import Affine, Entries
 from ..arithmetic.balls import Array, Field, array, middles, shifted
 from ..arithmetic.matrix import ExactMatrix
-from ..arithmetic.rank import Rows, Span
-from ..arithmetic.rounding import ZERO, rational_middle
+from ..arithmetic.rank import Rows
+from ..arithmetic.rounding import ZERO
 from ..program import combination
 from ..program.atoms.piecewise import SQUARE, WALLS
 from ..program.form import COST, Block, Form
 from . import kinks
+from .exact_guesses import Kernel, rational_middle, with_levels
 from .guesses import Guesses
 from .scales import NOTHING, Scales, logs
 from .smoothing import Path
@@ -66,7 +67,7 @@ def exact_direction(
         if logs(array([total @ direction]))[0] - scales.functions[k] < -bits:
             table = vectors.vector([*total, ZERO])[None]
             stacks.append(Rows(Affine(ExactMatrix.stack([table])), places))
-    direction[is_used] = Span(stacks, int(is_used.sum())).completed(direction[is_used])
+    direction[is_used] = Kernel(stacks, int(is_used.sum())).completed(direction[is_used])
     return direction
 
 
@@ -112,7 +113,7 @@ def receding(form: Form, scales: Scales, path: Path) -> Array:
             sides[~may_fall[block.owners] & (sides != 0)] = flat[0] if flat else 0
         for side, wall in WALLS.items():
             if len(chosen := np.flatnonzero(sides == side)):
-                rows = own.take(chosen).with_levels(np.zeros(len(chosen)))
+                rows = with_levels(own.take(chosen), np.zeros(len(chosen)))
                 blocks.append(Block.of(wall, block.variables, rows))
     for newton in Guesses(Form(form.size, tuple(blocks)), trend, most_depth=0):
         return newton.it.point

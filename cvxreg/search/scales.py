@@ -19,6 +19,7 @@ from ..arithmetic.rounding import Floats, Integers, exponent
 from ..program.form import COST, Block, Form
 from ..proof.reach import Reach
 from .edges import edge_owners
+from .exact_guesses import with_levels
 
 #: The logarithm of zero.
 NOTHING = -1e9
@@ -251,7 +252,7 @@ def with_near_limits(scales: Scales) -> Form:
     for k, (block, levels) in enumerate(zip(scales.form.blocks, scales.levels, strict=True)):
         if block.formula.is_constraint and (levels > _TAME / 2).any():
             near = np.clip(Field.FLOATS.of(block.rows.levels), -far, far)
-            blocks[k] = replace(block, rows=block.rows.with_levels(near))
+            blocks[k] = replace(block, rows=with_levels(block.rows, near))
     return replace(scales.form, blocks=tuple(blocks))
 
 

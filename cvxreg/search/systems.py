@@ -18,7 +18,7 @@ from scipy.sparse.linalg import splu
 from ..arithmetic import doubles
 from ..arithmetic.balls import Array, Field, array, middles, rough, shifted
 from ..arithmetic.deadline import check_time
-from ..arithmetic.factorizations import cholesky, lu, triangle_of
+from ..arithmetic.factorizations import cholesky, triangle_of
 from ..arithmetic.fill import stays_sparse
 from ..arithmetic.float_gram import float_diagonal, float_gram
 from ..arithmetic.matrix import dense
@@ -27,6 +27,7 @@ from ..arithmetic.real import Undecided
 from ..arithmetic.rounding import Floats, ball_power_of_two
 from ..proof.curvature import MANY, Curvature
 from ..proof.reach import Factor
+from .lu import lu
 from .scales import NOTHING, logs
 
 _SHIFT = 2.0**-36

@@ -17,6 +17,7 @@ from cvxreg.arithmetic.precision import precision
 from cvxreg.arithmetic.rank import Rows, Span
 from cvxreg.arithmetic.real import Undecided
 from cvxreg.arithmetic.rounding import rational
+from cvxreg.search.exact_guesses import Kernel, with_levels
 
 exact = np.frompyfunc(rational, 1, 1)
 #: The shape, and the share of non-zeros. Each takes another way to its products.
@@ -128,7 +129,7 @@ def test_rows_made_from_others(name):
     assert rows.take(index).at(z).tolist() == m[index].tolist()
     assert rows.less(c).at(z).tolist() == (m - c).tolist()
     assert rows.mapped(factors).at(z).tolist() == (factors @ m).tolist()
-    assert rows.with_levels(np.ones(rows.count)).at(z).tolist() == (A @ z - 1).tolist()
+    assert with_levels(rows, np.ones(rows.count)).at(z).tolist() == (A @ z - 1).tolist()
     again = Affine.of(Entries(*rows.entries), rows.levels, rows.width)
     assert again.at(z).tolist() == m.tolist()
 
@@ -224,7 +225,7 @@ def rank_of(table):
 
 def assert_spans(stacks, tables):
     whole = np.vstack(tables)
-    span, rank, width = Span(stacks, whole.shape[1]), rank_of(whole), whole.shape[1]
+    span, rank, width = Kernel(stacks, whole.shape[1]), rank_of(whole), whole.shape[1]
     basis = np.vstack([table[own] for table, own in zip(tables, span.basis, strict=True)])
     assert span.rank == len(basis) == rank_of(basis[:, span.pivots]) == rank
     null = np.array(span.null_vectors, dtype=object).reshape(-1, width)

@@ -14,8 +14,9 @@ from core.samples import fractions
 from cvxreg.arithmetic.matrix import ExactMatrix
 from cvxreg.arithmetic.precision import precision
 from cvxreg.arithmetic.real import Undecided, defined, enclose, enclosed, faithful, nearest, sign
-from cvxreg.arithmetic.rounding import nearest_float, rational, rational_middle, round_ball
+from cvxreg.arithmetic.rounding import nearest_float, rational, round_ball
 from cvxreg.arithmetic.surds import square_roots
+from cvxreg.search.exact_guesses import rational_middle
 from cvxreg.study.inverse import FloatInverse
 
 

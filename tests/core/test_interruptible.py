@@ -10,13 +10,15 @@ from cvxreg.arithmetic import factorizations
 from cvxreg.arithmetic.deadline import OutOfTime, paced, time_limited
 from cvxreg.arithmetic.fill import stays_sparse
 from cvxreg.program.reading import read
+from cvxreg.search import lu
 
 
 def test_factorizations_by_panels_are_lapacks(monkeypatch):
-    monkeypatch.setattr(factorizations, "_WHOLE", 0)
-    monkeypatch.setattr(factorizations, "_PANEL", 7)
+    for module in (factorizations, lu):
+        monkeypatch.setattr(module, "_WHOLE", 0)
+        monkeypatch.setattr(module, "_PANEL", 7)
     A = np.random.default_rng(0).normal(size=(30, 30))
-    factor, pivots = factorizations.lu(A.copy())
+    factor, pivots = lu.lu(A.copy())
     assert pivots.tolist() == lapack.dgetrf(A)[1].tolist()
     assert factor == pytest.approx(lapack.dgetrf(A)[0])
     triangle, failed = factorizations.cholesky(gram := A.T @ A)
@@ -24,7 +26,7 @@ def test_factorizations_by_panels_are_lapacks(monkeypatch):
     assert triangle == pytest.approx(lapack.dpotrf(gram)[0])
     gram[-1, -1] = 0
     assert factorizations.cholesky(gram)[1]
-    for factorize in (factorizations.cholesky, factorizations.lu):
+    for factorize in (factorizations.cholesky, lu.lu):
         with time_limited(0), pytest.raises(OutOfTime):
             factorize(gram)
 
