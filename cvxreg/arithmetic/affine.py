@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from flint import ctx, fmpq, fmpq_mat
+from flint import ctx, fmpq
 from scipy import sparse
 
 from . import vectors
@@ -17,7 +17,7 @@ from .gram import Gram
 from .kept_products import SMALL, Products
 from .matrix import ExactMatrix
 from .read_only import cached_array, read_only
-from .rounding import ZERO, Integers
+from .rounding import ZERO, Integers, rational_matrix
 from .vectors import Exact
 
 #: With more columns than this, a Gram matrix takes longer than the rows at a hundred points.
@@ -78,11 +78,8 @@ class Affine:
 
     def mapped(self, factors: Array) -> Affine:
         """A dense rational matrix times these rows."""
-        left, right = (
-            fmpq_mat(*each.shape, each.ravel().tolist())
-            for each in (factors, self.matrix.entries())
-        )
-        table = vectors.vector((left * right).entries()).reshape(len(factors), -1)
+        product = rational_matrix(factors) * rational_matrix(self.matrix.entries())
+        table = vectors.vector(product.entries()).reshape(len(factors), -1)
         offsets = None if self.offsets is None else factors @ self.offsets
         return Affine(ExactMatrix.stack([table]), offsets)
 

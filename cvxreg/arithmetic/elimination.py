@@ -7,7 +7,7 @@ import math
 from collections import defaultdict
 from collections.abc import Sequence
 
-from flint import fmpq, fmpq_mat
+from flint import fmpq, fmpq_mat, nmod_mat
 
 from .deadline import OutOfTime, check_time, seconds_left
 from .rounding import ONE
@@ -93,14 +93,17 @@ def _require_time(matrix: fmpq_mat) -> None:
         count, before = 2 * count, took + 1e-9
 
 
+def pivots_of(reduced: fmpq_mat | nmod_mat, rank: int) -> list[int]:
+    """The column where each row of an echelon form starts."""
+    columns = iter(range(reduced.ncols()))
+    return [next(j for j in columns if reduced[i, j]) for i in range(rank)]
+
+
 def echelon(matrix: fmpq_mat) -> dict[int, dict[int, fmpq]]:
     """The reduced row echelon form: for each pivot column, its row's other non-zero entries."""
     _require_time(matrix)
     reduced, rank = matrix.rref()
-    pivots: list[int] = []
-    for row in range(rank):
-        after = pivots[-1] + 1 if pivots else 0
-        pivots.append(next(j for j in range(after, matrix.ncols()) if reduced[row, j]))
+    pivots = pivots_of(reduced, rank)
     others = sorted(set(range(matrix.ncols())) - set(pivots))
     return {
         pivot: {j: entry for j in others if j > pivot and (entry := reduced[row, j])}

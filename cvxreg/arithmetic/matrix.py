@@ -145,9 +145,8 @@ class ExactMatrix:
         held = self.pattern
         if self.is_sparse:
             return (held != 0).sum(axis=0) > 0
-        found = (held[: 1 + 20_000 // (1 + held.shape[1])] != 0).any(
-            axis=0
-        )  # These rows settle most columns.
+        # The first rows settle most columns.
+        found = (held[: 1 + 20_000 // (1 + held.shape[1])] != 0).any(axis=0)
         found[~found] = (held[:, ~found] != 0).any(axis=0)
         return found
 
@@ -205,7 +204,8 @@ class ExactMatrix:
         rows, columns = self.shape
         return self.rationals is None and rows * columns > 500
 
-    def _slices_with(self, weights: ExactMatrix | None) -> bool:
+    def slices_with(self, weights: ExactMatrix | None) -> bool:
+        """Whether BLAS can do the products with these weights, as `products.gram` does."""
         if weights is None or not self._slices_well:
             return self._slices_well
         return weights.rationals is None and not any(
@@ -230,23 +230,18 @@ class ExactMatrix:
         product = fmpz_mat(1, len(vector), list(vector)) * self._flint
         return [int(entry) for entry in product.entries()], self.integers[1]
 
-    def _column_sums(self, stored: Objects, factors: Objects) -> Objects:
-        """Of a sparse matrix: each stored entry's stand-in, times its row's factor."""
-        running = np.cumsum(stored * factors[self.scaled.indices])
-        return np.diff(np.append(np.zeros(1, object), running)[self.scaled.indptr])
-
     def combined(self, factors: ExactMatrix) -> list[fmpq]:
         """The sum of the unscaled rows, each times its entry in a column of `factors`."""
         if self._slices_well and factors.rationals is None:
-            found, bits = products.inner(self.scaled, factors.scaled[:, 0])
-            totals, denominator = found.tolist(), 1 << bits
+            totals, bits = products.times(self.scaled.T, factors.scaled[:, 0])
+            denominator = 1 << bits
         else:
             integers, extra = factors.integers
             totals, denominator = self.transposed_times(integers[:, 0].tolist())
             denominator *= extra
         shifts = (self.exponents + factors.exponents[0]).tolist()
-        pairs = zip(_over(totals, denominator), shifts, strict=True)
-        return [entry * power_of_two(shift) for entry, shift in pairs]
+        pairs = zip(totals, shifts, strict=True)
+        return [fmpq(total, denominator) * power_of_two(shift) for total, shift in pairs]
 
     def gram(self, weights: ExactMatrix | None = None) -> tuple[fmpz_mat, int]:
         """SᵀWS, as integers and their denominator. W is the scaled column `weights`."""
@@ -254,8 +249,9 @@ class ExactMatrix:
         require_dense((size, size), rational=True)
         if self.is_sparse:
             return self.dense.gram(weights)
-        if self._slices_with(weights):
-            values, bits = products.gram(self.scaled, _column(weights))
+        if self.slices_with(weights):
+            column = None if weights is None else weights.scaled[:, 0]
+            values, bits = products.gram(self.scaled, column)
             return fmpz_mat(size, size, values.ravel().tolist()), 1 << bits
         values, denominator = self.integers
         if weights is None:
@@ -264,33 +260,9 @@ class ExactMatrix:
         weighted = fmpz_mat(*self.shape, (values * factors).ravel().tolist())
         return weighted.transpose() * self._flint, denominator**2 * extra
 
-    def column_moments(self, weights: ExactMatrix | None) -> tuple[list[fmpq], list[fmpq]]:
-        """Σᵢ Wᵢ·Sᵢⱼ and Σᵢ Wᵢ·Sᵢⱼ², for each column j."""
-        ones = np.ones((self.shape[0], 1), dtype=object)
-        factors, extra = (ones, 1) if weights is None else weights.integers
-        if self.is_sparse:
-            values, denominator = ExactMatrix(self.scaled.data, self.exponents).integers
-            sums = [self._column_sums(x, factors[:, 0]) for x in (values, values * values)]
-            return _over(sums[0], denominator * extra), _over(sums[1], denominator**2 * extra)
-        totals, denominator = self.transposed_times(factors[:, 0].tolist())
-        first = _over(totals, denominator * extra)
-        if self._slices_with(weights):
-            squares, bits = products.gram(self.scaled, _column(weights), diagonal=True)
-            return first, _over(squares, 1 << bits)
-        values, denominator = self.integers
-        return first, _over((values * values * factors).sum(axis=0), denominator**2 * extra)
-
 
 def dense(matrix: Any) -> Any:
     return matrix.toarray() if sparse.issparse(matrix) else matrix
-
-
-def _column(weights: ExactMatrix | None) -> Floats | None:
-    return None if weights is None else weights.scaled[:, 0]
-
-
-def _over(values: Any, denominator: int) -> list[fmpq]:
-    return [fmpq(int(value), denominator) for value in values]
 
 
 def _divided(values: Floats, exponents: Integers) -> Floats | None:

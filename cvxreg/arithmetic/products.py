@@ -139,26 +139,16 @@ def gram_terms(
                         yield product.T, 20 * (s + t)
 
 
-def inner(matrix: Any, vector: Floats) -> tuple[Objects, int]:
-    """Mᵀ·v as integers over 2^b, where v too has entries in [-1, 1]. M may be sparse."""
-    total, is_sparse = _Total((matrix.shape[1],)), sparse.issparse(matrix)
-    matrix = sparse.csr_array(matrix) if is_sparse else matrix
-    for rows in runs(len(vector), LONGEST_SUM) if is_sparse else row_blocks(matrix):
-        check_time()
-        digits = np.array(list(_slices(vector[rows], 8)))
-        for s, piece in enumerate(_slices(matrix[rows], 32), 1):
-            for t, product in enumerate(digits @ piece, 1):
-                total.add(product, 32 * s + 8 * t)
-    return total.result()
-
-
-def _digits(vector: Sequence[int]) -> Floats:
-    """In base 256, lowest first, a row for each integer. The last digit carries the sign."""
+def _digits(vector: Sequence[int] | Floats) -> tuple[Floats, int]:
+    """In base 256 and over 2^b: a row for each entry, with its lowest digit first."""
+    if isinstance(vector, np.ndarray):
+        highest_first = np.array(list(_slices(vector, 8)))
+        return highest_first[::-1].T.copy(), 8 * len(highest_first)
     length = max(map(int.bit_length, vector), default=0) // 8 + 1
     raw = b"".join([value.to_bytes(length, "little", signed=True) for value in vector])
     digits = np.frombuffer(raw, np.uint8).reshape(-1, length).astype(float)
-    digits[:, -1] -= 256 * (digits[:, -1] > 127)
-    return digits
+    digits[:, -1] -= 256 * (digits[:, -1] > 127)  # The last digit carries the sign.
+    return digits, 0
 
 
 def _carry(places: NDArray[np.int64]) -> list[int]:
@@ -171,8 +161,8 @@ def _carry(places: NDArray[np.int64]) -> list[int]:
     return [read(raw[at : at + length], "little", signed=True) for at in range(0, len(raw), length)]
 
 
-def times(matrix: Any, vector: Sequence[int]) -> tuple[list[int], int]:
-    """M·v as integers over 2^b. M may be sparse."""
+def times(matrix: Any, vector: Sequence[int] | Floats) -> tuple[list[int], int]:
+    """M·v as integers over 2^b. M may be sparse, and v is integers or an array in [-1, 1]."""
     # A float has at most 34 slices. So with 2¹⁶ columns, no place reaches 2⁴⁰⁺¹⁶⁺⁶.
     if len(vector) > 1 << 16:
         half = len(vector) // 2
@@ -181,7 +171,7 @@ def times(matrix: Any, vector: Sequence[int]) -> tuple[list[int], int]:
         )
         bits = max(first, second)
         return [(x << bits - first) + (y << bits - second) for x, y in zip(a, b, strict=True)], bits
-    digits, (row_runs, column_runs) = _digits(vector), tiles(matrix)
+    (digits, bits), (row_runs, column_runs) = _digits(vector), tiles(matrix)
     length, sums = digits.shape[1], list[NDArray[np.int64]]()
     for rows in row_runs:
         for columns in column_runs:
@@ -196,4 +186,4 @@ def times(matrix: Any, vector: Sequence[int]) -> tuple[list[int], int]:
         for s, part in enumerate(reversed(sums)):
             places[4 * s : 4 * s + length] += part[rows].T
         values += _carry(places)
-    return values, 32 * len(sums)
+    return values, 32 * len(sums) + bits

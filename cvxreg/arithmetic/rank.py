@@ -13,7 +13,7 @@ from . import vectors
 from .affine import Affine
 from .balls import Array, are_rational
 from .deadline import check_time
-from .elimination import SHORT, Echelon, Row, null_space
+from .elimination import SHORT, Echelon, Row, null_space, pivots_of
 from .memory import require_dense
 from .real import Undecided
 from .rounding import ZERO, Integers, rational_matrix
@@ -104,11 +104,11 @@ class Span:
             pairs = zip(self._stacks, self._split(new), strict=True)
             table = np.vstack([self._table, *(each.written_out(i, width) for each, i in pairs)])
             residues = nmod_mat(rational_matrix(table).numer_denom()[0], _PRIME)
-            kept = _pivots(residues.transpose())
+            kept = pivots_of(*residues.transpose().rref())
             if are_outside and len(kept) == len(chosen):
                 raise Undecided  # The prime divides a minor.
             chosen, self._table = np.append(chosen, new)[kept], table[kept]
-            self.pivots = _pivots(residues)
+            self.pivots = pivots_of(*residues.rref())
             vars(self).pop("null_vectors", None)
             if len(chosen) in (width, len(self._owners)):
                 break
@@ -144,8 +144,3 @@ def _table_of(rows: Sequence[Row], width: int) -> Array:
     for row, entries in zip(table, rows, strict=True):
         row[list(entries)] = list(entries.values())
     return table
-
-
-def _pivots(matrix: nmod_mat) -> list[int]:
-    (reduced, rank), columns = matrix.rref(), iter(range(matrix.ncols()))
-    return [next(j for j in columns if reduced[i, j]) for i in range(rank)]

@@ -12,7 +12,9 @@ import itertools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeAlias
+from functools import reduce
+from operator import add, mul
+from typing import TypeAlias
 
 from flint import arb, fmpq
 
@@ -142,37 +144,14 @@ def is_plain_zero(number: Number) -> bool:
     return not isinstance(number, Real) and not number
 
 
-def evaluate(number: Number, value_of: Any) -> arb:
-    """A ball that holds the number, given a function that encloses each symbol."""
-    if not isinstance(number, Real):
-        return arb(number)
-    result = None
-    for monomial, factor in number.terms.items():
-        bare = factor is ONE and monomial
-        term = value_of(monomial[0]) if bare else arb(factor)
-        for symbol in monomial[1:] if bare else monomial:
-            term *= value_of(symbol)
-        result = term if result is None else result + term
-    return result
-
-
 def enclose(number: Number, bits: int) -> arb:
     """A ball that holds the number, and shrinks to it as `bits` grows."""
     with precision(bits + GUARD_BITS):
-        return evaluate(number, lambda symbol: symbol.source.enclose(symbol.index, bits))
-
-
-def substituted(number: Number, definitions: dict[Symbol, Number]) -> Number:
-    terms = []
-    for monomial, factor in terms_of(number).items():
-        term = from_terms(
-            {tuple(symbol for symbol in monomial if symbol not in definitions): factor}
-        )
-        for symbol in monomial:
-            if symbol in definitions:
-                term = definitions[symbol] * term
-        terms.append(term)
-    return total(terms)
+        terms = []
+        for monomial, factor in terms_of(number).items():
+            balls = [symbol.source.enclose(symbol.index, bits) for symbol in monomial]
+            terms.append(reduce(mul, balls if balls and factor is ONE else [arb(factor), *balls]))
+        return reduce(add, terms)
 
 
 class _Defined(Source):
@@ -187,14 +166,20 @@ class _Defined(Source):
         exact = self._exact(effort)
         if exact is None:
             return number
-        # It does not keep its symbol, since that cycle would keep a solve's data in memory.
-        own = (each for monomial in number.terms for each in monomial if each.source is self)
-        return substituted(number, dict.fromkeys(own, exact))
+        terms = []
+        for monomial, factor in number.terms.items():
+            # It does not keep its symbol, since that cycle would keep a solve's data in memory.
+            others = tuple(symbol for symbol in monomial if symbol.source is not self)
+            term = from_terms({others: factor})
+            for _ in range(len(monomial) - len(others)):
+                term = exact * term
+            terms.append(term)
+        return total(terms)
 
 
 def defined(ball: Callable[[int], arb], exact: Callable[[int], Number | None]) -> Number:
     """A number from its ball at some bits, and from its exact form if some effort finds one."""
-    return Real({(Symbol(_Defined(ball, exact), 0),): ONE})
+    return _Defined(ball, exact).symbol(0)
 
 
 def _sources(number: Number) -> set[Source]:

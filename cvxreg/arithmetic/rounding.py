@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,6 @@ ZERO, ONE = fmpq(0), fmpq(1)
 
 _UNDERFLOW = arb((1, -1075))  # At or below this, the nearest float is zero.
 _OVERFLOW = arb((1, 1024))
-_TABULATED = 400
 
 
 def rational(value: Any) -> fmpq:
@@ -45,23 +44,9 @@ def ball_power_of_two(exponent: int) -> arb:
     return arb((1, int(exponent)))
 
 
-def ball_powers(exponents: Integers, factor: arb | int = 1) -> Any:
-    """An array of balls: the factor times 2^exponents."""
-    if len(exponents) and np.abs(exponents).max() <= _TABULATED:
-        if isinstance(factor, int) and factor == 1:
-            return _powers()[exponents]
-        if len(exponents) < 200:
-            return _powers()[exponents] * factor
-    distinct, index = np.unique(exponents, return_inverse=True)
-    balls = (ball_power_of_two(exponent) * factor for exponent in distinct.tolist())
-    return np.fromiter(balls, object, len(distinct))[index]
-
-
-@cache
-def _powers() -> Any:
-    """Negative exponents count from the end."""
-    exponents = [*range(_TABULATED + 1), *range(-_TABULATED, 0)]
-    return np.array([arb((1, exponent)) for exponent in exponents], dtype=object)
+def ball_powers(exponents: Integers) -> Any:
+    """An array of the balls 2^exponents."""
+    return np.fromiter(map(ball_power_of_two, exponents.tolist()), object, len(exponents))
 
 
 def nearest_float(value: fmpq) -> float:
@@ -108,14 +93,9 @@ def exponent(value: fmpq | arb) -> int:
     """An e with |value| < 2^e, within two of the least. Of a ball, its midpoint. Zero gives 0."""
     if isinstance(value, fmpq):
         return int(value.p.bit_length() - value.q.bit_length() + 1) if value else 0
-    mantissa, shift = _parts(value)
-    return mantissa.bit_length() + shift
-
-
-def _parts(ball: arb) -> tuple[int, int]:
-    """The midpoint as m·2^e. A ball without bounds holds zero, so zero can stand for it."""
-    mantissa, shift = ball.mid().man_exp() if ball.is_finite() else (0, 0)
-    return int(mantissa), int(shift)
+    # A ball without bounds holds zero, so zero can stand for it.
+    mantissa, shift = value.mid().man_exp() if value.is_finite() else (0, 0)
+    return int(mantissa).bit_length() + int(shift)
 
 
 def largest(balls: Sequence[arb]) -> arb:

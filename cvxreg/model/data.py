@@ -13,6 +13,7 @@ from ..arithmetic.matrix import ExactMatrix
 from ..arithmetic.rounding import Floats, power_of_two
 from ..errors import InputError
 from ..inputs.numbers import exact_array, one_per_row, require_non_negative
+from .moments import column_moments
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +78,7 @@ class Data:
     def scaled_total_weight(self) -> fmpq:
         if self.weights is None:
             return fmpq(self.matrix.shape[0])
-        return self.weights.column_moments(None)[0][0]
+        return column_moments(self.weights, None)[0][0]
 
     @property
     def total_weight(self) -> fmpq:
@@ -87,7 +88,7 @@ class Data:
     def variances(self) -> list[fmpq]:
         """Of each column: weighted, and divided by the sum of the weights."""
         total = self.scaled_total_weight
-        sums, squares = self.matrix.column_moments(self.weights)
+        sums, squares = column_moments(self.matrix, self.weights)
         return [
             (square / total - (first / total) ** 2) * power_of_two(2 * exponent)
             for first, square, exponent in zip(sums, squares, self.matrix.exponents, strict=True)

@@ -13,13 +13,12 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
-from flint import fmpq_mat
 
 from ..arithmetic import vectors
 from ..arithmetic.deadline import paced
 from ..arithmetic.matrix import ExactMatrix
 from ..arithmetic.memory import require_memory
-from ..arithmetic.rounding import Integers
+from ..arithmetic.rounding import Integers, rational_matrix
 from ..arithmetic.vectors import Exact
 from .function import Function
 
@@ -269,11 +268,11 @@ def _dense_product(product: Product, rows: Integers) -> Combination | None:
         return None
     if not all(vectors.are_rational(entries.values) for entries in inner.tidy.values()):
         return None
-    left, parts = fmpq_mat(len(rows), inner.size, matrix.rows(rows).entries().ravel().tolist()), {}
+    left, parts = rational_matrix(matrix.rows(rows).entries()), {}
     for source, (entries, places, columns) in tables.items():
         right = np.zeros((inner.size, len(places)), dtype=object)
         right[entries.rows, columns] = vectors.objects(entries.values)
-        values = (left * fmpq_mat(*right.shape, right.ravel().tolist())).entries()
+        values = (left * rational_matrix(right)).entries()
         targets = np.repeat(np.arange(len(rows)), len(places))
         parts[source] = Entries(targets, np.tile(places, len(rows)), vectors.vector(values))
     return Combination(len(rows), parts)

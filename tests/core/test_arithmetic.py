@@ -16,6 +16,7 @@ from cvxreg.arithmetic.precision import precision
 from cvxreg.arithmetic.real import Undecided, defined, enclose, enclosed, faithful, nearest, sign
 from cvxreg.arithmetic.rounding import nearest_float, rational, round_ball
 from cvxreg.arithmetic.surds import square_roots
+from cvxreg.model.moments import column_moments
 from cvxreg.search.exact_guesses import rational_middle
 from cvxreg.study.inverse import FloatInverse
 
@@ -71,7 +72,7 @@ def test_products_are_exact(kind, rows):
     units = [Fraction(2) ** int(e + weights.exponents[0]) for e in matrix.exponents]
     for own in [matrix] if kind == "thirds" else [matrix, ExactMatrix.stack([sparse.csc_array(X)])]:
         assert list(map(fraction, own.combined(weights))) == list((W * S).sum(axis=0) * units)
-    sums, squares = matrix.column_moments(weights)
+    sums, squares = column_moments(matrix, weights)
     assert list(map(fraction, sums)) == list((W * S).sum(axis=0))
     assert list(map(fraction, squares)) == list((W * S * S).sum(axis=0))
 
@@ -81,7 +82,7 @@ def test_sparse_moments_equal_dense_ones():
     weights = ExactMatrix.stack([abs(sample("normal", 50, 1, 2))])
     dense, stored = ExactMatrix.stack([X]), ExactMatrix.stack([sparse.csc_array(X)])
     assert stored.is_sparse
-    assert stored.column_moments(weights) == dense.column_moments(weights)
+    assert column_moments(stored, weights) == column_moments(dense, weights)
     assert (stored.floats().toarray() == X).all()
 
 

@@ -18,7 +18,7 @@ from ...arithmetic.balls import Array, run_sums
 from ...arithmetic.definite import is_semidefinite
 from ...arithmetic.matrix import ExactMatrix
 from ...arithmetic.real import sign
-from ...arithmetic.rounding import ONE, Floats, Integers, exponent, power_of_two
+from ...arithmetic.rounding import ONE, Floats, Integers, exponent, power_of_two, rational_matrix
 from ...arithmetic.vectors import Exact
 from ..arguments import matrix_of, rational_only
 from ..atom import Atom
@@ -143,7 +143,7 @@ def _dominant(argument: Combination, table: Exact, is_link: Any, side: fmpq) -> 
 
 
 def _dense(node: Any, argument: Combination, table: Exact, side: fmpq) -> Combination:
-    given = fmpq_mat(*table.shape, vectors.numbers(table.ravel()))
+    given = rational_matrix(vectors.objects(table))
     middle = (given + given.transpose()) * (side / 2)
     if not is_semidefinite(middle):
         raise refusal(
@@ -153,7 +153,7 @@ def _dense(node: Any, argument: Combination, table: Exact, side: fmpq) -> Combin
         )
     rational_only(argument.expanded().constants())
     matrix, variables, _ = matrix_of(argument, may_round=False)
-    rows = fmpq_mat(*matrix.shape, matrix.entries().ravel().tolist())
+    rows = rational_matrix(matrix.entries())
     gram, units = _scaled(rows.transpose() * middle * rows, matrix.shape[1])
     form = Function(terms=(Term(side, _atom(gram, units), variables),))
     return Combination.of(Outputs.of(form), 1)
