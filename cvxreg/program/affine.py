@@ -32,7 +32,8 @@ from ..arithmetic.rounding import ONE
 from ..arithmetic.vectors import Exact
 from .atoms.power import reciprocals
 from .combination import CONSTANT, FEW, VARIABLES, Combination, Product
-from .rule import Context, Rule, groups_of, indices, refusal
+from .context import Context, Rule
+from .nodes import groups_of, indices, refusal
 
 
 def _moved(node: Any, reader: Context) -> Combination:

@@ -11,9 +11,10 @@ from ..arithmetic.vectors import Exact
 from .arguments import term_of
 from .combination import Combination, Outputs
 from .constants import heights
+from .context import Context, Rule
 from .formula import Formula
 from .function import Function
-from .rule import Context, Rule, indices
+from .nodes import indices
 
 
 def applied(

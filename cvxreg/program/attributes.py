@@ -10,8 +10,8 @@ import numpy as np
 from ..arithmetic.rounding import ONE, ZERO, Integers
 from ..errors import InputError
 from .function import Function
+from .nodes import indices
 from .program import Constraint
-from .rule import indices
 
 #: As CVXPY solves them, `pos` and `neg` allow zero.
 _SIGNS = {"nonneg": -1, "pos": -1, "nonpos": 1, "neg": 1}

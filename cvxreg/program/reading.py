@@ -22,11 +22,12 @@ from .atoms.piecewise import AT_LEAST_ZERO
 from .atoms.power import reciprocal
 from .attributes import require_known, symmetries, zero_limits
 from .combination import Combination
+from .context import require_convex
 from .function import Function, Term, squared_norm
 from .leaves import value_of
+from .nodes import text_of
 from .program import Constraint, Program
-from .reader import Reader, require_convex
-from .rule import text_of
+from .reader import Reader
 
 #: For each kind of constraint: the signs of its arguments in "… ≤ 0", and whether it is "= 0".
 _CONSTRAINTS = {
@@ -58,14 +59,6 @@ class Reading:
     limit_owners: dict[tuple[int, int], Owner]
     #: The same for the atom whose domain it is. The terms of `program.domain` follow the variables.
     limit_atoms: dict[tuple[int, int], Any]
-
-    def has_place(self, stated: int) -> bool:
-        """Whether this CVXPY constraint is in the program. It is not if its limit is infinite."""
-        return Owner(stated, 0) in self.owners
-
-    def place_of(self, stated: int) -> int:
-        """The program's constraint that a scalar CVXPY constraint which is not affine became."""
-        return self.owners.index(Owner(stated, 0))
 
 
 def read(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -12,7 +12,6 @@ from flint import arb, fmpq
 from ..arithmetic.balls import Array, Field, array, where
 from ..arithmetic.real import Number, Real, defined, is_plain_zero, simplify, total
 from ..arithmetic.rounding import ZERO
-from .definition import Definition
 from .form import Block
 from .function import Function
 from .standard_form import blocks_of
@@ -76,18 +75,3 @@ def _exact_at(block: Block, point: Array) -> Number | None:
     rows = array(total(row * point) for row in block.rows.matrix.entries()[:, :-1])
     levels = array(block.rows.exact_levels())
     return total(block.exact_weights(np.arange(block.count)) * (rows - levels))
-
-
-def completed(
-    point: Sequence[Number], definitions: Mapping[int, Definition], wanted: Iterable[int]
-) -> list[Number]:
-    """With each `wanted` variable that the reader added at the value that it stands for."""
-    values = [*point, *[ZERO] * (max(definitions, default=0) + 1 - len(point))]
-    needed = set(wanted)
-    for t in sorted(definitions, reverse=True):
-        if t in needed:
-            needed.update(*(each.support for each in definitions[t].inputs))
-    for t in sorted(needed & definitions.keys()):
-        inputs, meaning, _ = definitions[t]
-        values[t] = meaning([value_at(each, values) for each in inputs])
-    return values

@@ -15,8 +15,8 @@ from ..cvxpy_solution import Result, entry_names
 from ..display import listing
 from ..errors import InputError, NotCertifiedError
 from ..program.leaves import value_of
+from ..program.nodes import described, text_of
 from ..program.reading import Reading, read
-from ..program.rule import described, text_of
 from .programs import Limits, Names
 from .unrounded_answer import Answer, float_at_least
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import cvxpy as cp
 
 from ..model.formulation import Formulation
-from ..program.reading import Reading
+from ..program.reading import Owner, Reading
 from ..search.start import solver_name
 from .clock import refusing, solving
 from .cvxpy_names import CvxpyNames, checked_reading
@@ -51,5 +51,6 @@ def names_of(problem: Formulation | Reading | cp.Problem) -> TermNames | CvxpyNa
 
 def budgets_of(names: TermNames | CvxpyNames, stated: Sequence[int] | None = None) -> list[int]:
     """The program's constraints that came of these CVXPY constraints, or else of the budgets."""
-    reading, places = names.reading, names.budgets if stated is None else stated
-    return [reading.place_of(k) for k in places if reading.has_place(k)]
+    owners, places = names.reading.owners, names.budgets if stated is None else stated
+    # A constraint whose limit is infinite is not in the program.
+    return [owners.index(Owner(k, 0)) for k in places if Owner(k, 0) in owners]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -14,12 +14,13 @@ import numpy as np
 from ..arithmetic.balls import rough
 from ..arithmetic.deadline import seconds_left
 from ..arithmetic.real import Number, Undecided, closest, rounded, sign
-from ..arithmetic.rounding import Floats, nearest_float, rational
+from ..arithmetic.rounding import ZERO, Floats, nearest_float, rational
+from ..program.context import Definition
 from ..program.function import Function
 from ..program.program import Program
 from ..program.reading import Reading
 from ..program.standard_form import Standard, blocks_of
-from ..program.values import completed, value_at
+from ..program.values import value_at
 from ..proof.check import Proof
 from ..proof.placement import Placement
 from ..search.placer import LEVELS
@@ -178,3 +179,18 @@ def float_at_least(number: Number | None) -> float:
     except Undecided:
         below = True
     return math.nextafter(value, math.inf) if below else value
+
+
+def completed(
+    point: Sequence[Number], definitions: Mapping[int, Definition], wanted: Iterable[int]
+) -> list[Number]:
+    """With each `wanted` variable that the reader added at the value that it stands for."""
+    values = [*point, *[ZERO] * (max(definitions, default=0) + 1 - len(point))]
+    needed = set(wanted)
+    for t in sorted(definitions, reverse=True):
+        if t in needed:
+            needed.update(*(each.support for each in definitions[t].inputs))
+    for t in sorted(needed & definitions.keys()):
+        inputs, meaning, _ = definitions[t]
+        values[t] = meaning([value_at(each, values) for each in inputs])
+    return values

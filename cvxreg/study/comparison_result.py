@@ -12,7 +12,7 @@ import numpy as np
 from ..display import Displayed, Table, what_is_proved
 from ..frozen import Frozen
 from ..inputs.numbers import show
-from ..program.rule import text_of
+from ..program.nodes import text_of
 from ..solving.unrounded_answer import Answer
 from .printing import fits_table, side_by_side
 from .subset_sizes import Size, SubsetSizes

@@ -20,9 +20,9 @@ from ..inputs.numbers import plain
 from ..program.atoms.power import reciprocal
 from ..program.function import Function
 from ..program.leaves import ExactConstant
+from ..program.nodes import text_of
 from ..program.program import Program
 from ..program.reader import Reader
-from ..program.rule import text_of
 from ..solving.cvxpy_names import checked_reading, curved_inequalities
 from ..solving.unrounded_answer import Answer
 from .both_forms import BothForms

@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse
 
 import cvxreg as cr
-from cvxreg.program import affine, arguments, reader
+from cvxreg.program import affine, arguments, context
 from cvxreg.program.reading import read
 from cvxreg.program.standard_form import standard_form
 
@@ -78,7 +78,7 @@ def data_blocks(problem):
 @pytest.fixture
 def all_is_large(monkeypatch):
     def apply():
-        for module in (affine, arguments, reader):
+        for module in (affine, arguments, context):
             monkeypatch.setattr(module, "FEW", 0)
 
     return apply

@@ -11,7 +11,8 @@ import cvxreg as cr
 from cvxreg.arithmetic.real import closest
 from cvxreg.arithmetic.vectors import numbers
 from cvxreg.program.reading import read
-from cvxreg.program.values import completed, value_at
+from cvxreg.program.values import value_at
+from cvxreg.solving.unrounded_answer import completed
 from direct.trees import Trees
 
 

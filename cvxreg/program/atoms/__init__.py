@@ -5,8 +5,8 @@ The piecewise linear and quadratic atoms share one formula, and each gives it th
 An atom may import `arithmetic` and the tools for rules in `program`, but not the reader itself.
 """
 
+from ..context import Rule
 from ..formula import Formula
-from ..rule import Rule
 from . import (
     entropy,
     exp,

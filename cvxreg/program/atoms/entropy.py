@@ -7,8 +7,8 @@ import cvxpy as cp
 from ...arithmetic.balls import Array, are_zero, exp, like, log, where
 from ...arithmetic.powers import positive
 from ..applying import on_half_line
+from ..context import Rule
 from ..formula import HalfLine
-from ..rule import Rule
 
 
 class NegEntropy(HalfLine):

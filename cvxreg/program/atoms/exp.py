@@ -6,8 +6,8 @@ import cvxpy as cp
 
 from ...arithmetic.balls import Array, exp
 from ..applying import applied
+from ..context import Rule
 from ..formula import Formula
-from ..rule import Rule
 
 
 class Exp(Formula):

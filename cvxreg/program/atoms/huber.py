@@ -11,7 +11,8 @@ from ...arithmetic import vectors
 from ..applying import applied
 from ..arguments import common_factor, rational_only
 from ..combination import Combination
-from ..rule import Context, Rule, refusal
+from ..context import Context, Rule
+from ..nodes import refusal
 from .piecewise import huber
 
 

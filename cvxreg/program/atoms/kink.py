@@ -13,8 +13,9 @@ from ...arithmetic.rounding import ONE, Integers
 from ...arithmetic.vectors import Exact
 from ..arguments import lone_variables, term_of, without_scales
 from ..combination import CONSTANT, Combination, Outputs
+from ..context import Context, Rule
 from ..function import Function, is_uniform, weights_of
-from ..rule import Context, Rule, groups_of, indices, refusal
+from ..nodes import groups_of, indices, refusal
 from .piecewise import ABS, POS, SQUARED_POS
 from .square import squares
 

@@ -9,8 +9,8 @@ from ...arithmetic.balls import Array, log
 from ...arithmetic.powers import positive
 from ..applying import applied, on_half_line
 from ..combination import Combination
+from ..context import Context, Rule
 from ..formula import HalfLine
-from ..rule import Context, Rule
 
 
 class NegLog(HalfLine):

@@ -15,8 +15,9 @@ import numpy as np
 from ...arithmetic.balls import Array, exp, greater, like, log1p, middles, repeated, run_sums, sqrt
 from ..applying import applied
 from ..combination import Combination
+from ..context import Context, Rule
 from ..formula import Formula
-from ..rule import Context, Rule, groups_of, indices
+from ..nodes import groups_of, indices
 
 
 @dataclass(frozen=True)

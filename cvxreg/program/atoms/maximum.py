@@ -9,7 +9,8 @@ import cvxpy as cp
 
 from ...arithmetic.rounding import ZERO
 from ..combination import Combination
-from ..rule import Context, Rule, groups_of, indices
+from ..context import Context, Rule
+from ..nodes import groups_of, indices
 from .kink import absolute_argument, kinks
 
 

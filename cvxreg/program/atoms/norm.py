@@ -19,9 +19,10 @@ from ...arithmetic.vectors import Exact
 from ..applying import applied
 from ..arguments import term_of
 from ..combination import Combination, Outputs
+from ..context import Context
 from ..formula import Formula
 from ..function import Function
-from ..rule import Context, groups_of
+from ..nodes import groups_of
 from .kink import absolute_argument
 from .square import squares
 

@@ -19,9 +19,9 @@ from ...arithmetic.vectors import Exact
 from ..applying import applied, paired
 from ..arguments import lone_variables, term_of
 from ..combination import Combination, Outputs
+from ..context import Context, Rule
 from ..formula import Formula, Refuted
 from ..function import Function
-from ..rule import Context, Rule
 from .entropy import NegEntropy
 from .log import NegLog
 from .norm import never_all_zero

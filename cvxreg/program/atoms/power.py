@@ -24,8 +24,9 @@ from ...arithmetic.vectors import Exact
 from ..applying import applied
 from ..combination import Combination, Outputs
 from ..constants import OutsideDomain, height
+from ..context import Context, Rule
 from ..formula import Formula, HalfLine, Refuted
-from ..rule import Context, Rule, indices, refusal
+from ..nodes import indices, refusal
 from .square import squared_argument
 
 

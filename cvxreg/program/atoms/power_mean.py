@@ -38,8 +38,9 @@ from ...arithmetic.powers import at_least_abs, positive, power, signed_power
 from ...arithmetic.rounding import ONE, ZERO, rational
 from ..applying import applied
 from ..combination import Combination
+from ..context import Context, Rule
 from ..formula import Formula, Refuted
-from ..rule import Context, Rule, groups_of, indices, refusal
+from ..nodes import groups_of, indices, refusal
 from .norm import Norm, read_euclidean
 from .power import least_power
 

@@ -23,9 +23,10 @@ from ...arithmetic.vectors import Exact
 from ..arguments import matrix_of, rational_only
 from ..atom import Atom
 from ..combination import Combination, Outputs
+from ..context import Context, Rule
 from ..formula import Formula, Refuted
 from ..function import Function, Term
-from ..rule import Context, Rule, indices, refusal
+from ..nodes import indices, not_affine, refusal
 from .square import squares
 
 
@@ -103,7 +104,9 @@ def _atom(gram: Array, units: Integers) -> Atom:
 def _read(node: Any, reader: Context) -> Combination:
     size = node.args[0].size
     entries = rational_only(reader.constant(node.args[1]))
-    argument, diagonal = reader.affine(node), np.diag(indices((size, size)))
+    argument, diagonal = reader.value(node.args[0]), np.diag(indices((size, size)))
+    if not argument.is_affine:  # Its sign and its slopes depend on its matrix, so no bound serves.
+        raise not_affine(node, node.args[0])
     # A semidefinite matrix has the sign of its diagonal. CVXPY's own test has some slack.
     signs = set(map(sign, vectors.numbers(entries[diagonal])))
     if (-1 in signs and node.is_nonneg()) or (1 in signs and node.is_nonpos()):

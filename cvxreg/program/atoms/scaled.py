@@ -13,7 +13,8 @@ from ...arithmetic.real import sign
 from ...arithmetic.rounding import ONE
 from ..applying import applied, paired
 from ..combination import Combination
-from ..rule import Context, Rule, groups_of, refusal
+from ..context import Context, Rule
+from ..nodes import groups_of, refusal
 from .huber import threshold_of
 from .perspective import OverScale
 from .power import LowPower, reciprocals

@@ -17,7 +17,8 @@ from ...arithmetic import vectors
 from ...arithmetic.real import Number, Undecided, defined, enclose, sign
 from ...arithmetic.rounding import ZERO, Integers, rational
 from ..combination import Combination
-from ..rule import Context, Rule, groups_of, indices
+from ..context import Context, Rule
+from ..nodes import groups_of, indices
 from .kink import kinks
 
 

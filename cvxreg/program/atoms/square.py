@@ -12,8 +12,8 @@ from ...arithmetic.rounding import Integers
 from ...arithmetic.vectors import Exact
 from ..arguments import lone_variables, term_of, without_scales
 from ..combination import Combination, Outputs
+from ..context import Context
 from ..function import Function, weights_of
-from ..rule import Context
 from .piecewise import SQUARE
 
 

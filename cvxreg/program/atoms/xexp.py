@@ -6,8 +6,8 @@ import cvxpy as cp
 
 from ...arithmetic.balls import Array, exp, greater, lesser, like
 from ..applying import on_half_line
+from ..context import Rule
 from ..formula import Formula
-from ..rule import Rule
 
 
 class XExp(Formula):

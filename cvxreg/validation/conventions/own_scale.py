@@ -26,9 +26,9 @@ from ...problem import Problem
 from ...program.applying import paired
 from ...program.atoms.perspective import OverScale
 from ...program.function import squared_norm
+from ...program.nodes import indices
 from ...program.reader import Reader
 from ...program.reading import read
-from ...program.rule import indices
 from ...solving.clock import refusing, solving
 from ...solving.programs import Names, answer_of
 from ..check_answer import check

@@ -20,8 +20,9 @@ from ...model.formulation import OF_THE_LOSS
 from ...model.layout import Layout
 from ...problem import Problem
 from ...program.function import Function
-from ...program.values import completed, value_at
+from ...program.values import value_at
 from ...solving.cvxpy_names import checked_reading
+from ...solving.unrounded_answer import completed
 from .evaluation import BITS
 from .linearization import Linearization
 from .scale import MOST_LEVERAGE, Scale
