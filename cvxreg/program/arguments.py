@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -68,8 +67,8 @@ def term_of(formula: Formula, argument: Combination, weights: Exact) -> Function
     if shift:
         matrix, factor = matrix.shifted(shift), factor * power_of_two(-shift)
         remainders = None if remainders is None else remainders * power_of_two(shift)
-    atom = Atom(formula if factor == 1 else Stretched(formula, factor), matrix, column)
-    return Function(terms=(Term(first, replace(atom, remainders=remainders), variables),))
+    formula = formula if factor == 1 else Stretched(formula, factor)
+    return Function(terms=(Term(first, Atom(formula, matrix, column, remainders), variables),))
 
 
 def rational_only(values: Exact) -> Exact:

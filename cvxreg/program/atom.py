@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from ..arithmetic.affine import Affine
-from ..arithmetic.balls import array
 from ..arithmetic.matrix import ExactMatrix
 from ..arithmetic.rounding import Floats, power_of_two
 from ..arithmetic.vectors import Exact
@@ -16,44 +15,25 @@ from .formula import Formula
 
 @dataclass(frozen=True, eq=False)
 class Atom:
-    """`data` is A and then c. The variables outside `columns` are at zero; None keeps them all."""
-
     formula: Formula
-    data: ExactMatrix
+    #: A and then c, without its `remainders`.
+    rounded: ExactMatrix
     #: One positive column, with an exponent of 0. None is ones.
     weights: ExactMatrix | None = None
-    columns: tuple[int, ...] | None = None
+    #: Where floats cannot hold c, `rounded` may have the nearest ones. This is the rest of c.
+    remainders: Exact | None = None
     #: Where the formula has a row for each variable, this makes the atom on some of them.
     narrow: Callable[[Sequence[int]], Atom] | None = None
-    #: Where floats cannot hold c, `data` may have the nearest ones. This is then the rest of c.
-    remainders: Exact | None = None
     _recent: dict[tuple[int, ...], Atom] = field(default_factory=dict, init=False, repr=False)
-
-    @cached_property
-    def rounded(self) -> ExactMatrix:
-        """Its own columns, and then c without its remainders."""
-        if self.columns is None:
-            return self.data
-        return self.data.narrowed([*self.columns, self.data.shape[1] - 1])
 
     @cached_property
     def last_column(self) -> ExactMatrix:
         """c exactly, with the exponent that it has in `rounded`."""
-        last = self.data.columns([self.data.shape[1] - 1])
+        last = self.rounded.columns([self.size])
         if self.remainders is None:
             return last
         exact = (last.entries() + self.remainders[:, None]) * power_of_two(-last.exponents[0])
         return ExactMatrix(last.scaled, last.exponents, exact)
-
-    @cached_property
-    def matrix(self) -> ExactMatrix:
-        """Its own columns and then c, exactly. With remainders it is all rationals, and slow."""
-        if self.remainders is None:
-            return self.rounded
-        dense, powers = self.rounded.dense, map(power_of_two, -self.rounded.exponents)
-        exact = dense.entries() * array(powers)
-        exact[:, -1:] = self.last_column.rationals
-        return ExactMatrix(dense.scaled, dense.exponents, exact)
 
     @cached_property
     def stated(self) -> tuple[Formula, Affine]:
@@ -61,23 +41,25 @@ class Atom:
         return self.formula, Affine(self.rounded, self.remainders)
 
     def on(self, places: Sequence[int]) -> Atom:
-        """The same on some of its variables. The last choice is kept."""
+        """The same on some of its variables, with the others at zero. The last choice is kept."""
         key = tuple(places)
         if key == tuple(range(self.size)):
             return self
         if key not in self._recent:
             self._recent.clear()
-            columns = key if self.columns is None else tuple(self.columns[k] for k in key)
-            self._recent[key] = self.narrow(key) if self.narrow else replace(self, columns=columns)
+            if self.narrow:
+                self._recent[key] = self.narrow(key)
+            else:
+                self._recent[key] = replace(self, rounded=self.rounded.narrowed([*key, self.size]))
         return self._recent[key]
 
     @property
     def size(self) -> int:
-        return self.data.shape[1] - 1 if self.columns is None else len(self.columns)
+        return self.rounded.shape[1] - 1
 
     @property
     def rows(self) -> int:
-        return self.data.shape[0]
+        return self.rounded.shape[0]
 
     @property
     def float_weights(self) -> Floats | None:
@@ -91,9 +73,8 @@ class Atom:
 
     @cached_property
     def has_offset(self) -> bool:
-        last = self.data.columns([self.data.shape[1] - 1])
         # A column that is not zero peaks above 1/8.
-        return bool(last.scaled.any()) or self.remainders is not None
+        return bool(self.rounded.columns([self.size]).scaled.any()) or self.remainders is not None
 
     @property
     def is_quadratic(self) -> bool:

@@ -182,12 +182,15 @@ class Formula(ABC):
         """For one run with no room, where h has no pieces: a u with h(m) = yᵀm just at m = t·u."""
         return None
 
-    # For the search alone.
-
     @property
     def degree(self) -> int:
-        """A d with h(t·m) = tᵈ·h(m), if h's own numbers are scaled too. 0 if there is none."""
+        """A d with h(t·m) = tᵈ·h(m), if h's own numbers are scaled too. 0 if there is none.
+
+        The proof takes an h that has one to be zero where its rows are pinned.
+        """
         return int(self.has_kink or self.is_linear)
+
+    # The proof calls none of the rest, which is for the search.
 
     @property
     def growth(self) -> float:

@@ -27,7 +27,8 @@ def exact_gram_of(atom: Atom) -> fmpq_mat:
                     gram[j, atom.size] = gram[atom.size, j] = entry
             _known[atom] = gram
         else:
-            integers, denominator = atom.matrix.integers
+            assert atom.remainders is None
+            integers, denominator = atom.rounded.integers
             rows = fmpq_mat(integers.tolist()) / denominator
             middle = fmpq_mat(hessian.matrix.entries()[:, :-1].tolist())
             _known[atom] = rows.transpose() * middle * rows / 2

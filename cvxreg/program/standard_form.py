@@ -17,7 +17,7 @@ from ..arithmetic.deadline import paced
 from ..arithmetic.real import Number, Real, is_plain_zero, sign
 from ..arithmetic.rounding import ONE, ZERO
 from ..arithmetic.surds import as_surds, square_roots
-from .atoms.piecewise import ABS, AT_LEAST_ZERO, AT_MOST_ZERO, EQUAL_TO_ZERO, LINEAR, SQUARE
+from .atoms.piecewise import ABS, LINEAR, SQUARE, WALLS
 from .form import COST, Block, Form
 from .formula import Formula
 from .function import Function, Term, Weights, is_uniform
@@ -27,8 +27,6 @@ from .program import Program
 _SMALL = 2000
 #: A norm of more variables than this is squared if it can be, since it then needs no matrix.
 _LONG_NORM = 200
-#: By side: a lower limit, both at once, and an upper limit.
-_WALLS = {-1: AT_LEAST_ZERO, 0: EQUAL_TO_ZERO, 1: AT_MOST_ZERO}
 
 
 class Standard(NamedTuple):
@@ -78,10 +76,10 @@ def standard_form(program: Program, budgets: Sequence[int] = ()) -> Standard:
         index, levels = np.array(list(own)), _vector(list(own.values()))
         places, labels = np.arange(len(own)), index + len(program.constraints)
         rows = Affine.of(Entries(places, places, np.ones(len(own))), levels, len(own))
-        blocks.append(Block(_WALLS[side], index, rows, 0 * index, labels=labels))
+        blocks.append(Block(WALLS[-side], index, rows, 0 * index, labels=labels))
     for side, listed in walls.items():
         for variables, rows, tags, _ in _stacked(listed):
-            blocks.append(Block(_WALLS[side], variables, rows, 0 * tags, labels=tags))
+            blocks.append(Block(WALLS[-side], variables, rows, 0 * tags, labels=tags))
     blocks += _domain(program)
     tie_breaks = tuple(np.fromiter(each.square, int) for each in program.tie_break if each.square)
     return Standard(Form(program.size, tuple(blocks), len(functions), tie_breaks), origins)
@@ -101,6 +99,7 @@ def _domain(program: Program) -> Iterator[Block]:
 
 
 def _sides(lower: Number | None, upper: Number | None, may_join: bool) -> list[tuple[int, Number]]:
+    """Each limit with its side: -1 for the lower, 1 for the upper, and 0 for both at once."""
     if lower is None or upper is None:
         return [(side, x) for side, x in ((-1, lower), (1, upper)) if x is not None]
     is_equality = may_join and (lower is upper or not sign(upper - lower))
