@@ -29,7 +29,9 @@ class _Digits:
     Attributes:
         tables: For each slice: its digits, and then the float nearest what they leave. For the
             tail: the high parts. So the last row of each meets its slice in a float product.
-        errors: Each entry's share in a bound on the error of those products.
+        errors: Each entry's share in a bound on the error of those products. That is γ times the
+            last rows, since the slices and the tail are at most 1, 2^(−width−1) and 2^(−2·width−1).
+            It also covers the rounding of those rows, and the low parts that the tail leaves out.
     """
 
     def __init__(self, high: Floats, low: Floats, length: int, width: int, top: int = 0) -> None:
@@ -94,6 +96,7 @@ def times(
             entries = matrix.data if sparse.issparse(matrix) else matrix[rows, columns]
             each[..., rows] = _products(matrix, _slices(entries, width), digits.tables, columns)
     terms = terms.reshape(-1, *shape)
+    # As no entry of M exceeds 1, the errors and radii of a row's terms just add up.
     error = inflate(row_sums(matrix, digits.errors + ldexp(vector.radius, -top)), matrix.shape[1])
     error += 0 * peak  # Unless the peak is finite, `top` is wrong and no row's digits are exact.
     if less is not None:
@@ -151,7 +154,10 @@ def in_floats(matrix: Any, vector: Floats) -> Floats:
 
 
 def around(matrix: Any, vector: Floats, radius: Floats, product: Floats) -> Doubles:
-    """M·w, for any w within a radius and a few roundings of v, from what `in_floats` gave for v."""
+    """M·w, for any w within a radius and a few roundings of v, from what `in_floats` gave for v.
+
+    That rounds a term once for each other in its run, and once for each later run.
+    """
     length = matrix.shape[1]
     terms = length if sparse.issparse(matrix) else min(length, _RUN) + length // _RUN
     error = row_sums(matrix, gamma(terms) * np.abs(vector) + radius)

@@ -35,15 +35,11 @@ class Factored(ExactMatrix):
     def of(matrix: ExactMatrix, left: Exact, right: Exact) -> ExactMatrix | None:
         """From rational factors. None unless the matrix is dense floats, and all is in range."""
         rows, columns = map(vectors.nearest_floats, (left, right))
-        is_tame = (
-            2.0**-99 < (sizes := np.abs(np.append(rows, columns))).min() <= sizes.max() < 2**99
-        )
-        if (
-            matrix.is_sparse
-            or matrix.is_rounded
-            or not is_tame
-            or abs(matrix.exponents).max() > 500
-        ):
+        # The two factors and the two products each round by u, as long as none underflows.
+        sizes = np.abs(np.append(rows, columns))
+        is_tame = 2.0**-99 < sizes.min() <= sizes.max() < 2**99
+        is_tame &= abs(matrix.exponents).max() <= 500
+        if matrix.is_sparse or matrix.is_rounded or not is_tame:
             return None
         sizes = np.abs(scaled := matrix.scaled * rows[:, None] * columns)
         if np.count_nonzero(sizes > 2.0**-300) < np.count_nonzero(matrix.scaled):

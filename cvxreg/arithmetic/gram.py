@@ -31,6 +31,7 @@ class Gram:
         given = np.ones(count) if weights is None else weights
         self._floats = read_only(rows.gram(np.arange(width), given))
         #: By Cauchy–Schwarz, no entry of |S|ᵀW|S| exceeds the product of its two columns' lengths.
+        #: So an entry of `_floats` is off by at most that product, times the γ of `_roundings`.
         self._lengths = read_only(inflate(np.sqrt(inflate(self._floats.diagonal(), count))))
         self._is_plain = weights is None and not rows.matrix.is_sparse
         self._roundings = roundings(rows.matrix.shape) if self._is_plain else count
@@ -57,7 +58,7 @@ class Gram:
     def at(self, points: Doubles) -> Doubles:
         """AᵀWm and then cᵀWm, at the midpoints."""
         v = _with_minus_one(Doubles(points.high, points.low, 0 * points.high))
-        v = v.shifted(self._exponents)
+        v = v.shifted(self._exponents)  # Its radius is then just for underflow.
         return self._widened(self._times(v), v.radius).shifted(self._exponents)
 
     def _times(self, v: Doubles) -> Doubles:
@@ -67,7 +68,8 @@ class Gram:
             first, second = v.high - last.high, v.low - last.low
             sizes = np.abs(first) + np.abs(second)
             if (sizes.sum(axis=1) < 2.0**-47 * np.abs(v.high).sum(axis=1)).all():
-                # γ covers the rounding of G, of the step, and of their product.
+                # γ covers the rounding of G, of the step, and of their product. The step's two
+                # parts are rounded before they may cancel, so their own sizes count.
                 error = inflate(gamma(self._roundings + len(self._lengths)) * sizes)
                 return self._widened(product + (first + second) @ self._floats, error)
         if len(v) == 1 and self._is_plain:
@@ -88,7 +90,10 @@ class Gram:
         return whole
 
     def _from_entries(self, v: Doubles) -> Doubles:
-        """The low parts of the entries are at most u, and go to a float product."""
+        """The low parts of the entries are at most u, and go to a float product.
+
+        So u·γ·‖v‖₁ covers its rounding, and the low parts of v that it leaves out.
+        """
         whole, length = self._entries, len(self._lengths)
         sizes = (2.0**-53 * gamma(length) + whole.radius.max()) * np.abs(v.high)
         rest = Doubles(v.high @ whole.low.T, 0.0, inflate(sizes.sum(-1, keepdims=True), length))
@@ -96,7 +101,7 @@ class Gram:
         return found.shifted(self._matrix.shape[0].bit_length())
 
     def _widened(self, found: Doubles, moves: Floats) -> Doubles:
-        """By the most that G·v changes, if each entry of v moves so far."""
+        """By the most that G·v changes, if each entry of v moves so far. See `_lengths`."""
         spread = inflate(moves @ self._lengths, len(self._lengths))[..., None] * self._lengths
         return Doubles(found.high, found.low, inflate(found.radius + spread))
 

@@ -132,7 +132,10 @@ class Products:
         return read_only(kept[1:])
 
     def roughly_transposed_times(self, values: Doubles) -> Doubles:
-        """With all but the levels' column, in floats. `values` may be a table."""
+        """With all but the levels' column, in floats. `values` may be a table.
+
+        The spare roundings in γ cover the low parts, and the floats of a matrix that `is_rounded`.
+        """
         every, share = np.arange(self._width), 0.0 if self.matrix.is_sparse else 2.0**-42
         last, product = self._in_floats(values.high, every, True, share)
         radius = inflate(values.radius + abs(values.high - last))
@@ -169,6 +172,7 @@ class Products:
         )
         last = used.copy(), less, vector.high.copy(), vector.low.copy(), product
         self._kept[is_transposed] = read_only(last)
+        # As no entry exceeds 1, a row moves by at most the sum of its entries' radii.
         spread = inflate(double_products.row_sums(scaled, vector.radius) + product.radius, length)
         return Doubles(product.high, product.low, spread)
 
@@ -213,6 +217,7 @@ class Products:
             if may_be_less and np.array_equal(known, columns):
                 factor = weights.sum() / last.sum() * (1 - 2.0**-28)
                 is_near = (factor * last <= weights) & (weights <= factor * last * (1 + 2.0**-27))
+                # A greater factor could lift what underflow lost above `TINY`.
                 if 2.0**-40 < factor < 2.0**40 and is_near.all():
                     return gram * factor
             part, used = self.columns(columns), np.flatnonzero(weights)
@@ -238,7 +243,7 @@ def _in_fixed_point(balls: Array) -> tuple[list[int], arb, arb]:
     shift = exponent(total) - ctx.prec + 2
     scaled, unit = balls * ball_power_of_two(-shift), ball_power_of_two(shift)
     integers = [int(x.mid().floor().unique_fmpz()) for x in paced(scaled)]
-    # The radius of a sum is at least the sum of the radii.
+    # The radius of a sum is at least the sum of the radii, and each floor takes off less than 1.
     return integers, unit, arb(0, ((scaled.sum().rad() + len(balls)) * unit).abs_upper())
 
 
