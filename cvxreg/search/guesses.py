@@ -13,12 +13,12 @@ from itertools import islice
 
 import numpy as np
 
-from ..arithmetic.balls import Array, Field, middles
+from ..arithmetic.balls import Array, Field, middles, rough
 from ..arithmetic.precision import precision
 from ..program.form import COST, Form
 from ..program.formula import Formula
 from ..proof.certificate import Stage
-from . import edges, kinks, stand_ins
+from . import dependence, edges, kinks, stand_ins
 from .active_set import ActiveSet
 from .apex import Apexes, depth_of_apexes
 from .interior import inner_point
@@ -31,7 +31,7 @@ from .refinement import NEAR_TIES, refined
 from .scales import NOTHING, SMALL, Scales, is_large, logs, with_near_limits
 from .secular import ball_of, bracket
 from .smoothing import Path
-from .start import cvxpy_start
+from .start import DEFAULT_SOLVER, cvxpy_start
 from .systems import FAILURES
 from .weak import at_simple_point, just_touching, off_corner
 from .working_set import first_working_set, violators
@@ -40,6 +40,8 @@ LONG_DEPTHS = (64, 128, 256, 512, 1100, 2300)
 _FLOAT_DEPTHS, _FLOAT_BITS = (16, 24, 32, 40), 46
 #: Long floats are slow beyond so many multiplications for one Hessian.
 _MOST_LONG_WORK = 1e7
+#: A curvature that is the square of a rounding error shows in a stage of so many bits.
+_FAINT_BITS = 280
 #: After so many changes of the active set, the path is likely quicker.
 _LONGEST_WALK = 60
 
@@ -66,6 +68,8 @@ class Guesses:
         self._apexes: Apexes | None = None
         #: Whether the scales are from a start that saw just some of the rows, or a model of them.
         self._is_sampled = False
+        #: Whether a guess for exponentials that fade has been given. Another would be the same.
+        self._was_far = False
         #: The last that was tried. If it was lost, it may still show which variables move.
         self._last: KKT | None = None
         self._is_warm, self._solver, self._most_depth = near is not None, solver, most_depth
@@ -86,6 +90,7 @@ class Guesses:
             self._scales, self.point, self._is_warm and not self.has_kinked_data
         )
         yield from self._in_tiny_ball()
+        yield from self._along_faint_directions()
         yield from self._from_start()
         yield from self._from_path()
         if self.suits_long:
@@ -166,6 +171,21 @@ class Guesses:
             if self._last is not None and kinks.are_separate(form):
                 self._moving |= ~self._last.held
 
+    def _along_faint_directions(self) -> Iterator[KKT]:
+        if not (self._most_depth and self.suits_long and self._scales.is_tame):
+            return
+        if not (directions := dependence.faint_directions(self.form)):
+            return
+        form = dependence.along(self.form, directions)
+        for found in islice(Guesses(form, None, DEFAULT_SOLVER, most_depth=0), 2):
+            with suppress(*FAILURES):
+                with precision(3 * _FAINT_BITS):
+                    guess = found.it.converted(Field.BALLS)
+                    guess.point = dependence.restored(rough(found.it.point), directions)
+                    kkt = KKT(self._scales, guess, accuracy=30, is_long=True)
+                    kkt.settle(Field.BALLS, _FAINT_BITS)
+                yield kkt
+
     def _with_squares(self) -> Iterator[KKT]:
         if (form := stand_ins.with_squares(self._scales, self.point)) is not None:
             with suppress(*FAILURES):
@@ -220,11 +240,10 @@ class Guesses:
                 yield from self._from_path()
                 return
             self.on_trouble(path)
+            yield from self._from_far(path)
             if not is_reached:
                 return
             self.point = path.point
-            if depth > 20 and self.suits_long and path.kind is Field.FLOATS:
-                yield from self._from_far(path)
             yield from self._at_apexes(path)
             yield from self._with_squares()
             # Among kinks, the way to a bracket would spoil the active set that the path has found.
@@ -248,18 +267,20 @@ class Guesses:
 
     def _from_far(self, path: Path) -> Iterator[KKT]:
         has_limits = any(b.formula.is_constraint or not b.is_in_cost for b in self.form.blocks)
-        if not (has_limits and path.is_diverging and greatest_margin(self.form, path.point) > 2):
+        is_due = has_limits and self.suits_long and path.kind is Field.FLOATS and path.depth > 20
+        if self._was_far or not (is_due and greatest_margin(self.form, path.point) > 2):
             return
         with suppress(*FAILURES):
             scales, guess, depth = far_guess(path)
             self.point = guess.point
-            if depth > 2**HUGE_MARGIN:
+            if not _FLOAT_DEPTHS[1] < depth < 2**HUGE_MARGIN:
                 return
             # The stage's radius takes over half of the bits, and the curvature is as faint.
-            bits = 96 + min(5 * depth // 2, depth + 1300)
+            bits = 96 + 7 * depth // 3
             with precision(2 * bits + 200):
-                kkt = KKT(scales, guess, is_long=True)
+                kkt = KKT(scales, guess, accuracy=20, is_long=True)
                 kkt.settle(Field.BALLS, bits, 12)
+            self._was_far = True
             yield kkt
 
     def _from_long_path(self) -> Iterator[KKT]:
