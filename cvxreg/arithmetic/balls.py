@@ -15,11 +15,11 @@ from typing import Any, TypeAlias
 import numpy as np
 from flint import arb, ctx, fmpq
 
+from ..limits.memory import require_numbers
 from . import doubles, vectors
-from .deadline import paced
 from .doubles import Doubles
 from .float_bounds import Intervals, inflate, ldexp
-from .memory import require_numbers
+from .pacing import paced
 from .real import Number, Real, enclose
 from .rounding import ONE, ZERO, Floats, ball_powers, exponent, float_above, power_of_two, rational
 

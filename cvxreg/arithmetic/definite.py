@@ -8,13 +8,13 @@ from scipy import sparse
 from scipy.linalg import lapack
 from scipy.sparse.linalg import splu
 
+from ..limits.deadline import check_time
+from ..limits.fill import stays_sparse
+from ..limits.memory import require_matrices
 from .balls import Array, array, norm
-from .deadline import check_time
 from .elimination import echelon
 from .factorizations import cholesky, triangle_of
-from .fill import stays_sparse
 from .float_bounds import Intervals, gamma, inflate, norm_above
-from .memory import require_matrices
 from .precision import precision
 from .rounding import Floats, ball_power_of_two, exponent
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .deadline import check_time
+from ..limits.deadline import check_time
 from .doubles import Doubles, joined, summed
 from .float_bounds import gamma, inflate, ldexp
 from .products import LONGEST_SUM, runs, tiles

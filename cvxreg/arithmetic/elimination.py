@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 import heapq
-import math
 from collections import defaultdict
 from collections.abc import Sequence
 
 from flint import fmpq, fmpq_mat, nmod_mat
 
-from .deadline import OutOfTime, check_time, seconds_left
+from ..limits.deadline import check_time, require_time_to_reduce
 from .rounding import ONE
 
 Row = dict[int, fmpq]
@@ -77,22 +76,6 @@ class Echelon:
         return list(basis.values())
 
 
-def _require_time(matrix: fmpq_mat) -> None:
-    """Nothing interrupts an elimination, so under a time limit ever more rows are tried first."""
-    count, width = 8, matrix.ncols()
-    if math.isinf(seconds_left()) or matrix.nrows() * width < 2000:
-        return
-    entries, before = matrix.entries(), math.inf
-    while 2 * count <= matrix.nrows():
-        left = seconds_left()
-        fmpq_mat(count, width, entries[: count * width]).rref()
-        took = left - seconds_left()
-        # Twice the rows take up to some 16 times as long, until the rank is reached.
-        if took * min(max(took / before, 2), 16) > seconds_left():
-            raise OutOfTime
-        count, before = 2 * count, took + 1e-9
-
-
 def pivots_of(reduced: fmpq_mat | nmod_mat, rank: int) -> list[int]:
     """The column where each row of an echelon form starts."""
     columns = iter(range(reduced.ncols()))
@@ -101,7 +84,7 @@ def pivots_of(reduced: fmpq_mat | nmod_mat, rank: int) -> list[int]:
 
 def echelon(matrix: fmpq_mat) -> dict[int, dict[int, fmpq]]:
     """The reduced row echelon form: for each pivot column, its row's other non-zero entries."""
-    _require_time(matrix)
+    require_time_to_reduce(matrix)
     reduced, rank = matrix.rref()
     pivots = pivots_of(reduced, rank)
     others = sorted(set(range(matrix.ncols())) - set(pivots))

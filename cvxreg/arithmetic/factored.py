@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from ..limits.memory import require_dense
 from . import vectors
 from .matrix import ExactMatrix
-from .memory import require_dense
 from .products import row_blocks, two_product
 from .read_only import cached_array, read_only
 from .rounding import Floats, Integers

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
-from .deadline import check_time
+from ..limits.deadline import check_time
 from .rounding import Floats
 
 #: LAPACK factors a matrix of this order in a moment.

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ..limits.deadline import check_time
+from ..limits.memory import require_dense
 from . import products
-from .deadline import check_time
-from .memory import require_dense
 from .rounding import Floats
 
 #: BLAS does so many multiplications in a fraction of a second.

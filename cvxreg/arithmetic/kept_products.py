@@ -17,12 +17,12 @@ from scipy import sparse
 
 from . import double_products, doubles
 from .balls import Array, Field, are_rational, array, field_of, middles
-from .deadline import paced
 from .doubles import Doubles
 from .factored import Factored
 from .float_bounds import inflate
 from .float_gram import float_gram
 from .matrix import ExactMatrix, dense
+from .pacing import paced
 from .read_only import read_only
 from .rounding import ZERO, Floats, Integers, ball_power_of_two, exponent
 

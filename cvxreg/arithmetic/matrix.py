@@ -12,9 +12,9 @@ import numpy as np
 from flint import fmpq, fmpz_mat
 from scipy import sparse
 
+from ..limits.memory import require_dense
 from . import products
 from .float_bounds import ldexp
-from .memory import require_dense
 from .products import Objects
 from .read_only import cached_array, read_only
 from .rounding import Floats, Integers, exponent, nearest_float, power_of_two, rational

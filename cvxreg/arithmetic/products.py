@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from .deadline import check_time
+from ..limits.deadline import check_time
 from .rounding import Floats
 
 Objects = NDArray[Any]

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from flint import nmod_mat
 
+from ..limits.deadline import check_time
+from ..limits.memory import require_dense
 from . import vectors
 from .affine import Affine
 from .balls import Array, are_rational
-from .deadline import check_time
 from .elimination import SHORT, Echelon, Row, null_space, pivots_of
-from .memory import require_dense
 from .real import Undecided
 from .rounding import ZERO, Integers, rational_matrix
 

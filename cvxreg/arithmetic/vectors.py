@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from flint import fmpq
 
-from .deadline import paced
+from .pacing import paced
 from .products import two_product
 from .real import Number, Real, is_plain_zero, nearest, total
 from .rounding import Floats, Integers, nearest_float, rational

@@ -13,7 +13,6 @@ from flint import fmpq
 from scipy import sparse
 
 from ..arithmetic.matrix import ExactMatrix
-from ..arithmetic.memory import require_dense
 from ..arithmetic.rounding import ZERO, Floats
 from ..arithmetic.vectors import joined
 from ..errors import InputError
@@ -22,6 +21,7 @@ from ..inputs.columns import PerColumn, as_columns, as_mapping, positions
 from ..inputs.containers import as_frame
 from ..inputs.names import Names
 from ..inputs.numbers import exact_array, non_negative, plain, raw_array, show
+from ..limits.memory import require_dense
 from .losses.base import Loss
 from .relations import Rounding, linear_rows, nearest
 from .variables import Measure, Variables

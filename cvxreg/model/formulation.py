@@ -17,12 +17,12 @@ from typing import Any, Self
 import cvxpy as cp
 from flint import fmpq
 
-from ..arithmetic.memory import within_memory
 from ..arithmetic.rounding import ZERO
 from ..display import encodable
 from ..errors import InputError
 from ..frozen import Frozen
 from ..inputs.numbers import show
+from ..limits.memory import within_memory
 from ..program.function import Function
 from ..program.program import Program
 from ..program.reading import Reading, read

@@ -25,8 +25,8 @@ from cvxpy.atoms.affine.upper_tri import upper_tri
 from cvxpy.atoms.affine.vstack import Vstack
 
 from ..arithmetic import vectors
-from ..arithmetic.deadline import paced
 from ..arithmetic.matrix import ExactMatrix
+from ..arithmetic.pacing import paced
 from ..arithmetic.real import sign
 from ..arithmetic.rounding import ONE
 from ..arithmetic.vectors import Exact

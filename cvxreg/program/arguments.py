@@ -12,11 +12,11 @@ from scipy import sparse
 from ..arithmetic import vectors
 from ..arithmetic.factored import Factored
 from ..arithmetic.matrix import ExactMatrix
-from ..arithmetic.memory import require_memory
 from ..arithmetic.real import Number, Real, closest, is_plain_zero, sign, terms_of
 from ..arithmetic.rounding import ONE, ZERO, Integers, exponent, power_of_two
 from ..arithmetic.vectors import Exact
 from ..errors import InputError
+from ..limits.memory import require_memory
 from .atom import Atom
 from .combination import CONSTANT, FEW, VARIABLES, Combination, Entries, Product
 from .formula import Formula

@@ -15,11 +15,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..arithmetic import vectors
-from ..arithmetic.deadline import paced
 from ..arithmetic.matrix import ExactMatrix
-from ..arithmetic.memory import require_memory
+from ..arithmetic.pacing import paced
 from ..arithmetic.rounding import Integers, rational_matrix
 from ..arithmetic.vectors import Exact
+from ..limits.memory import require_memory
 from .function import Function
 
 CONSTANT, VARIABLES = "constant", "variables"

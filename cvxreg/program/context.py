@@ -11,8 +11,8 @@ import cvxpy as cp
 import numpy as np
 
 from ..arithmetic import vectors
-from ..arithmetic.deadline import paced
 from ..arithmetic.matrix import ExactMatrix
+from ..arithmetic.pacing import paced
 from ..arithmetic.real import Number, greater, sign, total
 from ..arithmetic.rounding import ONE, ZERO, Integers
 from ..arithmetic.vectors import Exact

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
-from ..arithmetic.deadline import paced
+from ..arithmetic.pacing import paced
 from ..arithmetic.real import Number, is_plain_zero, total
 from ..arithmetic.rounding import ONE, ZERO
 from .atom import Atom

@@ -14,9 +14,9 @@ import numpy as np
 from cvxpy.transforms.indicator import indicator
 
 from ..arithmetic import vectors
-from ..arithmetic.deadline import check_time_for
 from ..arithmetic.matrix import ExactMatrix
 from ..arithmetic.real import simplify
+from ..limits.deadline import check_time_for
 from . import affine, atoms
 from .combination import CONSTANT, VARIABLES, Combination, Entries
 from .constants import OutsideDomain

@@ -13,7 +13,7 @@ from flint import fmpq
 from ..arithmetic import vectors
 from ..arithmetic.affine import Affine, Entries
 from ..arithmetic.balls import array
-from ..arithmetic.deadline import paced
+from ..arithmetic.pacing import paced
 from ..arithmetic.real import Number, Real, is_plain_zero, sign
 from ..arithmetic.rounding import ONE, ZERO
 from ..arithmetic.surds import as_surds, square_roots

@@ -35,12 +35,12 @@ from ..arithmetic.balls import (
     widened,
 )
 from ..arithmetic.batches import Vectors, can_multiply
-from ..arithmetic.deadline import check_time
 from ..arithmetic.float_bounds import Intervals, gamma, inflate
 from ..arithmetic.gram import Gram
 from ..arithmetic.read_only import read_only
 from ..arithmetic.rounding import Floats, Integers
 from ..arithmetic.vectors import are_non_zero
+from ..limits.deadline import check_time
 from ..program.form import COST, Block, Form
 from ..program.formula import Refuted
 from .curvature import Curvature

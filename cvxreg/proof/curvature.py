@@ -15,13 +15,13 @@ from flint import arb_mat
 from scipy import sparse
 
 from ..arithmetic.balls import Array, Field, are_zero, array, intervals, rough, sqrt, sums
-from ..arithmetic.deadline import check_time
 from ..arithmetic.definite import gram_error
 from ..arithmetic.float_bounds import TINY, gamma, inflate, norm_above
 from ..arithmetic.float_gram import float_diagonal, float_gram
 from ..arithmetic.matrix import dense
-from ..arithmetic.memory import require_dense, require_matrices
 from ..arithmetic.rounding import Floats, Integers
+from ..limits.deadline import check_time
+from ..limits.memory import require_dense, require_matrices
 from .reach import DENSE, Factor, Part, Reach, places_of
 
 #: With more variables than this, a square matrix in them all is avoided where that can be done.

@@ -24,9 +24,9 @@ from ..arithmetic.balls import (
     where,
     widened,
 )
-from ..arithmetic.deadline import check_time
 from ..arithmetic.precision import precision
 from ..arithmetic.rounding import ZERO, Integers
+from ..limits.deadline import check_time
 from ..program.form import COST, Block, Form
 from .certificate import BASIS, HELD, LOOSE, Stage
 from .reach import Reach

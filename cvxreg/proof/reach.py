@@ -17,8 +17,8 @@ from scipy import sparse
 from ..arithmetic.balls import Array, Field, intervals, shifted
 from ..arithmetic.float_bounds import TINY, gamma, inflate, norm_above
 from ..arithmetic.matrix import dense
-from ..arithmetic.memory import require_dense
 from ..arithmetic.rounding import Floats, Integers, ball_powers
+from ..limits.memory import require_dense
 from ..program.form import Block
 
 #: Matrices with up to so many entries are kept dense.

@@ -16,8 +16,8 @@ from ..arithmetic.balls import Field, array, intervals
 from ..arithmetic.float_bounds import gamma, inflate, norm_above
 from ..arithmetic.float_gram import float_gram
 from ..arithmetic.matrix import dense
-from ..arithmetic.memory import require_dense
 from ..arithmetic.rounding import Floats
+from ..limits.memory import require_dense
 from .curvature import MANY, Curvature
 from .reach import Factor, places_of
 

@@ -7,10 +7,10 @@ from flint import arb, fmpq
 
 from ..arithmetic.affine import Affine
 from ..arithmetic.balls import Array
-from ..arithmetic.deadline import check_time
 from ..arithmetic.matrix import ExactMatrix
 from ..arithmetic.rank import Span
 from ..arithmetic.rounding import ZERO, Floats, exponent, rational_matrix
+from ..limits.deadline import check_time
 
 #: The most bits that a power of two in a fraction may have.
 _LONGEST = 1_000_000

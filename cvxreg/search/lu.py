@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.linalg import lapack, solve_triangular
 
-from ..arithmetic.deadline import check_time
 from ..arithmetic.rounding import Floats, Integers
+from ..limits.deadline import check_time
 
 #: LAPACK factors a matrix of this order in a moment.
 _WHOLE = 2500

@@ -11,7 +11,7 @@ from abc import ABC, abstractmethod
 from typing import NamedTuple
 
 from ..arithmetic.balls import Field
-from ..arithmetic.deadline import check_time
+from ..limits.deadline import check_time
 from .systems import Lost
 
 

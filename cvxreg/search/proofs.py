@@ -11,8 +11,8 @@ from functools import partial
 import numpy as np
 
 from ..arithmetic.balls import Array, Field, are_zero
-from ..arithmetic.memory import require_rows
 from ..arithmetic.precision import precision
+from ..limits.memory import require_rows
 from ..program.form import Form
 from ..program.formula import Refuted
 from ..proof.certificate import Goal, Stage

@@ -9,13 +9,13 @@ import numpy as np
 from scipy import linalg, sparse
 
 from ..arithmetic.balls import Field
-from ..arithmetic.deadline import seconds_left
-from ..arithmetic.fill import fills_in
 from ..arithmetic.float_bounds import ldexp
-from ..arithmetic.memory import has_room
 from ..arithmetic.rounding import Floats, Integers
 from ..cvxpy_solvers import QuietProblem
 from ..errors import InputError
+from ..limits.deadline import seconds_left
+from ..limits.fill import fills_in
+from ..limits.memory import has_room
 from ..program.atoms.piecewise import SQUARE
 from ..program.atoms.quad_form import triangle
 from ..program.form import COST, Form

@@ -17,14 +17,14 @@ from scipy.sparse.linalg import splu
 
 from ..arithmetic import doubles
 from ..arithmetic.balls import Array, Field, array, middles, rough, shifted
-from ..arithmetic.deadline import check_time
 from ..arithmetic.factorizations import cholesky, triangle_of
-from ..arithmetic.fill import stays_sparse
 from ..arithmetic.float_gram import float_diagonal, float_gram
 from ..arithmetic.matrix import dense
-from ..arithmetic.memory import require_matrices
 from ..arithmetic.real import Undecided
 from ..arithmetic.rounding import Floats, ball_power_of_two
+from ..limits.deadline import check_time
+from ..limits.fill import stays_sparse
+from ..limits.memory import require_matrices
 from ..proof.curvature import MANY, Curvature
 from ..proof.reach import Factor
 from .lu import lu

@@ -8,9 +8,9 @@ from contextlib import suppress
 import numpy as np
 from flint import fmpq
 
-from ..arithmetic.deadline import OutOfTime
 from ..arithmetic.rounding import rounding_error
 from ..errors import NotCertifiedError
+from ..limits.deadline import OutOfTime
 from ..model.formulation import Formulation
 from ..program.form import Form
 from ..program.formula import Refuted

@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
-from ..arithmetic.deadline import OutOfTime, seconds_left, time_limited
-from ..arithmetic.memory import within_memory
 from ..arithmetic.precision import precision, turn
 from ..arithmetic.real import Undecided
 from ..errors import NotCertifiedError
 from ..inputs.numbers import non_negative_float
+from ..limits.deadline import OutOfTime, seconds_left, time_limited
+from ..limits.memory import within_memory
 
 
 def clock(time_limit: Any) -> AbstractContextManager[None]:

@@ -9,10 +9,10 @@ import numpy as np
 from flint import fmpq
 
 from ..arithmetic.balls import Array, rough
-from ..arithmetic.deadline import OutOfTime
 from ..arithmetic.real import Number, Undecided, enclosed
 from ..arithmetic.rounding import Floats
 from ..errors import InfeasibleError, NoMinimizerError, NotCertifiedError
+from ..limits.deadline import OutOfTime
 from ..program.form import COST, Block
 from ..program.program import Program
 from ..program.standard_form import Standard, standard_form

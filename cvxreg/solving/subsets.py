@@ -8,10 +8,10 @@ from typing import Any
 
 from flint import fmpq
 
-from ..arithmetic.deadline import OutOfTime
 from ..arithmetic.real import Undecided
 from ..arithmetic.rounding import ZERO
 from ..errors import InfeasibleError, NoMinimizerError, NotCertifiedError
+from ..limits.deadline import OutOfTime
 from ..model.constraints import Budget
 from ..model.formulation import Formulation
 from ..model.losses.base import Loss

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from ..arithmetic.balls import rough
-from ..arithmetic.deadline import seconds_left
 from ..arithmetic.real import Number, Undecided, closest, rounded, sign
 from ..arithmetic.rounding import ZERO, Floats, nearest_float, rational
+from ..limits.deadline import seconds_left
 from ..program.context import Definition
 from ..program.function import Function
 from ..program.program import Program

@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 from flint import fmpq
 
-from ..arithmetic.deadline import OutOfTime
 from ..arithmetic.real import Number, Undecided, closest, sign
 from ..arithmetic.rounding import ZERO
 from ..errors import NotCertifiedError
+from ..limits.deadline import OutOfTime
 from ..proof.subsets.fits import Fit, SubsetFits
 from ..solving.clock import refusing, solving
 from ..solving.subsets import search, subset_fits

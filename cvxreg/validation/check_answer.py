@@ -10,10 +10,10 @@ from weakref import WeakKeyDictionary
 import cvxpy as cp
 import numpy as np
 
-from ..arithmetic.deadline import no_time_limit
 from ..arithmetic.matrix import dense
 from ..arithmetic.rounding import Floats
 from ..errors import InputError
+from ..limits.deadline import no_time_limit
 from ..problem import Problem
 from ..solving.clock import clock
 from .judge import Criteria, Judge

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..arithmetic.deadline import seconds_left
 from ..errors import NotCertifiedError
+from ..limits.deadline import seconds_left
 
 TOO_LATE = "the time limit was reached before the true answer was proved"
 CUT_SHORT = "The time limit cut the diagnosis short."

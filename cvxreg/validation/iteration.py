@@ -22,10 +22,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..arithmetic.deadline import check_time
 from ..arithmetic.real import closest
 from ..arithmetic.rounding import Floats
 from ..errors import InputError
+from ..limits.deadline import check_time
 from ..problem import Problem
 from ..program.function import Function
 

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import arb
 
-from ..arithmetic.deadline import OutOfTime, no_time_limit
 from ..arithmetic.read_only import read_only
 from ..arithmetic.real import enclose
 from ..arithmetic.rounding import Floats
 from ..errors import CvxregError, InputError, NotCertifiedError
 from ..inputs.numbers import non_negative_float
+from ..limits.deadline import OutOfTime, no_time_limit
 from .clock import CUT_SHORT, TOO_LATE
 from .diagnosis.findings import Diagnosis, Evidence
 from .diagnosis.hints import Note, on_entries, on_objective, on_printing

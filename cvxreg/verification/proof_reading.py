@@ -18,7 +18,6 @@ from ..arithmetic.affine import Affine, Entries
 from ..arithmetic.balls import Array, Field, array
 from ..arithmetic.doubles import Doubles
 from ..arithmetic.matrix import ExactMatrix
-from ..arithmetic.memory import require_dense
 from ..arithmetic.precision import precision
 from ..arithmetic.real import (
     Number,
@@ -30,6 +29,7 @@ from ..arithmetic.real import (
 from ..arithmetic.rounding import nearest_float, power_of_two, rational
 from ..arithmetic.surds import square_roots
 from ..errors import InputError
+from ..limits.memory import require_dense
 from ..program.atoms import FORMULAS
 from ..program.constants import OutsideDomain, height
 from ..program.form import Block, Form

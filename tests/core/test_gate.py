@@ -11,7 +11,7 @@ from flint import fmpq
 
 import cvxreg as cr
 from core.samples import G, H, linear_data
-from cvxreg.arithmetic import deadline
+from cvxreg.limits import deadline
 from cvxreg.search.guesses import Guesses
 from cvxreg.solving import problems
 

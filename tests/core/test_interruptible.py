@@ -7,8 +7,9 @@ from scipy import sparse
 from scipy.linalg import lapack
 
 from cvxreg.arithmetic import factorizations
-from cvxreg.arithmetic.deadline import OutOfTime, paced, time_limited
-from cvxreg.arithmetic.fill import stays_sparse
+from cvxreg.arithmetic.pacing import paced
+from cvxreg.limits.deadline import OutOfTime, time_limited
+from cvxreg.limits.fill import stays_sparse
 from cvxreg.program.reading import read
 from cvxreg.search import lu
 

@@ -12,6 +12,7 @@ ROOT = Path(cvxreg.__file__).parent
 #: A package or a top-level module imports from itself and from earlier rows, not from its own row.
 LAYERS = [
     ["_version", "errors", "extras", "display", "migrations"],
+    ["limits"],
     ["arithmetic", "cvxpy_solvers"],
     ["program", "frozen"],
     ["proof", "inputs"],
@@ -82,7 +83,13 @@ def test_the_checker_reaches_no_search_and_no_solver():
     while waiting:
         reached.add(module := waiting.pop())
         waiting += set(imports_of(module)) - reached
-    assert {module[0] for module in reached} == {"arithmetic", "errors", "program", "proof"}
+    assert {module[0] for module in reached} == {
+        "arithmetic",
+        "errors",
+        "limits",
+        "program",
+        "proof",
+    }
     assert not any(module[:2] == ("proof", "subsets") for module in reached)
 
 

@@ -8,7 +8,7 @@ import pytest
 from sklearn.linear_model import Ridge
 
 import cvxreg as cr
-from cvxreg.arithmetic import deadline
+from cvxreg.limits import deadline
 from cvxreg.validation import check_fitted, suite
 from cvxreg.validation.clock import CUT_SHORT
 from cvxreg.validation.measure import reference

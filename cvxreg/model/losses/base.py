@@ -11,7 +11,6 @@ import cvxpy as cp
 import numpy as np
 from flint import fmpq
 
-from ...arithmetic.memory import within_memory
 from ...arithmetic.read_only import read_only
 from ...arithmetic.real import Number, nearest
 from ...arithmetic.rounding import Floats
@@ -23,6 +22,7 @@ from ...inputs.containers import Frame, as_frame, raw_array
 from ...inputs.dask_data import loaded_together
 from ...inputs.features import named
 from ...inputs.numbers import exact_matrix, exact_offset, flag, given_names, holds_labels
+from ...limits.memory import within_memory
 from ...program.function import Function, Term, squared_norm
 from ...program.normal_equations import NormalEquations
 from ...program.reader import Reader

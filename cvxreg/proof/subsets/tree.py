@@ -20,9 +20,9 @@ import numpy as np
 from flint import arb, fmpq
 from tqdm import tqdm
 
-from ...arithmetic.deadline import OutOfTime, check_time, no_time_limit
 from ...arithmetic.real import FIRST_BITS, Undecided, closest, enclose, sign
 from ...arithmetic.rounding import float_above
+from ...limits.deadline import OutOfTime, check_time, no_time_limit
 from .bounds import Remainder
 from .fits import Fit, Subset, SubsetFits
 

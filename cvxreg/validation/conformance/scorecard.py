@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ...arithmetic.deadline import no_time_limit, seconds_left
 from ...display import Displayed, Table, counted
 from ...errors import InputError, NotCertifiedError
+from ...limits.deadline import no_time_limit, seconds_left
 from ...problem import Problem
 from ...solving.clock import clock
 from ..answers.reading import Submission

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ...arithmetic.deadline import no_time_limit
 from ...errors import InputError
 from ...inputs.dask_data import loaded_together
+from ...limits.deadline import no_time_limit
 from ...problem import Problem
 from ...saving.fingerprint import fingerprint
 from ...solving.clock import clock

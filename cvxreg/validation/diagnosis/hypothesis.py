@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ...arithmetic.deadline import check_time
 from ...arithmetic.rounding import Floats, Integers
 from ...errors import CvxregError
+from ...limits.deadline import check_time
 from ..measure.reference import Reference
 from ..measure.statement import Statement
 from .faults import Fault

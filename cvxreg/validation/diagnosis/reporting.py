@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ...arithmetic.deadline import check_time
 from ...arithmetic.rounding import Floats
+from ...limits.deadline import check_time
 from ...model.constraints import Zero
 from ...model.layout import Layout
 from ...model.losses.base import Loss

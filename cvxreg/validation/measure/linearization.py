@@ -14,11 +14,11 @@ from scipy import sparse
 
 from ...arithmetic.affine import Affine
 from ...arithmetic.balls import Field, repeated
-from ...arithmetic.deadline import check_time
 from ...arithmetic.matrix import dense
 from ...arithmetic.precision import precision
 from ...arithmetic.real import closest
 from ...arithmetic.rounding import Floats, Integers
+from ...limits.deadline import check_time
 from ...program.form import Block
 from ...program.function import Function, Weights
 from ...program.program import Program

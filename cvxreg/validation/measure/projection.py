@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...arithmetic.deadline import check_time
 from ...arithmetic.real import closest
 from ...arithmetic.rounding import ONE, Floats, power_of_two, rational
 from ...arithmetic.vectors import numbers
 from ...errors import InfeasibleError, NotCertifiedError
+from ...limits.deadline import check_time
 from ...program.function import Function, Weights, non_zero, squared_norm
 from ...program.program import Constraint, Program
 from ...program.values import value_at

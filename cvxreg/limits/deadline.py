@@ -2,16 +2,14 @@
 
 import math
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from itertools import chain, islice
-from typing import TypeVar
 
-T = TypeVar("T")
+from flint import fmpq_mat
 
 #: Work on so many Python objects is over in a moment.
-_STRIDE = 500
+STRIDE = 500
 _DEADLINE: ContextVar[float] = ContextVar("deadline", default=math.inf)
 
 
@@ -50,17 +48,21 @@ def check_time() -> None:
 
 def check_time_for(count: int) -> None:
     """Before work on so many Python objects. Small work is finished, however late it is."""
-    if count > _STRIDE:
+    if count > STRIDE:
         check_time()
 
 
-def paced(items: Iterable[T]) -> Iterator[T]:
-    """The same items, with a look at the clock now and then if there are many."""
-
-    def strides(rest: Iterator[T]) -> Iterator[Iterable[T]]:
-        for first in rest:
-            check_time()
-            yield chain([first], islice(rest, _STRIDE))
-
-    rest = iter(items)
-    return chain(islice(rest, _STRIDE), chain.from_iterable(strides(rest)))
+def require_time_to_reduce(matrix: fmpq_mat) -> None:
+    """Nothing interrupts an elimination, so under a time limit ever more rows are tried first."""
+    count, width = 8, matrix.ncols()
+    if math.isinf(seconds_left()) or matrix.nrows() * width < 2000:
+        return
+    entries, before = matrix.entries(), math.inf
+    while 2 * count <= matrix.nrows():
+        left = seconds_left()
+        fmpq_mat(count, width, entries[: count * width]).rref()
+        took = left - seconds_left()
+        # Twice the rows take up to some 16 times as long, until the rank is reached.
+        if took * min(max(took / before, 2), 16) > seconds_left():
+            raise OutOfTime
+        count, before = 2 * count, took + 1e-9
