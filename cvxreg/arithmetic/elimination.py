@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import heapq
-import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from flint import fmpq, fmpq_mat
+from flint import fmpq, fmpq_mat, nmod_mat
 
-from .deadline import OutOfTime, check_time, seconds_left
-from .rounding import ONE, ZERO
+from ..limits.deadline import check_time, require_time_to_reduce
+from .rounding import ONE
 
 Row = dict[int, fmpq]
 #: Rows that are no longer than this, on average, are sparse.
@@ -61,14 +60,6 @@ class Echelon:
                         holders[j].remove(k)
                 heapq.heappush(queue, (ranks[k], len(other), k))
 
-    def solution(self, others: Mapping[int, fmpq]) -> Row:
-        """With these values for the columns that are no pivot."""
-        values = dict(others)
-        for column, row in reversed(self.pivots.items()):
-            check_time()
-            values[column] = sum([entry * values[j] for j, entry in row.items()], ZERO)
-        return values
-
     def null_vectors(self, columns: Sequence[int]) -> list[Row]:
         """A basis of the solutions."""
         basis: dict[int, Row] = {j: {j: ONE} for j in columns if j not in self.pivots}
@@ -85,30 +76,17 @@ class Echelon:
         return list(basis.values())
 
 
-def _require_time(matrix: fmpq_mat) -> None:
-    """Nothing interrupts an elimination, so under a time limit ever more rows are tried first."""
-    count, width = 8, matrix.ncols()
-    if math.isinf(seconds_left()) or matrix.nrows() * width < 2000:
-        return
-    entries, before = matrix.entries(), math.inf
-    while 2 * count <= matrix.nrows():
-        left = seconds_left()
-        fmpq_mat(count, width, entries[: count * width]).rref()
-        took = left - seconds_left()
-        # Twice the rows take up to some 16 times as long, until the rank is reached.
-        if took * min(max(took / before, 2), 16) > seconds_left():
-            raise OutOfTime
-        count, before = 2 * count, took + 1e-9
+def pivots_of(reduced: fmpq_mat | nmod_mat, rank: int) -> list[int]:
+    """The column where each row of an echelon form starts."""
+    columns = iter(range(reduced.ncols()))
+    return [next(j for j in columns if reduced[i, j]) for i in range(rank)]
 
 
 def echelon(matrix: fmpq_mat) -> dict[int, dict[int, fmpq]]:
     """The reduced row echelon form: for each pivot column, its row's other non-zero entries."""
-    _require_time(matrix)
+    require_time_to_reduce(matrix)
     reduced, rank = matrix.rref()
-    pivots: list[int] = []
-    for row in range(rank):
-        after = pivots[-1] + 1 if pivots else 0
-        pivots.append(next(j for j in range(after, matrix.ncols()) if reduced[row, j]))
+    pivots = pivots_of(reduced, rank)
     others = sorted(set(range(matrix.ncols())) - set(pivots))
     return {
         pivot: {j: entry for j in others if j > pivot and (entry := reduced[row, j])}

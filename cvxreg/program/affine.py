@@ -25,14 +25,15 @@ from cvxpy.atoms.affine.upper_tri import upper_tri
 from cvxpy.atoms.affine.vstack import Vstack
 
 from ..arithmetic import vectors
-from ..arithmetic.deadline import paced
 from ..arithmetic.matrix import ExactMatrix
+from ..arithmetic.pacing import paced
 from ..arithmetic.real import sign
 from ..arithmetic.rounding import ONE
 from ..arithmetic.vectors import Exact
 from .atoms.power import reciprocals
 from .combination import CONSTANT, FEW, VARIABLES, Combination, Product
-from .rule import Context, Rule, groups_of, indices, refusal
+from .context import Context, Rule
+from .nodes import groups_of, indices, refusal
 
 
 def _moved(node: Any, reader: Context) -> Combination:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,11 +12,11 @@ from scipy import sparse
 from ..arithmetic import vectors
 from ..arithmetic.factored import Factored
 from ..arithmetic.matrix import ExactMatrix
-from ..arithmetic.memory import require_memory
 from ..arithmetic.real import Number, Real, closest, is_plain_zero, sign, terms_of
 from ..arithmetic.rounding import ONE, ZERO, Integers, exponent, power_of_two
 from ..arithmetic.vectors import Exact
 from ..errors import InputError
+from ..limits.memory import require_memory
 from .atom import Atom
 from .combination import CONSTANT, FEW, VARIABLES, Combination, Entries, Product
 from .formula import Formula
@@ -68,8 +67,8 @@ def term_of(formula: Formula, argument: Combination, weights: Exact) -> Function
     if shift:
         matrix, factor = matrix.shifted(shift), factor * power_of_two(-shift)
         remainders = None if remainders is None else remainders * power_of_two(shift)
-    atom = Atom(formula if factor == 1 else Stretched(formula, factor), matrix, column)
-    return Function(terms=(Term(first, replace(atom, remainders=remainders), variables),))
+    formula = formula if factor == 1 else Stretched(formula, factor)
+    return Function(terms=(Term(first, Atom(formula, matrix, column, remainders), variables),))
 
 
 def rational_only(values: Exact) -> Exact:

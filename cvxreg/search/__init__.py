@@ -8,13 +8,13 @@ shows a better one. The first five rows are the way that every solve takes.
 |---|---|
 | proofs, placer | Choose the stages, and try each guess until the checker accepts one |
 | guesses, start, scales | The guesses in order, from CVXPY's onwards, and the sizes of things |
-| newton, steps, systems | Newton's one loop, its line searches and its linear algebra |
+| newton, steps, systems, lu | Newton's one loop, its line searches and its linear algebra |
 | kkt, active_set, iterate, kinks | The equations of a guess at the active set |
 | attempt, ties, stages | From a settled guess to a stage |
 | smoothing, working_set | The path of smoothed problems, and the few variables that it moves |
 | pivots | Steps that change the active set by one row |
 | refinement, magnified | Ties that floats cannot see |
-| fractions, weak | Stages for exact ties |
+| fractions, weak, exact_guesses | Stages for exact ties, and exact numbers from rough ones |
 | edges, interior, jumps, stand_ins, apex | Atoms with domains, or with no curvature to go by |
 | secular, margins | A ball's multiplier, and exponentials that have faded |
 | troubles, clashes, rays | Why there may be no answer |

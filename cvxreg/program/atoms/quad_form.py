@@ -18,14 +18,15 @@ from ...arithmetic.balls import Array, run_sums
 from ...arithmetic.definite import is_semidefinite
 from ...arithmetic.matrix import ExactMatrix
 from ...arithmetic.real import sign
-from ...arithmetic.rounding import ONE, Floats, Integers, exponent, power_of_two
+from ...arithmetic.rounding import ONE, Floats, Integers, exponent, power_of_two, rational_matrix
 from ...arithmetic.vectors import Exact
 from ..arguments import matrix_of, rational_only
 from ..atom import Atom
 from ..combination import Combination, Outputs
+from ..context import Context, Rule
 from ..formula import Formula, Refuted
 from ..function import Function, Term
-from ..rule import Context, Rule, indices, refusal
+from ..nodes import indices, not_affine, refusal
 from .square import squares
 
 
@@ -103,7 +104,9 @@ def _atom(gram: Array, units: Integers) -> Atom:
 def _read(node: Any, reader: Context) -> Combination:
     size = node.args[0].size
     entries = rational_only(reader.constant(node.args[1]))
-    argument, diagonal = reader.affine(node), np.diag(indices((size, size)))
+    argument, diagonal = reader.value(node.args[0]), np.diag(indices((size, size)))
+    if not argument.is_affine:  # Its sign and its slopes depend on its matrix, so no bound serves.
+        raise not_affine(node, node.args[0])
     # A semidefinite matrix has the sign of its diagonal. CVXPY's own test has some slack.
     signs = set(map(sign, vectors.numbers(entries[diagonal])))
     if (-1 in signs and node.is_nonneg()) or (1 in signs and node.is_nonpos()):
@@ -143,7 +146,7 @@ def _dominant(argument: Combination, table: Exact, is_link: Any, side: fmpq) -> 
 
 
 def _dense(node: Any, argument: Combination, table: Exact, side: fmpq) -> Combination:
-    given = fmpq_mat(*table.shape, vectors.numbers(table.ravel()))
+    given = rational_matrix(vectors.objects(table))
     middle = (given + given.transpose()) * (side / 2)
     if not is_semidefinite(middle):
         raise refusal(
@@ -153,7 +156,7 @@ def _dense(node: Any, argument: Combination, table: Exact, side: fmpq) -> Combin
         )
     rational_only(argument.expanded().constants())
     matrix, variables, _ = matrix_of(argument, may_round=False)
-    rows = fmpq_mat(*matrix.shape, matrix.entries().ravel().tolist())
+    rows = rational_matrix(matrix.entries())
     gram, units = _scaled(rows.transpose() * middle * rows, matrix.shape[1])
     form = Function(terms=(Term(side, _atom(gram, units), variables),))
     return Combination.of(Outputs.of(form), 1)
