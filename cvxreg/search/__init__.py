@@ -16,10 +16,11 @@ shows a better one. The first five rows are the way that every solve takes.
 | refinement, magnified | Ties that floats cannot see |
 | fractions, weak, exact_guesses | Stages for exact ties, and exact numbers from rough ones |
 | edges, interior, jumps, stand_ins, apex | Atoms with domains, or with no curvature to go by |
-| secular, margins | A ball's multiplier, and exponentials that have faded |
+| secular | A ball's multiplier |
+| margins, dependence | Exponentials that have faded, and columns that nearly repeat |
 | troubles, clashes, rays | Why there may be no answer |
 | extremes | The least and the greatest multiplier |
 | follower, batches | Lean equations, for all the points of a path and for a wide start |
 
-This package may import `arithmetic`, `program` and `proof`.
+This package may import `limits`, `arithmetic`, `program` and `proof`.
 """

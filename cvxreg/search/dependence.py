@@ -12,27 +12,15 @@ from dataclasses import replace
 import numpy as np
 from scipy import linalg
 
-from ..arithmetic.affine import Affine
 from ..arithmetic.balls import Array, Field, middles, rough
-from ..arithmetic.matrix import ExactMatrix, dense
 from ..arithmetic.precision import precision
 from ..arithmetic.rounding import Floats
 from ..program.form import Block, Form
+from .exact_guesses import floats_of, rows_of
 
 #: A column is nearly dependent if less than the first share of it is left, but over the second.
 _MOST_LEFT, _LEAST_LEFT = 2.0**-32, 2.0**-85
 _MOST_SPARE = 40
-
-
-def floats_of(block: Block, size: int) -> Floats:
-    """Its matrix, with a column for each of so many variables."""
-    matrix = np.zeros((block.count, size))
-    matrix[:, block.variables] = dense(block.rows.matrix.floats())[:, :-1]
-    return matrix
-
-
-def rows_of(matrix: Floats, levels: Floats) -> Affine:
-    return Affine(ExactMatrix.stack([matrix, levels[:, None]]))
 
 
 def faint_directions(form: Form) -> dict[int, Array]:

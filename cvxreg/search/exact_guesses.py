@@ -7,10 +7,11 @@ from flint import arb, fmpq
 
 from ..arithmetic.affine import Affine
 from ..arithmetic.balls import Array
-from ..arithmetic.matrix import ExactMatrix
+from ..arithmetic.matrix import ExactMatrix, dense
 from ..arithmetic.rank import Span
 from ..arithmetic.rounding import ZERO, Floats, exponent, rational_matrix
 from ..limits.deadline import check_time
+from ..program.form import Block
 
 #: The most bits that a power of two in a fraction may have.
 _LONGEST = 1_000_000
@@ -24,6 +25,17 @@ def rational_middle(ball: arb) -> fmpq:
     if not ball.is_finite() or (size := exponent(ball)) > _LONGEST:
         raise OverflowError("a number is too large to write as a fraction")
     return ball.mid().fmpq() if size > -_LONGEST else ZERO
+
+
+def floats_of(block: Block, size: int) -> Floats:
+    """Its matrix, with a column for each of so many variables."""
+    matrix = np.zeros((block.count, size))
+    matrix[:, block.variables] = dense(block.rows.matrix.floats())[:, :-1]
+    return matrix
+
+
+def rows_of(matrix: Floats, levels: Floats) -> Affine:
+    return Affine(ExactMatrix.stack([matrix, levels[:, None]]))
 
 
 def with_levels(rows: Affine, levels: Floats) -> Affine:

@@ -103,7 +103,9 @@ def _moved(scales: Scales, point: Array, owner: int, side: int) -> Iterator[tupl
             each for source in (warm, Guesses(moved, point, most_depth=4 * step)) for each in source
         ):
             with suppress(*FAILURES), precision(4 * step + 228):
-                kkt.settle(Field.BALLS, 2 * step + 50)
+                # Just the second lets go of a variable that a tiny force pulls.
+                for _ in range(2):
+                    kkt.settle(Field.BALLS, 2 * step + 50)
                 last = kkt
                 break
         if last is not None:

@@ -13,7 +13,7 @@ from flint import fmpq
 from ..arithmetic.balls import Array, Field, array, middles, rough, shifted, where
 from ..arithmetic.precision import precision
 from ..arithmetic.rounding import Integers, power_of_two, rational
-from ..program.form import COST
+from ..program.form import COST, Form
 from ..proof.certificate import BALANCED, FREE, HELD, PARKED, Stage
 from ..proof.placement import Placement
 from . import kinks
@@ -34,6 +34,12 @@ def without_noise(found: Placement | None) -> Array:
     with precision(found.stage.bits):
         balls = Field.BALLS.of(found.enclosure())
         return where((balls > 0) | (balls < 0), middles(balls), 0)
+
+
+def is_quadratic(form: Form) -> bool:
+    """Whether it is so piece by piece. Then its point is mostly rational, though it may be long."""
+    formulas = (block.formula for block in form.blocks)
+    return all(each.hessian or (each.degree and each.length == 1) for each in formulas)
 
 
 def has_irrational_slopes(kkt: KKT) -> bool:

@@ -273,7 +273,7 @@ class Guesses:
         with suppress(*FAILURES):
             scales, guess, depth = far_guess(path)
             self.point = guess.point
-            if not _FLOAT_DEPTHS[1] < depth < 2**HUGE_MARGIN:
+            if depth > 2**HUGE_MARGIN:
                 return
             # The stage's radius takes over half of the bits, and the curvature is as faint.
             bits = 96 + 7 * depth // 3

@@ -27,8 +27,7 @@ from ..program.form import COST, Block, Form
 from ..proof.reach import Factor
 from . import kinks
 from .active_set import ActiveSet
-from .dependence import rows_of
-from .exact_guesses import with_levels
+from .exact_guesses import rows_of, with_levels
 from .iterate import Iterate, tangents_of
 from .scales import HUGE, logs
 

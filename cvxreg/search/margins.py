@@ -20,7 +20,7 @@ from ..arithmetic.rounding import Floats
 from ..program.atoms.exp import Exp
 from ..program.atoms.piecewise import EQUAL_TO_ZERO, LINEAR, WALLS
 from ..program.form import COST, Block, Form
-from .dependence import floats_of, rows_of
+from .exact_guesses import floats_of, rows_of
 from .iterate import Iterate, from_duals, labelled
 from .scales import NOTHING, Scales, logs
 from .smoothing import Path
@@ -78,6 +78,8 @@ def far_guess(path: Path) -> Far:
     _restore(form, guess := near.converted(Field.BALLS), kept, found.converted(Field.BALLS), path)
 
     scales, size = Scales(form, guess.point), round(found.point[-1] / math.log(2))
+    if scales.functions[COST] - size <= 24:
+        raise Lost  # Floats can see such terms, and are quicker.
     if not len(basis) and all(block.formula.is_positive for block in form.cost):
         # Nothing else is left of the cost, so it is measured by these terms.
         size += int(greatest_margin(form, guess.point))

@@ -29,6 +29,10 @@ _RAY_TIE = "a tie could not be decided, where a norm is straight along a ray"
 _Found = TypeVar("_Found")
 
 
+class NotExact(Refuted):
+    """The stage holds, but only an exact point would do, and that is rational if it is long."""
+
+
 class Placer:
     """`first` are guesses to try before the others.
 
@@ -77,28 +81,25 @@ class Placer:
             levels, least = [each for each in LEVELS if bits <= each <= most_bits], 0
             try:
                 while levels and attempt.refusals < attempt.patience and not self._is_hopeless:
-                    kkt, may_clash, was_rough = attempt.kkt, False, False
+                    kkt, kinds = attempt.kkt, list[type]()
                     level = max(levels.pop(0), int(kkt.accuracy), bits_for_edges(kkt), least)
                     for stage in attempt.stages(level, is_rational, self.inner):
                         try:
                             found = accept(self.guesses.restored(kkt, stage))
                         except Refuted as refusal:
                             self.reason, is_rough = str(refusal), isinstance(refusal, TooRough)
-                            may_clash, was_rough = may_clash or not is_rough, was_rough or is_rough
                             self._straight += isinstance(refusal, NotCurved) or self._straight > 0
+                            kinds.append(type(refusal))
                         else:
                             attempt.refusals = self._straight = 0
                             return found
                     # The second level of the stage before costs less than another guess here.
-                    if was_rough and most_bits == LEVELS[0]:
+                    if TooRough in kinds and most_bits == LEVELS[0]:
                         is_rough = True
-                        break
-                    if may_clash and self._refine_if_rows_clash(kkt):
+                    elif set(kinds) - {TooRough} and self._refine_if_rows_clash(kkt):
                         attempt, levels = self.attempt(), [level, *levels]
                     else:
-                        # Sizes that are far apart need as many bits as lie between them.
-                        enough = LEVELS[0 if kkt.scales.is_tame else 4]
-                        attempt.refusals += not (is_rough and level <= enough)
+                        attempt.refusals += level > _bits_to_await(kinds, kkt)
                         # A guess may have come with more bits than the next levels have.
                         least = 3 * level // 2
             except FAILURES:
@@ -138,3 +139,13 @@ class Placer:
         self._refinements += 3
         self._attempt = Attempt(guess, self.guesses, self._goal, False)
         return True
+
+
+def _bits_to_await(refusals: list[type], kkt: KKT) -> int:
+    """Up to so many bits, these refusals say nothing against the guess."""
+    if NotExact in refusals:
+        return LEVELS[-2]
+    if refusals[-1:] != [TooRough]:
+        return 0
+    # Sizes that are far apart need as many bits as lie between them.
+    return LEVELS[0 if kkt.scales.is_tame else 4]

@@ -19,12 +19,12 @@ from ..program.formula import Refuted
 from ..proof.certificate import Goal, Stage
 from ..proof.check import Proof
 from . import troubles
-from .fractions import without_noise
+from .fractions import is_quadratic, without_noise
 from .guesses import Guesses
 from .interior import require_off_edges
 from .kkt import KKT
 from .margins import FADED, HUGE_MARGIN, greatest_margin
-from .placer import LEVELS, Placer
+from .placer import LEVELS, NotExact, Placer
 from .scales import SMALL, Scales
 from .smoothing import Path
 from .start import DEFAULT_SOLVER
@@ -116,7 +116,11 @@ class Search:
         """A stage that leaves a choice is of use only if a later one can be posed."""
         proof = self._start.after(stage)
         if not proof.has_answer:
-            proof.posed(Goal("tie-break"))
+            try:
+                proof.posed(Goal("tie-break"))
+            except Refuted as refusal:
+                is_worthwhile = is_quadratic(self.form) and self.form.size <= SMALL
+                raise (NotExact(*refusal.args) if is_worthwhile else refusal) from None
         return proof
 
     def _narrowed(self, proof: Proof, goal: Goal, bits: int, is_rational: bool) -> Proof:

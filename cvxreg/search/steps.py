@@ -15,7 +15,7 @@ from .active_set import ActiveSet
 _HALVES = [0.5**k for k in range(30)]
 
 
-def _bent(whole: Floats, stopped: Callable[[Floats], Floats], solve: Callable[..., Any]) -> Floats:
+def bent(whole: Floats, stopped: Callable[[Floats], Floats], solve: Callable[..., Any]) -> Floats:
     """From the end of Newton's step: fix what crosses a kink there, and solve for the rest again.
 
     That is much quicker than another step. `solve` multiplies a matrix by the Hessian's inverse.
@@ -47,7 +47,7 @@ def descend(
     None says that no share would do. The shares at which some `kinks` are met are tried too.
     """
     end = start + step
-    if solve and (point := _bent(end, stopped, solve)) is not end and is_lower(point, True):
+    if solve and (point := bent(end, stopped, solve)) is not end and is_lower(point, True):
         return 1.0
     for share in sorted({*_HALVES, *kinks}, reverse=True):
         point = stopped(end := start + share * step)

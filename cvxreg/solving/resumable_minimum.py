@@ -15,6 +15,7 @@ from ..program.form import Block
 from ..proof.check import Proof
 from ..proof.placement import Placement
 from ..search.extremes import Found, find_extreme
+from ..search.fractions import is_quadratic
 from ..search.placer import LEVELS
 from ..search.proofs import Search
 from ..search.systems import Lost
@@ -77,13 +78,9 @@ class Minimum:
             self.sharpen(lambda: has_bits(self.optimum) and has_bits(self.last))
 
     def _most_bits(self, effort: int) -> int:
-        """The point of a quadratic program is rational, although it may be long."""
         if effort < 2:
             return LEVELS[2] * effort
-        formulas = [block.formula for block in self.form.blocks]
-        if all(each.hessian or (each.degree and each.length == 1) for each in formulas):
-            return LEVELS[-1 if self.form.size <= 100 else 4]
-        return 0
+        return LEVELS[-1 if self.form.size <= 100 else 4] * is_quadratic(self.form)
 
     def _number(self, ball: Callable[[], Any], exact: Callable[[], Any]) -> Number:
         """From two ways to read it off the present proof. The second gives None if it cannot."""
@@ -146,7 +143,7 @@ class Minimum:
             if not (may_improve and isinstance(known.found.value, arb)):
                 return known.found
         if self.form.size <= SMALL:
-            self.sharpen(lambda: self.optimum.is_exact, self._most_bits(1))
+            self.sharpen(lambda: self.optimum.is_exact, self._most_bits(2) or self._most_bits(1))
         self._gain(bits + 40)
         try:
             found, reached = find_extreme(self.proof, owner, is_greatest, bits), float(bits)
