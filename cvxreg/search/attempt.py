@@ -11,6 +11,7 @@ from ..proof.certificate import Goal, Stage
 from ..proof.curvature import MANY
 from .fractions import (
     has_irrational_slopes,
+    is_quadratic,
     on_rays,
     partly_rational_stage,
     rational_stage,
@@ -60,10 +61,13 @@ class Attempt:
         depth = 0 if path is None else path.depth
         if faint(self.kkt.scales, self.kkt.it, 30).any():
             return 3  # Its rows have as faint a room, which more bits will show.
-        if self.is_costly and self._draft is not None and self._draft.ties.has_weak_rows:
-            # Weak rows need an exact point, which may be long.
+        # Weak rows need an exact point, which may be long.
+        is_weak = self._draft is not None and self._draft.ties.has_weak_rows
+        if is_weak and self.is_costly:
             is_tall = sum(block.count for block in form.blocks) >= 4 * form.size
             return 1 if is_tall and depth < 32 else 6
+        if is_weak and self.kkt.is_long and is_quadratic(form) and not self.kkt.it.binding.any():
+            return 6
         is_last = depth >= (LONG_DEPTHS[0] if self._guesses.suits_long else 32)
         # A curvature that floats cannot see shows just within a radius that is smaller still.
         return 5 if is_last else 3 if depth >= 24 or self.kkt.is_long else 2

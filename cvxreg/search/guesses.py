@@ -152,9 +152,8 @@ class Guesses:
             # A start on too few of the variables is not near enough to be magnified or resumed.
             if is_narrowed:
                 return
-            if form.size > SMALL and self._is_lost and not may_fade(form):
-                with suppress(*FAILURES):
-                    yield refined(self._scales, guess, NEAR_TIES, self.on_trouble)
+            if form.size > SMALL and not may_fade(form):
+                yield from self._refined(guess)
             path.resume(guess, 24)
             for depth in (30, 36, 42) if is_large(form) else ():
                 if not _descends(path, depth):
@@ -254,6 +253,14 @@ class Guesses:
                 yield from self._settled(inside, _LONGEST_WALK, walks=True)
             if not self.has_kinked_data or (ball_of(self.form) and depth > 24):
                 yield from self._settled(self._bracketed(path.iterate()))
+            if depth == _FLOAT_DEPTHS[2] and greatest_margin(self.form, self.point) < FADED:
+                yield from self._refined(path.iterate())
+
+    def _refined(self, guess: Iterate) -> Iterator[KKT]:
+        """Where Newton's method was lost from a good guess, near ties may have misled it."""
+        if self._is_lost and self._scales.is_tame and self._most_depth:
+            with suppress(*FAILURES):
+                yield refined(self._scales, guess, NEAR_TIES, self.on_trouble)
 
     def _was_too_large(self, path: Path) -> bool:
         """A sample of the rows may have made the start so. Then the scales are measured again."""

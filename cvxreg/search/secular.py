@@ -15,6 +15,7 @@ from ..arithmetic.balls import Field, middles, where
 from ..program.form import COST, Form
 from .kkt import KKT
 from .scales import NOTHING, logs
+from .systems import Lost
 
 
 def ball_of(form: Form) -> int | None:
@@ -56,6 +57,8 @@ def bracket(kkt: KKT, owner: int, bits: int = 30) -> None:
             break
         if len(ends) == 2:
             power = (ends[False] + ends[True]) / 2
+        elif value > 0 and power > natural + 600:
+            raise Lost  # The ball seems to clash with the other constraints.
         elif value < 0 and power < natural - (100 if kind is Field.FLOATS else 2500):
             kkt.it.binding = np.zeros(len(sizes), dtype=bool)
             break

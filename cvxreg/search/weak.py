@@ -32,7 +32,7 @@ from ..proof.certificate import LOOSE, Goal, Stage
 from . import kinks, pivots
 from .iterate import Iterate
 from .kkt import KKT, SPARE
-from .scales import NOTHING, Scales
+from .scales import NOTHING, Scales, logs
 from .smoothing import Path
 from .stages import Draft
 from .systems import FAILURES
@@ -77,10 +77,16 @@ def just_touching(scales: Scales, guess: Iterate) -> Iterator[KKT]:
             with precision(6 * _FAINT):
                 it, tiny = guess.converted(Field.BALLS), Field.BALLS.full(len(sizes), 1)
                 it.multipliers = where(is_faint, shifted(tiny, sizes - _FAINT), it.multipliers)
-                kkt = KKT(scales, it, is_long=True)
+                kkt = KKT(scales, it, accuracy=2 * _ROUGH, is_long=True)
                 kkt.fixes_multipliers = True
                 kkt.settle(Field.BALLS, 2 * _FAINT, 12)
-            kkt.accuracy = _FAINT - SPARE
+                kkt.accuracy, it = _FAINT - SPARE, kkt.it
+                # A budget that was rounded up leaves that point a little slack.
+                is_clear = logs(kkt.excesses) - scales.functions > -_FAINT / 2
+                if (is_slack := is_faint & is_clear & (kkt.excesses < 0)).any():
+                    it.multipliers = where(~is_slack, it.multipliers, 0)
+                    it.binding = it.binding & ~is_slack
+                    kkt = KKT(scales, it, _FAINT // 2, is_long=True)
             yield kkt
 
 

@@ -121,9 +121,15 @@ class Minimum:
     def multiplier(self, owner: int, is_greatest: bool = False) -> Number | None:
         """The least or the greatest of a constraint's optimal multipliers. None is ∞."""
 
+        def plain() -> Any:
+            return self.proof.plain_multiplier(owner, not is_greatest)
+
         def scalar(bits: int) -> Any:
             self._gain(bits)
-            if (only := self.proof.plain_multiplier(owner, not is_greatest)) is not None:
+            if plain() is None and self.form.size <= SMALL:
+                most_bits = max(map(self._most_bits, (1, 2)))
+                self.sharpen(lambda: self.optimum.is_exact, most_bits)
+            if (only := plain()) is not None:
                 return only
             return self._extreme(owner, is_greatest, max(bits, FIRST_BITS) + 12).value
 
@@ -142,8 +148,6 @@ class Minimum:
             may_improve = known.bits < bits <= _MOST_BITS or self.optimum.is_exact > known.was_exact
             if not (may_improve and isinstance(known.found.value, arb)):
                 return known.found
-        if self.form.size <= SMALL:
-            self.sharpen(lambda: self.optimum.is_exact, self._most_bits(2) or self._most_bits(1))
         self._gain(bits + 40)
         try:
             found, reached = find_extreme(self.proof, owner, is_greatest, bits), float(bits)

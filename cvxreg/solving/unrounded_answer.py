@@ -55,7 +55,7 @@ class Answer:
         minimum.sharpen(lambda: minimum.proof.unique is not None, LEVELS[1])
         minimum.sharpen(lambda: not minimum.proof.answer.undecided)
         self.floats, undecided, self.error_bound = minimum.proof.answer
-        self.point, self.objective, self.unique = minimum.point, minimum.value, minimum.proof.unique
+        self.point, self.objective, unique = minimum.point, minimum.value, minimum.proof.unique
         self._least: dict[int, Number | None] = {}
         self._seconds = None if math.isinf(seconds := seconds_left()) else max(seconds, 0)
         self.lam: float | None = None
@@ -63,6 +63,8 @@ class Answer:
         if len(budgets) == 1:
             self.lam, is_decided = rounded(self._least_of(budgets[0]))
             self.undecided += [] if is_decided else [-1]
+        # The multiplier may have taken a sharper proof, which can decide more.
+        self.unique = minimum.proof.unique if unique is None else unique
         self.status = "bounded" if self.undecided else "exact"
 
     @property
