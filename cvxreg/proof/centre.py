@@ -83,7 +83,7 @@ class Centre:
         near, parts, count = self.near, [], 0
         for rows in near.blocks:
             if (rows.is_open & ~rows.is_tight & (near.states[rows.block.owners] != LOOSE)).any():
-                raise Refuted("a tight constraint has a row that may be at a kink")
+                raise TooRough("a tight constraint has a row that may be at a kink")
             if rows.is_in_basis.any():
                 targets = count + np.maximum(places_of(rows.is_in_basis), 0)
                 parts.append(Part(rows.scaling, near.kind.of(rows.is_in_basis * 1.0), targets))

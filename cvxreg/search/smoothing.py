@@ -264,8 +264,9 @@ class Path(newton.Equations):
             if steps == _MOST_STEPS and self._jump == 1:
                 raise Lost
             # The fewer steps a depth takes, the further down is the next.
-            self._jump += 2 if steps < 3 else -1 if steps > 8 else 0
-            self._jump = max(1, min(self._jump, max(6, self.depth // 4), 40))
+            change = 2 if steps < 3 else -1 if steps > 8 else 0
+            self._jump += change * (1 + self._jump // 8)
+            self._jump = max(1, min(self._jump, max(6, self.depth // 4)))
             model = self._model(self._rows())
             self._moves.append((logs(self.trend) - self.scales.variables).max())
             self._levels = [*self._levels[-1:], (self.depth, model)]

@@ -11,6 +11,7 @@ from scipy.linalg import lapack
 from ..arithmetic.balls import Array, Field
 from ..arithmetic.rounding import Floats
 from .active_set import ActiveSet
+from .systems import Lost
 
 _HALVES = [0.5**k for k in range(30)]
 
@@ -65,7 +66,9 @@ def safe_share(guess: ActiveSet, bends: Sequence[Any], step: Array, kind: Field)
             weighted = rates * kind.of(guess.weights(k))
             parts.append((block.formula, m, rates, weighted))
             expected += (weighted * rates * bend[0]).sum()
-    while parts and expected > 0 and share > 2.0**-60:
+    while parts and expected > 0:
+        if share < 2.0**-60:
+            raise Lost
         found = sum(
             ((each.slope(m + rates * share) - each.slope(m)) * w).sum()
             for each, m, rates, w in parts
