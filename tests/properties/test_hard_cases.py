@@ -11,7 +11,7 @@ from oracle import Case, Model, Row, Term, model_answer
 
 import cvxreg as cr
 from properties import family, generate_atoms, judge_atoms
-from properties.generate import draw
+from properties.generate import draw, numbered
 from properties.judge import PROVED, assert_right
 
 H = Case([[1, 1, 1], [1, -1, -1], [-1, 1, -1], [-1, -1, 1]], [11.5, 14.5, 4.5, 9.5])
@@ -202,3 +202,8 @@ def test_a_budget_that_the_first_few_columns_do_not_use_up(loss):
     C = np.abs(cr.Problem(fitted + 0.01 * cr.L1()).solve().coef).sum()
     constrained = cr.Problem(fitted, [cr.L1() <= C]).solve(time_limit=60)
     assert constrained.lam == pytest.approx(0.01, rel=1e-9)
+
+
+@pytest.mark.parametrize("number", [3486, 3974, 5158, 5288])
+def test_budgets_at_a_tie_or_among_huge_numbers(number):
+    assert_right(numbered(number))
