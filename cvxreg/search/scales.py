@@ -42,8 +42,7 @@ def logs(values: Array) -> Floats:
     kind = field_of(values)
     if kind in (Field.FLOATS, Field.DOUBLES):
         sizes = np.abs(values.high if kind is Field.DOUBLES else values)
-        found = np.log2(sizes, out=np.full(sizes.shape, NOTHING), where=sizes != 0)
-        return np.fmin(found, HUGE, out=found)
+        return np.fmin(np.maximum(np.log2(sizes), NOTHING), HUGE)
     if kind is not Field.BALLS or len(values) < 8:
         return np.fromiter(map(_log, values), float, len(values))
     found = np.log2(np.abs(Field.BALLS.of(values).astype(float)))

@@ -31,7 +31,7 @@ def answers(loss):
     problems = [
         cr.Problem(loss),
         cr.Problem(loss + 300 * cr.L1(standardize=True)),
-        cr.Problem(loss, [cr.L2() <= 1, cr.Bounds(upper=0.5)]),
+        cr.Problem(loss, [cr.L2() <= 0.99, cr.Bounds(upper=0.5)]),
         cr.Problem(loss, [cr.L0() <= 2]),
     ]
     return [(bits(s), s.objective, s.unique) for s in map(cr.Problem.solve, problems)]
