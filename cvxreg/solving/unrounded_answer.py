@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from ..arithmetic.balls import rough
-from ..arithmetic.real import Number, Undecided, closest, rounded, sign
+from ..arithmetic.real import Number, Undecided, closest, faithful, rounded, sign
 from ..arithmetic.rounding import ZERO, Floats, nearest_float, rational
 from ..limits.deadline import seconds_left
 from ..program.context import Definition
@@ -61,8 +61,10 @@ class Answer:
         self.lam: float | None = None
         self.undecided = list(undecided)
         if len(budgets) == 1:
-            self.lam, is_decided = rounded(self._least_of(budgets[0]))
-            self.undecided += [] if is_decided else [-1]
+            self.lam, is_decided = rounded(least := self._least_of(budgets[0]))
+            if least is not None and not is_decided:
+                self.lam = faithful(least)
+                self.undecided.append(-1)
         # The multiplier may have taken a sharper proof, which can decide more.
         self.unique = minimum.proof.unique if unique is None else unique
         self.status = "bounded" if self.undecided else "exact"

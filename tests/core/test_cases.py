@@ -3,6 +3,7 @@
 import math
 from fractions import Fraction
 
+import flint
 import mpmath
 import numpy as np
 import pytest
@@ -21,6 +22,7 @@ from core.samples import (
     ridge_in_fractions,
 )
 from cvxreg import L0, L1, L2, Bounds, Linear, Problem, SquaredLoss, Zero
+from cvxreg.arithmetic.real import enclosed
 
 TWINS = SquaredLoss(H_X[:, [0, 0]], H_Y)
 DOUBLED = SquaredLoss(H_X[:, [0, 0]] * [1, 2], H_Y)
@@ -294,3 +296,17 @@ def test_a_bound_that_forces_huge_margins(bound):
         assert bound > 1e3 and "the margins reach" in str(error)
     else:
         assert (solution.coef[0], solution.intercept) == (bound, -bound / 2)
+
+
+@pytest.mark.parametrize(("width", "status"), [(2.0**-90, "bounded"), (2.0**-30, None)])
+def test_a_lam_is_bounded_only_if_it_is_known_to_a_float(monkeypatch, width, status):
+    def rough(*given):
+        return enclosed(1 + flint.arb(2.0**-53, width))
+
+    monkeypatch.setattr("cvxreg.solving.resumable_minimum.Minimum.multiplier", rough)
+    problem = Problem(H, [L2() <= 1])
+    if status:
+        assert problem.solve().status == status
+    else:
+        with pytest.raises(cr.NotCertifiedError, match="multiplier"):
+            problem.solve()
