@@ -17,7 +17,7 @@ from . import products
 from .float_bounds import ldexp
 from .products import Objects
 from .read_only import cached_array, read_only
-from .rounding import Floats, Integers, exponent, nearest_float, power_of_two, rational
+from .rounding import ONE, Floats, Integers, exponent, nearest_float, power_of_two, rational
 
 _to_rationals = np.frompyfunc(rational, 1, 1)
 _to_floats = np.frompyfunc(nearest_float, 1, 1)
@@ -58,7 +58,8 @@ class ExactMatrix:
                 return matrix
         require_dense((len(blocks[0]), sum(b.shape[1] for b in blocks)), rational=True)
         entries = np.hstack([_to_rationals(block) for block in blocks])
-        exponents = np.array([exponent(max(column)) for column in np.abs(entries).T], np.int64)
+        tops = (max(column, default=ONE) for column in np.abs(entries).T)
+        exponents = np.array(list(map(exponent, tops)), np.int64)
         entries = entries * np.array([power_of_two(-e) for e in exponents], dtype=object)
         return ExactMatrix(_to_floats(entries).astype(float), exponents, entries)
 

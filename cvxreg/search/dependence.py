@@ -28,7 +28,7 @@ def faint_directions(form: Form) -> dict[int, Array]:
     data = [block for block in form.cost if not block.formula.is_linear]
     is_penalized = form.is_constraint.any() or any(block.rows.is_lone for block in data)
     # With squares alone, a factorization of the rows themselves has enough digits.
-    is_easy = all(block.formula.is_square for block in form.blocks)
+    is_easy = all(block.formula.is_square for block in data)
     if is_penalized or is_easy or sum(block.count for block in data) <= form.size:
         return {}
     matrix = np.vstack([floats_of(block, form.size) for block in data])

@@ -90,8 +90,14 @@ class Guesses:
             self._scales, self.point, self._is_warm and not self.has_kinked_data
         )
         yield from self._in_tiny_ball()
-        yield from self._along_faint_directions()
-        yield from self._from_start()
+        # Walls mostly stop a faint direction, and then the start is quicker.
+        has_walls = any(block.formula.is_constraint for block in self.form.blocks)
+        if has_walls:
+            yield from self._from_start()
+        with suppress(*FAILURES):
+            yield from self._along_faint_directions()
+        if not has_walls:
+            yield from self._from_start()
         yield from self._from_path()
         if self.suits_long:
             yield from self._from_long_path()

@@ -142,11 +142,12 @@ class Search:
         most_bits = max(bits, LEVELS[4]) if is_exact else bits
         try:
             found = placer.find(proof.after, bits, is_rational, most_bits)
+            kkt = placer.attempt().kkt
             if goal.kind == "nothing":
                 found = _with_more_room(placer, proof, found, bits, is_rational)
         except Concluded as concluded:
             return self._narrowed(concluded.proof, goal, bits, is_rational)
-        self._found[key] = without_noise(found.last), placer.attempt().kkt
+        self._found[key] = without_noise(found.last), kkt
         return found
 
     def _look_for_trouble(self, path: Path) -> None:
