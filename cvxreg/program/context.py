@@ -179,16 +179,18 @@ class Context(ABC):
         """For each entry, functions whose greatest it is: two linear ones for a lone kink."""
         value = value.expanded()
         curved = [source for source in value.tidy if isinstance(source, Outputs)]
-        choices = [value]
         if len(curved) == 1 and curved[0].pieces:
             rows, places, weights = value.tidy[curved[0]]
-            if np.array_equal(rows, np.arange(value.size)) and common_sign(weights) > 0:
-                rest = Combination(
-                    value.size, {s: e for s, e in value.tidy.items() if s not in curved}
-                )
-                choices = [rest + piece.take(places).times(weights) for piece in curved[0].pieces()]
-        for choice in choices:
-            yield from enumerate(self.functions(choice))
+            if (rows[1:] > rows[:-1]).all() and common_sign(weights) > 0:
+                others = {source: own for source, own in value.tidy.items() if source not in curved}
+                rest = Combination(value.size, others)
+                for piece in curved[0].pieces():
+                    choice = rest.take(rows) + piece.take(places).times(weights)
+                    yield from zip(rows.tolist(), self.functions(choice), strict=True)
+                index = np.setdiff1d(np.arange(value.size), rows)
+                yield from zip(index.tolist(), self.functions(rest.take(index)), strict=True)
+                return
+        yield from enumerate(self.functions(value))
 
     def functions(self, value: Combination) -> Iterator[Function]:
         """Each entry as a function."""

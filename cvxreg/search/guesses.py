@@ -323,7 +323,8 @@ class Guesses:
         bits = _FLOAT_BITS if guess.kind is Field.FLOATS else max(depth * 3 // 2, 50)
         settled = guess.converted(guess.kind)
         if self.suits_long and self._scales.is_tame and not depth:
-            yield from at_simple_point(self._scales, settled)
+            is_due = self.path is not None and self.path.depth >= _FLOAT_DEPTHS[2]
+            yield from at_simple_point(self._scales, settled, is_due and self.form.size <= SMALL)
         with suppress(*FAILURES):
             with precision(3 * bits + 64):
                 self._last = kkt = KKT(self._scales, guess, is_long=bool(depth))

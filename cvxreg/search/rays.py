@@ -28,11 +28,17 @@ _WIDE = 200
 
 
 def exact_direction(
-    form: Form, scales: Scales, near: Array, bits: float, level: Sequence[int] = ()
+    form: Form,
+    scales: Scales,
+    near: Array,
+    bits: float,
+    level: Sequence[int] = (),
+    lets_fade: bool = False,
 ) -> Array:
     """Rows that move by less than 2^-bits of the direction's size come to stay still.
 
-    So do the slopes far out of the functions in `level`, where those are as small.
+    So do the slopes far out of the functions in `level`, where those are as small. If it
+    `lets_fade`, the rows of exponentials are left to move, since a mere rounding error may do.
     """
     near = middles(Field.BALLS.of(near))
     sizes = logs(near) - scales.variables
@@ -48,7 +54,7 @@ def exact_direction(
         is_still = logs(own.times(direction[block.variables])) - rows < -bits
         if kinks.is_ball(formula):
             is_still = ~kinks.by_runs(~is_still, formula.length)
-        if is_still.any():
+        if is_still.any() and not (lets_fade and formula.vanishes_below):
             stacks.append(Rows(own.take(np.flatnonzero(is_still)), places[block.variables]))
         if formula.length > 1 and formula.vanishes_below:
             gaps = _level_rows(block.rows, rates, rows, formula.length, bits)

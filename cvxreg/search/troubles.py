@@ -95,7 +95,10 @@ def look_for_ray(start: Proof, path: Path) -> None:
     for is_projected, bits in ((True, 24), (False, 12), (False, max(path.depth / 4, 6))):
         with suppress(Refuted, *FAILURES):
             near = receding(form, scales, path) if is_projected else path.trend
-            _try_ray(start, exact_direction(form, scales, near, bits, range(form.functions)))
+            for lets_fade in (False, True)[: 1 + (is_projected and may_fade(form))]:
+                with suppress(Refuted):
+                    owners = range(form.functions)
+                    _try_ray(start, exact_direction(form, scales, near, bits, owners, lets_fade))
 
 
 def look_for_separation(start: Proof) -> None:

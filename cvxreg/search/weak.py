@@ -49,21 +49,26 @@ def faint(scales: Scales, guess: Iterate, bits: int) -> Any:
     return guess.binding & (scales.shares(guess.multipliers) < -bits)
 
 
-def at_simple_point(scales: Scales, guess: Iterate) -> Iterator[KKT]:
-    """Where a constraint has a faint force, the point may be that of very short fractions."""
+def at_simple_point(scales: Scales, guess: Iterate, is_due: bool) -> Iterator[KKT]:
+    """Newton's method nears a weak tie slowly. But its variables are often very short fractions.
+
+    Unless that `is_due`, they are tried only if all are so and a constraint has a faint force.
+    """
     is_faint = faint(scales, guess, _ROUGH)
-    if not is_faint.any():
+    if not (is_due or is_faint.any()):
         return
     near = rough(shifted(guess.point, -scales.variables))
     simple = array(rational(Fraction(x).limit_denominator(24)) for x in near.tolist())
-    if np.abs(rough(simple) - near).max() < 2.0**-_ROUGH:
+    is_simple = np.abs(rough(simple) - near) < 2.0**-_ROUGH
+    if is_simple.any() if is_due else is_simple.all():
         with suppress(*FAILURES):
             with precision(3 * _FAINT):
                 it = guess.converted(Field.BALLS)
-                it.point = middles(Field.BALLS.of(shifted(simple, scales.variables)))
+                simple = middles(Field.BALLS.of(shifted(simple, scales.variables)))
+                it.point = where(is_simple, simple, it.point)
                 it.multipliers = where(~is_faint, it.multipliers, 0)
                 it.binding = it.binding & ~is_faint
-                kkt = KKT(scales, it, is_long=True)
+                kkt = KKT(scales, it, accuracy=2 * _ROUGH, is_long=True)
                 kkt.settle(Field.BALLS, _FAINT // 2, 4)
             yield kkt
 
