@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from scipy.sparse.linalg import lsqr
@@ -12,14 +13,14 @@ from ..arithmetic.affine import Affine, Entries
 from ..arithmetic.balls import Array, Field, array, middles, shifted
 from ..arithmetic.matrix import ExactMatrix
 from ..arithmetic.rank import Rows
-from ..arithmetic.rounding import ZERO
+from ..arithmetic.rounding import ZERO, power_of_two
 from ..program import combination
 from ..program.atoms.piecewise import SQUARE, WALLS
 from ..program.form import COST, Block, Form
 from . import kinks
 from .exact_guesses import Kernel, rational_middle, with_levels
 from .guesses import Guesses
-from .scales import NOTHING, Scales, logs
+from .scales import NOTHING, SMALL, Scales, logs
 from .smoothing import Path
 from .systems import Lost
 
@@ -108,7 +109,12 @@ def receding(form: Form, scales: Scales, path: Path) -> Array:
             sides[block.is_edge & ~is_still] = 1
         elif formula.vanishes_below:
             is_rising = Field.FLOATS.of(block.rows.at(path.point[block.variables])) > 5
+            is_rising &= formula.recession(np.ones(length)) is not None
             sides[~kinks.by_runs(is_rising, length) & ~is_still] = -1
+            if form.size <= SMALL:
+                # Where a wall stops the trend, other variables may move these rows in the same way.
+                squares = Block.of(SQUARE, block.variables, with_levels(own, rates))
+                blocks.append(replace(squares, scale=power_of_two(-2 * int(sizes.max()))))
         elif formula.degree == 2 and not formula.pieces:
             sides[:] = 0
         elif formula.is_linear or kinks.is_ball(formula):

@@ -2,6 +2,7 @@
 
 import itertools
 
+import cvxpy as cp
 import mpmath
 import numpy as np
 import pytest
@@ -50,3 +51,29 @@ def test_a_median_regression_on_one_length_in_two_units():
     found = cr.Problem(cr.QuantileLoss(X, y, quantile=0.5)).solve()
     assert [*found.coef, found.intercept] == min(fits)[1]
     assert abs(found.coef[0]) > 1e12
+
+
+def test_a_ray_that_only_rounding_tilts():
+    """The first row adds up to a rounding error, and neither row rises along (1, …, 1)."""
+    X, b = np.array([[0.3, 0.2, -1.3, 0.3, 0.5], [-0.5, -1.0, -0.1, -0.1, 0.5]]), cp.Variable(5)
+    assert (fractions(X).sum(axis=1) <= 0).all()
+    cost = cp.sum(cp.logistic(X @ b)) + 2 * cp.tv(b)
+    with pytest.raises(cr.NoMinimizerError):
+        cr.solve(cp.Problem(cp.Minimize(cost), [b >= 0]), time_limit=20)
+
+
+def test_a_softmax_of_decimals_within_a_large_box():
+    """Both rows fall as the first variable rises, and the second then balances their forces."""
+    A, b = np.array([[0.1, 0.7], [0.3, -0.2]]), cp.Variable(2)
+    cost = cp.log_sum_exp(cp.hstack([-A @ b, 0]))
+    found = cr.solve(cp.Problem(cp.Minimize(cost), [b <= 300, b >= -300]))
+    (p, q), (r, s) = (map(MP.mpf, row) for row in A.tolist())
+    assert found[b].tolist() == [300, float((MP.log(-q / s) + 300 * (r - p)) / (q - s))]
+
+
+def test_a_level_with_no_events_falls_though_no_coefficient_may():
+    """The other levels' coefficients rise, and the intercept falls by as much."""
+    X = np.eye(4)[np.arange(16) % 4]
+    loss = cr.PoissonLoss((X - X.mean(axis=0)) / X.std(axis=0), [0, 1e5, 3e5, 2e5] * 4)
+    with pytest.raises(cr.NoMinimizerError):
+        cr.Problem(loss, [cr.Bounds(lower=0)]).solve(time_limit=20)

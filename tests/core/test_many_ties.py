@@ -8,6 +8,8 @@ import pytest
 
 import cvxreg as cr
 from core.samples import linear_data
+from cvxreg.program.reading import read
+from cvxreg.program.standard_form import standard_form
 
 
 def test_a_hinge_fit_to_a_rare_class():
@@ -91,3 +93,27 @@ def test_inputs_that_are_too_weak_to_steer_a_system():
     rules += [state[:, 0] == 2, state[:, -1] == 0]
     with pytest.raises(cr.InfeasibleError):
         cr.solve(cp.Problem(cp.Minimize(cp.sum_squares(state)), rules), time_limit=60)
+
+
+def test_a_norm_that_is_straight_along_a_bound():
+    """Up the second axis, the residuals fall as fast as the norm rises, from ½ until 1."""
+    X, b = np.array([[-2, -2], [0, 0], [-1, 1], [1, 2], [0, 2], [2, 2]]), cp.Variable(2)
+    cost = cp.norm1(X @ b - [-1, 3, 1, 2, 0, 3]) + cp.norm(b)
+    found = cr.solve(cp.Problem(cp.Minimize(cost), [b >= 0]), time_limit=20)
+    assert (found[b].tolist(), found.unique) == ([0, 0.5], False)
+
+
+def test_a_huber_lasso_whose_budget_just_touches():
+    X, b = np.array([[2, 1, 2, -2, 2], [-2, 2, 2, -2, 1], [-1, 0, 0, -1, 2]]), cp.Variable(5)
+    cost = cp.sum(cp.huber(X @ b + [2, 3, 1])) + cp.norm1(b)
+    found = cr.solve(cp.Problem(cp.Minimize(cost), [cp.norm1(b) <= 1]), time_limit=20)
+    assert (found[b].tolist(), found.objective) == ([0, 0, 0, 1, 0], 2)
+
+
+def test_an_insensitive_loss_is_read_as_walls():
+    """The two residuals leave their band together, and 2·(3 − b − 1) + b² is least at 1."""
+    b = cp.Variable()
+    cost = cp.sum(cp.pos(cp.abs(b - np.array([3, 3, 0.5])) - 1)) + b**2
+    problem = cp.Problem(cp.Minimize(cost))
+    assert cr.solve(problem)[b] == 1
+    assert not standard_form(read(problem).program).form.is_constraint.any()
