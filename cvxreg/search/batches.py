@@ -120,7 +120,7 @@ class _Points(newton.Equations):
 def _batches(follower: Follower, guesses: Iterable[Guess], most: int) -> Iterator[list[Guess]]:
     """One σ must serve each, so its λ are not far apart, and the rows determine its columns."""
     batch, count = list[Guess](), follower.data.count
-    used = is_curved = follower.has_square
+    used = is_curved = follower.is_squared
     curved = np.count_nonzero(is_curved)
     for guess in guesses:
         (used := used.copy())[guess.free] = True

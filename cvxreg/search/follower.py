@@ -78,8 +78,8 @@ class Follower(newton.Equations):
             weights = 2 * self._weights
             self._gram = data.rows.products.gram(every, weights)
             self._fixed[0] -= (weights * self._levels) @ self._matrix
-        self.has_square: Any = terms[:, 2].any(axis=0)
-        self._has_squares, self._key = self.has_square.any(), b""
+        self.is_squared: Any = terms[:, 2].any(axis=0)
+        self._has_squares, self._key = self.is_squared.any(), b""
         self._last: Any = None
         self._diagonal: Floats = np.zeros(0)
         self._solve: Any = np.copy

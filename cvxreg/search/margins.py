@@ -57,7 +57,7 @@ def far_guess(path: Path) -> Far:
     form, near = path.form, path.iterate()
     units, index = np.ldexp(1.0, path.scales.variables), np.arange(form.size + 1)
     rows, levels, fixed = (np.concatenate(each) for each in zip(*_parts(path, near), strict=True))
-    fixed *= units
+    fixed = np.vstack([fixed * units, 0 * units])  # Older SciPy takes no empty matrix.
     fixed /= np.maximum(np.linalg.norm(fixed, axis=1, keepdims=True), 2.0**-900)
     basis = linalg.orth(fixed.T, 2.0**-30).T
     # A row that the others fix would only drown those that can fall.
