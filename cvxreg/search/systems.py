@@ -197,7 +197,9 @@ class FloatSystem:
             return None
         stacked = np.vstack([*(dense(matrix) for matrix, _ in self._factors), np.zeros(self.size)])
         root = triangle_of(stacked * self._scales, np.sqrt(self._own) * self._scales)
-        is_sure, share = self._is_regular and not self._rows.shape[0], lapack.dtrcon(root)[0]
+        is_sure = self._is_regular and not self._rows.shape[0]
+        # A triangle is its own LU factorization. SciPy has `dtrcon` just from version 1.15.
+        share = lapack.dgecon(root, np.linalg.norm(root, 1))[0]
         if not (is_sure or share > 2.0**-42):
             return None
         self.is_ill, self.lost_bits = share < 2.0**-22, -2 * np.log2(share)
