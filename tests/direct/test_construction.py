@@ -82,10 +82,15 @@ def test_a_node_that_cvxpy_cannot_evaluate_is_named():
 
 def test_an_exponent_that_changes_later():
     x, p = cp.Variable(2), np.array(3.0)
-    cost = cp.sum(cp.power(x - 1, p))
+    powers = cp.power(x - 1, p)
     p -= 1
-    # It is still a cube, whose domain keeps x from going below 1, where a square would go to 0.
-    assert cr.solve(cp.Problem(cp.Minimize(cost + 2 * cp.sum(x))))[x].tolist() == [1, 1]
+    problem = cp.Problem(cp.Minimize(cp.sum(powers) + 2 * cp.sum(x)))
+    if powers.p.value == 2:  # CVXPY 1.9 shares the array, so its node now has two exponents.
+        with pytest.raises(cr.InputError, match="exponent was changed"):
+            cr.solve(problem)
+    else:
+        # It is still a cube, whose domain keeps x from going below 1, where a square would go to 0.
+        assert cr.solve(problem)[x].tolist() == [1, 1]
 
 
 def test_an_empty_norm_inf_is_zero():
