@@ -17,6 +17,7 @@ from ..arithmetic.rounding import Floats, Integers, nearest_float
 from ..proof.batch import PENALTY, Batch, Family
 from . import newton
 from .follower import Follower, Guess, data_of
+from .kkt import SPARE
 from .scales import Scales
 from .start import cvxpy_start
 
@@ -72,7 +73,8 @@ def _check(
     """After at most so many of Newton's steps."""
     with precision(_BITS[kind] + 64):
         points = _Points(family, exponents, guesses, kind, ways)
-        newton.solve(points, newton.Progress(kind, _BITS[kind], most))
+        # The loop expects less of its last step than a batch gains by it.
+        newton.solve(points, newton.Progress(kind, _BITS[kind] - SPARE, most))
         ahead = points.next_steps().ravel() if ways.get("is_fine") else None
         points.batch.check(points.radii, 2 * points.outer, ahead)
 
