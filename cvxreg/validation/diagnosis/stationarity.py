@@ -208,7 +208,8 @@ def _fitted(slopes: Floats, roots: list[Floats], sets: list[Any], most: float) -
         found = np.linalg.lstsq(steps[:, 1:] / lengths, -steps[:, 0])[0] / lengths
         parts = zip([1.0, *np.maximum(found, 0.0)], sets, strict=True)
         root = np.vstack([math.sqrt(weight) * roots[k] for weight, each in parts for k in each])
-        inverse = np.linalg.pinv(np.nan_to_num(root, posinf=0.0, neginf=0.0), rtol=None)
+        finite = np.nan_to_num(root, posinf=0.0, neginf=0.0)
+        inverse = np.linalg.pinv(finite, max(root.shape) * np.finfo(float).eps)
         if not np.isfinite(steps := inverse @ (inverse.T @ columns)).all() or not steps.any():
             break
     before = min(math.hypot(*steps[:, 0]), math.hypot(*steps.sum(axis=1)))
