@@ -8,7 +8,7 @@ shows a better one. The first five rows are the way that every solve takes.
 |---|---|
 | proofs, placer | Choose the stages, and try each guess until the checker accepts one |
 | guesses, start, scales | The guesses in order, from CVXPY's onwards, and the sizes of things |
-| newton, steps, systems, lu | Newton's one loop, its line searches and its linear algebra |
+| newton, steps, systems, long_system, lu | Newton's one loop, its line searches and its algebra |
 | kkt, active_set, iterate, kinks | The equations of a guess at the active set |
 | attempt, ties, stages | From a settled guess to a stage |
 | smoothing, working_set | The path of smoothed problems, and the few variables that it moves |

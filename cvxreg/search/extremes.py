@@ -27,7 +27,7 @@ from ..proof.placement import Placement
 from .exact_guesses import rational_middle
 from .fractions import without_noise
 from .guesses import Guesses
-from .iterate import guessed, labelled
+from .iterate import guessed, labelled, origin_of
 from .kinks import is_ball
 from .kkt import KKT, SPARE
 from .placer import LEVELS, Placer
@@ -197,11 +197,11 @@ def _with_forces_of(
     form = labelled(whole).penalized(owner, lam)
     rows, slopes, rooms = list[Array](), list[Any](), list[Any]()
     for block in form.blocks:
-        index, places = np.divmod(block.labels, len(whole.blocks))  # type: ignore[arg-type]
+        k, index = origin_of(block, whole)
         rows.append(middles(block.rows.at(point[block.variables])))
-        y = it.slopes[places[0]][index] if block.formula.has_kink else None
+        y = it.slopes[k][index] if block.formula.has_kink else None
         if y is not None and lam and it.multipliers[owner] < lam:
-            is_own = whole.blocks[places[0]].owners[index] == owner
+            is_own = whole.blocks[k].owners[index] == owner
             y = where(is_own, middles(y * it.multipliers[owner] / lam), y)
         slopes.append(y)
         rooms.append(None if y is None else np.full(block.count // block.formula.length, -_TIED))

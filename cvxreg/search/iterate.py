@@ -10,7 +10,7 @@ import numpy as np
 
 from ..arithmetic.balls import Array, Field, field_of, middles, repeated, shifted, where
 from ..arithmetic.rounding import Floats, Integers
-from ..program.form import COST, Form
+from ..program.form import COST, Block, Form
 from ..proof.curvature import Curvature
 from ..proof.reach import Part, places_of
 from . import kinks
@@ -112,10 +112,17 @@ def from_duals(scales: Scales, point: Floats, slopes: list[Any], multipliers: Fl
 
 
 def labelled(form: Form) -> Form:
-    """Each row's label is its number times the count of blocks, plus its block's place."""
+    """So that `origin_of` can trace the rows of any form that is cut from it."""
     count = len(form.blocks)
     blocks = (replace(b, labels=np.arange(b.count) * count + k) for k, b in enumerate(form.blocks))
     return replace(form, blocks=tuple(blocks))
+
+
+def origin_of(part: Block, whole: Form) -> tuple[int, Integers]:
+    """The place of the block that it was cut from, and its rows there."""
+    assert part.labels is not None
+    index, places = np.divmod(part.labels, len(whole.blocks))
+    return int(places[0]), index
 
 
 def curvature_of(

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import ctx
 
+from ..arithmetic import doubles
 from ..arithmetic.balls import Array, Field, middles, repeated, rough, shifted, sums, where
 from ..arithmetic.precision import precision
 from ..program.form import COST
@@ -19,8 +20,9 @@ from ..proof.reach import Factor, Part
 from . import edges, jumps, kinks, newton, pivots, steps
 from .active_set import ActiveSet
 from .iterate import Iterate, curvature_of, tangents_of
+from .long_system import LongSystem
 from .scales import HUGE, NOTHING, SMALL, Scales, is_large, logs
-from .systems import FloatSystem, LongSystem, Lost, joined
+from .systems import FloatSystem, Lost
 
 #: A change of the active set needs so many bits less than the accuracy, or noise would drive it.
 SPARE = 10
@@ -180,7 +182,7 @@ class KKT(ActiveSet, newton.Equations):
         index = np.flatnonzero(self.free)
         self._right = (
             shifted(gradient[index], scales.variables[index] - scales.functions[COST]),
-            middles(joined(excesses, it.kind)),
+            middles(_joined(excesses, it.kind)),
         )
         self._residual = max(logs(each).max(initial=NOTHING) for each in self._right)
         shape = b"".join(x.tobytes() for x in (self.free, self.limits, *self.equations.values()))
@@ -359,3 +361,10 @@ class KKT(ActiveSet, newton.Equations):
             units = scales.reaches[k].of_rows(it.kind)[index] * self.weights(k)[index]
             changes = sums(forces[first : first + len(index)] / units, index, len(it.slopes[k]))
             it.slopes[k], first = middles(it.slopes[k] + changes), first + len(index)
+
+
+def _joined(parts: list[Array], kind: Field) -> Array:
+    """One after the other."""
+    if kind is Field.DOUBLES and parts:
+        return doubles.joined(parts)
+    return np.concatenate(parts) if parts else kind.full(0)

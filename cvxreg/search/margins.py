@@ -21,7 +21,7 @@ from ..program.atoms.exp import Exp
 from ..program.atoms.piecewise import EQUAL_TO_ZERO, LINEAR, WALLS
 from ..program.form import COST, Block, Form
 from .exact_guesses import floats_of, rows_of
-from .iterate import Iterate, from_duals, labelled
+from .iterate import Iterate, from_duals, labelled, origin_of
 from .scales import NOTHING, Scales, logs
 from .smoothing import Path
 from .start import DEFAULT_SOLVER, cvxpy_start
@@ -165,8 +165,7 @@ def _restore(form: Form, near: Iterate, kept: Sequence[Block], found: Iterate, p
     near.multipliers[1:] = middles(found.multipliers[1:] * factor)
     for block, y, sides in zip(kept, found.slopes, found.sides, strict=False):
         if y is not None:
-            index, places = np.divmod(block.labels, len(form.blocks))  # type: ignore[arg-type]
-            k, is_wall = places[0], block.formula.is_constraint
+            (k, index), is_wall = origin_of(block, form), block.formula.is_constraint
             own = ~_are_pressed(path, near, k)[index]
             near.slopes[k][index[own]] = middles(y * factor if is_wall else y)[own]
             near.sides[k][index[own]] = sides[own]

@@ -34,8 +34,9 @@ from ..proof.reach import Factor
 from . import edges, kinks, newton
 from .iterate import Iterate, curvature_of, guessed, tangents_of
 from .kinks import BARRIER
+from .long_system import LongSystem
 from .scales import NOTHING, Scales, logs
-from .systems import FloatSystem, LongSystem, Lost
+from .systems import FloatSystem, Lost
 
 _MOST_STEPS = 60
 

@@ -1,4 +1,4 @@
-"""Ways to solve Newton's one linear system, H·d + Jᵀu = −g and J·d = −e.
+"""Ways to solve Newton's one linear system in floats, H·d + Jᵀu = −g and J·d = −e.
 
 The matrices are in the units of `Scales`. Unless they are known to be regular, they are shifted a
 little, so that dependent rows and flat directions are harmless.
@@ -10,18 +10,16 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from flint import arb_mat, ctx
 from scipy import sparse
 from scipy.linalg import lapack, qr
 from scipy.sparse.linalg import splu
 
-from ..arithmetic import doubles
-from ..arithmetic.balls import Array, Field, array, middles, rough, shifted
+from ..arithmetic.balls import Array, Field, rough, shifted
 from ..arithmetic.factorizations import cholesky, triangle_of
 from ..arithmetic.float_gram import float_diagonal, float_gram
 from ..arithmetic.matrix import dense
 from ..arithmetic.real import Undecided
-from ..arithmetic.rounding import Floats, ball_power_of_two
+from ..arithmetic.rounding import Floats
 from ..limits.deadline import check_time
 from ..limits.fill import stays_sparse
 from ..limits.memory import require_matrices
@@ -358,61 +356,3 @@ def _by_elimination(matrix: Floats) -> Callable[[Floats], Floats]:
         return lambda right: right
     factor, order = lu(matrix.T)
     return lambda right: lapack.dgetrs(factor, order, right)[0]
-
-
-class LongSystem:
-    """At the working precision, where floats lose every digit. J's rows become stiff springs."""
-
-    #: Floats cannot say, so both are left to exact arithmetic.
-    is_flat = is_dependent = True
-    is_damped = is_ill = False
-    lost_bits = 0.0
-
-    def __init__(self, curvature: Curvature, jacobian: Factor | None, is_regular: bool) -> None:
-        self.size, third = curvature.size, ctx.prec // 3
-        if self.size > (160 if jacobian else MANY):
-            raise Lost
-        matrix, self._rows = curvature.in_balls(), None
-        diagonal, self._stiffness = middles(abs(matrix.diagonal())), ball_power_of_two(third)
-        if jacobian is not None and self.size:
-            self._rows = jacobian.in_balls(curvature.places).mid()
-            springs = array((self._rows.transpose() * self._rows).entries()).reshape(matrix.shape)
-            curved = logs(diagonal)[logs(diagonal) > NOTHING]
-            typical = ball_power_of_two(int(min(np.median(curved), 0)) if len(curved) else 0)
-            diagonal, self._stiffness = (
-                diagonal + springs.diagonal() * typical,
-                self._stiffness * typical,
-            )
-            matrix += springs * self._stiffness
-        self.provable = self.diagonal = np.where(logs(diagonal) > NOTHING, logs(diagonal), 0)
-        shifts = np.rint(self.diagonal).astype(int) - (2 * third if is_regular else third)
-        matrix[np.diag_indices(self.size)] += (
-            shifted(Field.BALLS.full(self.size, 1), shifts) if self.size else 0
-        )
-        self._matrix = arb_mat(self.size, self.size, matrix.ravel().tolist()).mid()
-
-    def solve(self, gradient: Array, excesses: Array, kind: Field) -> tuple[Array, Array]:
-        if not self.size:
-            return gradient, 0 * excesses
-        check_time()
-        right, springs = _column(gradient), _column(excesses) * self._stiffness
-        if self._rows is not None:
-            right += self._rows.transpose() * springs
-        try:
-            step = self._matrix.solve(-right.mid(), algorithm="approx").mid()
-        except ZeroDivisionError:
-            raise Lost from None
-        if self._rows is not None:
-            springs += self._rows * step * self._stiffness
-        return array(step.entries()), array(springs.mid().entries())
-
-
-def _column(values: Array) -> arb_mat:
-    return arb_mat(len(values), 1, values.tolist())
-
-
-def joined(parts: list[Array], kind: Field) -> Array:
-    """One after the other."""
-    if kind is Field.DOUBLES and parts:
-        return doubles.joined(parts)
-    return np.concatenate(parts) if parts else kind.full(0)

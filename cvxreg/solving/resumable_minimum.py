@@ -126,10 +126,11 @@ class Minimum:
 
         def scalar(bits: int) -> Any:
             self._gain(bits)
-            if plain() is None and self.form.size <= SMALL:
+            if (only := plain()) is None and self.form.size <= SMALL:
                 most_bits = max(map(self._most_bits, (1, 2)))
                 self.sharpen(lambda: self.optimum.is_exact, most_bits)
-            if (only := plain()) is not None:
+                only = plain()
+            if only is not None:
                 return only
             return self._extreme(owner, is_greatest, max(bits, FIRST_BITS) + 12).value
 
